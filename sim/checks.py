@@ -1,0 +1,105 @@
+"""Turn what a user gave into numbers, or say which value breaks which rule."""
+
+import difflib
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import InputError
+
+Floats = NDArray[np.float64]
+PerNeuron = float | Floats
+
+MAX_NEURONS = 4000
+"""The theories hold several dense N x N matrices, and their time grows as N^3."""
+
+MAX_MAGNITUDE = 1e12
+"""No voltage, time or input of a neuron is this large; the limit keeps all products finite."""
+
+
+def describe(key: str, values: Any, bad: Any) -> str:
+    """Name the first value that `bad` marks, as in "input.std[3] is -1"."""
+    values, bad = np.asarray(values), np.asarray(bad)
+    if values.ndim == 0:
+        return f"{key} is {values:g}"
+    index = np.unravel_index(np.argmax(bad), bad.shape)
+    return f"{key}[{', '.join(map(str, index))}] is {np.broadcast_to(values, bad.shape)[index]:g}"
+
+
+def require(key: str, values: Any, good: Any, rule: str) -> None:
+    """Refuse `values` unless `good` holds everywhere; `rule` completes "but must be ..."."""
+    if not np.all(good):
+        raise InputError(f"{describe(key, values, np.logical_not(good))}, but must be {rule}")
+
+
+def real_array(key: str, value: Any) -> Floats:
+    """`value` as an array of floats, without a copy where it is one already."""
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise InputError(f"{key} has rows of unequal length") from None
+    if array.dtype.kind not in "iuf":
+        raise InputError(f"{key} must hold real numbers, but is {value!r:.60}")
+    return array.astype(np.float64, copy=False)
+
+
+def require_finite(key: str, values: Any) -> None:
+    require(key, values, np.isfinite(values), "a finite number")
+    require(key, values, np.abs(values) <= MAX_MAGNITUDE, f"at most {MAX_MAGNITUDE:g} in size")
+
+
+def frozen_array(key: str, value: Any) -> Floats:
+    """A finite, read-only copy of `value`."""
+    array = np.array(real_array(key, value), order="C")
+    require_finite(key, array)
+    array.flags.writeable = False
+    return array
+
+
+def number(key: str, value: Any) -> float:
+    array = frozen_array(key, value)
+    if array.ndim:
+        raise InputError(f"{key} must be one number, but has shape {array.shape}")
+    return float(array)
+
+
+def positive(key: str, value: Any) -> float:
+    result = number(key, value)
+    require(key, result, result > 0, "above 0")
+    return result
+
+
+def non_negative(key: str, value: Any) -> float:
+    result = number(key, value)
+    require(key, result, result >= 0, "0 or more")
+    return result
+
+
+def whole_number(key: str, value: Any, minimum: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
+        raise InputError(f"{key} is {value!r}, but must be a whole number, {minimum} or more")
+    return int(value)
+
+
+def per_neuron(key: str, value: Any) -> PerNeuron:
+    array = frozen_array(key, value)
+    if array.ndim > 1 or array.size == 0:
+        raise InputError(f"{key} has shape {array.shape}, but must be a number or one value a neuron")
+    return array if array.ndim else float(array)
+
+
+def require_size(key: str, n_neurons: int) -> None:
+    if n_neurons > MAX_NEURONS:
+        raise InputError(f"{key} describes {n_neurons:,} neurons, but the limit is {MAX_NEURONS:,}")
+
+
+def require_known(what: str, name: Any, known: Iterable[str]) -> None:
+    """Refuse a name that is not among `known`, and suggest the nearest."""
+    names = list(known)
+    if name not in names:
+        nearest = difflib.get_close_matches(str(name).lower(), names, n=1, cutoff=0.7)
+        hint = f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(names)}"
+        raise InputError(f"unknown {what} {name}; {hint}")

@@ -1,0 +1,9 @@
+"""The two errors that callers may want to catch."""
+
+
+class InputError(ValueError):
+    """A model, file or option that cannot be used. The message names the cause."""
+
+
+class SimulationError(RuntimeError):
+    """A simulation that did not finish. None of its spikes are returned."""

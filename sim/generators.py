@@ -1,0 +1,57 @@
+"""Seeded random weights, `[post, pre]` in mV a spike. No neuron connects to itself."""
+
+import numpy as np
+from scipy import sparse
+
+from . import checks
+from .checks import Floats
+
+
+def gaussian_weights(*, n_neurons: int, coupling_mv: float, mean_mv: float = 0.0, seed: int = 0) -> Floats:
+    """Independent normal weights with SD `coupling_mv / sqrt(N)` and mean `mean_mv / N`.
+
+    The eigenvalues fill a disc of radius `coupling_mv`, whatever the size.
+    """
+    n = checks.whole_number("n_neurons", n_neurons, 1)
+    checks.require_size("n_neurons", n)
+    spread = checks.non_negative("coupling_mv", coupling_mv) / np.sqrt(n)
+    rng = np.random.default_rng(checks.whole_number("seed", seed, 0))
+    weights = rng.normal(checks.number("mean_mv", mean_mv) / n, spread, (n, n))
+    np.fill_diagonal(weights, 0.0)
+    return weights
+
+
+def sparse_ei_weights(
+    *,
+    n_neurons: int,
+    excitatory_mv: float,
+    inhibitory_mv: float,
+    connection_probability: float = 0.1,
+    excitatory_fraction: float = 0.8,
+    seed: int = 0,
+) -> sparse.csr_array:
+    """An excitatory population, then an inhibitory one.
+
+    Every neuron hears the same number of neurons of each: `connection_probability` of them, rounded.
+    """
+    n = checks.whole_number("n_neurons", n_neurons, 1)
+    checks.require_size("n_neurons", n)
+    excitatory = checks.non_negative("excitatory_mv", excitatory_mv)
+    inhibitory = checks.number("inhibitory_mv", inhibitory_mv)
+    checks.require("inhibitory_mv", inhibitory, inhibitory <= 0, "0 or negative")
+    probability = _share("connection_probability", connection_probability)
+    populations = np.split(np.arange(n), [round(n * _share("excitatory_fraction", excitatory_fraction))])
+    rng = np.random.default_rng(checks.whole_number("seed", seed, 0))
+    weights = np.zeros((n, n))
+    for post in range(n):
+        for population, weight in zip(populations, (excitatory, inhibitory), strict=True):
+            others = population[population != post]
+            in_degree = min(round(probability * len(population)), len(others))
+            weights[post, rng.choice(others, in_degree, replace=False)] = weight
+    return sparse.csr_array(weights)
+
+
+def _share(key: str, value: float) -> float:
+    share = checks.number(key, value)
+    checks.require(key, share, 0 <= share <= 1, "between 0 and 1")
+    return share

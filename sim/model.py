@@ -1,0 +1,215 @@
+"""The one description of a network, which the theories and the simulator both take.
+
+    dV = (-(V - v_rest) / tau_m + mean + I) dt + std dW
+
+A neuron fires at threshold and is held at reset for `t_ref`. A spike of neuron j delivers
+`weights[i, j]` mV to neuron i after the delay: at once, or through the decaying current I.
+"""
+
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from . import checks
+from .checks import Floats, PerNeuron
+from .errors import InputError
+
+_ROUNDING = 1e-6
+"""How far a correlation matrix that went through a text file may be from a valid one."""
+
+
+class _Part:
+    """Equality by value, for frozen dataclasses that hold arrays."""
+
+    def _values(self) -> dict[str, Any]:
+        return {item.name: getattr(self, item.name) for item in fields(self)}  # type: ignore[arg-type]
+
+    def _set(self, name: str, value: Any) -> None:
+        object.__setattr__(self, name, value)
+
+    def __eq__(self, other: object) -> bool:
+        if type(other) is not type(self):
+            return NotImplemented
+        return all(_same(value, getattr(other, name)) for name, value in self._values().items())
+
+    def __hash__(self) -> int:
+        return hash(tuple(getattr(value, "shape", value) for value in self._values().values()))
+
+
+def _same(first: Any, second: Any) -> bool:
+    if first is None or isinstance(first, _Part):
+        return first == second
+    return np.array_equal(_dense(first), _dense(second))
+
+
+def _dense(matrix: Any) -> Any:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class LIF(_Part):
+    """A leaky integrate-and-fire neuron. Each field is a number, or one value a neuron."""
+
+    tau_m_ms: PerNeuron = 20.0
+    v_rest_mv: PerNeuron = 0.0
+    v_threshold_mv: PerNeuron = 20.0
+    v_reset_mv: PerNeuron = 0.0
+    t_ref_ms: PerNeuron = 5.0
+
+    def __post_init__(self) -> None:
+        for name, value in self._values().items():
+            self._set(name, checks.per_neuron(f"neuron.{name}", value))
+        lengths = {name: len(value) for name, value in self._values().items() if np.ndim(value)}
+        if len(set(lengths.values())) > 1:
+            listed = ", ".join(f"neuron.{name} has {length}" for name, length in lengths.items())
+            raise InputError(f"the neuron's lists must be equally long, but {listed}")
+        checks.require("neuron.tau_m_ms", self.tau_m_ms, self.tau_m_ms > 0, "above 0")
+        checks.require("neuron.t_ref_ms", self.t_ref_ms, self.t_ref_ms >= 0, "0 or more")
+        below = np.less(self.v_reset_mv, self.v_threshold_mv)
+        threshold = np.broadcast_to(self.v_threshold_mv, below.shape).flat[np.argmin(below)]
+        checks.require("neuron.v_reset_mv", self.v_reset_mv, below, f"below v_threshold_mv ({threshold:g})")
+
+    @cached_property
+    def _table(self) -> Floats:
+        """Rows tau_m, rest, threshold, reset and t_ref; one column, or one a neuron."""
+        return np.array(np.broadcast_arrays(*self._values().values())).reshape(5, -1)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Synapses(_Part):
+    """`weights[post, pre]` in mV a spike, dense or SciPy sparse. With `tau_ms` 0 the voltage jumps."""
+
+    weights: Any
+    tau_ms: float = 0.0
+    delay_ms: float = 0.0
+
+    def __post_init__(self) -> None:
+        key, weights = "synapses.weights", self.weights
+        if not sparse.issparse(weights):
+            weights = checks.real_array(key, weights)
+        if weights.ndim != 2 or weights.shape[0] != weights.shape[1] or weights.shape[0] == 0:
+            raise InputError(f"{key} has shape {weights.shape}, but must be square: [post, pre]")
+        checks.require_size(key, weights.shape[0])
+        dense = checks.frozen_array(key, _dense(weights))
+        if sparse.issparse(weights):
+            weights = sparse.csr_array(dense)
+            weights.data.flags.writeable = False
+        else:
+            weights = dense
+        self._set("weights", weights)
+        self._set("tau_ms", checks.non_negative("synapses.tau_ms", self.tau_ms))
+        self._set("delay_ms", checks.non_negative("synapses.delay_ms", self.delay_ms))
+
+    def dense_weights(self) -> Floats:
+        return _dense(self.weights)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Input(_Part):
+    """White-noise drive: `mean` in mV/ms and `std` in mV/sqrt(ms), each a number or one value a neuron.
+
+    `correlation` is that of the noise of two neurons: one number for all pairs, or a matrix.
+    """
+
+    mean: PerNeuron
+    std: PerNeuron
+    correlation: float | Floats = 0.0
+
+    def __post_init__(self) -> None:
+        self._set("mean", checks.per_neuron("input.mean", self.mean))
+        self._set("std", checks.per_neuron("input.std", self.std))
+        checks.require("input.std", self.std, self.std >= 0, "0 or more")
+        self._set("correlation", _checked_correlation(self.correlation))
+
+
+def _checked_correlation(value: Any) -> float | Floats:
+    key = "input.correlation"
+    matrix = checks.frozen_array(key, value)
+    if matrix.ndim == 0:
+        checks.require(key, matrix, abs(matrix) <= 1, "between -1 and 1")
+        return float(matrix)
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"{key} has shape {matrix.shape}, but must be a number or a square matrix")
+    checks.require_size(key, len(matrix))
+    unit = np.eye(len(matrix))
+    checks.require(key, matrix, abs(matrix - 1) * unit <= _ROUNDING, "1 on the diagonal")
+    checks.require(key, matrix, abs(matrix) <= 1 + _ROUNDING, "between -1 and 1")
+    checks.require(key, matrix, abs(matrix - matrix.T) <= _ROUNDING, "the same as across the diagonal")
+    try:
+        np.linalg.cholesky(matrix + _ROUNDING * np.sqrt(len(matrix)) * unit)
+    except np.linalg.LinAlgError:
+        raise InputError(
+            f"{key} has a negative eigenvalue, so no noise can have these correlations; "
+            "it must be positive semidefinite"
+        ) from None
+    return matrix
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Readout(_Part):
+    """`weights[choice, neuron]`. The row with the largest weighted spike count is the network's choice."""
+
+    weights: Floats
+
+    MAX_CHOICES = 64
+
+    def __post_init__(self) -> None:
+        weights = checks.frozen_array("readout.weights", _dense(self.weights))
+        if weights.ndim != 2 or not 2 <= len(weights) <= self.MAX_CHOICES:
+            raise InputError(
+                f"readout.weights has shape {weights.shape}, but needs one row a choice (2 to "
+                f"{self.MAX_CHOICES}) and one column a neuron; for a yes-or-no readout add a row of zeros"
+            )
+        self._set("weights", weights)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Model(_Part):
+    """A network, its input, and the window in which its spikes are counted.
+
+    >>> pair = Model(synapses=Synapses(weights=[[0, 0], [2, 0]]), input=Input(mean=1.0, std=2.0))
+    >>> pair.n_neurons
+    2
+    """
+
+    synapses: Synapses
+    input: Input
+    neuron: LIF = field(default_factory=LIF)
+    readout: Readout | None = None
+    window_ms: float = 500.0
+
+    def __post_init__(self) -> None:
+        for name, kind in (("synapses", Synapses), ("input", Input), ("neuron", LIF), ("readout", Readout)):
+            part = getattr(self, name)
+            if not isinstance(part, kind) and not (name == "readout" and part is None):
+                raise InputError(f"{name} must be a {kind.__name__} object, but is a {type(part).__name__}")
+            for key, value in part._values().items() if part is not None else ():
+                if np.ndim(value) and np.shape(value)[-1] != self.n_neurons:
+                    raise InputError(
+                        f"{name}.{key} has values for {np.shape(value)[-1]} neurons, "
+                        f"but synapses.weights has {self.n_neurons}"
+                    )
+        window_ms = checks.number("measure.window_ms", self.window_ms)
+        checks.require("measure.window_ms", window_ms, 0.1 <= window_ms <= 1e5, "from 0.1 to 100,000")
+        self._set("window_ms", window_ms)
+        if isinstance(self.input.correlation, float) and self.n_neurons > 1:
+            lowest = -1 / (self.n_neurons - 1)
+            rule = f"at least {lowest:.3g}: no noise of {self.n_neurons} neurons is less correlated in every pair"
+            checks.require("input.correlation", self.input.correlation, self.input.correlation >= lowest, rule)
+
+    @property
+    def n_neurons(self) -> int:
+        return self.synapses.weights.shape[0]
+
+    def each(self, value: PerNeuron) -> Floats:
+        """`value` as a new array with one entry a neuron."""
+        return np.full(self.n_neurons, value, dtype=np.float64)
+
+    def input_correlation(self) -> Floats:
+        """The N x N correlation matrix of the input noise."""
+        matrix = np.full((self.n_neurons, self.n_neurons), self.input.correlation, dtype=np.float64)
+        np.fill_diagonal(matrix, 1.0)
+        return matrix

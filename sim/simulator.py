@@ -1,0 +1,125 @@
+"""Model -> spikes. Trial k of a seed is the same whichever worker runs it, and whatever ran before."""
+
+import math
+import warnings
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from . import build, checks, plan, wire
+from .checks import Floats
+from .errors import SimulationError
+from .model import Model
+from .processes import Processes, available_cores, worker_command
+from .spikes import Spikes
+
+NO_COMPILER = (
+    "No C++ compiler was found, so Brian2 runs in NumPy, which is many times slower. "
+    "Install g++ or clang++, or name one in CXX."
+)
+_NUMPY_NEURONS = 2000
+"""The NumPy backend runs trials side by side, up to about this many neurons in all."""
+
+
+class Trial(NamedTuple):
+    spikes: Spikes
+    final_v_mv: Floats
+
+
+class Simulator:
+    """Runs independent trials of one model in worker processes. Use it in a `with` block."""
+
+    def __init__(
+        self,
+        model: Model,
+        *,
+        seed: int = 0,
+        dt_ms: float | None = None,
+        burn_in_ms: float | None = None,
+        workers: int | None = None,
+    ) -> None:
+        self.model = model
+        self.seed = checks.whole_number("seed", seed, 0)
+        self._structure = plan.structure_of(model, dt_ms)
+        self.dt_ms = self._structure.dt_ms
+        if burn_in_ms is None:
+            burn_in_ms = plan.default_burn_in_ms(model)
+        self.burn_in_ms = checks.non_negative("burn_in_ms", burn_in_ms)
+        self._workers = available_cores() if workers is None else checks.whole_number("workers", workers, 1)
+        self._compiler = build.find_compiler()
+        self.backend = "cpp_standalone" if self._compiler else "numpy"
+        self._network = plan.network_arrays(model, self.dt_ms)
+        self._network_message = wire.encode(self._network)
+
+    def __enter__(self) -> Self:
+        self._processes = Processes()
+        self._pool = ThreadPoolExecutor(self._workers)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._processes.close()
+        self._pool.shutdown(cancel_futures=True)
+
+    def command(self) -> list[str]:
+        """The command that runs trials, compiled now unless it is in the cache."""
+        if self._compiler is None:
+            return worker_command(self._structure)
+        return [str(build.program_for(self._structure, self._compiler, self._processes))]
+
+    def run(self, trials: range, duration_ms: float) -> Iterator[Trial]:
+        """Yield the trials in order, each `duration_ms` long after its burn-in."""
+        command = self.command()
+        batch = 1
+        if self._compiler is None:
+            batch = max(1, min(_NUMPY_NEURONS // self.model.n_neurons, math.ceil(len(trials) / self._workers)))
+        waiting: deque[Future[list[Trial]]] = deque()
+        for start in range(0, len(trials), batch):
+            waiting.append(self._pool.submit(self._run, command, trials[start : start + batch], duration_ms))
+            if len(waiting) > 2 * self._workers:
+                yield from waiting.popleft().result()
+        while waiting:
+            yield from waiting.popleft().result()
+
+    def _run(self, command: list[str], trials: range, duration_ms: float) -> list[Trial]:
+        n_steps = math.ceil((self.burn_in_ms + duration_ms) / self.dt_ms)
+        messages = [wire.encode(plan.trial_arrays(self._network, self.seed, k, n_steps)) for k in trials]
+        output = self._processes.run("Brian2", command, b"".join([self._network_message, *messages]))
+        results = wire.decode(output)
+        if [result["n_steps"][0] for result in results] != [n_steps] * len(trials):
+            raise SimulationError("Brian2 stopped before the end of a trial")
+        return [self._trial(result, duration_ms) for result in results]
+
+    def _trial(self, result: plan.Arrays, duration_ms: float) -> Trial:
+        time_ms = result["time"] - self.burn_in_ms
+        kept = np.flatnonzero((time_ms >= 0) & (time_ms < duration_ms))
+        kept = kept[np.argsort(time_ms[kept], kind="stable")]
+        spikes = Spikes(
+            neuron=result["neuron"][kept].astype(np.int32),
+            time_ms=time_ms[kept],
+            n_neurons=self.model.n_neurons,
+            duration_ms=duration_ms,
+        )
+        return Trial(spikes, result["v"] + self.model.neuron.v_rest_mv)
+
+
+def simulate_spikes(
+    model: Model,
+    *,
+    duration_ms: float,
+    trials: int = 1,
+    seed: int = 0,
+    dt_ms: float | None = None,
+    burn_in_ms: float | None = None,
+    workers: int | None = None,
+) -> list[Spikes]:
+    """The spikes of independent Brian2 trials, each `duration_ms` long after a burn-in that is discarded."""
+    duration_ms = checks.positive("duration_ms", duration_ms)
+    checks.require("duration_ms", duration_ms, duration_ms <= 1e8, "at most 1e8")
+    indices = range(checks.whole_number("trials", trials, 1))
+    with Simulator(model, seed=seed, dt_ms=dt_ms, burn_in_ms=burn_in_ms, workers=workers) as simulator:
+        if simulator.backend == "numpy":
+            warnings.warn(NO_COMPILER, stacklevel=2)
+        return [trial.spikes for trial in simulator.run(indices, duration_ms)]

@@ -1,0 +1,36 @@
+"""Named float64 arrays on a pipe: a line "name length", then the bytes. A line "end 0" closes a message.
+
+runtime.h reads and writes the same form.
+"""
+
+import io
+
+import numpy as np
+
+from .plan import Arrays
+
+
+def encode(arrays: Arrays) -> bytes:
+    parts = [
+        f"{name} {values.size}\n".encode() + np.asarray(values, np.float64).tobytes()
+        for name, values in arrays.items()
+    ]
+    return b"".join([*parts, b"end 0\n"])
+
+
+def decode(data: bytes) -> list[Arrays]:
+    """The messages in `data` that are whole. One that was cut off is left out."""
+    stream = io.BytesIO(data)
+    messages: list[Arrays] = []
+    arrays: Arrays = {}
+    while (line := stream.readline()).endswith(b"\n"):
+        name, length = line.decode().split()
+        payload = stream.read(8 * int(length))
+        if len(payload) < 8 * int(length):
+            break
+        if name == "end":
+            messages.append(arrays)
+            arrays = {}
+        else:
+            arrays[name] = np.frombuffer(payload)
+    return messages
