@@ -1,0 +1,13 @@
+"""Moment theory: what a LIF network's spike counts should do. Nothing here imports Brian2."""
+
+from .activation import Activation, ActivationDerivatives, moment_activation, moment_derivatives
+from .prediction import Prediction, predict
+
+__all__ = [
+    "Activation",
+    "ActivationDerivatives",
+    "Prediction",
+    "moment_activation",
+    "moment_derivatives",
+    "predict",
+]

@@ -1,0 +1,24 @@
+"""The network and its spikes. Nothing here knows any moment theory."""
+
+from .errors import InputError, SimulationError
+from .generators import gaussian_weights, sparse_ei_weights
+from .model import LIF, Input, Model, Readout, Synapses
+from .model_file import load_model, save_model
+from .simulator import simulate_spikes
+from .spikes import Spikes
+
+__all__ = [
+    "LIF",
+    "Input",
+    "InputError",
+    "Model",
+    "Readout",
+    "SimulationError",
+    "Spikes",
+    "Synapses",
+    "gaussian_weights",
+    "load_model",
+    "save_model",
+    "simulate_spikes",
+    "sparse_ei_weights",
+]

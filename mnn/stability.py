@@ -1,0 +1,91 @@
+"""Whether small disturbances of a fixed point die out."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from ..sim.checks import Floats
+from .linear_response import LinearNetwork
+from .passage import Complexes
+
+_SAFE_RADIUS = 0.8
+
+
+def spectral_radius(matrix: Floats) -> float:
+    return float(np.abs(linalg.eigvals(matrix)).max(initial=0.0))
+
+
+def rough_radius(matrix: Any) -> float:
+    """The spectral radius to a few percent, from the growth of a vector: N^2 work in place of N^3."""
+    vector, logs = np.random.default_rng(0).standard_normal(len(matrix)).astype(matrix.dtype), []
+    for _ in range(60):
+        vector = matrix @ vector
+        if (length := linalg.norm(vector)) < 1e-100:
+            return 0.0
+        vector /= length
+        logs.append(np.log(length))
+    return float(np.exp(np.mean(logs[30:])))
+
+
+def relaxes(jacobian: Floats) -> bool:
+    """Whether dx/dt = (jacobian - 1) x decays."""
+    return rough_radius(jacobian) < _SAFE_RADIUS or bool(linalg.eigvals(jacobian).real.max() < 1)
+
+
+def has_no_growing_mode(network: LinearNetwork) -> bool:
+    """Nyquist's criterion: det(1 - K(w)) must not wind around 0 as w runs from infinity to 0.
+
+    Above the highest frequency at which K is large nothing can wind, so the path starts there, by
+    growing K from 0.
+    """
+    nodes, weights, gain = network.grid.nodes, network.weights, network.point.slopes.gain
+    factors = network.spectra.susceptibility * network.synapse(nodes)[:, None]
+    scaled = gain[:, None] * weights
+    norm = np.sqrt(rough_radius(scaled.T @ scaled))
+    for top in reversed(range(len(nodes))):
+        bound = norm * np.abs(factors[top] / gain).max()
+        if bound > _SAFE_RADIUS and rough_radius(factors[top][:, None] * weights) > _SAFE_RADIUS:
+            break
+    else:
+        return True
+    top = min(top + 1, len(nodes) - 1)
+    # Long delays turn K faster than the grid follows.
+    turns = np.arange(0, nodes[top], 1 / max(network.model.synapses.delay_ms, 1e-9))[:2000]
+    phase = _phase_change(weights, lambda size: size * factors[top], [0.0, 0.5, 1.0])
+    phase += _phase_change(weights, network.row_factors, np.union1d(nodes[: top + 1], turns)[::-1])
+    return abs(phase) < np.pi / 2
+
+
+class _Sample(NamedTuple):
+    position: float
+    factors: Complexes
+    phase: float
+    slope: Complexes
+    """The derivative of log det(1 - diag(factors) W) by each factor."""
+
+
+def _phase_change(weights: Floats, factors_at: Callable[[float], Complexes], path: Any) -> float:
+    """The continuous change in the phase of det(1 - diag(factors) W) along a path."""
+
+    def sample(position: float) -> _Sample:
+        factors = factors_at(position)
+        matrix = np.eye(len(weights)) - factors[:, None] * weights
+        lu, pivots, _ = linalg.lapack.zgetrf(matrix)
+        swaps = np.count_nonzero(pivots != np.arange(len(pivots)))
+        slope = -np.einsum("ij,ji->i", weights, linalg.lapack.zgetri(lu, pivots, lwork=64 * len(lu))[0])
+        return _Sample(position, factors, np.angle(lu.diagonal()).sum() + np.pi * swaps, slope)
+
+    def change(start: _Sample, end: _Sample, depth: int) -> float:
+        # A determinant gives the phase up to whole turns. The slopes tell the turns, if they agree with it.
+        first, second = (one.slope @ (end.factors - start.factors) for one in (start, end))
+        expected = (first + second).imag / 2
+        miss = (end.phase - start.phase - expected + np.pi) % (2 * np.pi) - np.pi
+        if depth == 0 or (abs(miss) < 0.3 and abs(first - second) < 1):
+            return expected + miss
+        middle = sample((start.position + end.position) / 2)
+        return change(start, middle, depth - 1) + change(middle, end, depth - 1)
+
+    return sum(change(start, end, 10) for start, end in pairwise(map(sample, path)))

@@ -1,0 +1,40 @@
+"""Threads for many small matrix problems.
+
+NumPy and SciPy each bring a BLAS with its own spinning threads. On small matrices the two starve each
+other, which costs a factor of ten. So small problems run with BLAS on one thread, several at a time.
+"""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from typing import Any, TypeVar
+
+import numba
+import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+
+_LARGEST_SMALL = 1000
+_SMALLEST_THREADED = 60
+_MOST_THREADS = 8
+
+
+@cache
+def _controller() -> Any:
+    return ThreadpoolController()
+
+
+def blas_threads_for(size: int) -> AbstractContextManager[Any]:
+    return _controller().limit(limits=1, user_api="blas") if size <= _LARGEST_SMALL else nullcontext()
+
+
+def map_in_order(function: Callable[[int], T], count: int, size: int) -> Iterator[T]:
+    """`function(0)` to `function(count - 1)`, each a problem in matrices of `size` rows."""
+    threads = min(numba.get_num_threads(), _MOST_THREADS) if _SMALLEST_THREADED <= size <= _LARGEST_SMALL else 1
+    if threads == 1:
+        yield from map(function, range(count))
+    else:
+        with ThreadPoolExecutor(threads) as pool:
+            yield from pool.map(function, range(count))
