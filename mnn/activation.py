@@ -10,7 +10,8 @@ same for the reset:
 """
 
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -50,7 +51,7 @@ def moment_activation(mean: ArrayLike, std: ArrayLike, neuron: LIF = _DEFAULT_NE
     >>> round(1000 * float(moment_activation(1.5, 1.0).rate), 2)
     38.17
     """
-    out = evaluate(kernels.activation, 3, mean, std, neuron)
+    out = _evaluate(3, mean, std, neuron)
     return Activation(out[0], out[1], out[2])
 
 
@@ -80,11 +81,11 @@ class Slopes(NamedTuple):
 
 
 def local_slopes(mean: ArrayLike, std: ArrayLike, neuron: LIF) -> Slopes:
-    return Slopes(*evaluate(kernels.derivatives, 8, mean, std, neuron))
+    return Slopes(*_evaluate(8, mean, std, neuron))
 
 
-def evaluate(kernel: Any, n_outputs: int, mean: ArrayLike, std: ArrayLike, neuron: LIF) -> Floats:
-    """Broadcast the arguments and run `kernel` over them, on Numba's number of threads if they are many."""
+def _evaluate(n_outputs: int, mean: ArrayLike, std: ArrayLike, neuron: LIF) -> Floats:
+    """Broadcast the arguments and run the kernel over them, on Numba's number of threads if they are many."""
     if not isinstance(neuron, LIF):
         raise InputError(f"neuron must be a LIF object, but is a {type(neuron).__name__}")
     means, stds, table = checks.real_array("mean", mean), checks.real_array("std", std), neuron._table
@@ -100,12 +101,12 @@ def evaluate(kernel: Any, n_outputs: int, mean: ArrayLike, std: ArrayLike, neuro
     size = flat_means.size
     out = np.empty((n_outputs, size))
     if size < 2 * _INPUTS_A_THREAD:
-        valid = kernel(flat_means, flat_stds, table, out, 0, size)
+        valid = kernels.activation(flat_means, flat_stds, table, out, 0, size)
     else:
         threads = min(numba.get_num_threads(), size // _INPUTS_A_THREAD)
         edges = [size * k // threads for k in range(threads + 1)]
         with ThreadPoolExecutor(threads) as pool:
-            valid = all(pool.map(lambda *span: kernel(flat_means, flat_stds, table, out, *span), edges, edges[1:]))
+            valid = all(pool.map(partial(kernels.activation, flat_means, flat_stds, table, out), edges, edges[1:]))
     if not valid:
         limit = f"a finite number, at most {kernels.LARGEST_INPUT:g} in size"
         checks.require("mean", means, abs(means) <= kernels.LARGEST_INPUT, limit)

@@ -1,45 +1,43 @@
 """Numba kernels of the moment activation. They take flat arrays and check nothing but the inputs' range.
 
 A bound x = d / s is the distance d from the free membrane's mean to threshold (or reset), in units of
-s = std sqrt(tau_m). The kernels work on d and s, never on x alone, so s = 0 is an ordinary input. For
-x <= 0 each function is a polynomial in a compact variable. For x > 0, with D Dawson's function,
+s = std sqrt(tau_m). The kernels work on d and s, never on x alone, so s = 0 is an ordinary input.
 
-    g(x) = sqrt(pi) e^{x^2} - g(-x)           G(x) = sqrt(pi) e^{x^2} D + G(-x)
-    h(x) = e^{x^2} (k + pi e^{x^2} D) - h(-x)       k = 2 h(0) + 2 sqrt(pi) G(-x)
-    H(x) = e^{x^2} (excess + pi e^{x^2} D^2 / 2) + H(-x)
+G and H are the integrals of g and h. With p = 1 / (4 - x) and w = 1 for x <= 0, and p = 1 and w = exp(x^2)
+for x > 0, these are smooth in t = 4 / (4 + |x|), and the table holds them as piecewise polynomials:
 
-where G and H are the integrals of g and h. Against overflow, g and G are carried times
-`shrink` = exp(-ub^2), and h and H times its square.
+    g / (p w)      (G - log(p) / 2) / w      H / (p w)^2
+    g' / (p^2 w)   g'' / (p^3 w)             h / (p^3 w^2)
+
+Against overflow, every w is divided by that of the threshold; `shrink` is that factor.
 """
 
 import math
+from pathlib import Path
 
 import numpy as np
 
 from ..sim.checks import Floats
-from . import coefficients
-from .coefficients import DAWSON_SCALE, EXCESS_FROM, H_AT_ZERO, SCALE
-from .vector_math import exp, fma, inlined, kernel, log, polynomial
+from .vector_math import exp, fma, four_polynomials, inlined, kernel, log
 
 LARGEST_INPUT = 1e100
-SILENT_ABOVE = 26.0
+
+_VALUES, _SLOPES = np.load(Path(__file__).with_name("activation_table.npy"), allow_pickle=False)
+_look_up = four_polynomials(_VALUES.shape[1])
+_SCALE, _PIECES = 4.0, 64
+_SILENT_ABOVE = 26.0
 """With threshold this many s away the rate is below 1e-280, and is given as 0."""
+_NARROW = 1e-3
+"""Bounds closer than this, relative to their scale, are integrated directly: a difference would cancel."""
 
-_ROOT_PI = math.sqrt(math.pi)
-_BLOCK = 256
-_NARROW = 1e-4
-"""Bounds closer than this, relative to their size, are integrated directly: a difference would cancel."""
+# Inputs go through in blocks, in short loops that LLVM vectorises. These are the offsets of a block's
+# quantities in the work array. Those from _D on hold the threshold's values, then the reset's.
+_BLOCK = 104  # the work array fits the first cache, and its rows do not share cache sets
+_TAU, _REST, _THRESHOLD, _RESET, _T_REF, _ROOT_TAU, _S, _LOG = range(0, 8 * _BLOCK, _BLOCK)
+_D, _UNIT, _W, _PLACE, _LOOKED_UP = range(8 * _BLOCK, 18 * _BLOCK, 2 * _BLOCK)
+_END = _LOOKED_UP + 8 * _BLOCK
 
-_g = polynomial(coefficients.G)
-_g_slope = polynomial(coefficients.G_SLOPE)
-_g_curvature = polynomial(coefficients.G_CURVATURE)
-_g_integral = polynomial(coefficients.G_INTEGRAL)
-_h = polynomial(coefficients.H)
-_h_integral = polynomial(coefficients.H_INTEGRAL)
-_dawson_ratio = polynomial(coefficients.DAWSON)
-_excess = polynomial(coefficients.EXCESS)
-
-Four = tuple[float, float, float, float]
+Three = tuple[float, float, float]
 
 
 @inlined
@@ -51,157 +49,166 @@ def _distance(voltage: float, rest: float, mean: float, tau: float) -> float:
 
 
 @inlined
-def _compact(d: float, s: float) -> tuple[float, float]:
-    inverse = 1 / max(abs(d) + SCALE * s, 1e-90)
-    return inverse, 2 * SCALE * s * inverse - 1
+def _locate(d: float, s: float) -> Three:
+    """p / s; the place in the table, in pieces; and x where it is above 0. Even NaN gets a place in the table."""
+    inverse, inverse_s = 1 / max(abs(d) + _SCALE * s, 1e-90), 1 / max(s, 1e-90)
+    place = abs(d) * inverse * _PIECES
+    last = _PIECES * _SILENT_ABOVE / (_SCALE + _SILENT_ABOVE) if d > 0 else _PIECES - 1e-13
+    place = place if place < last else last
+    place = (place if place > 0 else 0.0) + (_PIECES if d > 0 else 0)
+    return inverse_s if d > 0 else inverse, place, min(max(d * inverse_s, 0.0), _SILENT_ABOVE)
 
 
 @inlined
-def _above(d: float, inverse_s: float) -> float:
-    return min(max(d * inverse_s, 0.0), SILENT_ABOVE)
+def _fetch(table: Floats, place: float, out: Floats, at: int) -> None:
+    piece = int(place)
+    _look_up(table, piece, place - piece - 0.5, out, at)
 
 
 @inlined
-def _dawson(x: float) -> float:
-    q = DAWSON_SCALE / (DAWSON_SCALE + x * x)
-    return x * q * _dawson_ratio(2 * q - 1)
-
-
-@inlined
-def _integrals(d: float, s: float, inverse_s: float, growth: float, shrink: float) -> Four:
-    """g / s, the part of G that is no logarithm, H, and 1 / (|d| + SCALE s). `growth` is exp(x^2) shrink."""
-    inverse, z = _compact(d, s)
-    g = shrink * inverse * _g(z)
-    dawson = growth * _dawson(_above(d, inverse_s))
-    excess = _excess(max((z - EXCESS_FROM) * (1 / (1 - EXCESS_FROM)), -1.0))
-    return (
-        _ROOT_PI * growth * inverse_s - g if d > 0 else g,
-        shrink * _g_integral(z) + _ROOT_PI * dawson,
-        (shrink * s * inverse) ** 2 * _h_integral(z)
-        + (growth * shrink * excess + math.pi / 2 * dawson * dawson if d > 0 else 0.0),
-        inverse,
-    )
-
-
-@kernel
-def pointwise(d: float, s: float, top: float) -> Four:
-    """g / s, g' / s^2, g'' / s^3 and h / s^3 at x = d / s, shrunk by exp(-top^2)."""
-    inverse, z = _compact(d, s)
-    shrink = math.exp(-top * top)
-    g = shrink * inverse * _g(z)
-    slope = shrink * inverse**2 * _g_slope(z)
-    curvature = shrink * inverse**3 * _g_curvature(z)
-    h = shrink**2 * inverse**3 * _h(z)
-    if d <= 0:
-        return g, slope, curvature, h
-    x, inverse_s = d / s, 1 / max(s, 1e-90)
-    growth = math.exp((x - top) * (x + top))
-    k = 2 * H_AT_ZERO + 2 * _ROOT_PI * (_g_integral(z) + math.log(s * inverse) / 2)
-    return (
-        _ROOT_PI * growth * inverse_s - g,
-        2 * x * _ROOT_PI * growth * inverse_s**2 + slope,
-        (2 + 4 * x * x) * _ROOT_PI * growth * inverse_s**3 - curvature,
-        growth * (shrink * k + math.pi * growth * _dawson(x)) * inverse_s**3 - h,
-    )
-
-
-@inlined
-def _moments(tau: float, t_ref: float, shrink: float, big_g: float, big_h: float, g: float) -> Four:
-    """Rate, variance and gain from the shrunk differences of G, H and g / s; and rate / shrink."""
+def _moments(tau: float, t_ref: float, shrink: float, g: float, big_g: float, big_h: float) -> Three:
+    """Rate, variance and gain from the shrunk differences of g / s, G and H between the bounds."""
     unshrunk = 1 / (t_ref * shrink + 2 * tau * big_g)
     rate, scaled = unshrunk * shrink, unshrunk * tau
-    return rate, 8 * (scaled * big_h) * scaled * rate, 2 * (scaled * g) * tau * rate, unshrunk
+    return rate, 8 * (scaled * big_h) * scaled * rate, 2 * (scaled * g) * tau * rate
 
 
 @kernel
-def _narrow(d: float, gap: float, s: float, tau: float, t_ref: float) -> Four:
-    """Three-point Gauss-Legendre quadrature of g, h and g' between the bounds."""
-    top = d / s if d > 0 else 0.0
-    big_g = big_h = difference = 0.0
+def _narrow(d: float, gap: float, s: float, tau: float, t_ref: float) -> Three:
+    """Three-point Gauss-Legendre quadrature of g', g and h between the bounds."""
+    top, values = _locate(d, s)[2], np.empty(8)
+    g = big_g = big_h = 0.0
     for k in range(3):
-        weight = gap * (8 if k == 1 else 5) / 18
-        g, slope, _, h = pointwise(d - gap * (1 + (k - 1) * math.sqrt(0.6)) / 2, s, top)
-        big_g += weight * g
-        big_h += weight * (h * s) * s
-        difference += weight * slope
-    return _moments(tau, t_ref, math.exp(-top * top), big_g, big_h, difference)
+        unit, place, x = _locate(d - gap * (1 + (k - 1) * math.sqrt(0.6)) / 2, s)
+        _fetch(_VALUES, place, values, 0)
+        _fetch(_SLOPES, place, values, 4)
+        w = math.exp((x - top) * (x + top))
+        weight = gap * unit * w * (8 if k == 1 else 5) / 18
+        g += weight * unit * values[4]
+        big_g += weight * values[0]
+        big_h += weight * (unit * s) ** 2 * w * values[6]
+    return _moments(tau, t_ref, math.exp(-top * top), g, big_g, big_h)
+
+
+@inlined
+def _load_neurons(work: Floats, neurons: Floats, first: int, size: int) -> None:
+    column = first % neurons.shape[1]
+    for k in range(size):
+        for row in range(5):
+            work[row * _BLOCK + k] = neurons[row, column]
+        column = column + 1 if column + 1 < neurons.shape[1] else 0
+    for k in range(size):
+        work[_ROOT_TAU + k] = math.sqrt(work[_TAU + k])
+
+
+@inlined
+def _locate_block(work: Floats, means: Floats, stds: Floats) -> bool:
+    valid = True
+    for k in range(len(means)):
+        valid &= (abs(means[k]) <= LARGEST_INPUT) & (stds[k] >= 0) & (stds[k] <= LARGEST_INPUT)
+        j, s = _BLOCK + k, stds[k] * work[_ROOT_TAU + k]
+        high = _distance(work[_THRESHOLD + k], work[_REST + k], means[k], work[_TAU + k])
+        low = _distance(work[_RESET + k], work[_REST + k], means[k], work[_TAU + k])
+        work[_S + k], work[_D + k], work[_D + j] = s, high, low
+        work[_UNIT + k], work[_PLACE + k], work[_W + k] = _locate(high, s)
+        work[_UNIT + j], work[_PLACE + j], work[_W + j] = _locate(low, s)
+    for k in range(len(means)):
+        # The threshold's w is 1, so its slot holds `shrink`.
+        top, bottom = work[_W + k], work[_W + _BLOCK + k]
+        work[_W + k], work[_W + _BLOCK + k] = exp(-top * top), exp((bottom - top) * (bottom + top))
+    return valid
+
+
+@inlined
+def _fetch_block(table: Floats, work: Floats, size: int) -> None:
+    for k in range(size):
+        _fetch(table, work[_PLACE + k], work, _LOOKED_UP + 4 * k)
+        _fetch(table, work[_PLACE + _BLOCK + k], work, _LOOKED_UP + 4 * (_BLOCK + k))
+
+
+@inlined
+def _fetched(work: Floats, k: int) -> Three:
+    return work[_LOOKED_UP + 4 * k], work[_LOOKED_UP + 4 * k + 1], work[_LOOKED_UP + 4 * k + 2]
+
+
+@inlined
+def _fires(work: Floats, k: int) -> bool:
+    return work[_D + k] < _SILENT_ABOVE * work[_S + k]
+
+
+@inlined
+def _is_narrow(work: Floats, k: int) -> bool:
+    scale = max(-work[_D + k], 0.0) + work[_S + k]
+    return _fires(work, k) & (work[_THRESHOLD + k] - work[_RESET + k] < _NARROW * scale)
+
+
+@inlined
+def _moments_of_block(work: Floats, size: int, rates: Floats, variances: Floats, gains: Floats) -> None:
+    _fetch_block(_VALUES, work, size)
+    any_narrow = False
+    for k in range(size):
+        work[_LOG + k] = log(work[_UNIT + k] / work[_UNIT + _BLOCK + k])
+        any_narrow |= _is_narrow(work, k)
+    for k in range(size):
+        j, s, shrink = _BLOCK + k, work[_S + k], work[_W + k]
+        (g1, big_g1, big_h1), (g0, big_g0, big_h0) = _fetched(work, k), _fetched(work, j)
+        high, low = work[_UNIT + k], work[_UNIT + j] * work[_W + j]
+        rate, variance, gain = _moments(
+            work[_TAU + k],
+            work[_T_REF + k],
+            shrink,
+            high * g1 - low * g0,
+            big_g1 - work[_W + j] * big_g0 + shrink * work[_LOG + k] / 2,
+            (high * s) ** 2 * big_h1 - (low * s) ** 2 * big_h0,
+        )
+        fires = _fires(work, k)
+        rates[k], variances[k], gains[k] = rate if fires else 0.0, variance if fires else 0.0, gain if fires else 0.0
+    for k in range(size if any_narrow else 0):
+        if _is_narrow(work, k):
+            gap = work[_THRESHOLD + k] - work[_RESET + k]
+            rates[k], variances[k], gains[k] = _narrow(work[_D + k], gap, work[_S + k], work[_TAU + k], work[_T_REF + k])
+
+
+@inlined
+def _derivatives_of_block(work: Floats, size: int, out: Floats, first: int) -> None:
+    _fetch_block(_SLOPES, work, size)
+    for k in range(size):
+        i, j = first + k, _BLOCK + k
+        rate, variance, gain = out[0, i], out[1, i], out[2, i]
+        if rate == 0:
+            for row in range(3, 8):
+                out[row, i] = 0.0
+            continue
+        (slope1, curvature1, h1), (slope0, curvature0, h0) = _fetched(work, k), _fetched(work, j)
+        tau, s, high, low, w = work[_TAU + k], work[_S + k], work[_UNIT + k], work[_UNIT + j], work[_W + j]
+        scaled = tau * rate / work[_W + k]
+        # Each is a derivative of the rate, or a part of one of the variance or gain, divided by the rate.
+        by_mean, by_noise = gain / rate, scaled * (high**2 * slope1 - low**2 * w * slope0) * tau / 2
+        curvature = scaled * (high**3 * curvature1 - low**3 * w * curvature0) * tau**2 / 2
+        h1, h0 = scaled * high**3 * h1, scaled * low**3 * w**2 * h0
+        out[3, i] = rate * by_noise
+        out[4, i] = 3 * variance * by_mean - 8 * (h1 - h0) * s * (scaled * s) * tau * rate
+        out[5, i] = 3 * variance * by_noise - 4 * (work[_D + k] * h1 - work[_D + j] * h0) * scaled * tau * rate
+        out[6, i] = 2 * gain * by_mean - 4 * by_noise * tau * rate
+        out[7, i] = 2 * gain * by_noise - curvature * rate
 
 
 @kernel
 def activation(mean: Floats, std: Floats, neurons: Floats, out: Floats, start: int, stop: int) -> bool:
     """Fill `out[:, start:stop]` with rate, variance and gain. False if an input is out of range.
 
-    Input k belongs to column `k % columns` of the neuron table.
+    Input k belongs to column `k % columns` of the neuron table. If `out` has eight rows, the rest get
+    d/d(std^2) of the rate, then d/d(mean) and d/d(std^2) of the variance and of the gain: derivatives by the
+    input's variance stay informative at zero noise.
     """
-    columns = neurons.shape[1]
-    work = np.empty(9 * _BLOCK)
-    valid = True
+    work, valid = np.empty(_END), True
     for first in range(start, stop, _BLOCK):
-        size = min(_BLOCK, stop - first)
-        means, stds = mean[first : first + size], std[first : first + size]
-        rates, variances, gains = out[0, first:], out[1, first:], out[2, first:]
-        if columns > 1 or first == start:
-            column = first % columns
-            for k in range(size):
-                for row in range(5):
-                    work[row * _BLOCK + k] = neurons[row, column]
-                column = column + 1 if column + 1 < columns else 0
-        for k in range(size):
-            tau, rest = work[k], work[_BLOCK + k]
-            valid &= (abs(means[k]) <= LARGEST_INPUT) & (stds[k] >= 0) & (stds[k] <= LARGEST_INPUT)
-            work[5 * _BLOCK + k] = _distance(work[2 * _BLOCK + k], rest, means[k], tau)
-            work[6 * _BLOCK + k] = _distance(work[3 * _BLOCK + k], rest, means[k], tau)
-            work[7 * _BLOCK + k] = stds[k] * math.sqrt(tau)
-        any_narrow = False
-        for k in range(size):
-            high, low, s = work[5 * _BLOCK + k], work[6 * _BLOCK + k], work[7 * _BLOCK + k]
-            inverse_s = 1 / max(s, 1e-90)
-            top, bottom = _above(high, inverse_s), _above(low, inverse_s)
-            shrink, growth = exp(-top * top), exp((bottom - top) * (bottom + top))
-            g1, big_g1, big_h1, inverse_high = _integrals(high, s, inverse_s, 1.0, shrink)
-            g0, big_g0, big_h0, inverse_low = _integrals(low, s, inverse_s, growth, shrink)
-            big_g = big_g1 - big_g0 + shrink * log(inverse_high / inverse_low) / 2
-            rate, variance, gain, _ = _moments(work[k], work[4 * _BLOCK + k], shrink, big_g, big_h1 - big_h0, g1 - g0)
-            fires = high < SILENT_ABOVE * s
-            rates[k] = rate if fires else 0.0
-            variances[k] = variance if fires else 0.0
-            gains[k] = gain if fires else 0.0
-            narrow = fires & ((high - low) * inverse_high < _NARROW)
-            work[8 * _BLOCK + k] = 1.0 if narrow else 0.0
-            any_narrow |= narrow
-        for k in range(size if any_narrow else 0):
-            if work[8 * _BLOCK + k]:
-                gap = work[2 * _BLOCK + k] - work[3 * _BLOCK + k]
-                rates[k], variances[k], gains[k], _ = _narrow(
-                    work[5 * _BLOCK + k], gap, work[7 * _BLOCK + k], work[k], work[4 * _BLOCK + k]
-                )
+        last = min(first + _BLOCK, stop)
+        size = last - first
+        if neurons.shape[1] > 1 or first == start:
+            _load_neurons(work, neurons, first, size)
+        valid &= _locate_block(work, mean[first:last], std[first:last])
+        _moments_of_block(work, size, out[0, first:last], out[1, first:last], out[2, first:last])
+        if len(out) > 3:
+            _derivatives_of_block(work, size, out, first)
     return valid
-
-
-@kernel
-def derivatives(mean: Floats, std: Floats, neurons: Floats, out: Floats, start: int, stop: int) -> bool:
-    """As `activation`, and in rows 3 to 7: d/d(std^2) of the rate, then d/d(mean) and d/d(std^2) of the
-    variance and of the gain. Derivatives by the input's variance stay informative at zero noise.
-    """
-    if not activation(mean, std, neurons, out, start, stop):
-        return False
-    for k in range(start, stop):
-        rate, variance, gain = out[0, k], out[1, k], out[2, k]
-        if rate == 0:
-            out[3:, k] = 0.0
-            continue
-        tau, rest, threshold, reset, _ = neurons[:, k % neurons.shape[1]]
-        high, low = _distance(threshold, rest, mean[k], tau), _distance(reset, rest, mean[k], tau)
-        s = std[k] * math.sqrt(tau)
-        top = high / s if high > 0 else 0.0
-        _, slope1, curvature1, h1 = pointwise(high, s, top)
-        _, slope0, curvature0, h0 = pointwise(low, s, top)
-        scaled = tau * rate * math.exp(top * top)
-        relative_slope = scaled * (slope1 - slope0) * tau
-        relative_noise, relative_gain = relative_slope / 2, gain / rate
-        out[3, k] = rate * relative_noise
-        out[4, k] = 3 * variance * relative_gain - 8 * (scaled * (h1 - h0) * s) * (scaled * s) * tau * rate
-        out[5, k] = 3 * variance * relative_noise - 4 * (scaled * (high * h1 - low * h0)) * scaled * tau * rate
-        out[6, k] = 2 * gain * relative_gain - 2 * relative_slope * tau * rate
-        out[7, k] = 2 * gain * relative_noise - scaled * (curvature1 - curvature0) * tau**2 * rate / 2
-    return True

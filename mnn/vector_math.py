@@ -1,4 +1,4 @@
-"""Polynomials, exp and log without calls or branches, so that LLVM vectorises the loops that use them."""
+"""Polynomials, exp and log without calls or branches, so that the loops that use them run as vector code."""
 
 import math
 from collections.abc import Sequence
@@ -6,44 +6,74 @@ from typing import Any
 
 from llvmlite import ir
 from numba import njit, types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 inlined = njit(error_model="numpy", forceinline=True, fastmath={"contract"})
 kernel = njit(error_model="numpy", cache=True, nogil=True, fastmath={"contract"})
 
 _DOUBLE, _INTEGER = ir.DoubleType(), ir.IntType(64)
+_FOUR = ir.VectorType(_DOUBLE, 4)
 _LN2_HIGH = 0.693145751953125  # has few bits, so that its multiples are exact
 _LN2_LOW = 1.4286068203094173e-06
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the lowest bits
+_ROUNDER_BITS = 0x4338000000000000
+_ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
 
 
-def _call(builder: Any, name: str, arguments: Sequence[Any]) -> Any:
-    signature = ir.FunctionType(_DOUBLE, [_DOUBLE] * len(arguments))
-    return builder.call(builder.module.declare_intrinsic(name, [_DOUBLE], signature), arguments)
+def _horner(builder: Any, coefficients: Sequence[Any], x: Any) -> Any:
+    """Even and odd powers make two chains, which the processor overlaps."""
+
+    def multiply_add(a: Any, b: Any, c: Any) -> Any:
+        return builder.fadd(builder.fmul(a, b, flags=["contract"]), c, flags=["contract"])
+
+    square, halves = builder.fmul(x, x), []
+    for half in (coefficients[0::2], coefficients[1::2]):
+        total = half[-1]
+        for coefficient in half[-2::-1]:
+            total = multiply_add(total, square, coefficient)
+        halves.append(total)
+    return multiply_add(halves[1], x, halves[0])
 
 
-def polynomial(coefficients: Sequence[float]) -> Any:
+def _polynomial(coefficients: Sequence[float]) -> Any:
     """A Numba function of one float, with the coefficients (lowest power first) compiled in."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        # Even and odd powers make two chains, which the processor overlaps.
-        square = builder.fmul(arguments[0], arguments[0])
-        halves = []
-        for half in (coefficients[0::2], coefficients[1::2]):
-            total = _DOUBLE(half[-1])
-            for coefficient in half[-2::-1]:
-                total = _call(builder, "llvm.fmuladd", [total, square, _DOUBLE(coefficient)])
-            halves.append(total)
-        return _call(builder, "llvm.fmuladd", [halves[1], arguments[0], halves[0]])
+        return _horner(builder, [_DOUBLE(value) for value in coefficients], arguments[0])
 
     return intrinsic(lambda _typing, x: (types.float64(types.float64), generate))
+
+
+def four_polynomials(n_powers: int) -> Any:
+    """A Numba function (table, piece, x, out, at) that puts the four polynomials `table[piece, power, :]` at x
+    into `out[at : at + 4]`, with one vector instruction a power. Both arrays are contiguous and unchecked.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def address(argument: int, offset: Any) -> Any:
+            array = context.make_array(signature.args[argument])(context, builder, arguments[argument])
+            return builder.bitcast(builder.gep(array.data, [offset]), _FOUR.as_pointer())
+
+        first = builder.mul(arguments[1], _INTEGER(4 * n_powers))
+        rows = [builder.load(address(0, builder.add(first, _INTEGER(4 * k))), align=8) for k in range(n_powers)]
+        x = _FOUR(ir.Undefined)
+        for lane in range(4):
+            x = builder.insert_element(x, arguments[2], cgutils.int32_t(lane))
+        builder.store(_horner(builder, rows, x), address(3, arguments[4]), align=8)
+        return context.get_dummy_value()
+
+    def typing(_typing: Any, table: Any, piece: Any, x: Any, out: Any, at: Any) -> Any:
+        return types.none(table, types.int64, types.float64, out, types.int64), generate
+
+    return intrinsic(typing)
 
 
 @intrinsic
 def fma(_typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c, rounded once."""
     signature = types.float64(types.float64, types.float64, types.float64)
-    return signature, lambda _context, builder, _signature, arguments: _call(builder, "llvm.fma", arguments)
+    return signature, lambda _context, builder, _signature, arguments: builder.fma(*arguments)
 
 
 def _reinterpret(source: Any, target: Any, llvm_type: Any) -> Any:
@@ -55,10 +85,8 @@ def _reinterpret(source: Any, target: Any, llvm_type: Any) -> Any:
 
 _bits_of = _reinterpret(types.float64, types.int64, _INTEGER)
 _float_of = _reinterpret(types.int64, types.float64, _DOUBLE)
-_exp_series = polynomial([1 / math.factorial(k) for k in range(13)])
-_atanh_series = polynomial([2 / (2 * k + 1) for k in range(10)])
-_ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
-_ROUNDER_BITS = 0x4338000000000000
+_exp_series = _polynomial([1 / math.factorial(k) for k in range(12)])
+_atanh_series = _polynomial([2 / (2 * k + 1) for k in range(9)])
 
 
 @inlined
