@@ -18,51 +18,49 @@ from pathlib import Path
 import numpy as np
 
 from ..sim.checks import Floats
-from .vector_math import exp, fma, four_polynomials, inlined, kernel, log
+from .vector_math import ROUNDER, exp, fma, four_polynomials, inlined, kernel, log
 
 LARGEST_INPUT = 1e100
 
-_VALUES, _SLOPES = np.load(Path(__file__).with_name("activation_table.npy"), allow_pickle=False)
-_look_up = four_polynomials(_VALUES.shape[1])
+_TABLE = np.load(Path(__file__).with_name("activation_table.npy"), allow_pickle=False)
+_look_up_values, _look_up_slopes = four_polynomials("values", _TABLE[0]), four_polynomials("slopes", _TABLE[1])
 _SCALE, _PIECES = 4.0, 64
 _SILENT_ABOVE = 26.0
 """With threshold this many s away the rate is below 1e-280, and is given as 0."""
+_LAST_ABOVE = _PIECES * _SILENT_ABOVE / (_SCALE + _SILENT_ABOVE)
 _NARROW = 1e-3
 """Bounds closer than this, relative to their scale, are integrated directly: a difference would cancel."""
 
 # Inputs go through in blocks, in short loops that LLVM vectorises. These are the offsets of a block's
 # quantities in the work array. Those from _D on hold the threshold's values, then the reset's.
-_BLOCK = 104  # the work array fits the first cache, and its rows do not share cache sets
-_TAU, _REST, _THRESHOLD, _RESET, _T_REF, _ROOT_TAU, _S, _LOG = range(0, 8 * _BLOCK, _BLOCK)
-_D, _UNIT, _W, _PLACE, _LOOKED_UP = range(8 * _BLOCK, 18 * _BLOCK, 2 * _BLOCK)
+_BLOCK = 200  # no power of two, or the rows would share cache sets
+_TAU, _ROOT_TAU, _T_REF, _GAP, _S, _LOG = range(0, 6 * _BLOCK, _BLOCK)
+_LEVEL, _ROUNDING, _D, _UNIT, _W, _PIECE, _PLACE, _LOOKED_UP = range(6 * _BLOCK, 22 * _BLOCK, 2 * _BLOCK)
 _END = _LOOKED_UP + 8 * _BLOCK
 
 Three = tuple[float, float, float]
 
 
 @inlined
-def _distance(voltage: float, rest: float, mean: float, tau: float) -> float:
-    """voltage - rest - mean tau, exact where the terms cancel: at low noise every digit counts."""
-    above = voltage - rest
-    part = above - voltage
-    return fma(-mean, tau, above) + ((voltage - (above - part)) - (rest + part))
+def _inverse(d: float, s: float) -> float:
+    return 1 / (abs(d) + _SCALE * s + 1e-90)
 
 
 @inlined
-def _locate(d: float, s: float) -> Three:
-    """p / s; the place in the table, in pieces; and x where it is above 0. Even NaN gets a place in the table."""
-    inverse, inverse_s = 1 / max(abs(d) + _SCALE * s, 1e-90), 1 / max(s, 1e-90)
-    place = abs(d) * inverse * _PIECES
-    last = _PIECES * _SILENT_ABOVE / (_SCALE + _SILENT_ABOVE) if d > 0 else _PIECES - 1e-13
-    place = place if place < last else last
-    place = (place if place > 0 else 0.0) + (_PIECES if d > 0 else 0)
-    return inverse_s if d > 0 else inverse, place, min(max(d * inverse_s, 0.0), _SILENT_ABOVE)
+def _place(d: float, inverse: float) -> tuple[float, float]:
+    """The table's piece (see `four_polynomials`), and the place in it. Even NaN gets a piece in the table."""
+    place, last = abs(d) * inverse * _PIECES, _LAST_ABOVE if d > 0 else _PIECES - 1e-13
+    place = (place if place < last else last) - 0.5
+    place = place if place > -0.5 else -0.5
+    piece = place + ROUNDER
+    return piece + (_PIECES if d > 0 else 0.0), place - (piece - ROUNDER)
 
 
 @inlined
-def _fetch(table: Floats, place: float, out: Floats, at: int) -> None:
-    piece = int(place)
-    _look_up(table, piece, place - piece - 0.5, out, at)
+def _above(d: float, inverse_s: float) -> float:
+    x = d * inverse_s
+    x = x if x > 0 else 0.0
+    return x if x < _SILENT_ABOVE else _SILENT_ABOVE
 
 
 @inlined
@@ -76,12 +74,15 @@ def _moments(tau: float, t_ref: float, shrink: float, g: float, big_g: float, bi
 @kernel
 def _narrow(d: float, gap: float, s: float, tau: float, t_ref: float) -> Three:
     """Three-point Gauss-Legendre quadrature of g', g and h between the bounds."""
-    top, values = _locate(d, s)[2], np.empty(8)
+    inverse_s, values = 1 / (s + 1e-90), np.empty(8)
+    top = _above(d, inverse_s)
     g = big_g = big_h = 0.0
     for k in range(3):
-        unit, place, x = _locate(d - gap * (1 + (k - 1) * math.sqrt(0.6)) / 2, s)
-        _fetch(_VALUES, place, values, 0)
-        _fetch(_SLOPES, place, values, 4)
+        node = d - gap * (1 + (k - 1) * math.sqrt(0.6)) / 2
+        piece, place = _place(node, _inverse(node, s))
+        _look_up_values(piece, place, values, 0)
+        _look_up_slopes(piece, place, values, 4)
+        unit, x = inverse_s if node > 0 else _inverse(node, s), _above(node, inverse_s)
         w = math.exp((x - top) * (x + top))
         weight = gap * unit * w * (8 if k == 1 else 5) / 18
         g += weight * unit * values[4]
@@ -94,36 +95,42 @@ def _narrow(d: float, gap: float, s: float, tau: float, t_ref: float) -> Three:
 def _load_neurons(work: Floats, neurons: Floats, first: int, size: int) -> None:
     column = first % neurons.shape[1]
     for k in range(size):
-        for row in range(5):
-            work[row * _BLOCK + k] = neurons[row, column]
+        work[_TAU + k], work[_S + k], work[_T_REF + k] = neurons[0, column], neurons[1, column], neurons[4, column]
+        work[_D + k], work[_D + _BLOCK + k] = neurons[2, column], neurons[3, column]
         column = column + 1 if column + 1 < neurons.shape[1] else 0
     for k in range(size):
-        work[_ROOT_TAU + k] = math.sqrt(work[_TAU + k])
+        work[_ROOT_TAU + k], work[_GAP + k] = math.sqrt(work[_TAU + k]), work[_D + k] - work[_D + _BLOCK + k]
+        # Threshold and reset above rest, with what the subtraction rounds off: at low noise every digit counts.
+        for j in range(k, 2 * _BLOCK + k, _BLOCK):
+            voltage, rest = work[_D + j], work[_S + k]
+            work[_LEVEL + j] = level = voltage - rest
+            work[_ROUNDING + j] = (voltage - (level - (level - voltage))) - (rest + (level - voltage))
 
 
 @inlined
 def _locate_block(work: Floats, means: Floats, stds: Floats) -> bool:
-    valid = True
-    for k in range(len(means)):
+    valid, size = True, len(means)
+    for k in range(size):
         valid &= (abs(means[k]) <= LARGEST_INPUT) & (stds[k] >= 0) & (stds[k] <= LARGEST_INPUT)
         j, s = _BLOCK + k, stds[k] * work[_ROOT_TAU + k]
-        high = _distance(work[_THRESHOLD + k], work[_REST + k], means[k], work[_TAU + k])
-        low = _distance(work[_RESET + k], work[_REST + k], means[k], work[_TAU + k])
-        work[_S + k], work[_D + k], work[_D + j] = s, high, low
-        work[_UNIT + k], work[_PLACE + k], work[_W + k] = _locate(high, s)
-        work[_UNIT + j], work[_PLACE + j], work[_W + j] = _locate(low, s)
-    for k in range(len(means)):
-        # The threshold's w is 1, so its slot holds `shrink`.
-        top, bottom = work[_W + k], work[_W + _BLOCK + k]
-        work[_W + k], work[_W + _BLOCK + k] = exp(-top * top), exp((bottom - top) * (bottom + top))
-    return valid
-
-
-@inlined
-def _fetch_block(table: Floats, work: Floats, size: int) -> None:
+        high = fma(-means[k], work[_TAU + k], work[_LEVEL + k]) + work[_ROUNDING + k]
+        low = fma(-means[k], work[_TAU + k], work[_LEVEL + j]) + work[_ROUNDING + j]
+        work[_S + k], work[_D + k], work[_D + j], work[_LOG + k] = s, high, low, 1 / (s + 1e-90)
+        work[_UNIT + k], work[_UNIT + j] = _inverse(high, s), _inverse(low, s)
     for k in range(size):
-        _fetch(table, work[_PLACE + k], work, _LOOKED_UP + 4 * k)
-        _fetch(table, work[_PLACE + _BLOCK + k], work, _LOOKED_UP + 4 * (_BLOCK + k))
+        j, inverse_s = _BLOCK + k, work[_LOG + k]
+        high, low = work[_D + k], work[_D + j]
+        work[_PIECE + k], work[_PLACE + k] = _place(high, work[_UNIT + k])
+        work[_PIECE + j], work[_PLACE + j] = _place(low, work[_UNIT + j])
+        work[_UNIT + k] = inverse_s if high > 0 else work[_UNIT + k]  # p / s
+        work[_UNIT + j] = inverse_s if low > 0 else work[_UNIT + j]
+        top, bottom = _above(high, inverse_s), _above(low, inverse_s)
+        work[_W + k], work[_W + j] = -top * top, (bottom - top) * (bottom + top)
+    for k in range(size):  # the threshold's w is 1, so its slot holds `shrink`
+        work[_W + k], work[_W + _BLOCK + k] = exp(work[_W + k]), exp(work[_W + _BLOCK + k])
+    for k in range(size):
+        work[_LOG + k] = log(work[_UNIT + k] / work[_UNIT + _BLOCK + k])
+    return valid
 
 
 @inlined
@@ -139,15 +146,16 @@ def _fires(work: Floats, k: int) -> bool:
 @inlined
 def _is_narrow(work: Floats, k: int) -> bool:
     scale = max(-work[_D + k], 0.0) + work[_S + k]
-    return _fires(work, k) & (work[_THRESHOLD + k] - work[_RESET + k] < _NARROW * scale)
+    return _fires(work, k) & (work[_GAP + k] < _NARROW * scale)
 
 
 @inlined
 def _moments_of_block(work: Floats, size: int, rates: Floats, variances: Floats, gains: Floats) -> None:
-    _fetch_block(_VALUES, work, size)
+    for k in range(size):
+        for j in range(k, k + 2 * _BLOCK, _BLOCK):
+            _look_up_values(work[_PIECE + j], work[_PLACE + j], work, _LOOKED_UP + 4 * j)
     any_narrow = False
     for k in range(size):
-        work[_LOG + k] = log(work[_UNIT + k] / work[_UNIT + _BLOCK + k])
         any_narrow |= _is_narrow(work, k)
     for k in range(size):
         j, s, shrink = _BLOCK + k, work[_S + k], work[_W + k]
@@ -165,13 +173,14 @@ def _moments_of_block(work: Floats, size: int, rates: Floats, variances: Floats,
         rates[k], variances[k], gains[k] = rate if fires else 0.0, variance if fires else 0.0, gain if fires else 0.0
     for k in range(size if any_narrow else 0):
         if _is_narrow(work, k):
-            gap = work[_THRESHOLD + k] - work[_RESET + k]
-            rates[k], variances[k], gains[k] = _narrow(work[_D + k], gap, work[_S + k], work[_TAU + k], work[_T_REF + k])
+            rates[k], variances[k], gains[k] = _narrow(work[_D + k], work[_GAP + k], work[_S + k], work[_TAU + k], work[_T_REF + k])
 
 
 @inlined
 def _derivatives_of_block(work: Floats, size: int, out: Floats, first: int) -> None:
-    _fetch_block(_SLOPES, work, size)
+    for k in range(size):
+        for j in range(k, k + 2 * _BLOCK, _BLOCK):
+            _look_up_slopes(work[_PIECE + j], work[_PLACE + j], work, _LOOKED_UP + 4 * j)
     for k in range(size):
         i, j = first + k, _BLOCK + k
         rate, variance, gain = out[0, i], out[1, i], out[2, i]

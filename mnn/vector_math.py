@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
@@ -16,7 +17,7 @@ _DOUBLE, _INTEGER = ir.DoubleType(), ir.IntType(64)
 _FOUR = ir.VectorType(_DOUBLE, 4)
 _LN2_HIGH = 0.693145751953125  # has few bits, so that its multiples are exact
 _LN2_LOW = 1.4286068203094173e-06
-_ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the lowest bits
+ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the lowest bits
 _ROUNDER_BITS = 0x4338000000000000
 _ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
 
@@ -45,26 +46,38 @@ def _polynomial(coefficients: Sequence[float]) -> Any:
     return intrinsic(lambda _typing, x: (types.float64(types.float64), generate))
 
 
-def four_polynomials(n_powers: int) -> Any:
-    """A Numba function (table, piece, x, out, at) that puts the four polynomials `table[piece, power, :]` at x
-    into `out[at : at + 4]`, with one vector instruction a power. Both arrays are contiguous and unchecked.
+def _economised(function: Any, reach: float, degree: int) -> list[float]:
+    """The polynomial through Chebyshev points of -reach to reach, which needs fewer terms than Taylor's."""
+    series = np.polynomial.Chebyshev.interpolate(function, degree, domain=[-reach, reach])
+    return series.convert(kind=np.polynomial.Polynomial).coef.tolist()
+
+
+def four_polynomials(name: str, table: Any) -> Any:
+    """A Numba function (piece, x, out, at) that puts the four polynomials `table[piece, power, :]` at x into
+    `out[at : at + 4]`, with one vector instruction a power and no checks.
+
+    The piece is given as a float, plus ROUNDER, which spares a conversion.
     """
+    n_powers, data = table.shape[1], bytearray(table.astype(np.float64).tobytes())
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def address(argument: int, offset: Any) -> Any:
-            array = context.make_array(signature.args[argument])(context, builder, arguments[argument])
-            return builder.bitcast(builder.gep(array.data, [offset]), _FOUR.as_pointer())
-
-        first = builder.mul(arguments[1], _INTEGER(4 * n_powers))
-        rows = [builder.load(address(0, builder.add(first, _INTEGER(4 * k))), align=8) for k in range(n_powers)]
+        constant = builder.module.globals.get(name)
+        if constant is None:
+            constant = cgutils.global_constant(builder.module, name, cgutils.make_bytearray(data))
+            constant.align = 64
+        piece = builder.and_(builder.bitcast(arguments[0], _INTEGER), _INTEGER(0xFFFF))
+        first = builder.gep(builder.bitcast(constant, _FOUR.as_pointer()), [builder.mul(piece, _INTEGER(n_powers))])
+        rows = [builder.load(builder.gep(first, [_INTEGER(power)])) for power in range(n_powers)]
         x = _FOUR(ir.Undefined)
         for lane in range(4):
-            x = builder.insert_element(x, arguments[2], cgutils.int32_t(lane))
-        builder.store(_horner(builder, rows, x), address(3, arguments[4]), align=8)
+            x = builder.insert_element(x, arguments[1], cgutils.int32_t(lane))
+        out = context.make_array(signature.args[2])(context, builder, arguments[2])
+        target = builder.bitcast(builder.gep(out.data, [arguments[3]]), _FOUR.as_pointer())
+        builder.store(_horner(builder, rows, x), target, align=8)
         return context.get_dummy_value()
 
-    def typing(_typing: Any, table: Any, piece: Any, x: Any, out: Any, at: Any) -> Any:
-        return types.none(table, types.int64, types.float64, out, types.int64), generate
+    def typing(_typing: Any, piece: Any, x: Any, out: Any, at: Any) -> Any:
+        return types.none(types.float64, types.float64, out, types.int64), generate
 
     return intrinsic(typing)
 
@@ -85,15 +98,15 @@ def _reinterpret(source: Any, target: Any, llvm_type: Any) -> Any:
 
 _bits_of = _reinterpret(types.float64, types.int64, _INTEGER)
 _float_of = _reinterpret(types.int64, types.float64, _DOUBLE)
-_exp_series = _polynomial([1 / math.factorial(k) for k in range(12)])
-_atanh_series = _polynomial([2 / (2 * k + 1) for k in range(9)])
+_exp_series = _polynomial(_economised(np.exp, math.log(2) / 2, 9))
+_atanh_series = _polynomial([2 / (2 * k + 1) for k in range(8)])
 
 
 @inlined
 def exp(x: float) -> float:
     """For x from -708 to 709."""
-    rounded = x * (1 / math.log(2)) + _ROUNDER
-    power = rounded - _ROUNDER
+    rounded = x * (1 / math.log(2)) + ROUNDER
+    power = rounded - ROUNDER
     return _exp_series(x - power * _LN2_HIGH - power * _LN2_LOW) * _float_of((_bits_of(rounded) + 1023) << 52)
 
 
@@ -103,4 +116,4 @@ def log(x: float) -> float:
     power = (_bits_of(x) - _ROOT_HALF_BITS) >> 52
     mantissa = _float_of(_bits_of(x) - (power << 52))
     ratio = (mantissa - 1) / (mantissa + 1)
-    return (_float_of(power + _ROUNDER_BITS) - _ROUNDER) * math.log(2) + ratio * _atanh_series(ratio * ratio)
+    return (_float_of(power + _ROUNDER_BITS) - ROUNDER) * math.log(2) + ratio * _atanh_series(ratio * ratio)
