@@ -173,7 +173,9 @@ def _moments_of_block(work: Floats, size: int, rates: Floats, variances: Floats,
         rates[k], variances[k], gains[k] = rate if fires else 0.0, variance if fires else 0.0, gain if fires else 0.0
     for k in range(size if any_narrow else 0):
         if _is_narrow(work, k):
-            rates[k], variances[k], gains[k] = _narrow(work[_D + k], work[_GAP + k], work[_S + k], work[_TAU + k], work[_T_REF + k])
+            rates[k], variances[k], gains[k] = _narrow(
+                work[_D + k], work[_GAP + k], work[_S + k], work[_TAU + k], work[_T_REF + k]
+            )
 
 
 @inlined

@@ -59,7 +59,10 @@ class Feedback:
         by_mean, by_noise = slopes.gain[:, None] * self.weights, slopes.rate_by_noise[:, None] * self.noise_weights
         if not self.by_variance:
             return by_mean + by_noise
-        lower = [slopes.variance_by_mean[:, None] * self.weights, slopes.variance_by_noise[:, None] * self.noise_weights]
+        lower = [
+            slopes.variance_by_mean[:, None] * self.weights,
+            slopes.variance_by_noise[:, None] * self.noise_weights,
+        ]
         return np.block([[by_mean, by_noise], lower])
 
 

@@ -21,9 +21,9 @@ THEORIES = ("response", "classic", "variance")
 class Prediction:
     """What a theory says of a model. The readout's fields are None if the model has no readout."""
 
+    model: Model
     theory: str
     recurrent_noise: str | None
-    window_ms: float
     converged: bool
     residual: float
     stable: bool
@@ -96,9 +96,9 @@ def _predict(model: Model, theory: str, recurrent_noise: str | None, start_rate_
         covariance = model.readout.weights @ solution.count_covariance @ model.readout.weights.T
         probability = choice_probabilities(mean, covariance)
     return Prediction(
+        model=model,
         theory=theory,
         recurrent_noise=recurrent_noise,
-        window_ms=model.window_ms,
         converged=solution.converged,
         residual=solution.residual,
         stable=solution.stable,
@@ -118,7 +118,9 @@ def _predict(model: Model, theory: str, recurrent_noise: str | None, start_rate_
 
 def _status_notes(model: Model, theory: str, solution: Solution, start_rate_hz: float) -> list[str]:
     if not solution.converged:
-        return [f"The {theory} theory did not converge (residual {solution.residual:.1e}): its numbers are no solution."]
+        return [
+            f"The {theory} theory did not converge (residual {solution.residual:.1e}): its numbers are no solution."
+        ]
     notes = [] if solution.stable else ["The fixed point is unstable: the network will leave it, or oscillate."]
     feedback, found = solution.feedback, solution.point.slopes.rate
     if not feedback.weights.any():

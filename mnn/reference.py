@@ -1,6 +1,6 @@
 """The moment activation by high-precision quadrature: slow, and independent of the fast kernels.
 
-    g(x) = exp(x^2) int_{-inf}^x exp(-u^2) du        h(x) = exp(x^2) int_{-inf}^x exp(-u^2) g(u)^2 du
+g(x) = exp(x^2) int_{-inf}^x exp(-u^2) du        h(x) = exp(x^2) int_{-inf}^x exp(-u^2) g(u)^2 du
 """
 
 from collections.abc import Callable
@@ -50,9 +50,7 @@ def h(x: Any, log_scale: Any = None) -> Any:
 def integral_of_h(low: Any, high: Any) -> Any:
     """With the order of the two integrals exchanged, so that one remains."""
     at_high = dawson(high)
-    inside = integral_below(
-        lambda u: g(u) ** 2 * (mp.exp(high * high - u * u) * at_high - dawson(u)), high, high - low
-    )
+    inside = integral_below(lambda u: g(u) ** 2 * (mp.exp(high * high - u * u) * at_high - dawson(u)), high, high - low)
     return inside + at_high * h(low, high * high) - dawson(low) * h(low)
 
 

@@ -65,8 +65,7 @@ def program_for(structure: Structure, compiler: list[str], processes: Processes)
                     _compile(Path(folder), compiler, processes).replace(program)
     except OSError as error:
         raise InputError(
-            f"cannot write the build cache {program.parent}: {error.strerror}; "
-            "set SPIKEMOMENTS_CACHE to another folder"
+            f"cannot write the build cache {program.parent}: {error.strerror}; set SPIKEMOMENTS_CACHE to another folder"
         ) from None
     return program
 

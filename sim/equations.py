@@ -127,8 +127,6 @@ def build(structure: Structure, functions: Mapping[str, Any]) -> Objects:
         namespace=namespace,
         name="synapses",
     )
-    synapses.connect(
-        j="synapse_target(k) for k in range(first_synapse(i), first_synapse(i + 1))", namespace={}
-    )
+    synapses.connect(j="synapse_target(k) for k in range(first_synapse(i), first_synapse(i + 1))", namespace={})
     monitor = brian2.EventMonitor(neurons, "spike", "spike_time", when="after_resets", name="monitor")
     return Objects(brian2.Network(neurons, synapses, monitor), neurons, synapses, monitor)

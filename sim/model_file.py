@@ -45,15 +45,15 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         raise InputError(f"{path}: {error}") from None
 
 
-def model_from(document: Mapping[str, Any], folder: Path) -> Model:
-    """The model that a parsed TOML document describes."""
+def model_from(document: Mapping[str, Any], folder: Path | None) -> Model:
+    """The model that a parsed TOML document describes. Without a folder it may name no files."""
     sections = _checked_sections(document)
     sources: dict[str, Path] = {}
 
     def resolve(key: str, value: Any, n_neurons: int) -> Any:
         if key == "synapses.weights" and isinstance(value, dict):
             return _generate(value)
-        if not isinstance(value, str) or key in _SCALARS:
+        if not isinstance(value, str) or key in _SCALARS or folder is None:
             return value
         if re.fullmatch(r"\s*[-+]?[\d.,]+(e[-+]?\d+)?\s*", value):
             raise InputError(f'{key} is the text "{value}"; write a number without quotes, with a decimal point')
@@ -135,7 +135,8 @@ def document_of(model: Model, store: Callable[[str, Any], Any]) -> dict[str, Any
         if (part := getattr(model, name)) is not None:
             values = {key: getattr(part, key) for key in _KEYS[name]}
             document[name] = {
-                key: value if isinstance(value, float) else store(f"{name}.{key}", value) for key, value in values.items()
+                key: value if isinstance(value, float) else store(f"{name}.{key}", value)
+                for key, value in values.items()
             }
     return document | {"measure": {"window_ms": model.window_ms}}
 

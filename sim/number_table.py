@@ -35,7 +35,11 @@ class Shape(NamedTuple):
         return table.shape in ((self.n, 1), (1, self.n)) if self.kind == "vector" else table.shape[1] == self.n
 
     def complaint(self, table: Floats) -> str:
-        wanted = {"square": "be square", "vector": f"hold {self.n} values, one a neuron", "rows": f"have {self.n} columns"}
+        wanted = {
+            "square": "be square",
+            "vector": f"hold {self.n} values, one a neuron",
+            "rows": f"have {self.n} columns",
+        }
         return f"it has {table.shape[0]} row(s) and {table.shape[1]} column(s), but must {wanted[self.kind]}"
 
 

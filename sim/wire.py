@@ -12,8 +12,7 @@ from .plan import Arrays
 
 def encode(arrays: Arrays) -> bytes:
     parts = [
-        f"{name} {values.size}\n".encode() + np.asarray(values, np.float64).tobytes()
-        for name, values in arrays.items()
+        f"{name} {values.size}\n".encode() + np.asarray(values, np.float64).tobytes() for name, values in arrays.items()
     ]
     return b"".join([*parts, b"end 0\n"])
 

@@ -1,7 +1,7 @@
 """The process in which Brian2 is imported, so that it changes nothing in the caller's.
 
-    python -m spikemoments.sim.worker STRUCTURE FOLDER   writes Brian2's C++ project
-    python -m spikemoments.sim.worker STRUCTURE          runs the trials on standard input, in NumPy
+python -m spikemoments.sim.worker STRUCTURE FOLDER   writes Brian2's C++ project
+python -m spikemoments.sim.worker STRUCTURE          runs the trials on standard input, in NumPy
 """
 
 import json

@@ -1,0 +1,88 @@
+"""Each command: read the input, call one Python function, then write and show its result."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from spikemoments import validation
+
+from ...sim import InputError, Model, load_model
+from ..progress import Progress
+
+_EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
+
+
+def run(options: Any) -> int:
+    if options.out is not None:
+        _require_writable(options.out)
+    result = {"predict": _predict, "simulate": _simulate, "validate": _validate, "report": _report}[options.command](
+        options
+    )
+
+    from ..storage import Saved, current_versions
+    from .terminal import show
+
+    saved = result if isinstance(result, Saved) else Saved(result, current_versions())
+    try:
+        if options.out is not None and options.command != "report":
+            with Progress(not options.quiet).stage("writing the report"):
+                validation.save_result(result, options.out)
+    finally:  # a full disk must not cost the user the result
+        show(saved, options.json)
+    if options.out is not None:
+        print(f"Report: {options.out / 'report.html'}", file=sys.stderr if options.json else sys.stdout)
+    return _EXIT_CODES[result.verdict] if options.command == "validate" else 0
+
+
+def _require_writable(folder: Path) -> None:
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"--out {folder}: {nearest} is not a folder that can be written in")
+
+
+def _simulation_settings(options: Any) -> dict[str, Any]:
+    names = ("seed", "duration_s", "max_duration_s", "dt_ms", "workers")
+    return {name: getattr(options, name) for name in names} | {"progress": not options.quiet}
+
+
+def _predict(options: Any) -> Any:
+    model = load_model(options.model)
+    from ...mnn.prediction import predict_quietly
+
+    with Progress(not options.quiet and sys.stderr.isatty()).stage("predicting"):
+        return predict_quietly(model, options.theory, options.recurrent_noise, options.start_rate_hz)
+
+
+def _simulate(options: Any) -> Any:
+    model = load_model(options.model)
+    return validation.simulate(model, **_simulation_settings(options))
+
+
+def _validate(options: Any) -> Any:
+    models: dict[str, Model] = {}
+    unique = len({path.stem for path in options.models}) == len(options.models)
+    for path in options.models:
+        models[path.stem if unique else str(path)] = load_model(path)
+    given = {
+        key.removeprefix("tolerance_"): value for key, value in vars(options).items() if key.startswith("tolerance_")
+    }
+    settings = _simulation_settings(options) | {
+        "theory": options.theory,
+        "recurrent_noise": options.recurrent_noise,
+        "tolerances": validation.Tolerances(**{key: value for key, value in given.items() if value is not None}),
+    }
+    if len(models) == 1:
+        return validation.validate(*models.values(), **settings)
+    return validation.validate_all(models, **settings) if models else validation.validate_suite(**settings)
+
+
+def _report(options: Any) -> Any:
+    from .. import output, storage
+
+    saved = storage.load(options.folder)
+    options.out = options.out or options.folder
+    if options.out.resolve() != options.folder.resolve():
+        output.write_arrays(saved, options.out)
+    output.write_report(saved, options.out)
+    return saved

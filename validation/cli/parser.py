@@ -1,0 +1,101 @@
+"""The command line's options. Nothing but the standard library is imported here."""
+
+import argparse
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+
+DEFAULT_FOLDER = Path("spikemoments-results")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="spikemoments",
+        description="Does the moment theory of your spiking network hold? Predict, simulate in Brian2, and compare.",
+        epilog="Exit codes: 0 done or pass, 1 fail, 2 bad input, 3 inconclusive, 70 crash, 130 interrupted.",
+    )
+    parser.add_argument("--version", action="version", version=f"spikemoments {_version()}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, text: str) -> argparse.ArgumentParser:
+        one = commands.add_parser(name, help=text, description=text.capitalize() + ".", allow_abbrev=False)
+        one.add_argument("--json", action="store_true", help="print one JSON object in place of the table")
+        one.add_argument("--quiet", action="store_true", help="show no progress")
+        return one
+
+    validate = command("validate", "check a theory against spikes, and write a report")
+    validate.add_argument("models", nargs="*", type=Path, metavar="MODEL", help="model files; none: the built-in suite")
+    _add_out(validate, DEFAULT_FOLDER)
+    _add_theory(validate)
+    _add_simulation(validate, "until the verdict is decided")
+    _add_tolerances(validate)
+
+    predict = command("predict", "predict spike statistics and confidence by theory alone")
+    predict.add_argument("model", type=Path, metavar="MODEL", help="a model file")
+    _add_out(predict, None)
+    _add_theory(predict).add_argument(
+        "--start-rate-hz",
+        type=float,
+        default=0.0,
+        metavar="R",
+        help="of several fixed points, find the one reached from R",
+    )
+
+    simulate = command("simulate", "measure spike statistics by simulation alone")
+    simulate.add_argument("model", type=Path, metavar="MODEL", help="a model file")
+    _add_out(simulate, None)
+    _add_simulation(simulate, "until the rates' median standard error is under 1%%")
+
+    report = command("report", "draw the figures and the report again from saved results")
+    report.add_argument("folder", type=Path, metavar="DIR", help="a folder that --out wrote")
+    report.add_argument("--out", type=Path, metavar="DIR", help="write there, and not in the same folder")
+    return parser
+
+
+def _version() -> str:
+    try:
+        return version("spikemoments")
+    except PackageNotFoundError:
+        return "(not installed)"
+
+
+def _add_out(parser: argparse.ArgumentParser, default: Path | None) -> None:
+    text = f"write the report, figures, JSON and arrays there (default: {default or 'write nothing'})"
+    parser.add_argument("--out", type=Path, default=default, metavar="DIR", help=text)
+
+
+def _add_theory(parser: argparse.ArgumentParser) -> Any:
+    group = parser.add_argument_group("theory")
+    theories, rules = ("response", "classic", "variance"), ("spectrum", "rate", "variance", "none")
+    group.add_argument("--theory", type=str.lower, choices=theories, default=theories[0], help="default: response")
+    group.add_argument(
+        "--recurrent-noise",
+        type=str.lower,
+        choices=rules,
+        help="how `response` treats recurrent noise (default: spectrum)",
+    )
+    return group
+
+
+def _add_simulation(parser: argparse.ArgumentParser, goal: str) -> None:
+    group = parser.add_argument_group("simulation")
+    group.add_argument("--seed", type=int, default=0, help="default: 0")
+    length = group.add_mutually_exclusive_group()
+    length.add_argument("--duration-s", type=float, metavar="S", help=f"simulate S seconds (default: {goal})")
+    length.add_argument("--max-duration-s", type=float, metavar="S", help="the budget in simulated seconds")
+    group.add_argument("--dt-ms", type=float, metavar="MS", help="the time step (default: chosen from the model)")
+    group.add_argument(
+        "--workers", type=int, metavar="N", help="processes; the spikes are the same (default: all cores)"
+    )
+
+
+def _add_tolerances(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("tolerances")
+    for name, text in {
+        "rate": "RMS error of rates over the mean rate (0.03)",
+        "variance": "median relative error of count variances (0.10)",
+        "explained": "least share of pair correlations explained (0.90)",
+        "weak-correlation": "RMS error of pair correlations where their RMS is below 0.01 (0.005)",
+        "choice": "largest error of a choice probability (0.03)",
+    }.items():
+        group.add_argument(f"--tolerance-{name}", type=float, metavar="X", help=text)

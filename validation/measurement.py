@@ -1,0 +1,93 @@
+"""Model -> the statistics of its spikes in Brian2, with error bars."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..sim.checks import Floats
+from ..sim.model import Model
+from ..sim.spikes import Spikes
+from .estimators import CountSample, standard_error
+from .progress import Progress
+from .sampling import Run, Sampler
+
+_TARGET_SE = 0.01
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Measurement:
+    """Each statistic has a standard error (`_se`) and a 95% interval (`_ci`, lower and upper on a last axis).
+
+    Correlations of a neuron whose count never varied are NaN. Without a readout the choice's fields are None.
+    """
+
+    model: Model
+    run: Run
+    warnings: tuple[str, ...]
+    rate_hz: Floats
+    rate_hz_se: Floats
+    rate_hz_ci: Floats
+    count_covariance: Floats
+    count_covariance_se: Floats
+    count_covariance_ci: Floats
+    correlation: Floats
+    correlation_se: Floats
+    correlation_ci: Floats
+    choice_probability: Floats | None = None
+    choice_probability_se: Floats | None = None
+    choice_probability_ci: Floats | None = None
+    raster: Spikes
+    """The first second of the first trial."""
+
+
+def simulate(
+    model: Model,
+    *,
+    seed: int = 0,
+    duration_s: float | None = None,
+    max_duration_s: float | None = None,
+    dt_ms: float | None = None,
+    workers: int | None = None,
+    progress: bool = False,
+) -> Measurement:
+    """Simulate for `duration_s`; or by default until the median standard error of the rates is under 1%.
+
+    If `max_duration_s` runs out first, the result's warnings say so.
+    """
+    sampler = Sampler(
+        model, seed=seed, duration_s=duration_s, max_duration_s=max_duration_s, dt_ms=dt_ms, workers=workers
+    )
+    notes = []
+    for sample in sampler.samples(Progress(progress)):
+        rates = sample.rates_by_group[:, sample.spikes > 0]
+        if not rates.size or (se := np.median(standard_error(rates) / rates.mean(axis=0))) < _TARGET_SE:
+            break
+    else:
+        if duration_s is None:
+            notes.append(f"The budget ran out with the rates' median standard error at {se:.1%}, not under 1%.")
+    return measure(model, sampler, sample, notes)
+
+
+def measure(model: Model, sampler: Sampler, sample: CountSample, notes: Sequence[str] = ()) -> Measurement:
+    estimates = {
+        "rate_hz": sample.rate_hz(),
+        "count_covariance": sample.covariance(),
+        "correlation": sample.correlation(),
+    }
+    if model.readout is not None:
+        estimates["choice_probability"] = sample.choice_probability(model.readout.weights)
+    values: dict[str, Any] = {
+        name + suffix: part
+        for name, estimate in estimates.items()
+        for suffix, part in zip(("", "_se", "_ci"), estimate, strict=True)
+    }
+    if len(silent := np.flatnonzero(sample.spikes == 0)):
+        notes = [*notes, f"No spike came from {name_neurons(silent)}, whose correlations are undefined."]
+    return Measurement(model=model, run=sampler.run, warnings=tuple(notes), raster=sampler.raster, **values)
+
+
+def name_neurons(indices: Any) -> str:
+    listed = ", ".join(map(str, indices[:10])) + (f" and {len(indices) - 10} more" if len(indices) > 10 else "")
+    return f"neuron{'s' * (len(indices) > 1)} {listed}"

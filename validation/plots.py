@@ -1,0 +1,166 @@
+"""Figures of predictions, measurements and validations. They use no window and no global state."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..mnn.prediction import Prediction
+from ..sim.checks import Floats
+from ..sim.spikes import Spikes
+from .estimators import correlation_of, divide
+from .measurement import Measurement
+from .validator import Validation
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+BLUE, ORANGE, GREEN, PINK, GREY = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#777777"
+_MOST_POINTS = 3000
+_MOST_RASTER_ROWS = 200
+
+
+def panels(columns: int, height: float = 3.3, width: float = 10.0, rows: int = 1) -> tuple["Figure", Any]:
+    from matplotlib.figure import Figure  # slow to import, and the terminal's tables do not need it
+
+    figure = Figure(figsize=(width, height), layout="constrained")
+    axes = figure.subplots(rows, columns, squeeze=False).ravel()
+    for one in axes:
+        one.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def diagonal(axes: Any) -> None:
+    """Equal ranges on both axes, and the line on which they agree."""
+    limits = (*axes.get_xlim(), *axes.get_ylim())
+    axes.set(xlim=(min(limits), max(limits)), ylim=(min(limits), max(limits)))
+    axes.axline((0, 0), slope=1, color=GREY, linewidth=0.8, zorder=0)
+    axes.set(xlim=(min(limits), max(limits)), ylim=(min(limits), max(limits)))
+
+
+def bars(value: Floats, interval: Floats) -> Floats:
+    """An interval in the form that `errorbar` takes."""
+    return np.abs(np.moveaxis(interval, -1, 0) - value)
+
+
+def draw_raster(axes: Any, spikes: Spikes) -> None:
+    shown = spikes.neuron % -(-spikes.n_neurons // _MOST_RASTER_ROWS) == 0
+    size = min(130 / min(spikes.n_neurons, _MOST_RASTER_ROWS), 14) + 0.6
+    axes.plot(spikes.time_ms[shown], spikes.neuron[shown], "|", color="black", markersize=size, markeredgewidth=0.8)
+    axes.set(xlim=(0, spikes.duration_ms), ylim=(-0.5, spikes.n_neurons - 0.5), xlabel="time (ms)", ylabel="neuron")
+    axes.locator_params(axis="y", integer=True, min_n_ticks=1)
+
+
+def raster(spikes: Spikes) -> "Figure":
+    figure, (axes,) = panels(1, 2.4)
+    draw_raster(axes, spikes)
+    return figure
+
+
+def _theories(case: Validation) -> list[tuple[Prediction, str]]:
+    classic = [(case.classic, ORANGE)] if case.predicted.theory != "classic" and case.classic.status == "ok" else []
+    return [*classic, (case.predicted, BLUE)]
+
+
+def _label(prediction: Prediction) -> str:
+    return prediction.theory + ("" if prediction.status == "ok" else f" ({prediction.status})")
+
+
+def agreement(case: Validation) -> "Figure":
+    measured, n = case.measured, case.model.n_neurons
+    upper = np.triu_indices(n, 1)
+    picks = np.random.default_rng(0).permutation(len(upper[0]))[:_MOST_POINTS]
+    pairs = upper[0][picks], upper[1][picks]
+    figure, axes = panels(3)
+    for prediction, colour in _theories(case):
+        for one, predicted, value, interval in (
+            (axes[0], prediction.rate_hz, measured.rate_hz, measured.rate_hz_ci),
+            (
+                axes[1],
+                prediction.count_covariance.diagonal(),
+                measured.count_covariance.diagonal(),
+                measured.count_covariance_ci.diagonal().T,
+            ),
+            (
+                axes[2],
+                correlation_of(prediction.count_covariance)[pairs],
+                measured.correlation[pairs],
+                measured.correlation_ci[pairs],
+            ),
+        ):
+            few = len(value) <= 300
+            style = {"color": colour, "label": _label(prediction), "markersize": 3.5 if few else 1.5, "elinewidth": 0.7}
+            one.errorbar(
+                predicted, value, bars(value, interval) if few else None, fmt="o", alpha=0.8 if few else 0.5, **style
+            )
+    for one, title in zip(axes, ("rate (Hz)", "count variance", "pair correlation"), strict=True):
+        one.set(title=title, xlabel="predicted", ylabel="measured")
+        one.locator_params(nbins=5)
+        diagonal(one)
+    axes[0].legend(frameon=False)
+    return figure
+
+
+def _draw_matrix(axes: Any, matrix: Floats, limit: float, title: str) -> Any:
+    axes.set(title=title, xlabel="neuron", facecolor="#dddddd")
+    axes.locator_params(integer=True, min_n_ticks=1)
+    return axes.imshow(np.where(np.eye(len(matrix)), np.nan, matrix), cmap="RdBu_r", vmin=-limit, vmax=limit)
+
+
+def _colour_limit(matrix: Floats) -> float:
+    sizes = np.abs(matrix[~np.eye(len(matrix), dtype=bool)])
+    return max(float(np.percentile(sizes, 99.5)) if sizes.size else 0.0, 1e-6)
+
+
+def covariances(case: Validation) -> "Figure":
+    matrices = {"measured": case.measured.count_covariance}
+    matrices |= {_label(prediction): prediction.count_covariance for prediction, _ in reversed(_theories(case))}
+    figure, axes = panels(len(matrices), 3.2)
+    for one, (title, matrix) in zip(axes, matrices.items(), strict=True):
+        image = _draw_matrix(one, matrix, _colour_limit(matrices["measured"]), title)
+    figure.colorbar(image, ax=axes, label="covariance (spikes²)", shrink=0.85)
+    return figure
+
+
+def calibration(cases: Sequence[Validation]) -> "Figure":
+    figure, (curve, errors) = panels(2, 3.8)
+    labelled = set()
+    for case in cases:
+        counted, interval = case.measured.choice_probability, case.measured.choice_probability_ci
+        for prediction, colour in _theories(case):
+            if (
+                (predicted := prediction.choice_probability) is not None
+                and counted is not None
+                and interval is not None
+            ):
+                label = None if _label(prediction) in labelled else _label(prediction)
+                labelled.add(_label(prediction))
+                curve.errorbar(
+                    predicted, counted, bars(counted, interval), fmt="o", color=colour, markersize=4, label=label
+                )
+                errors.errorbar(
+                    predicted, counted - predicted, bars(counted, interval), fmt="o", color=colour, markersize=4
+                )
+    curve.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel="predicted probability", ylabel="counted frequency")
+    diagonal(curve)
+    curve.legend(frameon=False)
+    errors.axhspan(
+        -cases[0].tolerances.choice, cases[0].tolerances.choice, color="#eeeeee", zorder=0, label="tolerance"
+    )
+    errors.axhline(0, color=GREY, linewidth=0.8)
+    errors.set(xlim=(-0.02, 1.02), xlabel="predicted probability", ylabel="counted minus predicted")
+    errors.legend(frameon=False)
+    return figure
+
+
+def moments(result: Prediction | Measurement) -> "Figure":
+    figure, (rates, fano, matrix) = panels(3)
+    mean_count = result.rate_hz * result.model.window_ms / 1000
+    rates.plot(result.rate_hz, "o", color=BLUE, markersize=3)
+    fano.plot(divide(result.count_covariance.diagonal(), mean_count), "o", color=BLUE, markersize=3)
+    for one, title in ((rates, "rate (Hz)"), (fano, "Fano factor")):
+        one.set(title=title, xlabel="neuron", ylim=(0, 1.1 * one.get_ylim()[1]))
+        one.locator_params(axis="x", integer=True, min_n_ticks=1)
+    limit = _colour_limit(result.count_covariance)
+    figure.colorbar(_draw_matrix(matrix, result.count_covariance, limit, "count covariance"), ax=matrix, shrink=0.85)
+    return figure

@@ -1,0 +1,77 @@
+"""The networks that `validate` checks when it is given no model."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..sim import Input, Model, Readout, Synapses, gaussian_weights, sparse_ei_weights
+from .validator import ValidationSet, validate_with_controls
+
+_STIMULI = (0.004, 0.02, 0.04, 0.07, 0.12)
+"""By how much the first pool's drive exceeds the second's, in mV/ms: from near chance to easy."""
+
+
+def _single_neurons() -> Model:
+    mean, std = (grid.ravel() for grid in np.meshgrid([0.7, 1.0, 1.5, 2.0, 3.0, 5.0], [1.0, 2.0, 4.0, 8.0]))
+    return Model(synapses=Synapses(weights=np.zeros((24, 24))), input=Input(mean=mean, std=std), window_ms=50)
+
+
+def _pair() -> Model:
+    return Model(synapses=Synapses(weights=[[0, 0], [3, 0]], tau_ms=5), input=Input(mean=1.0, std=2.0), window_ms=100)
+
+
+def _feedforward() -> Model:
+    layer = np.repeat([0, 1, 2], [30, 20, 10])
+    weights = np.random.default_rng(1).normal(0.2, 0.9, (60, 60)) * (layer[:, None] == layer + 1)
+    drive = Input(mean=np.where(layer == 0, 1.2, 0.9), std=2.0, correlation=0.05)
+    return Model(synapses=Synapses(weights=weights, tau_ms=5), input=drive, window_ms=500)
+
+
+def _dense_random() -> Model:
+    weights = gaussian_weights(n_neurons=100, coupling_mv=6.0, seed=2)
+    return Model(synapses=Synapses(weights=weights), input=Input(mean=1.0, std=2.5), window_ms=50)
+
+
+def _sparse_ei() -> Model:
+    weights = sparse_ei_weights(n_neurons=200, excitatory_mv=0.7, inhibitory_mv=-3.0, seed=3)
+    return Model(
+        synapses=Synapses(weights=weights, tau_ms=4, delay_ms=1.5), input=Input(mean=1.1, std=2.0), window_ms=100
+    )
+
+
+def decision_network(stimulus: float) -> Model:
+    """Two pools of 20 that excite themselves and compete through 10 inhibitory neurons."""
+    pool = np.repeat([0, 1, 2], [20, 20, 10])
+    between_pools = np.array([[0.4, 0.0, -0.8], [0.0, 0.4, -0.8], [0.3, 0.3, 0.0]])
+    weights = between_pools[pool[:, None], pool] * (1 - np.eye(50))
+    return Model(
+        synapses=Synapses(weights=weights, tau_ms=5),
+        input=Input(mean=1.0 + stimulus * np.array([0.5, -0.5, 0.0])[pool], std=2.0),
+        readout=Readout(weights=(pool == np.arange(2)[:, None]).astype(float)),
+        window_ms=200,
+    )
+
+
+def suite_models() -> dict[str, Model]:
+    return {
+        "single neurons": _single_neurons(),
+        "connected pair": _pair(),
+        "feedforward": _feedforward(),
+        "dense random": _dense_random(),
+        "sparse E/I": _sparse_ei(),
+        **{f"decision {stimulus:g}": decision_network(stimulus) for stimulus in _STIMULI},
+    }
+
+
+def validate_suite(theory: str = "response", **options: Any) -> ValidationSet:
+    """Validate the built-in networks, with the options of `validate`.
+
+    Each has a negative control on the same spikes: a prediction made with the threshold 2 mV too high.
+    """
+    models = suite_models()
+    controls = {
+        name: replace(model, neuron=replace(model.neuron, v_threshold_mv=model.neuron.v_threshold_mv + 2))
+        for name, model in models.items()
+    }
+    return validate_with_controls(models, controls, theory, **options)

@@ -1,0 +1,166 @@
+"""The main job: predict, simulate until the verdict is decided, and compare."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..mnn.prediction import Prediction, predict_quietly
+from ..sim.errors import InputError
+from ..sim.model import Model
+from .compare import FAIL, FEWEST_SPIKES, INCONCLUSIVE, PASS, Check, Comparison, Tolerances, overall
+from .measurement import Measurement, measure, name_neurons
+from .progress import Progress
+from .sampling import Sampler
+
+RISK = 0.05
+"""The chance that any interval of a validation, at any of its looks, misses the true error."""
+
+_DEFAULT_TOLERANCES = Tolerances()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Validation:
+    """`verdict` is `pass`, `fail` or `inconclusive`, and is that of `predicted`. `classic` stands beside it."""
+
+    verdict: str
+    checks: dict[str, Check]
+    """Under `rate`, `variance`, and where they apply `correlation` and `choice`."""
+    classic_checks: dict[str, Check]
+    control_checks: dict[str, Check] | None
+    """In the built-in suite: those of a prediction for a wrong model, which must fail."""
+    warnings: tuple[str, ...]
+    tolerances: Tolerances
+    planned_looks: int
+    predicted: Prediction
+    classic: Prediction
+    measured: Measurement
+
+    @property
+    def model(self) -> Model:
+        return self.measured.model
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ValidationSet:
+    """Validations by name. The set passes if all do, and fails if any does."""
+
+    cases: dict[str, Validation]
+
+    @property
+    def verdict(self) -> str:
+        return overall(case.verdict for case in self.cases.values())
+
+
+def validate(
+    model: Model,
+    theory: str | Prediction = "response",
+    *,
+    tolerances: Tolerances = _DEFAULT_TOLERANCES,
+    recurrent_noise: str | None = None,
+    seed: int = 0,
+    duration_s: float | None = None,
+    max_duration_s: float | None = None,
+    dt_ms: float | None = None,
+    workers: int | None = None,
+    progress: bool = False,
+) -> Validation:
+    """Check a theory against Brian2. `theory` is a name, or a prediction made beforehand, even of another model.
+
+    The simulation goes on until the verdict is decided or `max_duration_s` is spent; `duration_s` fixes its
+    length instead. An unstable prediction fails, and an unconverged one is inconclusive.
+    """
+    plan = Sampler(model, seed=seed, duration_s=duration_s, max_duration_s=max_duration_s, dt_ms=dt_ms, workers=workers)
+    return _validate(model, plan, theory, recurrent_noise, tolerances, Progress(progress), None)
+
+
+def validate_all(models: Mapping[str, Model], theory: str = "response", **options: Any) -> ValidationSet:
+    """Validate each model, with the options of `validate`: say, one network under several stimuli.
+
+    The k-th model is simulated with seed + k.
+    """
+    return validate_with_controls(models, {}, theory, **options)
+
+
+def validate_with_controls(
+    models: Mapping[str, Model],
+    controls: Mapping[str, Model],
+    theory: str,
+    *,
+    tolerances: Tolerances = _DEFAULT_TOLERANCES,
+    recurrent_noise: str | None = None,
+    seed: int = 0,
+    progress: bool = False,
+    **settings: Any,
+) -> ValidationSet:
+    if not models:
+        raise InputError("there is no model to validate")
+    settings = dict.fromkeys(("duration_s", "max_duration_s", "dt_ms", "workers")) | settings
+    plans = {name: Sampler(model, seed=seed + k, **settings) for k, (name, model) in enumerate(models.items())}
+    shown = Progress(progress)
+    return ValidationSet(
+        cases={
+            name: _validate(
+                model, plans[name], theory, recurrent_noise, tolerances, shown.under(name), controls.get(name)
+            )
+            for name, model in models.items()
+        }
+    )
+
+
+def _validate(
+    model: Model,
+    sampler: Sampler,
+    theory: str | Prediction,
+    recurrent_noise: str | None,
+    tolerances: Tolerances,
+    progress: Progress,
+    control: Model | None,
+) -> Validation:
+    with progress.stage("predicting"):
+        predicted = theory if isinstance(theory, Prediction) else predict_quietly(model, theory, recurrent_noise)
+        if _layout(predicted.model) != _layout(model):
+            raise InputError("the prediction is for another number of neurons, window or number of choices")
+        classic = predicted if theory == "classic" else predict_quietly(model, "classic")
+    readout = None if model.readout is None else model.readout.weights
+    for sample in sampler.samples(progress):
+        comparison = Comparison(sample, readout, tolerances, RISK / len(sampler.looks))
+        checks = comparison.checks(predicted)
+        verdict = overall(check.verdict for check in checks.values())
+        if verdict != INCONCLUSIVE or predicted.status != "ok" or not sample.spikes.any():
+            break
+    verdict = {"ok": verdict, "unstable": FAIL, "unconverged": INCONCLUSIVE}[predicted.status]
+
+    notes = list(predicted.warnings)
+    if not sample.spikes.any():
+        notes.append("The network is silent, so there is nothing to compare.")
+    elif len(comparison.left_out):
+        notes.append(
+            f"The variance and correlation checks leave out {name_neurons(comparison.left_out)}: "
+            f"fewer than {FEWEST_SPIKES} spikes, or the same count in every window."
+        )
+    if verdict == INCONCLUSIVE and predicted.status == "ok" and sample.spikes.any():
+        needed = max(check.needed_duration_s or 0.0 for check in checks.values())
+        advice = f"about {float(f'{1.5 * needed:.2g}'):,.0f} s" if needed > sample.duration_s else "more"
+        notes.append(f"{sample.duration_s:,g} s of spikes did not decide; try {advice} (--max-duration-s).")
+    control_checks = None
+    if control is not None:
+        control_checks = comparison.checks(predict_quietly(control, predicted.theory, recurrent_noise))
+        if verdict == PASS and overall(check.verdict for check in control_checks.values()) != FAIL:
+            verdict = INCONCLUSIVE
+            notes.append("The negative control did not fail, so passing means nothing at these tolerances.")
+    return Validation(
+        verdict=verdict,
+        checks=checks,
+        classic_checks=comparison.checks(classic),
+        control_checks=control_checks,
+        warnings=tuple(notes),
+        tolerances=tolerances,
+        planned_looks=len(sampler.looks),
+        predicted=predicted,
+        classic=classic,
+        measured=measure(model, sampler, sample),
+    )
+
+
+def _layout(model: Model) -> tuple[int, float, int]:
+    return model.n_neurons, model.window_ms, 0 if model.readout is None else len(model.readout.weights)
