@@ -38,7 +38,9 @@ def _plain(value: Any, most_values: float) -> Any:
 
 
 def _members(result: Any) -> dict[str, Any]:
-    """A result's fields by name. The model and the raster are for `arrays.npz`."""
+    """A result's fields by name. The model and the raster are for `arrays.npz`. A result may choose its own."""
+    if hasattr(result, "json_members"):
+        return result.json_members()
     names = (*_DERIVED.get(type(result), ()), *(item.name for item in fields(result)))
     members = {name: one for name in names if not isinstance(one := getattr(result, name), Model | Spikes)}
     if isinstance(result, Prediction | Measurement):

@@ -36,7 +36,10 @@ _HOW_TO_READ = Text(
 
 @singledispatch
 def page_of(result: Any) -> Page:
-    raise TypeError(f"a {type(result).__name__} is not a result")
+    """Studies and scores bring their own `page` method."""
+    if not hasattr(result, "page"):
+        raise TypeError(f"a {type(result).__name__} is not a result")
+    return result.page()
 
 
 @page_of.register
@@ -179,7 +182,7 @@ def _case_figures(prefix: str, case: Validation) -> list[Block]:
     if (check := case.checks.get("correlation")) and check.details:
         caption += (
             f" The true pair correlations have RMS {check.details['rms_correlation']:.3f}. Sampling noise lets even a "
-            f"perfect theory explain only {check.details['noise_ceiling']:.0%} of the measured ones (the noise ceiling)."
+            f"perfect theory explain only {check.details['noise_ceiling']:.0%} of the measured ones: the noise ceiling."
         )
     return [
         Plot(f"{prefix}agreement", caption, partial(plots.agreement, case)),
