@@ -36,7 +36,7 @@ class Grid:
             fineness /= 1.5
             self.resolved = False
         self.nodes = nodes
-        self.nodes[0] = 1e-3 * nodes[1]
+        self.nodes[0] = 0.02 * nodes[1]
         self._basis = CubicSpline(
             np.concatenate([[0.0], self._warp(nodes[1:])]),
             np.eye(len(nodes)),
@@ -47,7 +47,7 @@ class Grid:
         nodes = [0.0]
         while (omega := nodes[-1]) < top:
             step = max(self._first_step, omega * min(0.3 * max(omega / self._knee, 1), 1.0))
-            step = min(step, np.min(0.7 * np.hypot(self._peaks - omega, self._widths), initial=np.inf))
+            step = min(step, np.min(0.55 * np.hypot(self._peaks - omega, self._widths), initial=np.inf))
             step = min(step, self._delay_step * max(omega / self._knee, 1) ** 2 + 0.02 * omega)
             nodes.append(omega + step / fineness)
         return np.array(nodes)

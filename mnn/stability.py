@@ -81,10 +81,10 @@ def _phase_change(weights: Floats, factors_at: Callable[[float], Complexes], pat
     def change(start: _Sample, end: _Sample, depth: int) -> float:
         # A determinant gives the phase up to whole turns. The slopes tell the turns, if they agree with it.
         first, second = (one.slope @ (end.factors - start.factors) for one in (start, end))
-        expected = (first + second).imag / 2
+        expected = float(np.imag(first + second)) / 2
         miss = (end.phase - start.phase - expected + np.pi) % (2 * np.pi) - np.pi
         if depth == 0 or (abs(miss) < 0.3 and abs(first - second) < 1):
-            return expected + miss
+            return float(expected + miss)
         middle = sample((start.position + end.position) / 2)
         return change(start, middle, depth - 1) + change(middle, end, depth - 1)
 

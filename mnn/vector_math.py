@@ -49,7 +49,7 @@ def _polynomial(coefficients: Sequence[float]) -> Any:
 def _economised(function: Any, reach: float, degree: int) -> list[float]:
     """The polynomial through Chebyshev points of -reach to reach, which needs fewer terms than Taylor's."""
     series = np.polynomial.Chebyshev.interpolate(function, degree, domain=[-reach, reach])
-    return series.convert(kind=np.polynomial.Polynomial).coef.tolist()
+    return series.convert(kind=np.polynomial.Polynomial).coef.astype(float).tolist()
 
 
 def four_polynomials(name: str, table: Any) -> Any:

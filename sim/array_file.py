@@ -28,7 +28,7 @@ def read_array(path: Path, shape: Shape) -> Any:
         raise InputError(f"{path} is a {suffix} file; save it as .csv, .txt, .npy or .npz")
     text = None if suffix in (".npy", ".npz") else files.read_text(path)
     try:
-        array = _read_binary(path) if text is None else parse_table(text, shape)
+        array: Any = _read_binary(path) if text is None else parse_table(text, shape)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except DAMAGED as error:

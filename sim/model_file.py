@@ -101,7 +101,9 @@ def _checked_sections(document: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
         sections[name] = _lower_keys(section, f"{name}.")
         for key in sections[name]:
             elsewhere = [full for full in every_key if full.endswith(f".{key}") and key not in _KEYS[name]]
-            checks.require_known("key", f"{name}.{key}", elsewhere or [f"{name}.{one}" for one in _KEYS[name]])
+            if elsewhere:
+                raise InputError(f"unknown key {name}.{key}; did you mean {elsewhere[0]}?")
+            checks.require_known("key", f"{name}.{key}", [f"{name}.{one}" for one in _KEYS[name]])
     for key in (*_REQUIRED, *(["readout.weights"] if "readout" in sections else [])):
         name, _, field = key.partition(".")
         if field not in sections.get(name, {}):

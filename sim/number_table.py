@@ -61,10 +61,14 @@ def parse_table(text: str, shape: Shape) -> Floats:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_CLEAN_UP)
     lines = [(k + 1, line) for k, line in enumerate(text.split("\n")) if line.strip() and not _COMMENT.match(line)]
-    readings, failures = [], []
+    readings, failures, most_rows = [], [], 0
     for separator in (one for one in (";", "\t", "|", ",", " ") if one == " " or one in text):
         try:
-            readings.append(_read(_data_rows(lines, separator), separator, shape))
+            rows = _data_rows(lines, separator)
+            # A lone column must not pass off as notes the lines in which a separator finds numbers.
+            if len(rows[0].cells) > 1 or len(rows) >= most_rows:
+                most_rows = max(most_rows, len(rows))
+                readings.append(_read(rows, separator, shape))
         except _Misread as failure:
             failures.append(failure)
     if not readings:

@@ -56,10 +56,10 @@ class Page(NamedTuple):
     body: Callable[[], list[Block]]
 
 
-def number(value: float, form: str) -> str:
+def number(value: Any, form: str) -> str:
     """`value` in a format such as ".1%", or a dash where it is undefined."""
     return format(value, form) if value is not None and abs(value) < 1e12 else "-"
 
 
-def with_interval(value: float, interval: Sequence[float], form: str) -> str:
+def with_interval(value: Any, interval: Any, form: str) -> str:
     return f"{number(value, form)} [{number(interval[0], form)}, {number(interval[1], form)}]"

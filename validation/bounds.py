@@ -20,12 +20,13 @@ def rms_bounds(by_group: Floats, tail: float) -> Bounds:
 
     Products of different groups estimate the mean square without the noise's own square. That estimate is
     treated as a scaled noncentral chi-square with the variance it would have at each candidate size,
-    4 size^2 scale + 2 trace(noise^2), so the bounds hold with one value or many, correlated or not.
+    4 size^2 scale + 2 trace(noise^2). The scale is the noise in its strongest direction, the worst case, so
+    the bounds hold with one value or many, correlated or not.
     """
     n, length = by_group.shape
     mean = by_group.mean(axis=0)
     deviations = by_group - mean
-    gram, along = deviations @ deviations.T / length, deviations @ mean / length
+    gram = deviations @ deviations.T / length
     noise = np.trace(gram) / (n * (n - 1))
     square = max(float(mean @ mean / length - noise), 0.0)
     if n < 4:
@@ -38,9 +39,9 @@ def rms_bounds(by_group: Floats, tail: float) -> Bounds:
     sums = (gram * others).sum(axis=1)
     centred = gram - (sums[:, None] + sums) / (n - 2) + sums.sum() / ((n - 1) * (n - 2))
     noise_squared = max((centred[others] ** 2).sum() / (n * (n - 3)) / (n * (n - 1)), noise**2 / length)
-    # The noise along the error's direction, which each group takes from the other groups.
-    projections = along - (gram.diagonal() - gram.diagonal().mean()) / (n - 1)
-    scale = max(projections.var(ddof=1) / n / (square + noise), noise_squared / noise)
+    # With more values than groups, all sample eigenvalues stand on a floor that is no direction's own.
+    eigenvalues = np.linalg.eigvalsh(gram) / (n * (n - 1))
+    scale = np.clip(eigenvalues[-1] - np.median(eigenvalues), noise_squared / noise, np.sqrt(noise_squared))
     freedom = noise_squared / scale**2
 
     def excess(size: float) -> float:
@@ -49,10 +50,11 @@ def rms_bounds(by_group: Floats, tail: float) -> Bounds:
         variance = 1 - freedom / (2 * total)
         return (np.sqrt(square / scale + freedom) - np.sqrt(max(total - variance, 0.0))) / np.sqrt(variance)
 
-    quantile, value = t_quantile(n, tail), float(np.sqrt(square))
-    far = value + np.sqrt(scale) * (2 * quantile + np.sqrt(freedom) + 2)
-    low = brentq(lambda size: excess(size) - quantile, 0, far) if excess(0) > quantile else 0.0
-    return Bounds(value, min(low, value), brentq(lambda size: excess(size) + quantile, 0, far))
+    # Near size 0 noise of either sign looks like an error, so the lower bound takes half the tail.
+    above, below, value = t_quantile(n, tail / 2), t_quantile(n, tail), float(np.sqrt(square))
+    far = value + np.sqrt(scale) * (2 * above + np.sqrt(freedom) + 2)
+    low = brentq(lambda size: excess(size) - above, 0, far) if excess(0) > above else 0.0
+    return Bounds(value, min(low, value), brentq(lambda size: excess(size) + below, 0, far))
 
 
 def median_bounds(errors: Floats, lowest: Floats, highest: Floats) -> Bounds:

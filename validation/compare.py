@@ -8,7 +8,7 @@ outside, and is otherwise inconclusive.
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -79,7 +79,7 @@ def judge(measure: str, bounds: Bounds, tolerance: float, duration_s: float) -> 
     value, low, high = bounds
     verdict = PASS if high <= tolerance else FAIL if low > tolerance else INCONCLUSIVE
     needed = None
-    if verdict == INCONCLUSIVE and np.isfinite(high) and value != tolerance:
+    if verdict == INCONCLUSIVE and np.isfinite([value, high]).all() and value != tolerance:
         needed = duration_s * (((high if value < tolerance else low) - value) / (tolerance - value)) ** 2
     return Check(
         measure=measure,
@@ -138,7 +138,7 @@ class Comparison:
         return self._judge("median_error", bounds, self._tolerances.variance, _FEWEST_WINDOWS)
 
     @cached_property
-    def _pairs(self) -> tuple[Floats, Floats, Bounds]:
+    def _pairs(self) -> tuple[Any, Floats, Bounds]:
         picks = np.linspace(0, len(self._usable) - 1, min(len(self._usable), MOST_CORRELATED)).round().astype(int)
         by_group = self._sample.pair_correlations_by_group(self._usable[picks])
         return self._usable[picks], by_group, rms_bounds(by_group, self._tail / 2)
@@ -150,16 +150,15 @@ class Comparison:
         neurons, by_group, signal = self._pairs
         expected = np.nan_to_num(correlation_of(predicted[np.ix_(neurons, neurons)]))
         error = rms_bounds(by_group - expected[np.triu_indices(len(neurons), 1)], self._tail / 2)
-        shares = np.array([error.value, error.low, error.high]) / np.maximum(
-            [signal.value, signal.high, signal.low], 1e-9
-        )
+        sizes = zip(error, (signal.value, signal.high, signal.low), strict=True)
+        shares = [top / bottom if bottom else np.inf for top, bottom in sizes]
         weak = self._judge("rms_error", error, weak_limit, _FEWEST_WINDOWS)
         left = self._judge("explained", Bounds(*shares), np.sqrt(1 - least), _FEWEST_WINDOWS)
-        low, high = (1 - share**2 if share < 1e3 else -np.inf for share in reversed(left.interval))
+        low, high = (1 - share**2 for share in reversed(left.interval))
         strong = replace(left, value=1 - left.value**2, interval=(low, high), tolerance=least)
         check = weak if signal.value < WEAK_CORRELATION else strong
         if signal.low < WEAK_CORRELATION <= signal.high:
-            # Either rule may apply. The share explained is then judged only where it would.
+            # Either rule may apply, so decide only where both agree.
             limits = np.sqrt(1 - least) * np.array([WEAK_CORRELATION, signal.high])
             decided = error.high <= min(weak_limit, limits[0]) or error.low > max(weak_limit, limits[1])
             verdict = weak.verdict if decided else INCONCLUSIVE

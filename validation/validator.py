@@ -140,7 +140,7 @@ def _validate(
         )
     if verdict == INCONCLUSIVE and predicted.status == "ok" and sample.spikes.any():
         needed = max(check.needed_duration_s or 0.0 for check in checks.values())
-        advice = f"about {float(f'{1.5 * needed:.2g}'):,.0f} s" if needed > sample.duration_s else "more"
+        advice = f"about {float(f'{1.5 * needed:.2g}'):,.0f} s" if 1 < needed / sample.duration_s < 1e4 else "more"
         notes.append(f"{sample.duration_s:,g} s of spikes did not decide; try {advice} (--max-duration-s).")
     control_checks = None
     if control is not None:

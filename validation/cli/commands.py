@@ -67,13 +67,13 @@ def _validate(options: Any) -> Any:
     given = {
         key.removeprefix("tolerance_"): value for key, value in vars(options).items() if key.startswith("tolerance_")
     }
-    settings = _simulation_settings(options) | {
+    settings: dict[str, Any] = _simulation_settings(options) | {
         "theory": options.theory,
         "recurrent_noise": options.recurrent_noise,
         "tolerances": validation.Tolerances(**{key: value for key, value in given.items() if value is not None}),
     }
     if len(models) == 1:
-        return validation.validate(*models.values(), **settings)
+        return validation.validate(models.popitem()[1], **settings)
     return validation.validate_all(models, **settings) if models else validation.validate_suite(**settings)
 
 

@@ -1,0 +1,125 @@
+"""Measure the accuracy figures of docs/accuracy.md against Brian2.
+
+python scripts/measure_accuracy.py networks    weak and strong coupling, at two windows (about 15 minutes)
+python scripts/measure_accuracy.py neurons     the simulator's bias on single neurons (1 minute)
+python scripts/measure_accuracy.py coverage    of the 95% intervals (1 minute)
+"""
+
+import sys
+from dataclasses import replace
+
+import numpy as np
+
+from spikemoments.mnn import moment_activation, predict
+from spikemoments.sim import LIF, Input, Model, Readout, Synapses, gaussian_weights, sparse_ei_weights
+from spikemoments.sim.simulator import Simulator
+from spikemoments.validation import Tolerances, simulate
+from spikemoments.validation.compare import Comparison
+from spikemoments.validation.estimators import CountSample, correlation_of
+
+TRIALS, TRIAL_MS = 512, 10_000
+
+
+def network(seed, weights, radius, *, tau_ms=0, delay_ms=0, mean=1.0, std=2.0, correlation=0.0, unlike=False):
+    """`weights`, scaled until K has `radius`; for weak coupling, cut off at 15% of the gap."""
+    rng, n = np.random.default_rng(seed), len(weights)
+    neuron = LIF()
+    if unlike:
+        neuron = LIF(
+            tau_m_ms=rng.uniform(15, 25, n),
+            v_threshold_mv=rng.uniform(18, 22, n),
+            v_reset_mv=rng.uniform(-2, 2, n),
+            t_ref_ms=rng.uniform(2, 5, n),
+        )
+        mean, std = mean * rng.uniform(0.85, 1.25, n), std * rng.uniform(0.8, 1.2, n)
+    largest = 0.15 * np.min(neuron.v_threshold_mv - neuron.v_reset_mv) if radius <= 0.25 else np.inf
+    scale = radius / 0.03 / np.abs(np.linalg.eigvals(weights)).max()
+    for _ in range(5):
+        synapses = Synapses(weights=np.clip(scale * weights, -largest, largest), tau_ms=tau_ms, delay_ms=delay_ms)
+        model = Model(neuron=neuron, synapses=synapses, input=Input(mean=mean, std=std, correlation=correlation))
+        prediction = predict(model)
+        scale *= radius / prediction.spectral_radius
+    # Three choices that are about equally likely, which is where probabilities are most sensitive.
+    readout, rate = rng.normal(size=(3, n)), prediction.rate_hz
+    return replace(model, readout=Readout(weights=readout - np.outer(readout @ rate, rate) / (rate @ rate)))
+
+
+def networks():
+    def gaussian(n, seed):
+        return gaussian_weights(n_neurons=n, coupling_mv=1, seed=seed)
+
+    ei = sparse_ei_weights(n_neurons=150, excitatory_mv=1, inhibitory_mv=-5, connection_probability=0.2, seed=104)
+    yield "40, jumps, delay", network(101, gaussian(40, 101), 0.22, delay_ms=1, std=2.5)
+    yield "60, 3 ms, shared noise", network(102, gaussian(60, 102), 0.24, tau_ms=3, correlation=0.15, mean=0.9)
+    yield "80, jumps, unlike, shared noise", network(103, gaussian(80, 103), 0.21, correlation=0.05, unlike=True)
+    yield "150, sparse E/I, 5 ms, delay", network(104, ei.toarray(), 0.15, tau_ms=5, delay_ms=2, mean=1.2)
+    yield "200, 10 ms, unlike, delay", network(105, gaussian(200, 105), 0.245, tau_ms=10, delay_ms=3, unlike=True)
+    yield "50, 5 ms, regular firing", network(106, gaussian(50, 106), 0.11, tau_ms=5, mean=1.6, std=1.0)
+    yield "50, jumps, regular firing", network(107, gaussian(50, 107), 0.2, mean=1.5, std=1.2)
+    yield "100, jumps", network(108, gaussian(100, 108), 0.5, std=2.5)
+    yield "200, jumps, delay", network(109, gaussian(200, 109), 0.5, delay_ms=1.5, mean=1.2, std=3.0)
+    yield (
+        "100, 5 ms, unlike, shared noise",
+        network(110, gaussian(100, 110), 0.5, tau_ms=5, correlation=0.1, unlike=True),
+    )
+    yield "120, 10 ms, delay", network(111, gaussian(120, 111), 0.5, tau_ms=10, delay_ms=2, mean=1.2)
+
+
+def measure_networks():
+    print("| Network | Radius | Theory | Rates | Variances | Explained | Choices |\n" + "|---" * 7 + "|")
+    for name, model in networks():
+        with Simulator(model, seed=1) as simulator:
+            counts = np.array([trial.spikes.counts(50) for trial in simulator.run(range(TRIALS), TRIAL_MS)])
+        by_window = {50: counts, 500: counts.reshape(TRIALS, -1, 10, model.n_neurons).sum(axis=2)}
+        plain = "variance" if model.synapses.tau_ms else "rate"
+        for theory, rule in (("response", None), ("response", plain), ("classic", None)):
+            rows = []
+            for window_ms, windows in by_window.items():
+                prediction = predict(replace(model, window_ms=window_ms), theory, recurrent_noise=rule)
+                comparison = Comparison(CountSample(windows, window_ms), model.readout.weights, Tolerances(), 0.05)
+                checks = comparison.checks(prediction)
+                explained = checks["correlation"].details["explained"]
+                rows.append((100 * checks["variance"].value, 100 * explained, checks["choice"].value))
+            cells = [f"{a:{form}} / {b:{form}}" for a, b, form in zip(*rows, (".1f", ".1f", ".3f"), strict=True)]
+            first = (name, f"{prediction.spectral_radius:.2f}") if (theory, rule) == ("response", None) else ("", "")
+            label = f"rule `{rule}`" if rule else f"`{theory}`"
+            print("|", " | ".join([*first, label, f"{100 * checks['rate'].value:.2f}", *cells]), "|", flush=True)
+
+
+def measure_neurons():
+    mean, std = (one.ravel() for one in np.meshgrid([-1, 0, 0.5, 0.8, 1, 1.2, 2, 3, 5], [0.3, 0.6, 1, 2, 3, 5, 10]))
+    theory = moment_activation(mean, std)
+    kept, copies = theory.rate > 0.005, 8
+    drive = Input(mean=np.tile(mean[kept], copies), std=np.tile(std[kept], copies))
+    model = Model(synapses=Synapses(weights=np.zeros((copies * kept.sum(),) * 2)), input=drive)
+    measured = simulate(model, seed=1, duration_s=10_240)
+    bias = measured.rate_hz.reshape(copies, -1).mean(axis=0) / (1000 * theory.rate[kept]) - 1
+    se = np.sqrt((measured.rate_hz_se**2).reshape(copies, -1).sum(axis=0)) / copies / (1000 * theory.rate[kept])
+    worst = np.argmax(abs(bias))
+    print(
+        f"{kept.sum()} inputs at step {measured.run.dt_ms} ms: mean bias {bias.mean():+.3%}; largest {bias[worst]:+.3%}"
+    )
+    print(f"(SE {se[worst]:.3%}) at mean {mean[kept][worst]}, std {std[kept][worst]}")
+
+
+def measure_coverage():
+    weights = gaussian_weights(n_neurons=40, coupling_mv=6, seed=1)
+    base = Model(synapses=Synapses(weights=weights, tau_ms=5), input=Input(mean=1.1, std=1.5, correlation=0.05))
+    for window_ms in (50, 500):
+        model, upper = replace(base, window_ms=window_ms), np.triu_indices(40, 1)
+        runs = [simulate(model, seed=seed, duration_s=160) for seed in range(100)]
+        # The truth is the mean of all runs, so each run is a hundredth of it.
+        rate, covariance = (
+            np.mean([getattr(run, key) for run in runs], axis=0) for key in ("rate_hz", "count_covariance")
+        )
+        for name, truth, intervals in (
+            ("rates", rate, [run.rate_hz_ci for run in runs]),
+            ("variances", covariance.diagonal(), [run.count_covariance_ci.diagonal().T for run in runs]),
+            ("correlations", correlation_of(covariance)[upper], [run.correlation_ci[upper] for run in runs]),
+        ):
+            low, high = np.moveaxis(intervals, -1, 0)
+            print(f"{window_ms} ms, {name}: {np.mean((low <= truth) & (truth <= high)):.1%} of {low.size:,} intervals")
+
+
+if __name__ == "__main__":
+    {"networks": measure_networks, "neurons": measure_neurons, "coverage": measure_coverage}[sys.argv[1]]()
