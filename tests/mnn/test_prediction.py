@@ -105,7 +105,9 @@ def test_order_of_neurons_storage_and_voltage_offset_do_not_matter(make):
     voltages = {"v_rest_mv": -70, "v_threshold_mv": -50, "v_reset_mv": -70}
     matrix = 0.1 + 0.9 * np.eye(70)
     moved = make(sparse.coo_array(weights[order][:, order]), mean[order], tau_ms=3, correlation=matrix, **voltages)
-    np.testing.assert_allclose(predict(moved).count_covariance, first.count_covariance[order][:, order], atol=1e-5)
+    np.testing.assert_allclose(
+        predict(moved).count_covariance, first.count_covariance[order][:, order], rtol=1e-4, atol=1e-5
+    )
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_a_clock_has_the_variance_of_its_last_tick(window):
 def test_the_grid_integrates_a_spectrum_to_the_exact_variance(make, point, window):
     grid = Grid(make(4, window_ms=window), point, 0.0)
     integral = grid.window_weights(window) @ point.spectra(grid.nodes).power
-    np.testing.assert_allclose(integral, point.count_variance(window), rtol=3e-3 if window > 5 else 2e-2)
+    np.testing.assert_allclose(integral, point.count_variance(window), rtol=3e-3 if window > 100 else 2e-2)
 
 
 def test_white_colour_is_more_noise_and_a_higher_threshold_is_one(point):

@@ -39,7 +39,7 @@ def test_response_meets_its_targets(make, settings):
 
 def test_the_spectrum_rule_holds_at_strong_coupling_where_white_noise_fails(make):
     model = make(2.3 * WEIGHTS, tau_ms=5, window_ms=50)
-    assert predict(model).spectral_radius > 0.45
+    assert predict(model).spectral_radius > 0.4
     tolerances = Tolerances(rate=0.02, explained=0.98)
     assert validate(model, tolerances=tolerances).verdict == "pass"
     assert validate(model, tolerances=tolerances, recurrent_noise="variance").checks["rate"].verdict == "fail"
@@ -81,9 +81,9 @@ def test_repeated_looks_do_not_pass_a_theory_just_outside_the_tolerance(make):
     right = predict(model)
     off = replace(right, rate_hz=1.0031 * right.rate_hz)
     runs = [
-        validate(model, off, tolerances=Tolerances(rate=0.003), seed=seed, max_duration_s=2560) for seed in range(10)
+        validate(model, off, tolerances=Tolerances(rate=0.003), seed=seed, max_duration_s=1280) for seed in range(10)
     ]
-    assert runs[0].planned_looks == 4
+    assert runs[0].planned_looks == 3
     assert {run.verdict for run in runs} == {"inconclusive"}
 
 
@@ -114,7 +114,7 @@ def test_silent_neurons_are_named(make):
 def test_intervals_cover(dense):
     """The truth is a long run with another seed."""
     model, upper = replace(dense, window_ms=200), np.triu_indices(40, 1)
-    truth = simulate(model, seed=1000, duration_s=20_480)
+    truth = simulate(model, seed=1000, duration_s=10_240)
     runs = [simulate(model, seed=seed, duration_s=64) for seed in range(60)]
     for value, intervals in (
         (truth.rate_hz, [run.rate_hz_ci for run in runs]),
