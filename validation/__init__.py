@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from .compare import Check, Tolerances
     from .measurement import Measurement, simulate
     from .output import save_result
+    from .scoring import Scores, score
     from .storage import load_result
     from .suite import validate_suite
     from .validator import Validation, ValidationSet, validate, validate_all
@@ -15,11 +16,13 @@ if TYPE_CHECKING:
 _HOMES = {
     "Check": "compare",
     "Measurement": "measurement",
+    "Scores": "scoring",
     "Tolerances": "compare",
     "Validation": "validator",
     "ValidationSet": "validator",
     "load_result": "storage",
     "save_result": "output",
+    "score": "scoring",
     "simulate": "measurement",
     "validate": "validator",
     "validate_all": "validator",
@@ -29,11 +32,13 @@ _HOMES = {
 __all__ = [
     "Check",
     "Measurement",
+    "Scores",
     "Tolerances",
     "Validation",
     "ValidationSet",
     "load_result",
     "save_result",
+    "score",
     "simulate",
     "validate",
     "validate_all",

@@ -33,6 +33,7 @@ _TYPES = {
     ".compare": ("Check", "Tolerances"),
     ".measurement": ("Measurement",),
     ".sampling": ("Run",),
+    ".scoring.result": ("Scores", "GroupScores", "Measure"),
     ".validator": ("Validation", "ValidationSet"),
 }
 """The dataclasses that a file may hold, by module. Their names and fields are part of the format."""

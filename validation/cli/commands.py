@@ -9,6 +9,7 @@ from spikemoments import validation
 
 from ...sim import InputError, Model, load_model
 from ..progress import Progress
+from .score import run_score
 
 _EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 
@@ -16,9 +17,9 @@ _EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 def run(options: Any) -> int:
     if options.out is not None:
         _require_writable(options.out)
-    result = {"predict": _predict, "simulate": _simulate, "validate": _validate, "report": _report}[options.command](
-        options
-    )
+    result = {"predict": _predict, "simulate": _simulate, "validate": _validate, "report": _report, "score": run_score}[
+        options.command
+    ](options)
 
     from ..storage import Saved, current_versions
     from .terminal import show

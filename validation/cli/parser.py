@@ -5,6 +5,8 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
+from .score import add_score_options
+
 DEFAULT_FOLDER = Path("spikemoments-results")
 
 
@@ -45,6 +47,10 @@ def build_parser() -> argparse.ArgumentParser:
     simulate.add_argument("model", type=Path, metavar="MODEL", help="a model file")
     _add_out(simulate, None)
     _add_simulation(simulate, "until the rates' median standard error is under 1%%")
+
+    score = command("score", "measure the metacognition in any observer's table of trials")
+    _add_out(score, None)
+    add_score_options(score)
 
     report = command("report", "draw the figures and the report again from saved results")
     report.add_argument("folder", type=Path, metavar="DIR", help="a folder that --out wrote")
