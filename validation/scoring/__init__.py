@@ -1,0 +1,10 @@
+"""Measures of metacognition for any observer: a network, a person or a language model.
+
+`score` takes a table. The array functions under it need neither pandas nor files, and are in `discrimination`,
+`calibration`, `continuous`, `meta_d` and `bootstrap`.
+"""
+
+from .result import Scores
+from .scorer import score
+
+__all__ = ["Scores", "score"]

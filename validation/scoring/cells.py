@@ -1,0 +1,97 @@
+"""A column's text -> numbers, outcomes or labels, however they were spelt."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...sim.checks import MAX_MAGNITUDE, Floats
+from .table import Column
+
+NO_LABEL = frozenset({"", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>"})
+NO_NUMBER = NO_LABEL | {"none", "missing", "-", "--", "\u2014", ".", "?"}
+"""These may be the name of a stimulus, but are never a number."""
+
+_OUTCOMES = dict.fromkeys(("true", "t", "yes", "y", "correct", "right", "wahr", "vrai"), 1.0) | dict.fromkeys(
+    ("false", "f", "no", "n", "incorrect", "wrong", "error", "falsch", "faux"), 0.0
+)
+_LOOK_ALIKES = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2019": "'", "\u200b": None})
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[,. '])\d{3}((?P=mark)\d{3})*(?!(?P=mark))([.,]\d+)?")
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
+"""Its mark could set off decimals or thousands."""
+
+
+def tidy(text: str) -> str:
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_LOOK_ALIKES)
+    return text.strip(" \t\n'").lower()
+
+
+def is_among(column: Column, words: Collection[str]) -> NDArray[np.bool_]:
+    return np.array([tidy(text) in words for text in column.texts], np.bool_)[column.codes]
+
+
+def as_number(text: str) -> float:
+    """The value of a tidy cell, or NaN. A lone comma or point is the decimal mark."""
+    if not _NUMBER.fullmatch(text):
+        if (grouped := _GROUPED.fullmatch(text)) and not _EITHER.fullmatch(text):
+            text = text.replace(grouped["mark"], "")
+        text = text.replace(",", ".")
+        if not _NUMBER.fullmatch(text):
+            return np.nan
+    return float(text)
+
+
+def numbers(column: Column, decimal_comma_likely: bool = False, advice: str = "") -> Floats:
+    """The column's values, without their percent signs."""
+    texts = [tidy(text).removesuffix("%").rstrip() for text in column.texts]
+    values = np.array([as_number(text) for text in texts])[column.codes]
+    if (bad := np.isnan(values)).any():
+        raise column.complaint(bad, f"but must be a number{advice}")
+    if (bad := np.abs(values) > MAX_MAGNITUDE).any():
+        raise column.complaint(bad, f"but must be at most {MAX_MAGNITUDE:g} in size")
+    if any("," in text for text in texts):
+        _require_one_reading(column, texts, decimal_comma_likely)
+    return values
+
+
+def _require_one_reading(column: Column, texts: list[str], decimal_comma_likely: bool) -> None:
+    """1,234 is read as a decimal only where the rest of the column, or the file's separator, says so."""
+    clear = {marks[-1] for text in texts if not _EITHER.fullmatch(text) and (marks := re.findall("[.,]", text))}
+    doubted = {mark for mark in ",." if clear - {mark} or (mark == "," and not clear and not decimal_comma_likely)}
+    if not clear and any("." in text for text in texts):
+        doubted = {",", "."}
+    bad = np.array([bool(_EITHER.fullmatch(text)) and text[-4] in doubted for text in texts])[column.codes]
+    if bad.any():
+        raise column.complaint(bad, "which could have decimals or thousands; use decimal points and no other mark")
+
+
+def has_percent_signs(column: Column) -> bool:
+    """Whether the values are written as percentages. Some with the sign and some without could mean two scales."""
+    signed = np.array(["%" in text or "\uff05" in text for text in column.texts])[column.codes]
+    if signed.any() and not signed.all():
+        first = f"row {column.rows[0]} has {'a' if signed[0] else 'no'} percent sign"
+        raise column.complaint(signed != signed[0], f"but {first}; write one in every row or in none")
+    return bool(signed.any())
+
+
+def outcomes(column: Column) -> Floats:
+    """1 for a correct trial and 0 for a wrong one."""
+    texts = [{"100%": "1", "0%": "0"}.get(text, text) for text in map(tidy, column.texts)]
+    values = np.array([_OUTCOMES.get(text, as_number(text)) for text in texts])[column.codes]
+    if (bad := (values != 0) & (values != 1)).any():
+        raise column.complaint(bad, "but must be 1 or 0, true or false, or yes or no")
+    return values
+
+
+def labels(column: Column, known: dict[str | float, int]) -> NDArray[np.intp]:
+    """Each row's label as its number in `known`, which grows; -1 if there is none. 1 and 1.0 are one label."""
+
+    def number_of(text: str) -> int:
+        value = as_number(text)
+        return -1 if text in NO_LABEL else known.setdefault(text if np.isnan(value) else value, len(known))
+
+    return np.array([number_of(tidy(text)) for text in column.texts], np.intp)[column.codes]

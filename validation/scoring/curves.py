@@ -1,0 +1,50 @@
+"""Trials -> the points that the figures show. They are few, so a saved result does not grow with the table."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from ...sim.checks import Floats
+from ..estimators import LEVEL, divide, wilson_interval
+from .calibration import BINS, probability_bin
+from .continuous import coverage
+from .discrimination import risk_coverage, type2_roc
+from .scales import quantile_bin
+from .trials import Trials
+from .weighting import Levels
+
+_MOST_POINTS = 200
+_QUANTILE = float(ndtri((1 + LEVEL) / 2))
+
+
+def curves_of(trials: Trials) -> dict[str, Floats]:
+    loss = 1 - trials.outcome if trials.task == "choice" else trials.outcome
+    curves = {"by_confidence": _by_confidence(trials), "risk_coverage": _few(*risk_coverage(loss, trials.confidence))}
+    if trials.task == "choice" and 0 < trials.outcome.mean() < 1:
+        curves["type2_roc"] = _few(*type2_roc(trials.outcome, trials.confidence))
+    if trials.task == "continuous" and trials.scale.kind == "sd":
+        levels = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.68, 0.8, 0.9, 0.95, 0.99)
+        curves["coverage"] = np.array(
+            [(one, coverage(trials.outcome, -trials.confidence, level=one)) for one in levels]
+        )
+    return curves
+
+
+def _few(x: Floats, y: Floats) -> Floats:
+    picks = np.linspace(0, len(x) - 1, min(len(x), _MOST_POINTS)).round().astype(np.intp)
+    return np.stack([x[picks], y[picks]], axis=1)
+
+
+def _by_confidence(trials: Trials) -> Floats:
+    """One row a bin: mean confidence (or uncertainty), mean outcome, the ends of its interval, and the trials."""
+    if trials.scale.kind == "probability":
+        bins = Levels(probability_bin(trials.confidence))
+    else:
+        bins = Levels(quantile_bin(trials.confidence, BINS) if trials.scale.ratings is None else trials.confidence)
+    n = bins.totals(np.ones(len(trials.outcome)))
+    x, y = bins.totals(trials.confidence) / n, bins.totals(trials.outcome) / n
+    if trials.task == "choice":
+        interval = wilson_interval(y, n, _QUANTILE)
+    else:
+        se = np.sqrt(divide(bins.totals((trials.outcome - y[bins.index]) ** 2), n * (n - 1)))
+        interval = np.maximum(y[:, None] + _QUANTILE * se[:, None] * np.array([-1, 1]), 0)
+    return np.column_stack([-x if trials.scale.kind in ("uncertainty", "sd") else x, y, interval, n])

@@ -1,0 +1,79 @@
+"""Which column of a table plays which part, and so which task it records."""
+
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+
+from ...sim.errors import InputError
+from .table import find_column, plain_name
+
+TASKS = ("choice", "continuous")
+NAMES = {
+    "correct": ("correct", "accuracy", "is_correct", "acc"),
+    "stimulus": ("stimulus", "stimuli", "stim"),
+    "response": ("response", "responses", "resp"),
+    "error": ("error",),
+    "sd": ("sd", "std", "sigma"),
+    "uncertainty": ("uncertainty",),
+    "confidence": ("confidence", "conf"),
+}
+"""The headings that each part is looked for under, in order."""
+
+SURENESS = ("confidence", "uncertainty", "sd")
+"""A table is scored on one of these."""
+
+
+def assign_roles(
+    header: Sequence[str], given: Mapping[str, str], task: str | None, has_period: bool
+) -> tuple[str, dict[str, int]]:
+    """The task, and the position of the column for each part that it uses. `given` holds the user's own names."""
+    named = {role: _require_column(header, name, role) for role, name in given.items()}
+
+    def look_for(role: str) -> int | None:
+        found = (find_column(header, name) for name in NAMES[role])
+        return named[role] if role in named else next((k for k in found if k is not None and k not in taken), None)
+
+    def present(*roles: str) -> dict[str, int]:
+        return {role: k for role in roles if (k := look_for(role)) is not None}
+
+    taken = {k for role, k in named.items() if role != "by"}
+    if task is None:
+        spread = not present("correct") and present("sd")
+        hinted = has_period or "error" in named or ("correct" not in named and (present("error") or spread))
+        task = "continuous" if hinted else "choice"
+    main, other = ("correct", "error") if task == "choice" else ("error", "correct")
+    if other in named or (has_period and task == "choice"):
+        raise InputError(f"--{other if other in named else 'period'} does not apply to a {task} task")
+
+    pair = present("stimulus", "response")
+    if task == "choice":
+        roles = present(main) | (pair if "stimulus" in pair else {})
+    else:
+        roles = pair if len(pair) == 2 and main not in named and pair.keys() & named else present(main) or pair
+    if main not in roles and len(pair) < 2:
+        raise _missing(header, "correct (or accuracy), error, or both stimulus and response", main)
+
+    chosen = [role for role in SURENESS if role in named]
+    if len(chosen) > 1:
+        raise InputError(f"--{chosen[0]} and --{chosen[1]} are both given, but a table is scored on one of them")
+    found = present(*chosen or (SURENESS if task == "choice" else SURENESS[::-1]))
+    if not found:
+        raise _missing(header, "confidence (or uncertainty, or sd)", "confidence")
+    sureness = next(iter(found))
+    return task, roles | {sureness: found[sureness]} | ({"by": named["by"]} if "by" in named else {})
+
+
+def _listed(header: Sequence[str]) -> str:
+    return ", ".join(f"{name!r:.40}" for name in header[:30]) + (", ..." if len(header) > 30 else "") or "none"
+
+
+def _missing(header: Sequence[str], what: str, flag: str) -> InputError:
+    return InputError(f"there is no column {what}; the columns are {_listed(header)}. Name one with --{flag}")
+
+
+def _require_column(header: Sequence[str], name: str, role: str) -> int:
+    if (position := find_column(header, name)) is not None:
+        return position
+    by_plain_name = {plain_name(one): one for one in header}
+    nearest = get_close_matches(plain_name(name), by_plain_name, n=1, cutoff=0.7)
+    hint = f"did you mean {by_plain_name[nearest[0]]}?" if nearest else f"the columns are {_listed(header)}"
+    raise InputError(f"there is no column {name!r} for --{role}; {hint}")
