@@ -4,49 +4,54 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..sim.checks import Floats
 from ..sim.model import Model
 from .fixed_point import Solution
 from .spectra import LOWEST_CV
 
+_FIRING = 1e-5
 
-def strained(model: Model, theory: str, solution: Solution, radius: float) -> Iterator[str]:
-    neuron, point, weights = model.neuron, solution.point, solution.feedback.weights
-    rate, variance = point.slopes.rate, point.slopes.variance
-    firing = rate > 1e-5
-    if radius > 0.5:
-        yield f"The coupling is strong: K has spectral radius {radius:.2f}, and above 0.5 errors grow quickly."
 
+def _largest_correlation(model: Model) -> float:
+    return float(abs(model.input_correlation() - np.eye(model.n_neurons)).max())
+
+
+def strained(model: Model, theory: str, weights: Floats, rate: Floats) -> Iterator[str]:
+    neuron = model.neuron
     # A slow synapse spreads its charge, so that the voltage moves less.
     reach = neuron.tau_m_ms / (neuron.tau_m_ms + model.synapses.tau_ms)
-    largest = abs(weights[:, firing]).max(axis=1, initial=0.0) * reach
+    largest = abs(weights[:, rate > _FIRING]).max(axis=1, initial=0.0) * reach
     if (size := float(np.max(largest / (neuron.v_threshold_mv - neuron.v_reset_mv)))) > 0.15 + 1e-9:
         yield f"One spike moves a voltage by {size:.0%} of the gap from reset to threshold; 15% counts as small."
-
-    external = solution.feedback.noise
-    if theory == "response" and (n := np.count_nonzero(firing & (point.noise > 2 * external))):
-        yield f"{n} neuron(s) get more noise from the network than from outside, which only first-order terms treat."
-
-    correlation = abs(model.input_correlation() - np.eye(model.n_neurons)).max()
-    if correlation > 0.3:
+    if (correlation := _largest_correlation(model)) > 0.3:
         yield f"The input noise has correlations up to {correlation:.2f}; their transfer is linear up to about 0.3."
+    if theory != "response" and weights.any():
+        yield f"The {theory} theory leaves out the covariance that a direct synapse causes."
+    if model.protocol is not None and theory == "response" and weights.any() and model.synapses.tau_ms < 2:
+        yield "In time, the theory takes the recurrent input as slow, but these synapses are faster than 2 ms."
+    if model.readout is not None:
+        spikes = rate[np.ptp(model.readout.weights, axis=0) > 0].sum() * model.window_ms
+        if spikes < 20:
+            yield f"The readout rests on about {spikes:.0f} spike(s) a window, too few for a Gaussian."
 
-    regular = firing & (variance < LOWEST_CV**2 * rate)
-    linked = regular & (weights.any(axis=0) | weights.any(axis=1) | (correlation > 0))
-    if theory == "response" and linked.any():
-        yield (
-            f"{np.count_nonzero(linked)} connected neuron(s) fire very regularly (CV below {LOWEST_CV}). "
-            "They may lock to each other, and their covariances are approximate."
-        )
 
+def strained_at_fixed_point(model: Model, theory: str, solution: Solution, radius: float) -> Iterator[str]:
+    point, weights = solution.point, solution.feedback.weights
+    rate, variance = point.slopes.rate, point.slopes.variance
+    firing = rate > _FIRING
+    if radius > 0.5:
+        yield f"The coupling is strong: K has spectral radius {radius:.2f}, and above 0.5 errors grow quickly."
     if theory != "response":
-        if weights.any():
-            yield f"The {theory} theory leaves out the covariance that a direct synapse causes."
         # A renewal count has about (1 - CV^4) / 6 more variance than its long-window value.
         excess = (1 - np.minimum(variance[firing] / rate[firing], 1) ** 2) / 6
         if np.any(excess > 0.1 * variance[firing] * model.window_ms):
             yield f"The {theory} theory takes the window as endless, but {model.window_ms:g} ms is short here."
-
-    if model.readout is not None:
-        spikes = rate[np.ptp(model.readout.weights, axis=0) > 0].sum() * model.window_ms
-        if spikes < 20:
-            yield f"The choice rests on about {spikes:.0f} spike(s) a window, too few for a Gaussian readout."
+        return
+    if n := np.count_nonzero(firing & (point.noise > 2 * solution.feedback.noise)):
+        yield f"{n} neuron(s) get more noise from the network than from outside, which only first-order terms treat."
+    linked = weights.any(axis=0) | weights.any(axis=1) | (_largest_correlation(model) > 0)
+    if n := np.count_nonzero(linked & firing & (variance < LOWEST_CV**2 * rate)):
+        yield (
+            f"{n} connected neuron(s) fire very regularly (CV below {LOWEST_CV}). "
+            "They may lock to each other, and their covariances are approximate."
+        )

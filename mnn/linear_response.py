@@ -27,6 +27,8 @@ class Cavity(NamedTuple):
 
     spectrum: Floats
     """What the input that it did not cause adds to the spectrum of its external noise."""
+    with_external: Floats
+    """The part of that which comes from its correlation with the external noise."""
     echo: Floats
     """The real part of the transform of the input that comes back after each of its own spikes."""
 
@@ -120,21 +122,22 @@ class LinearNetwork:
         """In single precision, which is ample for a correction and twice as fast."""
         weights = np.where(abs(self.weights) > 1e-12, self.weights, 0.0).astype(np.float32)
 
-        def at(k: int) -> tuple[Floats, Floats]:
+        def at(k: int) -> tuple[Floats, Floats, Floats]:
             propagator, synapse = self._propagator(k, weights), self.synapse(self.grid.nodes[k])
             reach = _real_times(weights, propagator)  # input to each neuron, from each neuron's own noise
             returned = reach.diagonal() / propagator.diagonal()
             reach -= returned[:, None] * propagator
             spectrum = abs(synapse) ** 2 * ((reach.real**2 + reach.imag**2) @ self._own_power(k).astype(np.float32))
+            crossed = np.zeros_like(spectrum)
             if self._shared_noise is not None:
                 shared = self._through_shared_noise(reach, k)
                 scaled = reach * self.spectra.susceptibility[k].astype(np.complex64)
                 spectrum += abs(synapse) ** 2 * np.einsum("ij,ij->i", _pairs(shared), _pairs(scaled))
-                spectrum += 2 * (shared.diagonal() * synapse).real
-            return spectrum, (returned * synapse).real
+                crossed = 2 * (shared.diagonal() * synapse).real
+            return spectrum + crossed, crossed, (returned * synapse).real
 
         rows = np.array(list(map_in_order(at, len(self.grid.nodes), len(weights))), dtype=np.float64)
-        return Cavity(rows[:, 0], rows[:, 1])
+        return Cavity(*rows.transpose(1, 0, 2))
 
 
 def _pairs(matrix: Any) -> Any:

@@ -52,6 +52,10 @@ def improved(network: LinearNetwork, previous: Correction) -> Correction:
     change += 2 * weights @ (cavity.echo * fade * kernels.echo)
     change += jump_share**3 * _jump_change(network, kernels, jump_share * poisson_noise)
 
+    # A presynaptic spike modulates the noise that the neuron feels, which colour makes less than Poisson's.
+    felt = _ratio(weights @ ((cavity.spectrum - cavity.with_external) * kernels.colour[0]), by_noise[0] * poisson_noise)
+    modulation = np.clip(felt, 0, 1) if synapses.tau_ms else jump_share
+
     # Any white noise would do to first order. The best is as strong as the input where the neuron listens.
     listening = weights[:, None] * np.abs(network.spectra.susceptibility) ** 2
     listening /= 1 + (nodes[:, None] * point.tau / 20) ** 2
@@ -63,7 +67,7 @@ def improved(network: LinearNetwork, previous: Correction) -> Correction:
     extra = np.clip(change[1] - wanted * by_mean[1], -slopes.variance, slopes.variance)
 
     result = np.array(previous)
-    result[:, point.index] = _ratio(white, poisson_noise), shift, jump_share, extra, shift != wanted
+    result[:, point.index] = _ratio(white, poisson_noise), shift, modulation, extra, shift != wanted
     return Correction(*result)
 
 

@@ -14,7 +14,7 @@ from spikemoments.mnn import moment_activation, predict
 from spikemoments.sim import LIF, Input, Model, Readout, Synapses, gaussian_weights, sparse_ei_weights
 from spikemoments.sim.simulator import Simulator
 from spikemoments.validation import Tolerances, simulate
-from spikemoments.validation.compare import Comparison
+from spikemoments.validation.comparison import Comparison
 from spikemoments.validation.estimators import CountSample, correlation_of
 
 TRIALS, TRIAL_MS = 512, 10_000
@@ -76,7 +76,9 @@ def measure_networks():
             rows = []
             for window_ms, windows in by_window.items():
                 prediction = predict(replace(model, window_ms=window_ms), theory, recurrent_noise=rule)
-                comparison = Comparison(CountSample(windows, window_ms), model.readout.weights, Tolerances(), 0.05)
+                comparison = Comparison(
+                    model, [CountSample(windows, window_ms)], TRIALS * TRIAL_MS / 1000, Tolerances(), 0.05
+                )
                 checks = comparison.checks(prediction)
                 explained = checks["correlation"].details["explained"]
                 rows.append((100 * checks["variance"].value, 100 * explained, checks["choice"].value))

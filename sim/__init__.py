@@ -2,16 +2,18 @@
 
 from .errors import InputError, SimulationError
 from .generators import gaussian_weights, sparse_ei_weights
-from .model import LIF, Input, Model, Readout, Synapses
+from .model import LIF, Cue, Input, Model, Protocol, Readout, Synapses
 from .model_file import load_model, save_model
 from .simulator import simulate_spikes
 from .spikes import Spikes
 
 __all__ = [
     "LIF",
+    "Cue",
     "Input",
     "InputError",
     "Model",
+    "Protocol",
     "Readout",
     "SimulationError",
     "Spikes",

@@ -34,9 +34,10 @@ def read_array(path: Path, shape: Shape) -> Any:
     except DAMAGED as error:
         cause = "holds Python objects, which are never loaded" if "bject" in str(error) else "is damaged"
         raise InputError(f"{path} {cause}, or is not a NumPy file of numbers") from None
-    if shape.kind == "vector" and sparse.issparse(array):
-        array = array.toarray()
-    return array.ravel() if shape.kind == "vector" and array.ndim == 2 and 1 in array.shape else array
+    if shape.kind not in ("vector", "conditions"):
+        return array
+    array = array.toarray() if sparse.issparse(array) else array
+    return array.ravel() if array.shape in ((shape.n, 1), (1, shape.n)) else array
 
 
 def _read_binary(path: Path) -> Any:

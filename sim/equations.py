@@ -27,23 +27,23 @@ free : 1          # time for which the membrane integrates in this step
 pending : 1       # synaptic input, in mV, that has arrived but not yet reached the membrane
 margin : 1        # positive if the chance that the path touched threshold in this step is above exp(-16)
 spike_time : 1
-drawn : 1 (shared)
+coupled : 1 (shared)   # 0 while a protocol keeps the synapses off
 """
 
 _JUMP = """
-v_start = v + pending * int(hold <= 0)
-total_drive = drive
+v_start = v + coupled * pending * int(hold <= 0)
+total_drive = drive + cue_drive()
 pending = 0
 """
 
 _CURRENT = """
 v_start = v
-total_drive = drive + pending * released * (1 / step)
-pending -= pending * released
+total_drive = drive + cue_drive() + pending * released * (coupled / step)
+pending = pending * (1 - released) * coupled
 """
 
 _STEP = """
-drawn = draw_noise(t_in_timesteps)
+coupled = start_step(t_in_timesteps)
 {synaptic_input}
 free = clip(step - hold, 0, 2 * step)
 hold = clip(hold - step, 0, inf)
@@ -74,7 +74,8 @@ v = v_reset
 """
 
 FUNCTIONS = {
-    "draw_noise": 1,
+    "start_step": 1,
+    "cue_drive": 0,
     "step_noise": 0,
     "crossing_normal": 2,
     "crossing_uniform": 2,
@@ -101,7 +102,7 @@ def declare(name: str, python: Any = None) -> Any:
         return_unit=1,
         return_type="integer" if "synapse" in name else "float",
         stateless="synapse" in name,
-        auto_vectorise=name == "step_noise",
+        auto_vectorise=n_arguments == 0,
     )
 
 

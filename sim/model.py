@@ -17,6 +17,7 @@ from . import checks
 from .checks import Floats, PerNeuron
 from .errors import InputError
 
+_MOST_CHOICES = 64
 _ROUNDING = 1e-6
 """How far a correlation matrix that went through a text file may be from a valid one."""
 
@@ -40,7 +41,7 @@ class _Part:
 
 
 def _same(first: Any, second: Any) -> bool:
-    if first is None or isinstance(first, _Part):
+    if first is None or isinstance(first, _Part | str | tuple):
         return first == second
     return np.array_equal(_dense(first), _dense(second))
 
@@ -150,20 +151,74 @@ def _checked_correlation(value: Any) -> float | Floats:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Readout(_Part):
-    """`weights[choice, neuron]`. The row with the largest weighted spike count is the network's choice."""
+    """`weights[row, neuron]`, applied to the spike counts.
+
+    Of `kind` "choice", the largest row wins. Of `kind` "angle", the two rows are a cosine and a sine.
+    """
 
     weights: Floats
-
-    MAX_CHOICES = 64
+    kind: str = "choice"
 
     def __post_init__(self) -> None:
+        checks.require_known("readout.kind", self.kind, ("choice", "angle"))
         weights = checks.frozen_array("readout.weights", _dense(self.weights))
-        if weights.ndim != 2 or not 2 <= len(weights) <= self.MAX_CHOICES:
-            raise InputError(
-                f"readout.weights has shape {weights.shape}, but needs one row a choice (2 to "
-                f"{self.MAX_CHOICES}) and one column a neuron; for a yes-or-no readout add a row of zeros"
-            )
+        most, rows = _MOST_CHOICES, f"one row a choice (2 to {_MOST_CHOICES}; for yes or no, add a row of zeros)"
+        if self.kind == "angle":
+            most, rows = 2, "two rows, for cosine and sine,"
+        if weights.ndim != 2 or not 2 <= len(weights) <= most:
+            raise InputError(f"readout.weights has shape {weights.shape}, but needs {rows} and one column a neuron")
         self._set("weights", weights)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Cue(_Part):
+    """Extra `mean` input from `start_ms` to `stop_ms`: a number, one value a neuron, or one such row a condition."""
+
+    start_ms: float
+    stop_ms: float
+    mean: PerNeuron
+
+    def __post_init__(self) -> None:
+        self._set("start_ms", checks.non_negative("start_ms", self.start_ms))
+        self._set("stop_ms", checks.number("stop_ms", self.stop_ms))
+        checks.require("stop_ms", self.stop_ms, self.stop_ms > self.start_ms, f"after start_ms ({self.start_ms:g})")
+        mean = checks.frozen_array("mean", self.mean)
+        if mean.ndim > 2 or mean.size == 0:
+            raise InputError(f"mean has shape {mean.shape}, but must be a number, a row, or one row a condition")
+        self._set("mean", mean if mean.ndim else float(mean))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Protocol(_Part):
+    """A trial in time. The neurons fire on their own until the synapses start, `settle_ms` before time 0.
+
+    Counts are read in windows that end at each of `read_ms`. A delay is the time between a cue and a read.
+    """
+
+    read_ms: Floats
+    cues: tuple[Cue, ...] = ()
+    settle_ms: float = 0.0
+
+    def __post_init__(self) -> None:
+        self._set("settle_ms", checks.non_negative("protocol.settle_ms", self.settle_ms))
+        reads = np.atleast_1d(checks.frozen_array("protocol.read_ms", self.read_ms))
+        if reads.ndim > 1 or not reads.size:
+            raise InputError("protocol.read_ms must be a time, or a list of times")
+        checks.require("protocol.read_ms", reads, (reads > 0) & (reads <= 1e5), "above 0, and at most 100,000")
+        self._set("read_ms", reads)
+        if not isinstance(self.cues, list | tuple) or not all(isinstance(cue, Cue) for cue in self.cues):
+            raise InputError("protocol.cues must be a list of cues")
+        self._set("cues", tuple(self.cues))
+        for k, cue in enumerate(self.cues):
+            key, start, free = f"protocol.cues[{k}]", cue.start_ms, self.cues[k - 1].stop_ms if k else 0.0
+            checks.require(f"{key}.start_ms", start, start >= free, f"{free:g} or later: cues may not overlap")
+            checks.require(f"{key}.start_ms", start, start < reads.max(), f"before the last read ({reads.max():g})")
+            if (rows := len(np.atleast_2d(cue.mean))) not in (1, self.n_conditions):
+                raise InputError(f"{key}.mean has {rows} rows, but another cue has {self.n_conditions} conditions")
+
+    @property
+    def n_conditions(self) -> int:
+        return max((len(np.atleast_2d(cue.mean)) for cue in self.cues), default=1)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -180,13 +235,20 @@ class Model(_Part):
     neuron: LIF = field(default_factory=LIF)
     readout: Readout | None = None
     window_ms: float = 500.0
+    protocol: Protocol | None = None
+    """Without one, the input is constant and the network is taken in its stationary state."""
 
     def __post_init__(self) -> None:
-        for name, kind in (("synapses", Synapses), ("input", Input), ("neuron", LIF), ("readout", Readout)):
-            part = getattr(self, name)
-            if not isinstance(part, kind) and not (name == "readout" and part is None):
+        kinds = {"synapses": Synapses, "input": Input, "neuron": LIF, "readout": Readout, "protocol": Protocol}
+        parts: dict[str, _Part] = {}
+        for name, kind in kinds.items():
+            if isinstance(part := getattr(self, name), kind):
+                cues = enumerate(part.cues) if isinstance(part, Protocol) else None
+                parts |= {name: part} if cues is None else {f"protocol.cues[{k}]": cue for k, cue in cues}
+            elif part is not None or name not in ("readout", "protocol"):
                 raise InputError(f"{name} must be a {kind.__name__} object, but is a {type(part).__name__}")
-            for key, value in part._values().items() if part is not None else ():
+        for name, part in parts.items():
+            for key, value in part._values().items():
                 if np.ndim(value) and np.shape(value)[-1] != self.n_neurons:
                     raise InputError(
                         f"{name}.{key} has values for {np.shape(value)[-1]} neurons, "
@@ -195,6 +257,10 @@ class Model(_Part):
         window_ms = checks.number("measure.window_ms", self.window_ms)
         checks.require("measure.window_ms", window_ms, 0.1 <= window_ms <= 1e5, "from 0.1 to 100,000")
         self._set("window_ms", window_ms)
+        if self.protocol is not None:
+            reads = self.protocol.read_ms
+            rule = f"a window ({window_ms:g} ms) or more after time 0 and after the read before: reads may not overlap"
+            checks.require("protocol.read_ms", reads, np.diff(reads, prepend=0) >= window_ms * (1 - 1e-9), rule)
         if isinstance(self.input.correlation, float) and self.n_neurons > 1:
             lowest = -1 / (self.n_neurons - 1)
             rule = f"at least {lowest:.3g}: no noise of {self.n_neurons} neurons is less correlated in every pair"
@@ -203,6 +269,28 @@ class Model(_Part):
     @property
     def n_neurons(self) -> int:
         return self.synapses.weights.shape[0]
+
+    def readout_of(self, kind: str) -> Floats | None:
+        """The readout's weights, if there is one of that kind."""
+        return self.readout.weights if self.readout is not None and self.readout.kind == kind else None
+
+    def required_protocol(self) -> Protocol:
+        if self.protocol is None:
+            raise InputError("the model has no protocol")
+        return self.protocol
+
+    def statistics_shape(self) -> tuple[int, ...]:
+        """The leading axes of every statistic: none, or with a protocol (condition, read).
+
+        Refuses a model whose covariance matrices would be too many to hold.
+        """
+        shape = () if self.protocol is None else (self.protocol.n_conditions, len(self.protocol.read_ms))
+        if (size := int(np.prod(shape)) * self.n_neurons**2) > checks.MAX_NEURONS**2:
+            raise InputError(
+                f"protocol.cues and protocol.read_ms ask for {size:,} covariances (conditions x reads x neurons^2), "
+                f"but the limit is {checks.MAX_NEURONS**2:,}"
+            )
+        return shape
 
     def each(self, value: PerNeuron) -> Floats:
         """`value` as a new array with one entry a neuron."""

@@ -6,8 +6,8 @@ import io
 import os
 import re
 import tomllib
-from collections.abc import Callable, Mapping
-from dataclasses import fields
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,15 +19,16 @@ from . import checks, files
 from .array_file import read_array
 from .errors import InputError
 from .generators import gaussian_weights, sparse_ei_weights
-from .model import LIF, Input, Model, Readout, Synapses
+from .model import LIF, Cue, Input, Model, Protocol, Readout, Synapses
 from .number_table import Shape
 
 FORMAT_VERSION = 1
 
-_PARTS: dict[str, Any] = {"synapses": Synapses, "neuron": LIF, "input": Input, "readout": Readout}
+_PARTS: dict[str, Any] = {"synapses": Synapses, "neuron": LIF, "input": Input, "readout": Readout, "protocol": Protocol}
 _KEYS = {name: [item.name for item in fields(part)] for name, part in _PARTS.items()} | {"measure": ["window_ms"]}
 _REQUIRED = ("synapses.weights", "input.mean", "input.std")
-_SCALARS = ("synapses.tau_ms", "synapses.delay_ms", "measure.window_ms")
+_NOT_FILES = ("synapses.tau_ms", "synapses.delay_ms", "readout.kind", "protocol.settle_ms", "protocol.read_ms")
+_CUE_KEYS = [item.name for item in fields(Cue)]
 _GENERATORS: dict[str, Callable[..., Any]] = {"gaussian": gaussian_weights, "sparse_ei": sparse_ei_weights}
 _LARGEST_INLINE = 64
 
@@ -53,14 +54,16 @@ def model_from(document: Mapping[str, Any], folder: Path | None) -> Model:
     def resolve(key: str, value: Any, n_neurons: int) -> Any:
         if key == "synapses.weights" and isinstance(value, dict):
             return _generate(value)
-        if not isinstance(value, str) or key in _SCALARS or folder is None:
+        if key == "protocol.cues":
+            return _cues(value, lambda name, mean: resolve(name, mean, n_neurons))
+        if not isinstance(value, str) or key in _NOT_FILES or folder is None:
             return value
         if re.fullmatch(r"\s*[-+]?[\d.,]+(e[-+]?\d+)?\s*", value):
             raise InputError(f'{key} is the text "{value}"; write a number without quotes, with a decimal point')
         sources[key] = path = folder / os.path.expanduser(value.replace("\\", "/"))
         kind = {"synapses.weights": "square", "input.correlation": "square", "readout.weights": "rows"}
         try:
-            return read_array(path, Shape(kind.get(key, "vector"), n_neurons))
+            return read_array(path, Shape("conditions" if "cues" in key else kind.get(key, "vector"), n_neurons))
         except InputError as error:
             del sources[key]
             raise InputError(f"{key}: {error}") from None
@@ -104,11 +107,39 @@ def _checked_sections(document: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
             if elsewhere:
                 raise InputError(f"unknown key {name}.{key}; did you mean {elsewhere[0]}?")
             checks.require_known("key", f"{name}.{key}", [f"{name}.{one}" for one in _KEYS[name]])
-    for key in (*_REQUIRED, *(["readout.weights"] if "readout" in sections else [])):
+    for key in (*_REQUIRED, *(one for one in ("readout.weights", "protocol.read_ms") if one.split(".")[0] in sections)):
         name, _, field = key.partition(".")
         if field not in sections.get(name, {}):
             raise InputError(f"{key} is missing")
     return sections
+
+
+def _cues(tables: Any, resolve: Callable[[str, Any], Any]) -> list[Cue]:
+    if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+        raise InputError("protocol.cues must be a list of tables, each under [[protocol.cues]]")
+    cues = []
+    for k, table in enumerate(tables):
+        prefix = f"protocol.cues[{k}]."
+        settings = _settings(table, prefix, _CUE_KEYS, _CUE_KEYS)
+        cues.append(_call(Cue, prefix, settings | {"mean": resolve(f"{prefix}mean", settings["mean"])}))
+    return cues
+
+
+def _settings(table: Mapping[str, Any], prefix: str, known: Iterable[str], required: Iterable[str]) -> dict[str, Any]:
+    settings = _lower_keys(table, prefix)
+    for key in settings:
+        checks.require_known("key", prefix + key, (prefix + one for one in known))
+    for key in required:
+        if key not in settings:
+            raise InputError(f"{prefix}{key} is missing")
+    return settings
+
+
+def _call(function: Callable[..., Any], prefix: str, settings: Mapping[str, Any]) -> Any:
+    try:
+        return function(**settings)
+    except InputError as error:
+        raise InputError(f"{prefix}{error}") from None
 
 
 def _generate(table: Mapping[str, Any]) -> Any:
@@ -119,28 +150,24 @@ def _generate(table: Mapping[str, Any]) -> Any:
     name = str(settings.pop("generator")).lower()
     checks.require_known(f"{prefix}generator", name, _GENERATORS)
     parameters = inspect.signature(_GENERATORS[name]).parameters
-    for key in settings:
-        checks.require_known("key", prefix + key, (prefix + known for known in parameters))
-    for key, parameter in parameters.items():
-        if key not in settings and parameter.default is parameter.empty:
-            raise InputError(f"{prefix}{key} is missing")
-    try:
-        return _GENERATORS[name](**settings)
-    except InputError as error:
-        raise InputError(f"{prefix}{error}") from None
+    required = [key for key, parameter in parameters.items() if parameter.default is parameter.empty]
+    return _call(_GENERATORS[name], prefix, _settings(settings, prefix, parameters, required))
 
 
 def document_of(model: Model, store: Callable[[str, Any], Any]) -> dict[str, Any]:
     """The model as a document. `store(key, array)` says what stands in it for each array."""
-    document: dict[str, Any] = {"format_version": FORMAT_VERSION}
-    for name in ("neuron", "synapses", "input", "readout"):
-        if (part := getattr(model, name)) is not None:
-            values = {key: getattr(part, key) for key in _KEYS[name]}
-            document[name] = {
-                key: value if isinstance(value, float) else store(f"{name}.{key}", value)
-                for key, value in values.items()
-            }
-    return document | {"measure": {"window_ms": model.window_ms}}
+
+    def entry(key: str, value: Any) -> Any:
+        if is_dataclass(value):
+            return {item.name: entry(f"{key}.{item.name}", getattr(value, item.name)) for item in fields(value)}
+        if isinstance(value, tuple):
+            return [entry(f"{key}.{k}", one) for k, one in enumerate(value)]
+        if key == "protocol.read_ms":
+            return value.tolist()
+        return value if isinstance(value, float | str) else store(key, value)
+
+    parts = {name: entry(name, part) for name in _PARTS if (part := getattr(model, name)) is not None}
+    return {"format_version": FORMAT_VERSION, **parts, "measure": {"window_ms": model.window_ms}}
 
 
 def model_files(model: Model, name: str) -> dict[str, bytes]:

@@ -24,23 +24,20 @@ _COMMENT = re.compile(r"\s*(#(?![A-Z/0]+[!?]|N/A)|%|//)|\"?sep=.\"?\s*$")
 
 
 class Shape(NamedTuple):
-    """What a table must hold: `square` (of any size), a `vector` of n values, or `rows` of n columns."""
+    """What a table must hold: `square` (of any size), a `vector` of n values, `rows` of n columns, or for
+    `conditions` either of the last two.
+    """
 
     kind: str
     n: int = 0
 
     def fits(self, table: Floats) -> bool:
-        if self.kind == "square":
-            return table.shape[0] == table.shape[1]
-        return table.shape in ((self.n, 1), (1, self.n)) if self.kind == "vector" else table.shape[1] == self.n
+        vector, rows = table.shape in ((self.n, 1), (1, self.n)), table.shape[1] == self.n
+        return {"square": len(table) == table.shape[1], "vector": vector, "rows": rows}.get(self.kind, vector or rows)
 
     def complaint(self, table: Floats) -> str:
-        wanted = {
-            "square": "be square",
-            "vector": f"hold {self.n} values, one a neuron",
-            "rows": f"have {self.n} columns",
-        }
-        return f"it has {table.shape[0]} row(s) and {table.shape[1]} column(s), but must {wanted[self.kind]}"
+        wanted = {"square": "be square", "vector": f"hold {self.n} values"}.get(self.kind, f"have {self.n} columns")
+        return f"it has {table.shape[0]} row(s) and {table.shape[1]} column(s), but must {wanted}"
 
 
 class _Misread(Exception):
@@ -152,7 +149,8 @@ def _read(rows: list[_Row], separator: str, shape: Shape) -> Floats:
         if len(values) != table.shape[1]:
             raise _Misread(f"line {line} has {len(values)} values, but line {rows[0].line} has {table.shape[1]}", k)
         table[k] = values
-    if shape.kind == "rows" and shape.fits(table) and shape.n > 2 and len(table) > 2 and _counts_up(table[0]):
+    fewest_rows = {"rows": 2, "conditions": 1}.get(shape.kind, np.inf)
+    if len(table) > fewest_rows and table.shape[1] == shape.n > 2 and _counts_up(table[0]):
         raise InputError(
             f"line {rows[0].line} counts up from {table[0, 0]:g}, so it could be a header or data; "
             "delete it if it is a header, or else give the rows inline"

@@ -64,7 +64,9 @@ def structure_of(model: Model, dt_ms: float | None) -> Structure:
 
 
 def default_burn_in_ms(model: Model) -> float:
-    """Long enough for a trial to forget its random start."""
+    """Long enough for a trial to forget its random start. Under a protocol the synapses are off meanwhile."""
+    if model.protocol is not None:
+        return 10 * float(np.max(model.neuron.tau_m_ms))
     slowest = max(float(np.max(model.neuron.tau_m_ms)), model.synapses.tau_ms, model.synapses.delay_ms)
     return max(500.0, 20 * slowest)
 
@@ -99,6 +101,22 @@ def _noise_factors(model: Model) -> tuple[float, Floats]:
     floor = max(values[0], 0.0)
     shared = values > floor + 1e-9
     return math.sqrt(floor), (vectors[:, shared] * np.sqrt(values[shared] - floor)).T
+
+
+def protocol_arrays(model: Model, condition: int, dt_ms: float, zero_ms: float) -> Arrays:
+    """When the synapses start, the steps at which the cue changes, and its value before, between and after them."""
+    silence = np.zeros(model.n_neurons)
+    coupled_ms, changes, cues = 0.0, [], [silence]
+    if (protocol := model.protocol) is not None:
+        coupled_ms = zero_ms - protocol.settle_ms
+        for cue in protocol.cues:
+            changes += [zero_ms + cue.start_ms, zero_ms + cue.stop_ms]
+            cues += [np.broadcast_to(cue.mean, (protocol.n_conditions, model.n_neurons))[condition], silence]
+    return {
+        "first_coupled": np.round(np.array([coupled_ms]) / dt_ms),
+        "cue_changes": np.round(np.array(changes) / dt_ms),
+        "cues": np.concatenate(cues),
+    }
 
 
 def trial_arrays(network: Arrays, seed: int, trial: int, n_steps: int) -> Arrays:

@@ -76,11 +76,11 @@ struct Random {
 inline std::map<std::string, std::vector<double>> data;
 inline Random generator, spare_generator;
 inline size_t n_neurons, n_factors;
-inline int64_t n_steps, step_now;
+inline int64_t n_steps, step_now, first_coupled;
 inline double private_share;
 inline std::vector<float> loadings, shared_noise;
 inline std::vector<double> noise;
-inline const double *synapse_starts, *synapse_targets;
+inline const double *synapse_starts, *synapse_targets, *cue, *next_change, *last_change;
 
 // The shared factors of the three draws at a crossing, made in the steps that need them.
 inline std::vector<double> crossing_factors[3];
@@ -108,6 +108,10 @@ inline void start() {
     Random::build_layers();
     n_neurons = data.at("v").size();
     n_steps = data.at("n_steps")[0];
+    first_coupled = data.at("first_coupled")[0];
+    cue = data.at("cues").data();
+    next_change = data.at("cue_changes").data();
+    last_change = next_change + data.at("cue_changes").size();
     private_share = data.at("private")[0];
     loadings.assign(data.at("loadings").begin(), data.at("loadings").end());
     n_factors = loadings.size() / n_neurons;
@@ -137,8 +141,10 @@ template <class T> void write(const char* name, const T* values, size_t length) 
 }
 
 // Draws this step's noise for all neurons at once, which lets the compiler vectorise the membrane update.
-inline double draw_noise(int64_t step) {
+// Moves on to the next cue when its time has come. Returns whether the synapses work.
+inline double start_step(int64_t step) {
     step_now = step;
+    for (; next_change != last_change && step >= *next_change; next_change++) cue += n_neurons;
     if (step + 1 >= n_steps) Network::_globally_stopped = true;
     Random random = generator;
     const size_t n = n_neurons;
@@ -158,10 +164,11 @@ inline double draw_noise(int64_t step) {
         for (size_t i = 0; i < n; i++) out[i] = private_share * out[i] + shared[i];
     }
     generator = random;
-    return 0;
+    return step >= first_coupled;
 }
 
 inline double step_noise(int64_t i) { return noise[i]; }
+inline double cue_drive(int64_t i) { return cue[i]; }
 
 inline double crossing_normal(int draw, int64_t i) {
     std::vector<double>& factors = crossing_factors[draw];

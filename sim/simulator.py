@@ -48,6 +48,7 @@ class Simulator:
         if burn_in_ms is None:
             burn_in_ms = plan.default_burn_in_ms(model)
         self.burn_in_ms = checks.non_negative("burn_in_ms", burn_in_ms)
+        self._zero_ms = self.burn_in_ms + (model.protocol.settle_ms if model.protocol else 0.0)
         self._workers = available_cores() if workers is None else checks.whole_number("workers", workers, 1)
         self._compiler = build.find_compiler()
         self.backend = "cpp_standalone" if self._compiler else "numpy"
@@ -70,7 +71,7 @@ class Simulator:
         return [str(build.program_for(self._structure, self._compiler, self._processes))]
 
     def run(self, trials: range, duration_ms: float) -> Iterator[Trial]:
-        """Yield the trials in order, each `duration_ms` long after its burn-in."""
+        """Yield the trials in order, each `duration_ms` long from time 0. A protocol's conditions take turns."""
         command = self.command()
         batch = 1
         if self._compiler is None:
@@ -84,8 +85,15 @@ class Simulator:
             yield from waiting.popleft().result()
 
     def _run(self, command: list[str], trials: range, duration_ms: float) -> list[Trial]:
-        n_steps = math.ceil((self.burn_in_ms + duration_ms) / self.dt_ms)
-        messages = [wire.encode(plan.trial_arrays(self._network, self.seed, k, n_steps)) for k in trials]
+        n_steps = math.ceil((self._zero_ms + duration_ms) / self.dt_ms)
+        n_conditions = self.model.protocol.n_conditions if self.model.protocol else 1
+        messages = [
+            wire.encode(
+                plan.trial_arrays(self._network, self.seed, k, n_steps)
+                | plan.protocol_arrays(self.model, k % n_conditions, self.dt_ms, self._zero_ms)
+            )
+            for k in trials
+        ]
         output = self._processes.run("Brian2", command, b"".join([self._network_message, *messages]))
         results = wire.decode(output)
         if [result["n_steps"][0] for result in results] != [n_steps] * len(trials):
@@ -93,7 +101,7 @@ class Simulator:
         return [self._trial(result, duration_ms) for result in results]
 
     def _trial(self, result: plan.Arrays, duration_ms: float) -> Trial:
-        time_ms = result["time"] - self.burn_in_ms
+        time_ms = result["time"] - self._zero_ms
         kept = np.flatnonzero((time_ms >= 0) & (time_ms < duration_ms))
         kept = kept[np.argsort(time_ms[kept], kind="stable")]
         spikes = Spikes(
@@ -108,14 +116,19 @@ class Simulator:
 def simulate_spikes(
     model: Model,
     *,
-    duration_ms: float,
+    duration_ms: float | None = None,
     trials: int = 1,
     seed: int = 0,
     dt_ms: float | None = None,
     burn_in_ms: float | None = None,
     workers: int | None = None,
 ) -> list[Spikes]:
-    """The spikes of independent Brian2 trials, each `duration_ms` long after a burn-in that is discarded."""
+    """The spikes of independent Brian2 trials, each `duration_ms` long after a burn-in that is discarded.
+
+    With a protocol, trial k has condition `k % n_conditions`, and by default runs to the last read.
+    """
+    if duration_ms is None and model.protocol is not None:
+        duration_ms = model.protocol.read_ms[-1]
     duration_ms = checks.positive("duration_ms", duration_ms)
     checks.require("duration_ms", duration_ms, duration_ms <= 1e8, "at most 1e8")
     indices = range(checks.whole_number("trials", trials, 1))

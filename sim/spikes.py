@@ -33,11 +33,19 @@ class Spikes:
     n_neurons: int
     duration_ms: float
 
+    def counts_before(self, ends_ms: Any, window_ms: float) -> Counts:
+        """Spike counts, `[window, neuron]`, in windows that end at the rising times `ends_ms` and do not overlap."""
+        ends = np.append(ends_ms, np.inf)
+        window = np.searchsorted(ends, self.time_ms, side="right")
+        return self._tally(window, self.time_ms >= ends[window] - window_ms, len(ends) - 1)
+
+    def _tally(self, window: Any, kept: Any, n_windows: int) -> Counts:
+        counts = np.bincount((window * self.n_neurons + self.neuron)[kept], minlength=n_windows * self.n_neurons)
+        return counts.reshape(n_windows, self.n_neurons).astype(np.int32)
+
     def counts(self, window_ms: float) -> Counts:
         """Spike counts, `[window, neuron]`. An incomplete last window is left out."""
         window_ms = checks.positive("window_ms", window_ms)
         n_windows = int(window_index(self.duration_ms, window_ms))
         window = window_index(self.time_ms, window_ms)
-        cells = (window * self.n_neurons + self.neuron)[window < n_windows]
-        counts = np.bincount(cells, minlength=n_windows * self.n_neurons)
-        return counts.reshape(n_windows, self.n_neurons).astype(np.int32)
+        return self._tally(window, window < n_windows, n_windows)

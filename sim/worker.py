@@ -36,7 +36,7 @@ def write_project(structure: Structure, folder: str) -> None:
     for name in (*equations.PARAMETERS, "v"):
         device.insert_code("main", f'spm::load("{name}", {span(neurons, name)});')
     device.insert_code("main", f'spm::load("weight", {span(synapses, "weight")});')
-    network.run(1e6 * brian2.second, namespace={})  # draw_noise ends the run after the trial's steps
+    network.run(1e6 * brian2.second, namespace={})  # start_step ends the run after the trial's steps
     for name, source in {
         "neuron": span(monitor, "i"),
         "time": span(monitor, "spike_time"),
@@ -48,14 +48,16 @@ def write_project(structure: Structure, folder: str) -> None:
     device.build(directory=folder, compile=False, run=False)
 
 
-class _Noise:
-    """The random draws of trials that run side by side. Each trial has a generator of its own."""
+class _Inputs:
+    """The cues and random draws of trials that run side by side. Each trial has a generator of its own."""
 
     _STEPS_AT_ONCE = 32
 
     def __init__(self, network: Arrays, trials: Sequence[Arrays]) -> None:
         self._private = network["private"][0]
         self._loadings = network["loadings"].reshape(-1, len(network["drive"]))
+        self._changes, self._first_coupled = trials[0]["cue_changes"], trials[0]["first_coupled"][0]
+        self._cues = np.hstack([trial["cues"].reshape(len(self._changes) + 1, -1) for trial in trials])
         self._generators = [np.random.default_rng(trial["seed"].astype(np.int64)) for trial in trials]
 
     def _draw_block(self, generator: np.random.Generator) -> Floats:
@@ -64,12 +66,17 @@ class _Noise:
         shared = generator.standard_normal((*shape, n_factors)) @ self._loadings
         return self._private * generator.standard_normal((*shape, n_neurons)) + shared
 
-    def draw_noise(self, step: int) -> float:
-        row = int(np.ravel(step)[0]) % self._STEPS_AT_ONCE
+    def start_step(self, steps: Floats) -> float:
+        step = int(np.ravel(steps)[0])
+        row = step % self._STEPS_AT_ONCE
         if row == 0:
             self._block = np.concatenate([self._draw_block(one) for one in self._generators], axis=-1)
         self._now = self._block[row]
-        return 0.0
+        self._cue = self._cues[np.searchsorted(self._changes, step, side="right")]
+        return float(step >= self._first_coupled)
+
+    def cue_drive(self, _neurons: Floats) -> Floats:
+        return self._cue
 
     def step_noise(self, _neurons: Floats) -> Floats:
         return self._now[3]
@@ -88,12 +95,13 @@ def run_numpy(structure: Structure, network: Arrays, trials: Sequence[Arrays]) -
     fan_out = np.tile(np.diff(network["first_synapse"]), copies)
     first_synapse = np.concatenate([[0], np.cumsum(fan_out)]).astype(int)
     targets = (network["target"] + n * np.arange(copies)[:, None]).ravel().astype(int)
-    noise = _Noise(network, trials)
+    inputs = _Inputs(network, trials)
     python = {
-        "draw_noise": lambda step: noise.draw_noise(step),
-        "step_noise": lambda neurons: noise.step_noise(neurons),
-        "crossing_normal": lambda draw, neurons: noise.crossing_normal(draw, neurons),
-        "crossing_uniform": lambda draw, neurons: noise.crossing_uniform(draw, neurons),
+        "start_step": lambda step: inputs.start_step(step),
+        "cue_drive": lambda neurons: inputs.cue_drive(neurons),
+        "step_noise": lambda neurons: inputs.step_noise(neurons),
+        "crossing_normal": lambda draw, neurons: inputs.crossing_normal(draw, neurons),
+        "crossing_uniform": lambda draw, neurons: inputs.crossing_uniform(draw, neurons),
         "first_synapse": lambda neuron: first_synapse[neuron],
         "synapse_target": lambda synapse: targets[synapse],
     }

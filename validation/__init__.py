@@ -4,26 +4,31 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .compare import Check, Tolerances
     from .measurement import Measurement, simulate
     from .output import save_result
     from .scoring import Scores, score
     from .storage import load_result
+    from .studies.result import Study, run_study
+    from .studies.ring import train_ring
     from .suite import validate_suite
     from .validator import Validation, ValidationSet, validate, validate_all
+    from .verdicts import Check, Tolerances
 
 # Loaded on first use, so that the command line starts without Numba and Matplotlib.
 _HOMES = {
-    "Check": "compare",
+    "Check": "verdicts",
     "Measurement": "measurement",
     "Scores": "scoring",
-    "Tolerances": "compare",
+    "Study": "studies.result",
+    "Tolerances": "verdicts",
     "Validation": "validator",
     "ValidationSet": "validator",
     "load_result": "storage",
+    "run_study": "studies.result",
     "save_result": "output",
     "score": "scoring",
     "simulate": "measurement",
+    "train_ring": "studies.ring",
     "validate": "validator",
     "validate_all": "validator",
     "validate_suite": "suite",
@@ -33,13 +38,16 @@ __all__ = [
     "Check",
     "Measurement",
     "Scores",
+    "Study",
     "Tolerances",
     "Validation",
     "ValidationSet",
     "load_result",
+    "run_study",
     "save_result",
     "score",
     "simulate",
+    "train_ring",
     "validate",
     "validate_all",
     "validate_suite",

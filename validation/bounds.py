@@ -62,3 +62,9 @@ def median_bounds(errors: Floats, lowest: Floats, highest: Floats) -> Bounds:
     nearest = np.maximum(np.maximum(lowest, -highest), 0.0)
     sizes = np.abs(errors), nearest, np.maximum(-lowest, highest)
     return Bounds(*(float(np.median(size)) for size in sizes))
+
+
+def largest_bounds(errors: Floats, intervals: Floats) -> Bounds:
+    """The largest size of `errors`, from intervals (along a last axis) that hold together."""
+    nearest = np.maximum(np.maximum(intervals[..., 0], -intervals[..., 1]), 0.0)
+    return Bounds(float(abs(errors).max()), float(nearest.max()), float(abs(intervals).max()))

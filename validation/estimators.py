@@ -41,15 +41,17 @@ def divide(top: Any, bottom: Any) -> Floats:
 
 def correlation_of(covariance: Floats) -> Floats:
     """NaN for a neuron whose count does not vary."""
-    spread = np.sqrt(covariance.diagonal())
-    return divide(covariance, np.outer(spread, spread))
+    spread = np.sqrt(np.maximum(np.einsum("...ii->...i", covariance), 0))
+    return divide(covariance, spread[..., None] * spread[..., None, :])
 
 
-def wilson_interval(share: Any, n: Any, quantile: float) -> Floats:
-    """The interval of a proportion, which stays right at 0 and 1."""
-    pull = quantile**2 / n
+def proportion(by_group: Floats, n_windows: int, tail: float) -> Estimate:
+    """With Wilson's interval, which stays right at 0 and 1, for as many independent windows as the spread implies."""
+    share, se = by_group.mean(axis=0), standard_error(by_group)
+    pull = t_quantile(len(by_group), tail) ** 2 / np.fmin(divide(share * (1 - share), se**2), n_windows)
     half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return np.clip(np.stack([share + pull / 2 - half, share + pull / 2 + half], axis=-1) / (1 + pull)[..., None], 0, 1)
+    ends = np.stack([share + pull / 2 - half, share + pull / 2 + half], axis=-1) / (1 + pull)[..., None]
+    return Estimate(share, se, np.clip(ends, 0, 1))
 
 
 def wins(scores: Floats) -> Floats:
@@ -135,7 +137,22 @@ class CountSample:
 
     def choice_probability(self, readout: Floats, tail: float = (1 - LEVEL) / 2) -> Estimate:
         """How often each row's weighted count was the largest."""
-        by_group = np.array([wins(group @ readout.T).mean(axis=0) for group in self._groups])
-        share, se = by_group.mean(axis=0), standard_error(by_group)
-        independent_windows = np.fmin(divide(share * (1 - share), se**2), self.n_windows)
-        return Estimate(share, se, wilson_interval(share, independent_windows, t_quantile(self.n_groups, tail)))
+        return proportion(
+            np.array([wins(group @ readout.T).mean(axis=0) for group in self._groups]), self.n_windows, tail
+        )
+
+    def angles(self, readout: Floats) -> Floats:
+        """`[group, window]`, for a readout of cosine and sine."""
+        return np.arctan2(self._groups @ readout[1], self._groups @ readout[0])
+
+    def angle(self, readout: Floats, tail: float = (1 - LEVEL) / 2) -> tuple[Estimate, Estimate]:
+        """The circular mean of the readout's angle, and the RMS distance from it."""
+        pointers = np.exp(1j * self.angles(readout))
+        mean = np.angle(pointers.mean())
+        distance = np.angle(pointers * np.exp(-1j * mean))
+        squares, ends = (distance**2).mean(axis=1), t_quantile(self.n_groups, tail) * np.array([-1.0, 1.0])
+        sd, mean_se = np.sqrt(squares.mean()), standard_error(distance.mean(axis=1))
+        relative_se = np.nan_to_num(divide(standard_error(squares), 2 * squares.mean()))
+        return Estimate(mean, mean_se, mean + ends * mean_se), Estimate(
+            sd, sd * relative_se, sd * np.exp(ends * relative_se)
+        )

@@ -9,9 +9,9 @@ import numpy as np
 from ..sim.checks import Floats
 from ..sim.model import Model
 from ..sim.spikes import Spikes
-from .estimators import CountSample, standard_error
+from .estimators import CountSample, Estimate, standard_error
 from .progress import Progress
-from .sampling import Run, Sampler
+from .sampling import Look, Run, Sampler
 
 _TARGET_SE = 0.01
 
@@ -20,7 +20,8 @@ _TARGET_SE = 0.01
 class Measurement:
     """Each statistic has a standard error (`_se`) and a 95% interval (`_ci`, lower and upper on a last axis).
 
-    Correlations of a neuron whose count never varied are NaN. Without a readout the choice's fields are None.
+    Correlations of a neuron whose count never varied are NaN. What does not apply is None.
+    With a protocol each statistic has two leading axes, (condition, read).
     """
 
     model: Model
@@ -38,8 +39,14 @@ class Measurement:
     choice_probability: Floats | None = None
     choice_probability_se: Floats | None = None
     choice_probability_ci: Floats | None = None
+    angle_rad: Floats | None = None
+    angle_rad_se: Floats | None = None
+    angle_rad_ci: Floats | None = None
+    angle_sd_rad: Floats | None = None
+    angle_sd_rad_se: Floats | None = None
+    angle_sd_rad_ci: Floats | None = None
     raster: Spikes
-    """The first second of the first trial."""
+    """The first trial; without a protocol, its first second."""
 
 
 def simulate(
@@ -56,36 +63,42 @@ def simulate(
 
     If `max_duration_s` runs out first, the result's warnings say so.
     """
+    model.statistics_shape()  # refuses what is too large
     sampler = Sampler(
         model, seed=seed, duration_s=duration_s, max_duration_s=max_duration_s, dt_ms=dt_ms, workers=workers
     )
     notes = []
-    for sample in sampler.samples(Progress(progress)):
-        rates = sample.rates_by_group[:, sample.spikes > 0]
+    for look in sampler.run(Progress(progress)):
+        rates = np.hstack([sample.rates_by_group[:, sample.spikes > 0] for sample in look.samples])
         if not rates.size or (se := np.median(standard_error(rates) / rates.mean(axis=0))) < _TARGET_SE:
             break
     else:
         if duration_s is None:
             notes.append(f"The budget ran out with the rates' median standard error at {se:.1%}, not under 1%.")
-    return measure(model, sampler, sample, notes)
+    return measure(model, look, notes)
 
 
-def measure(model: Model, sampler: Sampler, sample: CountSample, notes: Sequence[str] = ()) -> Measurement:
+def measure(model: Model, look: Look, notes: Sequence[str] = ()) -> Measurement:
+    cells, values = [_estimates(model, sample) for sample in look.samples], {}
+    for name in cells[0]:
+        for suffix, parts in zip(("", "_se", "_ci"), zip(*(cell[name] for cell in cells), strict=True), strict=True):
+            values[name + suffix] = np.reshape(parts, (*model.statistics_shape(), *np.shape(parts[0])))
+    if len(silent := np.flatnonzero(sum(sample.spikes for sample in look.samples) == 0)):
+        notes = [*notes, f"No spike came from {name_neurons(silent)}, whose correlations are undefined."]
+    return Measurement(model=model, run=look.run, warnings=tuple(notes), raster=look.raster, **values)
+
+
+def _estimates(model: Model, sample: CountSample) -> dict[str, Estimate]:
     estimates = {
         "rate_hz": sample.rate_hz(),
         "count_covariance": sample.covariance(),
         "correlation": sample.correlation(),
     }
-    if model.readout is not None:
-        estimates["choice_probability"] = sample.choice_probability(model.readout.weights)
-    values: dict[str, Any] = {
-        name + suffix: part
-        for name, estimate in estimates.items()
-        for suffix, part in zip(("", "_se", "_ci"), estimate, strict=True)
-    }
-    if len(silent := np.flatnonzero(sample.spikes == 0)):
-        notes = [*notes, f"No spike came from {name_neurons(silent)}, whose correlations are undefined."]
-    return Measurement(model=model, run=sampler.run, warnings=tuple(notes), raster=sampler.raster, **values)
+    if (readout := model.readout_of("choice")) is not None:
+        estimates["choice_probability"] = sample.choice_probability(readout)
+    if (readout := model.readout_of("angle")) is not None:
+        estimates["angle_rad"], estimates["angle_sd_rad"] = sample.angle(readout)
+    return estimates
 
 
 def name_neurons(indices: Any) -> str:

@@ -1,6 +1,7 @@
 """A result's folder: `arrays.npz`, which holds all of it, and the JSON, figures and report drawn from that."""
 
 import base64
+import csv
 import io
 import os
 import re
@@ -10,11 +11,13 @@ from typing import Any
 
 import jinja2
 
+from ..sim import InputError, Model, load_model, save_model
 from ..sim.files import write_atomically
 from . import storage
 from .blocks import Plot
 from .json_form import to_json
 from .pages import page_of
+from .studies.result import Study
 
 _MOST_JSON_VALUES = 500_000
 """Larger matrices are in `arrays.npz` alone."""
@@ -25,8 +28,24 @@ def save_result(result: Any, folder: str | os.PathLike[str]) -> Path:
     """Write a result's arrays, JSON, figures and HTML report in `folder`, and return the report's path."""
     saved = storage.Saved(result, storage.current_versions())
     page_of(result)  # refuses what is no result, before anything is replaced
+    if isinstance(result, Study) and result.model is not None:
+        _save_trained(result.model, Path(folder) / "model.toml")
     write_arrays(saved, Path(folder))
     return write_report(saved, Path(folder))
+
+
+def _save_trained(model: Model, path: Path) -> None:
+    """A model file may have been edited by hand, so another one is never replaced."""
+    if not path.exists():
+        save_model(model, path)
+    elif load_model(path) != model:
+        raise InputError(f"{path} holds another model; move it, or choose another folder")
+
+
+def _csv(columns: dict[str, Any]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows([columns, *zip(*(column.tolist() for column in columns.values()), strict=True)])
+    return text.getvalue().encode()
 
 
 def write_arrays(saved: storage.Saved, folder: Path) -> None:
@@ -35,6 +54,8 @@ def write_arrays(saved: storage.Saved, folder: Path) -> None:
 
 def write_report(saved: storage.Saved, folder: Path) -> Path:
     write_atomically(folder / "result.json", to_json(saved.result, saved.versions, _MOST_JSON_VALUES).encode())
+    for name, columns in saved.result.tables.items() if isinstance(saved.result, Study) else ():
+        write_atomically(folder / f"{name}.csv", _csv(columns))
     page = page_of(saved.result)
     blocks = [*page.summary, *page.body()]
     images = {block.name: _png(block) for block in blocks if isinstance(block, Plot)}

@@ -3,19 +3,20 @@
 import io
 import zipfile
 from functools import partial, singledispatch
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from ..mnn.prediction import Prediction
+from ..mnn.result import Prediction
 from ..sim.model import Model
 from ..sim.model_file import model_files
 from . import plots
 from .blocks import Block, Cell, Details, Heading, Note, Page, Plot, Table, Text, number, with_interval
-from .compare import Check, overall
 from .estimators import correlation_of
 from .measurement import Measurement
 from .validator import RISK, Validation, ValidationSet
+from .verdicts import Check, overall
 
 _LARGEST_ARCHIVE = 10_000_000
 _LABELS = {
@@ -24,8 +25,11 @@ _LABELS = {
     ("correlation", "explained"): ("correlations, explained", ".1%"),
     ("correlation", "rms_error"): ("correlations, RMS error", ".4f"),
     ("choice", "largest_error"): ("choices, largest error", ".3f"),
+    ("angle_sd", "largest_error"): ("angle SD, largest error", ".1%"),
+    ("coverage", "largest_error"): ("coverage, distance from 0.9", ".3f"),
 }
-_COLUMNS = ("rate", "variance", "correlation", "choice")
+_COLUMNS = ("rate", "variance", "correlation")
+_MOST_ROWS = 40
 _HOW_TO_READ = Text(
     "A check passes when the whole interval of its error lies within the tolerance, and fails when all of it lies "
     f"outside. A network's intervals hold together, over every look at its spikes, with {1 - RISK:.0%} confidence. "
@@ -44,17 +48,23 @@ def page_of(result: Any) -> Page:
 
 @page_of.register
 def _(result: Prediction) -> Page:
-    rows = [
-        ("status", f"{result.status} (residual {result.residual:.0e})"),
-        ("spectral radius of K", f"{result.spectral_radius:.3f}"),
-        *_moment_rows(result),
-    ]
-    if result.choice_probability is not None:
-        rows.append(("choice probabilities", ", ".join(f"{one:.3f}" for one in result.choice_probability)))
-        rows.append(("choice (from 0), confidence", f"{result.choice}, {result.confidence:.3f}"))
-    plot = Plot("moments", "Predicted statistics of the counts.", partial(plots.moments, result))
-    summary: list[Block] = [Table(("", result.theory), rows), *map(Note, result.warnings)]
-    return Page("Prediction", "", summary, lambda: [plot, model_details(result.model)])
+    rows = [("status", f"{result.status} (residual {result.residual:.0e})"), *_moment_rows(result)]
+    if result.model.protocol is None:
+        rows.append(("spectral radius of K", f"{result.spectral_radius:.3f}"))
+    for at, label in _cells(result.model):
+        if result.choice_probability is not None:
+            probability = result.choice_probability[at]
+            rows.append((f"choice probabilities{label}", ", ".join(f"{one:.3f}" for one in probability)))
+            rows.append((f"choice (from 0), confidence{label}", f"{probability.argmax()}, {probability.max():.3f}"))
+        rows += _angle_rows(result, at, label)
+
+    def body() -> list[Block]:
+        moments = Plot(
+            "moments", f"Predicted statistics of the counts{_shown(result.model)}.", partial(plots.moments, result)
+        )
+        return [*_course("", result, None), moments, model_details(result.model)]
+
+    return Page("Prediction", "", [Table(("", result.theory), rows), *map(Note, result.warnings)], body)
 
 
 @page_of.register
@@ -62,11 +72,13 @@ def _(result: Measurement) -> Page:
     firing = result.rate_hz > 0
     se = np.median(result.rate_hz_se[firing] / result.rate_hz[firing]) if firing.any() else np.nan
     rows = [*_moment_rows(result), ("median standard error of rates", number(se, ".2%"))]
-    if result.choice_probability is not None and result.choice_probability_ci is not None:
-        pairs = zip(result.choice_probability, result.choice_probability_ci, strict=True)
-        rows += [(f"probability of choice {k}", with_interval(*pair, ".3f")) for k, pair in enumerate(pairs)]
+    for at, label in _cells(result.model):
+        if result.choice_probability is not None and result.choice_probability_ci is not None:
+            pairs = zip(result.choice_probability[at], result.choice_probability_ci[at], strict=True)
+            rows += [(f"probability of choice {k}{label}", with_interval(*pair, ".3f")) for k, pair in enumerate(pairs)]
+        rows += _angle_rows(result, at, label)
     summary: list[Block] = [Table(("", "Brian2"), rows), Text(_run_text(result)), *map(Note, result.warnings)]
-    plot = Plot("moments", "Measured statistics of the counts.", partial(plots.moments, result))
+    plot = Plot("moments", f"Measured statistics of the counts{_shown(result.model)}.", partial(plots.moments, result))
     return Page("Simulation", "", summary, lambda: [_raster("", result), plot, model_details(result.model)])
 
 
@@ -86,8 +98,11 @@ def _(result: ValidationSet) -> Page:
         if case.predicted.theory != "classic":
             rows.append(["", "classic", *_brief(case.classic_checks), _classic_verdict(case)])
     summary: list[Block] = [
-        Table(("network", "theory", *_COLUMNS, "verdict"), rows),
-        Text("Errors, but for correlation: the share explained, or (as a decimal) the RMS error of weak ones."),
+        Table(("network", "theory", *_COLUMNS, "readout", "verdict"), rows),
+        Text(
+            "Errors, but for correlation: the share explained, or (as a decimal) the RMS error of weak ones. "
+            "Readout: the error of a choice probability, or (in %) of an angle's SD."
+        ),
     ]
     controls = [_verdict(case.control_checks) for case in result.cases.values() if case.control_checks]
     if controls:
@@ -105,6 +120,33 @@ def _(result: ValidationSet) -> Page:
     return Page("Validation", result.verdict, summary, body)
 
 
+def _cells(model: Model) -> list[tuple[tuple[int, ...], str]]:
+    """The first conditions and reads, as indices into a statistic and as the end of a label."""
+    if model.protocol is None:
+        return [((), "")]
+    cells = islice(np.ndindex(model.statistics_shape()), _MOST_ROWS)
+    return [(at, f", condition {at[0]} at {model.protocol.read_ms[at[1]]:g} ms") for at in cells]
+
+
+def _shown(model: Model) -> str:
+    return "" if model.protocol is None else " in the first condition's last read"
+
+
+def _angle_rows(result: Prediction | Measurement, at: tuple[int, ...], label: str) -> list[tuple[str, str]]:
+    if result.angle_rad is None or result.angle_sd_rad is None:
+        return []
+    return [(f"angle and its SD in rad{label}", f"{result.angle_rad[at]:.3f}, {result.angle_sd_rad[at]:.3f}")]
+
+
+def _course(prefix: str, predicted: Prediction, measured: Measurement | None) -> list[Block]:
+    if predicted.model.protocol is None:
+        return []
+    caption = "The trial in time, one colour a condition. Lines are predicted" + (
+        ", points measured." if measured else "."
+    )
+    return [Plot(f"{prefix}course", caption, partial(plots.course, predicted, measured))]
+
+
 def _moment_rows(result: Prediction | Measurement) -> list[tuple[str, str]]:
     def spread(values: Any) -> str:
         values = values[np.isfinite(values)]
@@ -114,8 +156,8 @@ def _moment_rows(result: Prediction | Measurement) -> list[tuple[str, str]]:
     return [
         ("neurons, window", f"{model.n_neurons}, {model.window_ms:g} ms"),
         ("rate in Hz, mean (range)", spread(result.rate_hz)),
-        ("count variance", spread(covariance.diagonal())),
-        ("pair correlation", spread(correlation_of(covariance)[np.triu_indices(model.n_neurons, 1)])),
+        ("count variance", spread(np.einsum("...ii->...i", covariance))),
+        ("pair correlation", spread(correlation_of(covariance)[..., *np.triu_indices(model.n_neurons, 1)])),
     ]
 
 
@@ -140,7 +182,8 @@ def _value(name: str, check: Check) -> Cell:
 
 
 def _brief(checks: dict[str, Check]) -> list[str | Cell]:
-    return [_value(name, checks[name]) if name in checks else "" for name in _COLUMNS]
+    names = (*_COLUMNS, "angle_sd" if "angle_sd" in checks else "choice")
+    return [_value(name, checks[name]) if name in checks else "" for name in names]
 
 
 def _case_summary(case: Validation) -> list[Block]:
@@ -163,9 +206,8 @@ def _case_summary(case: Validation) -> list[Block]:
             ]
         )
     model, predicted = case.model, case.predicted
-    facts = (
-        f"{model.n_neurons} neurons, {model.window_ms:g} ms windows, spectral radius {predicted.spectral_radius:.2f}. "
-    )
+    facts = f"{model.n_neurons} neurons, {model.window_ms:g} ms windows"
+    facts += f", spectral radius {predicted.spectral_radius:.2f}. " if model.protocol is None else ". "
     return [
         Table(("check", f"{predicted.theory} [interval]", "limit", "verdict", *beside), rows),
         Text(facts + _run_text(case.measured)),
@@ -186,26 +228,33 @@ def _case_figures(prefix: str, case: Validation) -> list[Block]:
         )
     return [
         Plot(f"{prefix}agreement", caption, partial(plots.agreement, case)),
-        Plot(f"{prefix}covariance", "Count covariances, without the diagonal.", partial(plots.covariances, case)),
+        Plot(
+            f"{prefix}covariance",
+            f"Count covariances{_shown(case.model)}, without the diagonal.",
+            partial(plots.covariances, case),
+        ),
+        *_course(prefix, case.predicted, case.measured),
         _raster(prefix, case.measured),
         model_details(case.model),
     ]
 
 
 def _calibration(cases: dict[str, Validation]) -> list[Block]:
-    choosing = {name: case for name, case in cases.items() if case.model.readout is not None}
+    choosing = {name: case for name, case in cases.items() if case.model.readout_of("choice") is not None}
     if not choosing:
         return []
     rows = []
     for name, case in choosing.items():
-        predicted, counted, interval = (
-            case.predicted,
-            case.measured.choice_probability,
-            case.measured.choice_probability_ci,
-        )
-        if counted is not None and interval is not None:
-            frequency = with_interval(counted[predicted.choice], interval[predicted.choice], ".3f")
-            rows.append((name, str(predicted.choice), f"{predicted.confidence:.3f}", frequency))
+        predicted, counted = case.predicted.choice_probability, case.measured.choice_probability
+        if (
+            predicted is not None
+            and counted is not None
+            and (interval := case.measured.choice_probability_ci) is not None
+        ):
+            for at, label in _cells(case.model):
+                best = (*at, int(predicted[at].argmax()))
+                frequency = with_interval(counted[best], interval[best], ".3f")
+                rows.append(((name + label).lstrip(", "), str(best[-1]), f"{predicted[best]:.3f}", frequency))
     caption = "Reliability: the predicted probability of each choice against how often the spikes made it."
     return [
         Table(("network", "predicted choice", "confidence", "counted frequency [95%]"), rows),

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..mnn.prediction import Prediction
+from ..mnn.result import Prediction
 from ..sim.checks import Floats
 from ..sim.spikes import Spikes
 from .estimators import correlation_of, divide
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 BLUE, ORANGE, GREEN, PINK, GREY = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#777777"
 _MOST_POINTS = 3000
+_MOST_CONDITIONS = 10
 _MOST_RASTER_ROWS = 200
 
 
@@ -67,31 +68,21 @@ def _label(prediction: Prediction) -> str:
 
 
 def agreement(case: Validation) -> "Figure":
-    measured, n = case.measured, case.model.n_neurons
-    upper = np.triu_indices(n, 1)
-    picks = np.random.default_rng(0).permutation(len(upper[0]))[:_MOST_POINTS]
-    pairs = upper[0][picks], upper[1][picks]
+    measured, upper = case.measured, np.triu_indices(case.model.n_neurons, 1)
+    every = np.arange(case.model.n_neurons)
     figure, axes = panels(3)
     for prediction, colour in _theories(case):
-        for one, predicted, value, interval in (
-            (axes[0], prediction.rate_hz, measured.rate_hz, measured.rate_hz_ci),
-            (
-                axes[1],
-                prediction.count_covariance.diagonal(),
-                measured.count_covariance.diagonal(),
-                measured.count_covariance_ci.diagonal().T,
-            ),
-            (
-                axes[2],
-                correlation_of(prediction.count_covariance)[pairs],
-                measured.correlation[pairs],
-                measured.correlation_ci[pairs],
-            ),
+        for one, predicted, name, at in (
+            (axes[0], prediction.rate_hz, "rate_hz", (every,)),
+            (axes[1], prediction.count_covariance, "count_covariance", (every, every)),
+            (axes[2], correlation_of(prediction.count_covariance), "correlation", upper),
         ):
-            few = len(value) <= 300
+            value, interval = getattr(measured, name)[..., *at].ravel(), getattr(measured, f"{name}_ci")[..., *at, :]
+            few, picks = len(value) <= 300, np.random.default_rng(0).permutation(len(value))[:_MOST_POINTS]
             style = {"color": colour, "label": _label(prediction), "markersize": 3.5 if few else 1.5, "elinewidth": 0.7}
+            spans = bars(value, interval.reshape(-1, 2))[:, picks] if few else None
             one.errorbar(
-                predicted, value, bars(value, interval) if few else None, fmt="o", alpha=0.8 if few else 0.5, **style
+                predicted[..., *at].ravel()[picks], value[picks], spans, fmt="o", alpha=0.8 if few else 0.5, **style
             )
     for one, title in zip(axes, ("rate (Hz)", "count variance", "pair correlation"), strict=True):
         one.set(title=title, xlabel="predicted", ylabel="measured")
@@ -101,23 +92,27 @@ def agreement(case: Validation) -> "Figure":
     return figure
 
 
-def _draw_matrix(axes: Any, matrix: Floats, limit: float, title: str) -> Any:
+def draw_matrix(axes: Any, matrix: Floats, limit: float, title: str) -> Any:
     axes.set(title=title, xlabel="neuron", facecolor="#dddddd")
     axes.locator_params(integer=True, min_n_ticks=1)
     return axes.imshow(np.where(np.eye(len(matrix)), np.nan, matrix), cmap="RdBu_r", vmin=-limit, vmax=limit)
 
 
-def _colour_limit(matrix: Floats) -> float:
+def colour_limit(matrix: Floats) -> float:
     sizes = np.abs(matrix[~np.eye(len(matrix), dtype=bool)])
     return max(float(np.percentile(sizes, 99.5)) if sizes.size else 0.0, 1e-6)
 
 
+def _one_cell(result: Prediction | Measurement, values: Floats) -> Floats:
+    return values if result.model.protocol is None else values[0, -1]
+
+
 def covariances(case: Validation) -> "Figure":
-    matrices = {"measured": case.measured.count_covariance}
-    matrices |= {_label(prediction): prediction.count_covariance for prediction, _ in reversed(_theories(case))}
+    matrices = {"measured": _one_cell(case.measured, case.measured.count_covariance)}
+    matrices |= {_label(one): _one_cell(one, one.count_covariance) for one, _ in reversed(_theories(case))}
     figure, axes = panels(len(matrices), 3.2)
     for one, (title, matrix) in zip(axes, matrices.items(), strict=True):
-        image = _draw_matrix(one, matrix, _colour_limit(matrices["measured"]), title)
+        image = draw_matrix(one, matrix, colour_limit(matrices["measured"]), title)
     figure.colorbar(image, ax=axes, label="covariance (spikes²)", shrink=0.85)
     return figure
 
@@ -135,6 +130,7 @@ def calibration(cases: Sequence[Validation]) -> "Figure":
             ):
                 label = None if _label(prediction) in labelled else _label(prediction)
                 labelled.add(_label(prediction))
+                predicted, counted, interval = predicted.ravel(), counted.ravel(), interval.reshape(-1, 2)
                 curve.errorbar(
                     predicted, counted, bars(counted, interval), fmt="o", color=colour, markersize=4, label=label
                 )
@@ -155,12 +151,44 @@ def calibration(cases: Sequence[Validation]) -> "Figure":
 
 def moments(result: Prediction | Measurement) -> "Figure":
     figure, (rates, fano, matrix) = panels(3)
-    mean_count = result.rate_hz * result.model.window_ms / 1000
-    rates.plot(result.rate_hz, "o", color=BLUE, markersize=3)
-    fano.plot(divide(result.count_covariance.diagonal(), mean_count), "o", color=BLUE, markersize=3)
+    rate_hz, covariance = _one_cell(result, result.rate_hz), _one_cell(result, result.count_covariance)
+    rates.plot(rate_hz, "o", color=BLUE, markersize=3)
+    fano.plot(divide(covariance.diagonal(), rate_hz * result.model.window_ms / 1000), "o", color=BLUE, markersize=3)
     for one, title in ((rates, "rate (Hz)"), (fano, "Fano factor")):
         one.set(title=title, xlabel="neuron", ylim=(0, 1.1 * one.get_ylim()[1]))
         one.locator_params(axis="x", integer=True, min_n_ticks=1)
-    limit = _colour_limit(result.count_covariance)
-    figure.colorbar(_draw_matrix(matrix, result.count_covariance, limit, "count covariance"), ax=matrix, shrink=0.85)
+    figure.colorbar(
+        draw_matrix(matrix, covariance, colour_limit(covariance), "count covariance"), ax=matrix, shrink=0.85
+    )
+    return figure
+
+
+def draw_course(axes: Any, course_ms: Floats, rate_hz: Floats) -> None:
+    """`rate_hz[time, neuron]` as an image, laid out like a raster."""
+    extent = (course_ms[0], course_ms[-1], -0.5, rate_hz.shape[1] - 0.5)
+    image = axes.imshow(rate_hz.T, origin="lower", aspect="auto", extent=extent, cmap="Greys", vmin=0)
+    axes.set(xlabel="time (ms)", ylabel="neuron")
+    axes.locator_params(axis="y", integer=True, min_n_ticks=1)
+    axes.figure.colorbar(image, ax=axes, label="predicted rate (Hz)")
+
+
+def course(predicted: Prediction, measured: Measurement | None) -> "Figure":
+    reads, has_angle = predicted.model.required_protocol().read_ms, predicted.angle_sd_rad is not None
+    figure, axes = panels(2 + has_angle)
+    if predicted.course_ms is not None and predicted.course_rate_hz is not None:
+        draw_course(axes[0], predicted.course_ms, predicted.course_rate_hz[0])
+        for k, rates in enumerate(predicted.course_rate_hz[:_MOST_CONDITIONS]):
+            axes[1].plot(predicted.course_ms, rates.mean(axis=1), color=f"C{k}")
+            if predicted.angle_sd_rad is not None:
+                axes[2].plot(reads, predicted.angle_sd_rad[k], "_-", color=f"C{k}")
+            if measured is not None:
+                axes[1].plot(
+                    reads - predicted.model.window_ms / 2, measured.rate_hz[k].mean(axis=1), "o", color=f"C{k}"
+                )
+            if measured is not None and measured.angle_sd_rad is not None and measured.angle_sd_rad_ci is not None:
+                sd = measured.angle_sd_rad[k]
+                axes[2].errorbar(reads, sd, bars(sd, measured.angle_sd_rad_ci[k]), fmt="o", color=f"C{k}")
+    axes[0].set(title="first condition")
+    for one, label in zip(axes[1:], ("mean rate (Hz)", "SD of the angle (rad)"), strict=False):
+        one.set(xlabel="time (ms)", ylabel=label, ylim=(0, 1.1 * one.get_ylim()[1]))
     return figure

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,7 @@ MOST_COUNTS = 250_000_000
 """Windows times neurons: a gigabyte of counts."""
 
 _FIRST_TRIALS = MOST_GROUPS // 2
+_FIRST_PROTOCOL_TRIALS = 256
 _TRIAL_MS = 10_000
 _MOST_WINDOWS_A_TRIAL = 1000
 _RASTER_MS = 1000.0
@@ -25,7 +27,7 @@ _RASTER_MS = 1000.0
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
-    """How a simulation was made. `duration_s` is the time that was counted, over all trials."""
+    """How a simulation was made. `duration_s` is the time after the burn-in, over all trials."""
 
     backend: str
     seed: int
@@ -33,6 +35,21 @@ class Run:
     burn_in_ms: float
     trials: int
     duration_s: float
+
+
+class Look(NamedTuple):
+    """All that has been simulated so far."""
+
+    counts: Counts
+    """`[trial, condition, window, neuron]`."""
+    samples: list[CountSample]
+    """One for a stationary model. With a protocol, one for each condition and read, in that order."""
+    run: Run
+    raster: Spikes
+
+    @property
+    def silent(self) -> bool:
+        return not any(sample.spikes.any() for sample in self.samples)
 
 
 class Sampler:
@@ -46,70 +63,73 @@ class Sampler:
         model: Model,
         *,
         seed: int,
-        duration_s: float | None,
-        max_duration_s: float | None,
-        dt_ms: float | None,
-        workers: int | None,
+        duration_s: float | None = None,
+        max_duration_s: float | None = None,
+        dt_ms: float | None = None,
+        workers: int | None = None,
     ) -> None:
         self._model = model
         self._simulator = Simulator(model, seed=seed, dt_ms=dt_ms, workers=workers)
         if duration_s is not None and max_duration_s is not None:
             raise InputError("give duration_s or max_duration_s, not both")
-        most_windows = MOST_COUNTS // model.n_neurons
+        # The unit of the budget is a window; with a protocol, one trial of each condition.
+        protocol = model.protocol
+        self._conditions, reads = (1, 1) if protocol is None else (protocol.n_conditions, len(protocol.read_ms))
+        unit_s = (model.window_ms if protocol is None else self._conditions * protocol.read_ms[-1]) / 1000
+        most_units = MOST_COUNTS // (model.n_neurons * self._conditions * reads)
         key, seconds = ("max_duration_s", max_duration_s) if duration_s is None else ("duration_s", duration_s)
         if seconds is None:  # a few minutes of computing, whatever the size
             seconds = 2.5e6 / (model.n_neurons + 15) / (30 if self._simulator.backend == "numpy" else 1)
-            n_windows = min(max(int(1000 * seconds / model.window_ms), _FIRST_TRIALS), most_windows)
+            units = min(max(int(seconds / unit_s), _FIRST_TRIALS), most_units)
         else:
-            n_windows = int(1000 * checks.positive(key, seconds) / model.window_ms + 1e-9)
-            window_s = model.window_ms / 1000
-            checks.require(key, seconds, n_windows >= 2, f"at least two windows ({2 * window_s:g})")
-            limit = f"at most {most_windows * window_s:g}: {MOST_COUNTS:,} counts is the limit"
-            checks.require(key, seconds, n_windows <= most_windows, limit)
+            units = int(checks.positive(key, seconds) / unit_s + 1e-9)
+            two = "two windows" if protocol is None else "two trials of each condition"
+            checks.require(key, seconds, units >= 2, f"at least {two} ({2 * unit_s:g})")
+            limit = f"at most {most_units * unit_s:g}: {MOST_COUNTS:,} counts is the limit"
+            checks.require(key, seconds, units <= most_units, limit)
 
         # As many trials as fill whole groups, and then as many windows a trial as fit the time.
-        usual = min(math.ceil(_TRIAL_MS / model.window_ms), _MOST_WINDOWS_A_TRIAL)
-        last = min(n_windows, _FIRST_TRIALS * max(1, n_windows // (usual * _FIRST_TRIALS)))
-        self._windows = n_windows // last
-        self.looks = [last]
-        if duration_s is None:
-            self._windows = min(self._windows, usual)
-            self.looks = [n for k in range(30) if (n := _FIRST_TRIALS * 2**k) < 0.8 * last] + self.looks
+        usual = min(math.ceil(_TRIAL_MS / model.window_ms), _MOST_WINDOWS_A_TRIAL) if protocol is None else 1
+        last = min(units, _FIRST_TRIALS * max(1, units // (usual * _FIRST_TRIALS)))
+        first = _FIRST_TRIALS if protocol is None else _FIRST_PROTOCOL_TRIALS
+        self.looks = [n for k in range(30) if duration_s is None and (n := first * 2**k) < 0.8 * last] + [last]
+        windows = units // last if duration_s is not None else min(units // last, usual)
+        self._read_ms = model.window_ms * np.arange(1, windows + 1) if protocol is None else protocol.read_ms
 
-    def samples(self, progress: Progress) -> Iterator[CountSample]:
-        """All counts so far, at each look. `run` and `raster` then describe them."""
-        window_ms = self._model.window_ms
-        trial_ms = self._windows * window_ms
-        counts: Counts = np.empty((self.looks[-1], self._windows, self._model.n_neurons), np.int32)
+    def run(self, progress: Progress) -> Iterator[Look]:
+        model, conditions, trial_ms = self._model, self._conditions, float(self._read_ms[-1])
+        counts: Counts = np.empty((self.looks[-1], conditions, len(self._read_ms), model.n_neurons), np.int32)
         with self._simulator as simulator:
             if simulator.backend == "numpy":
                 progress.notice(NO_COMPILER)
             with progress.stage("building the Brian2 program"):
                 simulator.command()
             for done, wanted in zip([0, *self.looks], self.looks, strict=False):
-                text = f"simulating to {wanted * trial_ms / 1000:,.0f} s"
-                trials = simulator.run(range(done, wanted), trial_ms)
-                for k, trial in enumerate(progress.track(text, trials, wanted - done), done):
-                    counts[k] = trial.spikes.counts(window_ms)
+                indices, seconds = range(done * conditions, wanted * conditions), wanted * conditions * trial_ms / 1000
+                trials = progress.track(
+                    f"simulating to {seconds:,.0f} s", simulator.run(indices, trial_ms), len(indices)
+                )
+                for k, trial in enumerate(trials, indices.start):
+                    counts[divmod(k, conditions)] = trial.spikes.counts_before(self._read_ms, model.window_ms)
                     if k == 0:
-                        self.raster = _opening(trial.spikes)
-                sample = CountSample(counts[:wanted], window_ms)
-                self.run = Run(
+                        raster = trial.spikes if model.protocol else _opening(trial.spikes)
+                run = Run(
                     backend=simulator.backend,
                     seed=simulator.seed,
                     dt_ms=simulator.dt_ms,
                     burn_in_ms=simulator.burn_in_ms,
-                    trials=wanted,
-                    duration_s=sample.duration_s,
+                    trials=wanted * conditions,
+                    duration_s=seconds,
                 )
-                yield sample
+                yield Look(counts[:wanted], self._samples(counts[:wanted]), run, raster)
+
+    def _samples(self, counts: Counts) -> list[CountSample]:
+        window_ms = self._model.window_ms
+        if self._model.protocol is None:
+            return [CountSample(counts[:, 0], window_ms)]
+        return [CountSample(counts[:, k, read, None], window_ms) for k, read in np.ndindex(counts.shape[1:3])]
 
 
 def _opening(spikes: Spikes) -> Spikes:
-    early = spikes.time_ms < _RASTER_MS
-    return replace(
-        spikes,
-        neuron=spikes.neuron[early],
-        time_ms=spikes.time_ms[early],
-        duration_ms=min(spikes.duration_ms, _RASTER_MS),
-    )
+    early, duration_ms = spikes.time_ms < _RASTER_MS, min(spikes.duration_ms, _RASTER_MS)
+    return replace(spikes, neuron=spikes.neuron[early], time_ms=spikes.time_ms[early], duration_ms=duration_ms)

@@ -28,12 +28,13 @@ FORMAT_VERSION = 1
 FILE_NAME = "arrays.npz"
 
 _TYPES = {
-    "..mnn.prediction": ("Prediction",),
+    "..mnn.result": ("Prediction",),
     "..sim.spikes": ("Spikes",),
-    ".compare": ("Check", "Tolerances"),
+    ".verdicts": ("Check", "Tolerances"),
     ".measurement": ("Measurement",),
     ".sampling": ("Run",),
     ".scoring.result": ("Scores", "GroupScores", "Measure"),
+    ".studies.result": ("Study",),
     ".validator": ("Validation", "ValidationSet"),
 }
 """The dataclasses that a file may hold, by module. Their names and fields are part of the format."""
@@ -92,6 +93,8 @@ def _array_name(position: int, key: str) -> str:
 
 
 def _decode(value: Any, arrays: Mapping[str, Any]) -> Any:
+    if isinstance(value, list):
+        return [_decode(one, arrays) for one in value]
     if not isinstance(value, dict):
         return value
     if len(value) != 1 or not next(iter(value)).startswith("$"):

@@ -4,13 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..mnn.prediction import Prediction, predict_quietly
+from ..mnn.prediction import predict_quietly
+from ..mnn.result import Prediction
 from ..sim.errors import InputError
 from ..sim.model import Model
-from .compare import FAIL, FEWEST_SPIKES, INCONCLUSIVE, PASS, Check, Comparison, Tolerances, overall
+from .comparison import FEWEST_SPIKES, Comparison
 from .measurement import Measurement, measure, name_neurons
 from .progress import Progress
 from .sampling import Sampler
+from .verdicts import FAIL, INCONCLUSIVE, PASS, Check, Tolerances, overall
 
 RISK = 0.05
 """The chance that any interval of a validation, at any of its looks, misses the true error."""
@@ -24,7 +26,7 @@ class Validation:
 
     verdict: str
     checks: dict[str, Check]
-    """Under `rate`, `variance`, and where they apply `correlation` and `choice`."""
+    """Under `rate`, `variance`, and where they apply `correlation`, `choice`, `angle_sd` and `coverage`."""
     classic_checks: dict[str, Check]
     control_checks: dict[str, Check] | None
     """In the built-in suite: those of a prediction for a wrong model, which must fail."""
@@ -94,7 +96,6 @@ def validate_with_controls(
 ) -> ValidationSet:
     if not models:
         raise InputError("there is no model to validate")
-    settings = dict.fromkeys(("duration_s", "max_duration_s", "dt_ms", "workers")) | settings
     plans = {name: Sampler(model, seed=seed + k, **settings) for k, (name, model) in enumerate(models.items())}
     shown = Progress(progress)
     return ValidationSet(
@@ -119,29 +120,28 @@ def _validate(
     with progress.stage("predicting"):
         predicted = theory if isinstance(theory, Prediction) else predict_quietly(model, theory, recurrent_noise)
         if _layout(predicted.model) != _layout(model):
-            raise InputError("the prediction is for another number of neurons, window or number of choices")
+            raise InputError("the prediction is for another number of neurons, window, protocol or readout")
         classic = predicted if theory == "classic" else predict_quietly(model, "classic")
-    readout = None if model.readout is None else model.readout.weights
-    for sample in sampler.samples(progress):
-        comparison = Comparison(sample, readout, tolerances, RISK / len(sampler.looks))
+    for look in sampler.run(progress):
+        comparison = Comparison(model, look.samples, look.run.duration_s, tolerances, RISK / len(sampler.looks))
         checks = comparison.checks(predicted)
         verdict = overall(check.verdict for check in checks.values())
-        if verdict != INCONCLUSIVE or predicted.status != "ok" or not sample.spikes.any():
+        if verdict != INCONCLUSIVE or predicted.status != "ok" or look.silent:
             break
     verdict = {"ok": verdict, "unstable": FAIL, "unconverged": INCONCLUSIVE}[predicted.status]
 
     notes = list(predicted.warnings)
-    if not sample.spikes.any():
+    if look.silent:
         notes.append("The network is silent, so there is nothing to compare.")
     elif len(comparison.left_out):
         notes.append(
             f"The variance and correlation checks leave out {name_neurons(comparison.left_out)}: "
             f"fewer than {FEWEST_SPIKES} spikes, or the same count in every window."
         )
-    if verdict == INCONCLUSIVE and predicted.status == "ok" and sample.spikes.any():
+    if verdict == INCONCLUSIVE and predicted.status == "ok" and not look.silent:
         needed = max(check.needed_duration_s or 0.0 for check in checks.values())
-        advice = f"about {float(f'{1.5 * needed:.2g}'):,.0f} s" if 1 < needed / sample.duration_s < 1e4 else "more"
-        notes.append(f"{sample.duration_s:,g} s of spikes did not decide; try {advice} (--max-duration-s).")
+        advice = f"about {float(f'{1.5 * needed:.2g}'):,.0f} s" if 1 < needed / look.run.duration_s < 1e4 else "more"
+        notes.append(f"{look.run.duration_s:,g} s of spikes did not decide; try {advice} (--max-duration-s).")
     control_checks = None
     if control is not None:
         control_checks = comparison.checks(predict_quietly(control, predicted.theory, recurrent_noise))
@@ -158,9 +158,10 @@ def _validate(
         planned_looks=len(sampler.looks),
         predicted=predicted,
         classic=classic,
-        measured=measure(model, sampler, sample),
+        measured=measure(model, look),
     )
 
 
-def _layout(model: Model) -> tuple[int, float, int]:
-    return model.n_neurons, model.window_ms, 0 if model.readout is None else len(model.readout.weights)
+def _layout(model: Model) -> tuple[object, ...]:
+    readout = None if model.readout is None else (model.readout.kind, len(model.readout.weights))
+    return model.n_neurons, model.window_ms, model.statistics_shape(), readout

@@ -17,9 +17,7 @@ _EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 def run(options: Any) -> int:
     if options.out is not None:
         _require_writable(options.out)
-    result = {"predict": _predict, "simulate": _simulate, "validate": _validate, "report": _report, "score": run_score}[
-        options.command
-    ](options)
+    result = _COMMANDS[options.command](options)
 
     from ..storage import Saved, current_versions
     from .terminal import show
@@ -78,6 +76,17 @@ def _validate(options: Any) -> Any:
     return validation.validate_all(models, **settings) if models else validation.validate_suite(**settings)
 
 
+def _study(options: Any) -> Any:
+    settings = {name: getattr(options, name) for name in ("seed", "full", "workers")}
+    return validation.run_study(options.name, **settings, progress=not options.quiet)
+
+
+def _train(options: Any) -> Any:
+    given = {name: value for name in ("n_neurons", "recipe") if (value := getattr(options, name)) is not None}
+    with Progress(not options.quiet).stage("training"):
+        return validation.train_ring(seed=options.seed, **given)
+
+
 def _report(options: Any) -> Any:
     from .. import output, storage
 
@@ -87,3 +96,14 @@ def _report(options: Any) -> Any:
         output.write_arrays(saved, options.out)
     output.write_report(saved, options.out)
     return saved
+
+
+_COMMANDS = {
+    "predict": _predict,
+    "simulate": _simulate,
+    "validate": _validate,
+    "study": _study,
+    "train": _train,
+    "score": run_score,
+    "report": _report,
+}

@@ -5,6 +5,7 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
+from ..studies.catalogue import STUDIES, TRAININGS
 from .score import add_score_options
 
 DEFAULT_FOLDER = Path("spikemoments-results")
@@ -52,6 +53,20 @@ def build_parser() -> argparse.ArgumentParser:
     _add_out(score, None)
     add_score_options(score)
 
+    study = command("study", "run a named experiment, and write a report")
+    _add_name(study, STUDIES)
+    _add_out(study, DEFAULT_FOLDER)
+    study.add_argument("--full", action="store_true", help="the larger run from which the documented figures come")
+    study.add_argument("--seed", type=int, default=0, help="default: 0")
+    _add_workers(study)
+
+    train = command("train", "train a network, and write it as model.toml")
+    _add_name(train, TRAININGS)
+    _add_out(train, DEFAULT_FOLDER)
+    train.add_argument("--seed", type=int, default=0, help="default: 0")
+    train.add_argument("--n-neurons", type=int, metavar="N", help="default for a ring: 200")
+    train.add_argument("--recipe", type=str.lower, help="for a ring: holding (default), or published")
+
     report = command("report", "draw the figures and the report again from saved results")
     report.add_argument("folder", type=Path, metavar="DIR", help="a folder that --out wrote")
     report.add_argument("--out", type=Path, metavar="DIR", help="write there, and not in the same folder")
@@ -90,9 +105,18 @@ def _add_simulation(parser: argparse.ArgumentParser, goal: str) -> None:
     length.add_argument("--duration-s", type=float, metavar="S", help=f"simulate S seconds (default: {goal})")
     length.add_argument("--max-duration-s", type=float, metavar="S", help="the budget in simulated seconds")
     group.add_argument("--dt-ms", type=float, metavar="MS", help="the time step (default: chosen from the model)")
-    group.add_argument(
+    _add_workers(group)
+
+
+def _add_workers(parser: Any) -> None:
+    parser.add_argument(
         "--workers", type=int, metavar="N", help="processes; the spikes are the same (default: all cores)"
     )
+
+
+def _add_name(parser: argparse.ArgumentParser, known: dict[str, str]) -> None:
+    text = "; ".join(f"{name}: {meaning}" for name, meaning in known.items())
+    parser.add_argument("name", type=str.lower, choices=known, metavar="NAME", help=text)
 
 
 def _add_tolerances(parser: argparse.ArgumentParser) -> None:
@@ -103,5 +127,7 @@ def _add_tolerances(parser: argparse.ArgumentParser) -> None:
         "explained": "least share of pair correlations explained (0.90)",
         "weak-correlation": "RMS error of pair correlations where their RMS is below 0.01 (0.005)",
         "choice": "largest error of a choice probability (0.03)",
+        "angle-sd": "largest relative error of an angle's SD (0.10)",
+        "coverage": "largest distance from 0.9 of the coverage of an angle's 90%% intervals (0.03)",
     }.items():
         group.add_argument(f"--tolerance-{name}", type=float, metavar="X", help=text)

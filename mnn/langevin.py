@@ -1,0 +1,169 @@
+"""The `response` theory in time: filtered spike trains as a Langevin equation, with nothing fitted to spikes.
+
+    tau_s ds = (-s + rate(W s + input)) dt + sqrt(variance) dW
+
+with the lag and the short-window noise of rate_table.py. `run` follows the mean path, or samples paths where
+the start of a trial or the drift along an attractor is far from linear. `covariance` linearises along the
+result, backwards from each window, which costs N^2 a step for each output and needs no N x N state.
+"""
+
+from collections import deque
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..sim.checks import Floats
+from ..sim.model import Model
+from . import rate_table
+from .activation import moment_activation
+from .sensitivity import sensitivity
+from .spectra import WorkingPoint
+from .timeline import Timeline
+
+_RUNAWAY_MEAN = 1e3
+_LEAD_IN_MS = 40.0
+"""Uncoupled steps in which the noise becomes stationary."""
+
+
+class Paths(NamedTuple):
+    spikes: Floats
+    """`[step, neuron]`: the mean over paths."""
+    readouts: Floats
+    """`[read, row, path]`: the readout of each window's counts; no rows if the model has none."""
+    averages: Floats
+    """`[step, 5, neuron]`, from `rate_table.advance`."""
+    in_table: bool
+    """False if the mean input went beyond what was foreseen, as when rates run away."""
+
+
+class Langevin:
+    def __init__(self, model: Model) -> None:
+        synapses, tau_m = model.synapses, model.each(model.neuron.tau_m_ms)
+        step = min(float(np.clip(synapses.tau_ms / 4, 0.5, 2.5)), float(tau_m.min()) / 5, model.window_ms / 5)
+        self.model, self.timeline = model, Timeline(model, step, _LEAD_IN_MS)
+        # Euler's filter has the mean lag of the true one. It takes up the part of the delay below a step.
+        self._delay_steps = int(synapses.delay_ms / step)
+        self._release = step / max(synapses.tau_ms + synapses.delay_ms - self._delay_steps * step, step)
+        self._uptake = -np.expm1(-2 * step / tau_m)
+        self._std = model.each(model.input.std)
+        weights = synapses.dense_weights()
+        if synapses.tau_ms == 0:  # a neuron's jump onto itself is lost if it comes while refractory
+            weights = weights * ~np.diag(model.each(synapses.delay_ms) < model.neuron.t_ref_ms)
+        self._weights = weights
+
+        lowest, highest, usual_mean, usual_rate = self._survey()
+        self._bounded = highest < _RUNAWAY_MEAN / 2
+        self._noise_weights = _felt_share(model, usual_mean)[:, None] * weights**2
+        self._usual_noise = self._noise_weights @ usual_rate
+        # A sampled path may visit what only another neuron met, so all tables span the same changes.
+        margin = 1 + 0.3 * (highest - lowest)
+        self._first_mean = model.each(model.input.mean) + lowest - margin
+        self._spacing = (highest - lowest + 2 * margin) / (rate_table.N_POINTS - 1)
+        means = self._first_mean[:, None] + self._spacing * np.arange(rate_table.N_POINTS)
+        self._table = rate_table.tabulate(model.neuron, means, self._std**2 + self._usual_noise, step, model.window_ms)
+        self._correlation = model.input_correlation() if np.any(model.input.correlation) else None
+        if self._correlation is not None:
+            values, vectors = np.linalg.eigh(self._correlation)
+            self._mixing = (vectors * np.sqrt(np.maximum(values, 0))).astype(np.float32)
+
+    def _survey(self) -> tuple[float, float, Floats, Floats]:
+        """A rough pass without lag or noise: the range of the input's changes, and its usual mean and rate."""
+        timeline, background = self.timeline, self.model.input.mean
+        steps = range(timeline.first_coupled, timeline.n_steps)
+        filtered = np.zeros_like(timeline.drive(0))
+        lowest = highest = 0.0
+        means, rates = np.zeros((2, self.model.n_neurons))
+        for step in steps:
+            mean = np.clip(timeline.drive(step) + filtered @ self._weights.T, -_RUNAWAY_MEAN, _RUNAWAY_MEAN)
+            rate = moment_activation(mean, self._std, self.model.neuron).rate
+            filtered += min(self._release, 0.25) * (rate - filtered)
+            lowest, highest = min(lowest, (mean - background).min()), max(highest, (mean - background).max())
+            means, rates = means + mean.mean(axis=0), rates + rate.mean(axis=0)
+        return lowest, highest, means / len(steps), rates / len(steps)
+
+    def _linear_share(self, averages: Floats) -> Floats:
+        """The share of each neuron's noise, in amplitude, that follows the external noise linearly."""
+        passed = averages[0] / self._spacing * self._std / np.sqrt(self.timeline.step_ms)
+        return np.minimum(passed / np.maximum(averages[2], 1e-30), 1.0)
+
+    def run(self, condition: int, n_paths: int = 0, seed: int = 0) -> Paths:
+        """The mean path; or with `n_paths`, that many sampled paths."""
+        timeline, n, width = self.timeline, self.model.n_neurons, max(n_paths, 1)
+        rng = np.random.default_rng([seed, condition])
+        scaled_weights = (self._weights / (self._spacing * timeline.step_ms)).astype(np.float32)
+        readout = np.zeros((0, n)) if self.model.readout is None else self.model.readout.weights
+        draws, spikes = np.zeros((2, n, width), np.float32)
+        state = np.zeros((2, n, width), np.float32)
+        filtered = deque([np.zeros((n, width), np.float32)] * (self._delay_steps + 1), maxlen=self._delay_steps + 1)
+        mean_spikes, averages = np.zeros((timeline.n_steps, n)), np.zeros((timeline.n_steps, 5, n))
+        readouts = np.zeros((len(timeline.in_read), len(readout), width))
+        in_table = self._bounded
+        for step in range(timeline.n_steps):
+            places = scaled_weights @ filtered[0]
+            places += ((timeline.drive(step)[condition] - self._first_mean) / self._spacing).astype(np.float32)[:, None]
+            noise = self._noise_weights @ filtered[0].mean(axis=1) / timeline.step_ms - self._usual_noise
+            # In the first step the stores fill at once, as they had long before.
+            constants = np.array([self._uptake if step else np.ones(n), noise], np.float32)
+            if n_paths and step:
+                draws = self._draw(rng, n_paths, averages[step - 1])
+            rate_table.advance(self._table, constants, places, draws, state, spikes, averages[step])
+            mean_spikes[step] = spikes.mean(axis=1)
+            in_table &= bool(places[:, :8].mean(axis=1).max() < rate_table.N_POINTS)
+            if step >= timeline.first_coupled:
+                filtered.append(filtered[-1] + np.float32(self._release) * (spikes - filtered[-1]))
+            for read in np.flatnonzero(timeline.in_read[:, step]):
+                readouts[read] += timeline.in_read[read, step] * (readout.astype(np.float32) @ spikes)
+        return Paths(mean_spikes, readouts, averages, in_table)
+
+    def _draw(self, rng: np.random.Generator, n_paths: int, averages: Floats) -> Any:
+        own = rng.standard_normal((self.model.n_neurons, n_paths), np.float32)
+        if self._correlation is None:
+            return own
+        share = self._linear_share(averages)[:, None]
+        shared = self._mixing @ rng.standard_normal(own.shape, np.float32)
+        return (np.sqrt(1 - share**2) * own + share * shared).astype(np.float32)
+
+    def covariance(self, paths: Paths, read: int, outputs: Floats) -> Floats:
+        """The covariance of `outputs @ counts` in one window, by the adjoint of the linearised steps."""
+        timeline, single = self.timeline, np.float32
+        weights, outputs = (self._weights / timeline.step_ms).astype(single), outputs.astype(single)
+        uptake, release = self._uptake.astype(single), single(self._release)
+        filtered, store, phase = np.zeros((3, *outputs.shape), single)
+        inputs = deque([filtered] * (self._delay_steps + 1), maxlen=self._delay_steps + 1)
+        covariance = np.zeros((len(outputs), len(outputs)))
+        for step in range(np.flatnonzero(timeline.in_read[read])[-1], 0, -1):
+            averages = paths.averages[step].astype(single)
+            gain, capacity = averages[:2] / single(self._spacing)
+            noise, phase_noise, phase_kept = averages[2:]
+            spikes = single(timeline.in_read[read, step]) * outputs
+            if step >= timeline.first_coupled:
+                spikes += release * filtered
+            draw = spikes * (noise + phase_noise) + phase * phase_noise
+            inputs.append(spikes * gain + (store - spikes) * (uptake * capacity))
+            store = store + uptake * (spikes - store)
+            phase = phase_kept * (phase + spikes) - spikes
+            filtered = (1 - release) * filtered + inputs[0] @ weights
+            added = draw @ draw.T
+            if self._correlation is not None:
+                shared = draw * self._linear_share(paths.averages[step])
+                added = added + shared @ (self._correlation - np.eye(len(weights))) @ shared.T
+            covariance += added
+            left = max(abs(one).max() for one in (draw, filtered, *inputs)) if step % 20 == 0 else np.inf
+            if left < 1e-5 * abs(outputs).max() or not covariance.trace() < 1e25:  # all is forgotten, or explodes
+                break
+            for adjoint in (filtered, store, phase):  # denormal numbers would slow the products many times
+                adjoint += single(1e-18)
+        return covariance
+
+
+def _felt_share(model: Model, mean: Floats) -> Floats:
+    """The share of the recurrent input's Poisson noise that changes each neuron's rate as white noise would."""
+    share, tau_s = np.ones(model.n_neurons), model.synapses.tau_ms
+    if tau_s:
+        point = WorkingPoint(mean, model.each(model.input.std) ** 2, model.neuron)
+        omega = np.geomspace(1e-3, 100, 40) / min(tau_s, float(model.neuron._table[0].min()))
+        filtered = sensitivity(point, omega).colour[0] / (1 + (omega[:, None] * tau_s) ** 2)
+        felt = np.trapezoid(filtered, omega, axis=0) / np.pi / np.maximum(point.slopes.rate_by_noise, 1e-300)
+        share = np.full(model.n_neurons, 0.1)
+        share[point.index] = np.clip(felt, 0, 1)
+    return share

@@ -1,0 +1,95 @@
+"""Each neuron's response to a slowly changing input, tabulated against that input's mean.
+
+In a step dt a neuron emits `rate dt` spikes, less what its `store` takes up, plus noise.
+
+- The store makes the rate lag or lead. It relaxes to `capacity`, the integral of gain times lag over the
+  input, where the lag is the slope of the susceptibility's phase at frequency 0.
+- The noise is `sqrt(variance) dW` plus the change of a `phase` that relaxes. So its spectrum runs from
+  `variance` to `rate`, and its time constant gives the renewal variance in the model's window.
+"""
+
+import numpy as np
+from scipy.integrate import cumulative_trapezoid
+
+from ..sim.checks import Floats
+from ..sim.model import LIF
+from .passage import passage
+from .spectra import WorkingPoint
+from .vector_math import kernel
+
+N_POINTS = 193
+COLUMNS = ("spikes", "spikes_by_noise", "capacity", "noise", "phase_noise", "phase_kept")
+"""Per step: expected spikes, and their change by the input's variance; the store's target; the two factors
+of the normal draw; and the share of the phase that is left."""
+
+
+def tabulate(neuron: LIF, means: Floats, noise: Floats, step_ms: float, window_ms: float) -> Floats:
+    """`[neuron, point, column]` for the evenly spaced `means[neuron, point]`, under input variance `noise`."""
+    parameters = np.repeat(np.broadcast_to(neuron._table, (5, len(means))), means.shape[1], axis=1)
+    names = ("tau_m_ms", "v_rest_mv", "v_threshold_mv", "v_reset_mv", "t_ref_ms")
+    point = WorkingPoint(
+        means.ravel(), np.repeat(noise, means.shape[1]), LIF(**dict(zip(names, parameters, strict=True)))
+    )
+    rate, variance = point.rate, point.slopes.variance
+
+    omega = 0.02 / float(neuron._table[0].max())
+    gain_times_lag = -point.spectra(np.array([omega])).susceptibility[0].imag / omega
+    # Match the Laplace transform of the count's variance at p = 2 / window.
+    p = 2 / window_ms
+    log_f = passage(point.lower, point.upper, (p * point.tau)[None].astype(complex))[0, 0].real - p * point.t_ref
+    excess = (rate * (-2 / np.expm1(log_f) - 1) - 2 * rate**2 / p - variance) / p
+    rest = rate - variance - p * excess
+    memory_ms = np.clip(excess * rest / (rest**2 + 1e-300), step_ms / 4, 2 * window_ms)
+    kept = np.exp(-step_ms / memory_ms)
+
+    table = np.zeros((means.size, len(COLUMNS)))
+    table[point.index] = np.column_stack(
+        [
+            rate * step_ms,
+            point.slopes.rate_by_noise * step_ms,
+            gain_times_lag,
+            np.sqrt(variance * step_ms),
+            (np.sqrt(rate) - np.sqrt(variance)) * (1 - kept) * memory_ms / np.sqrt(step_ms),
+            kept,
+        ]
+    )
+    table = table.reshape(*means.shape, len(COLUMNS))
+    table[..., 2] = cumulative_trapezoid(table[..., 2], means, initial=0)
+    return table.astype(np.float32)
+
+
+@kernel
+def advance(
+    table: Floats, constants: Floats, places: Floats, draws: Floats, state: Floats, spikes: Floats, averages: Floats
+) -> None:
+    """One step of every path. Arrays are `[neuron, path]`, in single precision.
+
+    `places` is the input's place in the table. `constants[:, neuron]` are the store's uptake a step and the
+    input variance beyond the table's; `state` holds store and phase. `averages[:, neuron]` gets the paths' mean
+    of the slopes of spikes and capacity (by place), and of the last three columns.
+    """
+    for i in range(places.shape[0]):
+        rows, uptake, extra_noise = table[i], constants[0, i], constants[1, i]
+        by_place = capacity_by_place = noise_squared = phase_noise = phase_kept = 0.0
+        for k in range(places.shape[1]):
+            place = places[i, k] if places[i, k] > 0 else np.float32(0)
+            place = place if place < N_POINTS - 1.001 else np.float32(N_POINTS - 1.001)
+            j = np.uint32(place)
+            part, above = place - np.float32(j), j + np.uint32(1)
+            slope, capacity_slope = rows[above, 0] - rows[j, 0], rows[above, 2] - rows[j, 2]
+            noise = rows[j, 3] + part * (rows[above, 3] - rows[j, 3])
+            kick = rows[j, 4] + part * (rows[above, 4] - rows[j, 4])
+            stored = uptake * (rows[j, 2] + part * capacity_slope - state[0, i, k])
+            phase = rows[j, 5] * state[1, i, k] + kick * draws[i, k]
+            expected = rows[j, 0] + part * slope + extra_noise * rows[j, 1]
+            spikes[i, k] = expected - stored + noise * draws[i, k] + phase - state[1, i, k]
+            state[0, i, k] += stored
+            state[1, i, k] = phase
+            by_place += slope
+            capacity_by_place += capacity_slope
+            noise_squared += noise * noise
+            phase_noise += kick
+            phase_kept += rows[j, 5]
+        n = places.shape[1]
+        averages[0, i], averages[1, i] = by_place / n, capacity_by_place / n
+        averages[2, i], averages[3, i], averages[4, i] = np.sqrt(noise_squared / n), phase_noise / n, phase_kept / n

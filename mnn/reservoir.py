@@ -1,0 +1,112 @@
+"""Reservoir training of a ring attractor: W = J + F R, with only the readout R fitted, to the mean alone.
+
+J is random, and the rows of F are (cos, sin) of evenly spaced angles. The feedback is clamped at points z of a
+ring, the network J settles under the input F z, and R is the ridge regression from the settled rates to z.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..sim import checks
+from ..sim.checks import Floats
+from ..sim.model import Input, Model, Readout, Synapses
+from . import angles, classic
+from .activation import moment_activation
+from .threads import blas_threads_for
+
+_COUPLING_MV = 3.0
+_PROBES = 360
+_STEP = 0.5
+"""In time constants."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    mean: float
+    std: float
+    radius: float
+    angles: tuple[float, ...]
+    ridge: float
+
+
+RECIPES = {
+    "holding": Recipe(mean=1, std=3, radius=2, angles=tuple(np.arange(64) * 2 * np.pi / 64), ridge=1e-4),
+    # As in the code released by Ma, Lu and Feng (2025), 0 and 2 pi are both among the ten angles.
+    "published": Recipe(mean=0, std=1, radius=1.2, angles=tuple(np.linspace(0, 2 * np.pi, 10)), ridge=5e-3),
+}
+
+
+class Ring(NamedTuple):
+    model: Model
+    """With the angle readout R, 50 ms windows and no protocol."""
+    random: Floats
+    feedback: Floats
+    readout: Floats
+
+    def cue(self, angle: Floats, strength: float | Floats) -> Floats:
+        """The input `[cue, neuron]` that points at each angle."""
+        return (on_circle(angle) * np.reshape(strength, (-1, 1))) @ self.feedback.T
+
+
+class Attractors(NamedTuple):
+    stable: bool
+    """Whether starts 10% inside and outside the trained ring both return to within 5% of it."""
+    settled_radius: float
+    """The median length of the readout, where the starts outside end up."""
+    angles_rad: Floats
+    largest_drift_rad: float
+    """In 100 time constants, once the radius has settled."""
+
+
+def on_circle(angle: Floats) -> Floats:
+    return np.stack([np.cos(angle), np.sin(angle)], axis=-1)
+
+
+def train(recipe: Recipe, seed: int, n_neurons: int = 200) -> Ring:
+    n = checks.whole_number("n_neurons", n_neurons, 8)
+    checks.require_size("n_neurons", n)
+    random = np.random.default_rng(checks.whole_number("seed", seed, 0)).normal(0, _COUPLING_MV / np.sqrt(n), (n, n))
+    feedback, targets = on_circle(np.arange(n) * 2 * np.pi / n), recipe.radius * on_circle(np.array(recipe.angles))
+    clamped = Model(
+        synapses=Synapses(weights=random, tau_ms=10), input=Input(mean=recipe.mean, std=recipe.std), window_ms=50
+    )
+    with blas_threads_for(n):
+        inputs = (Input(mean=recipe.mean + feedback @ z, std=recipe.std) for z in targets)
+        rates = np.array(
+            [classic.solve_classic(replace(clamped, input=one), np.zeros(n)).point.slopes.rate for one in inputs]
+        )
+        readout = np.linalg.solve(rates @ rates.T + recipe.ridge * np.eye(len(rates)), targets).T @ rates
+    synapses = replace(clamped.synapses, weights=random + feedback @ readout)
+    return Ring(
+        replace(clamped, synapses=synapses, readout=Readout(weights=readout, kind="angle")), random, feedback, readout
+    )
+
+
+def _release(ring: Ring, clamped: Floats) -> tuple[Floats, Floats]:
+    """The noise-free readout 60 and 160 time constants after the feedback is released from each point."""
+    background, readouts = ring.model.input, []
+    rate, variance = np.zeros((2, len(clamped), len(ring.random)))
+    weights = ring.model.synapses.weights
+    for coupling, drive, time in ((ring.random, clamped @ ring.feedback.T, 15), (weights, 0, 60), (weights, 0, 100)):
+        squares = coupling.T**2
+        for _ in range(round(time / _STEP)):
+            mean, noise = background.mean + drive + rate @ coupling.T, background.std**2 + variance @ squares
+            out = moment_activation(mean, np.sqrt(noise), ring.model.neuron)
+            rate += _STEP * (out.rate - rate) + 1e-100
+            variance += _STEP * (out.variance - variance) + 1e-100
+        readouts.append(rate @ ring.readout.T @ [1, 1j])
+    return readouts[1], readouts[2]
+
+
+def find_attractors(ring: Ring, radius: float) -> Attractors:
+    """An attractor lies wherever the drift turns from forwards to backwards."""
+    start = np.arange(_PROBES) * 2 * np.pi / _PROBES
+    settled, end = _release(ring, 1.1 * radius * on_circle(start))
+    inner = _release(ring, 0.9 * radius * on_circle(start[::10]))[1]
+    drift = angles.wrap(np.angle(end) - np.angle(settled))
+    caught = (drift > 0) & (np.roll(drift, -1) <= 0) & (abs(end) > 0.01 * radius)
+    stable = all(np.all(abs(abs(one) / radius - 1) < 0.05) for one in (end, inner))
+    found = np.sort(np.angle(end)[caught] % (2 * np.pi))
+    return Attractors(stable, float(np.median(abs(end))), found, float(abs(drift).max()))

@@ -1,0 +1,51 @@
+"""What every study and training returns, and the call that runs one by name."""
+
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
+
+from ...sim import checks
+from ...sim.model import Model
+from ..blocks import Page
+from ..progress import Progress
+from .catalogue import STUDIES
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Study:
+    name: str
+    settings: dict[str, Any]
+    findings: dict[str, Any]
+    tables: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Columns by name, for each table. They are also written as CSV files."""
+    drawn: dict[str, Any] = field(default_factory=dict)
+    """What the figures need besides. Its keys are internal."""
+    model: Model | None = None
+    """The network that a training made."""
+
+    def page(self) -> Page:
+        return import_module(f".{self.name.replace('-', '_')}_page", __package__).page(self)
+
+    def json_members(self) -> dict[str, Any]:
+        return {"name": self.name, "settings": self.settings, **self.findings}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    seed: int
+    full: bool
+    workers: int | None
+    progress: Progress
+
+
+def run_study(
+    name: str, *, seed: int = 0, full: bool = False, workers: int | None = None, progress: bool = False
+) -> Study:
+    """Run a named study. `full` is the larger run from which the documented figures come."""
+    checks.require_known("study", name, STUDIES)
+    if workers is not None:
+        checks.whole_number("workers", workers, 1)
+    settings = Settings(
+        seed=checks.whole_number("seed", seed, 0), full=full, workers=workers, progress=Progress(progress)
+    )
+    return import_module(f".{name.replace('-', '_')}", __package__).run(settings)
