@@ -45,8 +45,19 @@ def as_number(text: str) -> float:
     return float(text)
 
 
+def _plain_numbers(texts: list[str]) -> Floats | None:
+    """The quick way through the usual column, in which every cell is an ordinary number."""
+    try:
+        values = np.fromiter(map(float, texts), np.float64, len(texts))
+    except ValueError:
+        return None
+    return values if (np.abs(values) <= MAX_MAGNITUDE).all() and "_" not in "".join(texts) else None
+
+
 def numbers(column: Column, decimal_comma_likely: bool = False, advice: str = "") -> Floats:
     """The column's values, without their percent signs."""
+    if (plain := _plain_numbers(column.texts)) is not None:
+        return plain[column.codes]
     texts = [tidy(text).removesuffix("%").rstrip() for text in column.texts]
     values = np.array([as_number(text) for text in texts])[column.codes]
     if (bad := np.isnan(values)).any():
@@ -81,7 +92,7 @@ def has_percent_signs(column: Column) -> bool:
 def outcomes(column: Column) -> Floats:
     """1 for a correct trial and 0 for a wrong one."""
     texts = [{"100%": "1", "0%": "0"}.get(text, text) for text in map(tidy, column.texts)]
-    values = np.array([_OUTCOMES.get(text, as_number(text)) for text in texts])[column.codes]
+    values = np.array([_OUTCOMES.get(text.removesuffix("."), as_number(text)) for text in texts])[column.codes]
     if (bad := (values != 0) & (values != 1)).any():
         raise column.complaint(bad, "but must be 1 or 0, true or false, or yes or no")
     return values
@@ -92,6 +103,7 @@ def labels(column: Column, known: dict[str | float, int]) -> NDArray[np.intp]:
 
     def number_of(text: str) -> int:
         value = as_number(text)
-        return -1 if text in NO_LABEL else known.setdefault(text if np.isnan(value) else value, len(known))
+        label = (text.removesuffix(".") or text) if np.isnan(value) else value
+        return -1 if text in NO_LABEL else known.setdefault(label, len(known))
 
     return np.array([number_of(tidy(text)) for text in column.texts], np.intp)[column.codes]

@@ -94,6 +94,6 @@ def groups(scores: Scores, keys: Sequence[str]) -> "Figure":
         labels = [name if len(name) <= _LONGEST_LABEL else f"{name[:half]}\u2026{name[-half:]}" for name in names]
         axes[0].set_yticks(rows, labels, parse_math=False)
     else:
-        axes[0].set(ylabel="row of the table")
-        axes[0].locator_params(axis="y", integer=True)
+        axes[0].set(ylabel="table row")
+        axes[0].locator_params(axis="y", integer=True, min_n_ticks=1)
     return figure

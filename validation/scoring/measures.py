@@ -39,7 +39,7 @@ _STATISTICS: dict[str, dict[str, Statistic]] = {
 }
 _NEEDS = {
     **dict.fromkeys(("ece", "brier", "log_loss"), ("probability", "confidence is not a probability")),
-    **dict.fromkeys(("r_ceiling", "coverage_68", "coverage_95"), ("sd", "the uncertainty is not given as an SD")),
+    **dict.fromkeys(("r_ceiling", "coverage_68", "coverage_95"), ("sd", "no column is given as an SD (--sd)")),
 }
 _DETECTION = ("d_prime", "meta_d", "m_ratio")
 _LEAST_TRIALS = 2
@@ -103,8 +103,7 @@ def _why_undefined(key: str, trials: Trials) -> str:
         case "auroc2":
             return "there are no errors" if trials.outcome.all() else "there are no correct trials"
         case "log_loss":
-            n = np.count_nonzero(trials.confidence == 1 - trials.outcome)
-            return f"it is infinite, since {n:,} trial(s) gave probability 0 to what happened"
+            return "it is infinite, since a trial gave probability 0 to what happened"
         case "r_ceiling":
             return "every SD is 0"
     if np.allclose(trials.confidence, trials.confidence[0], rtol=1e-9, atol=0):

@@ -23,7 +23,7 @@ MOST_RATINGS = 20
 LARGEST = 10.0
 """A fit that leaves -10 to 10 is given up: the likelihood is flat out there."""
 
-_MOST_STEPS, _MOST_HALVINGS, _TOLERANCE = 100, 40, 1e-7
+_MOST_STEPS, _MOST_HALVINGS, _TOLERANCE = 100, 40, 1e-5
 
 FAULTS = (
     "",
@@ -120,18 +120,26 @@ def _maximise(counts: Floats, slope: Floats, start: Floats) -> Floats:
             m_step, t_step = _newton_step(counts, slope, m, t)
             done = np.maximum(np.abs(m_step), np.abs(t_step).max(axis=(1, 2))) < _TOLERANCE
             best[left[done]] = (m + m_step)[done]
-            climbed = _climb(counts, slope, m, t, height, m_step, t_step)
-            if not (going := climbed & ~done & (np.abs(m) < LARGEST)).any():
+            climbed = _climb(counts, slope, m, t, height, m_step, t_step, np.flatnonzero(~done))
+            if not (going := climbed & (np.abs(m) < LARGEST)).any():
                 break
-            left, counts, slope, m, t, height = (one[going] for one in (left, counts, slope, m, t, height))
+            left = left[going]
+            counts, slope, m, t, height = (one[going] for one in (counts, slope, m, t, height))
     return best
 
 
 def _climb(
-    counts: Floats, slope: Floats, m: Floats, t: Floats, height: Floats, m_step: Floats, t_step: Floats
+    counts: Floats,
+    slope: Floats,
+    m: Floats,
+    t: Floats,
+    height: Floats,
+    m_step: Floats,
+    t_step: Floats,
+    todo: NDArray[np.intp],
 ) -> NDArray[np.bool_]:
-    """Move `m`, `t` and `height` in place, halving each step until it is no descent. Say which tables moved."""
-    todo, size = np.arange(len(m)), 1 / np.maximum(np.abs(m_step), 1)
+    """Move the tables `todo` in place, halving each step until it is no descent. Say which of all moved."""
+    size = 1 / np.maximum(np.abs(m_step[todo]), 1)
     climbed = np.zeros(len(m), np.bool_)
     for _ in range(_MOST_HALVINGS):
         new_m, new_t = m[todo] + size * m_step[todo], t[todo] + size[:, None, None] * t_step[todo]

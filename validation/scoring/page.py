@@ -46,7 +46,7 @@ def scores_page(scores: Scores) -> Page:
             caption = "Each group with its 95% interval. The dashed line is the mean of the groups."
             plot = Plot("groups", caption, partial(figures.groups, scores, headline))
             blocks += [Heading("Groups, with intervals"), plot]
-            blocks += [_group_table(scores, defined[k : k + 4], intervals=True) for k in range(0, len(defined), 4)]
+            blocks += [_group_table(scores, defined[k : k + 3], intervals=True) for k in range(0, len(defined), 3)]
         return blocks
 
     return Page("Scores", "", summary, body)

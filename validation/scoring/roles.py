@@ -23,7 +23,7 @@ SURENESS = ("confidence", "uncertainty", "sd")
 
 
 def assign_roles(
-    header: Sequence[str], given: Mapping[str, str], task: str | None, has_period: bool
+    header: Sequence[str], given: Mapping[str, str], task: str | None, has_period: bool, warnings: list[str]
 ) -> tuple[str, dict[str, int]]:
     """The task, and the position of the column for each part that it uses. `given` holds the user's own names."""
     named = {role: _require_column(header, name, role) for role, name in given.items()}
@@ -37,7 +37,7 @@ def assign_roles(
 
     taken = {k for role, k in named.items() if role != "by"}
     if task is None:
-        spread = not present("correct") and present("sd")
+        spread = not present("correct", "confidence") and present("sd")
         hinted = has_period or "error" in named or ("correct" not in named and (present("error") or spread))
         task = "continuous" if hinted else "choice"
     main, other = ("correct", "error") if task == "choice" else ("error", "correct")
@@ -58,7 +58,10 @@ def assign_roles(
     found = present(*chosen or (SURENESS if task == "choice" else SURENESS[::-1]))
     if not found:
         raise _missing(header, "confidence (or uncertainty, or sd)", "confidence")
-    sureness = next(iter(found))
+    sureness, *others = found
+    if others:
+        used, unused = header[found[sureness]], header[found[others[0]]]
+        warnings.append(f"Column {used} is scored, and {unused} is not. For that one, give --{others[0]} {unused}.")
     return task, roles | {sureness: found[sureness]} | ({"by": named["by"]} if "by" in named else {})
 
 

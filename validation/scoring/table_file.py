@@ -18,7 +18,10 @@ from .table import MOST_ROWS, Column, Table, plain_name
 
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _MOST_LINES_ABOVE = 200
+_MOST_SCANNED = 20_000
+"""The characters of a line that are searched for known names."""
 _SUMMARY = re.compile(r"\s*((grand |sub)?totals?|sum|mean|average|median):?\s*", re.IGNORECASE)
+_RULE = re.compile(r"[-=:+ ]*")
 _COMMENT = re.compile(r"\s*(#(?!N/A)|//)")
 
 
@@ -36,7 +39,8 @@ def table_in_file(path: Path, known: Collection[str]) -> Table:
         raise InputError(f"{path} has {n_lines:,} lines, but the limit is {MOST_ROWS:,}")
     if text.lstrip()[:2] in ('{"', "[{", "[\n", "{\n"):
         raise InputError(f"{path} looks like JSON; save it as CSV, or pass pandas.read_json(...) to score()")
-    layout = _find_layout(text, {plain_name(name) for name in known})
+    with _long_cells_allowed():
+        layout = _find_layout(text, {plain_name(name) for name in known})
     if layout is None:
         raise InputError(f"{path} is empty")
     return Table(layout.header, partial(_read_columns, text, layout), layout.separator == ";")
@@ -67,17 +71,21 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 def _find_layout(text: str, known: set[str]) -> _Layout | None:
     """The line and separator that give the most known names. A title may hold them too, but has no rows to match."""
-    head = [line[:20_000] for line in islice(_lines(text), _MOST_LINES_ABOVE)]
+    head = list(islice(_lines(text), _MOST_LINES_ABOVE))
     candidates = []
     for separator in _SEPARATORS:
-        rows = [(k + 1, cells) for k, line in enumerate(head) if (cells := _cells(line, separator))]
+        rows = [(k + 1, cells) for k, line in enumerate(head) if (cells := _cells(line[:_MOST_SCANNED], separator))]
         for k, (line, cells) in enumerate(rows):
             matches = len(known.intersection(map(plain_name, cells)))
             has_rows = any(0 <= len(row) - len(cells) <= 1 for _, row in rows[k + 1 : k + 4]) and len(cells) > 1
             is_plain = separator != " " and len(cells) > 1 and not _COMMENT.match(cells[0])
             rank = (min(matches, 2), is_plain, has_rows, matches, -line, len(cells))
-            candidates.append((rank, _Layout(separator, cells, line)))
-    return max(candidates, key=lambda one: one[0])[1] if candidates else None
+            candidates.append((rank, separator, line))
+    if not candidates:
+        return None
+    _, separator, line = max(candidates, key=lambda one: one[0])
+    header = _cells(head[line - 1], separator)
+    return _Layout(separator, header, line) if header else None
 
 
 @contextmanager
@@ -104,6 +112,8 @@ def _records(text: str, layout: _Layout) -> Iterator[tuple[int, list[str]]]:
         for cells in reader:
             line, end = end + 1, layout.line + reader.line_num
             if not any(cells) or (len(cells) < width and _COMMENT.match(cells[0])):
+                continue
+            if line == layout.line + 1 and all(_RULE.fullmatch(cell) for cell in cells):
                 continue
             if cells[0].strip() != first or _trimmed(cells) != layout.header:
                 yield line, cells
@@ -133,7 +143,8 @@ def _read_columns(text: str, layout: _Layout, positions: Sequence[int]) -> tuple
                     f"row {line} has {len(_trimmed(cells))} cells, but the header in row {layout.line} has {width}; "
                     "a cell that holds the separator, such as a decimal comma, needs quotes"
                 )
-            cells += [""] * (width - len(cells))
+            if len(cells) < width:
+                cells += [""] * (width - len(cells))
             if _SUMMARY.fullmatch(cells[0]):
                 summaries.append(cells[0])
             elif summaries:

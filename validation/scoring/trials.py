@@ -55,11 +55,13 @@ def read_trials(
     declared: Declared,
     missing: Sequence[str],
 ) -> Reading:
-    task, positions = assign_roles(table.header, names, task, period is not None)
+    warnings: list[str] = []
+    task, positions = assign_roles(table.header, names, task, period is not None, warnings)
     sureness = next(role for role in SURENESS if role in positions)
     if declared is not None and sureness != "confidence":
         raise InputError(f"--confidence-scale does not apply to {table.header[positions[sureness]]}, an uncertainty")
-    read, warnings = table.read(list(positions.values()))
+    read, notes = table.read(list(positions.values()))
+    warnings += notes
     if not len(read[0].codes):
         raise InputError("there are no trials under the header")
     columns = _complete_rows(dict(zip(positions, read, strict=True)), task, sureness, missing, warnings)
@@ -101,7 +103,7 @@ def _complete_rows(
             values = [cells.as_number(cells.tidy(text).removesuffix("%")) for text in column.texts]
             absent |= np.isin(values, list(codes.values()))[column.codes]
         if absent.all():
-            advice = "; for a table of choices, give --task choice" if role == "error" else ""
+            advice = "; if this is a table of choices, give --task choice" if role == "error" else ""
             raise InputError(f"column {column.name} has no value in any row{advice}")
         if absent.any():
             warnings.append(f"{column.name} is missing in {_how_many(column, absent)}, which are left out.")
@@ -126,7 +128,8 @@ def _confidence(
         ]
     if role != "confidence":
         return -values, Scale(role, rating_levels(np.unique(-values)))
-    values, scale, notes = read_scale(column, values, declared, in_percent or (declared is None and "%" in column.name))
+    percent_heading = declared is None and "%" in column.name and bool(values.max() > 1)
+    values, scale, notes = read_scale(column, values, declared, in_percent or percent_heading)
     warnings += notes
     return values, scale
 
@@ -137,7 +140,7 @@ def _errors(columns: dict[str, Column], period: float | None, decimal_comma_like
         return cells.numbers(columns[role], decimal_comma_likely, advice)
 
     if "error" in columns:
-        error = read("error", "; for a table of choices, give --task choice")
+        error = read("error", "; if this is a table of choices, give --task choice")
     else:
         error = read("response") - read("stimulus")
     return error if period is None else wrap(error, period)
@@ -159,6 +162,11 @@ def _choices(columns: dict[str, Column], warnings: list[str]) -> tuple[Floats, I
         if (strange := response >= n_stimuli).any():
             warnings.append(
                 f"{columns['response'].name} is none of the stimuli in {_how_many(columns['response'], strange)}, "
+                "which count as wrong."
+            )
+        if len(said) == 2 and (unsaid := ~np.isin(stimulus, said)).any():
+            warnings.append(
+                f"{columns['stimulus'].name} is neither of the responses in {_how_many(columns['stimulus'], unsaid)}, "
                 "which count as wrong."
             )
         return 1.0 * (stimulus == response), np.stack([stimulus, response], axis=1)
