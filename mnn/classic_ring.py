@@ -137,7 +137,8 @@ def _apply_covariance(state: Any, f: Any, r: Any, gain: Any, x: Any, fed_back: A
             row, m0, m1 = x[a, k], _dot(r[a], fed0), _dot(r[a], fed1)
             read0 = _dot(row, p0) + m0 * _dot(p0, r[0]) + m1 * _dot(p1, r[0])
             read1 = _dot(row, p1) + m0 * _dot(p0, r[1]) + m1 * _dot(p1, r[1])
-            on_fed0, on_fed1, on_lagged0, on_lagged1 = _dot(row, fed0), _dot(row, fed1), _dot(row, lagged0), _dot(row, lagged1)
+            on_fed0, on_fed1 = _dot(row, fed0), _dot(row, fed1)
+            on_lagged0, on_lagged1 = _dot(row, lagged0), _dot(row, lagged1)
             for i in range(len(row)):
                 own = state[1, k, i] - np.float32(2) * (lagged0[i] * fed0[i] + lagged1[i] * fed1[i])
                 amplified = on_fed0 * lagged0[i] + on_fed1 * lagged1[i] + on_lagged0 * fed0[i] + on_lagged1 * fed1[i]
@@ -150,7 +151,8 @@ def run_fast(ring: Ring, trials: list[Trial], read_steps: list[int], correlated:
     """All trials at once; BATCH of them fit the cache. `read_steps` rise, and start at CUE_STEPS or later."""
     flow, readout, step_size = _Closure(ring, correlated), ring.readout, np.float32(STEP)
     state = np.zeros((6, len(trials), readout.shape[1]), np.float32)
-    state[0], state[1], state[2:4] = [one.start_rate for one in trials], _START_VARIANCE, _START_VARIANCE * readout[:, None]
+    state[0] = [one.start_rate for one in trials]
+    state[1], state[2:4] = _START_VARIANCE, _START_VARIANCE * readout[:, None]
     for drive in np.stack([one.drive for one in trials], axis=1):
         state += step_size * flow(state, drive) + _FLOOR
     now, means, covariances = np.full(len(trials), CUE_STEPS), [], []

@@ -28,8 +28,8 @@ _LEAD_IN_MS = 40.0
 class Paths(NamedTuple):
     spikes: Floats
     """`[step, neuron]`: the mean over paths."""
-    readouts: Floats
-    """`[read, row, path]`: the readout of each window's counts; no rows if the model has none."""
+    outputs: Floats
+    """`[read, output, path]`: the outputs that were asked for, of each window's counts."""
     averages: Floats
     """`[step, 5, neuron]`, from `rate_table.advance`."""
     in_table: bool
@@ -44,7 +44,7 @@ class Langevin:
         # Euler's filter has the mean lag of the true one. It takes up the part of the delay below a step.
         self._delay_steps = int(synapses.delay_ms / step)
         self._release = step / max(synapses.tau_ms + synapses.delay_ms - self._delay_steps * step, step)
-        self._uptake = -np.expm1(-2 * step / tau_m)
+        self._uptake = -np.expm1(-4 * step / tau_m)
         self._std = model.each(model.input.std)
         weights = synapses.dense_weights()
         if synapses.tau_ms == 0:  # a neuron's jump onto itself is lost if it comes while refractory
@@ -60,7 +60,7 @@ class Langevin:
         self._first_mean = model.each(model.input.mean) + lowest - margin
         self._spacing = (highest - lowest + 2 * margin) / (rate_table.N_POINTS - 1)
         means = self._first_mean[:, None] + self._spacing * np.arange(rate_table.N_POINTS)
-        self._table = rate_table.tabulate(model.neuron, means, self._std**2 + self._usual_noise, step, model.window_ms)
+        self._table = rate_table.tabulate(model.neuron, means, self._std**2, self._usual_noise, step, model.window_ms)
         self._correlation = model.input_correlation() if np.any(model.input.correlation) else None
         if self._correlation is not None:
             values, vectors = np.linalg.eigh(self._correlation)
@@ -81,22 +81,16 @@ class Langevin:
             means, rates = means + mean.mean(axis=0), rates + rate.mean(axis=0)
         return lowest, highest, means / len(steps), rates / len(steps)
 
-    def _linear_share(self, averages: Floats) -> Floats:
-        """The share of each neuron's noise, in amplitude, that follows the external noise linearly."""
-        passed = averages[0] / self._spacing * self._std / np.sqrt(self.timeline.step_ms)
-        return np.minimum(passed / np.maximum(averages[2], 1e-30), 1.0)
-
-    def run(self, condition: int, n_paths: int = 0, seed: int = 0) -> Paths:
+    def run(self, condition: int, outputs: Floats, n_paths: int = 0, seed: int = 0) -> Paths:
         """The mean path; or with `n_paths`, that many sampled paths."""
         timeline, n, width = self.timeline, self.model.n_neurons, max(n_paths, 1)
         rng = np.random.default_rng([seed, condition])
         scaled_weights = (self._weights / (self._spacing * timeline.step_ms)).astype(np.float32)
-        readout = np.zeros((0, n)) if self.model.readout is None else self.model.readout.weights
         draws, spikes = np.zeros((2, n, width), np.float32)
         state = np.zeros((2, n, width), np.float32)
         filtered = deque([np.zeros((n, width), np.float32)] * (self._delay_steps + 1), maxlen=self._delay_steps + 1)
         mean_spikes, averages = np.zeros((timeline.n_steps, n)), np.zeros((timeline.n_steps, 5, n))
-        readouts = np.zeros((len(timeline.in_read), len(readout), width))
+        counts, read_out = np.zeros((n, width), np.float32), np.zeros((len(timeline.in_read), len(outputs), width))
         in_table = self._bounded
         for step in range(timeline.n_steps):
             places = scaled_weights @ filtered[0]
@@ -112,14 +106,18 @@ class Langevin:
             if step >= timeline.first_coupled:
                 filtered.append(filtered[-1] + np.float32(self._release) * (spikes - filtered[-1]))
             for read in np.flatnonzero(timeline.in_read[:, step]):
-                readouts[read] += timeline.in_read[read, step] * (readout.astype(np.float32) @ spikes)
-        return Paths(mean_spikes, readouts, averages, in_table)
+                counts += np.float32(timeline.in_read[read, step]) * spikes
+                if not timeline.in_read[read, step + 1 : step + 2].any():
+                    read_out[read], counts[:] = outputs @ counts, 0
+        return Paths(mean_spikes, read_out, averages, in_table)
 
     def _draw(self, rng: np.random.Generator, n_paths: int, averages: Floats) -> Any:
         own = rng.standard_normal((self.model.n_neurons, n_paths), np.float32)
         if self._correlation is None:
             return own
-        share = self._linear_share(averages)[:, None]
+        # The share of each neuron's noise, in amplitude, that follows the external noise linearly.
+        passed = averages[0] / self._spacing * self._std / np.sqrt(self.timeline.step_ms)
+        share = np.minimum(passed / np.maximum(averages[2], 1e-30), 1.0)[:, None]
         shared = self._mixing @ rng.standard_normal(own.shape, np.float32)
         return (np.sqrt(1 - share**2) * own + share * shared).astype(np.float32)
 
@@ -145,7 +143,7 @@ class Langevin:
             filtered = (1 - release) * filtered + inputs[0] @ weights
             added = draw @ draw.T
             if self._correlation is not None:
-                shared = draw * self._linear_share(paths.averages[step])
+                shared = inputs[-1] * (self._std / np.sqrt(timeline.step_ms))
                 added = added + shared @ (self._correlation - np.eye(len(weights))) @ shared.T
             covariance += added
             left = max(abs(one).max() for one in (draw, filtered, *inputs)) if step % 20 == 0 else np.inf

@@ -23,16 +23,21 @@ COLUMNS = ("spikes", "spikes_by_noise", "capacity", "noise", "phase_noise", "pha
 of the normal draw; and the share of the phase that is left."""
 
 
-def tabulate(neuron: LIF, means: Floats, noise: Floats, step_ms: float, window_ms: float) -> Floats:
-    """`[neuron, point, column]` for the evenly spaced `means[neuron, point]`, under input variance `noise`."""
+def tabulate(
+    neuron: LIF, means: Floats, external: Floats, recurrent: Floats, step_ms: float, window_ms: float
+) -> Floats:
+    """`[neuron, point, column]` for the evenly spaced `means[neuron, point]`, under white noise of variance `external + recurrent`.
+
+    The recurrent part also reaches the neuron as input, so what it passes on linearly is taken out of the noise.
+    """
     parameters = np.repeat(np.broadcast_to(neuron._table, (5, len(means))), means.shape[1], axis=1)
     names = ("tau_m_ms", "v_rest_mv", "v_threshold_mv", "v_reset_mv", "t_ref_ms")
     point = WorkingPoint(
-        means.ravel(), np.repeat(noise, means.shape[1]), LIF(**dict(zip(names, parameters, strict=True)))
+        means.ravel(), np.repeat(external + recurrent, means.shape[1]), LIF(**dict(zip(names, parameters, strict=True)))
     )
     rate, variance = point.rate, point.slopes.variance
 
-    omega = 0.02 / float(neuron._table[0].max())
+    omega = 0.02 / point.tau.max(initial=1.0)
     gain_times_lag = -point.spectra(np.array([omega])).susceptibility[0].imag / omega
     # Match the Laplace transform of the count's variance at p = 2 / window.
     p = 2 / window_ms
@@ -42,6 +47,7 @@ def tabulate(neuron: LIF, means: Floats, noise: Floats, step_ms: float, window_m
     memory_ms = np.clip(excess * rest / (rest**2 + 1e-300), step_ms / 4, 2 * window_ms)
     kept = np.exp(-step_ms / memory_ms)
 
+    variance = np.maximum(variance - point.slopes.gain**2 * np.repeat(recurrent, means.shape[1])[point.index], 0)
     table = np.zeros((means.size, len(COLUMNS)))
     table[point.index] = np.column_stack(
         [

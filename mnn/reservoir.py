@@ -4,7 +4,7 @@ J is random, and the rows of F are (cos, sin) of evenly spaced angles. The feedb
 ring, the network J settles under the input F z, and R is the ridge regression from the settled rates to z.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +12,8 @@ import numpy as np
 from ..sim import checks
 from ..sim.checks import Floats
 from ..sim.model import Input, Model, Readout, Synapses
-from . import angles, classic
+from . import angles
 from .activation import moment_activation
-from .threads import blas_threads_for
 
 _COUPLING_MV = 3.0
 _PROBES = 360
@@ -64,40 +63,43 @@ def on_circle(angle: Floats) -> Floats:
     return np.stack([np.cos(angle), np.sin(angle)], axis=-1)
 
 
+def _relax(background: Input, weights: Floats, drive: Floats, state: Floats, time: float) -> Floats:
+    """Advance rates and variances, `state[2, start, neuron]`, by the map of the `variance` theory.
+
+    Correlations add next to nothing to the input's variance through J, and training needs only the rates.
+    """
+    squares = weights.T**2
+    for _ in range(round(time / _STEP)):
+        out = moment_activation(
+            background.mean + drive + state[0] @ weights.T, np.sqrt(background.std**2 + state[1] @ squares)
+        )
+        state = state + _STEP * (np.array(out[:2]) - state) + 1e-100
+    return state
+
+
+def _clamped(background: Input, random: Floats, drive: Floats) -> Floats:
+    return _relax(background, random, drive, np.zeros((2, *drive.shape)), 25)
+
+
 def train(recipe: Recipe, seed: int, n_neurons: int = 200) -> Ring:
     n = checks.whole_number("n_neurons", n_neurons, 8)
     checks.require_size("n_neurons", n)
     random = np.random.default_rng(checks.whole_number("seed", seed, 0)).normal(0, _COUPLING_MV / np.sqrt(n), (n, n))
     feedback, targets = on_circle(np.arange(n) * 2 * np.pi / n), recipe.radius * on_circle(np.array(recipe.angles))
-    clamped = Model(
-        synapses=Synapses(weights=random, tau_ms=10), input=Input(mean=recipe.mean, std=recipe.std), window_ms=50
-    )
-    with blas_threads_for(n):
-        inputs = (Input(mean=recipe.mean + feedback @ z, std=recipe.std) for z in targets)
-        rates = np.array(
-            [classic.solve_classic(replace(clamped, input=one), np.zeros(n)).point.slopes.rate for one in inputs]
-        )
-        readout = np.linalg.solve(rates @ rates.T + recipe.ridge * np.eye(len(rates)), targets).T @ rates
-    synapses = replace(clamped.synapses, weights=random + feedback @ readout)
-    return Ring(
-        replace(clamped, synapses=synapses, readout=Readout(weights=readout, kind="angle")), random, feedback, readout
-    )
+    background = Input(mean=recipe.mean, std=recipe.std)
+    rates = _clamped(background, random, targets @ feedback.T)[0]
+    readout = np.linalg.solve(rates @ rates.T + recipe.ridge * np.eye(len(rates)), targets).T @ rates
+    synapses = Synapses(weights=random + feedback @ readout, tau_ms=10)
+    model = Model(synapses=synapses, input=background, readout=Readout(weights=readout, kind="angle"), window_ms=50)
+    return Ring(model, random, feedback, readout)
 
 
-def _release(ring: Ring, clamped: Floats) -> tuple[Floats, Floats]:
-    """The noise-free readout 60 and 160 time constants after the feedback is released from each point."""
-    background, readouts = ring.model.input, []
-    rate, variance = np.zeros((2, len(clamped), len(ring.random)))
-    weights = ring.model.synapses.weights
-    for coupling, drive, time in ((ring.random, clamped @ ring.feedback.T, 15), (weights, 0, 60), (weights, 0, 100)):
-        squares = coupling.T**2
-        for _ in range(round(time / _STEP)):
-            mean, noise = background.mean + drive + rate @ coupling.T, background.std**2 + variance @ squares
-            out = moment_activation(mean, np.sqrt(noise), ring.model.neuron)
-            rate += _STEP * (out.rate - rate) + 1e-100
-            variance += _STEP * (out.variance - variance) + 1e-100
-        readouts.append(rate @ ring.readout.T @ [1, 1j])
-    return readouts[1], readouts[2]
+def _release(ring: Ring, points: Floats) -> tuple[Floats, Floats]:
+    """The noise-free readout, as a complex number, 60 and 160 time constants after release from each point."""
+    background, weights = ring.model.input, ring.model.synapses.weights
+    settled = _relax(background, weights, np.zeros(1), _clamped(background, ring.random, points @ ring.feedback.T), 60)
+    end = _relax(background, weights, np.zeros(1), settled, 100)
+    return settled[0] @ ring.readout.T @ [1, 1j], end[0] @ ring.readout.T @ [1, 1j]
 
 
 def find_attractors(ring: Ring, radius: float) -> Attractors:

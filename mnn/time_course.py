@@ -23,19 +23,32 @@ class _Course(NamedTuple):
     sampled_angles: Floats | None = None
 
 
+def _follow_response(langevin: Langevin, condition: int, n_paths: int) -> _Course:
+    """Where sampled counts are correlated far beyond their sampling noise, as along an attractor, their
+    covariance is used. Weak correlations would drown in that noise, and there the linearised one is right.
+    """
+    every, readout = np.eye(langevin.model.n_neurons), langevin.model.readout_of("angle")
+    paths, covariances = langevin.run(condition, every, n_paths), []
+    for read, counts in enumerate(paths.outputs):
+        sampled = np.atleast_2d(np.cov(counts)) if n_paths else every
+        scale = np.sqrt(np.outer(sampled.diagonal(), sampled.diagonal())) + 1e-12
+        strong = n_paths * np.mean((sampled * (1 - every) / scale) ** 2) > 20
+        covariances.append(sampled if strong else langevin.covariance(paths, read, every))
+    finite = paths.in_table and bool(np.max(np.abs(covariances)) < 1e20)
+    sampled_angles = angles.angle_of(readout @ paths.outputs) if n_paths and readout is not None else None
+    return _Course(paths.spikes, np.array(covariances), finite, sampled_angles)
+
+
 def predict_in_time(model: Model, theory: str) -> Prediction:
     n_conditions, n_reads = model.statistics_shape()
     if theory == "response":
         langevin = Langevin(model)
         timeline = langevin.timeline
         sampled = model.readout_of("angle") is not None and model.synapses.tau_ms >= _SLOWEST_UNSAMPLED_MS
-        n_paths = int(np.clip(16_384 // n_conditions, 256, 2048)) if sampled else 0
+        n_paths = int(np.clip(16_384 // n_conditions, 256, 4096)) if sampled else 0
 
         def follow(condition: int) -> _Course:
-            paths = langevin.run(condition, n_paths)
-            covariance = np.array([langevin.covariance(paths, k, np.eye(model.n_neurons)) for k in range(n_reads)])
-            finite = paths.in_table and bool(abs(covariance).max() < 1e20)
-            return _Course(paths.spikes, covariance, finite, angles.angle_of(paths.readouts) if sampled else None)
+            return _follow_response(langevin, condition, n_paths)
     else:
         timeline = classic_course.timeline_of(model)
 

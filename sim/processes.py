@@ -2,11 +2,13 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 
 from .errors import SimulationError
@@ -40,7 +42,13 @@ class Processes:
                 raise SimulationError(f"{what} was cancelled")
             try:
                 process = subprocess.Popen(
-                    command, stdin=pipe, stdout=pipe, stderr=pipe, cwd=self._folder.name, env=self._environment
+                    command,
+                    stdin=pipe,
+                    stdout=pipe,
+                    stderr=pipe,
+                    cwd=self._folder.name,
+                    env=self._environment,
+                    start_new_session=True,
                 )
             except OSError as error:
                 raise SimulationError(f"{what} did not start: {error}") from None
@@ -58,6 +66,9 @@ class Processes:
             self._closed = True
             running = list(self._running)
         for process in running:
-            process.kill()
+            with suppress(ProcessLookupError):
+                if hasattr(os, "killpg"):  # with its own children
+                    os.killpg(process.pid, signal.SIGKILL)
+                process.kill()
             process.wait()
         self._folder.cleanup()

@@ -1,5 +1,5 @@
 // What the compiled Brian2 program needs besides the equations: its data, its noise and its end.
-// The program reads the network and one trial on standard input and writes the spikes on standard
+// The program reads the network and its trials on standard input and writes the spikes on standard
 // output (the form is in wire.py). So neither seed nor parameters are compiled in, and it touches no file.
 #pragma once
 
@@ -11,6 +11,9 @@
 #include <map>
 #include <string>
 #include <vector>
+
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "network.h"
 
@@ -86,11 +89,13 @@ inline const double *synapse_starts, *synapse_targets, *cue, *next_change, *last
 inline std::vector<double> crossing_factors[3];
 inline int64_t crossing_step[3] = {-1, -1, -1};
 
-inline void read_message() {
+// False at the end of the input.
+inline bool read_message() {
     char line[128], name[64];
     size_t length;
+    if (std::ungetc(std::getc(stdin), stdin) == EOF) return false;
     while (std::fgets(line, sizeof line, stdin) && std::sscanf(line, "%63s %zu", name, &length) == 2) {
-        if (std::string(name) == "end") return;
+        if (std::string(name) == "end") return true;
         std::vector<double>& values = data[name];
         values.resize(length);
         if (std::fread(values.data(), sizeof(double), length, stdin) != length) break;
@@ -98,20 +103,10 @@ inline void read_message() {
     fail("the simulation's input was cut off");
 }
 
-inline void start() {
-    read_message();  // the network
-    read_message();  // the trial
-    const std::vector<double>& seed = data.at("seed");
-    for (int k = 0; k < 8; k++)
-        (k < 4 ? generator : spare_generator).s[k % 4] = uint64_t(seed[2 * k]) << 32 | uint64_t(seed[2 * k + 1]);
-    generator.spare = spare_generator.spare = &spare_generator;
+inline void read_network() {
+    read_message();
     Random::build_layers();
-    n_neurons = data.at("v").size();
-    n_steps = data.at("n_steps")[0];
-    first_coupled = data.at("first_coupled")[0];
-    cue = data.at("cues").data();
-    next_change = data.at("cue_changes").data();
-    last_change = next_change + data.at("cue_changes").size();
+    n_neurons = data.at("drive").size();
     private_share = data.at("private")[0];
     loadings.assign(data.at("loadings").begin(), data.at("loadings").end());
     n_factors = loadings.size() / n_neurons;
@@ -120,6 +115,30 @@ inline void start() {
     for (std::vector<double>& factors : crossing_factors) factors.resize(n_factors);
     synapse_starts = data.at("first_synapse").data();
     synapse_targets = data.at("target").data();
+}
+
+inline void start_trial() {
+    const std::vector<double>& seed = data.at("seed");
+    for (int k = 0; k < 8; k++)
+        (k < 4 ? generator : spare_generator).s[k % 4] = uint64_t(seed[2 * k]) << 32 | uint64_t(seed[2 * k + 1]);
+    generator.spare = spare_generator.spare = &spare_generator;
+    n_steps = data.at("n_steps")[0];
+    first_coupled = data.at("first_coupled")[0];
+    cue = data.at("cues").data();
+    next_change = data.at("cue_changes").data();
+    last_change = next_change + data.at("cue_changes").size();
+}
+
+// Returns once for each trial on the input, in a copy of this process. So every trial starts from the
+// same untouched network, and the cost of building it is paid once.
+inline void fork_for_each_trial() {
+    while (read_message()) {
+        const pid_t child = fork();
+        if (child == 0) return start_trial();
+        int status;
+        if (child < 0 || waitpid(child, &status, 0) < 0 || status != 0) fail("a trial did not finish");
+    }
+    std::exit(0);
 }
 
 inline void load(const std::string& name, double* target, size_t length) {
@@ -137,7 +156,7 @@ template <class T> void write(const char* name, const T* values, size_t length) 
 // Leaves before Brian2 writes every one of its arrays to a file.
 [[noreturn]] inline void finish() {
     std::printf("end 0\n");
-    std::exit(std::fflush(stdout) != 0);
+    _exit(std::fflush(stdout) != 0);
 }
 
 // Draws this step's noise for all neurons at once, which lets the compiler vectorise the membrane update.

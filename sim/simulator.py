@@ -20,6 +20,8 @@ NO_COMPILER = (
     "No C++ compiler was found, so Brian2 runs in NumPy, which is many times slower. "
     "Install g++ or clang++, or name one in CXX."
 )
+_BATCH_MS = 30_000
+"""The compiled program runs trials one after another, up to about this much time in all."""
 _NUMPY_NEURONS = 2000
 """The NumPy backend runs trials side by side, up to about this many neurons in all."""
 
@@ -73,9 +75,8 @@ class Simulator:
     def run(self, trials: range, duration_ms: float) -> Iterator[Trial]:
         """Yield the trials in order, each `duration_ms` long from time 0. A protocol's conditions take turns."""
         command = self.command()
-        batch = 1
-        if self._compiler is None:
-            batch = max(1, min(_NUMPY_NEURONS // self.model.n_neurons, math.ceil(len(trials) / self._workers)))
+        most = _BATCH_MS // (self._zero_ms + duration_ms) if self._compiler else _NUMPY_NEURONS // self.model.n_neurons
+        batch = max(1, min(int(most), math.ceil(len(trials) / self._workers)))
         waiting: deque[Future[list[Trial]]] = deque()
         for start in range(0, len(trials), batch):
             waiting.append(self._pool.submit(self._run, command, trials[start : start + batch], duration_ms))

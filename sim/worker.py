@@ -24,7 +24,7 @@ def write_project(structure: Structure, folder: str) -> None:
     functions = {name: equations.declare(name) for name in equations.FUNCTIONS}
     for name, function in functions.items():
         function.implementations.add_implementation("cpp", code=f"using spm::{name};")
-    device.insert_code("before_start", "spm::start();")
+    device.insert_code("before_start", "spm::read_network();")
     network, neurons, synapses, monitor = equations.build(structure, functions)
 
     def span(owner: brian2.Group, name: str) -> str:
@@ -33,9 +33,10 @@ def write_project(structure: Structure, folder: str) -> None:
         array = device.get_array_name(variable, access_data=False)
         return f"{array}.data(), {array}.size()" if variable.dynamic else f"{array}, {variable.size}"
 
-    for name in (*equations.PARAMETERS, "v"):
+    for name in equations.PARAMETERS:
         device.insert_code("main", f'spm::load("{name}", {span(neurons, name)});')
     device.insert_code("main", f'spm::load("weight", {span(synapses, "weight")});')
+    device.insert_code("main", f'spm::fork_for_each_trial(); spm::load("v", {span(neurons, "v")});')
     network.run(1e6 * brian2.second, namespace={})  # start_step ends the run after the trial's steps
     for name, source in {
         "neuron": span(monitor, "i"),

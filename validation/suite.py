@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ..mnn import reservoir
 from ..sim import Input, Model, Readout, Synapses, gaussian_weights, sparse_ei_weights
+from .studies.ring import with_cues
 from .validator import ValidationSet, validate_with_controls
 
 _STIMULI = (0.004, 0.02, 0.04, 0.07, 0.12)
@@ -53,6 +55,11 @@ def decision_network(stimulus: float) -> Model:
     )
 
 
+def _working_memory() -> Model:
+    """A short form of the study: one weak cue on a trained ring, read twice."""
+    return with_cues(reservoir.train(reservoir.RECIPES["holding"], seed=900), np.array([1.0]), 0.15, [150, 300])
+
+
 def suite_models() -> dict[str, Model]:
     return {
         "single neurons": _single_neurons(),
@@ -60,6 +67,7 @@ def suite_models() -> dict[str, Model]:
         "feedforward": _feedforward(),
         "dense random": _dense_random(),
         "sparse E/I": _sparse_ei(),
+        "working memory": _working_memory(),
         **{f"decision {stimulus:g}": decision_network(stimulus) for stimulus in _STIMULI},
     }
 

@@ -1,6 +1,7 @@
 """Brian2 against known answers. Most models have 2 or 40 neurons, so that few programs are compiled."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -164,8 +165,11 @@ def test_a_trial_that_is_cut_short_is_an_error(make, monkeypatch):
 @pytest.mark.parametrize("kill", [lambda pid: os.killpg(pid, signal.SIGINT), lambda pid: os.kill(pid, signal.SIGTERM)])
 def test_an_interrupt_leaves_no_result_and_no_worker(root, tmp_path, kill):
     arguments = ["simulate", root / "examples/pair.toml", "--duration-s", "1e6", "--json", "--out", tmp_path / "out"]
+    cache = tmp_path / "cache"
+    shutil.copytree(os.environ["SPIKEMOMENTS_CACHE"], cache)
     process = subprocess.Popen(
         [sys.executable, "-m", "spikemoments.validation", *arguments],
+        env=os.environ | {"SPIKEMOMENTS_CACHE": str(cache)},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         start_new_session=True,
@@ -178,5 +182,5 @@ def test_an_interrupt_leaves_no_result_and_no_worker(root, tmp_path, kill):
     assert (process.returncode, output) == (130, b"")
     assert b"Traceback" not in errors
     assert not (tmp_path / "out").exists()
-    with pytest.raises(ProcessLookupError):
-        os.killpg(process.pid, 0)
+    workers = subprocess.run(["pgrep", "-f", str(cache)], capture_output=True) if shutil.which("pgrep") else None
+    assert workers is None or not workers.stdout

@@ -1,0 +1,35 @@
+"""The studies' findings as values with 95% intervals."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...sim.checks import Floats
+from ..blocks import with_interval
+from ..estimators import LEVEL, standard_error, t_quantile
+from ..scoring.bootstrap import Interval, bootstrap
+
+RESAMPLES = 400
+
+
+def finding(interval: Interval) -> dict[str, Any]:
+    return {"value": interval.value, "ci": tuple(interval.ci)}
+
+
+def over_trials(statistic: Callable[..., Any], *columns: Any) -> dict[str, Any]:
+    return finding(bootstrap(statistic, *columns, resamples=RESAMPLES))
+
+
+def over_seeds(values: Any) -> dict[str, Any]:
+    """The mean of one value a seed, leaving out the seeds at which it is undefined."""
+    by_seed: Floats = np.asarray(values, np.float64)
+    defined = by_seed[np.isfinite(by_seed)]
+    mean, half = defined.mean() if len(defined) else np.nan, np.nan
+    if len(defined) > 1:
+        half = t_quantile(len(defined), (1 - LEVEL) / 2) * float(standard_error(defined))
+    return {"value": mean, "ci": (mean - half, mean + half), "by_seed": by_seed}
+
+
+def shown(found: dict[str, Any], form: str = ".2f") -> str:
+    return with_interval(found["value"], found["ci"], form)
