@@ -86,9 +86,9 @@ class _Closure:
             _add_feedback(state, f, r, half, received)
         background = self._model.input
         mean, noise = background.mean + drive + state[0] @ weights.T, background.std**2 + np.maximum(received, 0)
-        target[0], target[1], gain = moment_activation(mean, np.sqrt(noise), self._model.neuron)
+        target[0], target[1], exact_gain = moment_activation(mean, np.sqrt(noise), self._model.neuron)
         if self._correlated:
-            gain = gain.astype(np.float32) + np.float32(1e-12)  # keeps products clear of denormal numbers
+            gain = exact_gain.astype(np.float32) + np.float32(1e-12)  # keeps products from going denormal
             q = _times(gain * r[:, None], j)
             _apply_covariance(state, f, r, gain, q, target[2:4])
             target[2:4] += _times(q, j.T)

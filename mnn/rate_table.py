@@ -26,7 +26,7 @@ of the normal draw; and the share of the phase that is left."""
 def tabulate(
     neuron: LIF, means: Floats, external: Floats, recurrent: Floats, step_ms: float, window_ms: float
 ) -> Floats:
-    """`[neuron, point, column]` for the evenly spaced `means[neuron, point]`, under white noise of variance `external + recurrent`.
+    """`[neuron, point, column]` at evenly spaced `means[neuron, point]`, and input variance `external + recurrent`.
 
     The recurrent part also reaches the neuron as input, so what it passes on linearly is taken out of the noise.
     """

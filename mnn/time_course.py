@@ -40,7 +40,7 @@ def _follow_response(langevin: Langevin, condition: int, n_paths: int) -> _Cours
 
 
 def predict_in_time(model: Model, theory: str) -> Prediction:
-    n_conditions, n_reads = model.statistics_shape()
+    n_conditions, _ = model.statistics_shape()
     if theory == "response":
         langevin = Langevin(model)
         timeline = langevin.timeline

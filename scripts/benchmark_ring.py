@@ -46,9 +46,7 @@ def agreement():
         turned += list(abs(angles.wrap(np.angle(fast.mean @ [1, 1j]) - np.angle(mean @ [1, 1j]))).ravel())
         scaled += list(abs(np.linalg.det(fast.covariance) / np.linalg.det(covariance) - 1).ravel())
     agree = (np.array(turned) < 0.01) & (np.array(scaled) < 0.02)
-    print(
-        f"{agree.sum()} of {len(agree)} cues agree; at worst {max(turned):.4f} rad, and {max(scaled):.2%} in the determinant"
-    )
+    print(f"{agree.sum()} of {len(agree)} agree; at worst {max(turned):.4f} rad, and {max(scaled):.2%} in determinant")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Measure the accuracy figures of docs/accuracy.md against Brian2.
 
-python scripts/measure_accuracy.py networks    weak and strong coupling, at two windows (about 15 minutes)
+python scripts/measure_accuracy.py networks    weak and strong coupling, at two windows (about 12 minutes);
+                                                   further words pick networks by name
 python scripts/measure_accuracy.py neurons     the simulator's bias on single neurons (1 minute)
 python scripts/measure_accuracy.py coverage    of the 95% intervals (1 minute)
 """
@@ -65,9 +66,11 @@ def networks():
     yield "120, 10 ms, delay", network(111, gaussian(120, 111), 0.5, tau_ms=10, delay_ms=2, mean=1.2)
 
 
-def measure_networks():
+def measure_networks(*words):
     print("| Network | Radius | Theory | Rates | Variances | Explained | Choices |\n" + "|---" * 7 + "|")
     for name, model in networks():
+        if words and not any(word in name for word in words):
+            continue
         with Simulator(model, seed=1) as simulator:
             counts = np.array([trial.spikes.counts(50) for trial in simulator.run(range(TRIALS), TRIAL_MS)])
         by_window = {50: counts, 500: counts.reshape(TRIALS, -1, 10, model.n_neurons).sum(axis=2)}
@@ -124,4 +127,4 @@ def measure_coverage():
 
 
 if __name__ == "__main__":
-    {"networks": measure_networks, "neurons": measure_neurons, "coverage": measure_coverage}[sys.argv[1]]()
+    {"networks": measure_networks, "neurons": measure_neurons, "coverage": measure_coverage}[sys.argv[1]](*sys.argv[2:])

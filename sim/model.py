@@ -240,7 +240,7 @@ class Model(_Part):
 
     def __post_init__(self) -> None:
         kinds = {"synapses": Synapses, "input": Input, "neuron": LIF, "readout": Readout, "protocol": Protocol}
-        parts: dict[str, _Part] = {}
+        parts: dict[str, Any] = {}
         for name, kind in kinds.items():
             if isinstance(part := getattr(self, name), kind):
                 cues = enumerate(part.cues) if isinstance(part, Protocol) else None

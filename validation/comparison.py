@@ -48,10 +48,10 @@ class Comparison:
         if np.count_nonzero(((rate > 0.01) | [one.spikes > 0 for one in self._samples]).any(axis=0)) > 1:
             results["correlation"] = self._correlation(covariance)
         if (readout := self._model.readout_of("choice")) is not None:
-            results["choice"] = self._choice(readout, np.reshape(prediction.choice_probability, (cells, -1)))
+            results["choice"] = self._choice(readout, np.asarray(prediction.choice_probability).reshape(cells, -1))
         if (readout := self._model.readout_of("angle")) is not None:
-            results["angle_sd"] = self._angle_sd(readout, np.reshape(prediction.angle_sd_rad, cells))
-            results["coverage"] = self._coverage(readout, np.reshape(prediction.angle_interval_rad, (cells, 2)))
+            results["angle_sd"] = self._angle_sd(readout, np.asarray(prediction.angle_sd_rad).reshape(cells))
+            results["coverage"] = self._coverage(readout, np.asarray(prediction.angle_interval_rad).reshape(cells, 2))
         return results
 
     def _judge(self, measure: str, bounds: Bounds, tolerance: float, fewest_windows: int) -> Check:

@@ -45,13 +45,18 @@ def correlation_of(covariance: Floats) -> Floats:
     return divide(covariance, spread[..., None] * spread[..., None, :])
 
 
-def proportion(by_group: Floats, n_windows: int, tail: float) -> Estimate:
-    """With Wilson's interval, which stays right at 0 and 1, for as many independent windows as the spread implies."""
-    share, se = by_group.mean(axis=0), standard_error(by_group)
-    pull = t_quantile(len(by_group), tail) ** 2 / np.fmin(divide(share * (1 - share), se**2), n_windows)
+def wilson_interval(share: Any, n: Any, quantile: float) -> Floats:
+    """The interval of a proportion, which stays right at 0 and 1."""
+    pull = quantile**2 / n
     half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    ends = np.stack([share + pull / 2 - half, share + pull / 2 + half], axis=-1) / (1 + pull)[..., None]
-    return Estimate(share, se, np.clip(ends, 0, 1))
+    return np.clip(np.stack([share + pull / 2 - half, share + pull / 2 + half], axis=-1) / (1 + pull)[..., None], 0, 1)
+
+
+def proportion(by_group: Floats, n_windows: int, tail: float) -> Estimate:
+    """The interval is for as many independent windows as the spread between groups implies."""
+    share, se = by_group.mean(axis=0), standard_error(by_group)
+    independent = np.fmin(divide(share * (1 - share), se**2), n_windows)
+    return Estimate(share, se, wilson_interval(share, independent, t_quantile(len(by_group), tail)))
 
 
 def wins(scores: Floats) -> Floats:

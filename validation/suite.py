@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..mnn import reservoir
-from ..sim import Input, Model, Readout, Synapses, gaussian_weights, sparse_ei_weights
+from ..sim import Input, Model, Synapses, gaussian_weights, sparse_ei_weights
+from .studies.decision import decision_network
 from .studies.ring import with_cues
 from .validator import ValidationSet, validate_with_controls
 
@@ -39,19 +40,6 @@ def _sparse_ei() -> Model:
     weights = sparse_ei_weights(n_neurons=200, excitatory_mv=0.7, inhibitory_mv=-3.0, seed=3)
     return Model(
         synapses=Synapses(weights=weights, tau_ms=4, delay_ms=1.5), input=Input(mean=1.1, std=2.0), window_ms=100
-    )
-
-
-def decision_network(stimulus: float) -> Model:
-    """Two pools of 20 that excite themselves and compete through 10 inhibitory neurons."""
-    pool = np.repeat([0, 1, 2], [20, 20, 10])
-    between_pools = np.array([[0.4, 0.0, -0.8], [0.0, 0.4, -0.8], [0.3, 0.3, 0.0]])
-    weights = between_pools[pool[:, None], pool] * (1 - np.eye(50))
-    return Model(
-        synapses=Synapses(weights=weights, tau_ms=5),
-        input=Input(mean=1.0 + stimulus * np.array([0.5, -0.5, 0.0])[pool], std=2.0),
-        readout=Readout(weights=(pool == np.arange(2)[:, None]).astype(float)),
-        window_ms=200,
     )
 
 

@@ -77,7 +77,7 @@ def _follow(ring: Ring, seed: int, theory: str, size: Size, settings: Settings) 
 
 
 def _spiking_check(ring: Ring, seed: int, cue: Floats, settings: Settings) -> tuple[Floats, Floats]:
-    """A 50 ms cue of 10 mV/ms. The uncertainty comes from ten windows from 200 ms on, and the response from the last."""
+    """A 50 ms cue of 10 mV/ms. The uncertainty is from ten windows from 200 ms on, the response from the last."""
     model = with_cues(ring, cue, 10.0, np.arange(250, 701, 50), cue_ms=50)
     # A sampler makes at least two trials a cue; the published check has one.
     (look,) = Sampler(model, seed=seed, duration_s=2 * 0.7 * len(cue), workers=settings.workers).run(settings.progress)

@@ -36,9 +36,10 @@ def page(study: Study) -> Page:
     summary: list[Block] = [
         Table(("r of |error| with", *observers), rows),
         Text(
-            f"Means over {settings['n_seeds']} seeds from {settings['seed']}, with 95% intervals; {settings['n_cues']} cues each. "
-            f"{sum(ring['stable'] for ring in rings)} of these rings are stable at the trained radius of 1.2. They settle at "
-            f"{min(radii):.1f} to {max(radii):.1f}, on {min(counts)} to {max(counts)} attractors."
+            f"Means over {settings['n_seeds']} seeds from {settings['seed']}, with 95% intervals; "
+            f"{settings['n_cues']} cues each. {sum(ring['stable'] for ring in rings)} of these rings are stable at the "
+            f"trained radius of 1.2. They settle at {min(radii):.1f} to {max(radii):.1f}, "
+            f"on {min(counts)} to {max(counts)} attractors."
         ),
     ]
 

@@ -55,7 +55,7 @@ def page(study: Study) -> Page:
         Table(("prediction", f"largest SD error (< {SD_TOLERANCE:.0%})", f"coverage ({low:.0%} to {high:.0%})"), tests),
         Table(("uncertainty", "r with |error|", "ceiling", "over baseline", "r within conditions", "ceiling"), scores),
         Text(
-            f"{found['n_trials']:,} spiking trials of {settings['n_networks']} network(s), from seed {settings['seed']}. "
+            f"{found['n_trials']:,} spiking trials of {settings['n_networks']} rings, from seed {settings['seed']}. "
             "A ceiling is the r of Gaussian errors whose SD is proportional to that uncertainty. "
             "Only r within conditions, or over the baseline, is more than a clock can do."
         ),

@@ -1,0 +1,44 @@
+"""A network that chooses between two stimuli, and a confidence from one trial's counts."""
+
+import numpy as np
+from scipy.special import ndtr
+
+from ...sim import Input, Model, Readout, Synapses
+from ...sim.checks import Floats
+
+_BETWEEN_POOLS_MV = np.array([[8.0, 0.0, -8.0], [0.0, 8.0, -8.0], [6.0, 6.0, 0.0]])
+"""Summed over the sending pool."""
+
+
+def stimulus_pattern(pool_size: int = 20) -> Floats:
+    """The change of each neuron's drive when the first pool's exceeds the second's by 1."""
+    return np.repeat([0.5, -0.5, 0.0], [pool_size, pool_size, pool_size // 2])
+
+
+def decision_network(stimulus: float, pool_size: int = 20, seed: int | None = None) -> Model:
+    """Two pools that excite themselves and compete through an inhibitory pool of half their size.
+
+    A seed varies each weight by 20%, so that networks differ as individuals do.
+    """
+    sizes = np.array([pool_size, pool_size, pool_size // 2])
+    pool = np.repeat([0, 1, 2], sizes)
+    weights = (_BETWEEN_POOLS_MV / sizes)[pool[:, None], pool] * (1 - np.eye(len(pool)))
+    if seed is not None:
+        weights *= np.random.default_rng(seed).normal(1, 0.2, weights.shape)
+    return Model(
+        synapses=Synapses(weights=weights, tau_ms=5),
+        input=Input(mean=1.0 + stimulus * stimulus_pattern(pool_size), std=2.0),
+        readout=Readout(weights=(pool == np.arange(2)[:, None]).astype(float)),
+        window_ms=200,
+    )
+
+
+def lead_of_first(counts: Floats, pool_size: int, rng: np.random.Generator) -> Floats:
+    """The first pool's count less the second's. A tie is broken by a coin, with a lead too small to matter."""
+    return counts @ (2 * stimulus_pattern(pool_size)) + rng.choice([-1e-6, 1e-6], counts.shape[:-1])
+
+
+def poisson_confidence(counts: Floats, pool_size: int) -> Floats:
+    """The chance that the lead has the stimulus's sign, were the counts Poisson and any stimulus as likely."""
+    sign = 2 * stimulus_pattern(pool_size)
+    return ndtr(abs(counts @ sign) / np.sqrt(np.maximum(counts @ sign**2, 1)))

@@ -1,0 +1,93 @@
+"""`study emergence`: the metacognition of the decision network against its size and its counting window."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...sim.checks import Floats
+from ..progress import Progress
+from ..sampling import Sampler
+from ..scoring.discrimination import auroc2
+from . import decision
+from .change_point import compare_shapes
+from .intervals import over_seeds
+from .result import Settings, Study
+
+STIMULI = (0.02, 0.05, 0.1)
+CRITERION = 0.65
+"""The thresholded measure is 1 for a network whose AUROC reaches this."""
+_STEP_MS = 10
+
+
+class Size(NamedTuple):
+    n_seeds: int
+    duration_s: float
+    """For each stimulus and its opposite."""
+    pool_sizes: tuple[int, ...] = (4, 6, 10, 16, 26, 40, 64)
+    windows_ms: tuple[int, ...] = (10, 20, 40, 80, 160, 320, 640)
+    usual_pool: int = 16
+    usual_window_ms: int = 160
+
+
+def run(settings: Settings, size: Size | None = None) -> Study:
+    size = size or (Size(10, 512) if settings.full else Size(5, 102.4))
+    seeds = range(settings.seed, settings.seed + size.n_seeds)
+    cases = [(pool, seed) for pool in size.pool_sizes for seed in seeds]
+    scores = np.array(
+        [_score(*case, size, settings) for case in settings.progress.track("simulating", cases, len(cases))]
+    )
+    scores = scores.reshape(len(size.pool_sizes), size.n_seeds, len(size.windows_ms), -1)
+    n_neurons = np.array([len(decision.stimulus_pattern(pool)) for pool in size.pool_sizes])
+    grid = np.meshgrid(n_neurons, seeds, size.windows_ms, indexing="ij")
+    names = ("n_neurons", "seed", "window_ms", "accuracy", "auroc2", "shuffled_auroc2")
+    return Study(
+        name="emergence",
+        settings={
+            "seed": settings.seed,
+            "full": settings.full,
+            "stimuli": STIMULI,
+            "criterion": CRITERION,
+            **size._asdict(),
+        },
+        findings={
+            "n_neurons": _along(n_neurons, scores[:, :, size.windows_ms.index(size.usual_window_ms)]),
+            "window_ms": _along(
+                np.array(size.windows_ms), scores[size.pool_sizes.index(size.usual_pool)].swapaxes(0, 1)
+            ),
+        },
+        tables={"scores": dict(zip(names, map(np.ravel, (*grid, *np.moveaxis(scores, -1, 0))), strict=True))},
+    )
+
+
+def _score(pool: int, seed: int, size: Size, settings: Settings) -> list[tuple[float, float, float]]:
+    """For each window: accuracy, and the type-2 AUROC of the single-trial confidence and of that shuffled."""
+    rng, runs = np.random.default_rng([seed, pool]), []
+    stimuli = np.concatenate([STIMULI, np.negative(STIMULI)])
+    for stimulus in stimuli:
+        model = replace(decision.decision_network(stimulus, pool, seed), window_ms=_STEP_MS)
+        sampler = Sampler(model, seed=int(rng.integers(2**31)), duration_s=size.duration_s, workers=settings.workers)
+        runs.append(next(sampler.run(Progress(False))).counts[:, 0])
+    counts, scores = np.array(runs), []
+    for steps in np.array(size.windows_ms) // _STEP_MS:
+        whole = counts[:, :, : counts.shape[2] // steps * steps]
+        windows = whole.reshape(len(stimuli), -1, steps, counts.shape[-1]).sum(axis=2)
+        correct = (decision.lead_of_first(windows, pool, rng) * stimuli[:, None] > 0).ravel()
+        confidence = decision.poisson_confidence(windows, pool).ravel()
+        scores.append((correct.mean(), auroc2(correct, confidence), auroc2(correct, rng.permutation(confidence))))
+    return scores
+
+
+def _along(levels: Floats, scores: Floats) -> dict[str, Any]:
+    accuracy, continuous, shuffled = np.moveaxis(scores, -1, 0)
+    measures = {
+        "accuracy": accuracy,
+        "auroc2": continuous,
+        "thresholded": 1.0 * (continuous >= CRITERION),
+        "shuffled": shuffled,
+    }
+    found = {
+        name: {"means": tuple(map(over_seeds, values)), **compare_shapes(levels, values)}
+        for name, values in measures.items()
+    }
+    return {"levels": levels, **found}
