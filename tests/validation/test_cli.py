@@ -19,6 +19,11 @@ def strict(text):
     return json.loads(text, parse_constant=lambda word: pytest.fail(f"{word} is not JSON"))
 
 
+def within(old, new):
+    """Later releases may add keys, but keep every old one with its value."""
+    return all(within(value, new[key]) for key, value in old.items()) if isinstance(old, dict) else old == new
+
+
 def test_the_suite_passes_and_its_controls_fail(command, tmp_path):
     status, output, _ = command("validate", "--json")
     result = strict(output)
@@ -119,7 +124,7 @@ def test_result_format_1_still_opens(command, root):
     status, output, _ = command("report", folder, "--out", "again", "--json")
     assert status == 0
     stored, now = strict((folder / "result.json").read_text()), strict(output)
-    assert {key: now[key] for key in stored} == stored
+    assert within(stored, now)
     assert load_result(folder).model == load_model(root / "tests/data/model_v1/model.toml")
 
 

@@ -30,14 +30,18 @@ def run(settings: Settings, trials: int | None = None) -> Study:
     )
 
 
-def _calibration(sureness: Floats, correct: Floats) -> Callable[[Floats], Floats]:
-    """Logistic regression from sureness to the chance of being right."""
+def _calibration(signs: Floats, correct: Floats) -> Callable[[Floats], Floats]:
+    """Logistic regression from a trial's signs to its chance of being right."""
+    centre, spread = signs.mean(axis=(0, 1)), signs.std(axis=(0, 1)) + 1e-12
+
+    def log_odds(line: Floats, values: Floats) -> Floats:
+        return line[0] + (values - centre) / spread @ line[1:]
 
     def loss(line: Floats) -> float:
-        return float(np.mean(np.logaddexp(0, (1 - 2 * correct) * (line[0] + line[1] * sureness))))
+        return float(np.mean(np.logaddexp(0, (1 - 2 * correct) * log_odds(line, signs))))
 
-    offset, slope = minimize(loss, np.zeros(2)).x
-    return lambda values: expit(offset + slope * values)
+    best = minimize(loss, np.zeros(1 + len(centre))).x
+    return lambda values: expit(log_odds(best, values))
 
 
 def _examine(name: str, n_trials: int, settings: Settings) -> dict[str, Any]:
@@ -63,19 +67,19 @@ def _examine(name: str, n_trials: int, settings: Settings) -> dict[str, Any]:
         theory[label] = theory["training"] if model is subject.model and theory else who.theory_confidence(model)
 
     def calibration_of(label: str) -> Callable[[Floats], Floats]:
-        return _calibration(readings[label].sureness.ravel(), subject.correct(readings[label].evidence).ravel())
+        return _calibration(readings[label].signs, subject.correct(readings[label].evidence))
 
     own, others = calibration_of("training"), calibration_of("other network")
     confidences: dict[str, Callable[[str], Floats]] = {
-        "theory": lambda label: np.broadcast_to(theory[label], readings[label].sureness.shape),
-        "spikes": lambda label: (others if label == "other network" else own)(readings[label].sureness),
+        "theory": lambda label: np.broadcast_to(theory[label], readings[label].signs.shape[:2]),
+        "spikes": lambda label: (others if label == "other network" else own)(readings[label].signs),
     }
     twice = subject.correct(readings["held out"].evidence + readings["second look"].evidence).ravel()
     findings: dict[str, Any] = {"accuracy": subject.correct(readings["held out"].evidence).mean()}
     for kind, confidence_of in confidences.items():
         sets = {
             label: Trials(
-                stimulus=np.indices(reading.sureness.shape)[1].ravel(),
+                stimulus=np.indices(reading.signs.shape[:2])[1].ravel(),
                 correct=subject.correct(reading.evidence).ravel(),
                 confidence=confidence_of(label).ravel(),
                 readout=np.linalg.norm(reading.evidence, axis=-1).round(3).ravel(),

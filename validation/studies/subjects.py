@@ -26,8 +26,8 @@ class Reading(NamedTuple):
 
     evidence: Floats
     """The readout, with a last axis. Two looks add theirs."""
-    sureness: Floats
-    """From the trial's own spikes; larger is surer."""
+    signs: Floats
+    """What the trial's own spikes say of its reliability: one or more values, along a last axis."""
 
 
 class Subject(Protocol):
@@ -61,7 +61,7 @@ class Chooser:
         late = counts[:, :, 2:]
         lead = decision.lead_of_first(late.sum(axis=2), self._POOL, self._rng)
         noise = late.shape[2] * late[..., : 2 * self._POOL].var(axis=2, ddof=1).sum(axis=-1)
-        return Reading(lead[..., None], abs(lead) / np.sqrt(noise + 1))
+        return Reading(lead[..., None], (abs(lead) / np.sqrt(noise + 1))[..., None])
 
     def correct(self, evidence: Floats) -> Floats:
         return (evidence[..., 0] * self._STIMULI > 0).astype(float)
@@ -88,10 +88,9 @@ class Rememberer:
         self.model, self.weak_spot = with_cues(self._ring, self._CUES, 0.15, _READ_MS), np.arange(6)
 
     def read(self, counts: Counts) -> Reading:
-        doubt = single_trial.uncertainties(counts.reshape(-1, *counts.shape[2:]), self._ring.readout, 2)[
-            "spike_path_sd"
-        ]
-        return Reading(counts[:, :, -1] @ self._ring.readout.T, -np.log(doubt).reshape(counts.shape[:2]))
+        doubts = single_trial.uncertainties(counts.reshape(-1, *counts.shape[2:]), self._ring.readout, cue_windows=2)
+        signs = np.log(np.stack(list(doubts.values()), axis=-1).clip(1e-9)).reshape(*counts.shape[:2], -1)
+        return Reading(counts[:, :, -1] @ self._ring.readout.T, signs)
 
     def correct(self, evidence: Floats) -> Floats:
         error = angles.wrap(np.arctan2(evidence[..., 1], evidence[..., 0]) - self._CUES)

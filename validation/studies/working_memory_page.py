@@ -46,7 +46,7 @@ def page(study: Study) -> Page:
             shown(one["r"]),
             number(one["ceiling"], ".2f"),
             *((shown(one["over_baseline"], "+.2f"), shown(one["within_r"])) if "within_r" in one else ("", "")),
-            number(one.get("within_ceiling"), ".2f"),
+            number(one["within_ceiling"], ".2f") if "within_r" in one else "",
         )
         for name, one in found["confidences"].items()
     ]
