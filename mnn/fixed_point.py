@@ -16,6 +16,13 @@ _RUNAWAY_RATE = 1e3
 """Spikes per ms beyond which the search gives up."""
 
 
+def felt_weights(model: Model) -> Floats:
+    """The weights without each neuron's jump onto itself, where that comes while it is refractory and is lost."""
+    lost = (model.synapses.tau_ms == 0) & (model.each(model.synapses.delay_ms) < model.neuron.t_ref_ms)
+    weights = model.synapses.dense_weights()
+    return weights * ~np.diag(lost) if weights.diagonal()[lost].any() else weights
+
+
 @dataclass(frozen=True, kw_only=True)
 class Feedback:
     """Input mean `mean + weights @ rate`, and input variance `noise + noise_weights @ source`.

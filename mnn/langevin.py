@@ -16,6 +16,7 @@ from ..sim.checks import Floats
 from ..sim.model import Model
 from . import rate_table
 from .activation import moment_activation
+from .fixed_point import felt_weights
 from .sensitivity import sensitivity
 from .spectra import WorkingPoint
 from .timeline import Timeline
@@ -46,10 +47,7 @@ class Langevin:
         self._release = step / max(synapses.tau_ms + synapses.delay_ms - self._delay_steps * step, step)
         self._uptake = -np.expm1(-4 * step / tau_m)
         self._std = model.each(model.input.std)
-        weights = synapses.dense_weights()
-        if synapses.tau_ms == 0:  # a neuron's jump onto itself is lost if it comes while refractory
-            weights = weights * ~np.diag(model.each(synapses.delay_ms) < model.neuron.t_ref_ms)
-        self._weights = weights
+        self._weights = weights = felt_weights(model)
 
         lowest, highest, usual_mean, usual_rate = self._survey()
         self._bounded = highest < _RUNAWAY_MEAN / 2

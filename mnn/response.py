@@ -7,7 +7,7 @@ import numpy as np
 from ..sim.checks import Floats
 from ..sim.model import Model
 from . import recurrent_noise, stability
-from .fixed_point import Feedback, FixedPoint, Solution, relax
+from .fixed_point import Feedback, FixedPoint, Solution, felt_weights, relax
 from .linear_response import LinearNetwork
 from .recurrent_noise import Correction
 from .spectra import WorkingPoint
@@ -30,10 +30,8 @@ def solve(model: Model, rule: str, start_rate: Floats) -> Solution:
 
 
 def _solve_corrected(model: Model, start_rate: Floats) -> Solution:
-    plain = Feedback.of(model)
-    if model.synapses.tau_ms == 0:  # a neuron's jump onto itself is lost if it comes while refractory
-        lost = np.diag(model.each(model.synapses.delay_ms) < model.neuron.t_ref_ms)
-        plain = replace(plain, weights=plain.weights * ~lost, noise_weights=plain.noise_weights * ~lost)
+    weights = felt_weights(model)
+    plain = replace(Feedback.of(model), weights=weights, noise_weights=weights**2)
 
     def apply(correction: Correction, rate: Floats, step: float) -> tuple[Feedback, FixedPoint, LinearNetwork | None]:
         noise_weights = correction.noise_share[:, None] * plain.noise_weights

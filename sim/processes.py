@@ -32,7 +32,8 @@ class Processes:
         self._running: set[subprocess.Popen[bytes]] = set()
         self._lock = threading.Lock()
         self._closed = False
-        search_path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path[1:])
+        first = 0 if os.path.isdir(os.path.join(sys.path[0], "spikemoments")) else 1
+        search_path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path[first:])
         self._environment = {**os.environ, "PYTHONPATH": search_path, "OPENBLAS_NUM_THREADS": "1"}
 
     def run(self, what: str, command: Sequence[str], data: bytes = b"") -> bytes:

@@ -83,7 +83,7 @@ def privileged_access(training: Trials, held_out: Trials, other: Trials) -> dict
     return _answer(effect, control, auroc2={"own": auroc2(held_out.correct, held_out.confidence), **aurocs})
 
 
-def _matched_auroc(real: Floats, confidence: Floats, level: Floats) -> float:
+def _matched_auroc(real: Floats, confidence: Floats, level: Any) -> float:
     """Over the pairs of one real and one other trial that share a level."""
     level = level.astype(int)
     sizes, n_real = np.bincount(level), np.bincount(level, real)
