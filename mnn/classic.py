@@ -48,7 +48,9 @@ def solve_classic(model: Model, start_rate: Floats) -> Solution:
         if not point.converged:
             break
     converged = point.converged and change < _TOLERANCE
-    stable = converged and stability.relaxes(feedback.jacobian(point.slopes))
+    # Past radius 1 the correlations grow until their own noise flattens the gain, which is no working point.
+    coupling = uncorrelated.point.slopes.gain[:, None] * weights
+    stable = converged and stability.is_contracting(coupling) and stability.relaxes(feedback.jacobian(point.slopes))
     covariance = ((between + between.T) / 2 + np.diag(point.slopes.variance)) * model.window_ms
     residual = max(point.residual, change) if np.isfinite(change) else point.residual
     return Solution(feedback, point, covariance, converged, residual, stable)

@@ -30,6 +30,10 @@ def rough_radius(matrix: Any) -> float:
     return float(np.exp(np.mean(logs[30:])))
 
 
+def is_contracting(matrix: Floats) -> bool:
+    return rough_radius(matrix) < _SAFE_RADIUS or spectral_radius(matrix) < 1
+
+
 def relaxes(jacobian: Floats) -> bool:
     """Whether dx/dt = (jacobian - 1) x decays."""
     return rough_radius(jacobian) < _SAFE_RADIUS or bool(linalg.eigvals(jacobian).real.max() < 1)

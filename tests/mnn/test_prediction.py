@@ -70,6 +70,12 @@ def test_delayed_inhibition_oscillates(make, delay_ms, stable, copies):
 
 
 @pytest.mark.parametrize("theory", THEORIES)
+def test_the_tie_of_a_winner_take_all_network_is_unstable(make, theory):
+    weights = np.kron([[0.5, -1.5], [-1.5, 0.5]], np.ones((20, 20)))
+    assert predict_quietly(make(weights, 1.5, tau_ms=10), theory).status == "unstable"
+
+
+@pytest.mark.parametrize("theory", THEORIES)
 def test_runaway_is_unconverged(make, theory):
     with pytest.warns(UserWarning, match="did not converge"):
         result = predict(make([[0, 40], [40, 0]], t_ref_ms=0), theory)
