@@ -68,7 +68,7 @@ def test_working_memory(tmp_path):
     assert right["largest_sd_error"] < 0.2  # so few trials leave an SD uncertain by 5%
     assert right["coverage_holds"]
     assert not any(control["sd_holds"] or control["coverage_holds"] for control in controls)
-    table = score(tmp_path / "trials.csv", columns={"uncertainty": "response_sd"}, resamples=20)
+    table = score(tmp_path / "trials.csv", columns={"uncertainty": "response_sd"}, resamples=0)
     assert table["error_uncertainty_r"].value == pytest.approx(found["confidences"]["response_sd"]["r"]["value"])
     assert found["confidences"]["spike_wander"]["within_r"]["ci"][0] > 0.1
 

@@ -18,6 +18,8 @@ from .single_trial import window_determinant
 
 THEORIES = ("classic", "variance")
 _RECIPE = reservoir.RECIPES["published"]
+INFLATED = 1.0
+"""Above this determinant the covariance feeds back on the mean, as input noise far above the background's."""
 _STILL_RAD = 0.002
 """A trial that turns less than this between the last two reads is at rest."""
 
@@ -103,5 +105,7 @@ def _scores(parts: list[dict[str, Any]], prefix: str, by_time: Floats | None, se
         "share_at_rest": over_seeds([part[f"{prefix}_at_rest"].mean() for part in parts]),
         "determinant_at_rest": r("determinant", lambda part: part[f"{prefix}_at_rest"]),
         "determinant_moving": r("determinant", lambda part: ~part[f"{prefix}_at_rest"]),
+        "share_inflated": over_seeds([np.mean(part[f"{prefix}_determinant"] > INFLATED) for part in parts]),
+        "determinant_not_inflated": r("determinant", lambda part: part[f"{prefix}_determinant"] <= INFLATED),
         "determinant_by_time": tuple(map(over_seeds, by_time.T)),
     }

@@ -10,7 +10,7 @@ from ...mnn.classic_ring import CUE_STEPS
 from .. import plots
 from ..blocks import Block, Page, Plot, Table, Text
 from .intervals import shown
-from .published_ring import THEORIES
+from .published_ring import INFLATED, THEORIES
 from .result import Study
 
 _ROWS = {
@@ -21,6 +21,8 @@ _ROWS = {
     "shuffled": "control: shuffled determinant",
     "determinant_at_rest": "determinant, trials at rest",
     "determinant_moving": "determinant, trials still moving",
+    "determinant_not_inflated": f"determinant, where it is at most {INFLATED:g}",
+    "share_inflated": "(share of trials where it is above)",
     "share_at_rest": "(share of trials at rest)",
 }
 
@@ -99,10 +101,10 @@ def _trials(study: Study) -> Any:
         spikes.plot(
             rows["spike_determinant"][ours], abs(rows["spike_error"][ours]), ".", color=plots.BLUE, markersize=3
         )
-        theory.set(title=f"seed {seed}", xlabel="classic determinant")
-        spikes.set(xlabel="single-trial determinant")
+        theory.set(title=f"seed {seed}", xlabel="classic determinant", xscale="log")
+        spikes.set(xlabel="single-trial determinant", xscale="log")
         for one in (theory, spikes):
-            one.ticklabel_format(axis="x", scilimits=(-2, 3))
+            one.minorticks_off()
     for one in (axes[0], axes[len(seeds)]):
         one.set(ylabel="|error| (rad)")
     axes[0].legend(frameon=False, markerscale=3, fontsize=9)
