@@ -4,8 +4,8 @@ Time is in time constants, in Euler steps of 0.1. Rates start uniform in (0, 1) 
 steps the cue is on, with white noise in its mean.
 
 The fast form never holds the N x N covariance. With W = J + F R it needs only C's diagonal and P = C R'.
-Where the equation for P asks for more of C, the part that the feedback F amplifies is kept, with its lag, and
-terms of second order in the weak coupling gain x J are dropped. Once a trial moves slowly it takes longer steps.
+Where the equation for P asks for more of C, the part that the feedback F amplifies is kept, with its lag and its
+passage through J, and higher orders in the weak coupling gain x J are dropped. Once a trial moves slowly it takes longer steps.
 """
 
 from typing import Any, NamedTuple
@@ -67,7 +67,7 @@ def run_reference(ring: Ring, trial: Trial, read_steps: list[int], correlated: b
 
 
 class _Closure:
-    """The flow of a state `[6, trial, neuron]`: rate, C's diagonal, P, and the lagged factor of C's amplified part.
+    """The flow of a state `[7, trial, neuron]`: rate, C's diagonal, P, the lagged factor of C's amplified part, gain.
 
     Single precision is ample: the terms that are dropped are far larger than its rounding.
     """
@@ -80,21 +80,27 @@ class _Closure:
 
     def __call__(self, state: Any, drive: Any) -> Any:
         weights, squares, j, f, r = self._matrices
-        received, target = state[1] @ squares.T, np.zeros_like(state)
+        target = np.zeros_like(state)
         if self._correlated:
-            half = _times(state[2:4], j.T)
-            _add_feedback(state, f, r, half, received)
+            # J carries P, and both factors of C's amplified part; fed = gain F, with the gain of late.
+            fed = state[6] * f[:, None]
+            carried = _times(np.concatenate([state[2:6], fed]), j.T)
+            half, spread = carried[:2], carried[2:]
+            received = (state[1] - 2 * (state[4] * fed[0] + state[5] * fed[1])) @ squares.T
+            _add_feedback(state, f, r, half, spread, received)
+        else:
+            received = state[1] @ squares.T
         background = self._model.input
         mean, noise = background.mean + drive + state[0] @ weights.T, background.std**2 + np.maximum(received, 0)
         target[0], target[1], exact_gain = moment_activation(mean, np.sqrt(noise), self._model.neuron)
         if self._correlated:
             gain = exact_gain.astype(np.float32) + np.float32(1e-12)  # keeps products from going denormal
             q = _times(gain * r[:, None], j)
-            _apply_covariance(state, f, r, gain, q, target[2:4])
+            _apply_covariance(state, f, r, gain, spread, q, target[2:4])
             target[2:4] += _times(q, j.T)
             target[2:4] *= gain
             target[2:4] += (target[1] - gain * gain * received) * r[:, None]
-            target[4:] = gain * half
+            target[4:6], target[6] = gain * half, gain
         else:
             target[2:4] = target[1] * r[:, None]
         target -= state
@@ -114,21 +120,24 @@ def _dot(first: Any, second: Any) -> Any:
 
 
 @kernel
-def _add_feedback(state: Any, f: Any, r: Any, half: Any, received: Any) -> None:
-    """W C W' is J C J' + half F' + F half'. Completes `half` from J P, and adds that diagonal to `received`."""
+def _add_feedback(state: Any, f: Any, r: Any, half: Any, spread: Any, received: Any) -> None:
+    """W C W' is J C J' + half F' + F half'. Completes `half` from J P, and adds that diagonal to `received`,
+    with that of the amplified part of J C J', whose two factors are `spread`.
+    """
     for k in range(state.shape[1]):
         for a in range(2):
             first, second = _dot(state[2 + a, k], r[0]) / np.float32(2), _dot(state[2 + a, k], r[1]) / np.float32(2)
             for i in range(state.shape[2]):
                 half[a, k, i] += first * f[0, i] + second * f[1, i]
-                received[k, i] += np.float32(2) * half[a, k, i] * f[a, i]
+                received[k, i] += np.float32(2) * (half[a, k, i] * f[a, i] + spread[a, k, i] * spread[2 + a, k, i])
 
 
 @kernel
-def _apply_covariance(state: Any, f: Any, r: Any, gain: Any, x: Any, fed_back: Any) -> None:
+def _apply_covariance(state: Any, f: Any, r: Any, gain: Any, spread: Any, x: Any, fed_back: Any) -> None:
     """With y = gain R' and x = J' y, W' y is x + R' m. Replaces x by q = C W' y, and fills `fed_back` with F R q.
 
-    Off its diagonal C is taken as lagged fed' + fed lagged', with fed = gain F. R q needs only P, and is exact.
+    Off its diagonal C is taken as lagged fed' + fed lagged', with fed = gain F, plus what J passes on of that.
+    R q needs only P, and is exact.
     """
     for k in range(state.shape[1]):
         fed0, fed1 = gain[k] * f[0], gain[k] * f[1]
@@ -137,12 +146,18 @@ def _apply_covariance(state: Any, f: Any, r: Any, gain: Any, x: Any, fed_back: A
             row, m0, m1 = x[a, k], _dot(r[a], fed0), _dot(r[a], fed1)
             read0 = _dot(row, p0) + m0 * _dot(p0, r[0]) + m1 * _dot(p1, r[0])
             read1 = _dot(row, p1) + m0 * _dot(p0, r[1]) + m1 * _dot(p1, r[1])
+            scaled, further = gain[k] * row, np.zeros_like(row)
+            for b in range(4):
+                share = _dot(scaled, spread[(b + 2) % 4, k])
+                for i in range(len(row)):
+                    further[i] += share * gain[k, i] * spread[b, k, i]
             on_fed0, on_fed1 = _dot(row, fed0), _dot(row, fed1)
             on_lagged0, on_lagged1 = _dot(row, lagged0), _dot(row, lagged1)
             for i in range(len(row)):
                 own = state[1, k, i] - np.float32(2) * (lagged0[i] * fed0[i] + lagged1[i] * fed1[i])
                 amplified = on_fed0 * lagged0[i] + on_fed1 * lagged1[i] + on_lagged0 * fed0[i] + on_lagged1 * fed1[i]
                 row[i] = own * row[i] + m0 * p0[i] + m1 * p1[i] + amplified
+            row += further
             for i in range(len(row)):
                 fed_back[a, k, i] = read0 * f[0, i] + read1 * f[1, i]
 
@@ -150,7 +165,7 @@ def _apply_covariance(state: Any, f: Any, r: Any, gain: Any, x: Any, fed_back: A
 def run_fast(ring: Ring, trials: list[Trial], read_steps: list[int], correlated: bool = True) -> Readouts:
     """All trials at once; BATCH of them fit the cache. `read_steps` rise, and start at CUE_STEPS or later."""
     flow, readout, step_size = _Closure(ring, correlated), ring.readout, np.float32(STEP)
-    state = np.zeros((6, len(trials), readout.shape[1]), np.float32)
+    state = np.zeros((7, len(trials), readout.shape[1]), np.float32)
     state[0] = [one.start_rate for one in trials]
     state[1], state[2:4] = _START_VARIANCE, _START_VARIANCE * readout[:, None]
     for drive in np.stack([one.drive for one in trials], axis=1):
