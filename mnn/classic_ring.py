@@ -4,8 +4,9 @@ Time is in time constants, in Euler steps of 0.1. Rates start uniform in (0, 1) 
 steps the cue is on, with white noise in its mean.
 
 The fast form never holds the N x N covariance. With W = J + F R it needs only C's diagonal and P = C R'.
-Where the equation for P asks for more of C, the part that the feedback F amplifies is kept, with its lag and its
-passage through J, and higher orders in the weak coupling gain x J are dropped. Once a trial moves slowly it takes longer steps.
+Where the equation for P asks for more of C, the part that the feedback F amplifies is kept, with its lag and
+its passage through J. Higher orders in the weak coupling gain x J are dropped. Once a trial moves slowly it
+takes longer steps.
 """
 
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""The studies at their smallest. The documented figures come from full runs, which take minutes."""
+"""The studies at their smallest. The documented figures come from runs that take minutes."""
 
 import json
 from dataclasses import replace

@@ -56,7 +56,7 @@ def build_parser() -> argparse.ArgumentParser:
     study = command("study", "run a named experiment, and write a report")
     _add_name(study, STUDIES)
     _add_out(study, DEFAULT_FOLDER)
-    study.add_argument("--full", action="store_true", help="the larger run from which the documented figures come")
+    study.add_argument("--full", action="store_true", help="more networks and trials")
     study.add_argument("--seed", type=int, default=0, help="default: 0")
     _add_workers(study)
 

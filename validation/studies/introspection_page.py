@@ -78,7 +78,7 @@ def _impairment(study: Study) -> Any:
             one.plot(test["accuracy_change"], "o-", color=colour, label=name.removeprefix("impairment_"))
         one.axhline(0, color=plots.GREY, linewidth=0.8)
         one.set(title=network, xlabel="stimulus", ylabel="change in accuracy")
-    axes[0].legend(frameon=False)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
     return figure
 
 

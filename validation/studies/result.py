@@ -41,7 +41,7 @@ class Settings:
 def run_study(
     name: str, *, seed: int = 0, full: bool = False, workers: int | None = None, progress: bool = False
 ) -> Study:
-    """Run a named study. `full` is the larger run from which the documented figures come."""
+    """Run a named study. `full` takes more networks and trials."""
     checks.require_known("study", name, STUDIES)
     if workers is not None:
         checks.whole_number("workers", workers, 1)
