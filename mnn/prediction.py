@@ -4,7 +4,7 @@ import warnings
 
 from ..sim import checks
 from ..sim.errors import InputError
-from ..sim.model import Model
+from ..sim.model import Model, require_model
 from .result import Prediction
 from .stationary import predict_stationary
 from .threads import blas_threads_for
@@ -32,6 +32,7 @@ def predict_quietly(
     model: Model, theory: str, recurrent_noise: str | None = None, start_rate_hz: float = 0.0
 ) -> Prediction:
     """`predict`, for callers that show the status themselves."""
+    require_model(model)
     checks.require_known("theory", theory, THEORIES)
     if recurrent_noise is not None and theory != "response":
         raise InputError(f"recurrent_noise is an option of the response theory, not of {theory}")

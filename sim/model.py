@@ -301,3 +301,8 @@ class Model(_Part):
         matrix = np.full((self.n_neurons, self.n_neurons), self.input.correlation, dtype=np.float64)
         np.fill_diagonal(matrix, 1.0)
         return matrix
+
+
+def require_model(value: object) -> None:
+    if not isinstance(value, Model):
+        raise InputError(f"model must be a Model object, but is a {type(value).__name__}; load_model reads a file")

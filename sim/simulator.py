@@ -11,8 +11,8 @@ import numpy as np
 
 from . import build, checks, plan, wire
 from .checks import Floats
-from .errors import SimulationError
-from .model import Model
+from .errors import InputError, SimulationError
+from .model import Model, require_model
 from .processes import Processes, available_cores, worker_command
 from .spikes import Spikes
 
@@ -20,6 +20,7 @@ NO_COMPILER = (
     "No C++ compiler was found, so Brian2 runs in NumPy, which is many times slower. "
     "Install g++ or clang++, or name one in CXX."
 )
+_MOST_STEPS = 1e9
 _BATCH_MS = 30_000
 """The compiled program runs trials one after another, up to about this much time in all."""
 _NUMPY_NEURONS = 2000
@@ -43,6 +44,7 @@ class Simulator:
         burn_in_ms: float | None = None,
         workers: int | None = None,
     ) -> None:
+        require_model(model)
         self.model = model
         self.seed = checks.whole_number("seed", seed, 0)
         self._structure = plan.structure_of(model, dt_ms)
@@ -51,6 +53,7 @@ class Simulator:
             burn_in_ms = plan.default_burn_in_ms(model)
         self.burn_in_ms = checks.non_negative("burn_in_ms", burn_in_ms)
         self._zero_ms = self.burn_in_ms + (model.protocol.settle_ms if model.protocol else 0.0)
+        self._steps(model.window_ms)
         self._workers = available_cores() if workers is None else checks.whole_number("workers", workers, 1)
         self._compiler = build.find_compiler()
         self.backend = "cpp_standalone" if self._compiler else "numpy"
@@ -65,6 +68,14 @@ class Simulator:
     def __exit__(self, *_: object) -> None:
         self._processes.close()
         self._pool.shutdown(cancel_futures=True)
+
+    def _steps(self, duration_ms: float) -> int:
+        if (n_steps := (self._zero_ms + duration_ms) / self.dt_ms) > _MOST_STEPS:
+            raise InputError(
+                f"a trial of {duration_ms:g} ms after a burn-in of {self._zero_ms:g} ms has {n_steps:.2g} steps of "
+                f"{self.dt_ms:g} ms, but the limit is {_MOST_STEPS:g}; check dt_ms and the time constants"
+            )
+        return math.ceil(n_steps)
 
     def command(self) -> list[str]:
         """The command that runs trials, compiled now unless it is in the cache."""
@@ -86,7 +97,7 @@ class Simulator:
             yield from waiting.popleft().result()
 
     def _run(self, command: list[str], trials: range, duration_ms: float) -> list[Trial]:
-        n_steps = math.ceil((self._zero_ms + duration_ms) / self.dt_ms)
+        n_steps = self._steps(duration_ms)
         n_conditions = self.model.protocol.n_conditions if self.model.protocol else 1
         messages = [
             wire.encode(

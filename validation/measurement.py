@@ -63,10 +63,10 @@ def simulate(
 
     If `max_duration_s` runs out first, the result's warnings say so.
     """
-    model.statistics_shape()  # refuses what is too large
     sampler = Sampler(
         model, seed=seed, duration_s=duration_s, max_duration_s=max_duration_s, dt_ms=dt_ms, workers=workers
     )
+    model.statistics_shape()  # refuses what is too large
     notes = []
     for look in sampler.run(Progress(progress)):
         rates = np.hstack([sample.rates_by_group[:, sample.spikes > 0] for sample in look.samples])

@@ -6,6 +6,7 @@ import io
 import os
 import re
 from importlib import resources
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -42,10 +43,14 @@ def _save_trained(model: Model, path: Path) -> None:
         raise InputError(f"{path} holds another model; move it, or choose another folder")
 
 
-def _csv(columns: dict[str, Any]) -> bytes:
+def _write_table(folder: Path, name: str, columns: dict[str, Any]) -> None:
+    """A file of that name with other columns is the user's own, so the table takes the next free name."""
     text = io.StringIO()
     csv.writer(text).writerows([columns, *zip(*(column.tolist() for column in columns.values()), strict=True)])
-    return text.getvalue().encode()
+    data = text.getvalue().encode()
+    header = data[: data.index(b"\n")]
+    paths = (folder / f"{name}{f'-{k}' if k else ''}.csv" for k in count())
+    write_atomically(next(one for one in paths if not one.exists() or one.read_bytes().startswith(header)), data)
 
 
 def write_arrays(saved: storage.Saved, folder: Path) -> None:
@@ -55,7 +60,7 @@ def write_arrays(saved: storage.Saved, folder: Path) -> None:
 def write_report(saved: storage.Saved, folder: Path) -> Path:
     write_atomically(folder / "result.json", to_json(saved.result, saved.versions, _MOST_JSON_VALUES).encode())
     for name, columns in saved.result.tables.items() if isinstance(saved.result, Study) else ():
-        write_atomically(folder / f"{name}.csv", _csv(columns))
+        _write_table(folder, name, columns)
     page = page_of(saved.result)
     blocks = [*page.summary, *page.body()]
     images = {block.name: _png(block) for block in blocks if isinstance(block, Plot)}

@@ -132,6 +132,8 @@ def test_names_strained_assumptions(make, settings, words):
 
 
 def test_refuses_unknown_options(make):
+    with pytest.raises(InputError, match="load_model"):
+        predict("net.toml")
     with pytest.raises(InputError, match="did you mean classic"):
         predict(make(1), "clasic")
     with pytest.raises(InputError, match="recurrent_noise"):

@@ -56,6 +56,7 @@ def test_exit_codes(command, root):
         (["--seed", "-1"], "seed"),
         (["--workers", "0"], "workers"),
         (["--dt-ms", "nan"], "dt_ms"),
+        (["--dt-ms", "1e-9"], "the limit is 1e+09"),
         (["--duration-s", "0.01"], "two windows"),
         (["--tolerance-rate", "3"], "0.03 for 3%"),
         (["--theory", "other"], "invalid choice"),

@@ -63,7 +63,10 @@ def saved(study, folder):
 
 
 def test_working_memory(tmp_path):
+    (tmp_path / "conditions.csv").write_text("my,own\n")
     found = saved(working_memory.run(SETTINGS, working_memory.Size(1, 2, 256, 512, (150, 400))), tmp_path)
+    assert (tmp_path / "conditions.csv").read_text() == "my,own\n"
+    assert (tmp_path / "conditions-1.csv").exists()
     right, *controls = found["predictions"].values()
     assert right["largest_sd_error"] < 0.2  # so few trials leave an SD uncertain by 5%
     assert right["coverage_holds"]
