@@ -15,7 +15,10 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def build_cache(tmp_path_factory):
     """A cold cache of the tests' own, unless the developer names one to save time."""
-    os.environ.setdefault("SPIKEMOMENTS_CACHE", str(tmp_path_factory.mktemp("cache")))
+    base = tmp_path_factory.getbasetemp()
+    os.environ.setdefault(
+        "SPIKEMOMENTS_CACHE", str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache")
+    )
 
 
 @pytest.fixture(scope="session")

@@ -163,10 +163,9 @@ def test_a_trial_that_is_cut_short_is_an_error(make, monkeypatch):
 
 
 @pytest.mark.parametrize("kill", [lambda pid: os.killpg(pid, signal.SIGINT), lambda pid: os.kill(pid, signal.SIGTERM)])
-def test_an_interrupt_leaves_no_result_and_no_worker(root, tmp_path, kill):
+def test_an_interrupt_leaves_no_result_and_no_worker(root, tmp_path, tmp_path_factory, kill):
     arguments = ["simulate", root / "examples/pair.toml", "--duration-s", "1e6", "--json", "--out", tmp_path / "out"]
-    cache = tmp_path / "cache"
-    shutil.copytree(os.environ["SPIKEMOMENTS_CACHE"], cache)
+    cache = tmp_path_factory.getbasetemp() / "interrupted"  # only these workers run from there
     process = subprocess.Popen(
         [sys.executable, "-m", "spikemoments.validation", *arguments],
         env=os.environ | {"SPIKEMOMENTS_CACHE": str(cache)},
