@@ -17,8 +17,6 @@ from ..sim.model import Model
 from . import rate_table
 from .activation import moment_activation
 from .fixed_point import felt_weights
-from .sensitivity import sensitivity
-from .spectra import WorkingPoint
 from .timeline import Timeline
 
 _RUNAWAY_MEAN = 1e3
@@ -49,35 +47,35 @@ class Langevin:
         self._std = model.each(model.input.std)
         self._weights = weights = felt_weights(model)
 
-        lowest, highest, usual_mean, usual_rate = self._survey()
+        lowest, highest, usual_rate = self._survey()
         self._bounded = highest < _RUNAWAY_MEAN / 2
-        self._noise_weights = _felt_share(model, usual_mean)[:, None] * weights**2
+        self._noise_weights = weights**2
         self._usual_noise = self._noise_weights @ usual_rate
         # A sampled path may visit what only another neuron met, so all tables span the same changes.
         margin = 1 + 0.3 * (highest - lowest)
         self._first_mean = model.each(model.input.mean) + lowest - margin
         self._spacing = (highest - lowest + 2 * margin) / (rate_table.N_POINTS - 1)
         means = self._first_mean[:, None] + self._spacing * np.arange(rate_table.N_POINTS)
-        self._table = rate_table.tabulate(model.neuron, means, self._std**2, self._usual_noise, step, model.window_ms)
+        self._table = rate_table.tabulate(model, means, self._usual_noise, step)
         self._correlation = model.input_correlation() if np.any(model.input.correlation) else None
         if self._correlation is not None:
             values, vectors = np.linalg.eigh(self._correlation)
             self._mixing = (vectors * np.sqrt(np.maximum(values, 0))).astype(np.float32)
 
-    def _survey(self) -> tuple[float, float, Floats, Floats]:
-        """A rough pass without lag or noise: the range of the input's changes, and its usual mean and rate."""
+    def _survey(self) -> tuple[float, float, Floats]:
+        """A rough pass without lag or noise: the range of the input's changes, and the usual rates."""
         timeline, background = self.timeline, self.model.input.mean
         steps = range(timeline.first_coupled, timeline.n_steps)
         filtered = np.zeros_like(timeline.drive(0))
         lowest = highest = 0.0
-        means, rates = np.zeros((2, self.model.n_neurons))
+        rates = np.zeros(self.model.n_neurons)
         for step in steps:
             mean = np.clip(timeline.drive(step) + filtered @ self._weights.T, -_RUNAWAY_MEAN, _RUNAWAY_MEAN)
             rate = moment_activation(mean, self._std, self.model.neuron).rate
             filtered += min(self._release, 0.25) * (rate - filtered)
             lowest, highest = min(lowest, (mean - background).min()), max(highest, (mean - background).max())
-            means, rates = means + mean.mean(axis=0), rates + rate.mean(axis=0)
-        return lowest, highest, means / len(steps), rates / len(steps)
+            rates += rate.mean(axis=0)
+        return lowest, highest, rates / len(steps)
 
     def run(self, condition: int, outputs: Floats, n_paths: int = 0, seed: int = 0) -> Paths:
         """The mean path; or with `n_paths`, that many sampled paths."""
@@ -150,16 +148,3 @@ class Langevin:
             for adjoint in (filtered, store, phase):  # denormal numbers would slow the products many times
                 adjoint += single(1e-18)
         return covariance
-
-
-def _felt_share(model: Model, mean: Floats) -> Floats:
-    """The share of the recurrent input's Poisson noise that changes each neuron's rate as white noise would."""
-    share, tau_s = np.ones(model.n_neurons), model.synapses.tau_ms
-    if tau_s:
-        point = WorkingPoint(mean, model.each(model.input.std) ** 2, model.neuron)
-        omega = np.geomspace(1e-3, 100, 40) / min(tau_s, float(model.neuron._table[0].min()))
-        filtered = sensitivity(point, omega).colour[0] / (1 + (omega[:, None] * tau_s) ** 2)
-        felt = np.trapezoid(filtered, omega, axis=0) / np.pi / np.maximum(point.slopes.rate_by_noise, 1e-300)
-        share = np.full(model.n_neurons, 0.1)
-        share[point.index] = np.clip(felt, 0, 1)
-    return share

@@ -8,33 +8,54 @@ In a step dt a neuron emits `rate dt` spikes, less what its `store` takes up, pl
   `variance` to `rate`, and its time constant gives the renewal variance in the model's window.
 """
 
+from dataclasses import fields
+
 import numpy as np
 from scipy.integrate import cumulative_trapezoid
 
 from ..sim.checks import Floats
-from ..sim.model import LIF
+from ..sim.model import LIF, Model
 from .passage import passage
+from .sensitivity import sensitivity
 from .spectra import WorkingPoint
 from .vector_math import kernel
 
 N_POINTS = 193
+_SHARE_STRIDE = 8
 COLUMNS = ("spikes", "spikes_by_noise", "capacity", "noise", "phase_noise", "phase_kept")
-"""Per step: expected spikes, and their change by the input's variance; the store's target; the two factors
+"""Per step: expected spikes, and their change by the recurrent noise; the store's target; the two factors
 of the normal draw; and the share of the phase that is left."""
 
 
-def tabulate(
-    neuron: LIF, means: Floats, external: Floats, recurrent: Floats, step_ms: float, window_ms: float
-) -> Floats:
-    """`[neuron, point, column]` at evenly spaced `means[neuron, point]`, and input variance `external + recurrent`.
-
-    The recurrent part also reaches the neuron as input, so what it passes on linearly is taken out of the noise.
-    """
+def _points(neuron: LIF, means: Floats, noise: Floats) -> WorkingPoint:
     parameters = np.repeat(np.broadcast_to(neuron._table, (5, len(means))), means.shape[1], axis=1)
-    names = ("tau_m_ms", "v_rest_mv", "v_threshold_mv", "v_reset_mv", "t_ref_ms")
-    point = WorkingPoint(
-        means.ravel(), np.repeat(external + recurrent, means.shape[1]), LIF(**dict(zip(names, parameters, strict=True)))
-    )
+    repeated = LIF(**dict(zip((item.name for item in fields(LIF)), parameters, strict=True)))
+    return WorkingPoint(means.ravel(), np.broadcast_to(noise, means.shape).ravel(), repeated)
+
+
+def _felt_share(model: Model, means: Floats, external: Floats) -> Floats:
+    """The share of the recurrent input's Poisson noise that changes a neuron's rate as white noise would."""
+    if not (tau_s := model.synapses.tau_ms):
+        return np.ones_like(means)
+    coarse = means[:, ::_SHARE_STRIDE]
+    point = _points(model.neuron, coarse, external)
+    omega = np.geomspace(1e-2, 100, 16) / min(tau_s, float(model.neuron._table[0].min()))
+    filtered = sensitivity(point, omega).colour[0] / (1 + (omega[:, None] * tau_s) ** 2)
+    felt = np.trapezoid(filtered * omega[:, None], np.log(omega), axis=0) + filtered[0] * omega[0]
+    share = np.zeros(coarse.size)
+    share[point.index] = np.clip(felt / np.pi / np.maximum(point.slopes.rate_by_noise, 1e-300), 0, 1)
+    return np.array([np.interp(*rows) for rows in zip(means, coarse, share.reshape(coarse.shape), strict=True)])
+
+
+def tabulate(model: Model, means: Floats, poisson_noise: Floats, step_ms: float) -> Floats:
+    """`[neuron, point, column]` at evenly spaced `means[neuron, point]`, under recurrent noise `W^2 rate`.
+
+    That noise also reaches the neuron as input, so what it passes on linearly is taken out of the neuron's own.
+    """
+    external, window_ms = model.each(model.input.std)[:, None] ** 2, model.window_ms
+    share = _felt_share(model, means, external)
+    recurrent = share * poisson_noise[:, None]
+    point = _points(model.neuron, means, external + recurrent)
     rate, variance = point.rate, point.slopes.variance
 
     omega = 0.02 / point.tau.max(initial=1.0)
@@ -47,12 +68,12 @@ def tabulate(
     memory_ms = np.clip(excess * rest / (rest**2 + 1e-300), step_ms / 4, 2 * window_ms)
     kept = np.exp(-step_ms / memory_ms)
 
-    variance = np.maximum(variance - point.slopes.gain**2 * np.repeat(recurrent, means.shape[1])[point.index], 0)
+    variance = np.maximum(variance - point.slopes.gain**2 * recurrent.ravel()[point.index], 0)
     table = np.zeros((means.size, len(COLUMNS)))
     table[point.index] = np.column_stack(
         [
             rate * step_ms,
-            point.slopes.rate_by_noise * step_ms,
+            point.slopes.rate_by_noise * share.ravel()[point.index] * step_ms,
             gain_times_lag,
             np.sqrt(variance * step_ms),
             (np.sqrt(rate) - np.sqrt(variance)) * (1 - kept) * memory_ms / np.sqrt(step_ms),
@@ -71,7 +92,7 @@ def advance(
     """One step of every path. Arrays are `[neuron, path]`, in single precision.
 
     `places` is the input's place in the table. `constants[:, neuron]` are the store's uptake a step and the
-    input variance beyond the table's; `state` holds store and phase. `averages[:, neuron]` gets the paths' mean
+    recurrent noise beyond the table's; `state` holds store and phase. `averages[:, neuron]` gets the paths' mean
     of the slopes of spikes and capacity (by place), and of the last three columns.
     """
     for i in range(places.shape[0]):
