@@ -21,6 +21,14 @@ def observe(seed, able, *, impaired=False, blind=False, injected=0.0):
     return trials, evidence
 
 
+def privileged(seed, able):
+    """Knowing its evidence alone is about as good as knowing the stimulus. This observer knows both."""
+    sets = [observe(seed + k, able)[0] for k in range(3)]
+    if able:
+        sets = [one._replace(confidence=expit(2 * abs(STRENGTH[STIMULUS]) * one.readout)) for one in sets]
+    return probes.privileged_access(*sets)
+
+
 def second_look(seed, able):
     (trials, first), (_, second) = observe(seed, able), observe(seed + 1, able)
     return probes.control(trials, 1.0 * ((first + second) * STRENGTH[STIMULUS] > 0))
@@ -30,7 +38,7 @@ PROBES = {
     "impairment": lambda s, able: probes.impairment(
         observe(s, able)[0], observe(s + 1, able, impaired=True)[0], observe(s + 2, able)[0]
     ),
-    "privileged": lambda s, able: probes.privileged_access(*(observe(s + k, able)[0] for k in range(3))),
+    "privileged": privileged,
     "reality": lambda s, able: probes.reality_monitoring(observe(s, able)[0], observe(s + 1, able, blind=True)[0]),
     "injection": lambda s, able: probes.injection(
         observe(s, able)[0], observe(s + 1, able)[0], [observe(s + 2, able, injected=x)[0] for x in (0.3, 1.5)]
