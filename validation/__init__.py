@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .measurement import Measurement, simulate
     from .output import save_result
+    from .recorded import SpikeStatistics, measure, validate_recorded
     from .scoring import Scores, score
     from .storage import load_result
     from .studies.result import Study, run_study
     from .studies.ring import train_ring
     from .suite import validate_suite
+    from .sweeps import Sweep, sweep
     from .validator import Validation, ValidationSet, validate, validate_all
     from .verdicts import Check, Tolerances
 
@@ -19,18 +21,23 @@ _HOMES = {
     "Check": "verdicts",
     "Measurement": "measurement",
     "Scores": "scoring",
+    "SpikeStatistics": "recorded",
     "Study": "studies.result",
+    "Sweep": "sweeps",
     "Tolerances": "verdicts",
     "Validation": "validator",
     "ValidationSet": "validator",
     "load_result": "storage",
+    "measure": "recorded",
     "run_study": "studies.result",
     "save_result": "output",
     "score": "scoring",
     "simulate": "measurement",
+    "sweep": "sweeps",
     "train_ring": "studies.ring",
     "validate": "validator",
     "validate_all": "validator",
+    "validate_recorded": "recorded",
     "validate_suite": "suite",
 }
 
@@ -38,18 +45,23 @@ __all__ = [
     "Check",
     "Measurement",
     "Scores",
+    "SpikeStatistics",
     "Study",
+    "Sweep",
     "Tolerances",
     "Validation",
     "ValidationSet",
     "load_result",
+    "measure",
     "run_study",
     "save_result",
     "score",
     "simulate",
+    "sweep",
     "train_ring",
     "validate",
     "validate_all",
+    "validate_recorded",
     "validate_suite",
 ]
 

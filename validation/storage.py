@@ -32,9 +32,11 @@ _TYPES = {
     "..sim.spikes": ("Spikes",),
     ".verdicts": ("Check", "Tolerances"),
     ".measurement": ("Measurement",),
+    ".recorded": ("SpikeStatistics",),
     ".sampling": ("Run",),
     ".scoring.result": ("Scores", "GroupScores", "Measure"),
     ".studies.result": ("Study",),
+    ".sweeps.result": ("Sweep",),
     ".validator": ("Validation", "ValidationSet"),
 }
 """The dataclasses that a file may hold, by module. Their names and fields are part of the format."""

@@ -9,7 +9,9 @@ from spikemoments import validation
 
 from ...sim import InputError, Model, load_model
 from ..progress import Progress
+from .measure import run_measure, validate_spikes
 from .score import run_score
+from .sweep import run_sweep
 
 _EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 
@@ -71,14 +73,16 @@ def _validate(options: Any) -> Any:
         "recurrent_noise": options.recurrent_noise,
         "tolerances": validation.Tolerances(**{key: value for key, value in given.items() if value is not None}),
     }
+    if (checked := validate_spikes(options, models, settings)) is not None:
+        return checked
     if len(models) == 1:
         return validation.validate(models.popitem()[1], **settings)
     return validation.validate_all(models, **settings) if models else validation.validate_suite(**settings)
 
 
 def _study(options: Any) -> Any:
-    settings = {name: getattr(options, name) for name in ("seed", "full", "workers")}
-    return validation.run_study(options.name, **settings, progress=not options.quiet)
+    settings = {name: getattr(options, name) for name in ("seed", "full", "workers", "scheduler")}
+    return validation.run_study(options.name, **settings, folder=options.out, progress=not options.quiet)
 
 
 def _train(options: Any) -> Any:
@@ -104,6 +108,8 @@ _COMMANDS = {
     "validate": _validate,
     "study": _study,
     "train": _train,
+    "measure": run_measure,
     "score": run_score,
+    "sweep": run_sweep,
     "report": _report,
 }

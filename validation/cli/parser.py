@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ..studies.catalogue import STUDIES, TRAININGS
+from .measure import add_measure_options, add_spikes_options
 from .score import add_score_options
+from .sweep import add_sweep_options
 
 DEFAULT_FOLDER = Path("spikemoments-results")
 
@@ -31,6 +33,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_out(validate, DEFAULT_FOLDER)
     _add_theory(validate)
     _add_simulation(validate, "until the verdict is decided")
+    add_spikes_options(validate)
     _add_tolerances(validate)
 
     predict = command("predict", "predict spike statistics and confidence by theory alone")
@@ -49,6 +52,10 @@ def build_parser() -> argparse.ArgumentParser:
     _add_out(simulate, None)
     _add_simulation(simulate, "until the rates' median standard error is under 1%%")
 
+    measure = command("measure", "measure the statistics of a spike file from any simulator")
+    _add_out(measure, None)
+    add_measure_options(measure)
+
     score = command("score", "measure the metacognition in any observer's table of trials")
     _add_out(score, None)
     add_score_options(score)
@@ -58,7 +65,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_out(study, DEFAULT_FOLDER)
     study.add_argument("--full", action="store_true", help="more networks and trials")
     study.add_argument("--seed", type=int, default=0, help="default: 0")
-    _add_workers(study)
+    _add_cluster(study)
 
     train = command("train", "train a network, and write it as model.toml")
     _add_name(train, TRAININGS)
@@ -66,6 +73,11 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument("--seed", type=int, default=0, help="default: 0")
     train.add_argument("--n-neurons", type=int, metavar="N", help="default for a ring: 200")
     train.add_argument("--recipe", type=str.lower, help="for a ring: holding (default), or published")
+
+    sweep = command("sweep", "run a parameter study, or resume it")
+    _add_out(sweep, DEFAULT_FOLDER)
+    add_sweep_options(sweep)
+    _add_cluster(sweep)
 
     report = command("report", "draw the figures and the report again from saved results")
     report.add_argument("folder", type=Path, metavar="DIR", help="a folder that --out wrote")
@@ -112,6 +124,11 @@ def _add_workers(parser: Any) -> None:
     parser.add_argument(
         "--workers", type=int, metavar="N", help="processes; the spikes are the same (default: all cores)"
     )
+
+
+def _add_cluster(parser: argparse.ArgumentParser) -> None:
+    _add_workers(parser)
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="use this running Dask scheduler, not a local cluster")
 
 
 def _add_name(parser: argparse.ArgumentParser, known: dict[str, str]) -> None:

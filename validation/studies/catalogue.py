@@ -5,5 +5,12 @@ STUDIES = {
     "working-memory": "a ring that holds in spikes: predicted spread, coverage, and three confidences",
     "introspection": "five tests of whether a network's confidence monitors its own state",
     "emergence": "metacognition against network size and counting window: smooth, or a jump?",
+    "cognitive-tasks": "a network trained on 16 tasks, run as spikes: accuracy, and confidence that nobody trained",
+    "noise": "accuracy and metacognition of retrained networks against their background noise",
+    "correlations": "the same against the correlation of that noise",
+    "heterogeneity": "the same against the differences between neurons",
+    "validity": "a map of where each theory agrees with Brian2",
 }
+ON_THE_ENGINE = ("emergence", "noise", "correlations", "heterogeneity", "validity")
+"""Each has a function `point`, whose keywords a sweep file may vary."""
 TRAININGS = {"ring": "a ring attractor, by reservoir training"}

@@ -1,7 +1,9 @@
 """What every study and training returns, and the call that runs one by name."""
 
+import os
 from dataclasses import dataclass, field
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from ...sim import checks
@@ -36,16 +38,31 @@ class Settings:
     full: bool
     workers: int | None
     progress: Progress
+    scheduler: str | None = None
+    folder: Path | None = None
+    """Where a study on the sweep engine keeps its finished points, so that it can resume."""
 
 
 def run_study(
-    name: str, *, seed: int = 0, full: bool = False, workers: int | None = None, progress: bool = False
+    name: str,
+    *,
+    seed: int = 0,
+    full: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    folder: str | os.PathLike[str] | None = None,
+    progress: bool = False,
 ) -> Study:
     """Run a named study. `full` takes more networks and trials."""
     checks.require_known("study", name, STUDIES)
     if workers is not None:
         checks.whole_number("workers", workers, 1)
     settings = Settings(
-        seed=checks.whole_number("seed", seed, 0), full=full, workers=workers, progress=Progress(progress)
+        seed=checks.whole_number("seed", seed, 0),
+        full=full,
+        workers=workers,
+        progress=Progress(progress),
+        scheduler=scheduler,
+        folder=None if folder is None else Path(folder),
     )
     return import_module(f".{name.replace('-', '_')}", __package__).run(settings)
