@@ -1,14 +1,18 @@
 """`study emergence`: the metacognition of the decision network against its size and its counting window."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...sim import checks
 from ...sim.checks import Floats
+from ...sim.errors import SimulationError
 from ..progress import Progress
 from ..sampling import Sampler
 from ..scoring.discrimination import auroc2
+from ..sweeps.engine import run_study_points
 from . import decision
 from .change_point import compare_shapes
 from .intervals import over_seeds
@@ -18,6 +22,7 @@ STIMULI = (0.02, 0.05, 0.1)
 CRITERION = 0.65
 """The thresholded measure is 1 for a network whose AUROC reaches this."""
 _STEP_MS = 10
+_SCORES = ("accuracy", "auroc2", "shuffled_auroc2")
 
 
 class Size(NamedTuple):
@@ -33,14 +38,17 @@ class Size(NamedTuple):
 def run(settings: Settings, size: Size | None = None) -> Study:
     size = size or (Size(10, 512) if settings.full else Size(5, 102.4))
     seeds = range(settings.seed, settings.seed + size.n_seeds)
-    cases = [(pool, seed) for pool in size.pool_sizes for seed in seeds]
-    scores = np.array(
-        [_score(*case, size, settings) for case in settings.progress.track("simulating", cases, len(cases))]
-    )
+    common = {"window_ms": size.windows_ms, "duration_s": size.duration_s}
+    points = [{"seed": seed, "pool_size": pool, **common} for pool in size.pool_sizes for seed in seeds]
+    outcomes = run_study_points("emergence", points, settings)
+    for one, outcome in zip(points, outcomes, strict=True):
+        if outcome.error is not None:
+            raise SimulationError(f"the network with pools of {one['pool_size']}, seed {one['seed']}: {outcome.error}")
+    scores = np.array([list(outcome.values.values()) for outcome in outcomes])
     scores = scores.reshape(len(size.pool_sizes), size.n_seeds, len(size.windows_ms), -1)
     n_neurons = np.array([len(decision.stimulus_pattern(pool)) for pool in size.pool_sizes])
     grid = np.meshgrid(n_neurons, seeds, size.windows_ms, indexing="ij")
-    names = ("n_neurons", "seed", "window_ms", "accuracy", "auroc2", "shuffled_auroc2")
+    names = ("n_neurons", "seed", "window_ms", *_SCORES)
     return Study(
         name="emergence",
         settings={
@@ -60,16 +68,32 @@ def run(settings: Settings, size: Size | None = None) -> Study:
     )
 
 
-def _score(pool: int, seed: int, size: Size, settings: Settings) -> list[tuple[float, float, float]]:
+def point(
+    *, seed: int = 0, pool_size: int = 16, window_ms: int | Sequence[int] = 160, duration_s: float = 102.4
+) -> dict[str, float]:
+    """The scores of one network. Several windows share their spikes, and each name ends in its window."""
+    windows = np.atleast_1d(checks.frozen_array("window_ms", window_ms))
+    checks.require("window_ms", windows, (windows > 0) & (windows % _STEP_MS == 0), f"a multiple of {_STEP_MS}")
+    scores = _score(checks.whole_number("pool_size", pool_size, 2), seed, windows.astype(int), duration_s)
+    return {
+        name + f"_{window:g}ms" * np.ndim(window_ms): value
+        for window, values in zip(windows, scores, strict=True)
+        for name, value in zip(_SCORES, values, strict=True)
+    }
+
+
+def _score(pool: int, seed: int, windows_ms: Any, duration_s: float) -> list[tuple[float, float, float]]:
     """For each window: accuracy, and the type-2 AUROC of the single-trial confidence and of that shuffled."""
     rng, runs = np.random.default_rng([seed, pool]), []
     stimuli = np.concatenate([STIMULI, np.negative(STIMULI)])
     for stimulus in stimuli:
         model = replace(decision.decision_network(stimulus, pool, seed), window_ms=_STEP_MS)
-        sampler = Sampler(model, seed=int(rng.integers(2**31)), duration_s=size.duration_s, workers=settings.workers)
+        sampler = Sampler(model, seed=int(rng.integers(2**31)), duration_s=duration_s, workers=1)
         runs.append(next(sampler.run(Progress(False))).counts[:, 0])
     counts, scores = np.array(runs), []
-    for steps in np.array(size.windows_ms) // _STEP_MS:
+    trial_ms = counts.shape[2] * _STEP_MS
+    checks.require("window_ms", windows_ms, windows_ms <= trial_ms, f"at most a trial ({trial_ms}); raise duration_s")
+    for steps in windows_ms // _STEP_MS:
         whole = counts[:, :, : counts.shape[2] // steps * steps]
         windows = whole.reshape(len(stimuli), -1, steps, counts.shape[-1]).sum(axis=2)
         correct = (decision.lead_of_first(windows, pool, rng) * stimuli[:, None] > 0).ravel()

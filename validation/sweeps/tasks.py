@@ -1,0 +1,128 @@
+"""What a Dask worker does with a point: it hands it to a process that it keeps for each of its threads.
+
+So a point that crashes takes no Dask worker down, and it has one BLAS and Numba thread on any cluster.
+"""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from typing import Any
+
+from ...sim.build import cache_folder
+from .store import source_digest
+
+_ATTEMPTS = 2
+_ONE_THREAD = (
+    "OPENBLAS_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMBA_NUM_THREADS",
+)
+OTHER_SOFTWARE = "has another version of spikemoments; install the same one on every machine"
+
+
+def failure(cause: str) -> dict[str, Any]:
+    return {"values": {}, "error": cause, "seconds": 0.0, "notices": [], "try_again": True}
+
+
+class PointProcess:
+    """A running `worker`. It is no child of multiprocessing, which would run the user's script again."""
+
+    def __init__(self) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="spikemoments-", ignore_cleanup_errors=True)
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self._sent: set[str] = set()
+        first = 0 if os.path.isdir(os.path.join(sys.path[0], "spikemoments")) else 1  # not the user's own modules
+        environment = dict.fromkeys(_ONE_THREAD, "1") | {
+            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path[first:])),
+            "SPIKEMOMENTS_CACHE": str(cache_folder()),
+            "TMPDIR": self._folder.name,
+        }
+        self._process: Any = subprocess.Popen(
+            [sys.executable, "-m", f"{__package__}.worker", self._folder.name],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            cwd=self._folder.name,
+            env=os.environ | environment,
+            start_new_session=True,
+        )
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def ask(self, function: str, arguments: dict[str, Any], files: dict[str, bytes]) -> dict[str, Any]:
+        """Call "module:function" there, with `files` in its working directory."""
+        new = {name: data for name, data in files.items() if name not in self._sent}
+        self._sent.update(new)
+        request = pickle.dumps((function, arguments, new))
+        try:
+            self._process.stdin.write(request)
+            self._process.stdin.flush()
+            return pickle.load(self._process.stdout)
+        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+            return failure(self._last_words())
+
+    def _last_words(self) -> str:
+        status, detail = self._process.wait(), ""
+        with suppress(ValueError):  # closed meanwhile
+            self._log.seek(max(self._log.seek(0, os.SEEK_END) - 300, 0))
+            detail = self._log.read().decode(errors="replace").strip()
+        how = (
+            f"was ended by signal {-status} ({signal.strsignal(-status)})"
+            if status < 0
+            else f"ended with status {status}"
+        )
+        return f"its worker process {how}{', perhaps for want of memory' * (status == -9)}. {detail}".strip()
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._process.stdin.close()
+        try:
+            self._process.wait(3)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+        self._process.stdout.close()
+        self._log.close()
+        self._folder.cleanup()
+
+
+_lock = threading.Lock()
+_processes: dict[tuple[str, int], PointProcess] = {}
+"""By run and thread."""
+_ended: set[str] = set()
+
+
+def run_point(arguments: dict[str, Any], *, function: str, files: dict[str, bytes], run: str, source: str) -> Any:
+    """A process may be killed through no fault of its point, so the point has a second chance."""
+    if source != source_digest():
+        return failure(f"its worker {OTHER_SOFTWARE}")
+    for _ in range(_ATTEMPTS):
+        with _lock:
+            if run in _ended:
+                return failure("the run has ended")
+            for dead in [place for place, process in _processes.items() if not process.alive]:
+                if dead[1] == threading.get_ident():
+                    _processes.pop(dead).close()
+            if (place := (run, threading.get_ident())) not in _processes:
+                _processes[place] = PointProcess()
+            process = _processes[place]
+        if not (answer := process.ask(function, arguments, files))["try_again"]:
+            break
+    return answer
+
+
+def end_run(run: str) -> None:
+    with _lock:
+        _ended.add(run)
+        ours = [_processes.pop(place) for place in list(_processes) if place[0] == run]
+    for process in ours:
+        process.close()

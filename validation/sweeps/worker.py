@@ -1,0 +1,77 @@
+"""The process that computes points, one after another, in a scratch folder that is its working directory.
+
+It reads requests from standard input. When that closes, its parent is done or dead, so it ends at once.
+"""
+
+import os
+import pickle
+import pkgutil
+import queue
+import shutil
+import sys
+import threading
+import time
+import warnings
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any, NoReturn
+
+from ...sim.errors import InputError, SimulationError
+
+_IDLE_S = 120
+"""On another's cluster, nobody ends this process for a command that was killed."""
+
+
+def _end(folder: Path) -> NoReturn:
+    import psutil  # type: ignore[import-untyped, unused-ignore]
+
+    for child in psutil.Process().children(recursive=True):  # Brian2 and the compiler
+        with suppress(psutil.Error):
+            child.kill()
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(0)
+
+
+def _listen(source: IO[bytes], requests: queue.SimpleQueue[Any], folder: Path) -> None:
+    try:
+        with suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                requests.put(pickle.load(source))
+    finally:
+        _end(folder)
+
+
+def _answer(function: str, arguments: dict[str, Any], files: dict[str, bytes]) -> dict[str, Any]:
+    values, error, passing, start = {}, None, False, time.perf_counter()
+    with warnings.catch_warnings(record=True) as caught:
+        try:
+            for name, data in files.items():
+                Path(name).write_bytes(data)
+            call = pkgutil.resolve_name(function)
+            start = time.perf_counter()
+            values = {str(name): one if isinstance(one, str) else float(one) for name, one in call(**arguments).items()}
+        except Exception as cause:
+            error = str(cause) if isinstance(cause, InputError) else f"{type(cause).__name__}: {cause}"
+            passing = isinstance(cause, SimulationError)
+    seconds, notices = time.perf_counter() - start, [str(one.message) for one in caught]
+    return {"values": values, "error": error, "seconds": seconds, "notices": notices, "try_again": passing}
+
+
+def main() -> None:
+    # The pipes get descriptors of their own, out of the reach of a point that prints.
+    source, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    folder = Path(sys.argv[1])
+    os.chdir(folder)
+    requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(source, requests, folder), daemon=True).start()
+    with suppress(queue.Empty, BrokenPipeError):
+        while True:
+            pickle.dump(_answer(*requests.get(timeout=_IDLE_S)), answers)
+            answers.flush()
+    _end(folder)
+
+
+if __name__ == "__main__":
+    main()
