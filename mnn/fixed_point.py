@@ -7,6 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from ..sim.checks import Floats
+from ..sim.errors import InputError
 from ..sim.model import LIF, Model
 from .activation import Slopes, local_slopes
 
@@ -41,6 +42,8 @@ class Feedback:
     @classmethod
     def of(cls, model: Model, noise_share: float | Floats = 1.0, by_variance: bool = False) -> "Feedback":
         """The model's feedback, with `noise_share` of each neuron's squared weights counted as white noise."""
+        if model.input.poisson:
+            raise InputError("the theories do not take input.poisson")
         weights = model.synapses.dense_weights()
         return cls(
             neuron=model.neuron,

@@ -1,6 +1,6 @@
 """What a theory says of a model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ class Prediction:
     """The assumptions that the model strains, and other fixed points."""
     rate_hz: Floats
     count_covariance: Floats
+    """Between the model's `covariance_neurons`."""
     readout_mean: Floats | None = None
     readout_covariance: Floats | None = None
     choice_probability: Floats | None = None
@@ -37,6 +38,19 @@ class Prediction:
     course_ms: Floats | None = None
     course_rate_hz: Floats | None = None
     """`[condition, time, neuron]` at the times `course_ms`."""
+    all_variances: Floats | None = field(default=None, metadata={"format": 2})
+    """Where the model has a subset. Read it as `count_variance`."""
+
+    def __post_init__(self) -> None:
+        if self.model.has_subset and self.all_variances is None:  # a theory that found the whole matrix
+            chosen = self.model.covariance_neurons
+            object.__setattr__(self, "all_variances", self.count_variance.copy())
+            object.__setattr__(self, "count_covariance", self.count_covariance[..., chosen[:, None], chosen])
+
+    @property
+    def count_variance(self) -> Floats:
+        """Of every neuron."""
+        return np.einsum("...ii->...i", self.count_covariance) if self.all_variances is None else self.all_variances
 
     @property
     def status(self) -> str:
@@ -59,11 +73,18 @@ def angle_fields(spread: angles.AngleSpread) -> dict[str, Any]:
 
 
 def readout_fields(model: Model, rate_hz: Floats, count_covariance: Floats) -> dict[str, Any]:
-    """The readout's fields of a Prediction, were the readout Gaussian."""
+    """The readout's fields of a Prediction, from the covariances of all neurons."""
     if model.readout is None:
         return {}
     weights = model.readout.weights
-    mean, covariance = rate_hz @ weights.T * model.window_ms / 1000, weights @ count_covariance @ weights.T
+    return gaussian_readout(model, rate_hz, weights @ count_covariance @ weights.T)
+
+
+def gaussian_readout(model: Model, rate_hz: Floats, covariance: Floats) -> dict[str, Any]:
+    """The same from the readout's own covariance, were the readout Gaussian."""
+    if model.readout is None:
+        return {}
+    mean = rate_hz @ model.readout.weights.T * model.window_ms / 1000
     fields = {"readout_mean": mean, "readout_covariance": covariance}
     if model.readout.kind == "angle":
         return fields | angle_fields(angles.spread_of_gaussian(mean, covariance))

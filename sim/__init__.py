@@ -2,7 +2,7 @@
 
 from .errors import InputError, SimulationError
 from .generators import gaussian_weights, sparse_ei_weights
-from .model import LIF, Cue, Input, Model, Protocol, Readout, Synapses
+from .model import LIF, Cue, Input, Model, Poisson, Protocol, Readout, Synapses
 from .model_file import load_model, save_model
 from .simulator import simulate_spikes
 from .spikes import Spikes
@@ -13,6 +13,7 @@ __all__ = [
     "Input",
     "InputError",
     "Model",
+    "Poisson",
     "Protocol",
     "Readout",
     "SimulationError",

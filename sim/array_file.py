@@ -36,7 +36,10 @@ def read_array(path: Path, shape: Shape) -> Any:
         raise InputError(f"{path} {cause}, or is not a NumPy file of numbers") from None
     if shape.kind not in ("vector", "conditions"):
         return array
-    array = array.toarray() if sparse.issparse(array) else array
+    if sparse.issparse(array):
+        if math.prod(array.shape) > _MOST_VALUES:
+            raise InputError(f"{path} has shape {array.shape}, but must hold {shape.n} values a row")
+        array = array.toarray()
     return array.ravel() if array.shape in ((shape.n, 1), (1, shape.n)) else array
 
 
@@ -46,21 +49,26 @@ def _read_binary(path: Path) -> Any:
         _require_size(array.shape)
         return np.array(array)
     with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > 25 * _MOST_VALUES:
-            raise InputError(f"it is larger than a matrix of {checks.MAX_NEURONS:,} neurons, which is the limit")
+        size = sum(member.file_size for member in archive.infolist())
     with np.load(path, allow_pickle=False) as arrays:
         if {"format", "shape", "data"} <= set(arrays.files):
-            _require_size(tuple(int(length) for length in arrays["shape"]))
+            if size > 25 * checks.MAX_SYNAPSES:
+                raise InputError(f"it is larger than {checks.MAX_SYNAPSES:,} synapses, which is the limit")
+            checks.require_sparse_size("it", int(max(arrays["shape"])), 0)
             matrix = sparse.load_npz(path)
             if hasattr(matrix, "check_format"):
                 matrix.check_format(full_check=True)
             return matrix
+        if size > 25 * _MOST_VALUES:
+            raise InputError(f"it is larger than a dense matrix of {checks.MAX_NEURONS:,} neurons, which is the limit")
         if len(arrays.files) != 1:
             raise InputError(f"it holds {len(arrays.files)} arrays ({', '.join(arrays.files)}), but must hold one")
         return arrays[arrays.files[0]]
 
 
 def _require_size(shape: tuple[int, ...]) -> None:
-    checks.require_size("it", max(shape, default=0))
     if math.prod(shape) > _MOST_VALUES:
-        raise InputError(f"it has shape {shape}, but at most two dimensions are allowed")
+        raise InputError(
+            f"it has shape {shape}, but the limit is {checks.MAX_NEURONS:,} x {checks.MAX_NEURONS:,} values; "
+            "save larger weights with scipy.sparse.save_npz"
+        )

@@ -7,14 +7,20 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from .errors import InputError
 
 Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
 PerNeuron = float | Floats
 
 MAX_NEURONS = 4000
-"""The theories hold several dense N x N matrices, and their time grows as N^3."""
+"""With dense weights. The theories then hold several N x N matrices, and their time grows as N^3."""
+
+MAX_SPARSE_NEURONS = 100_000
+MAX_SYNAPSES = 40_000_000
+"""Of sparse weights. Each worker of a simulation holds them all."""
 
 MAX_MAGNITUDE = 1e12
 """No voltage, time or input of a neuron is this large; the limit keeps all products finite."""
@@ -94,6 +100,28 @@ def per_neuron(key: str, value: Any) -> PerNeuron:
 def require_size(key: str, n_neurons: int) -> None:
     if n_neurons > MAX_NEURONS:
         raise InputError(f"{key} describes {n_neurons:,} neurons, but the limit is {MAX_NEURONS:,}")
+
+
+def require_sparse_size(key: str, n_neurons: int, n_synapses: int) -> None:
+    for size, what, limit in ((n_neurons, "neurons", MAX_SPARSE_NEURONS), (n_synapses, "synapses", MAX_SYNAPSES)):
+        if size > limit:
+            raise InputError(f"{key} describes {size:,} {what}, but the limit for a sparse network is {limit:,}")
+
+
+def frozen_sparse(key: str, value: Any) -> Any:
+    """A finite, read-only CSR copy of a sparse matrix, with sorted entries and no stored zeros."""
+    require_sparse_size(key, value.shape[0], value.nnz)
+    matrix = sparse.csr_array(value)
+    parts = real_array(key, matrix.data).copy(), matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
+    matrix = sparse.csr_array(parts, shape=value.shape)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    if not (good := np.abs(matrix.data) <= MAX_MAGNITUDE).all():
+        first = np.argmin(good)
+        row = np.searchsorted(matrix.indptr, first, side="right") - 1
+        require_finite(f"{key}[{row}, {matrix.indices[first]}]", matrix.data[first])
+    matrix.data.flags.writeable = False
+    return matrix
 
 
 def require_known(what: str, name: Any, known: Iterable[str]) -> None:

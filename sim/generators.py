@@ -35,20 +35,30 @@ def sparse_ei_weights(
     Every neuron hears the same number of neurons of each: `connection_probability` of them, rounded.
     """
     n = checks.whole_number("n_neurons", n_neurons, 1)
-    checks.require_size("n_neurons", n)
+    checks.require_sparse_size("n_neurons", n, 0)
     excitatory = checks.non_negative("excitatory_mv", excitatory_mv)
     inhibitory = checks.number("inhibitory_mv", inhibitory_mv)
     checks.require("inhibitory_mv", inhibitory, inhibitory <= 0, "0 or negative")
     probability = _share("connection_probability", connection_probability)
-    populations = np.split(np.arange(n), [round(n * _share("excitatory_fraction", excitatory_fraction))])
+    split = round(n * _share("excitatory_fraction", excitatory_fraction))
+    populations = [(range(split), excitatory), (range(split, n), inhibitory)]
+    most = n * sum(round(probability * len(population)) for population, _ in populations)
+    checks.require_sparse_size("connection_probability", n, most)
     rng = np.random.default_rng(checks.whole_number("seed", seed, 0))
-    weights = np.zeros((n, n))
+    values, sources, ends, end = np.empty(most), np.empty(most, np.int32), np.zeros(n + 1, np.int32), 0
     for post in range(n):
-        for population, weight in zip(populations, (excitatory, inhibitory), strict=True):
-            others = population[population != post]
-            in_degree = min(round(probability * len(population)), len(others))
-            weights[post, rng.choice(others, in_degree, replace=False)] = weight
-    return sparse.csr_array(weights)
+        for population, weight in populations:
+            n_others = len(population) - (post in population)
+            in_degree = min(round(probability * len(population)), n_others)
+            chosen = population.start + np.sort(rng.choice(n_others, in_degree, replace=False))
+            if post in population:
+                chosen += chosen >= post
+            start, end = end, end + in_degree
+            sources[start:end], values[start:end] = chosen, weight
+        ends[post + 1] = end
+    weights = sparse.csr_array((values[:end], sources[:end], ends), shape=(n, n))
+    weights.eliminate_zeros()
+    return weights
 
 
 def _share(key: str, value: float) -> float:

@@ -4,6 +4,7 @@
 
 A neuron fires at threshold and is held at reset for `t_ref`. A spike of neuron j delivers
 `weights[i, j]` mV to neuron i after the delay: at once, or through the decaying current I.
+An event of a Poisson source always makes the voltage jump.
 """
 
 from dataclasses import dataclass, field, fields
@@ -14,10 +15,17 @@ import numpy as np
 from scipy import sparse
 
 from . import checks
-from .checks import Floats, PerNeuron
+from .checks import Floats, Indices, PerNeuron
 from .errors import InputError
 
 _MOST_CHOICES = 64
+_MOST_SOURCES = 16
+_HIGHEST_RATE_HZ = 1e7
+_LARGEST_MADE_DENSE = 1000
+"""Up to this size the dense theories, which approximate less, take at most half a minute."""
+_USUAL_SUBSET = 50
+_MOST_SUBSET_VALUES = 5_000_000
+"""Rows times neurons: the sparse theory holds a few dozen vectors for each chosen neuron and readout row."""
 _ROUNDING = 1e-6
 """How far a correlation matrix that went through a text file may be from a valid one."""
 
@@ -43,7 +51,9 @@ class _Part:
 def _same(first: Any, second: Any) -> bool:
     if first is None or isinstance(first, _Part | str | tuple):
         return first == second
-    return np.array_equal(_dense(first), _dense(second))
+    if sparse.issparse(first) and sparse.issparse(second):
+        return first.shape == second.shape and (first is second or not (first != second).nnz)
+    return np.shape(first) == np.shape(second) and np.array_equal(_dense(first), _dense(second))
 
 
 def _dense(matrix: Any) -> Any:
@@ -93,19 +103,34 @@ class Synapses(_Part):
             weights = checks.real_array(key, weights)
         if weights.ndim != 2 or weights.shape[0] != weights.shape[1] or weights.shape[0] == 0:
             raise InputError(f"{key} has shape {weights.shape}, but must be square: [post, pre]")
-        checks.require_size(key, weights.shape[0])
-        dense = checks.frozen_array(key, _dense(weights))
         if sparse.issparse(weights):
-            weights = sparse.csr_array(dense)
-            weights.data.flags.writeable = False
+            self._set("weights", checks.frozen_sparse(key, weights))
         else:
-            weights = dense
-        self._set("weights", weights)
+            checks.require_size(f"{key}, which is not sparse,", len(weights))
+            self._set("weights", checks.frozen_array(key, weights))
         self._set("tau_ms", checks.non_negative("synapses.tau_ms", self.tau_ms))
         self._set("delay_ms", checks.non_negative("synapses.delay_ms", self.delay_ms))
 
     def dense_weights(self) -> Floats:
+        checks.require_size("synapses.weights, as a dense matrix,", self.weights.shape[0])
         return _dense(self.weights)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Poisson(_Part):
+    """Random events at `rate_hz`, each a voltage jump of `weight_mv`. Each is a number, or one value a neuron.
+
+    Every neuron has events of its own. For n inputs that each fire at r, the rate is n r.
+    """
+
+    rate_hz: PerNeuron
+    weight_mv: PerNeuron
+
+    def __post_init__(self) -> None:
+        for name, value in self._values().items():
+            self._set(name, checks.per_neuron(name, value))
+        allowed = (self.rate_hz >= 0) & (self.rate_hz <= _HIGHEST_RATE_HZ)
+        checks.require("rate_hz", self.rate_hz, allowed, f"from 0 to {_HIGHEST_RATE_HZ:,.0f}")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -113,17 +138,25 @@ class Input(_Part):
     """White-noise drive: `mean` in mV/ms and `std` in mV/sqrt(ms), each a number or one value a neuron.
 
     `correlation` is that of the noise of two neurons: one number for all pairs, or a matrix.
+    The `poisson` sources come on top, and are independent between neurons.
     """
 
     mean: PerNeuron
     std: PerNeuron
     correlation: float | Floats = 0.0
+    poisson: tuple[Poisson, ...] = ()
 
     def __post_init__(self) -> None:
         self._set("mean", checks.per_neuron("input.mean", self.mean))
         self._set("std", checks.per_neuron("input.std", self.std))
         checks.require("input.std", self.std, self.std >= 0, "0 or more")
         self._set("correlation", _checked_correlation(self.correlation))
+        sources = [self.poisson] if isinstance(self.poisson, Poisson) else self.poisson
+        if not isinstance(sources, list | tuple) or not all(isinstance(source, Poisson) for source in sources):
+            raise InputError("input.poisson must be a Poisson object, or a list of them")
+        if len(sources) > _MOST_SOURCES:
+            raise InputError(f"input.poisson has {len(sources)} sources, but the limit is {_MOST_SOURCES}")
+        self._set("poisson", tuple(sources))
 
 
 def _checked_correlation(value: Any) -> float | Floats:
@@ -161,11 +194,13 @@ class Readout(_Part):
 
     def __post_init__(self) -> None:
         checks.require_known("readout.kind", self.kind, ("choice", "angle"))
-        weights = checks.frozen_array("readout.weights", _dense(self.weights))
+        weights: Any = self.weights
+        if not sparse.issparse(weights) or weights.shape[0] <= _MOST_CHOICES:
+            weights = checks.frozen_array("readout.weights", _dense(weights))
         most, rows = _MOST_CHOICES, f"one row a choice (2 to {_MOST_CHOICES}; for yes or no, add a row of zeros)"
         if self.kind == "angle":
             most, rows = 2, "two rows, for cosine and sine,"
-        if weights.ndim != 2 or not 2 <= len(weights) <= most:
+        if weights.ndim != 2 or not 2 <= weights.shape[0] <= most:
             raise InputError(f"readout.weights has shape {weights.shape}, but needs {rows} and one column a neuron")
         self._set("weights", weights)
 
@@ -237,6 +272,8 @@ class Model(_Part):
     window_ms: float = 500.0
     protocol: Protocol | None = None
     """Without one, the input is constant and the network is taken in its stationary state."""
+    measured_neurons: Indices | None = None
+    """The neurons, in rising order, whose covariances are wanted. By default all; past 4,000 neurons, 50."""
 
     def __post_init__(self) -> None:
         kinds = {"synapses": Synapses, "input": Input, "neuron": LIF, "readout": Readout, "protocol": Protocol}
@@ -247,9 +284,10 @@ class Model(_Part):
                 parts |= {name: part} if cues is None else {f"protocol.cues[{k}]": cue for k, cue in cues}
             elif part is not None or name not in ("readout", "protocol"):
                 raise InputError(f"{name} must be a {kind.__name__} object, but is a {type(part).__name__}")
+        parts |= {f"input.poisson[{k}]": source for k, source in enumerate(self.input.poisson)}
         for name, part in parts.items():
             for key, value in part._values().items():
-                if np.ndim(value) and np.shape(value)[-1] != self.n_neurons:
+                if isinstance(value, np.ndarray) and np.shape(value)[-1] != self.n_neurons:
                     raise InputError(
                         f"{name}.{key} has values for {np.shape(value)[-1]} neurons, "
                         f"but synapses.weights has {self.n_neurons}"
@@ -265,6 +303,50 @@ class Model(_Part):
             lowest = -1 / (self.n_neurons - 1)
             rule = f"at least {lowest:.3g}: no noise of {self.n_neurons} neurons is less correlated in every pair"
             checks.require("input.correlation", self.input.correlation, self.input.correlation >= lowest, rule)
+        if self.measured_neurons is not None:
+            self._set("measured_neurons", _checked_neurons(self.measured_neurons, self.n_neurons))
+        if self.n_neurons > checks.MAX_NEURONS:
+            self._check_large()
+        if self.stays_sparse:
+            rows = len(self.covariance_neurons) + (0 if self.readout is None else len(self.readout.weights))
+            if rows > (most := _MOST_SUBSET_VALUES // self.n_neurons):
+                raise InputError(
+                    f"measure.neurons{'' if self.readout is None else ' and the readout'} ask for the covariances of "
+                    f"{rows:,} counts, but in a sparse network of {self.n_neurons:,} neurons the limit is {most:,}"
+                )
+
+    def _check_large(self) -> None:
+        large = f"in a network of more than {checks.MAX_NEURONS:,} neurons"
+        if self.protocol is not None:
+            raise InputError(f"a protocol is not possible {large}, and synapses.weights has {self.n_neurons:,}")
+        checks.require("input.correlation", self.input.correlation, self.input.correlation >= 0, f"0 or more {large}")
+
+    @property
+    def has_subset(self) -> bool:
+        """Whether covariances are given for `covariance_neurons` alone, with the variances of all beside them."""
+        return self.measured_neurons is not None or self.n_neurons > checks.MAX_NEURONS
+
+    @property
+    def covariance_neurons(self) -> Indices:
+        """The neuron of each row of a result's `count_covariance`."""
+        if self.measured_neurons is not None:
+            return self.measured_neurons
+        n = self.n_neurons
+        return np.arange(_USUAL_SUBSET) * n // _USUAL_SUBSET if self.has_subset else np.arange(n)
+
+    def neurons_of(self, n_columns: int) -> Indices:
+        """The neuron of each column of counts, which cover either all neurons or `covariance_neurons`."""
+        if n_columns not in (self.n_neurons, len(self.covariance_neurons)):
+            subset = f", and measure.neurons names {len(self.covariance_neurons):,}" if self.has_subset else ""
+            raise InputError(f"the counts are of {n_columns:,} neurons, but the model has {self.n_neurons:,}{subset}")
+        return np.arange(n_columns) if n_columns == self.n_neurons else self.covariance_neurons
+
+    @property
+    def stays_sparse(self) -> bool:
+        """Whether nothing may make an N x N matrix of this model."""
+        correlation = self.input.correlation
+        possible = sparse.issparse(self.synapses.weights) and isinstance(correlation, float) and correlation >= 0
+        return possible and self.has_subset and self.protocol is None and self.n_neurons > _LARGEST_MADE_DENSE
 
     @property
     def n_neurons(self) -> int:
@@ -275,8 +357,14 @@ class Model(_Part):
         return self.readout.weights if self.readout is not None and self.readout.kind == kind else None
 
     def required_protocol(self) -> Protocol:
+        """The protocol, for code that follows it under white noise."""
         if self.protocol is None:
             raise InputError("the model has no protocol")
+        if self.input.poisson:
+            raise InputError(
+                "the theories in time do not take input.poisson; add its rate x weight to input.mean, "
+                "and its rate x weight^2 to the square of input.std"
+            )
         return self.protocol
 
     def statistics_shape(self) -> tuple[int, ...]:
@@ -285,7 +373,7 @@ class Model(_Part):
         Refuses a model whose covariance matrices would be too many to hold.
         """
         shape = () if self.protocol is None else (self.protocol.n_conditions, len(self.protocol.read_ms))
-        if (size := int(np.prod(shape)) * self.n_neurons**2) > checks.MAX_NEURONS**2:
+        if shape and (size := int(np.prod(shape)) * self.n_neurons**2) > checks.MAX_NEURONS**2:
             raise InputError(
                 f"protocol.cues and protocol.read_ms ask for {size:,} covariances (conditions x reads x neurons^2), "
                 f"but the limit is {checks.MAX_NEURONS**2:,}"
@@ -296,11 +384,33 @@ class Model(_Part):
         """`value` as a new array with one entry a neuron."""
         return np.full(self.n_neurons, value, dtype=np.float64)
 
+    def poisson_sources(self) -> tuple[Floats, Floats]:
+        """The events per ms, and their weights, each `[source, neuron]`."""
+        table = np.reshape(
+            [(self.each(one.rate_hz / 1000), self.each(one.weight_mv)) for one in self.input.poisson],
+            (-1, 2, self.n_neurons),
+        )
+        return table[:, 0], table[:, 1]
+
     def input_correlation(self) -> Floats:
         """The N x N correlation matrix of the input noise."""
+        checks.require_size("input.correlation, as a matrix,", self.n_neurons)
         matrix = np.full((self.n_neurons, self.n_neurons), self.input.correlation, dtype=np.float64)
         np.fill_diagonal(matrix, 1.0)
         return matrix
+
+
+def _checked_neurons(value: Any, n_neurons: int) -> Indices:
+    key = "measure.neurons"
+    numbers = checks.frozen_array(key, value)
+    if numbers.ndim != 1 or not numbers.size:
+        raise InputError(f"{key} must be a list of neurons, such as [0, 1, 7], or a range such as {{ stop = 50 }}")
+    within = (numbers >= 0) & (numbers < n_neurons) & (numbers % 1 == 0)
+    checks.require(key, numbers, within, f"a whole number from 0 to {n_neurons - 1}")
+    checks.require(key, numbers, np.diff(numbers, prepend=-1) > 0, "above the one before: list them in rising order")
+    neurons = numbers.astype(np.int64)
+    neurons.flags.writeable = False
+    return neurons
 
 
 def require_model(value: object) -> None:

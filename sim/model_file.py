@@ -19,16 +19,22 @@ from . import checks, files
 from .array_file import read_array
 from .errors import InputError
 from .generators import gaussian_weights, sparse_ei_weights
-from .model import LIF, Cue, Input, Model, Protocol, Readout, Synapses
+from .model import LIF, Cue, Input, Model, Poisson, Protocol, Readout, Synapses
 from .number_table import Shape
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""The newest. It adds Poisson drive, `measure.neurons` and sparse networks of over 4,000 neurons."""
 
 _PARTS: dict[str, Any] = {"synapses": Synapses, "neuron": LIF, "input": Input, "readout": Readout, "protocol": Protocol}
-_KEYS = {name: [item.name for item in fields(part)] for name, part in _PARTS.items()} | {"measure": ["window_ms"]}
+_KEYS = {name: [item.name for item in fields(part)] for name, part in _PARTS.items()}
+_KEYS["measure"] = ["window_ms", "neurons"]
 _REQUIRED = ("synapses.weights", "input.mean", "input.std")
 _NOT_FILES = ("synapses.tau_ms", "synapses.delay_ms", "readout.kind", "protocol.settle_ms", "protocol.read_ms")
-_CUE_KEYS = [item.name for item in fields(Cue)]
+_LISTS: dict[str, tuple[Any, tuple[str, ...]]] = {
+    "protocol.cues": (Cue, ("mean",)),
+    "input.poisson": (Poisson, ("rate_hz", "weight_mv")),
+}
+"""The lists of tables, with the class of each table and its keys that may name a file."""
 _GENERATORS: dict[str, Callable[..., Any]] = {"gaussian": gaussian_weights, "sparse_ei": sparse_ei_weights}
 _LARGEST_INLINE = 64
 
@@ -54,8 +60,8 @@ def model_from(document: Mapping[str, Any], folder: Path | None) -> Model:
     def resolve(key: str, value: Any, n_neurons: int) -> Any:
         if key == "synapses.weights" and isinstance(value, dict):
             return _generate(value)
-        if key == "protocol.cues":
-            return _cues(value, lambda name, mean: resolve(name, mean, n_neurons))
+        if key in _LISTS:
+            return _listed(key, value, lambda name, entry: resolve(name, entry, n_neurons))
         if not isinstance(value, str) or key in _NOT_FILES or folder is None:
             return value
         if re.fullmatch(r"\s*[-+]?[\d.,]+(e[-+]?\d+)?\s*", value):
@@ -75,7 +81,9 @@ def model_from(document: Mapping[str, Any], folder: Path | None) -> Model:
             parts[name] = _PARTS[name](
                 **{key: resolve(f"{name}.{key}", value, n_neurons) for key, value in sections[name].items()}
             )
-        return Model(**parts, **sections.get("measure", {}))
+        measure = sections.get("measure", {})
+        neurons = _neurons(measure.pop("neurons", None), parts["synapses"].weights.shape[0])
+        return Model(**parts, **measure, measured_neurons=neurons)
     except InputError as error:
         named = [f"{key} comes from {path}" for key, path in sources.items() if key in str(error)]
         raise InputError(f"{error} ({'; '.join(named)})" if named else str(error)) from None
@@ -107,6 +115,8 @@ def _checked_sections(document: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
             if elsewhere:
                 raise InputError(f"unknown key {name}.{key}; did you mean {elsewhere[0]}?")
             checks.require_known("key", f"{name}.{key}", [f"{name}.{one}" for one in _KEYS[name]])
+    if sections.get("input", {}).get("poisson"):  # a drive of its own, which needs no white noise
+        sections["input"] = {"mean": 0.0, "std": 0.0} | sections["input"]
     for key in (*_REQUIRED, *(one for one in ("readout.weights", "protocol.read_ms") if one.split(".")[0] in sections)):
         name, _, field = key.partition(".")
         if field not in sections.get(name, {}):
@@ -114,15 +124,30 @@ def _checked_sections(document: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     return sections
 
 
-def _cues(tables: Any, resolve: Callable[[str, Any], Any]) -> list[Cue]:
+def _listed(key: str, tables: Any, resolve: Callable[[str, Any], Any]) -> list[Any]:
+    if key == "input.poisson" and isinstance(tables, dict):
+        tables = [tables]
     if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
-        raise InputError("protocol.cues must be a list of tables, each under [[protocol.cues]]")
-    cues = []
+        raise InputError(f"{key} must be a list of tables, each under [[{key}]]")
+    part, arrays = _LISTS[key]
+    names, parts = [item.name for item in fields(part)], []
     for k, table in enumerate(tables):
-        prefix = f"protocol.cues[{k}]."
-        settings = _settings(table, prefix, _CUE_KEYS, _CUE_KEYS)
-        cues.append(_call(Cue, prefix, settings | {"mean": resolve(f"{prefix}mean", settings["mean"])}))
-    return cues
+        prefix = f"{key}[{k}]."
+        settings = _settings(table, prefix, names, names)
+        parts.append(_call(part, prefix, settings | {name: resolve(prefix + name, settings[name]) for name in arrays}))
+    return parts
+
+
+def _neurons(value: Any, n_neurons: int) -> Any:
+    """A list as it is, or the range that a table describes."""
+    if not isinstance(value, dict):
+        return value
+    prefix, ends = "measure.neurons.", {"start": 0, "stop": n_neurons, "step": 1}
+    ends |= _settings(value, prefix, ends, ())
+    start = checks.whole_number(f"{prefix}start", ends["start"], 0)
+    stop = checks.whole_number(f"{prefix}stop", ends["stop"], start + 1)
+    checks.require(f"{prefix}stop", stop, stop <= n_neurons, f"at most the number of neurons ({n_neurons})")
+    return np.arange(start, stop, checks.whole_number(f"{prefix}step", ends["step"], 1))
 
 
 def _settings(table: Mapping[str, Any], prefix: str, known: Iterable[str], required: Iterable[str]) -> dict[str, Any]:
@@ -154,6 +179,11 @@ def _generate(table: Mapping[str, Any]) -> Any:
     return _call(_GENERATORS[name], prefix, _settings(settings, prefix, parameters, required))
 
 
+def format_of(model: Model) -> int:
+    """The oldest format that can hold the model, so that older releases open what they can."""
+    return 2 if model.input.poisson or model.has_subset else 1
+
+
 def document_of(model: Model, store: Callable[[str, Any], Any]) -> dict[str, Any]:
     """The model as a document. `store(key, array)` says what stands in it for each array."""
 
@@ -167,7 +197,12 @@ def document_of(model: Model, store: Callable[[str, Any], Any]) -> dict[str, Any
         return value if isinstance(value, float | str) else store(key, value)
 
     parts = {name: entry(name, part) for name in _PARTS if (part := getattr(model, name)) is not None}
-    return {"format_version": FORMAT_VERSION, **parts, "measure": {"window_ms": model.window_ms}}
+    if not model.input.poisson:
+        del parts["input"]["poisson"]
+    measure: dict[str, Any] = {"window_ms": model.window_ms}
+    if model.measured_neurons is not None:
+        measure["neurons"] = model.measured_neurons.tolist()
+    return {"format_version": format_of(model), **parts, "measure": measure}
 
 
 def model_files(model: Model, name: str) -> dict[str, bytes]:
@@ -185,7 +220,10 @@ def model_files(model: Model, name: str) -> dict[str, bytes]:
             return array.tolist()
         else:
             np.save(buffer, array)
-        digest = hashlib.sha256((array.toarray() if sparse.issparse(array) else array).tobytes()).hexdigest()
+        pieces = [array]
+        if sparse.issparse(array):
+            pieces = [array.toarray()] if format_of(model) == 1 else [array.indptr, array.indices, array.data]
+        digest = hashlib.sha256(b"".join(piece.tobytes() for piece in pieces)).hexdigest()
         file_name = f"{key.replace('.', '-')}-{digest[:8]}.{'npz' if sparse.issparse(array) else 'npy'}"
         contents[file_name] = buffer.getvalue()
         return file_name

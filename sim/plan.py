@@ -47,6 +47,7 @@ def default_step_ms(model: Model) -> float:
 
 
 def structure_of(model: Model, dt_ms: float | None) -> Structure:
+    checks.require("input.poisson", len(model.input.poisson), not model.input.poisson, "empty")
     if dt_ms is None:
         dt_ms = default_step_ms(model)
     else:

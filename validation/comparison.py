@@ -26,27 +26,38 @@ _UNDEFINED = Bounds(np.nan, 0.0, np.inf)
 
 
 class Comparison:
-    """One look at the counts. Each check's interval misses with a chance of at most `risk`, shared among them."""
+    """One look at the counts. Each check's interval misses with a chance of at most `risk`, shared among them.
+
+    The counts may be of all neurons, or of the model's `covariance_neurons` alone; then a readout is not checked.
+    """
 
     def __init__(
         self, model: Model, samples: list[CountSample], duration_s: float, tolerances: Tolerances, risk: float
     ) -> None:
         self._model, self._samples, self._duration_s, self._tolerances = model, samples, duration_s, tolerances
-        n_checks = 3 if model.readout is None else 4 if model.readout.kind == "choice" else 5
+        self._counted = model.neurons_of(len(samples[0].spikes))
+        self._paired = np.searchsorted(self._counted, model.covariance_neurons)
+        """The column of the counts for each row of a covariance."""
+        self.whole = len(self._counted) == model.n_neurons
+        n_checks = 3 if model.readout is None or not self.whole else 4 if model.readout.kind == "choice" else 5
         self._tail = risk / 2 / n_checks
         self._quantile = t_quantile(samples[0].n_groups, self._tail)
         self._usable = np.array(
             [(one.spikes >= FEWEST_SPIKES) & (one.variances_by_group.mean(axis=0) > 0) for one in samples]
         )
-        self.left_out = np.flatnonzero(~self._usable.any(axis=0))
+        self.left_out = self._counted[~self._usable.any(axis=0)]
 
     def checks(self, prediction: Prediction) -> dict[str, Check]:
-        cells, n = len(self._samples), self._model.n_neurons
-        rate, covariance = prediction.rate_hz.reshape(cells, n), prediction.count_covariance.reshape(cells, n, n)
-        results = {"rate": self._rate(rate), "variance": self._variance(covariance)}
+        cells, n = len(self._samples), len(self._paired)
+        rate, variance = (
+            values.reshape(cells, -1)[:, self._counted] for values in (prediction.rate_hz, prediction.count_variance)
+        )
+        results = {"rate": self._rate(rate), "variance": self._variance(variance)}
         # Unless two neurons fire, on one side or the other, there are no pairs to check.
-        if np.count_nonzero(((rate > 0.01) | [one.spikes > 0 for one in self._samples]).any(axis=0)) > 1:
-            results["correlation"] = self._correlation(covariance)
+        if np.count_nonzero(((rate > 0.01) | [one.spikes > 0 for one in self._samples]).any(axis=0)[self._paired]) > 1:
+            results["correlation"] = self._correlation(prediction.count_covariance.reshape(cells, n, n))
+        if not self.whole:
+            return results
         if (readout := self._model.readout_of("choice")) is not None:
             results["choice"] = self._choice(readout, np.asarray(prediction.choice_probability).reshape(cells, -1))
         if (readout := self._model.readout_of("angle")) is not None:
@@ -75,7 +86,7 @@ class Comparison:
         bounds = _UNDEFINED
         if self._usable.any():
             by_group = np.hstack([one.variances_by_group for one in self._samples])[:, self._usable.ravel()]
-            ratio = np.einsum("cii->ci", predicted)[self._usable] / by_group.mean(axis=0)
+            ratio = predicted[self._usable] / by_group.mean(axis=0)
             doubt = np.exp(np.minimum(self._quantile * standard_error(by_group) / by_group.mean(axis=0), 50))
             bounds = median_bounds(ratio - 1, ratio / doubt - 1, ratio * doubt - 1)
         return self._judge("median_error", bounds, self._tolerances.variance, _FEWEST_WINDOWS)
@@ -83,14 +94,15 @@ class Comparison:
     @cached_property
     def _pairs(self) -> tuple[list[Any], Floats, Bounds]:
         most, chosen = max(int(MOST_CORRELATED / np.sqrt(len(self._samples))), 2), []
-        for neurons in map(np.flatnonzero, self._usable):
+        for neurons in map(np.flatnonzero, self._usable[:, self._paired]):
             chosen.append(neurons[np.linspace(0, len(neurons) - 1, min(len(neurons), most)).round().astype(int)])
-        by_group = np.hstack(list(map(CountSample.pair_correlations_by_group, self._samples, chosen)))
+        columns = [self._paired[rows] for rows in chosen]
+        by_group = np.hstack(list(map(CountSample.pair_correlations_by_group, self._samples, columns)))
         return chosen, by_group, rms_bounds(by_group, self._tail / 2)
 
     def _correlation(self, predicted: Floats) -> Check:
         weak_limit, least = self._tolerances.weak_correlation, self._tolerances.explained
-        if self._usable.sum(axis=1).max() < 2:
+        if self._usable[:, self._paired].sum(axis=1).max() < 2:
             return self._judge("rms_error", _UNDEFINED, weak_limit, 0)
         chosen, by_group, signal = self._pairs
         expected = [

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from ..mnn.angles import spread_of_samples, wrap
 from ..sim.checks import Floats
 from ..sim.spikes import Counts
 
@@ -84,6 +85,10 @@ class CountSample:
         self.spikes = self._groups.sum(axis=(0, 1), dtype=np.int64)
         self._quantile = t_quantile(self.n_groups, (1 - LEVEL) / 2)
 
+    def of(self, columns: Any) -> "CountSample":
+        """The same windows and groups, for some of the neurons."""
+        return CountSample(self._groups[..., columns], self.window_ms)
+
     def _deviations(self, neurons: Any = slice(None)) -> Iterator[Floats]:
         """Scaled so that a group's sum of products is its covariance."""
         mean = self.spikes[neurons] / self.n_windows
@@ -123,13 +128,20 @@ class CountSample:
         interval[self.spikes == 0, 1] = -np.log((1 - LEVEL) / 2) / self.duration_s  # as for Poisson spikes
         return Estimate(rate, se, interval)
 
+    def _around_variance(self, variance: Floats, se: Floats) -> Floats:
+        return variance[:, None] * np.exp(self._around(0 * variance, np.nan_to_num(divide(se, variance))))
+
+    def variance(self) -> Estimate:
+        """The diagonal of `covariance`, without the matrix."""
+        value, se = self.variances_by_group.mean(axis=0), standard_error(self.variances_by_group)
+        return Estimate(value, se, self._around_variance(value, se))
+
     def covariance(self) -> Estimate:
         """The intervals of variances are symmetric in their logarithm."""
         value = self._covariance
         se = self._se_of((deviation.T @ deviation for deviation in self._deviations()), value)
-        interval, variance = self._around(value, se), value.diagonal()
-        factors = np.exp(self._around(0 * variance, np.nan_to_num(divide(se.diagonal(), variance))))
-        interval[np.diag_indices_from(value)] = variance[:, None] * factors
+        interval = self._around(value, se)
+        interval[np.diag_indices_from(value)] = self._around_variance(value.diagonal(), se.diagonal())
         return Estimate(value, se, interval)
 
     def correlation(self) -> Estimate:
@@ -152,11 +164,11 @@ class CountSample:
 
     def angle(self, readout: Floats, tail: float = (1 - LEVEL) / 2) -> tuple[Estimate, Estimate]:
         """The circular mean of the readout's angle, and the RMS distance from it."""
-        pointers = np.exp(1j * self.angles(readout))
-        mean = np.angle(pointers.mean())
-        distance = np.angle(pointers * np.exp(-1j * mean))
+        angles = self.angles(readout)
+        mean, sd, _ = spread_of_samples(angles.ravel())
+        distance = wrap(angles - mean)
         squares, ends = (distance**2).mean(axis=1), t_quantile(self.n_groups, tail) * np.array([-1.0, 1.0])
-        sd, mean_se = np.sqrt(squares.mean()), standard_error(distance.mean(axis=1))
+        mean_se = standard_error(distance.mean(axis=1))
         relative_se = np.nan_to_num(divide(standard_error(squares), 2 * squares.mean()))
         return Estimate(mean, mean_se, mean + ends * mean_se), Estimate(
             sd, sd * relative_se, sd * np.exp(ends * relative_se)

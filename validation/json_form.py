@@ -45,7 +45,14 @@ def _members(result: Any) -> dict[str, Any]:
     members = {name: one for name in names if not isinstance(one := getattr(result, name), Model | Spikes)}
     if isinstance(result, Prediction | Measurement):
         members = {"n_neurons": result.model.n_neurons, "window_ms": result.model.window_ms, **members}
+        members["count_variance"] = result.count_variance
+        members = {name: one for name, one in members.items() if not name.startswith("all_variances")}
+        if result.model.has_subset:
+            members["covariance_neurons"] = result.model.covariance_neurons
     if isinstance(result, Measurement):
+        members |= {"count_variance_se": result.count_variance_se, "count_variance_ci": result.count_variance_ci}
+        if len(result.counted_neurons) < result.model.n_neurons:
+            members["counted_neurons"] = result.counted_neurons
         members |= _members(members.pop("run"))
     if isinstance(result, Validation):
         members |= {"theory": result.predicted.theory, "seed": result.measured.run.seed}

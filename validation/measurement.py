@@ -1,12 +1,12 @@
 """Model -> the statistics of its spikes in Brian2, with error bars."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from ..sim.checks import Floats
+from ..sim.checks import Floats, Indices
 from ..sim.model import Model
 from ..sim.spikes import Spikes
 from .estimators import CountSample, Estimate, standard_error
@@ -21,7 +21,8 @@ class Measurement:
     """Each statistic has a standard error (`_se`) and a 95% interval (`_ci`, lower and upper on a last axis).
 
     Correlations of a neuron whose count never varied are NaN. What does not apply is None.
-    With a protocol each statistic has two leading axes, (condition, read).
+    With a protocol each statistic has two leading axes, (condition, read). Covariances and correlations are
+    between the model's `covariance_neurons`; rates and variances are of the `counted_neurons`.
     """
 
     model: Model
@@ -47,6 +48,31 @@ class Measurement:
     angle_sd_rad_ci: Floats | None = None
     raster: Spikes
     """The first trial; without a protocol, its first second."""
+    all_variances: Floats | None = field(default=None, metadata={"format": 2})
+    """Where the model has a subset. Read these three as `count_variance`, with `_se` and `_ci`."""
+    all_variances_se: Floats | None = field(default=None, metadata={"format": 2})
+    all_variances_ci: Floats | None = field(default=None, metadata={"format": 2})
+
+    @property
+    def counted_neurons(self) -> Indices:
+        """All neurons, unless only the model's subset was recorded."""
+        return self.model.neurons_of(self.rate_hz.shape[-1])
+
+    @property
+    def count_variance(self) -> Floats:
+        return _given_or(self.all_variances, np.einsum("...ii->...i", self.count_covariance))
+
+    @property
+    def count_variance_se(self) -> Floats:
+        return _given_or(self.all_variances_se, np.einsum("...ii->...i", self.count_covariance_se))
+
+    @property
+    def count_variance_ci(self) -> Floats:
+        return _given_or(self.all_variances_ci, np.einsum("...iik->...ik", self.count_covariance_ci))
+
+
+def _given_or(given: Floats | None, diagonal: Floats) -> Floats:
+    return diagonal if given is None else given
 
 
 def simulate(
@@ -79,21 +105,25 @@ def simulate(
 
 
 def measure(model: Model, look: Look, notes: Sequence[str] = ()) -> Measurement:
+    """The look's counts may be of all neurons, or of the model's `covariance_neurons` alone."""
+    counted = model.neurons_of(len(look.samples[0].spikes))
     cells, values = [_estimates(model, sample) for sample in look.samples], {}
     for name in cells[0]:
         for suffix, parts in zip(("", "_se", "_ci"), zip(*(cell[name] for cell in cells), strict=True), strict=True):
             values[name + suffix] = np.reshape(parts, (*model.statistics_shape(), *np.shape(parts[0])))
-    if len(silent := np.flatnonzero(sum(sample.spikes for sample in look.samples) == 0)):
+    if len(silent := counted[sum(sample.spikes for sample in look.samples) == 0]):
         notes = [*notes, f"No spike came from {name_neurons(silent)}, whose correlations are undefined."]
     return Measurement(model=model, run=look.run, warnings=tuple(notes), raster=look.raster, **values)
 
 
 def _estimates(model: Model, sample: CountSample) -> dict[str, Estimate]:
-    estimates = {
-        "rate_hz": sample.rate_hz(),
-        "count_covariance": sample.covariance(),
-        "correlation": sample.correlation(),
-    }
+    estimates, paired, whole = {"rate_hz": sample.rate_hz()}, sample, len(sample.spikes) == model.n_neurons
+    if model.has_subset:
+        estimates["all_variances"] = sample.variance()
+        paired = sample.of(model.covariance_neurons) if whole else sample
+    estimates |= {"count_covariance": paired.covariance(), "correlation": paired.correlation()}
+    if not whole:  # a readout needs every neuron
+        return estimates
     if (readout := model.readout_of("choice")) is not None:
         estimates["choice_probability"] = sample.choice_probability(readout)
     if (readout := model.readout_of("angle")) is not None:

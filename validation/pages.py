@@ -7,10 +7,11 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+import tomli_w
 
 from ..mnn.result import Prediction
 from ..sim.model import Model
-from ..sim.model_file import model_files
+from ..sim.model_file import document_of, model_files
 from . import plots
 from .blocks import Block, Cell, Details, Heading, Note, Page, Plot, Table, Text, number, with_interval
 from .estimators import correlation_of
@@ -19,6 +20,7 @@ from .validator import RISK, Validation, ValidationSet
 from .verdicts import Check, overall
 
 _LARGEST_ARCHIVE = 10_000_000
+_MOST_ARCHIVED_SYNAPSES = 2_000_000
 _LABELS = {
     ("rate", "rms_error"): ("rates, RMS error", ".1%"),
     ("variance", "median_error"): ("variances, median error", ".1%"),
@@ -77,9 +79,15 @@ def _(result: Measurement) -> Page:
             pairs = zip(result.choice_probability[at], result.choice_probability_ci[at], strict=True)
             rows += [(f"probability of choice {k}{label}", with_interval(*pair, ".3f")) for k, pair in enumerate(pairs)]
         rows += _angle_rows(result, at, label)
-    summary: list[Block] = [Table(("", "Brian2"), rows), Text(_run_text(result)), *map(Note, result.warnings)]
+    recorded = result.run.backend == "recorded"
+    summary: list[Block] = [
+        Table(("", "recorded" if recorded else "Brian2"), rows),
+        Text(_run_text(result)),
+        *map(Note, result.warnings),
+    ]
     plot = Plot("moments", f"Measured statistics of the counts{_shown(result.model)}.", partial(plots.moments, result))
-    return Page("Simulation", "", summary, lambda: [_raster("", result), plot, model_details(result.model)])
+    title = "Recording" if recorded else "Simulation"
+    return Page(title, "", summary, lambda: [_raster("", result), plot, model_details(result.model)])
 
 
 @page_of.register
@@ -95,8 +103,8 @@ def _(result: ValidationSet) -> Page:
     rows: list[list[str | Cell]] = []
     for name, case in result.cases.items():
         rows.append([name, case.predicted.theory, *_brief(case.checks), Cell(case.verdict, case.verdict)])
-        if case.predicted.theory != "classic":
-            rows.append(["", "classic", *_brief(case.classic_checks), _classic_verdict(case)])
+        if case.predicted.theory != case.classic.theory:
+            rows.append(["", case.classic.theory, *_brief(case.classic_checks), _classic_verdict(case)])
     summary: list[Block] = [
         Table(("network", "theory", *_COLUMNS, "readout", "verdict"), rows),
         Text(
@@ -153,16 +161,20 @@ def _moment_rows(result: Prediction | Measurement) -> list[tuple[str, str]]:
         return f"{values.mean():.4g} ({values.min():.3g} to {values.max():.3g})" if values.size else "-"
 
     model, covariance = result.model, result.count_covariance
+    n_paired = covariance.shape[-1]
+    among = f", among {n_paired} neurons" if model.has_subset else ""
     return [
         ("neurons, window", f"{model.n_neurons}, {model.window_ms:g} ms"),
         ("rate in Hz, mean (range)", spread(result.rate_hz)),
-        ("count variance", spread(np.einsum("...ii->...i", covariance))),
-        ("pair correlation", spread(correlation_of(covariance)[..., *np.triu_indices(model.n_neurons, 1)])),
+        ("count variance", spread(result.count_variance)),
+        (f"pair correlation{among}", spread(correlation_of(covariance)[..., *np.triu_indices(n_paired, 1)])),
     ]
 
 
 def _run_text(measured: Measurement) -> str:
     run = measured.run
+    if run.backend == "recorded":
+        return f"{run.duration_s:,g} s of recorded spikes from {len(measured.counted_neurons):,} neurons."
     return (
         f"{run.duration_s:,g} s of spikes in {run.trials:,} trials; Brian2 {run.backend}, "
         f"step {run.dt_ms:.3g} ms, seed {run.seed}."
@@ -187,8 +199,7 @@ def _brief(checks: dict[str, Check]) -> list[str | Cell]:
 
 
 def _case_summary(case: Validation) -> list[Block]:
-    classic = "classic" if case.classic.status == "ok" else f"classic ({case.classic.status})"
-    beside = {classic: case.classic_checks} if case.predicted.theory != "classic" else {}
+    beside = {plots.label_of(case.classic): case.classic_checks} if case.predicted.theory != case.classic.theory else {}
     if case.control_checks:
         beside["wrong threshold"] = case.control_checks
     rows: list[list[str | Cell]] = []
@@ -206,7 +217,8 @@ def _case_summary(case: Validation) -> list[Block]:
             ]
         )
     model, predicted = case.model, case.predicted
-    facts = f"{model.n_neurons} neurons, {model.window_ms:g} ms windows"
+    among = f" (pairs among {len(model.covariance_neurons)})" if model.has_subset else ""
+    facts = f"{model.n_neurons} neurons{among}, {model.window_ms:g} ms windows"
     facts += f", spectral radius {predicted.spectral_radius:.2f}. " if model.protocol is None else ". "
     return [
         Table(("check", f"{predicted.theory} [interval]", "limit", "verdict", *beside), rows),
@@ -240,7 +252,7 @@ def _case_figures(prefix: str, case: Validation) -> list[Block]:
 
 
 def _calibration(cases: dict[str, Validation]) -> list[Block]:
-    choosing = {name: case for name, case in cases.items() if case.model.readout_of("choice") is not None}
+    choosing = {name: case for name, case in cases.items() if case.measured.choice_probability is not None}
     if not choosing:
         return []
     rows = []
@@ -263,10 +275,15 @@ def _calibration(cases: dict[str, Validation]) -> list[Block]:
 
 
 def model_details(model: Model) -> Details:
+    too_large = "The model (its arrays are too large to embed, and are in arrays.npz)"
+    if model.stays_sparse and model.synapses.weights.nnz > _MOST_ARCHIVED_SYNAPSES:
+        return Details(
+            too_large, tomli_w.dumps(document_of(model, lambda _, array: f"an array of shape {array.shape}"))
+        )
     contents, buffer = model_files(model, "model.toml"), io.BytesIO()
     text = contents["model.toml"].decode()
     if sum(map(len, contents.values())) > _LARGEST_ARCHIVE:
-        return Details("The model (its arrays are too large to embed, and are in arrays.npz)", text)
+        return Details(too_large, text)
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, data in contents.items():
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)

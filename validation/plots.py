@@ -7,6 +7,7 @@ import numpy as np
 
 from ..mnn.result import Prediction
 from ..sim.checks import Floats
+from ..sim.model import Model
 from ..sim.spikes import Spikes
 from .estimators import correlation_of, divide
 from .measurement import Measurement
@@ -59,27 +60,32 @@ def raster(spikes: Spikes) -> "Figure":
 
 
 def _theories(case: Validation) -> list[tuple[Prediction, str]]:
-    classic = [(case.classic, ORANGE)] if case.predicted.theory != "classic" and case.classic.status == "ok" else []
-    return [*classic, (case.predicted, BLUE)]
+    beside = case.predicted.theory != case.classic.theory and case.classic.status == "ok"
+    return [(case.classic, ORANGE)] * beside + [(case.predicted, BLUE)]
 
 
-def _label(prediction: Prediction) -> str:
+def label_of(prediction: Prediction) -> str:
     return prediction.theory + ("" if prediction.status == "ok" else f" ({prediction.status})")
 
 
 def agreement(case: Validation) -> "Figure":
-    measured, upper = case.measured, np.triu_indices(case.model.n_neurons, 1)
-    every = np.arange(case.model.n_neurons)
+    measured, upper = case.measured, np.triu_indices(len(case.model.covariance_neurons), 1)
+    counted, every = measured.counted_neurons, np.arange(len(measured.counted_neurons))
     figure, axes = panels(3)
     for prediction, colour in _theories(case):
         for one, predicted, name, at in (
-            (axes[0], prediction.rate_hz, "rate_hz", (every,)),
-            (axes[1], prediction.count_covariance, "count_covariance", (every, every)),
+            (axes[0], prediction.rate_hz[..., counted], "rate_hz", (every,)),
+            (axes[1], prediction.count_variance[..., counted], "count_variance", (every,)),
             (axes[2], correlation_of(prediction.count_covariance), "correlation", upper),
         ):
             value, interval = getattr(measured, name)[..., *at].ravel(), getattr(measured, f"{name}_ci")[..., *at, :]
             few, picks = len(value) <= 300, np.random.default_rng(0).permutation(len(value))[:_MOST_POINTS]
-            style = {"color": colour, "label": _label(prediction), "markersize": 3.5 if few else 1.5, "elinewidth": 0.7}
+            style = {
+                "color": colour,
+                "label": label_of(prediction),
+                "markersize": 3.5 if few else 1.5,
+                "elinewidth": 0.7,
+            }
             spans = bars(value, interval.reshape(-1, 2))[:, picks] if few else None
             one.errorbar(
                 predicted[..., *at].ravel()[picks], value[picks], spans, fmt="o", alpha=0.8 if few else 0.5, **style
@@ -98,6 +104,14 @@ def draw_matrix(axes: Any, matrix: Floats, limit: float, title: str) -> Any:
     return axes.imshow(np.where(np.eye(len(matrix)), np.nan, matrix), cmap="RdBu_r", vmin=-limit, vmax=limit)
 
 
+def _name_rows(axes: Any, model: Model) -> None:
+    """Ticks of a covariance matrix that give the neurons' own numbers."""
+    if model.has_subset:
+        neurons = model.covariance_neurons
+        rows = np.unique(np.linspace(0, len(neurons) - 1, 4).astype(int))
+        axes.set(xticks=rows, xticklabels=neurons[rows], yticks=rows, yticklabels=neurons[rows])
+
+
 def colour_limit(matrix: Floats) -> float:
     sizes = np.abs(matrix[~np.eye(len(matrix), dtype=bool)])
     return max(float(np.percentile(sizes, 99.5)) if sizes.size else 0.0, 1e-6)
@@ -109,10 +123,11 @@ def _one_cell(result: Prediction | Measurement, values: Floats) -> Floats:
 
 def covariances(case: Validation) -> "Figure":
     matrices = {"measured": _one_cell(case.measured, case.measured.count_covariance)}
-    matrices |= {_label(one): _one_cell(one, one.count_covariance) for one, _ in reversed(_theories(case))}
+    matrices |= {label_of(one): _one_cell(one, one.count_covariance) for one, _ in reversed(_theories(case))}
     figure, axes = panels(len(matrices), 3.2)
     for one, (title, matrix) in zip(axes, matrices.items(), strict=True):
         image = draw_matrix(one, matrix, colour_limit(matrices["measured"]), title)
+        _name_rows(one, case.model)
     figure.colorbar(image, ax=axes, label="covariance (spikes²)", shrink=0.85)
     return figure
 
@@ -128,8 +143,8 @@ def calibration(cases: Sequence[Validation]) -> "Figure":
                 and counted is not None
                 and interval is not None
             ):
-                label = None if _label(prediction) in labelled else _label(prediction)
-                labelled.add(_label(prediction))
+                label = None if label_of(prediction) in labelled else label_of(prediction)
+                labelled.add(label_of(prediction))
                 predicted, counted, interval = predicted.ravel(), counted.ravel(), interval.reshape(-1, 2)
                 curve.errorbar(
                     predicted, counted, bars(counted, interval), fmt="o", color=colour, markersize=4, label=label
@@ -152,14 +167,20 @@ def calibration(cases: Sequence[Validation]) -> "Figure":
 def moments(result: Prediction | Measurement) -> "Figure":
     figure, (rates, fano, matrix) = panels(3)
     rate_hz, covariance = _one_cell(result, result.rate_hz), _one_cell(result, result.count_covariance)
-    rates.plot(rate_hz, "o", color=BLUE, markersize=3)
-    fano.plot(divide(covariance.diagonal(), rate_hz * result.model.window_ms / 1000), "o", color=BLUE, markersize=3)
+    neurons, style = (
+        result.model.neurons_of(len(rate_hz)),
+        {"color": BLUE, "markersize": 3 if len(rate_hz) <= 1000 else 1},
+    )
+    rates.plot(neurons, rate_hz, "o", **style)
+    mean_count = rate_hz * result.model.window_ms / 1000
+    fano.plot(neurons, divide(_one_cell(result, result.count_variance), mean_count), "o", **style)
     for one, title in ((rates, "rate (Hz)"), (fano, "Fano factor")):
         one.set(title=title, xlabel="neuron", ylim=(0, 1.1 * one.get_ylim()[1]))
-        one.locator_params(axis="x", integer=True, min_n_ticks=1)
+        one.locator_params(axis="x", integer=True, min_n_ticks=1, nbins=4 if neurons[-1] >= 1000 else "auto")
     figure.colorbar(
         draw_matrix(matrix, covariance, colour_limit(covariance), "count covariance"), ax=matrix, shrink=0.85
     )
+    _name_rows(matrix, result.model)
     return figure
 
 
@@ -173,7 +194,8 @@ def draw_course(axes: Any, course_ms: Floats, rate_hz: Floats) -> None:
 
 
 def course(predicted: Prediction, measured: Measurement | None) -> "Figure":
-    reads, has_angle = predicted.model.required_protocol().read_ms, predicted.angle_sd_rad is not None
+    protocol, has_angle = predicted.model.protocol, predicted.angle_sd_rad is not None
+    reads = np.empty(0) if protocol is None else protocol.read_ms
     figure, axes = panels(2 + has_angle)
     if predicted.course_ms is not None and predicted.course_rate_hz is not None:
         draw_course(axes[0], predicted.course_ms, predicted.course_rate_hz[0])

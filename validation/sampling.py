@@ -1,9 +1,9 @@
 """A simulation that grows, by looks fixed beforehand, until its caller has seen enough."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -27,7 +27,10 @@ _RASTER_MS = 1000.0
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
-    """How a simulation was made. `duration_s` is the time after the burn-in, over all trials."""
+    """How a simulation was made. `duration_s` is the time after the burn-in, over all trials.
+
+    With the backend `recorded` the spikes came from elsewhere, and `seed`, `dt_ms` and `burn_in_ms` mean nothing.
+    """
 
     backend: str
     seed: int
@@ -50,6 +53,16 @@ class Look(NamedTuple):
     @property
     def silent(self) -> bool:
         return not any(sample.spikes.any() for sample in self.samples)
+
+
+class Source(Protocol):
+    """Where a validation gets its counts: a Sampler, or a recording."""
+
+    @property
+    def looks(self) -> Sequence[int]:
+        """One entry for each look that `run` may yield."""
+
+    def run(self, progress: Progress) -> Iterable[Look]: ...
 
 
 class Sampler:

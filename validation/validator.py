@@ -11,7 +11,7 @@ from ..sim.model import Model
 from .comparison import FEWEST_SPIKES, Comparison
 from .measurement import Measurement, measure, name_neurons
 from .progress import Progress
-from .sampling import Sampler
+from .sampling import Sampler, Source
 from .verdicts import FAIL, INCONCLUSIVE, PASS, Check, Tolerances, overall
 
 RISK = 0.05
@@ -35,6 +35,7 @@ class Validation:
     planned_looks: int
     predicted: Prediction
     classic: Prediction
+    """In a network too large for that theory, the `variance` theory stands here."""
     measured: Measurement
 
     @property
@@ -108,9 +109,22 @@ def validate_with_controls(
     )
 
 
+def validate_against(
+    model: Model,
+    source: Source,
+    theory: str | Prediction = "response",
+    *,
+    tolerances: Tolerances = _DEFAULT_TOLERANCES,
+    recurrent_noise: str | None = None,
+    progress: bool = False,
+) -> Validation:
+    """`validate`, on counts from anywhere: of all neurons, or of the model's `covariance_neurons` alone."""
+    return _validate(model, source, theory, recurrent_noise, tolerances, Progress(progress), None)
+
+
 def _validate(
     model: Model,
-    sampler: Sampler,
+    sampler: Source,
     theory: str | Prediction,
     recurrent_noise: str | None,
     tolerances: Tolerances,
@@ -120,8 +134,9 @@ def _validate(
     with progress.stage("predicting"):
         predicted = theory if isinstance(theory, Prediction) else predict_quietly(model, theory, recurrent_noise)
         if _layout(predicted.model) != _layout(model):
-            raise InputError("the prediction is for another number of neurons, window, protocol or readout")
-        classic = predicted if theory == "classic" else predict_quietly(model, "classic")
+            raise InputError("the prediction is for another number or subset of neurons, window, protocol or readout")
+        beside = "variance" if model.stays_sparse else "classic"
+        classic = predicted if theory == beside else predict_quietly(model, beside)
     for look in sampler.run(progress):
         comparison = Comparison(model, look.samples, look.run.duration_s, tolerances, RISK / len(sampler.looks))
         checks = comparison.checks(predicted)
@@ -138,10 +153,13 @@ def _validate(
             f"The variance and correlation checks leave out {name_neurons(comparison.left_out)}: "
             f"fewer than {FEWEST_SPIKES} spikes, or the same count in every window."
         )
+    if model.readout is not None and not comparison.whole:
+        notes.append("The readout is not checked: it needs the spikes of every neuron.")
     if verdict == INCONCLUSIVE and predicted.status == "ok" and not look.silent:
         needed = max(check.needed_duration_s or 0.0 for check in checks.values())
         advice = f"about {float(f'{1.5 * needed:.2g}'):,.0f} s" if 1 < needed / look.run.duration_s < 1e4 else "more"
-        notes.append(f"{look.run.duration_s:,g} s of spikes did not decide; try {advice} (--max-duration-s).")
+        remedy = f"record {advice}" if look.run.backend == "recorded" else f"try {advice} (--max-duration-s)"
+        notes.append(f"{look.run.duration_s:,g} s of spikes did not decide; {remedy}.")
     control_checks = None
     if control is not None:
         control_checks = comparison.checks(predict_quietly(control, predicted.theory, recurrent_noise))
@@ -164,4 +182,4 @@ def _validate(
 
 def _layout(model: Model) -> tuple[object, ...]:
     readout = None if model.readout is None else (model.readout.kind, len(model.readout.weights))
-    return model.n_neurons, model.window_ms, model.statistics_shape(), readout
+    return model.n_neurons, model.covariance_neurons.tolist(), model.window_ms, model.statistics_shape(), readout

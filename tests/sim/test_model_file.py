@@ -46,7 +46,7 @@ def write_model(folder, changes):
         ("synapses.weights", '{generator = "gaussian", n_neurons = 10000000, coupling_mv = 1}', "limit is 4,000"),
         ("synapses.weights", '{generator = "gaussian", n_neurons = 3}', "synapses.weights.coupling_mv is missing"),
         ("readout.weights", "[[1, 0], [0, 1]]", "readout.weights has values for 2"),
-        ("format_version", "2", "upgrade"),
+        ("format_version", "3", "upgrade"),
         ("input.mean", "1,5", "not valid TOML"),
     ],
 )
@@ -69,7 +69,7 @@ def test_a_bad_model_exits_2_and_names_key_and_file(command, tmp_path, key, valu
         ("x.csv", lambda path: path.write_text("0\n" * 5000), "limit is 4,000"),
         ("x.npy", lambda path: np.save(path, np.array([[{}]])), "Python objects"),
         ("x.npy", lambda path: path.write_bytes(b"\x93NUMPY"), "damaged"),
-        ("x.npz", lambda path: sparse.save_npz(path, sparse.eye_array(10**5, format="csr")), "limit is 4,000"),
+        ("x.npz", lambda path: sparse.save_npz(path, sparse.eye_array(10**6, format="csr")), "is 100,000"),
         ("x.xlsx", lambda path: path.write_bytes(b"PK"), "save it as .csv"),
     ],
 )
