@@ -19,6 +19,8 @@ from .blocks import Plot
 from .json_form import to_json
 from .pages import page_of
 from .studies.result import Study
+from .sweeps.export import write_sweep
+from .sweeps.result import Sweep
 
 _MOST_JSON_VALUES = 500_000
 """Larger matrices are in `arrays.npz` alone."""
@@ -61,6 +63,8 @@ def write_report(saved: storage.Saved, folder: Path) -> Path:
     write_atomically(folder / "result.json", to_json(saved.result, saved.versions, _MOST_JSON_VALUES).encode())
     for name, columns in saved.result.tables.items() if isinstance(saved.result, Study) else ():
         _write_table(folder, name, columns)
+    if isinstance(saved.result, Sweep):
+        write_sweep(saved.result, saved.versions, folder)
     page = page_of(saved.result)
     blocks = [*page.summary, *page.body()]
     images = {block.name: _png(block) for block in blocks if isinstance(block, Plot)}

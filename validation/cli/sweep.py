@@ -7,7 +7,14 @@ from typing import Any
 
 def add_sweep_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a sweep file")
+    parser.add_argument("--dry-run", action="store_true", help="check the file and estimate the cost; write nothing")
 
 
 def run_sweep(options: Any) -> Any:
-    raise NotImplementedError
+    from ..sweeps.sweeper import dry_run, sweep
+
+    settings = {"folder": options.out, "workers": options.workers, "progress": not options.quiet}
+    if not options.dry_run:
+        return sweep(options.file, scheduler=options.scheduler, **settings)
+    options.out = None
+    return dry_run(options.file, **settings)

@@ -1,1 +1,6 @@
 """Parameter studies on dask.distributed."""
+
+from .result import Sweep
+from .sweeper import sweep
+
+__all__ = ["Sweep", "sweep"]

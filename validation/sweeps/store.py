@@ -38,9 +38,8 @@ def _to_json(value: Any, *, sort_keys: bool = False) -> str:
 
 
 def digest(value: Any) -> str:
-    return hashlib.sha256(value if isinstance(value, bytes) else _to_json(value, sort_keys=True).encode()).hexdigest()[
-        :32
-    ]
+    data = value if isinstance(value, bytes) else _to_json(value, sort_keys=True).encode()
+    return hashlib.sha256(data).hexdigest()[:32]
 
 
 @cache
@@ -84,6 +83,12 @@ class Store:
         """What differs from the origin of the last sweep here."""
         origins = [origin for run in self._runs() if (origin := next(run, {}).get("origin"))]
         return [name for name, one in self._origin.items() if origins and origins[-1].get(name, one) != one]
+
+    def remember_origin(self) -> None:
+        """For a changed sweep that had no point to run."""
+        if self.changes():
+            self.open()
+            self.close()
 
     def open(self) -> None:
         if self._folder is not None:

@@ -82,9 +82,13 @@ class PointProcess:
         )
         return f"its worker process {how}{', perhaps for want of memory' * (status == -9)}. {detail}".strip()
 
-    def close(self) -> None:
+    def stop(self) -> None:
+        """From any thread. The process ends its children and itself."""
         with suppress(OSError):
             self._process.stdin.close()
+
+    def close(self) -> None:
+        self.stop()
         try:
             self._process.wait(3)
         except subprocess.TimeoutExpired:
@@ -109,10 +113,10 @@ def run_point(arguments: dict[str, Any], *, function: str, files: dict[str, byte
         with _lock:
             if run in _ended:
                 return failure("the run has ended")
-            for dead in [place for place, process in _processes.items() if not process.alive]:
-                if dead[1] == threading.get_ident():
-                    _processes.pop(dead).close()
-            if (place := (run, threading.get_ident())) not in _processes:
+            place = (run, threading.get_ident())
+            for dead in [other for other, process in _processes.items() if other[1] == place[1] and not process.alive]:
+                _processes.pop(dead).close()
+            if place not in _processes:
                 _processes[place] = PointProcess()
             process = _processes[place]
         if not (answer := process.ask(function, arguments, files))["try_again"]:
@@ -124,5 +128,7 @@ def end_run(run: str) -> None:
     with _lock:
         _ended.add(run)
         ours = [_processes.pop(place) for place in list(_processes) if place[0] == run]
+    for process in ours:
+        process.stop()
     for process in ours:
         process.close()

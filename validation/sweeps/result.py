@@ -1,0 +1,80 @@
+"""What a sweep returns."""
+
+import json
+import math
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from ...sim.checks import Floats
+from ..blocks import Page
+
+NETCDF_VERSION = 1
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Sweep:
+    name: str
+    settings: dict[str, Any]
+    text: str
+    """Of the sweep file."""
+    axes: dict[str, Any]
+    """The levels of the grid's fields, then `sample` if there is one, `seed`, and for a model `source`."""
+    sampled: dict[str, Any]
+    """The fields that were drawn, along `sample`."""
+    numbers: dict[str, Floats]
+    """Each has all the axes, and is NaN where a point failed or the measure does not apply."""
+    texts: dict[str, tuple[str, ...]]
+    """The same, flattened, and empty there. `error` has the cause of a failure."""
+    n_reused: int
+    warnings: tuple[str, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(map(len, self.axes.values()))
+
+    @property
+    def n_points(self) -> int:
+        return math.prod(self.shape) // self._n_sources
+
+    @property
+    def n_failed(self) -> int:
+        return sum(map(bool, self.texts["error"])) // self._n_sources
+
+    @property
+    def _n_sources(self) -> int:
+        return len(self.axes.get("source", [None]))
+
+    def labels(self, name: str) -> Any:
+        """One of `texts`, with all the axes."""
+        return np.array(self.texts[name], object).reshape(self.shape)
+
+    def table(self) -> dict[str, Any]:
+        """Columns, with one row for each point and source. `pandas.DataFrame` takes them."""
+        index = dict(zip(self.axes, np.unravel_index(np.arange(math.prod(self.shape)), self.shape), strict=True))
+        columns = {}
+        for name, levels in self.axes.items():
+            columns[name] = levels[index[name]]
+            columns |= {key: column[index[name]] for key, column in self.sampled.items() if name == "sample"}
+        values = self.numbers | {name: self.labels(name) for name in self.texts}
+        return columns | {name: column.ravel() for name, column in values.items()}
+
+    def dataset(self) -> Any:
+        """As an `xarray.Dataset`."""
+        import xarray
+
+        values = self.numbers | {name: self.labels(name) for name in self.texts}
+        return xarray.Dataset(
+            {name: (tuple(self.axes), one) for name, one in values.items()},
+            self.axes | {name: ("sample", column) for name, column in self.sampled.items()},
+            {"format_version": NETCDF_VERSION, "sweep_file": self.text, "settings": json.dumps(self.settings)},
+        )
+
+    def page(self) -> Page:
+        return import_module(".page", __package__).page(self)
+
+    def json_members(self) -> dict[str, Any]:
+        names = ("name", "settings", "n_points", "n_failed", "n_reused", "warnings", "axes")
+        return {name: getattr(self, name) for name in names} | {"table": self.table()}
