@@ -5,6 +5,7 @@ from .generators import gaussian_weights, sparse_ei_weights
 from .model import LIF, Cue, Input, Model, Poisson, Protocol, Readout, Synapses
 from .model_file import load_model, save_model
 from .simulator import simulate_spikes
+from .spike_file import load_spikes, save_spikes
 from .spikes import Spikes
 
 __all__ = [
@@ -21,7 +22,9 @@ __all__ = [
     "Synapses",
     "gaussian_weights",
     "load_model",
+    "load_spikes",
     "save_model",
+    "save_spikes",
     "simulate_spikes",
     "sparse_ei_weights",
 ]

@@ -10,18 +10,23 @@ from . import checks
 
 Counts = NDArray[np.int32]
 
+_ROUNDING = 4 * float(np.finfo(np.float64).eps)
 
-def window_index(times: Any, window: float) -> NDArray[np.int64]:
+
+def rounded_up(times: Any) -> checks.Floats:
+    """The latest that each time may have been before it was rounded to its type, such as float32."""
+    times = np.asarray(times)
+    rounding = max(_ROUNDING, float(np.finfo(times.dtype).eps) if times.dtype.kind == "f" else 0.0)
+    return times + np.abs(times, dtype=np.float64) * rounding
+
+
+def window_index(times: Any, window: float, start: float = 0.0) -> NDArray[np.int64]:
     """The window that each time falls in. A time on an edge, within its own rounding, opens the next.
 
     >>> window_index([0.3, 0.6, 0.7], 0.1)
     array([3, 6, 7])
     """
-    times = np.asarray(times)
-    rounding = 4 * np.finfo(np.float64).eps
-    if times.dtype.kind == "f":
-        rounding = max(rounding, np.finfo(times.dtype).eps)
-    return np.floor(times.astype(np.float64) / window * (1 + float(rounding))).astype(np.int64)
+    return np.floor((rounded_up(times) - (start - abs(start) * _ROUNDING)) / window).astype(np.int64)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -25,11 +25,13 @@ _RULE = re.compile(r"[-=:+ ]*")
 _COMMENT = re.compile(r"\s*(#(?!N/A)|//)")
 
 
-class _Layout(NamedTuple):
+class Layout(NamedTuple):
     separator: str
     header: list[str]
     line: int
     """The header's line, from 1."""
+    row_names: bool = False
+    """R's write.table numbers the rows in a column that has no heading."""
 
 
 def table_in_file(path: Path, known: Collection[str]) -> Table:
@@ -39,11 +41,23 @@ def table_in_file(path: Path, known: Collection[str]) -> Table:
         raise InputError(f"{path} has {n_lines:,} lines, but the limit is {MOST_ROWS:,}")
     if text.lstrip()[:2] in ('{"', "[{", "[\n", "{\n"):
         raise InputError(f"{path} looks like JSON; save it as CSV, or pass pandas.read_json(...) to score()")
-    with _long_cells_allowed():
-        layout = _find_layout(text, {plain_name(name) for name in known})
-    if layout is None:
+    if (layout := find_layout(text, known)) is None:
         raise InputError(f"{path} is empty")
-    return Table(layout.header, partial(_read_columns, text, layout), layout.separator == ";")
+    return Table(layout.header, partial(read_columns, text, layout), layout.separator == ";")
+
+
+def find_layout(text: str, known: Collection[str]) -> Layout | None:
+    """None if there is no text."""
+    with _long_cells_allowed():
+        layout = _find_header(text, {plain_name(name) for name in known})
+        return layout and layout._replace(row_names=_has_row_names(text, layout))
+
+
+def first_rows(text: str, separator: str) -> list[tuple[int, list[str]]]:
+    """The lines among which a table may start, by number, in cells. Blank ones and comments are left out."""
+    lines = enumerate(islice(_lines(text), _MOST_LINES_ABOVE), 1)
+    rows = ((k, _cells(line[:_MOST_SCANNED], separator)) for k, line in lines if not _COMMENT.match(line))
+    return [(k, cells) for k, cells in rows if cells]
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -69,7 +83,7 @@ def _trimmed(cells: list[str]) -> list[str]:
     return cells
 
 
-def _find_layout(text: str, known: set[str]) -> _Layout | None:
+def _find_header(text: str, known: set[str]) -> Layout | None:
     """The line and separator that give the most known names. A title may hold them too, but has no rows to match."""
     head = list(islice(_lines(text), _MOST_LINES_ABOVE))
     candidates = []
@@ -85,7 +99,7 @@ def _find_layout(text: str, known: set[str]) -> _Layout | None:
         return None
     _, separator, line = max(candidates, key=lambda one: one[0])
     header = _cells(head[line - 1], separator)
-    return _Layout(separator, header, line) if header else None
+    return Layout(separator, header, line) if header else None
 
 
 @contextmanager
@@ -98,19 +112,20 @@ def _long_cells_allowed() -> Iterator[None]:
         csv.field_size_limit(before)
 
 
-def _records(text: str, layout: _Layout) -> Iterator[tuple[int, list[str]]]:
+def _records(text: str, layout: Layout, above: int = 0) -> Iterator[tuple[int, list[str]]]:
     """The rows under the header with their first lines, but for blank ones, comments and the header again."""
-    lines: Iterator[str] = islice(_lines(text), layout.line, None)
+    start = max(layout.line, above)
+    lines: Iterator[str] = islice(_lines(text), start - above, None)
     if layout.separator == " ":
         lines = (_spaced(line, " ") for line in lines)
     elif '"' in text:  # the strict reader takes no spaces after a closing quote
         padding = re.compile(rf'" +(?={re.escape(layout.separator)}|$)')
         lines = (padding.sub('"', line) if '" ' in line else line for line in lines)
     reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True, strict=True)
-    end, first, width = layout.line, layout.header[0], len(layout.header)
+    end, first, width = start, layout.header[0], len(layout.header)
     try:
         for cells in reader:
-            line, end = end + 1, layout.line + reader.line_num
+            line, end = end + 1, start + reader.line_num
             if not any(cells) or (len(cells) < width and _COMMENT.match(cells[0])):
                 continue
             if line == layout.line + 1 and all(_RULE.fullmatch(cell) for cell in cells):
@@ -123,21 +138,24 @@ def _records(text: str, layout: _Layout) -> Iterator[tuple[int, list[str]]]:
         ) from None
 
 
-def _has_row_names(text: str, layout: _Layout) -> bool:
-    """R's write.table numbers the rows in a column that has no heading."""
-    rows = [_trimmed(cells) for _, cells in islice(_records(text, layout), 5)]
+def _has_row_names(text: str, layout: Layout) -> bool:
+    try:
+        rows = [_trimmed(cells) for _, cells in islice(_records(text, layout), 5)]
+    except InputError:  # reported when the rows are read
+        return False
     return len(rows) > 2 and all(
         len(cells) == len(layout.header) + 1 and cells[0] == str(k + 1) for k, cells in enumerate(rows)
     )
 
 
-def _read_columns(text: str, layout: _Layout, positions: Sequence[int]) -> tuple[list[Column], list[str]]:
+def read_columns(text: str, layout: Layout, positions: Sequence[int], above: int = 0) -> tuple[list[Column], list[str]]:
+    """The columns at `positions`, and warnings. `text` may be a piece of the file, with `above` lines before it."""
     lines, summaries = array("i"), []
     with _long_cells_allowed():
-        skip = int(_has_row_names(text, layout))
+        skip = int(layout.row_names)
         width = len(layout.header) + skip
         parts: list[tuple[int, dict[str, int], array[int]]] = [(k + skip, {}, array("i")) for k in positions]
-        for line, cells in _records(text, layout):
+        for line, cells in _records(text, layout, above):
             if len(cells) > width and len(_trimmed(cells)) > width:
                 raise InputError(
                     f"row {line} has {len(_trimmed(cells))} cells, but the header in row {layout.line} has {width}; "
