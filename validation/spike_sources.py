@@ -12,7 +12,21 @@ from .spike_objects import recording_in_objects, recording_of_spikes
 from .spike_table import Labels, Rows, recording_of, rows_in_memory
 from .spike_text import rows_in_text
 
-_UNREADABLE = (".xls", ".xlsx", ".ods", ".mat", ".pkl", ".pickle", ".h5", ".nwb", ".nix", ".npy", ".gz", ".zip")
+_UNREADABLE = (
+    ".xls",
+    ".xlsx",
+    ".ods",
+    ".mat",
+    ".pkl",
+    ".pickle",
+    ".h5",
+    ".nwb",
+    ".nix",
+    ".npy",
+    ".gz",
+    ".zip",
+    ".toml",
+)
 
 
 def read_recording(source: Any, hints: Hints) -> Recording:

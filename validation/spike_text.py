@@ -73,16 +73,18 @@ def _rows(path: Path, head: str, pieces: Iterator[str], hints: Hints, labels: La
 
 
 def _named_layout(head: str) -> Layout | None:
-    """None unless a header names a neuron and a time."""
-    layout = find_layout(head, KNOWN)
-    if layout and layout.header[0] in ("#", "%", "//"):  # as numpy.savetxt writes it
-        layout = layout._replace(header=layout.header[1:])
-    if layout is None or find_roles(layout.header) is None:
+    """None unless a header names a neuron and a time. It may be a comment, as from numpy.savetxt."""
+    if (layout := find_layout(head, KNOWN)) is None:
         return None
+    is_comment, header = layout.header[0].startswith(("#", "%", "//")), layout.header
+    if layout.separator == " ":  # a unit in brackets stays with its word
+        header = re.split(r" (?![(\[])", " ".join(header).lstrip("#%/ "))
     numbers = _first_numbers(head, layout.line)
-    if numbers and len(numbers.header) == len(layout.header):  # the header may have been typed with another separator
-        return layout._replace(separator=numbers.separator)
-    return layout
+    if numbers and len(numbers.header) == len(header):  # the header may have been typed with another separator
+        layout = layout._replace(separator=numbers.separator)
+    elif is_comment and layout.separator == " ":  # a sentence
+        return None
+    return layout._replace(header=header) if find_roles(header) else None
 
 
 def _unnamed_layout(head: str, hints: Hints, nest_suffix: bool, notes: list[str]) -> tuple[Layout, bool]:

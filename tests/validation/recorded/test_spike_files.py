@@ -68,6 +68,8 @@ SAVED = {
     "savetxt with time first": (savetxt(np.fliplr(SPIKES)), {"time_unit": "ms"}),
     "other names": ("who,when\n" + ROWS, {"columns": ["neuron", "time_ms"]}),
     "nest 2": (GDF, {"suffix": ".gdf"}),
+    "nest 2 under a sentence": ("# the neuron and the time of each neuron's spikes\n" + GDF, {"suffix": ".gdf"}),
+    "spaces, and a unit in brackets": ("# neuron time (s)\n" + SECONDS.replace(",", " "), {"suffix": ".gdf"}),
     "nest 2 as .dat": (GDF, {"suffix": ".dat"}),
     "nest 2 in steps": ("".join(f"{i}\t{4 * t:.0f}\t\n" for i, t in SPIKES), {"suffix": ".gdf", "step_ms": 0.25}),
     "nest 2 with offsets": (STEPS, {"suffix": ".gdf", "step_ms": 2, "columns": "neuron,time_step,time_offset"}),
