@@ -11,8 +11,7 @@ import dask
 import distributed
 
 from ...sim.errors import InputError
-from . import tasks
-from .store import source_digest
+from . import store, tasks
 
 PATIENCE_S = 10.0
 _LOOPBACK = "127.0.0.1"
@@ -91,13 +90,13 @@ def _remote(address: str) -> Any:
 
 def _require_same_software(client: Any) -> None:
     try:
-        found = client.run(source_digest, on_error="return")
+        found = client.run(tasks.source_of_worker, on_error="return")
     except Exception as error:
         found = {"of this scheduler": error}
     for worker, one in found.items():
         if isinstance(one, Exception):
             raise InputError(f"the worker {worker} cannot run spikemoments ({one!r}); install it on every machine")
-        if one != source_digest():
+        if one != store.source_digest():
             raise InputError(f"the worker {worker} {tasks.OTHER_SOFTWARE}")
 
 

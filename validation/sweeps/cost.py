@@ -17,7 +17,7 @@ from .tasks import PointProcess
 PILOT_S = 60.0
 _ENOUGH_S = 10.0
 _MOST_PILOTS = 5
-_OVERHEAD_S = 0.004
+_OVERHEAD_S = 0.005
 """Of a point's way through Dask. It is spent in one process, however many workers there are."""
 
 

@@ -1,5 +1,8 @@
 """Points -> outcomes, on a cluster. Each is stored as it comes, and none that is stored is run again."""
 
+import math
+import pickle
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import islice
@@ -16,7 +19,8 @@ from .store import Finished, Outcome, Store, digest, software_digest, source_dig
 __all__ = ["Job", "Outcome", "run_job", "run_study_points", "study_function"]
 
 _FEWEST_QUEUED = 64
-_LOOK_S = 5.0
+_LOOK_S = 0.05
+_COUNT_S = 5.0
 _MOST_NOTICES = 3
 
 
@@ -73,35 +77,35 @@ def run_job(
 
 
 def _answers(client: Any, run: str, job: Job, indices: list[int], progress: Progress) -> Iterator[tuple[int, Any]]:
-    """As they come. Only a few points are with the scheduler at a time, so its memory does not grow with the job."""
-    import distributed
+    """As they come. Only a few points are with the scheduler at a time, so its memory does not grow with the job.
+
+    Arguments and answers go as bytes: Dask would search a dictionary, and take a tuple for a task.
+    """
+    from distributed.client import CancelledError, ClosedClientError
 
     # As a task's result, and not scattered, the files outlive the worker that holds them.
-    files = client.submit(dict, job.files, key=f"files-{run}") if job.files else {}
+    files = client.submit(pickle.loads, pickle.dumps(job.files), key=f"files-{run}") if job.files else {}
     common = {"function": job.function, "files": files, "run": run, "source": source_digest()}
-    waiting, running, threads = iter(indices), dict[Any, int](), -1
+    waiting, running, threads, counted = iter(indices), dict[Any, int](), 1, -math.inf
     try:
-        for turn in range(2**62):
-            if turn % 100 == 0 or threads <= 0:
-                before, threads = threads, sum(client.nthreads().values())
+        while True:
+            if time.monotonic() - counted > _COUNT_S:
+                before, threads, counted = threads, sum(client.nthreads().values()), time.monotonic()
                 if before and not threads:
                     progress.notice("The scheduler has no workers. Waiting for one: start it with `dask worker`.")
             room = max(_FEWEST_QUEUED, 4 * threads)
             if len(running) <= room // 2 and (more := list(islice(waiting, room - len(running)))):
-                names = [f"point-{run}{k:024x}" for k in more]
-                futures = client.map(tasks.run_point, [job.arguments[k] for k in more], key=names, **common)
-                running.update(zip(futures, more, strict=True))
+                names, packed = [f"point-{run}{k:016x}" for k in more], [pickle.dumps(job.arguments[k]) for k in more]
+                running.update(zip(client.map(tasks.run_point, packed, key=names, **common), more, strict=True))
             if not running:
                 return
-            try:
-                with client.as_current():
-                    done = list(distributed.wait(list(running), _LOOK_S, "FIRST_COMPLETED").done)
-            except TimeoutError:
-                threads = -bool(threads)
-                continue
-            good = [future for future in done if future.status == "finished"]
-            yield from zip(map(running.pop, good), client.gather(good), strict=True)
-            for future in (future for future in done if future in running and future.status == "error"):
+            time.sleep(_LOOK_S)
+            good = [future for future in running if future.status == "finished"]
+            for future, answer in zip(good, client.gather(good) if good else (), strict=True):
+                yield running.pop(future), pickle.loads(answer)
+            for future in [future for future in running if future.status in ("error", "cancelled")]:
+                if future.cancelled():
+                    raise CancelledError("it dropped the points")
                 yield running.pop(future), tasks.failure(f"{type(error := future.exception()).__name__}: {error}")
-    except (OSError, distributed.CancelledError, distributed.client.ClosedClientError) as error:
+    except (OSError, CancelledError, ClosedClientError) as error:
         raise SimulationError(f"the scheduler was lost ({error}); run the same command to resume") from None

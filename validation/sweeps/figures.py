@@ -24,9 +24,9 @@ def _plain(text: str) -> str:
 
 
 def _panels(count: int, columns: int) -> tuple[Any, Any]:
-    columns = min(columns, count)
+    columns = 2 if (count, columns) == (4, 3) else min(columns, count)
     rows = -(-count // columns)
-    figure, axes = plots.panels(columns, 2.7 * rows + 0.3, min(4.5 * columns, 10), rows)
+    figure, axes = plots.panels(columns, 2.7 * rows + 0.3, min(5 * columns, 10), rows)
     for spare in axes[count:]:
         spare.remove()
     return figure, axes[:count]

@@ -16,7 +16,7 @@ from .views import View
 _MODEL_MEASURES = ("rate_hz", "count_variance", "correlation", "confidence", "angle_sd_rad", "spectral_radius")
 _MODEL_ERRORS = ("rate_error", "variance_error", "correlation_explained", "choice_error", "angle_sd_error")
 _MOST_MEASURES = 12
-_MOST_COLUMNS = 4
+_MOST_COLUMNS = 3
 _MOST_ROWS = 30
 _MOST_CAUSES = 10
 _MOST_CURVES = 6
@@ -25,7 +25,7 @@ _MOST_MAPS = 3
 
 def page(result: Sweep) -> Page:
     names = (*_MODEL_MEASURES, *_MODEL_ERRORS) if "source" in result.axes else result.numbers
-    measures = [name for name in names if name in result.numbers and np.isfinite(result.numbers[name]).any()]
+    measures = [name for name in names if np.nan_to_num(result.numbers.get(name, 0)).any()]
     view = View(result, measures[:_MOST_MEASURES])
     subject = result.settings.get("model") or f"the study {result.settings['study']}"
     facts = f"{result.n_points:,} points of {subject}: {result.n_reused:,} were stored, and {result.n_failed:,} failed."

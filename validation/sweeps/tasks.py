@@ -105,7 +105,15 @@ _processes: dict[tuple[str, int], PointProcess] = {}
 _ended: set[str] = set()
 
 
-def run_point(arguments: dict[str, Any], *, function: str, files: dict[str, bytes], run: str, source: str) -> Any:
+def source_of_worker() -> str:
+    return source_digest()
+
+
+def run_point(arguments: bytes, **common: Any) -> bytes:
+    return pickle.dumps(_answer(pickle.loads(arguments), **common))
+
+
+def _answer(arguments: dict[str, Any], *, function: str, files: dict[str, bytes], run: str, source: str) -> Any:
     """A process may be killed through no fault of its point, so the point has a second chance."""
     if source != source_digest():
         return failure(f"its worker {OTHER_SOFTWARE}")
