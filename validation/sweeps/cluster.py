@@ -1,9 +1,11 @@
 """A Dask client: of a local cluster that only this machine can reach, or of the user's scheduler."""
 
+import asyncio
 import logging
 import secrets
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
@@ -72,18 +74,27 @@ def _local(stack: ExitStack, workers: int) -> Any:
     return stack.enter_context(cluster)
 
 
+async def _greet(address: str) -> None:
+    """A client would wait for ever at a port that accepts it and then says nothing."""
+    security = distributed.Security().get_connection_args("client")
+    comm = await asyncio.wait_for(distributed.comm.connect(address, PATIENCE_S, **security), 1.1 * PATIENCE_S)
+    comm.abort()
+
+
 def _remote(address: str) -> Any:
     try:
         if not address.strip():  # Dask would start a cluster of its own
             raise ValueError("it is empty")
         distributed.comm.get_address_host_port(address, strict=False)
+        with ThreadPoolExecutor(1) as pool:  # a notebook's own thread has a running loop
+            pool.submit(asyncio.run, _greet(address.strip())).result()
         return distributed.Client(address.strip(), timeout=PATIENCE_S, set_as_default=False)
     except (ValueError, NotImplementedError) as error:
         raise InputError(f"scheduler {address!r} is no address such as tcp://host:8786: {error}") from None
     except Exception as error:  # what answers may be anything but Dask
         cause = error.__cause__ or error
         raise InputError(
-            f"the scheduler at {address} does not answer ({str(cause) or type(cause).__name__}); "
+            f"the scheduler at {address} does not answer ({str(cause) or f'silent for {PATIENCE_S:g} s'}); "
             "start it with `dask scheduler`, or leave out --scheduler to work on this machine"
         ) from None
 

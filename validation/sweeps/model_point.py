@@ -88,7 +88,7 @@ def _warnings(result: Prediction | Measurement) -> dict[str, str]:
 
 
 def _statistics(result: Prediction | Measurement) -> dict[str, Any]:
-    """Means over neurons or pairs. With a protocol: at the last read, and also over conditions."""
+    """Means over all neurons, or over the pairs that have covariances. With a protocol: at the last read, and also over conditions."""
     model = result.model
     rate_hz, covariance = _last_read(model, result.rate_hz), _last_read(model, result.count_covariance)
     pairs = (..., *np.triu_indices(covariance.shape[-1], 1))
@@ -97,7 +97,7 @@ def _statistics(result: Prediction | Measurement) -> dict[str, Any]:
     found = {
         "rate_hz": rate_hz.mean(),
         "rate_sd_hz": rate_hz.std(axis=-1).mean(),
-        "count_variance": np.einsum("...ii->...i", covariance).mean(),
+        "count_variance": _last_read(model, result.count_variance).mean(),
         "correlation": _mean(correlation),
         "correlation_rms": np.sqrt(np.maximum(_mean(correlation**2 - noise**2), 0)),
     }

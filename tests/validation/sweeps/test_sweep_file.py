@@ -98,9 +98,20 @@ def test_a_seed_draws_a_network_unless_the_model_fixes_it(file, tmp_path):
 
 def test_a_protocol_is_summarised_at_its_last_read(file, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (arguments,) = read_sweep(file('model = "pulses.toml"\ntheory = "variance"')).job.arguments
-    found, direct = model_point.point(**arguments), predict(load_model("pulses.toml"), "variance")
+    job = read_sweep(file('model = "pulses.toml"\ntheory = "variance"')).job
+    for name, data in job.files.items():
+        (tmp_path / name).write_bytes(data)
+    found, direct = model_point.point(**job.arguments[0]), predict(load_model("pulses.toml"), "variance")
     assert found["variance/rate_hz"] == direct.rate_hz[:, -1].mean() != direct.rate_hz.mean()
+
+
+def test_a_subset_narrows_the_pairs_but_not_the_variances(file):
+    whole, part = (
+        model_point.point(**read_sweep(file(f'model = "random.toml"\ntheory = "classic"\n[grid]\n{more}')).job.arguments[0])
+        for more in ("", "measure.neurons.stop = 5")
+    )
+    assert part["classic/count_variance"] == pytest.approx(whole["classic/count_variance"])
+    assert part["classic/correlation"] != pytest.approx(whole["classic/correlation"])
 
 
 @given(st.integers(1, 50), st.integers(0, 99), st.floats(1, 9), st.floats(10, 1e4), st.booleans(), st.booleans())

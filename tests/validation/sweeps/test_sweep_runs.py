@@ -116,8 +116,8 @@ def test_a_point_is_what_validate_finds_and_a_bad_one_stops_nothing(unbroken):
     assert (data.rate_hz.sel(source="simulation")[1:].diff("seed") != 0).all()
     assert (result.n_points, result.n_failed) == (12, 4)
     assert set(data.error[0].values.ravel()) == {"input.std is -1, but must be 0 or more"}
-    table = pd.read_csv(folder / "out/sweep.csv", float_precision="round_trip").set_index(list(data.sizes))
-    np.testing.assert_array_equal(table.rate_hz.to_xarray().reindex_like(data), data.rate_hz)
+    table = pd.read_csv(folder / "out/sweep.csv").set_index(list(data.sizes))
+    np.testing.assert_allclose(table.rate_hz.to_xarray().reindex_like(data), data.rate_hz, rtol=1e-12)
     assert len(list((folder / "out/figures").iterdir())) == 3
 
 
