@@ -107,7 +107,9 @@ def test_a_protocol_is_summarised_at_its_last_read(file, tmp_path, monkeypatch):
 
 def test_a_subset_narrows_the_pairs_but_not_the_variances(file):
     whole, part = (
-        model_point.point(**read_sweep(file(f'model = "random.toml"\ntheory = "classic"\n[grid]\n{more}')).job.arguments[0])
+        model_point.point(
+            **read_sweep(file(f'model = "random.toml"\ntheory = "classic"\n[grid]\n{more}')).job.arguments[0]
+        )
         for more in ("", "measure.neurons.stop = 5")
     )
     assert part["classic/count_variance"] == pytest.approx(whole["classic/count_variance"])
