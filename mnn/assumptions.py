@@ -1,33 +1,49 @@
 """Which of a theory's assumptions a model strains. docs/theories.md gives the reason for each limit."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from ..sim.checks import Floats
 from ..sim.model import Model
+from . import matrices
 from .fixed_point import Solution
 from .spectra import LOWEST_CV
 
 _FIRING = 1e-5
+_LARGEST_EVENT = 0.05
 
 
 def _largest_correlation(model: Model) -> float:
+    if isinstance(model.input.correlation, float):
+        return abs(model.input.correlation) * (model.n_neurons > 1)
     return float(abs(model.input_correlation() - np.eye(model.n_neurons)).max())
 
 
-def strained(model: Model, theory: str, weights: Floats, rate: Floats) -> Iterator[str]:
-    neuron = model.neuron
+def strained_by_events(model: Model) -> Iterator[str]:
+    rates, weights = model.poisson_sources()
+    size = np.max(abs(weights) * (rates > 0) / (model.neuron.v_threshold_mv - model.neuron.v_reset_mv), initial=0.0)
+    if size > _LARGEST_EVENT + 1e-9:
+        yield (
+            f"One Poisson event moves a voltage by {size:.0%} of the gap from reset to threshold; "
+            f"the theories take such drive as nearly Gaussian, and {_LARGEST_EVENT:.0%} counts as small."
+        )
+
+
+def strained(model: Model, theory: str, weights: Any, rate: Floats) -> Iterator[str]:
+    neuron, coupled = model.neuron, matrices.has_entries(weights)
+    yield from strained_by_events(model)
     # A slow synapse spreads its charge, so that the voltage moves less.
     reach = neuron.tau_m_ms / (neuron.tau_m_ms + model.synapses.tau_ms)
-    largest = abs(weights[:, rate > _FIRING]).max(axis=1, initial=0.0) * reach
+    largest = matrices.largest_in_rows(weights, rate > _FIRING) * reach
     if (size := float(np.max(largest / (neuron.v_threshold_mv - neuron.v_reset_mv)))) > 0.15 + 1e-9:
         yield f"One spike moves a voltage by {size:.0%} of the gap from reset to threshold; 15% counts as small."
     if (correlation := _largest_correlation(model)) > 0.3:
         yield f"The input noise has correlations up to {correlation:.2f}; their transfer is linear up to about 0.3."
-    if theory != "response" and weights.any():
+    if theory != "response" and coupled:
         yield f"The {theory} theory leaves out the covariance that a direct synapse causes."
-    if model.protocol is not None and theory == "response" and weights.any() and model.synapses.tau_ms < 2:
+    if model.protocol is not None and theory == "response" and coupled and model.synapses.tau_ms < 2:
         yield "In time, the theory takes the recurrent input as slow, but these synapses are faster than 2 ms."
     if model.readout is not None:
         spikes = rate[np.ptp(model.readout.weights, axis=0) > 0].sum() * model.window_ms
@@ -49,7 +65,7 @@ def strained_at_fixed_point(model: Model, theory: str, solution: Solution, radiu
         return
     if n := np.count_nonzero(firing & (point.noise > 2 * solution.feedback.noise)):
         yield f"{n} neuron(s) get more noise from the network than from outside, which only first-order terms treat."
-    linked = weights.any(axis=0) | weights.any(axis=1) | (_largest_correlation(model) > 0)
+    linked = matrices.linked(weights) | (_largest_correlation(model) > 0)
     if n := np.count_nonzero(linked & firing & (variance < LOWEST_CV**2 * rate)):
         yield (
             f"{n} connected neuron(s) fire very regularly (CV below {LOWEST_CV}). "

@@ -10,9 +10,10 @@ from dataclasses import replace
 import numpy as np
 
 from ..sim.checks import Floats
+from ..sim.errors import InputError
 from ..sim.model import Model
 from . import stability
-from .fixed_point import Feedback, Solution, relax
+from .fixed_point import Feedback, Solution, independent, relax
 
 _TOLERANCE = 1e-9
 _MOST_PASSES = 500
@@ -22,15 +23,20 @@ def solve_variance(model: Model, start_rate: Floats) -> Solution:
     feedback = Feedback.of(model, by_variance=True)
     point = relax(feedback, feedback.state_at(start_rate))
     stable = point.converged and stability.relaxes(feedback.jacobian(point.slopes))
-    covariance = np.diag(point.slopes.variance * model.window_ms)
-    return Solution(feedback, point, covariance, point.converged, point.residual, stable)
+    moments = independent(model, point.slopes.variance * model.window_ms)
+    return Solution(feedback, point, converged=point.converged, residual=point.residual, stable=stable, **moments)
 
 
 def solve_classic(model: Model, start_rate: Floats) -> Solution:
     """Alternate between the off-diagonal part of C and the rates and variances that go with it."""
+    if model.stays_sparse:
+        raise InputError(
+            "the classic theory needs the covariances of all pairs, which are not made in a sparse network of "
+            f"{model.n_neurons:,} neurons with a subset (measure.neurons); use the response or the variance theory"
+        )
     uncorrelated = solve_variance(model, start_rate)
     plain, point = uncorrelated.feedback, uncorrelated.point
-    feedback, weights, std = plain, plain.weights, np.sqrt(plain.noise)
+    feedback, weights, std = plain, plain.weights, model.each(model.input.std)
     external = model.input_correlation() * np.outer(std, std)
     between, change = np.zeros_like(weights), np.inf
     for _ in range(_MOST_PASSES if point.converged else 0):

@@ -1,15 +1,16 @@
 """Self-consistent rates: each neuron fires as its input says, and its input follows from the others' firing."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from ..sim.checks import Floats
-from ..sim.errors import InputError
 from ..sim.model import LIF, Model
 from .activation import Slopes, local_slopes
+from .diffusion import input_moments
+from .matrices import operator, scaled_rows, solve_shifted, squared, times
 
 _TOLERANCE = 1e-10
 _MOST_STEPS = 200
@@ -17,11 +18,17 @@ _RUNAWAY_RATE = 1e3
 """Spikes per ms beyond which the search gives up."""
 
 
-def felt_weights(model: Model) -> Floats:
+def _weights_of(model: Model) -> Any:
+    return model.synapses.weights if model.stays_sparse else model.synapses.dense_weights()
+
+
+def felt_weights(model: Model) -> Any:
     """The weights without each neuron's jump onto itself, where that comes while it is refractory and is lost."""
     lost = (model.synapses.tau_ms == 0) & (model.each(model.synapses.delay_ms) < model.neuron.t_ref_ms)
-    weights = model.synapses.dense_weights()
-    return weights * ~np.diag(lost) if weights.diagonal()[lost].any() else weights
+    weights = _weights_of(model)
+    if not (own := weights.diagonal() * lost).any():
+        return weights
+    return (weights - sparse.diags_array(own)).tocsr() if model.stays_sparse else weights * ~np.diag(lost)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,28 +36,30 @@ class Feedback:
     """Input mean `mean + weights @ rate`, and input variance `noise + noise_weights @ source`.
 
     The source is the rate, or the count variance if `by_variance`. The state is the rates, followed in
-    that case by the variances.
+    that case by the variances. The matrices are dense unless the model stays sparse.
     """
 
     neuron: LIF
     mean: Floats
-    weights: Floats
+    weights: Any
     noise: Floats
-    noise_weights: Floats
+    noise_weights: Any
     by_variance: bool = False
+    tolerance: float = _TOLERANCE
 
     @classmethod
-    def of(cls, model: Model, noise_share: float | Floats = 1.0, by_variance: bool = False) -> "Feedback":
+    def of(
+        cls, model: Model, noise_share: float | Floats = 1.0, by_variance: bool = False, weights: Any = None
+    ) -> "Feedback":
         """The model's feedback, with `noise_share` of each neuron's squared weights counted as white noise."""
-        if model.input.poisson:
-            raise InputError("the theories do not take input.poisson")
-        weights = model.synapses.dense_weights()
+        weights = _weights_of(model) if weights is None else weights
+        mean, noise = input_moments(model)
         return cls(
             neuron=model.neuron,
-            mean=model.each(model.input.mean),
+            mean=mean,
             weights=weights,
-            noise=model.each(model.input.std) ** 2,
-            noise_weights=model.each(noise_share)[:, None] * weights**2,
+            noise=noise,
+            noise_weights=scaled_rows(model.each(noise_share), squared(weights)),
             by_variance=by_variance,
         )
 
@@ -59,13 +68,24 @@ class Feedback:
 
     def evaluate(self, state: Floats) -> "FixedPoint":
         n = len(self.mean)
-        mean = self.mean + self.weights @ state[:n]
+        mean = self.mean + times(self.weights, state[:n])
         noise = np.maximum(self.noise + self.noise_weights @ state[-n:], 0.0)
         slopes = local_slopes(mean, np.sqrt(noise), self.neuron)
         image = np.concatenate([slopes.rate, slopes.variance]) if self.by_variance else slopes.rate
-        return FixedPoint(state, image - state, mean, noise, slopes)
+        return FixedPoint(state, image - state, mean, noise, slopes, self.tolerance)
 
-    def jacobian(self, slopes: Slopes) -> Floats:
+    def _change(self, slopes: Slopes, by: Floats) -> Floats:
+        """The Jacobian times `by`."""
+        n = len(self.mean)
+        mean, noise = times(self.weights, by[:n]), self.noise_weights @ by[-n:]
+        rate = slopes.gain * mean + slopes.rate_by_noise * noise
+        if not self.by_variance:
+            return rate
+        return np.concatenate([rate, slopes.variance_by_mean * mean + slopes.variance_by_noise * noise])
+
+    def jacobian(self, slopes: Slopes) -> Any:
+        if sparse.issparse(self.weights):
+            return operator(len(self.mean) * (1 + self.by_variance), lambda by: self._change(slopes, by))
         by_mean, by_noise = slopes.gain[:, None] * self.weights, slopes.rate_by_noise[:, None] * self.noise_weights
         if not self.by_variance:
             return by_mean + by_noise
@@ -82,10 +102,11 @@ class FixedPoint(NamedTuple):
     mean: Floats
     noise: Floats
     slopes: Slopes
+    tolerance: float
 
     @property
     def converged(self) -> bool:
-        return self.residual <= _TOLERANCE
+        return self.residual <= self.tolerance
 
     @property
     def residual(self) -> float:
@@ -103,6 +124,22 @@ class Solution(NamedTuple):
     residual: float
     stable: bool
     warnings: tuple[str, ...] = ()
+    variance: Floats | None = None
+    """Of every neuron, where the model stays sparse. The covariance is then that of its `outputs_of`."""
+
+
+def outputs_of(model: Model) -> Floats:
+    """The weights of the counts whose covariances are wanted: a row for each chosen neuron, then the readout's."""
+    chosen = np.equal.outer(model.covariance_neurons, np.arange(model.n_neurons)).astype(np.float64)
+    return chosen if model.readout is None else np.vstack([chosen, model.readout.weights])
+
+
+def independent(model: Model, variance: Floats) -> dict[str, Any]:
+    """A Solution's second moments, for counts that are not correlated."""
+    if not model.stays_sparse:
+        return {"count_covariance": np.diag(variance)}
+    outputs = outputs_of(model)
+    return {"count_covariance": (outputs * variance) @ outputs.T, "variance": variance}
 
 
 def relax(feedback: Feedback, state: Floats, first_step: float = 0.3) -> FixedPoint:
@@ -114,9 +151,7 @@ def relax(feedback: Feedback, state: Floats, first_step: float = 0.3) -> FixedPo
     for _ in range(_MOST_STEPS):
         if point.converged or point.slopes.rate.max() > _RUNAWAY_RATE:
             break
-        matrix = -feedback.jacobian(point.slopes)
-        matrix[np.diag_indices_from(matrix)] += 1 + 1 / step
-        change = linalg.lapack.dgesv(matrix, point.mismatch, overwrite_a=True)[2]
+        change = solve_shifted(feedback.jacobian(point.slopes), 1 + 1 / step, point.mismatch)
         trial = feedback.evaluate(np.clip(np.nan_to_num(point.state + change), 0.0, 1e6))
         surprise = linalg.norm(trial.mismatch - change / step) / linalg.norm(point.mismatch)
         if surprise < 0.5 or step < 1e-3:

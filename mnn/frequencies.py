@@ -18,7 +18,9 @@ class Grid:
     The first node stands for 0. Between nodes a spectrum is a cubic spline, and beyond the last it is flat.
     """
 
-    def __init__(self, model: Model, point: WorkingPoint, radius: float, fineness: float = 1.0) -> None:
+    def __init__(
+        self, model: Model, point: WorkingPoint, radius: float, fineness: float = 1.0, most_nodes: int = MOST_NODES
+    ) -> None:
         synapses = model.synapses
         slowest = max(float(point.tau.max()), synapses.tau_ms + synapses.delay_ms)
         self._first_step = 0.3 * np.clip(1 - radius, 0.02, 1.0) / slowest
@@ -32,7 +34,7 @@ class Grid:
         self._widths = np.pi * _HARMONICS * self._peaks * np.maximum(point.cv_squared[regular], LOWEST_CV**2)
         self._delay_step = 0.7 * np.clip(1 - radius, 0.2, 1.0) / max(synapses.delay_ms, 1e-9)
         self.resolved = True
-        while len(nodes := self._march(top, fineness)) > MOST_NODES * max(fineness, 1):
+        while len(nodes := self._march(top, fineness)) > most_nodes * max(fineness, 1):
             fineness /= 1.5
             self.resolved = False
         self.nodes = nodes

@@ -7,6 +7,8 @@
 q is the part of the recurrent input that the working point already counts as white noise.
 """
 
+import math
+from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -18,7 +20,9 @@ from ..sim.model import Model
 from .fixed_point import Feedback
 from .frequencies import Grid
 from .passage import Complexes
-from .spectra import WorkingPoint
+from .sensitivity import Sensitivity, sensitivity
+from .sparse_products import upward_cube
+from .spectra import Spectra, WorkingPoint
 from .threads import map_in_order
 
 
@@ -33,55 +37,49 @@ class Cavity(NamedTuple):
     """The real part of the transform of the input that comes back after each of its own spikes."""
 
 
-class LinearNetwork:
+class Network(ABC):
     """The neurons that fire, with their spectra on a grid.
 
     Two refinements are off unless set: `jump_share`, how far each neuron feels a spike as a jump, whose
     square acts as noise; and `extra_variance`, count variance per ms that the working point lacks.
     """
 
-    def __init__(self, model: Model, feedback: Feedback, point: WorkingPoint, radius: float) -> None:
-        self.model, self.point = model, point
-        self._block = np.ix_(point.index, point.index)
-        self.weights = feedback.weights[self._block]
+    weights: Any
+
+    def __init__(self, model: Model, feedback: Feedback, point: WorkingPoint, grid: Grid, spectra: Spectra) -> None:
+        self.model, self.point, self.grid, self.spectra = model, point, grid, spectra
         self._external = feedback.noise[point.index]
-        self.grid = Grid(model, point, radius)
-        self.spectra = point.spectra(self.grid.nodes)
         self.jump_share = np.zeros_like(point.rate)
         self.extra_variance = np.zeros_like(point.rate)
 
-    @cached_property
-    def _shared_noise(self) -> Floats | None:
-        """The covariance of the external noise between different neurons."""
-        std = np.sqrt(self._external)
-        covariance = self.model.input_correlation()[self._block] * np.outer(std, std)
-        np.fill_diagonal(covariance, 0.0)
-        return covariance if covariance.any() else None
+    @abstractmethod
+    def received(self, power: int) -> Floats:
+        """The weights to a power, times the rates."""
+
+    @abstractmethod
+    def received_upward(self, bend: Floats) -> Floats:
+        """The same for the `upward_cube` of the weights."""
+
+    @abstractmethod
+    def sensitivity(self) -> Sensitivity: ...
+
+    @abstractmethod
+    def cavity(self) -> Cavity: ...
 
     def synapse(self, omega: Any, speed: float = 1.0) -> Any:
         synapses = self.model.synapses
         return np.exp(-1j * omega * synapses.delay_ms) / (1 + 1j * omega * synapses.tau_ms / speed)
 
-    def row_factors(self, omega: float) -> Complexes:
-        """The diagonal that multiplies W in K, at any frequency."""
-        return self.point.spectra(np.array([max(omega, self.grid.nodes[0])])).susceptibility[0] * self.synapse(omega)
-
-    def _propagator(self, k: int, weights: Any) -> Any:
-        """(1 - K)^-1 at node k, in the precision of `weights`."""
-        omega, dtype = self.grid.nodes[k], np.result_type(weights, np.complex64)
+    def factors(self, k: int) -> tuple[Complexes, Complexes]:
+        """The diagonals that multiply W, and its square, in K at node k."""
+        omega = self.grid.nodes[k]
         # The square of a current decays twice as fast. Expanding in a jump's size fails for what is much
         # faster than the membrane, so that term is faded there.
         fade = self.synapse(omega, speed=2) / np.hypot(1, omega * self.point.tau / 10)
-        squared = (self.spectra.noise_susceptibility[k] * self.jump_share * fade).astype(dtype)
-        matrix = -squared[:, None] * weights
-        matrix -= (self.spectra.susceptibility[k] * self.synapse(omega)).astype(dtype)[:, None]
-        matrix *= weights
-        matrix[np.diag_indices_from(matrix)] += 1
-        factor, invert = linalg.get_lapack_funcs(("getrf", "getri"), (matrix,))
-        lu, pivots, _ = factor(matrix.T, overwrite_a=True)
-        return invert(lu, pivots, lwork=64 * len(matrix), overwrite_lu=True)[0].T
+        squared = self.spectra.noise_susceptibility[k] * self.jump_share * fade
+        return self.spectra.susceptibility[k] * self.synapse(omega), squared
 
-    def _own_power(self, k: int) -> Floats:
+    def own_power(self, k: int) -> Floats:
         """The diagonal of C0. It cannot be less than what the external noise alone passes on."""
         point, power, passed = self.point, self.spectra.power[k], np.abs(self.spectra.susceptibility[k]) ** 2
         memory_ms = 0.7 * np.minimum(1 / (2 * np.pi * point.rate), point.tau / 2)
@@ -89,11 +87,53 @@ class LinearNetwork:
         own = power - passed * (point.noise - self._external) + extra
         return np.maximum(own, np.minimum(passed * self._external, power))
 
+
+class LinearNetwork(Network):
+    """With dense matrices."""
+
+    def __init__(self, model: Model, feedback: Feedback, point: WorkingPoint, radius: float) -> None:
+        grid = Grid(model, point, radius)
+        super().__init__(model, feedback, point, grid, point.spectra(grid.nodes))
+        self._block = np.ix_(point.index, point.index)
+        self.weights = feedback.weights[self._block]
+        self._white_std = model.each(model.input.std)[point.index]
+
+    def received(self, power: int) -> Floats:
+        return math.prod([self.weights] * power) @ self.point.rate
+
+    def received_upward(self, bend: Floats) -> Floats:
+        return upward_cube(self.weights, bend[:, None]) @ self.point.rate
+
+    def sensitivity(self) -> Sensitivity:
+        return sensitivity(self.point, self.grid.nodes)
+
+    @cached_property
+    def _shared_noise(self) -> Floats | None:
+        """The covariance of the external noise between different neurons."""
+        covariance = self.model.input_correlation()[self._block] * np.outer(self._white_std, self._white_std)
+        np.fill_diagonal(covariance, 0.0)
+        return covariance if covariance.any() else None
+
+    def row_factors(self, omega: float) -> Complexes:
+        """The diagonal that multiplies W in K, at any frequency."""
+        return self.point.spectra(np.array([max(omega, self.grid.nodes[0])])).susceptibility[0] * self.synapse(omega)
+
+    def _propagator(self, k: int, weights: Any) -> Any:
+        """(1 - K)^-1 at node k, in the precision of `weights`."""
+        plain, squared = (one.astype(np.result_type(weights, np.complex64)) for one in self.factors(k))
+        matrix = -squared[:, None] * weights
+        matrix -= plain[:, None]
+        matrix *= weights
+        matrix[np.diag_indices_from(matrix)] += 1
+        factor, invert = linalg.get_lapack_funcs(("getrf", "getri"), (matrix,))
+        lu, pivots, _ = factor(matrix.T, overwrite_a=True)
+        return invert(lu, pivots, lwork=64 * len(matrix), overwrite_lu=True)[0].T
+
     def _through_shared_noise(self, matrix: Any, k: int) -> Any:
         """matrix diag(A) X, for the shared noise X."""
         scaled = matrix * self.spectra.susceptibility[k].astype(matrix.dtype)
         if isinstance(correlation := self.model.input.correlation, float):
-            std = np.sqrt(self._external).astype(matrix.real.dtype)
+            std = self._white_std.astype(matrix.real.dtype)
             return correlation * std * ((scaled @ std)[:, None] - scaled * std)
         return _real_times(np.asarray(self._shared_noise, matrix.real.dtype), scaled.T).T
 
@@ -102,7 +142,7 @@ class LinearNetwork:
 
         def added_at(k: int) -> Floats:
             propagator = self._propagator(k, self.weights)
-            weighted = propagator * self._own_power(k)
+            weighted = propagator * self.own_power(k)
             if self._shared_noise is not None:
                 weighted += self._through_shared_noise(propagator, k) * self.spectra.susceptibility[k].conj()
             added = _pairs(weighted) @ _pairs(propagator).T
@@ -110,7 +150,7 @@ class LinearNetwork:
             return added
 
         covariance = np.diag(self.point.count_variance(window_ms))
-        if self._shared_noise is None and not self.weights.any():
+        if self._shared_noise is None and not self.weights.any() and not self.extra_variance.any():
             return covariance
         weights = self.grid.window_weights(window_ms)
         for weight, added in zip(weights, map_in_order(added_at, len(weights), len(covariance)), strict=True):
@@ -127,7 +167,7 @@ class LinearNetwork:
             reach = _real_times(weights, propagator)  # input to each neuron, from each neuron's own noise
             returned = reach.diagonal() / propagator.diagonal()
             reach -= returned[:, None] * propagator
-            spectrum = abs(synapse) ** 2 * ((reach.real**2 + reach.imag**2) @ self._own_power(k).astype(np.float32))
+            spectrum = abs(synapse) ** 2 * ((reach.real**2 + reach.imag**2) @ self.own_power(k).astype(np.float32))
             crossed = np.zeros_like(spectrum)
             if self._shared_noise is not None:
                 shared = self._through_shared_noise(reach, k)

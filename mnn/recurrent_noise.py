@@ -3,6 +3,7 @@
 That input is coloured, is correlated with the neuron's external noise, partly echoes the neuron's own
 spikes, and comes in jumps. Each changes rate and count variance by a first-order amount (sensitivity.py).
 The neuron is then replaced by one under white noise, with a shifted mean, that has the corrected rate.
+Poisson drive is white, and needs only the correction for jumps.
 """
 
 from functools import cache
@@ -11,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..sim.checks import Floats
-from .linear_response import LinearNetwork
-from .sensitivity import Sensitivity, sensitivity
+from .linear_response import Network
+from .sensitivity import Sensitivity
+from .sparse_products import upward_cube
 
 
 class Correction(NamedTuple):
@@ -33,14 +35,14 @@ def first_guess(tau_m_ms: Floats, tau_s_ms: float) -> Correction:
     return Correction(tau_m_ms / (tau_m_ms + tau_s_ms), nothing, nothing + (tau_s_ms == 0), nothing, nothing)
 
 
-def improved(network: LinearNetwork, previous: Correction) -> Correction:
+def improved(network: Network, previous: Correction) -> Correction:
     point, nodes, synapses = network.point, network.grid.nodes, network.model.synapses
     slopes, weights = point.slopes, network.grid.weights()
-    kernels, cavity = sensitivity(point, nodes), network.cavity()
+    kernels, cavity = network.sensitivity(), network.cavity()
     by_mean = np.array([slopes.gain, slopes.variance_by_mean])
     by_noise = np.array([slopes.rate_by_noise, slopes.variance_by_noise - slopes.gain**2])
 
-    poisson_noise = network.weights**2 @ point.rate
+    poisson_noise = network.received(2)
     if synapses.tau_ms == 0:  # the spectrum never falls off; its flat part is integrated exactly
         flat, jump_share = poisson_noise, np.ones_like(point.rate)
     else:
@@ -50,7 +52,7 @@ def improved(network: LinearNetwork, previous: Correction) -> Correction:
     # The echo oscillates with the refractory time and the delay, and is faded where the grid loses it.
     fade = np.exp(-((nodes[:, None] * (point.t_ref + 2 * synapses.delay_ms + point.tau / 20) / 8) ** 4))
     change += 2 * weights @ (cavity.echo * fade * kernels.echo)
-    change += jump_share**3 * _jump_change(network, kernels, jump_share * poisson_noise)
+    change += _jump_change(network, kernels, jump_share, poisson_noise)
 
     # A presynaptic spike modulates the noise that the neuron feels, which colour makes less than Poisson's.
     felt = _ratio(weights @ ((cavity.spectrum - cavity.with_external) * kernels.colour[0]), by_noise[0] * poisson_noise)
@@ -71,19 +73,24 @@ def improved(network: LinearNetwork, previous: Correction) -> Correction:
     return Correction(*result)
 
 
-def _jump_change(network: LinearNetwork, kernels: Sensitivity, jump_noise: Floats) -> Floats:
+def _jump_change(network: Network, kernels: Sensitivity, jump_share: Floats, recurrent_noise: Floats) -> Floats:
     """The effect of the jumps' third cumulant, and of their overshoot, which acts as a higher threshold."""
-    point, weights = network.point, network.weights
-    upward = np.maximum(weights, 0.0)
-    cubes = upward**3
-    skew, skew_up = (weights * weights * weights) @ point.rate, cubes @ point.rate
+    point = network.point
+    rates, weights = (values[:, point.index] for values in network.model.poisson_sources())
     # The density below threshold bends over a distance noise / (2 drift), which a large jump notices.
-    bend = _ratio(point.drift_at_threshold, 2 * point.noise)[:, None] * upward
-    overshoot = _ratio((cubes * (1 - np.minimum(bend, 0)) / (1 + np.maximum(bend, 0))) @ point.rate, 3 * point.noise)
+    bend = _ratio(point.drift_at_threshold, 2 * point.noise)
+    recurrent_skew = jump_share**3 * network.received(3)
+    skew = recurrent_skew + (rates * weights**3).sum(axis=0)
+    skew_up, bent = (
+        jump_share**3 * network.received_upward(one) + (rates * upward_cube(weights, one)).sum(axis=0)
+        for one in (0 * bend, bend)
+    )
+    overshoot = _ratio(bent, 3 * point.noise)
+    jump_noise = jump_share * recurrent_noise + (rates * weights**2).sum(axis=0)
     two_sided = _ratio(np.minimum(skew_up, skew_up - skew), skew_up)
     overshoot *= 1 + two_sided * np.interp(_ratio(jump_noise, point.noise), *_overshoot_excess())
     change = kernels.skew * skew + kernels.threshold * overshoot
-    change[1] -= 2 * point.slopes.gain * point.slopes.rate_by_noise * skew  # K carries this part
+    change[1] -= 2 * point.slopes.gain * point.slopes.rate_by_noise * recurrent_skew  # K carries this part
     return change
 
 

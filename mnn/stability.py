@@ -9,13 +9,16 @@ from scipy import linalg
 
 from ..sim.checks import Floats
 from .linear_response import LinearNetwork
+from .matrices import outer_eigenvalues
 from .passage import Complexes
+from .sparse_response import SparseNetwork
 
 _SAFE_RADIUS = 0.8
 
 
-def spectral_radius(matrix: Floats) -> float:
-    return float(np.abs(linalg.eigvals(matrix)).max(initial=0.0))
+def spectral_radius(matrix: Any) -> float:
+    values = linalg.eigvals(matrix) if isinstance(matrix, np.ndarray) else outer_eigenvalues(matrix)
+    return float(np.abs(values).max(initial=0.0))
 
 
 def rough_radius(matrix: Any) -> float:
@@ -34,17 +37,21 @@ def is_contracting(matrix: Floats) -> bool:
     return rough_radius(matrix) < _SAFE_RADIUS or spectral_radius(matrix) < 1
 
 
-def relaxes(jacobian: Floats) -> bool:
+def relaxes(jacobian: Any) -> bool:
     """Whether dx/dt = (jacobian - 1) x decays."""
+    if not isinstance(jacobian, np.ndarray):
+        return bool(outer_eigenvalues(jacobian).real.max() < 1)
     return rough_radius(jacobian) < _SAFE_RADIUS or bool(linalg.eigvals(jacobian).real.max() < 1)
 
 
-def has_no_growing_mode(network: LinearNetwork) -> bool:
+def has_no_growing_mode(network: LinearNetwork | SparseNetwork) -> bool:
     """Nyquist's criterion: det(1 - K(w)) must not wind around 0 as w runs from infinity to 0.
 
     Above the highest frequency at which K is large nothing can wind, so the path starts there, by
     growing K from 0.
     """
+    if isinstance(network, SparseNetwork):
+        return network.bulk_radius() < 1 and _collective_modes_decay(network)
     nodes, weights, gain = network.grid.nodes, network.weights, network.point.slopes.gain
     factors = network.spectra.susceptibility * network.synapse(nodes)[:, None]
     scaled = gain[:, None] * weights
@@ -61,6 +68,17 @@ def has_no_growing_mode(network: LinearNetwork) -> bool:
     phase = _phase_change(weights, lambda size: size * factors[top], [0.0, 0.5, 1.0])
     phase += _phase_change(weights, network.row_factors, np.union1d(nodes[: top + 1], turns)[::-1])
     return abs(phase) < np.pi / 2
+
+
+def _collective_modes_decay(network: SparseNetwork) -> bool:
+    """The same criterion for the small matrix of the modes, on steps so short that the phase can be followed."""
+    if not network.coupling.patterns.size:
+        return True
+    phases = []
+    for loop in network.collective_loops():
+        phases.append(np.angle(np.linalg.slogdet(np.eye(len(loop)) - loop)[0]))
+    grown = np.angle(1 - linalg.eigvals(loop)).sum()
+    return abs(grown + phases[0] - np.unwrap(phases)[-1]) < np.pi / 2
 
 
 class _Sample(NamedTuple):

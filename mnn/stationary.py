@@ -1,15 +1,26 @@
 """The prediction for a model without a protocol: a fixed point, with its status."""
 
+from contextlib import nullcontext
+from typing import Any
+
 import numpy as np
 
 from ..sim import checks
+from ..sim.checks import Floats
 from ..sim.model import Model
 from . import assumptions, classic, response, stability
 from .fixed_point import Solution, relax
-from .result import Prediction, readout_fields
+from .matrices import has_entries, scaled_rows
+from .result import Prediction, gaussian_readout, readout_fields
+from .threads import blas_threads_for
 
 
 def predict_stationary(model: Model, theory: str, recurrent_noise: str | None, start_rate_hz: float) -> Prediction:
+    with blas_threads_for(0) if model.stays_sparse else nullcontext():  # its dense matrices are all thin
+        return _predict(model, theory, recurrent_noise, start_rate_hz)
+
+
+def _predict(model: Model, theory: str, recurrent_noise: str | None, start_rate_hz: float) -> Prediction:
     start = model.each(checks.non_negative("start_rate_hz", start_rate_hz) / 1000)
     if theory == "response":
         recurrent_noise = recurrent_noise or response.RULES[0]
@@ -18,7 +29,7 @@ def predict_stationary(model: Model, theory: str, recurrent_noise: str | None, s
     else:
         solution = (classic.solve_classic if theory == "classic" else classic.solve_variance)(model, start)
     rate_hz = 1000 * solution.point.slopes.rate
-    radius = stability.spectral_radius(solution.point.slopes.gain[:, None] * solution.feedback.weights)
+    radius = stability.spectral_radius(scaled_rows(solution.point.slopes.gain, solution.feedback.weights))
     return Prediction(
         model=model,
         theory=theory,
@@ -34,9 +45,16 @@ def predict_stationary(model: Model, theory: str, recurrent_noise: str | None, s
             *assumptions.strained(model, theory, solution.feedback.weights, rate_hz / 1000),
         ),
         rate_hz=rate_hz,
-        count_covariance=solution.count_covariance,
-        **readout_fields(model, rate_hz, solution.count_covariance),
+        **_second_moments(model, solution, rate_hz),
     )
+
+
+def _second_moments(model: Model, solution: Solution, rate_hz: Floats) -> dict[str, Any]:
+    covariance, n = solution.count_covariance, len(model.covariance_neurons)
+    if solution.variance is None:
+        return {"count_covariance": covariance, **readout_fields(model, rate_hz, covariance)}
+    readout = gaussian_readout(model, rate_hz, covariance[n:, n:])
+    return {"count_covariance": covariance[:n, :n], "all_variances": solution.variance, **readout}
 
 
 def _status_notes(model: Model, theory: str, solution: Solution, start_rate_hz: float) -> list[str]:
@@ -46,7 +64,7 @@ def _status_notes(model: Model, theory: str, solution: Solution, start_rate_hz: 
         ]
     notes = [] if solution.stable else ["The fixed point is unstable: the network will leave it, or oscillate."]
     feedback, found = solution.feedback, solution.point.slopes.rate
-    if not feedback.weights.any():
+    if not has_entries(feedback.weights):
         return notes
     highest = 1 / np.maximum(model.each(model.neuron.t_ref_ms), 1.0)
     for start in (highest, 0 * highest) if start_rate_hz else (highest,):

@@ -21,6 +21,7 @@ _HERE = Path(__file__).parent
 _FLAGS = ["-std=c++17", "-w", "-O2", "-fno-math-errno", "-fno-trapping-math"]
 _TUNING = ["-march=native", "-ftree-vectorize", "-fvect-cost-model=dynamic"]
 _TUNING += ["--param=vect-max-version-for-alias-checks=200"]
+_HEADERS = ("runtime.h", "poisson.h")
 _HELPERS = ("_clip", "_higher_type", "_brian_mod", "_brian_floordiv")
 """Brian2 defines these again in each source file."""
 
@@ -46,7 +47,7 @@ def _toolchain() -> bytes:
     cpu_info = Path("/proc/cpuinfo")
     lines = cpu_info.read_text().splitlines() if cpu_info.exists() else []
     cpu = next((line for line in lines if line.startswith(("flags", "Features"))), platform.processor())
-    sources = [(_HERE / name).read_bytes() for name in ("equations.py", "worker.py", "runtime.h", "build.py")]
+    sources = [(_HERE / name).read_bytes() for name in ("equations.py", "worker.py", "build.py", *_HEADERS)]
     return b"".join([*sources, f"{version('brian2')} {platform.machine()} {cpu}".encode()])
 
 
@@ -83,7 +84,8 @@ def _compile(project: Path, compiler: list[str], processes: Processes) -> Path:
         lines += [f'#include "{source.relative_to(project)}"', *(f"#undef {name}" for name in _HELPERS)]
     whole, program = project / "whole.cc", project / "program"
     whole.write_text("\n".join(lines) + "\n")
-    command = [*compiler, *_FLAGS, f"-I{project}", "-include", str(_HERE / "runtime.h"), "-o", str(program)]
+    headers = [word for name in _HEADERS for word in ("-include", str(_HERE / name))]
+    command = [*compiler, *_FLAGS, f"-I{project}", *headers, "-o", str(program)]
     try:
         processes.run("the C++ compiler", [*command, *_TUNING, str(whole)])
     except SimulationError:

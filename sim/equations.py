@@ -6,6 +6,8 @@ Textbook Euler steps fire several percent too slowly. These equations do not:
 2. A neuron also fires when its path touches threshold between two steps (a Brownian bridge).
 3. The moment of the crossing is drawn inside the step, and the refractory time runs from it, so that
    neither is rounded to the grid.
+4. A step may hold any number of Poisson events. Near threshold each gets its own time, so that neither
+   the leak nor an inhibitory event later in the step hides a crossing.
 
 Variables are plain numbers in ms and mV, with voltages above rest.
 """
@@ -48,7 +50,7 @@ coupled = start_step(t_in_timesteps)
 free = clip(step - hold, 0, 2 * step)
 hold = clip(hold - step, 0, inf)
 leak = 0.5 * free * leak_rate
-v = (v_start * (1 - leak) + total_drive * free + sigma * sqrt(free) * step_noise()) / (1 + leak)
+v = (v_start * (1 - leak) + total_drive * free + sigma * sqrt(free) * step_noise(){kicks}) / (1 + leak)
 room = clip(v_threshold - v_start, 0, inf) * clip(v_threshold - v, 0, inf)
 margin = 8 * (sigma * sigma * free + 1e-200) - room
 """
@@ -68,10 +70,20 @@ root = after + spread + sqrt(spread * (spread + 2 * after))
 first_root = int(crossing_uniform(2, i) * (root + after) <= root)
 odds = first_root * root + (1 - first_root) * after * after / root
 since_crossing = free * odds / (before + odds)
+{poisson}
 spike_time = (t_in_timesteps + 1) * step - since_crossing
 hold = t_ref - since_crossing
 v = v_reset
 """
+
+# The calls stand in loops of their own, which leaves the membrane's update vectorised.
+_POISSON_STATE = """
+kicks : 1         # the sum of this step's Poisson events, in mV
+touch : 1         # the share of the free time after which they took the path to threshold; 0 if they did not
+"""
+_KICKS = "kicks = poisson_kicks(i, clip(step - hold, 0, 2 * step), step)"
+_TOUCH = "touch = poisson_touch(i, v_threshold - v_start, v - v_start - kicks / (1 + 0.5 * free * leak_rate))"
+_TOUCH_TIME = "since_crossing += int(touch > 0) * (free * (1 - touch) - since_crossing)"
 
 FUNCTIONS = {
     "start_step": 1,
@@ -81,6 +93,8 @@ FUNCTIONS = {
     "crossing_uniform": 2,
     "first_synapse": 1,
     "synapse_target": 1,
+    "poisson_kicks": 3,
+    "poisson_touch": 3,
 }
 """The functions that a backend supplies, with their numbers of arguments."""
 
@@ -98,7 +112,7 @@ def declare(name: str, python: Any = None) -> Any:
     return brian2.Function(
         python,
         arg_units=[1] * n_arguments,
-        arg_types=["integer"] * n_arguments,
+        arg_types=["integer", "float", "float"] if "poisson" in name else ["integer"] * n_arguments,
         return_unit=1,
         return_type="integer" if "synapse" in name else "float",
         stateless="synapse" in name,
@@ -110,15 +124,20 @@ def build(structure: Structure, functions: Mapping[str, Any]) -> Objects:
     """The connected network, with its parameters and weights still to be set."""
     brian2.defaultclock.dt = structure.dt_ms * brian2.ms
     namespace = {"step": structure.dt_ms, **functions}
+    poisson = structure.poisson
     neurons = brian2.NeuronGroup(
         structure.n_neurons,
-        _STATE + "\n".join(f"{name} : 1 (constant)" for name in PARAMETERS),
-        threshold=_THRESHOLD,
-        reset=_RESET,
+        _STATE + _POISSON_STATE * poisson + "\n".join(f"{name} : 1 (constant)" for name in PARAMETERS),
+        threshold=f"touch > 0 or ({_THRESHOLD})" if poisson else _THRESHOLD,
+        reset=_RESET.format(poisson=_TOUCH_TIME * poisson),
         namespace=namespace,
         name="neurons",
     )
-    neurons.run_regularly(_STEP.format(synaptic_input=_JUMP if structure.jumps else _CURRENT), when="groups")
+    step = _STEP.format(synaptic_input=_JUMP if structure.jumps else _CURRENT, kicks=" + kicks" * poisson)
+    neurons.run_regularly(step, when="groups")
+    if poisson:
+        neurons.run_regularly(_KICKS, when="before_groups")
+        neurons.run_regularly(_TOUCH, when="after_groups")
     synapses = brian2.Synapses(
         neurons,
         neurons,

@@ -111,6 +111,10 @@ class Synapses(_Part):
         self._set("tau_ms", checks.non_negative("synapses.tau_ms", self.tau_ms))
         self._set("delay_ms", checks.non_negative("synapses.delay_ms", self.delay_ms))
 
+    @property
+    def n_synapses(self) -> int:
+        return self.weights.nnz if sparse.issparse(self.weights) else int(np.count_nonzero(self.weights))
+
     def dense_weights(self) -> Floats:
         checks.require_size("synapses.weights, as a dense matrix,", self.weights.shape[0])
         return _dense(self.weights)

@@ -13,6 +13,8 @@ from .model import Model
 Arrays = dict[str, Floats]
 
 _FINEST_DEFAULT_MS = 0.02
+_MOST_EVENTS = 300
+"""Of one Poisson source in a step, on average. The chance of none in two steps must not underflow."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +25,7 @@ class Structure:
     dt_ms: float
     delay_steps: int
     jumps: bool
+    poisson: bool = False
 
 
 def default_step_ms(model: Model) -> float:
@@ -30,11 +33,15 @@ def default_step_ms(model: Model) -> float:
     neuron, synapses = model.neuron, model.synapses
     gap = model.each(neuron.v_threshold_mv - neuron.v_reset_mv)
     # A neuron fires at most once a step, so its shortest intervals must span several steps.
-    drift = model.input.mean + (neuron.v_rest_mv - neuron.v_reset_mv) / neuron.tau_m_ms
-    speed = np.maximum(drift / gap, 4 * (model.input.std / gap) ** 2)
+    rates, weights = model.poisson_sources()
+    drift = model.input.mean + (rates * weights).sum(axis=0) + (neuron.v_rest_mv - neuron.v_reset_mv) / neuron.tau_m_ms
+    spread = np.hypot(model.input.std, np.sqrt((rates * weights**2).sum(axis=0)))
+    speed = np.maximum(drift / gap, 4 * (spread / gap) ** 2)
     interval = neuron.t_ref_ms + 1 / np.maximum(speed, 1e-9)
     limits = [np.min(neuron.tau_m_ms) / 40, np.min(interval) / 4]
-    coupled = abs(synapses.weights).max() > 0
+    if rates.any():
+        limits.append(_MOST_EVENTS / rates.max())
+    coupled = model.synapses.n_synapses > 0
     if coupled:
         limits.append(0.1 if synapses.tau_ms == 0 else min(max(synapses.tau_ms / 10, 0.05), 0.25))
     ladder = (0.5, 0.25, 0.1, 0.05, _FINEST_DEFAULT_MS)
@@ -47,13 +54,15 @@ def default_step_ms(model: Model) -> float:
 
 
 def structure_of(model: Model, dt_ms: float | None) -> Structure:
-    checks.require("input.poisson", len(model.input.poisson), not model.input.poisson, "empty")
     if dt_ms is None:
         dt_ms = default_step_ms(model)
     else:
         dt_ms = checks.positive("dt_ms", dt_ms)
         longest = float(np.min(model.neuron.tau_m_ms)) / 5
         checks.require("dt_ms", dt_ms, dt_ms <= longest, f"at most a fifth of tau_m_ms ({longest:g})")
+        if highest := model.poisson_sources()[0].max(initial=0.0):
+            rule = f"at most {_MOST_EVENTS / highest:.3g}: a step holds up to {_MOST_EVENTS} events of input.poisson"
+            checks.require("dt_ms", dt_ms, dt_ms * highest <= _MOST_EVENTS, rule)
     delay_ms = model.synapses.delay_ms
     checks.require("synapses.delay_ms", delay_ms, delay_ms <= 1e6 * dt_ms, "at most a million time steps")
     return Structure(
@@ -61,6 +70,7 @@ def structure_of(model: Model, dt_ms: float | None) -> Structure:
         dt_ms=dt_ms,
         delay_steps=math.floor(delay_ms / dt_ms + 1e-9),
         jumps=model.synapses.tau_ms == 0,
+        poisson=bool(model.input.poisson),
     )
 
 
@@ -77,6 +87,7 @@ def network_arrays(model: Model, dt_ms: float) -> Arrays:
     neuron, tau_s = model.neuron, model.synapses.tau_ms
     by_source = sparse.csc_array(model.synapses.weights)
     private, loadings = _noise_factors(model)
+    poisson_rate, poisson_weight = model.poisson_sources()
     return {
         "leak_rate": model.each(1 / neuron.tau_m_ms),
         "v_threshold": model.each(neuron.v_threshold_mv - neuron.v_rest_mv),
@@ -90,6 +101,8 @@ def network_arrays(model: Model, dt_ms: float) -> Arrays:
         "weight": by_source.data,
         "private": np.array([private]),
         "loadings": loadings.ravel(),
+        "poisson_rate": poisson_rate.ravel(),
+        "poisson_weight": poisson_weight.ravel(),
     }
 
 

@@ -132,6 +132,7 @@ inline void start_trial() {
 // Returns once for each trial on the input, in a copy of this process. So every trial starts from the
 // same untouched network, and the cost of building it is paid once.
 inline void fork_for_each_trial() {
+    data.erase("weight"), data.erase("target");  // Brian2 has its own copies by now
     while (read_message()) {
         const pid_t child = fork();
         if (child == 0) return start_trial();

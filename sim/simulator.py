@@ -23,6 +23,10 @@ NO_COMPILER = (
 _MOST_STEPS = 1e9
 _BATCH_MS = 30_000
 """The compiled program runs trials one after another, up to about this much time in all."""
+_BATCH_NEURON_MS = _BATCH_MS * checks.MAX_NEURONS
+"""Less in a larger network, whose spikes would fill the memory."""
+_SYNAPSES_AT_ONCE = 48_000_000
+"""By default there are no more workers than hold this many synapses together, in about 3 GB."""
 _NUMPY_NEURONS = 2000
 """The NumPy backend runs trials side by side, up to about this many neurons in all."""
 
@@ -54,11 +58,14 @@ class Simulator:
         self.burn_in_ms = checks.non_negative("burn_in_ms", burn_in_ms)
         self._zero_ms = self.burn_in_ms + (model.protocol.settle_ms if model.protocol else 0.0)
         self._steps(model.window_ms)
-        self._workers = available_cores() if workers is None else checks.whole_number("workers", workers, 1)
+        if workers is None:
+            workers = min(available_cores(), max(_SYNAPSES_AT_ONCE // max(model.synapses.n_synapses, 1), 1))
+        self._workers = checks.whole_number("workers", workers, 1)
         self._compiler = build.find_compiler()
         self.backend = "cpp_standalone" if self._compiler else "numpy"
-        self._network = plan.network_arrays(model, self.dt_ms)
-        self._network_message = wire.encode(self._network)
+        network = plan.network_arrays(model, self.dt_ms)
+        self._network_message = wire.encode(network)
+        self._voltages = {name: network[name] for name in ("v_reset", "v_threshold")}
 
     def __enter__(self) -> Self:
         self._processes = Processes()
@@ -86,7 +93,9 @@ class Simulator:
     def run(self, trials: range, duration_ms: float) -> Iterator[Trial]:
         """Yield the trials in order, each `duration_ms` long from time 0. A protocol's conditions take turns."""
         command = self.command()
-        most = _BATCH_MS // (self._zero_ms + duration_ms) if self._compiler else _NUMPY_NEURONS // self.model.n_neurons
+        n = self.model.n_neurons
+        batch_ms = min(_BATCH_MS, _BATCH_NEURON_MS / n)
+        most = batch_ms // (self._zero_ms + duration_ms) if self._compiler else _NUMPY_NEURONS // n
         batch = max(1, min(int(most), math.ceil(len(trials) / self._workers)))
         waiting: deque[Future[list[Trial]]] = deque()
         for start in range(0, len(trials), batch):
@@ -101,7 +110,7 @@ class Simulator:
         n_conditions = self.model.protocol.n_conditions if self.model.protocol else 1
         messages = [
             wire.encode(
-                plan.trial_arrays(self._network, self.seed, k, n_steps)
+                plan.trial_arrays(self._voltages, self.seed, k, n_steps)
                 | plan.protocol_arrays(self.model, k % n_conditions, self.dt_ms, self._zero_ms)
             )
             for k in trials

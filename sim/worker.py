@@ -16,6 +16,7 @@ from scipy.special import ndtr
 from . import equations, wire
 from .checks import Floats
 from .plan import Arrays, Structure
+from .poisson import PoissonDrive
 
 
 def write_project(structure: Structure, folder: str) -> None:
@@ -60,6 +61,7 @@ class _Inputs:
         self._changes, self._first_coupled = trials[0]["cue_changes"], trials[0]["first_coupled"][0]
         self._cues = np.hstack([trial["cues"].reshape(len(self._changes) + 1, -1) for trial in trials])
         self._generators = [np.random.default_rng(trial["seed"].astype(np.int64)) for trial in trials]
+        self.poisson = PoissonDrive(network, self._generators)
 
     def _draw_block(self, generator: np.random.Generator) -> Floats:
         shape = (self._STEPS_AT_ONCE, 4)
@@ -105,6 +107,8 @@ def run_numpy(structure: Structure, network: Arrays, trials: Sequence[Arrays]) -
         "crossing_uniform": lambda draw, neurons: inputs.crossing_uniform(draw, neurons),
         "first_synapse": lambda neuron: first_synapse[neuron],
         "synapse_target": lambda synapse: targets[synapse],
+        "poisson_kicks": lambda _neurons, free, _step: inputs.poisson.kicks(free),
+        "poisson_touch": lambda _neurons, room, slope: inputs.poisson.touch(room, slope),
     }
     functions = {name: equations.declare(name, python[name]) for name in equations.FUNCTIONS}
     for name, function in functions.items():

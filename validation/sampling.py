@@ -21,6 +21,10 @@ MOST_COUNTS = 250_000_000
 _FIRST_TRIALS = MOST_GROUPS // 2
 _FIRST_PROTOCOL_TRIALS = 256
 _TRIAL_MS = 10_000
+_LARGE_TRIAL_MS, _FIRST_LARGE_TRIALS = 2500, 16
+"""In a large sparse network, where a second of spikes costs seconds."""
+_SYNAPSES_A_NEURON = 1250
+"""So many cost about as much time as one neuron."""
 _MOST_WINDOWS_A_TRIAL = 1000
 _RASTER_MS = 1000.0
 
@@ -92,7 +96,8 @@ class Sampler:
         most_units = MOST_COUNTS // (model.n_neurons * self._conditions * reads)
         key, seconds = ("max_duration_s", max_duration_s) if duration_s is None else ("duration_s", duration_s)
         if seconds is None:  # a few minutes of computing, whatever the size
-            seconds = 2.5e6 / (model.n_neurons + 15) / (30 if self._simulator.backend == "numpy" else 1)
+            size = max(model.n_neurons, model.synapses.n_synapses / _SYNAPSES_A_NEURON * model.stays_sparse)
+            seconds = 2.5e6 / (size + 15) / (30 if self._simulator.backend == "numpy" else 1)
             units = min(max(int(seconds / unit_s), _FIRST_TRIALS), most_units)
         else:
             units = int(checks.positive(key, seconds) / unit_s + 1e-9)
@@ -102,9 +107,10 @@ class Sampler:
             checks.require(key, seconds, units <= most_units, limit)
 
         # As many trials as fill whole groups, and then as many windows a trial as fit the time.
-        usual = min(math.ceil(_TRIAL_MS / model.window_ms), _MOST_WINDOWS_A_TRIAL) if protocol is None else 1
+        trial_ms, first = (_LARGE_TRIAL_MS, _FIRST_LARGE_TRIALS) if model.stays_sparse else (_TRIAL_MS, _FIRST_TRIALS)
+        usual = min(math.ceil(trial_ms / model.window_ms), _MOST_WINDOWS_A_TRIAL) if protocol is None else 1
         last = min(units, _FIRST_TRIALS * max(1, units // (usual * _FIRST_TRIALS)))
-        first = _FIRST_TRIALS if protocol is None else _FIRST_PROTOCOL_TRIALS
+        first = first if protocol is None else _FIRST_PROTOCOL_TRIALS
         self.looks = [n for k in range(30) if duration_s is None and (n := first * 2**k) < 0.8 * last] + [last]
         windows = units // last if duration_s is not None else min(units // last, usual)
         self._read_ms = model.window_ms * np.arange(1, windows + 1) if protocol is None else protocol.read_ms
