@@ -79,10 +79,13 @@ v = v_reset
 # The calls stand in loops of their own, which leaves the membrane's update vectorised.
 _POISSON_STATE = """
 kicks : 1         # the sum of this step's Poisson events, in mV
-touch : 1         # the share of the free time after which they took the path to threshold; 0 if they did not
+touch : 1         # the share of the free time after which the path reached threshold; -1 if it did not; 0 if not yet known
 """
 _KICKS = "kicks = poisson_kicks(i, clip(step - hold, 0, 2 * step), step)"
-_TOUCH = "touch = poisson_touch(i, v_threshold - v_start, v - v_start - kicks / (1 + 0.5 * free * leak_rate))"
+_TOUCH = """
+rise = v - v_start - kicks / (1 + 0.5 * free * leak_rate)
+touch = poisson_touch(i, v_threshold - v_start, rise, sigma * sigma * free)
+"""
 _TOUCH_TIME = "since_crossing += int(touch > 0) * (free * (1 - touch) - since_crossing)"
 
 FUNCTIONS = {
@@ -94,7 +97,7 @@ FUNCTIONS = {
     "first_synapse": 1,
     "synapse_target": 1,
     "poisson_kicks": 3,
-    "poisson_touch": 3,
+    "poisson_touch": 4,
 }
 """The functions that a backend supplies, with their numbers of arguments."""
 
@@ -112,7 +115,7 @@ def declare(name: str, python: Any = None) -> Any:
     return brian2.Function(
         python,
         arg_units=[1] * n_arguments,
-        arg_types=["integer", "float", "float"] if "poisson" in name else ["integer"] * n_arguments,
+        arg_types=["integer"] + ["float"] * (n_arguments - 1) if "poisson" in name else ["integer"] * n_arguments,
         return_unit=1,
         return_type="integer" if "synapse" in name else "float",
         stateless="synapse" in name,
@@ -128,7 +131,7 @@ def build(structure: Structure, functions: Mapping[str, Any]) -> Objects:
     neurons = brian2.NeuronGroup(
         structure.n_neurons,
         _STATE + _POISSON_STATE * poisson + "\n".join(f"{name} : 1 (constant)" for name in PARAMETERS),
-        threshold=f"touch > 0 or ({_THRESHOLD})" if poisson else _THRESHOLD,
+        threshold=f"touch > 0 or (touch == 0 and {_THRESHOLD})" if poisson else _THRESHOLD,
         reset=_RESET.format(poisson=_TOUCH_TIME * poisson),
         namespace=namespace,
         name="neurons",

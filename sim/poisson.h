@@ -81,26 +81,34 @@ inline double poisson_kicks(int64_t i, double free, double step) {
     return all_jumps[i];
 }
 
-__attribute__((noinline)) inline double first_touch(int64_t i, double room, double slope) {
+// Gives each event a time, and follows the path from one to the next: a Brownian bridge, and then the jump.
+__attribute__((noinline)) inline double first_touch(int64_t i, double room, double rise, double variance) {
     static std::vector<std::pair<double, double>> events;
     events.clear();
     for (const Source& source : sources)
         for (int k = 0; k < source.count[i]; k++) events.emplace_back(generator.uniform(), source.weight[i]);
     if (events.empty() || room <= 0) return 0;
     std::sort(events.begin(), events.end());
+    events.emplace_back(1.0, 0.0);
+    double now = 0;
     for (const auto& [time, weight] : events) {
-        if (slope * time >= room) return room / slope;
-        room -= weight;
-        if (slope * time >= room) return time;
+        const double span = time - now, share = span / (1 - now);
+        const double moved = rise * share + (variance ? std::sqrt(variance * span * (1 - share)) * generator.normal() : 0);
+        const double after = room - moved;
+        if (after <= 0 || (variance && 2 * room * after < -variance * span * std::log(generator.uniform())))
+            return now + span * room / (room + std::fabs(after));
+        now = time, rise -= moved, room = after - weight;
+        if (room <= 0) return time;
     }
-    return slope >= room ? room / slope : 0;
+    return -1;
 }
 
-// The share of the free time after which the path reached threshold, or 0. It starts `room` below it, and moves
-// by `slope` besides its jumps. Their times are drawn only where they could matter.
-inline double poisson_touch(int64_t i, double room, double slope) {
-    const double reach = 0.5 * (slope + std::fabs(slope)) + upward_jumps[i];
-    return __builtin_expect(reach >= room, 0) ? first_touch(i, room, slope) : 0;
+// The share of the free time after which the path reached threshold; -1 if it did not; 0 if the events have no say.
+// It starts `room` below threshold. Besides its jumps it moves by `rise`, with white noise of `variance`.
+inline double poisson_touch(int64_t i, double room, double rise, double variance) {
+    const double least = room - upward_jumps[i];
+    const bool near = (least <= 0) | (least * (least - rise) <= 8 * variance);
+    return __builtin_expect(near, 0) ? first_touch(i, room, rise, variance) : 0;
 }
 
 }  // namespace spm

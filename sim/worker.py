@@ -108,7 +108,7 @@ def run_numpy(structure: Structure, network: Arrays, trials: Sequence[Arrays]) -
         "first_synapse": lambda neuron: first_synapse[neuron],
         "synapse_target": lambda synapse: targets[synapse],
         "poisson_kicks": lambda _neurons, free, _step: inputs.poisson.kicks(free),
-        "poisson_touch": lambda _neurons, room, slope: inputs.poisson.touch(room, slope),
+        "poisson_touch": lambda _neurons, room, rise, variance: inputs.poisson.touch(room, rise, variance),
     }
     functions = {name: equations.declare(name, python[name]) for name in equations.FUNCTIONS}
     for name, function in functions.items():

@@ -87,7 +87,7 @@ def test_json_keys(command, root):
 
 
 def test_every_example_predicts(command, root):
-    examples = sorted((root / "examples").glob("*.toml"))
+    examples = sorted(set((root / "examples").glob("*.toml")) - {root / "examples/brunel.toml"})  # it has its own test
     assert len(examples) >= 4
     assert [command("predict", path)[0] for path in examples] == [0] * len(examples)
 
