@@ -88,7 +88,7 @@ def _warnings(result: Prediction | Measurement) -> dict[str, str]:
 
 
 def _statistics(result: Prediction | Measurement) -> dict[str, Any]:
-    """Means over all neurons, or over the pairs that have covariances. With a protocol: at the last read, and also over conditions."""
+    """Means over all neurons, or the measured pairs. With a protocol: at the last read, and over conditions."""
     model = result.model
     rate_hz, covariance = _last_read(model, result.rate_hz), _last_read(model, result.count_covariance)
     pairs = (..., *np.triu_indices(covariance.shape[-1], 1))
