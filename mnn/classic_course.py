@@ -50,8 +50,8 @@ def follow(timeline: Timeline, condition: int, correlated: bool) -> tuple[Floats
     n, euler = timeline.model.n_neurons, EulerStep(timeline.model, correlated)
     rate, covariance = np.zeros(n), np.zeros((n, n))
     spikes, counts = np.zeros((timeline.n_steps, n)), np.zeros((len(timeline.in_read), n, n))
-    for step in range(timeline.n_steps):
-        euler(rate, covariance, timeline.drive(step)[condition])
+    for step, drive in enumerate(timeline.drives(condition)):
+        euler(rate, covariance, drive)
         spikes[step] = rate * timeline.step_ms
         for read in np.flatnonzero(timeline.in_read[:, step]):
             counts[read] += timeline.in_read[read, step] * timeline.step_ms * covariance

@@ -20,6 +20,8 @@ from .fixed_point import felt_weights
 from .timeline import Timeline
 
 _RUNAWAY_MEAN = 1e3
+_COARSE_SPACING = 0.2
+"""In mV/ms. Tables that would be coarser leave out the inputs at which a neuron is silent."""
 _LEAD_IN_MS = 40.0
 """Uncoupled steps in which the noise becomes stationary."""
 
@@ -36,9 +38,10 @@ class Paths(NamedTuple):
 
 
 class Langevin:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, step_ms: float | None = None) -> None:
         synapses, tau_m = model.synapses, model.each(model.neuron.tau_m_ms)
-        step = min(float(np.clip(synapses.tau_ms / 4, 0.5, 2.5)), float(tau_m.min()) / 5, model.window_ms / 5)
+        usual_step = min(float(np.clip(synapses.tau_ms / 4, 0.5, 2.5)), float(tau_m.min()) / 5, model.window_ms / 5)
+        step = step_ms or usual_step
         self.model, self.timeline = model, Timeline(model, step, _LEAD_IN_MS)
         # Euler's filter has the mean lag of the true one. It takes up the part of the delay below a step.
         self._delay_steps = int(synapses.delay_ms / step)
@@ -55,12 +58,22 @@ class Langevin:
         margin = 1 + 0.3 * (highest - lowest)
         self._first_mean = model.each(model.input.mean) + lowest - margin
         self._spacing = (highest - lowest + 2 * margin) / (rate_table.N_POINTS - 1)
+        if self._spacing > _COARSE_SPACING:
+            last_mean = model.input.mean + highest + 1 + 0.3 * highest
+            self._first_mean = np.maximum(self._first_mean, np.minimum(self._silent_mean(), last_mean - 1))
+            self._spacing = np.max(last_mean - self._first_mean) / (rate_table.N_POINTS - 1)
         means = self._first_mean[:, None] + self._spacing * np.arange(rate_table.N_POINTS)
         self._table = rate_table.tabulate(model, means, self._usual_noise, step)
         self._correlation = model.input_correlation() if np.any(model.input.correlation) else None
         if self._correlation is not None:
             values, vectors = np.linalg.eigh(self._correlation)
             self._mixing = (vectors * np.sqrt(np.maximum(values, 0))).astype(np.float32)
+
+    def _silent_mean(self) -> Floats:
+        """The input below which each neuron's threshold is six SDs of its free membrane away."""
+        neuron, tau_s = self.model.neuron, self.model.synapses.tau_ms
+        noise = self._std**2 + self._usual_noise * neuron.tau_m_ms / (neuron.tau_m_ms + tau_s)
+        return (neuron.v_threshold_mv - neuron.v_rest_mv - 6 * np.sqrt(noise * neuron.tau_m_ms / 2)) / neuron.tau_m_ms
 
     def _survey(self) -> tuple[float, float, Floats]:
         """A rough pass without lag or noise: the range of the input's changes, and the usual rates."""
@@ -87,25 +100,24 @@ class Langevin:
         filtered = deque([np.zeros((n, width), np.float32)] * (self._delay_steps + 1), maxlen=self._delay_steps + 1)
         mean_spikes, averages = np.zeros((timeline.n_steps, n)), np.zeros((timeline.n_steps, 5, n))
         counts, read_out = np.zeros((n, width), np.float32), np.zeros((len(timeline.in_read), len(outputs), width))
-        in_table = self._bounded
-        for step in range(timeline.n_steps):
+        mean_places, average = np.zeros((timeline.n_steps, n), np.float32), np.full(width, 1 / width, np.float32)
+        # In the first step the stores fill at once, as they had long before.
+        constants, reading = np.ones((2, n), np.float32), timeline.in_read.sum(axis=0)
+        for step, driven in enumerate(((timeline.drives(condition) - self._first_mean) / self._spacing).astype("f")):
             places = scaled_weights @ filtered[0]
-            places += ((timeline.drive(step)[condition] - self._first_mean) / self._spacing).astype(np.float32)[:, None]
-            noise = self._noise_weights @ filtered[0].mean(axis=1) / timeline.step_ms - self._usual_noise
-            # In the first step the stores fill at once, as they had long before.
-            constants = np.array([self._uptake if step else np.ones(n), noise], np.float32)
+            places += driven[:, None]
+            constants[1] = self._noise_weights @ (filtered[0] @ average) / timeline.step_ms - self._usual_noise
             if n_paths and step:
                 draws = self._draw(rng, n_paths, averages[step - 1])
             rate_table.advance(self._table, constants, places, draws, state, spikes, averages[step])
-            mean_spikes[step] = spikes.mean(axis=1)
-            in_table &= bool(places[:, :8].mean(axis=1).max() < rate_table.N_POINTS)
+            constants[0], mean_spikes[step], mean_places[step] = self._uptake, spikes @ average, places @ average
             if step >= timeline.first_coupled:
                 filtered.append(filtered[-1] + np.float32(self._release) * (spikes - filtered[-1]))
-            for read in np.flatnonzero(timeline.in_read[:, step]):
+            for read in np.flatnonzero(timeline.in_read[:, step]) if reading[step] else ():
                 counts += np.float32(timeline.in_read[read, step]) * spikes
                 if not timeline.in_read[read, step + 1 : step + 2].any():
                     read_out[read], counts[:] = outputs @ counts, 0
-        return Paths(mean_spikes, read_out, averages, in_table)
+        return Paths(mean_spikes, read_out, averages, self._bounded and bool(mean_places.max() < rate_table.N_POINTS))
 
     def _draw(self, rng: np.random.Generator, n_paths: int, averages: Floats) -> Any:
         own = rng.standard_normal((self.model.n_neurons, n_paths), np.float32)

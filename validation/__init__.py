@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .storage import load_result
     from .studies.result import Study, run_study
     from .studies.ring import train_ring
+    from .studies.task_training import train_cognitive_tasks
     from .suite import validate_suite
     from .sweeps import Sweep, sweep
     from .validator import Validation, ValidationSet, validate, validate_all
@@ -34,6 +35,7 @@ _HOMES = {
     "score": "scoring",
     "simulate": "measurement",
     "sweep": "sweeps",
+    "train_cognitive_tasks": "studies.task_training",
     "train_ring": "studies.ring",
     "validate": "validator",
     "validate_all": "validator",
@@ -58,6 +60,7 @@ __all__ = [
     "score",
     "simulate",
     "sweep",
+    "train_cognitive_tasks",
     "train_ring",
     "validate",
     "validate_all",

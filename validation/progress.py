@@ -21,6 +21,10 @@ class Progress:
     def under(self, label: str) -> "Progress":
         return Progress(self._shown, f"{self._label}{label}: ")
 
+    def say(self, message: str) -> None:
+        if self._shown:
+            self._console.print(self._label + message)
+
     def notice(self, message: str) -> None:
         """Something that the user must hear of, with or without progress."""
         if self._shown:

@@ -81,12 +81,17 @@ def _validate(options: Any) -> Any:
 
 
 def _study(options: Any) -> Any:
-    settings = {name: getattr(options, name) for name in ("seed", "full", "workers", "scheduler")}
+    settings = {name: getattr(options, name) for name in ("seed", "full", "workers", "scheduler", "network", "tasks")}
     return validation.run_study(options.name, **settings, folder=options.out, progress=not options.quiet)
 
 
 def _train(options: Any) -> Any:
-    given = {name: value for name in ("n_neurons", "recipe") if (value := getattr(options, name)) is not None}
+    names = ("n_neurons", "recipe", "updates", "tasks")
+    given = {name: value for name in names if (value := getattr(options, name)) is not None}
+    if foreign := given.keys() & ({"updates", "tasks"} if options.name == "ring" else {"recipe"}):
+        raise InputError(f"--{min(foreign)} is not an option of train {options.name}")
+    if options.name == "cognitive-tasks":
+        return validation.train_cognitive_tasks(options.out, seed=options.seed, progress=not options.quiet, **given)
     with Progress(not options.quiet).stage("training"):
         return validation.train_ring(seed=options.seed, **given)
 

@@ -66,13 +66,17 @@ def build_parser() -> argparse.ArgumentParser:
     study.add_argument("--full", action="store_true", help="more networks and trials")
     study.add_argument("--seed", type=int, default=0, help="default: 0")
     _add_cluster(study)
+    _add_tasks(study).add_argument(
+        "--network", type=Path, metavar="DIR", help="a folder that train wrote (default: the shipped network)"
+    )
 
     train = command("train", "train a network, and write it as model.toml")
     _add_name(train, TRAININGS)
     _add_out(train, DEFAULT_FOLDER)
     train.add_argument("--seed", type=int, default=0, help="default: 0")
-    train.add_argument("--n-neurons", type=int, metavar="N", help="default for a ring: 200")
+    train.add_argument("--n-neurons", type=int, metavar="N", help="default: 200 for a ring, 128 for the tasks")
     train.add_argument("--recipe", type=str.lower, help="for a ring: holding (default), or published")
+    _add_tasks(train).add_argument("--updates", type=int, metavar="N", help="batches of 64 trials (default: 20000)")
 
     sweep = command("sweep", "run a parameter study, or resume it")
     _add_out(sweep, DEFAULT_FOLDER)
@@ -129,6 +133,15 @@ def _add_workers(parser: Any) -> None:
 def _add_cluster(parser: argparse.ArgumentParser) -> None:
     _add_workers(parser)
     parser.add_argument("--scheduler", metavar="ADDRESS", help="use this running Dask scheduler, not a local cluster")
+
+
+def _add_tasks(parser: argparse.ArgumentParser) -> Any:
+    def names(text: str) -> list[str]:
+        return text.replace(",", " ").split()
+
+    group = parser.add_argument_group("cognitive-tasks")
+    group.add_argument("--tasks", type=names, metavar="A,B", help="such as go,decide-1 (default: all)")
+    return group
 
 
 def _add_name(parser: argparse.ArgumentParser, known: dict[str, str]) -> None:

@@ -13,4 +13,7 @@ STUDIES = {
 }
 ON_THE_ENGINE = ("emergence", "noise", "correlations", "heterogeneity", "validity")
 """Each has a function `point`, whose keywords a sweep file may vary."""
-TRAININGS = {"ring": "a ring attractor, by reservoir training"}
+TRAININGS = {
+    "ring": "a ring attractor, by reservoir training",
+    "cognitive-tasks": "16 tasks, by backpropagation (needs torch); the same command resumes it",
+}

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from ...sim import checks
+from ...sim.errors import InputError
 from ...sim.model import Model
 from ..blocks import Page
 from ..progress import Progress
-from .catalogue import STUDIES
+from .catalogue import ON_THE_ENGINE, STUDIES
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -41,6 +42,8 @@ class Settings:
     scheduler: str | None = None
     folder: Path | None = None
     """Where a study on the sweep engine keeps its finished points, so that it can resume."""
+    network: str | os.PathLike[str] | None = None
+    tasks: Any = None
 
 
 def run_study(
@@ -51,10 +54,23 @@ def run_study(
     workers: int | None = None,
     scheduler: str | None = None,
     folder: str | os.PathLike[str] | None = None,
+    network: str | os.PathLike[str] | None = None,
+    tasks: Any = None,
     progress: bool = False,
 ) -> Study:
-    """Run a named study. `full` takes more networks and trials."""
+    """Run a named study. `full` takes more networks and trials.
+
+    A study on the sweep engine runs on the Dask `scheduler` if one is given, and resumes from `folder`.
+    `cognitive-tasks` takes a training's folder as `network`, and some of its `tasks`.
+    """
     checks.require_known("study", name, STUDIES)
+    for option, value, takers in (
+        ("scheduler", scheduler, ON_THE_ENGINE),
+        ("network", network, ["cognitive-tasks"]),
+        ("tasks", tasks, ["cognitive-tasks"]),
+    ):
+        if value is not None and name not in takers:
+            raise InputError(f"{option} is an option of study {', '.join(takers)}, not of {name}")
     if workers is not None:
         checks.whole_number("workers", workers, 1)
     settings = Settings(
@@ -64,5 +80,7 @@ def run_study(
         progress=Progress(progress),
         scheduler=scheduler,
         folder=None if folder is None else Path(folder),
+        network=network,
+        tasks=tasks,
     )
     return import_module(f".{name.replace('-', '_')}", __package__).run(settings)

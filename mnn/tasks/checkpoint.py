@@ -1,0 +1,120 @@
+"""A training so far <-> one `.npz` file, from which it resumes and which the study reads.
+
+Format 1: `description` is JSON with `format_version`, the plan, and the updates of the snapshots. `weights.NAME`
+stacks each field of `Weights` over the snapshots, whose last is the present state. An unfinished training also
+has `optimiser.NAME`. `history` has one row an evaluation: the update, then the accuracy of each task.
+"""
+
+import io
+import json
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...sim import checks, files
+from ...sim.array_file import DAMAGED
+from ...sim.checks import Floats
+from ...sim.errors import InputError
+from .network import TaskNetwork, Weights
+from .trials import N_OUTPUTS, N_SENSORY
+
+FORMAT_VERSION = 1
+FILE_NAME = "checkpoint.npz"
+SHIPPED = Path(__file__).with_name(FILE_NAME)
+MOST_NEURONS = 1024
+
+_MOST_BYTES = 200_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """All that a training's result depends on."""
+
+    tasks: tuple[str, ...]
+    seed: int
+    n_neurons: int
+    updates: int
+
+    def __post_init__(self) -> None:
+        for name, least in (("seed", 0), ("n_neurons", 2), ("updates", 1)):
+            object.__setattr__(self, name, checks.whole_number(name, getattr(self, name), least))
+        checks.require("n_neurons", self.n_neurons, self.n_neurons <= MOST_NEURONS, f"at most {MOST_NEURONS:,}")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Checkpoint:
+    plan: Plan
+    snapshots: dict[int, Weights]
+    """By the number of updates done, rising."""
+    history: Floats
+    optimiser: dict[str, Any]
+
+    @property
+    def update(self) -> int:
+        return max(self.snapshots)
+
+    def network(self, update: int | None = None) -> TaskNetwork:
+        return TaskNetwork.of(self.plan.tasks, self.snapshots[self.update if update is None else update])
+
+
+def save(checkpoint: Checkpoint, path: Path) -> None:
+    description = {"format_version": FORMAT_VERSION, **asdict(checkpoint.plan), "snapshots": list(checkpoint.snapshots)}
+    arrays: dict[str, Any] = {
+        "description": np.frombuffer(json.dumps(description).encode(), np.uint8),
+        "history": checkpoint.history,
+        **{
+            f"weights.{name}": [getattr(one, name) for one in checkpoint.snapshots.values()] for name in Weights._fields
+        },
+        **{f"optimiser.{name}": value for name, value in checkpoint.optimiser.items()},
+    }
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, **arrays)
+    files.write_atomically(path, buffer.getvalue())
+
+
+def load(place: str | os.PathLike[str] | None = None) -> Checkpoint:
+    """From a training's folder, or its checkpoint file. By default, the shipped one."""
+    path = SHIPPED if place is None else Path(place)
+    path = path / FILE_NAME if path.is_dir() else path
+    files.require_file(path)
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            if sum(member.file_size for member in arrays.zip.infolist()) > _MOST_BYTES:
+                raise ValueError
+            description = json.loads(arrays["description"].tobytes())
+            if (found := description["format_version"]) <= FORMAT_VERSION:
+                return _checked(description, dict(arrays))
+    except (*DAMAGED, TypeError, InputError):
+        raise InputError(f"{path} is damaged, or is not a checkpoint of train cognitive-tasks") from None
+    raise InputError(f"{path} has format {found}, but this release reads up to {FORMAT_VERSION}; upgrade it")
+
+
+def _checked(description: dict[str, Any], arrays: dict[str, Any]) -> Checkpoint:
+    sizes = {name: description[name] for name in ("seed", "n_neurons", "updates")}
+    plan, updates = Plan(tasks=tuple(map(str, description["tasks"])), **sizes), description["snapshots"]
+    n = plan.n_neurons
+    shapes = Weights((n, n), (n,), (n, N_SENSORY + len(plan.tasks)), (N_OUTPUTS, n), (2,))
+    stacks = [arrays[f"weights.{name}"] for name in Weights._fields]
+    optimiser = {key.partition(".")[2]: one for key, one in arrays.items() if key.startswith("optimiser.")}
+    wanted = {f"{part}.{name}": one for name, one in shapes._asdict().items() for part in ("exp_avg", "exp_avg_sq")}
+    sound = (
+        updates == sorted({checks.whole_number("update", one, 0) for one in updates})
+        and max(updates) <= plan.updates
+        and [one.shape for one in stacks] == [(len(updates), *shape) for shape in shapes]
+        and arrays["history"].shape[1:] == (1 + len(plan.tasks),)
+        and all(np.isfinite(one).all() for one in (*stacks, *optimiser.values()))
+        and {key: one.shape for key, one in optimiser.items()}
+        == (wanted | {"usual_norm": ()} if max(updates) < plan.updates else {})
+    )
+    if not sound:
+        raise ValueError
+    snapshots = dict(zip(updates, map(Weights, *stacks), strict=True))
+    return Checkpoint(plan=plan, snapshots=snapshots, history=arrays["history"], optimiser=optimiser)
+
+
+def load_network(place: str | os.PathLike[str] | None = None) -> TaskNetwork:
+    """The network that `train cognitive-tasks` left in a folder. By default, the shipped one. It needs no torch."""
+    return load(place).network()

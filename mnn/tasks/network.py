@@ -1,0 +1,101 @@
+"""A network for the tasks: an ordinary model, and the weights that turn a trial's inputs into its cues."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...sim.checks import Floats
+from ...sim.errors import InputError
+from ...sim.model import LIF, Cue, Input, Model, Protocol, Readout, Synapses
+from .. import recurrence
+from ..angles import angle_of
+from .trials import PREFERRED_RAD, STEP_MS, Trials
+
+NEURON = LIF(t_ref_ms=2)
+STD = 3.0
+TAU_MS = 100.0
+WINDOW_MS = 200
+"""The answer is read from the trial's last spikes. They are as noisy as a train filtered with TAU_MS."""
+
+_MOST_AT_ONCE = 256
+
+
+class Weights(NamedTuple):
+    """What training changes, in the units of the model."""
+
+    recurrent: Any
+    bias: Any
+    input: Any
+    """`[neuron, input unit]`, in mV/ms."""
+    output: Any
+    """`[output unit, neuron]`, for rates in spikes per ms."""
+    output_bias: Any
+    """Of the fixation unit, and of all of the ring, which leaves the ring's population vector linear in the counts."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class TaskNetwork:
+    tasks: tuple[str, ...]
+    """In the order of their rule units."""
+    model: Model
+    """Without a protocol. Its readout is the population vector of what the output ring receives."""
+    input_weights: Floats
+
+    @classmethod
+    def of(cls, tasks: tuple[str, ...], weights: Weights) -> "TaskNetwork":
+        pointer = np.array([np.cos(PREFERRED_RAD), np.sin(PREFERRED_RAD)]) * 2 / len(PREFERRED_RAD)
+        model = Model(
+            neuron=NEURON,
+            synapses=Synapses(weights=weights.recurrent, tau_ms=TAU_MS),
+            input=Input(mean=weights.bias, std=STD),
+            readout=Readout(weights=pointer @ weights.output[1:] / WINDOW_MS, kind="angle"),
+            window_ms=WINDOW_MS,
+        )
+        return cls(tasks=tasks, model=model, input_weights=weights.input.astype(np.float64))
+
+    @property
+    def readout(self) -> Floats:
+        return np.asarray(self.model.readout_of("angle"))
+
+    def _inputs(self, trials: Trials) -> tuple[Any, Floats]:
+        """The trials' inputs, and the columns of the input weights that they meet."""
+        if unknown := [name for name in trials.names if name not in self.tasks]:
+            raise InputError(f"the network was not trained on task {unknown[0]}, but on {', '.join(self.tasks)}")
+        first_rule = self.input_weights.shape[1] - len(self.tasks)
+        units = [*range(first_rule), *(first_rule + self.tasks.index(name) for name in trials.names)]
+        return trials.inputs(), self.input_weights[:, units]
+
+    def model_for(self, trials: Trials) -> Model:
+        """The model with one condition a trial, read at their end. The trials must be equally long."""
+        if len(lengths := np.unique(trials.n_steps)) != 1:
+            raise InputError(f"the trials have {len(lengths)} lengths, but a protocol has one; choose by n_steps")
+        inputs, weights = self._inputs(trials)
+        changes = 1 + np.flatnonzero(np.diff(inputs, axis=1).any(axis=(0, 2)))
+        cues = [
+            Cue(start_ms=STEP_MS * start, stop_ms=STEP_MS * stop, mean=inputs[:, start] @ weights.T)
+            for start, stop in pairwise([0, *changes, lengths[0]])
+        ]
+        return replace(self.model, protocol=Protocol(cues=tuple(cues), read_ms=STEP_MS * lengths.astype(float)))
+
+    def answers(self, trials: Trials) -> Floats:
+        """The angles that the moment network's mean gives, in the steps in which it was trained."""
+        model, angles = self.model, np.empty(len(trials))
+        weights, std = model.synapses.dense_weights().astype(np.float32), model.each(model.input.std)
+        for chosen in equally_long(trials):
+            inputs, input_weights = self._inputs(trials[chosen])
+            drive = inputs.swapaxes(0, 1) @ input_weights.T.astype(np.float32) + np.float32(model.input.mean)
+            running, release = np.full(len(drive), len(chosen)), STEP_MS / model.synapses.tau_ms
+            course = recurrence.follow(drive.reshape(-1, model.n_neurons), running, weights, std, model.neuron, release)
+            last = course.rate.reshape(drive.shape)[-round(model.window_ms / STEP_MS) :]
+            angles[chosen] = angle_of(self.readout @ last.sum(axis=0).T)
+        return angles
+
+
+def equally_long(trials: Trials) -> Iterator[Any]:
+    """The places of all trials, in groups that can share a protocol."""
+    for length in np.unique(trials.n_steps):
+        places = np.flatnonzero(trials.n_steps == length)
+        yield from np.array_split(places, -(-len(places) // _MOST_AT_ONCE))
