@@ -79,7 +79,7 @@ v = v_reset
 # The calls stand in loops of their own, which leaves the membrane's update vectorised.
 _POISSON_STATE = """
 kicks : 1         # the sum of this step's Poisson events, in mV
-touch : 1         # the share of the free time after which the path reached threshold; -1 if it did not; 0 if not yet known
+touch : 1         # the share of the free time after which the path reached threshold; -1: never; 0: not known
 """
 _KICKS = "kicks = poisson_kicks(i, clip(step - hold, 0, 2 * step), step)"
 _TOUCH = """

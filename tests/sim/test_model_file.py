@@ -7,11 +7,23 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import sparse
 
-from spikemoments.sim import InputError, Spikes, gaussian_weights, load_model, save_model, sparse_ei_weights
+from spikemoments.sim import (
+    Input,
+    InputError,
+    Poisson,
+    Protocol,
+    Spikes,
+    gaussian_weights,
+    load_model,
+    save_model,
+    sparse_ei_weights,
+)
 from spikemoments.sim.number_table import Shape, parse_table
 
 WEIGHTS = [[0, 0.5, -1.25], [1.5, 0, 0.125], [-2.5, 1.375, 0]]
 GOOD = {"synapses.weights": '"w.csv"', "input.mean": "1", "input.std": "2"}
+
+SPARSE = '{{generator="sparse_ei", n_neurons={}, connection_probability={}, excitatory_mv=1, inhibitory_mv=-1}}'
 
 
 def write_model(folder, changes):
@@ -46,6 +58,19 @@ def write_model(folder, changes):
         ("synapses.weights", '{generator = "gaussian", n_neurons = 10000000, coupling_mv = 1}', "limit is 4,000"),
         ("synapses.weights", '{generator = "gaussian", n_neurons = 3}', "synapses.weights.coupling_mv is missing"),
         ("readout.weights", "[[1, 0], [0, 1]]", "readout.weights has values for 2"),
+        ("input.poisson", "{rate_hz = -1, weight_mv = 1}", "input.poisson[0].rate_hz is -1"),
+        ("input.poisson", "{rate_hz = 1e8, weight_mv = 1}", "from 0 to 10,000,000"),
+        ("input.poisson", "[{rate_hz = 5, weight_mv = 1}, {rate_hz = 5}]", "input.poisson[1].weight_mv is missing"),
+        ("input.poisson", "{rate = 5, weight_mv = 1}", "did you mean input.poisson[0].rate_hz"),
+        ("input.poisson", "{rate_hz = [5, 5], weight_mv = 1}", "input.poisson[0].rate_hz has values for 2"),
+        ("input.poisson", "{rate_hz = 'gone.csv', weight_mv = 1}", "rate_hz: gone.csv does not exist"),
+        ("input.poisson", "500", "each under [[input.poisson]]"),
+        ("measure.neurons", "2", "must be a list of neurons"),
+        ("measure.neurons", "[0, 3]", "measure.neurons[1] is 3, but must be a whole number from 0 to 2"),
+        ("measure.neurons", "[1, 1]", "rising order"),
+        ("measure.neurons", "{stop = 4}", "measure.neurons.stop is 4"),
+        ("synapses.weights", SPARSE.format(200_000, 0), "limit for a sparse network is 100,000"),
+        ("synapses.weights", SPARSE.format(50_000, 0.1), "250,000,000 synapses"),
         ("format_version", "3", "upgrade"),
         ("input.mean", "1,5", "not valid TOML"),
     ],
@@ -141,6 +166,40 @@ def test_format_1_still_opens(root, make):
     assert load_model(root / "tests/data/model_v1/model.toml") == expected
 
 
+def test_format_2_opens_and_is_written_only_where_needed(root, make, tmp_path):
+    plain = make(sparse.csr_array(WEIGHTS), 0, 0, window_ms=100)
+    sources = Poisson(rate_hz=[9000, 10_000, 11_000], weight_mv=0.2), Poisson(rate_hz=2000, weight_mv=-0.4)
+    driven = dataclasses.replace(plain, input=Input(mean=0, std=0, poisson=sources))
+    chosen = dataclasses.replace(plain, measured_neurons=[0, 2])
+    assert load_model(root / "tests/data/model_v2/model.toml") == dataclasses.replace(driven, measured_neurons=[0, 2])
+    for model, version in ((plain, 1), (driven, 2), (chosen, 2), (make(sparse.eye_array(5000)), 2)):
+        save_model(model, tmp_path / "m.toml")
+        text = (tmp_path / "m.toml").read_text()
+        assert text.startswith(f"format_version = {version}")
+        assert ("poisson" in text) == (model is driven)
+        assert load_model(tmp_path / "m.toml") == model
+    assert plain != driven != chosen != plain
+
+
+@given(arrays(float, (4, 4), elements=st.sampled_from([0, 0, 1.5, -2])), st.sampled_from(["coo", "csc", "dia", "lil"]))
+def test_sparse_weights_of_any_layout_equal_the_dense(make, weights, layout):
+    assert make(sparse.coo_array(weights).asformat(layout)) == make(sparse.csr_array(weights)) == make(weights)
+    assert make(sparse.csr_array(weights + np.eye(4))) != make(sparse.csr_array(weights))
+
+
+def test_limits_of_a_large_network(make):
+    large = make(sparse.eye_array(5000))
+    assert large.covariance_neurons.tolist() == list(range(0, 5000, 100))
+    with pytest.raises(InputError, match="1,001 counts.*limit is 1,000"):
+        dataclasses.replace(large, measured_neurons=range(1001))
+    with pytest.raises(InputError, match="protocol is not possible"):
+        dataclasses.replace(large, protocol=Protocol(read_ms=500))
+    with pytest.raises(InputError, match="input.correlation is -1e-05"):
+        make(sparse.eye_array(5000), correlation=-1e-5)
+    with pytest.raises(InputError, match=r"weights\[4999, 7\] is nan"):
+        make(sparse.coo_array(([1, np.nan], ([3, 4999], [3, 7])), shape=(5000, 5000)))
+
+
 def test_a_model_cannot_change_under_its_user(make):
     weights = np.zeros((2, 2))
     model = make(weights)
@@ -158,6 +217,7 @@ def test_generators():
     assert set((ei[:, :80] == 0.5).sum(axis=1)) == {8}
     assert set((ei[:, 80:] == -2).sum(axis=1)) == {2}
     assert not ei.diagonal().any()
+    assert np.flatnonzero(ei[85]).tolist() == [6, 18, 47, 60, 61, 71, 75, 78, 87, 94]  # as in every release
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
