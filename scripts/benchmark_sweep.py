@@ -16,7 +16,7 @@ from typing import NamedTuple
 import psutil
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
-SPIKING_S = 64
+SPIKING_S = 72
 """The computing time of the spiking points together, whatever the machine."""
 
 
@@ -59,8 +59,8 @@ def spiking(scale):
     def text(seeds, duration_s):
         return f"run = 'simulation'\nseeds = {seeds}\nsimulation.duration_s = {duration_s}"
 
-    pilot = run("random.toml", text(2, 64), 1)  # also compiles
-    duration_s = max(round(64 * scale * SPIKING_S / 16 / min(pilot.point_s)), 1)
+    pilot = run("random.toml", text(2, 160), 1)  # also compiles
+    duration_s = max(round(160 * scale * SPIKING_S / 16 / min(pilot.point_s)), 1)
     one, two = (run("random.toml", text(16, duration_s), workers) for workers in (1, 2))
     print(
         f"16 spiking points of {duration_s} s: {one.wall_s:.1f} s on one worker and {two.wall_s:.1f} s on two, "

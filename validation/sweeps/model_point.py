@@ -22,8 +22,6 @@ from ..validator import RISK
 from ..verdicts import FAIL, INCONCLUSIVE, Check, Tolerances, overall
 from .documents import without_digests
 
-_USUAL_TRIAL_MS = 10_000
-
 
 def point(
     *,
@@ -136,12 +134,9 @@ def cost(
         seconds = time.perf_counter() - start
     if simulation is None:
         return {"least_s": seconds, "most_s": seconds}
-    looks, protocol = _sampler(model, 0, simulation).looks, model.protocol
-    if protocol is not None:
-        trial_ms, conditions = protocol.read_ms[-1] + protocol.settle_ms, protocol.n_conditions
-    else:
-        budget_s = simulation.get("duration_s") or simulation.get("max_duration_s")
-        trial_ms, conditions = 1000 * budget_s / looks[-1] if budget_s else max(_USUAL_TRIAL_MS, model.window_ms), 1
+    sampler, protocol = _sampler(model, 0, simulation), model.protocol
+    looks, conditions = sampler.looks, protocol.n_conditions if protocol else 1
+    trial_ms = sampler._read_ms[-1] + (protocol.settle_ms if protocol else 0.0)
     with Simulator(model, dt_ms=simulation.get("dt_ms"), workers=1) as simulator:
         simulator.command()
         for pilot_ms in 100.0 * 4 ** np.arange(6):

@@ -1,5 +1,6 @@
 """Sweeps on real clusters. Every scheduler here is started by the test, on loopback."""
 
+import asyncio
 import json
 import os
 import shutil
@@ -20,7 +21,7 @@ from spikemoments.sim import InputError, SimulationError, load_model
 from spikemoments.validation import load_result, save_result, sweep, validate
 from spikemoments.validation.progress import Progress
 from spikemoments.validation.studies import emergence
-from spikemoments.validation.sweeps import cluster, cost, engine, sweeper
+from spikemoments.validation.sweeps import cluster, cost, engine, page, sweeper
 from spikemoments.validation.sweeps.store import Store
 
 MODEL = '[synapses]\nweights = "w.csv"\ntau_ms = 5\n[input]\nmean = 1.0\nstd = 2.0\n[measure]\nwindow_ms = 100\n'
@@ -93,6 +94,11 @@ def toy(tmp_path_factory):
     sys.path.remove(str(folder))
 
 
+@pytest.fixture
+def no_figures(monkeypatch):
+    monkeypatch.setattr(page, "_figures", lambda _: [])
+
+
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
     folder = tmp_path_factory.mktemp("unbroken")
@@ -122,7 +128,10 @@ def test_a_point_is_what_validate_finds_and_a_bad_one_stops_nothing(unbroken):
 
 
 def test_two_workers_give_the_same_numbers(unbroken):
-    assert sweep(unbroken[1] / "s.toml", workers=2).dataset().identical(unbroken[0].dataset())
+    async def as_in_a_notebook():
+        return sweep(unbroken[1] / "s.toml", workers=2)
+
+    assert asyncio.run(as_in_a_notebook()).dataset().identical(unbroken[0].dataset())
 
 
 def test_a_separate_scheduler(unbroken, toy, tmp_path, monkeypatch):
@@ -174,7 +183,7 @@ def test_a_point_that_kills_its_process(toy, tmp_path):
     assert outcomes[0].values["threads"] == 1
 
 
-def test_a_killed_command_resumes(unbroken, command, tmp_path):
+def test_a_killed_command_resumes(unbroken, no_figures, command, tmp_path):
     write(tmp_path)
     script = "from spikemoments.validation.cli import main\nmain(['sweep', 's.toml', '--out', 'out', '--workers', '1'])"
     (tmp_path / "unguarded.py").write_text(script)
@@ -208,7 +217,7 @@ def test_a_cluster_is_private_and_dies_with_its_command(toy, tmp_path):
     assert list(tmp_path.iterdir()) == [marker]
 
 
-def test_changes_are_noticed_and_lose_nothing(unbroken, command, tmp_path, monkeypatch):
+def test_changes_are_noticed_and_lose_nothing(unbroken, no_figures, command, tmp_path, monkeypatch):
     shutil.copytree(unbroken[1], tmp_path, dirs_exist_ok=True)
     monkeypatch.setattr(cost, "_pilots", lambda *_: [(1.0, 2.0)])
 
