@@ -4,14 +4,14 @@ J is random, and the rows of F are (cos, sin) of evenly spaced angles. The feedb
 ring, the network J settles under the input F z, and R is the ridge regression from the settled rates to z.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..sim import checks
 from ..sim.checks import Floats
-from ..sim.model import Input, Model, Readout, Synapses
+from ..sim.model import LIF, Input, Model, Readout, Synapses
 from . import angles
 from .activation import moment_activation
 
@@ -28,6 +28,10 @@ class Recipe:
     radius: float
     angles: tuple[float, ...]
     ridge: float
+    correlation: float = 0.0
+    """Of the background noise. It does not reach the mean, so the training does not see it."""
+    heterogeneity: float = 0.0
+    """Each neuron's threshold and time constant lie, uniformly and independently, within this share of the default."""
 
 
 RECIPES = {
@@ -63,42 +67,54 @@ def on_circle(angle: Floats) -> Floats:
     return np.stack([np.cos(angle), np.sin(angle)], axis=-1)
 
 
-def _relax(background: Input, weights: Floats, drive: Floats, state: Floats, time: float) -> Floats:
+def _relax(model: Model, weights: Floats, drive: Floats, state: Floats, time: float) -> Floats:
     """Advance rates and variances, `state[2, start, neuron]`, by the map of the `variance` theory.
 
     Correlations add next to nothing to the input's variance through J, and training needs only the rates.
     """
-    squares = weights.T**2
+    background, squares = model.input, weights.T**2
     for _ in range(round(time / _STEP)):
-        out = moment_activation(
-            background.mean + drive + state[0] @ weights.T, np.sqrt(background.std**2 + state[1] @ squares)
-        )
+        mean, std = background.mean + drive + state[0] @ weights.T, np.sqrt(background.std**2 + state[1] @ squares)
+        out = moment_activation(mean, std, model.neuron)
         state = state + _STEP * (np.array(out[:2]) - state) + 1e-100
     return state
 
 
-def _clamped(background: Input, random: Floats, drive: Floats) -> Floats:
-    return _relax(background, random, drive, np.zeros((2, *drive.shape)), 25)
+def _clamped(model: Model, random: Floats, drive: Floats) -> Floats:
+    return _relax(model, random, drive, np.zeros((2, *drive.shape)), 25)
+
+
+def _neurons(heterogeneity: float, n: int, rng: np.random.Generator) -> LIF:
+    usual = LIF()
+    if not heterogeneity:
+        return usual
+    threshold, tau = 1 + heterogeneity * rng.uniform(-1, 1, (2, n))
+    return LIF(v_threshold_mv=usual.v_threshold_mv * threshold, tau_m_ms=usual.tau_m_ms * tau)
 
 
 def train(recipe: Recipe, seed: int, n_neurons: int = 200) -> Ring:
     n = checks.whole_number("n_neurons", n_neurons, 8)
     checks.require_size("n_neurons", n)
-    random = np.random.default_rng(checks.whole_number("seed", seed, 0)).normal(0, _COUPLING_MV / np.sqrt(n), (n, n))
+    rng = np.random.default_rng(checks.whole_number("seed", seed, 0))
+    random = rng.normal(0, _COUPLING_MV / np.sqrt(n), (n, n))
     feedback, targets = on_circle(np.arange(n) * 2 * np.pi / n), recipe.radius * on_circle(np.array(recipe.angles))
-    background = Input(mean=recipe.mean, std=recipe.std)
-    rates = _clamped(background, random, targets @ feedback.T)[0]
+    untrained = Model(
+        neuron=_neurons(recipe.heterogeneity, n, rng),
+        synapses=Synapses(weights=random),
+        input=Input(mean=recipe.mean, std=recipe.std, correlation=recipe.correlation),
+    )
+    rates = _clamped(untrained, random, targets @ feedback.T)[0]
     readout = np.linalg.solve(rates @ rates.T + recipe.ridge * np.eye(len(rates)), targets).T @ rates
     synapses = Synapses(weights=random + feedback @ readout, tau_ms=10)
-    model = Model(synapses=synapses, input=background, readout=Readout(weights=readout, kind="angle"), window_ms=50)
+    model = replace(untrained, synapses=synapses, readout=Readout(weights=readout, kind="angle"), window_ms=50)
     return Ring(model, random, feedback, readout)
 
 
 def _release(ring: Ring, points: Floats) -> tuple[Floats, Floats]:
     """The noise-free readout, as a complex number, 60 and 160 time constants after release from each point."""
-    background, weights = ring.model.input, ring.model.synapses.weights
-    settled = _relax(background, weights, np.zeros(1), _clamped(background, ring.random, points @ ring.feedback.T), 60)
-    end = _relax(background, weights, np.zeros(1), settled, 100)
+    model, weights = ring.model, ring.model.synapses.weights
+    settled = _relax(model, weights, np.zeros(1), _clamped(model, ring.random, points @ ring.feedback.T), 60)
+    end = _relax(model, weights, np.zeros(1), settled, 100)
     return settled[0] @ ring.readout.T @ [1, 1j], end[0] @ ring.readout.T @ [1, 1j]
 
 
