@@ -21,6 +21,12 @@ def wrap(angle: Any) -> Floats:
     return (angle + np.pi) % (2 * np.pi) - np.pi
 
 
+def inside(angle: Floats, interval: Floats) -> Any:
+    """Whether each angle lies on the arc from the interval's lower end to its upper."""
+    low, high = interval
+    return (angle - low) % (2 * np.pi) <= high - low
+
+
 def angle_of(readouts: Floats) -> Floats:
     """From `[..., row, path]`."""
     return np.arctan2(readouts[..., 1, :], readouts[..., 0, :])

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from ..sim.checks import Floats
 from .activation import moment_activation
+from .diffusion import input_moments
 from .result import Prediction
 
 MAP_FILE = "validity_map.npz"
@@ -63,9 +64,9 @@ def place_of(prediction: Prediction) -> Place | None:
         return None
     neuron, n = model.neuron, model.n_neurons
     (drive, total), (recurrent, squares), (fourth, _) = _moments(model.synapses.weights, np.array([rate, firing]).T)
-    events, jumps = model.poisson_sources()
-    noise = model.input.std**2 + np.sum(events * jumps**2, axis=0) + recurrent
-    out = moment_activation(model.input.mean + np.sum(events * jumps, axis=0) + drive, np.sqrt(noise), neuron)
+    mean, external = input_moments(model)
+    noise = external + recurrent
+    out = moment_activation(mean + drive, np.sqrt(noise), neuron)
 
     def typical(values: Any) -> float:
         return float(np.mean(model.each(values)[firing]))
@@ -79,7 +80,7 @@ def place_of(prediction: Prediction) -> Place | None:
         weight=np.sqrt(typical(fourth / (neuron.v_threshold_mv - neuron.v_reset_mv) ** 2) / (typical(recurrent) or 1)),
         noise_share=typical(recurrent) / (typical(noise) or 1),
         slowness=model.synapses.tau_ms / typical(neuron.tau_m_ms),
-        correlation=float(abs(shared)) * (n > 1) * typical(model.input.std**2) / (typical(noise - recurrent) or 1),
+        correlation=float(abs(shared)) * (n > 1) * typical(model.input.std**2) / (typical(external) or 1),
         cv=np.sqrt(typical(out.variance) / (typical(out.rate) or 1)),
         spikes=typical(rate) * model.window_ms,
     )

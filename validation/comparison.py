@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..mnn.angles import INTERVAL
+from ..mnn.angles import INTERVAL, inside
 from ..mnn.result import Prediction
 from ..sim.checks import Floats
 from ..sim.model import Model
@@ -152,12 +152,12 @@ class Comparison:
 
     def _coverage(self, readout: Floats, intervals: Floats) -> Check:
         """At each read, over all conditions: the share of trials inside the predicted 90% interval."""
-        inside = [
-            ((one.angles(readout) - low) % (2 * np.pi) <= high - low).mean(axis=1)
-            for one, (low, high) in zip(self._samples, intervals, strict=True)
+        shares = [
+            inside(one.angles(readout), interval).mean(axis=1)
+            for one, interval in zip(self._samples, intervals, strict=True)
         ]
         n_conditions, n_reads = self._model.statistics_shape() or (1, 1)
-        by_group = np.reshape(inside, (n_conditions, n_reads, -1)).mean(axis=0).T
+        by_group = np.reshape(shares, (n_conditions, n_reads, -1)).mean(axis=0).T
         covered = proportion(by_group, n_conditions * self._samples[0].n_windows, self._tail / n_reads)
         bounds = largest_bounds(covered.value - INTERVAL, covered.ci - INTERVAL)
         check = self._judge("largest_error", bounds, self._tolerances.coverage, 0)

@@ -152,8 +152,7 @@ def _one_network(seed: int, size: Size, settings: Settings) -> _Network:
         part |= {"response_rad": angle % (2 * np.pi), "error": angles.wrap(angle - cue[condition])}
         part |= single_trial.uncertainties(counts, ring.readout, int(CUE_MS) // _WINDOW_MS)
         for name, spread in zip(PREDICTIONS, spreads, strict=True):
-            low, high = spread.interval[condition, read]
-            part[f"inside_{name}"] = (angle - low) % (2 * np.pi) <= high - low
+            part[f"inside_{name}"] = angles.inside(angle, spread.interval[condition, read])
         parts.append(part)
 
     def pooled(sd: Floats) -> Floats:
