@@ -1,6 +1,7 @@
 """Model -> predicted spike statistics and confidence, with the status that says how far to trust them."""
 
 import warnings
+from dataclasses import replace
 
 from ..sim import checks
 from ..sim.errors import InputError
@@ -9,6 +10,7 @@ from .result import Prediction
 from .stationary import predict_stationary
 from .threads import blas_threads_for
 from .time_course import predict_in_time
+from .validity import known_failures
 
 THEORIES = ("response", "classic", "variance")
 
@@ -21,6 +23,7 @@ def predict(
     `recurrent_noise` is the `response` theory's rule for the recurrent input's fluctuations: `spectrum` (the
     default), `rate`, `variance` or `none`. Of several fixed points, the one reached from `start_rate_hz` is
     given. Neither applies to a protocol. An unstable or unconverged result also raises a Python warning.
+    The result's `warnings` also say if the theory failed against Brian2 on a similar network.
     """
     prediction = predict_quietly(model, theory, recurrent_noise, start_rate_hz)
     if prediction.status != "ok":
@@ -41,4 +44,5 @@ def predict_quietly(
     with blas_threads_for(model.n_neurons):
         if model.protocol is not None:
             return predict_in_time(model, theory)
-        return predict_stationary(model, theory, recurrent_noise, start_rate_hz)
+        prediction = predict_stationary(model, theory, recurrent_noise, start_rate_hz)
+        return replace(prediction, warnings=(*prediction.warnings, *known_failures(prediction)))

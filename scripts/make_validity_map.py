@@ -3,7 +3,7 @@
     spikemoments study validity --full --out map
     python scripts/make_validity_map.py map
 
-It also prints the table of that page. Do both again when a theory changes.
+Do both again when a theory changes.
 """
 
 import sys
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from spikemoments.mnn.prediction import predict_quietly
+from spikemoments.mnn.stationary import predict_stationary
 from spikemoments.mnn.validity import MAP_FILE, place_of
 from spikemoments.validation import load_result
 from spikemoments.validation.studies.validity import N_NEURONS
@@ -26,7 +26,7 @@ FIELDS = ("seed", "wiring", "coupling", "tau_ms", "correlation", "cv")
 @cache
 def prediction_for(theory, *fields):
     model = network(**dict(zip(FIELDS, fields, strict=True)), n_neurons=N_NEURONS)
-    return predict_quietly(model, theory)
+    return predict_stationary(model, theory, None, 0.0)  # predict would consult the map that is being made
 
 
 def failure(row, limits):
@@ -66,27 +66,6 @@ def entry(row, limits):
     }
 
 
-def reach(rows):
-    """The radius up to which every network passed at every window, and the least at which one failed."""
-    radii = {one: [row["spectral_radius"] for row in rows if row["verdict"] == one] for one in ("pass", "fail")}
-    unsolved = [row["spectral_radius"] for row in rows if row["status"] != "ok"]
-    first_other = min((row["spectral_radius"] for row in rows if row["verdict"] != "pass"), default=np.inf)
-    passed = max((radius for radius in radii["pass"] if radius < first_other), default=None)
-    failed = min(radii["fail"] + unsolved, default=None)
-    return " / ".join("-" if radius is None else f"{radius:.2f}" for radius in (passed, failed))
-
-
-def print_table(rows):
-    families = {}
-    for row in rows:
-        if row["theory"] == "response" and row["coupling"]:
-            family = families.setdefault((row["wiring"], row["correlation"], row["tau_ms"]), {})
-            family.setdefault(row["cv"], []).append(row)
-    for (wiring, correlation, tau_ms), by_cv in sorted(families.items()):
-        synapses = f"{tau_ms:g} ms" if tau_ms else "jumps"
-        print(f"| {wiring} | {correlation:g} | {synapses} |", " | ".join(map(reach, by_cv.values())), "|")
-
-
 def main(folder):
     study = load_result(folder)
     if study.name != "validity" or not study.settings["full"] or study.findings["failures"]:
@@ -97,7 +76,6 @@ def main(folder):
     np.savez_compressed(ROOT / "mnn" / MAP_FILE, **{name: [one[name] for one in entries] for name in entries[0]})
     (plot,) = (block for block in study.page().body() if getattr(block, "name", "") == "response")
     plot.draw().savefig(ROOT / "docs" / "validity.png", dpi=80)
-    print_table(rows)
 
 
 if __name__ == "__main__":
