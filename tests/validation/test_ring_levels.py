@@ -45,7 +45,7 @@ def test_changes_confirmations_and_failed_points(monkeypatch, tmp_path):
         sides = {"theory": scores | {"shuffled_matched": scores["accuracy"] - 0.2}, "spikes": spikes}
         return engine.Outcome({f"{side}_{name}": one[name] for side, one in sides.items() for name in one})
 
-    study = run_with(monkeypatch, correlations.DESIGN, outcome_of)
+    study = run_with(monkeypatch, correlations.DESIGN._replace(n_seeds=3), outcome_of)
     found = study.findings
     assert found["spikes"]["wander_matched"]["change"]["direction"] == "rises"
     assert found["spikes"]["accuracy"]["change"]["direction"] == "no change"

@@ -35,8 +35,8 @@ class Design(NamedTuple):
     """The keyword of the study's `point` that is varied."""
     levels: tuple[float, ...]
     """Every second one, with the first and the last, is also simulated."""
-    n_seeds: int = 3
-    full_seeds: int = 6
+    n_seeds: int = 6
+    full_seeds: int = 16
     paths: int = PATHS
     trials: int = TRIALS
 
