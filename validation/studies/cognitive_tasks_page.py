@@ -108,6 +108,7 @@ def _body(study: Study) -> list[Block]:
         )
         for one in found["checkpoints"]
     ]
+    roc = Plot("confidence", "On the spiking decision trials.", partial(figures.confidence, study))
     return [
         Heading("Each task"),
         Plot("accuracy", "Bars are the 95% intervals of Brian2.", partial(figures.accuracy, study)),
@@ -115,8 +116,7 @@ def _body(study: Study) -> list[Block]:
         Text("A task without an error has no AUROC. The other theories and the untrained network have fewer trials."),
         Heading("Confidence"),
         Plot("difficulty", "Predicted confidence, and accuracy in Brian2.", partial(figures.difficulty, study)),
-        *[Plot("confidence", "On the spiking decision trials.", partial(figures.confidence, study))]
-        * (0 < found["confidence"]["n_errors"] < found["confidence"]["n_trials"]),
+        *([roc] if 0 < found["confidence"]["n_errors"] < found["confidence"]["n_trials"] else []),
         Heading("The three theories"),
         Text(
             f"All on the same first {settings['n_beside']} trials of each task, where Brian2 is right in "
