@@ -26,8 +26,8 @@ def strained_by_events(model: Model) -> Iterator[str]:
     size = np.max(abs(weights) * (rates > 0) / (model.neuron.v_threshold_mv - model.neuron.v_reset_mv), initial=0.0)
     if size > _LARGEST_EVENT + 1e-9:
         yield (
-            f"One Poisson event moves a voltage by {size:.0%} of the gap from reset to threshold; "
-            f"the theories take such drive as nearly Gaussian, and {_LARGEST_EVENT:.0%} counts as small."
+            f"One Poisson event moves a voltage by {100 * size:.3g}% of the gap from reset to threshold; "
+            f"the theories take such drive as nearly Gaussian, and up to {_LARGEST_EVENT:.0%} is small."
         )
 
 
@@ -38,7 +38,7 @@ def strained(model: Model, theory: str, weights: Any, rate: Floats) -> Iterator[
     reach = neuron.tau_m_ms / (neuron.tau_m_ms + model.synapses.tau_ms)
     largest = matrices.largest_in_rows(weights, rate > _FIRING) * reach
     if (size := float(np.max(largest / (neuron.v_threshold_mv - neuron.v_reset_mv)))) > 0.15 + 1e-9:
-        yield f"One spike moves a voltage by {size:.0%} of the gap from reset to threshold; 15% counts as small."
+        yield f"One spike moves a voltage by {100 * size:.3g}% of the gap from reset to threshold; up to 15% is small."
     if (correlation := _largest_correlation(model)) > 0.3:
         yield f"The input noise has correlations up to {correlation:.2f}; their transfer is linear up to about 0.3."
     if theory != "response" and coupled:

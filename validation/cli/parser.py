@@ -145,8 +145,9 @@ def _add_tasks(parser: argparse.ArgumentParser) -> Any:
 
 
 def _add_name(parser: argparse.ArgumentParser, known: dict[str, str]) -> None:
-    text = "; ".join(f"{name}: {meaning}" for name, meaning in known.items())
-    parser.add_argument("name", type=str.lower, choices=known, metavar="NAME", help=text)
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.description = "\n".join([f"{parser.description}\n", *(f"  {key:<17}{text}" for key, text in known.items())])
+    parser.add_argument("name", type=str.lower, choices=known, metavar="NAME", help="one of the above")
 
 
 def _add_tolerances(parser: argparse.ArgumentParser) -> None:

@@ -162,11 +162,12 @@ def _one_task(
 
 def _confidences(decisions: Outcomes, rng: np.random.Generator) -> dict[str, Any]:
     shuffled, sure = rng.permutation(decisions.expected.confidence), np.ones(len(decisions.trials))
+    ease = scores.ease(decisions.trials.task, decisions.trials.difficulty)
     return {
         "n_trials": len(sure),
         "n_errors": np.count_nonzero(~decisions.correct),
         "response": _own_confidence(decisions),
-        "difficulty": scores.metacognition(decisions, -decisions.trials.difficulty, None),
+        "difficulty": scores.metacognition(decisions, ease, None),
         "always_sure": scores.metacognition(decisions, sure, sure),
         "shuffled": scores.metacognition(decisions, shuffled, shuffled),
     }

@@ -8,7 +8,7 @@ from .. import plots
 from ..scoring.calibration import probability_bin
 from ..scoring.discrimination import type2_roc
 from .result import Study
-from .task_scores import share_of
+from .task_scores import ease, share_of
 
 _THEORIES = {"response": plots.BLUE, "classic": plots.ORANGE, "variance": plots.GREEN}
 
@@ -65,11 +65,11 @@ def difficulty(study: Study) -> Any:
 
 def confidence(study: Study) -> Any:
     trials = study.tables["trials"]
-    correct, sureness, hardness = (
-        trials[key][trials["decision"] == 1] for key in ("correct", "confidence", "difficulty")
+    correct, sureness, *levels = (
+        trials[key][trials["decision"] == 1] for key in ("correct", "confidence", "task", "difficulty")
     )
     figure, (roc, calibration) = plots.panels(2, 3.8, 8.5)
-    for label, rank, colour in (("predicted", sureness, plots.BLUE), ("difficulty alone", -hardness, plots.PINK)):
+    for label, rank, colour in (("predicted", sureness, plots.BLUE), ("difficulty alone", ease(*levels), plots.PINK)):
         roc.plot(*type2_roc(correct, rank), color=colour, label=label)
     roc.plot([0, 1], [0, 1], color=plots.GREY, label="always sure")
     roc.set(title="type-2 ROC", xlabel="share of wrong trials", ylabel="share of correct trials")

@@ -46,9 +46,15 @@ class Outcomes(NamedTuple):
     @property
     def hardest(self) -> Any:
         """The trials at the highest difficulty of their task."""
-        highest = np.full(len(self.trials.names), -np.inf)
-        np.maximum.at(highest, self.trials.task, self.trials.difficulty)
-        return self.trials.difficulty == highest[self.trials.task]
+        return ease(self.trials.task, self.trials.difficulty) == 0
+
+
+def ease(task: Any, difficulty: Floats) -> Floats:
+    """How far each trial lies below the highest difficulty of its task, so that tasks can be pooled."""
+    names, task = np.unique(task, return_inverse=True)
+    highest = np.full(len(names), -np.inf)
+    np.maximum.at(highest, task, difficulty)
+    return highest[task] - difficulty
 
 
 def auroc2_within(correct: Any, confidence: Floats, strata: Any) -> float:
