@@ -113,11 +113,11 @@ class Sampler:
         first = first if protocol is None else _FIRST_PROTOCOL_TRIALS
         self.looks = [n for k in range(30) if duration_s is None and (n := first * 2**k) < 0.8 * last] + [last]
         windows = units // last if duration_s is not None else min(units // last, usual)
-        self._read_ms = model.window_ms * np.arange(1, windows + 1) if protocol is None else protocol.read_ms
+        self.read_ms = model.window_ms * np.arange(1, windows + 1) if protocol is None else protocol.read_ms
 
     def run(self, progress: Progress) -> Iterator[Look]:
-        model, conditions, trial_ms = self._model, self._conditions, float(self._read_ms[-1])
-        counts: Counts = np.empty((self.looks[-1], conditions, len(self._read_ms), model.n_neurons), np.int32)
+        model, conditions, trial_ms = self._model, self._conditions, float(self.read_ms[-1])
+        counts: Counts = np.empty((self.looks[-1], conditions, len(self.read_ms), model.n_neurons), np.int32)
         with self._simulator as simulator:
             if simulator.backend == "numpy":
                 progress.notice(NO_COMPILER)
@@ -129,7 +129,7 @@ class Sampler:
                     f"simulating to {seconds:,.0f} s", simulator.run(indices, trial_ms), len(indices)
                 )
                 for k, trial in enumerate(trials, indices.start):
-                    counts[divmod(k, conditions)] = trial.spikes.counts_before(self._read_ms, model.window_ms)
+                    counts[divmod(k, conditions)] = trial.spikes.counts_before(self.read_ms, model.window_ms)
                     if k == 0:
                         raster = trial.spikes if model.protocol else _opening(trial.spikes)
                 run = Run(

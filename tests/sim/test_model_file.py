@@ -190,11 +190,11 @@ def test_sparse_weights_of_any_layout_equal_the_dense(make, weights, layout):
 def test_limits_of_a_large_network(make):
     large = make(sparse.eye_array(5000))
     assert large.covariance_neurons.tolist() == list(range(0, 5000, 100))
-    with pytest.raises(InputError, match="1,001 counts.*limit is 1,000"):
+    with pytest.raises(InputError, match=r"1,001 counts.*limit is 1,000"):
         dataclasses.replace(large, measured_neurons=range(1001))
     with pytest.raises(InputError, match="protocol is not possible"):
         dataclasses.replace(large, protocol=Protocol(read_ms=500))
-    with pytest.raises(InputError, match="input.correlation is -1e-05"):
+    with pytest.raises(InputError, match=r"input.correlation is -1e-05"):
         make(sparse.eye_array(5000), correlation=-1e-5)
     with pytest.raises(InputError, match=r"weights\[4999, 7\] is nan"):
         make(sparse.coo_array(([1, np.nan], ([3, 4999], [3, 7])), shape=(5000, 5000)))

@@ -92,7 +92,7 @@ def test_in_time(driven):
     counted = np.mean([trial.counts_before([50, 150], 50) for trial in trials], axis=(0, 2)) * 20
     np.testing.assert_allclose(predict(without_events(model)).rate_hz[0].mean(axis=1), counted, rtol=0.05)
     assert counted[1] > 2 * counted[0]
-    with pytest.raises(InputError, match="input.poisson"):  # nothing follows such a model as if it had no events
+    with pytest.raises(InputError, match=r"input.poisson"):  # nothing follows such a model as if it had no events
         Timeline(model, 1.0)
 
 
@@ -105,6 +105,6 @@ def test_numpy_fallback(driven, monkeypatch):
 
 
 def test_a_step_with_too_many_events_is_refused(driven):
-    with pytest.raises(InputError, match="dt_ms is 0.5.*input.poisson"):
+    with pytest.raises(InputError, match=r"dt_ms is 0.5.*input.poisson"):
         Simulator(driven([(1e7, 1e-4)]), dt_ms=0.5)
     assert Simulator(driven([(1e7, 1e-4)])).dt_ms == 0.02

@@ -33,7 +33,9 @@ def test_a_small_map(tmp_path):
 @pytest.mark.parametrize("wiring", validity_networks.WIRINGS)
 @pytest.mark.parametrize("cv", [0.2, 0.85])
 def test_a_weakly_coupled_network_has_the_radius_and_regularity_that_were_asked(wiring, cv):
-    found = predict(validity_networks.network(seed=1, **USUAL | {"wiring": wiring, "coupling": 0.05, "cv": cv}), "variance")
+    found = predict(
+        validity_networks.network(seed=1, **USUAL | {"wiring": wiring, "coupling": 0.05, "cv": cv}), "variance"
+    )
     assert found.spectral_radius == pytest.approx(0.05, rel=0.05)
     assert found.rate_hz.mean() == pytest.approx(validity_networks.RATE_HZ, rel=0.03)
     assert np.sqrt(found.count_covariance.trace() / found.rate_hz.sum() * 2) == pytest.approx(cv, rel=0.05)

@@ -92,9 +92,9 @@ def _remote(address: str) -> Any:
     except (ValueError, NotImplementedError) as error:
         raise InputError(f"scheduler {address!r} is no address such as tcp://host:8786: {error}") from None
     except Exception as error:  # what answers may be anything but Dask
-        cause = error.__cause__ or error
+        cause = str(error.__cause__ or error).rpartition(">: ")[2]  # without the name of Dask's object
         raise InputError(
-            f"the scheduler at {address} does not answer ({str(cause) or f'silent for {PATIENCE_S:g} s'}); "
+            f"the scheduler at {address} does not answer ({cause or f'silent for {PATIENCE_S:g} s'}); "
             "start it with `dask scheduler`, or leave out --scheduler to work on this machine"
         ) from None
 
