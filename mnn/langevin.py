@@ -8,7 +8,7 @@ result, backwards from each window, which costs N^2 a step for each output and n
 """
 
 from collections import deque
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from .timeline import Timeline
 _RUNAWAY_MEAN = 1e3
 _COARSE_SPACING = 0.2
 """In mV/ms. Tables that would be coarser leave out the inputs at which a neuron is silent."""
+_NO_SHARE = 1e-6
 _LEAD_IN_MS = 40.0
 """Uncoupled steps in which the noise becomes stationary."""
 
@@ -65,9 +66,13 @@ class Langevin:
         means = self._first_mean[:, None] + self._spacing * np.arange(rate_table.N_POINTS)
         self._table = rate_table.tabulate(model, means, self._usual_noise, step)
         self._correlation = model.input_correlation() if np.any(model.input.correlation) else None
+        self._shared_sd = np.zeros(model.n_neurons)
         if self._correlation is not None:
             values, vectors = np.linalg.eigh(self._correlation)
-            self._mixing = (vectors * np.sqrt(np.maximum(values, 0))).astype(np.float32)
+            if (shared := 1 - values[0]) > _NO_SHARE:  # the least eigenvalue is the part that no two neurons share
+                modes = values - values[0] > _NO_SHARE * shared / model.n_neurons
+                self._mixing = (vectors * np.sqrt((values - values[0]) / shared))[:, modes].astype(np.float32)
+                self._shared_sd = self._std * np.sqrt(shared / step) / self._spacing
 
     def _silent_mean(self) -> Floats:
         """The input below which each neuron's threshold is six SDs of its free membrane away."""
@@ -95,20 +100,22 @@ class Langevin:
         timeline, n, width = self.timeline, self.model.n_neurons, max(n_paths, 1)
         rng = np.random.default_rng([seed, condition])
         scaled_weights = (self._weights / (self._spacing * timeline.step_ms)).astype(np.float32)
-        draws, spikes = np.zeros((2, n, width), np.float32)
-        state = np.zeros((2, n, width), np.float32)
+        (draws, state), spikes = np.zeros((2, 2, n, width), np.float32), np.zeros((n, width), np.float32)
         filtered = deque([np.zeros((n, width), np.float32)] * (self._delay_steps + 1), maxlen=self._delay_steps + 1)
         mean_spikes, averages = np.zeros((timeline.n_steps, n)), np.zeros((timeline.n_steps, 5, n))
         counts, read_out = np.zeros((n, width), np.float32), np.zeros((len(timeline.in_read), len(outputs), width))
         mean_places, average = np.zeros((timeline.n_steps, n), np.float32), np.full(width, 1 / width, np.float32)
         # In the first step the stores fill at once, as they had long before.
-        constants, reading = np.ones((2, n), np.float32), timeline.in_read.sum(axis=0)
+        constants = np.array([np.ones(n), np.zeros(n), self._shared_sd], np.float32)
+        reading, shared = timeline.in_read.sum(axis=0), self._shared_sd.any()
         for step, driven in enumerate(((timeline.drives(condition) - self._first_mean) / self._spacing).astype("f")):
             places = scaled_weights @ filtered[0]
             places += driven[:, None]
             constants[1] = self._noise_weights @ (filtered[0] @ average) / timeline.step_ms - self._usual_noise
             if n_paths and step:
-                draws = self._draw(rng, n_paths, averages[step - 1])
+                rng.standard_normal(dtype=np.float32, out=draws[0])
+                if shared:
+                    draws[1] = self._mixing @ rng.standard_normal((self._mixing.shape[1], width), np.float32)
             rate_table.advance(self._table, constants, places, draws, state, spikes, averages[step])
             constants[0], mean_spikes[step], mean_places[step] = self._uptake, spikes @ average, places @ average
             if step >= timeline.first_coupled:
@@ -118,16 +125,6 @@ class Langevin:
                 if not timeline.in_read[read, step + 1 : step + 2].any():
                     read_out[read], counts[:] = outputs @ counts, 0
         return Paths(mean_spikes, read_out, averages, self._bounded and bool(mean_places.max() < rate_table.N_POINTS))
-
-    def _draw(self, rng: np.random.Generator, n_paths: int, averages: Floats) -> Any:
-        own = rng.standard_normal((self.model.n_neurons, n_paths), np.float32)
-        if self._correlation is None:
-            return own
-        # The share of each neuron's noise, in amplitude, that follows the external noise linearly.
-        passed = averages[0] / self._spacing * self._std / np.sqrt(self.timeline.step_ms)
-        share = np.minimum(passed / np.maximum(averages[2], 1e-30), 1.0)[:, None]
-        shared = self._mixing @ rng.standard_normal(own.shape, np.float32)
-        return (np.sqrt(1 - share**2) * own + share * shared).astype(np.float32)
 
     def covariance(self, paths: Paths, read: int, outputs: Floats) -> Floats:
         """The covariance of `outputs @ counts` in one window, by the adjoint of the linearised steps."""

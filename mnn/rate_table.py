@@ -86,17 +86,26 @@ def tabulate(model: Model, means: Floats, poisson_noise: Floats, step_ms: float)
 
 
 @kernel
+def _own_noise(noise: float, kick: float, kept: float, slow: float, fast: float) -> tuple[float, float]:
+    """The draw's two factors, less the variance that shared noise brings at the lowest and the highest frequency."""
+    per_kick = (1 + 4 * np.sqrt(kept) + kept) / 6  # (1 - kept) memory / step, by Simpson's rule
+    low, high = np.sqrt(max(noise**2 - slow, 0.0)), np.sqrt(max((noise + kick / per_kick) ** 2 - fast, 0.0))
+    return np.float32(low), np.float32((high - low) * per_kick)
+
+
+@kernel
 def advance(
     table: Floats, constants: Floats, places: Floats, draws: Floats, state: Floats, spikes: Floats, averages: Floats
 ) -> None:
     """One step of every path. Arrays are `[neuron, path]`, in single precision.
 
-    `places` is the input's place in the table. `constants[:, neuron]` are the store's uptake a step and the
-    recurrent noise beyond the table's; `state` holds store and phase. `averages[:, neuron]` gets the paths' mean
-    of the slopes of spikes and capacity (by place), and of the last three columns.
+    `places` is the input's place in the table. `constants[:, neuron]` are the store's uptake a step, the
+    recurrent noise beyond the table's, and the SD of the shared noise in places. `draws` holds the neuron's own normal
+    draws and the shared ones, which act linearly, as input. `state` holds store and phase. `averages[:, neuron]` gets
+    the paths' mean of the slopes of spikes and capacity (by place), and of the last three columns.
     """
     for i in range(places.shape[0]):
-        rows, uptake, extra_noise = table[i], constants[0, i], constants[1, i]
+        rows, uptake, extra_noise, shared_sd = table[i], constants[0, i], constants[1, i], constants[2, i]
         by_place = capacity_by_place = noise_squared = phase_noise = phase_kept = 0.0
         for k in range(places.shape[1]):
             place = places[i, k] if places[i, k] > 0 else np.float32(0)
@@ -106,16 +115,20 @@ def advance(
             slope, capacity_slope = rows[above, 0] - rows[j, 0], rows[above, 2] - rows[j, 2]
             noise = rows[j, 3] + part * (rows[above, 3] - rows[j, 3])
             kick = rows[j, 4] + part * (rows[above, 4] - rows[j, 4])
+            noise_squared += noise * noise
+            phase_noise += kick
+            if shared_sd > 0:
+                slow, fast = slope * shared_sd, (slope - uptake * capacity_slope) * shared_sd
+                noise, kick = _own_noise(noise, kick, rows[j, 5], slow * slow, fast * fast)
+                part += shared_sd * draws[1, i, k]
             stored = uptake * (rows[j, 2] + part * capacity_slope - state[0, i, k])
-            phase = rows[j, 5] * state[1, i, k] + kick * draws[i, k]
+            phase = rows[j, 5] * state[1, i, k] + kick * draws[0, i, k]
             expected = rows[j, 0] + part * slope + extra_noise * rows[j, 1]
-            spikes[i, k] = expected - stored + noise * draws[i, k] + phase - state[1, i, k]
+            spikes[i, k] = expected - stored + noise * draws[0, i, k] + phase - state[1, i, k]
             state[0, i, k] += stored
             state[1, i, k] = phase
             by_place += slope
             capacity_by_place += capacity_slope
-            noise_squared += noise * noise
-            phase_noise += kick
             phase_kept += rows[j, 5]
         n = places.shape[1]
         averages[0, i], averages[1, i] = by_place / n, capacity_by_place / n
