@@ -56,7 +56,7 @@ def strained_at_fixed_point(model: Model, theory: str, solution: Solution, radiu
     rate, variance = point.slopes.rate, point.slopes.variance
     firing = rate > _FIRING
     if radius > 0.5:
-        yield f"The coupling is strong: K has spectral radius {radius:.2f}, and above 0.5 errors grow quickly."
+        yield f"The coupling is strong: K has spectral radius {radius:.2f}, and above 0.5 errors can grow quickly."
     if theory != "response":
         # A renewal count has about (1 - CV^4) / 6 more variance than its long-window value.
         excess = (1 - np.minimum(variance[firing] / rate[firing], 1) ** 2) / 6
