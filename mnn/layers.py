@@ -1,5 +1,7 @@
 """The moment activation and a recurrent layer for torch, on the Numba kernels. They need the extra `train`."""
 
+from functools import reduce
+from operator import iadd
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,10 +22,11 @@ RATE_UNIT = 1 / 16
 """Spikes per ms. With a power of two, weights change units without rounding."""
 
 _DEFAULT_NEURON = LIF()
+_DTYPES = {torch.float32: np.float32, torch.float64: np.float64}
 
 
 def _array(tensor: Tensor) -> Any:
-    if tensor.device.type != "cpu" or tensor.dtype not in (torch.float32, torch.float64):
+    if not tensor.is_cpu or tensor.dtype not in _DTYPES:
         raise InputError(f"a tensor is {tensor.dtype} on {tensor.device}, but must be float32 or float64 on the CPU")
     return tensor.detach().numpy()
 
@@ -50,19 +53,21 @@ class _Activation(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, *by_output: Tensor | None) -> tuple[Tensor | None, ...]:
         slopes, (mean, std) = ctx.slopes, ctx.saved_tensors
+        given = {k: _array(one).astype(np.float64) for k, one in enumerate(by_output) if one is not None}
+        if not given:
+            return None, None, None
 
-        def chain(tensor: Tensor, factor: Any, *rows: Any) -> Tensor:
-            total = np.zeros_like(rows[0])
-            for given, row in zip(by_output, rows, strict=True):
-                if given is not None:
-                    total += _array(given) * row
-            return torch.from_numpy(np.asarray(factor * total)).sum_to_size(tensor.shape).to(tensor.dtype)
+        def chain(tensor: Tensor, rows: Any, factor: Any = None) -> Tensor:
+            total = reduce(iadd, (one * rows[k] for k, one in given.items()))
+            if factor is not None:
+                total *= factor
+            return torch.from_numpy(np.asarray(total, _DTYPES[tensor.dtype])).sum_to_size(tensor.shape)
 
         by_mean = slopes.gain, slopes.variance_by_mean, slopes.gain_by_mean
         by_noise = slopes.rate_by_noise, slopes.variance_by_noise, slopes.gain_by_noise
         return (
-            chain(mean, 1, *by_mean) if ctx.needs_input_grad[0] else None,
-            chain(std, 2 * _array(std), *by_noise) if ctx.needs_input_grad[1] else None,
+            chain(mean, by_mean) if ctx.needs_input_grad[0] else None,
+            chain(std, by_noise, 2 * _array(std)) if ctx.needs_input_grad[1] else None,
             None,
         )
 

@@ -3,7 +3,8 @@
     pip install --no-deps moment-neural-network==0.2.1 erfi_pytorch
     python scripts/benchmark_training.py
 
-Both sides get the same tensors, and give the gradient of the summed rate and variance by mean and by std.
+Both sides get the same tensors, and give the gradient of the summed rate and variance by mean and by std. They take
+turns, and each keeps its best time.
 """
 
 import timeit
@@ -35,10 +36,10 @@ def main():
     std = torch.empty(BATCH, N_NEURONS).uniform_(0.3, 10).requires_grad_()
     for threads in sorted({1, available_cores()}):
         torch.set_num_threads(threads)
-        ours = seconds(moment_activation, mean, std, 100)
         for name, peer in PEERS.items():
             difference = (peer(mean, std)[0] - moment_activation(mean, std).rate).abs().max().item()
-            theirs = seconds(peer, mean, std, 100)
+            rounds = [[seconds(one, mean, std, 30) for one in (moment_activation, peer)] for _ in range(5)]
+            ours, theirs = map(min, zip(*rounds, strict=True))
             print(
                 f"{BATCH} x {N_NEURONS}, {threads} torch thread(s): {ours * 1e3:.2f} ms against {theirs * 1e3:.1f} ms "
                 f"({name}), {theirs / ours:.0f} times faster; rates differ by at most {1000 * difference:.2g} Hz"

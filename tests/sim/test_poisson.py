@@ -80,8 +80,13 @@ def test_every_theory_takes_the_mean_and_variance_of_the_events(driven):
 def test_response_corrects_for_the_size_of_events_beside_shared_white_noise(driven):
     sources = [(np.linspace(3500, 5000, 40), 0.3), (1000, np.linspace(-0.8, -0.6, 40))]
     model, options = driven(sources, 0.4, 1, correlation=0.2), {"tolerances": Tolerances(rate=0.01), "workers": 1}
-    assert validate(model, duration_s=1280, **options).verdict == "pass"
-    assert validate(model, duration_s=1280, recurrent_noise="rate", **options).checks["rate"].verdict != "pass"
+    result = validate(model, duration_s=1280, **options)
+    assert result.verdict == "pass"
+    corrected, diffusion = (
+        abs(one.rate_hz.mean() - result.measured.rate_hz.mean())
+        for one in (result.predicted, predict(model, recurrent_noise="rate"))
+    )
+    assert corrected < diffusion / 2
     assert validate(model, predict(driven([], 0.4, 1)), duration_s=40, **options).verdict == "fail"
 
 

@@ -87,7 +87,8 @@ def test_json_keys(command, root):
 
 
 def test_every_example_predicts(command, root):
-    examples = sorted(set((root / "examples").glob("*.toml")) - {root / "examples/brunel.toml"})  # it has its own test
+    # Brunel's network and the sweep files have tests of their own.
+    examples = [path for path in (root / "examples").glob("*.toml") if not path.name.startswith(("brunel", "sweep"))]
     assert len(examples) >= 4
     assert [command("predict", path)[0] for path in examples] == [0] * len(examples)
 

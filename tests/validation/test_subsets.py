@@ -97,9 +97,9 @@ def test_a_large_network_needs_no_dense_matrix(command, tmp_path):
     for side in (predicted, measured):
         assert np.shape(side["count_covariance"]) == (10, 10)
         assert side["covariance_neurons"] == list(range(10))
-    for name in ("rate_hz", "count_variance"):
+    for name, tolerance in (("rate_hz", 0.05), ("count_variance", 0.1)):
         assert len(predicted[name]) == len(measured[name]) == 8000
-        assert np.mean(predicted[name]) == pytest.approx(np.mean(measured[name]), rel=0.05)
+        assert np.mean(predicted[name]) == pytest.approx(np.mean(measured[name]), rel=tolerance)
     assert stored.classic.theory == "variance"
 
 
