@@ -1,6 +1,7 @@
 """`train cognitive-tasks`: train in a folder, or go on from the checkpoint that it holds."""
 
 import os
+import sys
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
@@ -91,7 +92,8 @@ def _train(
         if error.name != "torch":
             raise
         raise InputError(
-            'training needs torch: run pip install ".[train]" in the spikemoments folder, or pip install torch'
+            f"training needs torch: run {sys.executable} -m pip install torch, "
+            'or pip install ".[train]" in the spikemoments folder'
         ) from None
 
     done, began = state.update if state else 0, time.monotonic()
