@@ -86,7 +86,7 @@ def tabulate(model: Model, means: Floats, poisson_noise: Floats, step_ms: float)
 
 
 @kernel
-def _own_noise(noise: float, kick: float, kept: float, slow: float, fast: float) -> tuple[float, float]:
+def _own_noise(noise: float, kick: float, kept: float, slow: float, fast: float) -> tuple[np.float32, np.float32]:
     """The draw's two factors, less the variance that shared noise brings at the lowest and the highest frequency."""
     per_kick = (1 + 4 * np.sqrt(kept) + kept) / 6  # (1 - kept) memory / step, by Simpson's rule
     low, high = np.sqrt(max(noise**2 - slow, 0.0)), np.sqrt(max((noise + kick / per_kick) ** 2 - fast, 0.0))
