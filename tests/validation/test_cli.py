@@ -12,7 +12,7 @@ import pytest
 
 from spikemoments.mnn import predict
 from spikemoments.sim import load_model
-from spikemoments.validation import load_result, save_result
+from spikemoments.validation import load_result, save_result, suite
 
 
 def strict(text):
@@ -24,7 +24,10 @@ def within(old, new):
     return all(within(value, new[key]) for key, value in old.items()) if isinstance(old, dict) else old == new
 
 
-def test_the_suite_passes_and_its_controls_fail(command, tmp_path):
+def test_the_suite_passes_and_its_controls_fail(command, tmp_path, monkeypatch):
+    """Without the ring, which takes minutes to pass. test_studies.py has a shorter run of it."""
+    models = {name: model for name, model in suite.suite_models().items() if model.protocol is None}
+    monkeypatch.setattr(suite, "suite_models", lambda: models)
     status, output, _ = command("validate", "--json")
     result = strict(output)
     assert (status, result["verdict"]) == (0, "pass")

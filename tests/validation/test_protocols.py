@@ -94,7 +94,8 @@ def test_cues_and_synapses_start_on_time(make, monkeypatch, compiler):
 
 
 def test_a_users_protocol_validates_and_a_late_cue_fails(command, root, tmp_path):
-    status, output, _ = command("validate", root / "examples/pulses.toml", "--json", "--out", "r")
+    options = "--json", "--out", "r", "--tolerance-choice", 0.06  # half of it would take four times the trials
+    status, output, _ = command("validate", root / "examples/pulses.toml", *options)
     result = json.loads(output)
     assert status == 0
     assert np.shape(result["predicted"]["rate_hz"]) == np.shape(result["measured"]["rate_hz_se"]) == (2, 2, 6)

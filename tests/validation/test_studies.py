@@ -8,7 +8,7 @@ import pytest
 
 from spikemoments.mnn import angles, classic_ring, predict, reservoir
 from spikemoments.sim import load_model
-from spikemoments.validation import load_result, save_result, score, validate
+from spikemoments.validation import load_result, save_result, score, suite, validate
 from spikemoments.validation.progress import Progress
 from spikemoments.validation.studies import emergence, introspection, published_ring, ring, working_memory
 from spikemoments.validation.studies.result import Settings
@@ -46,6 +46,13 @@ def test_the_fast_classic_course_follows_the_reference(correlated):
     )
     np.testing.assert_allclose(fast.mean, slow.mean, atol=0.01)
     np.testing.assert_allclose(np.linalg.det(fast.covariance), np.linalg.det(slow.covariance), rtol=0.02)
+
+
+def test_a_short_run_of_the_suites_ring_agrees():
+    checks = validate(suite._working_memory(), duration_s=600).checks
+    assert "fail" not in {check.verdict for check in checks.values()}
+    assert checks["rate"].value < 0.03
+    assert checks["angle_sd"].value < 0.1
 
 
 def test_an_angles_checks_fail_for_half_the_noise():
