@@ -94,6 +94,7 @@ def test_the_same_input_gives_the_same_spikes_at_the_right_rate(make):
     assert rates_hz([spikes])[0] == pytest.approx(1000 * moment_activation(0.5, 4).rate, rel=0.015)
 
 
+@pytest.mark.slow
 def test_phase_of_the_susceptibility(make):
     """A clock drives noisy neurons through a slow synapse; the first harmonic of that current is a sinusoid."""
     weights = np.zeros((40, 40))

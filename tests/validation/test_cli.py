@@ -24,9 +24,13 @@ def within(old, new):
     return all(within(value, new[key]) for key, value in old.items()) if isinstance(old, dict) else old == new
 
 
-def test_the_suite_passes_and_its_controls_fail(command, tmp_path, monkeypatch):
-    """Without the ring, which takes minutes to pass. test_studies.py has a shorter run of it."""
-    models = {name: model for name, model in suite.suite_models().items() if model.protocol is None}
+@pytest.mark.parametrize(
+    "left_out",
+    [("working memory", "decision 0.02", "decision 0.04", "decision 0.07"), pytest.param((), marks=pytest.mark.slow)],
+    ids=["most", "whole"],
+)
+def test_the_suite_passes_and_its_controls_fail(command, tmp_path, monkeypatch, left_out):
+    models = {name: model for name, model in suite.suite_models().items() if name not in left_out}
     monkeypatch.setattr(suite, "suite_models", lambda: models)
     status, output, _ = command("validate", "--json")
     result = strict(output)

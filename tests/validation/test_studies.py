@@ -8,7 +8,7 @@ import pytest
 
 from spikemoments.mnn import angles, classic_ring, predict, reservoir
 from spikemoments.sim import load_model
-from spikemoments.validation import load_result, save_result, score, suite, validate
+from spikemoments.validation import load_result, save_result, score, validate
 from spikemoments.validation.progress import Progress
 from spikemoments.validation.studies import emergence, introspection, published_ring, ring, working_memory
 from spikemoments.validation.studies.result import Settings
@@ -29,6 +29,7 @@ def test_train_ring_writes_a_model_that_remembers(command, tmp_path):
     assert load_model(tmp_path / "a/model.toml") == model == load_result(tmp_path / "a").model
 
 
+@pytest.mark.slow
 def test_the_published_ring_is_unstable_and_has_few_attractors():
     found = ring.train_ring(seed=900, recipe="published").findings
     assert not found["stable"]
@@ -37,6 +38,7 @@ def test_the_published_ring_is_unstable_and_has_few_attractors():
 
 
 @pytest.mark.parametrize("correlated", [True, False])
+@pytest.mark.slow
 def test_the_fast_classic_course_follows_the_reference(correlated):
     trained = reservoir.train(reservoir.RECIPES["published"], 900)
     trial, reads = classic_ring.draw_trial(trained, 1.2, 0, 0), [500, 2000]
@@ -46,13 +48,6 @@ def test_the_fast_classic_course_follows_the_reference(correlated):
     )
     np.testing.assert_allclose(fast.mean, slow.mean, atol=0.01)
     np.testing.assert_allclose(np.linalg.det(fast.covariance), np.linalg.det(slow.covariance), rtol=0.02)
-
-
-def test_a_short_run_of_the_suites_ring_agrees():
-    checks = validate(suite._working_memory(), duration_s=600).checks
-    assert "fail" not in {check.verdict for check in checks.values()}
-    assert checks["rate"].value < 0.03
-    assert checks["angle_sd"].value < 0.1
 
 
 def test_an_angles_checks_fail_for_half_the_noise():
@@ -83,12 +78,14 @@ def test_working_memory(tmp_path):
     assert found["confidences"]["spike_wander"]["within_r"]["ci"][0] > 0.1
 
 
+@pytest.mark.slow
 def test_published_ring(tmp_path):
     found = saved(published_ring.run(SETTINGS, published_ring.Size(2, 64, (500, 900, 1000))), tmp_path)
     assert found["spikes"]["determinant"]["value"] > 0.25
     assert abs(found["spikes"]["shuffled"]["value"]) < 0.25
 
 
+@pytest.mark.slow
 def test_introspection(tmp_path, monkeypatch):
     monkeypatch.delitem(introspection.SUBJECTS, "ring")
     found = saved(introspection.run(SETTINGS, trials=64), tmp_path)["decision"]

@@ -76,6 +76,7 @@ def test_wrong_variances_and_choices_fail(root):
     assert validate(model, sure).checks["choice"].verdict == "fail"
 
 
+@pytest.mark.slow
 def test_repeated_looks_do_not_pass_a_theory_just_outside_the_tolerance(make):
     model = make(40, window_ms=50)
     right = predict(model)
@@ -111,6 +112,7 @@ def test_silent_neurons_are_named(make):
     assert validate(make(40, -5), predict(make(40))).verdict == "fail"
 
 
+@pytest.mark.slow
 def test_intervals_cover(dense):
     """The truth is a long run with another seed."""
     model, upper = replace(dense, window_ms=200), np.triu_indices(40, 1)
