@@ -1,8 +1,8 @@
 """Moment theory: what a LIF network's spike counts should do. Nothing here imports Brian2."""
 
-from .activation import Activation, ActivationDerivatives, moment_activation, moment_derivatives
+from .neurons.activation import Activation, ActivationDerivatives, moment_activation, moment_derivatives
 from .prediction import predict
-from .result import Prediction
+from .results.prediction import Prediction
 
 __all__ = [
     "Activation",

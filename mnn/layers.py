@@ -14,7 +14,8 @@ from ..sim import checks
 from ..sim.checks import PerNeuron
 from ..sim.errors import InputError
 from ..sim.model import LIF, Input, Model, Synapses
-from . import activation, recurrence
+from .dynamics import recurrence
+from .neurons import activation
 
 __all__ = ["Moments", "Recurrent", "RecurrentOutput", "moment_activation"]
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 from ..sim import checks
 from ..sim.errors import InputError
 from ..sim.model import Model, require_model
-from .result import Prediction
-from .stationary import predict_stationary
-from .threads import blas_threads_for
-from .time_course import predict_in_time
-from .validity import known_failures
+from .dynamics.time_course import predict_in_time
+from .numerics.threads import blas_threads_for
+from .results.prediction import Prediction
+from .results.validity import known_failures
+from .stationary.solver import predict_stationary
 
 THEORIES = ("response", "classic", "variance")
 

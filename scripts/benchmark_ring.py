@@ -12,9 +12,10 @@ import numba
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from spikemoments.mnn import angles, reservoir
-from spikemoments.mnn.classic_ring import BATCH, TRIAL_STEPS, draw_trial, run_fast, run_reference
-from spikemoments.mnn.threads import map_in_order
+from spikemoments.mnn.numerics.threads import map_in_order
+from spikemoments.mnn.results import angles
+from spikemoments.mnn.rings import reservoir
+from spikemoments.mnn.rings.classic_ring import BATCH, TRIAL_STEPS, draw_trial, run_fast, run_reference
 
 RECIPE = reservoir.RECIPES["published"]
 

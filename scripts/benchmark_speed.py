@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 from spikemoments.mnn import moment_activation, predict
 from spikemoments.sim import Input, Model, Synapses, gaussian_weights, simulate_spikes
-from spikemoments.sim.processes import available_cores
+from spikemoments.sim.fast.processes import available_cores
 from spikemoments.validation import validate
 
 

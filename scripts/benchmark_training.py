@@ -15,7 +15,7 @@ from mnn.mnn_core.torch_activation import mnn_activation_without_correlation
 
 from spikemoments.mnn.layers import moment_activation
 from spikemoments.mnn.tasks.training import BATCH
-from spikemoments.sim.processes import available_cores
+from spikemoments.sim.fast.processes import available_cores
 
 N_NEURONS = 128
 PEERS = {"native torch": mnn_activation_without_correlation, "NumPy-backed": mnn_activate_no_rho}

@@ -8,8 +8,8 @@ from collections import Counter
 import numpy as np
 
 from spikemoments.mnn import moment_activation
-from spikemoments.mnn.stability import spectral_radius
-from spikemoments.mnn.validity import known_failures
+from spikemoments.mnn.results.validity import known_failures
+from spikemoments.mnn.stationary.stability import spectral_radius
 from spikemoments.sim import LIF, Input, Model, Synapses, gaussian_weights, sparse_ei_weights
 from spikemoments.validation.studies.validity import try_theories
 

@@ -1,8 +1,8 @@
-"""Write mnn/activation_table.npy from high-precision quadrature. Takes a few minutes.
+"""Write mnn/neurons/activation_table.npy from high-precision quadrature. Takes a few minutes.
 
     python scripts/make_activation_table.py
 
-mnn/activation_kernels.py says what the table holds. Its axes are (group, piece, power, function): two groups of
+activation_kernels.py says what the table holds. Its axes are (group, piece, power, function): two groups of
 three functions, padded to four so that one vector instruction serves a group.
 """
 
@@ -11,7 +11,7 @@ from pathlib import Path
 import mpmath as mp
 import numpy as np
 
-from spikemoments.mnn.reference import g, h, integral_below, integral_of_h
+from spikemoments.mnn.neurons.reference import g, h, integral_below, integral_of_h
 
 mp.mp.dps = 60
 SCALE, PIECES, DEGREE = 4, 64, 8  # the first two as in the kernels
@@ -41,7 +41,7 @@ def fit(sign, piece):
 def main():
     pieces = [fit(-1, piece) for piece in range(PIECES)] + [fit(1, piece) for piece in range(PIECES_ABOVE)]
     table = np.array(pieces).reshape(len(pieces), DEGREE + 1, 2, 4).transpose(2, 0, 1, 3)
-    np.save(Path(__file__).parents[1] / "mnn" / "activation_table.npy", np.ascontiguousarray(table))
+    np.save(Path(__file__).parents[1] / "mnn/neurons/activation_table.npy", np.ascontiguousarray(table))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Write mnn/validity_map.npz, which `predict` consults, and the figure of docs/validity.md.
+"""Write mnn/results/validity_map.npz, which `predict` consults, and the figure of docs/validity.md.
 
     spikemoments study validity --full --out map
     python scripts/make_validity_map.py map
@@ -13,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from spikemoments.mnn.stationary import predict_stationary
-from spikemoments.mnn.validity import MAP_FILE, place_of
+from spikemoments.mnn.results.validity import MAP_FILE, place_of
+from spikemoments.mnn.stationary.solver import predict_stationary
 from spikemoments.validation import load_result
 from spikemoments.validation.studies.validity import N_NEURONS
 from spikemoments.validation.studies.validity_networks import network
@@ -73,7 +73,9 @@ def main(folder):
     table = study.tables["map"]
     rows = [dict(zip(table, row, strict=True)) for row in zip(*(one.tolist() for one in table.values()), strict=True)]
     entries = [entry(row, study.settings["tolerances"]) for row in rows if row["status"] == "ok"]
-    np.savez_compressed(ROOT / "mnn" / MAP_FILE, **{name: [one[name] for one in entries] for name in entries[0]})
+    np.savez_compressed(
+        ROOT / "mnn/results" / MAP_FILE, **{name: [one[name] for one in entries] for name in entries[0]}
+    )
     (plot,) = (block for block in study.page().body() if getattr(block, "name", "") == "response")
     plot.draw().savefig(ROOT / "docs" / "validity.png", dpi=80)
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from spikemoments.mnn import moment_activation, predict
 from spikemoments.sim import LIF, Input, Model, Readout, Synapses, gaussian_weights, sparse_ei_weights
-from spikemoments.sim.simulator import Simulator
+from spikemoments.sim.fast.simulator import Simulator
 from spikemoments.validation import Tolerances, simulate
 from spikemoments.validation.comparison import Comparison
 from spikemoments.validation.estimators import CountSample, correlation_of

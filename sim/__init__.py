@@ -1,11 +1,11 @@
 """The network and its spikes. Nothing here knows any moment theory."""
 
 from .errors import InputError, SimulationError
-from .generators import gaussian_weights, sparse_ei_weights
+from .fast.simulator import simulate_spikes
+from .io.model_file import load_model, save_model
+from .io.spike_file import load_spikes, save_spikes
 from .model import LIF, Cue, Input, Model, Poisson, Protocol, Readout, Synapses
-from .model_file import load_model, save_model
-from .simulator import simulate_spikes
-from .spike_file import load_spikes, save_spikes
+from .model.generators import gaussian_weights, sparse_ei_weights
 from .spikes import Spikes
 
 __all__ = [

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..mnn.angles import INTERVAL, inside
-from ..mnn.result import Prediction
+from ..mnn.results.angles import INTERVAL, inside
+from ..mnn.results.prediction import Prediction
 from ..sim.checks import Floats
 from ..sim.model import Model
 from .bounds import Bounds, largest_bounds, median_bounds, rms_bounds

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from ..mnn.angles import spread_of_samples, wrap
+from ..mnn.results.angles import spread_of_samples, wrap
 from ..sim.checks import Floats
 from ..sim.spikes import Counts
 

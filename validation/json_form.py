@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..mnn.result import Prediction
+from ..mnn.results.prediction import Prediction
 from ..sim.model import Model
 from ..sim.spikes import Spikes
 from .measurement import Measurement

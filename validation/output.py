@@ -13,7 +13,7 @@ from typing import Any
 import jinja2
 
 from ..sim import InputError, Model, load_model, save_model
-from ..sim.files import write_atomically
+from ..sim.io.files import write_atomically
 from . import storage
 from .blocks import Plot
 from .json_form import to_json

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import tomli_w
 
-from ..mnn.result import Prediction
+from ..mnn.results.prediction import Prediction
+from ..sim.io.model_file import document_of, model_files
 from ..sim.model import Model
-from ..sim.model_file import document_of, model_files
 from . import plots
 from .blocks import Block, Cell, Details, Heading, Note, Page, Plot, Table, Text, number, with_interval
 from .estimators import correlation_of

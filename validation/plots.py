@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..mnn.result import Prediction
+from ..mnn.results.prediction import Prediction
 from ..sim.checks import Floats
 from ..sim.model import Model
 from ..sim.spikes import Spikes

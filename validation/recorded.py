@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..mnn.result import Prediction
+from ..mnn.results.prediction import Prediction
 from ..sim import checks
 from ..sim.checks import Floats
 from ..sim.model import Model, require_model

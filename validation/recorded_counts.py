@@ -8,7 +8,7 @@ import numpy as np
 from ..sim import checks
 from ..sim.checks import Floats
 from ..sim.errors import InputError
-from ..sim.spike_file import MOST_NEURONS
+from ..sim.io.spike_file import MOST_NEURONS
 from ..sim.spikes import Counts, Spikes, window_index
 from .block_sample import BLOCK_MS, BlockSample
 from .recording import Ids, Recording, Trial, spans

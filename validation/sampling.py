@@ -9,8 +9,8 @@ import numpy as np
 
 from ..sim import checks
 from ..sim.errors import InputError
+from ..sim.fast.simulator import NO_COMPILER, Simulator
 from ..sim.model import Model
-from ..sim.simulator import NO_COMPILER, Simulator
 from ..sim.spikes import Counts, Spikes
 from .estimators import MOST_GROUPS, CountSample
 from .progress import Progress

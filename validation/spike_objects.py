@@ -10,7 +10,7 @@ import numpy as np
 
 from ..sim import checks
 from ..sim.errors import InputError
-from ..sim.spike_file import checked_trials, require_few_enough
+from ..sim.io.spike_file import checked_trials, require_few_enough
 from ..sim.spikes import Spikes
 from .recording import Recording, Trial, in_ms
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..sim import files, spike_file
 from ..sim.errors import InputError
+from ..sim.io import files, spike_file
 from .recording import Hints, Recording
 from .spike_objects import recording_in_objects, recording_of_spikes
 from .spike_table import Labels, Rows, recording_of, rows_in_memory

@@ -9,7 +9,7 @@ import numpy as np
 from ..sim import checks
 from ..sim.checks import Floats
 from ..sim.errors import InputError
-from ..sim.spike_file import require_few_enough
+from ..sim.io.spike_file import require_few_enough
 from .recording import Hints, Ids, Recording, Trial, in_ms, spans
 from .spike_columns import Roles, ms_per_unit, required_roles
 

@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from ..sim import files
 from ..sim.checks import MAX_MAGNITUDE, Floats
 from ..sim.errors import InputError
-from ..sim.spike_file import require_few_enough
+from ..sim.io import files
+from ..sim.io.spike_file import require_few_enough
 from .recording import Hints
 from .scoring import cells
 from .scoring.table import plain_name

@@ -22,11 +22,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..sim import files
-from ..sim.array_file import DAMAGED
 from ..sim.errors import InputError
+from ..sim.io import files
+from ..sim.io.array_file import DAMAGED
+from ..sim.io.model_file import document_of, format_of, model_from
 from ..sim.model import Model
-from ..sim.model_file import document_of, format_of, model_from
 
 FORMAT_VERSION = 2
 FILE_NAME = "arrays.npz"

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..mnn import reservoir
+from ..mnn.rings import reservoir
 from ..sim import Input, Model, Synapses, gaussian_weights, sparse_ei_weights
 from .studies.decision import decision_network
 from .studies.ring import with_cues

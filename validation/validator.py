@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..mnn.prediction import predict_quietly
-from ..mnn.result import Prediction
+from ..mnn.results.prediction import Prediction
 from ..sim.errors import InputError
 from ..sim.model import Model
 from .comparison import FEWEST_SPIKES, Comparison

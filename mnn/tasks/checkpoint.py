@@ -14,10 +14,11 @@ from typing import Any
 
 import numpy as np
 
-from ...sim import checks, files
-from ...sim.array_file import DAMAGED
+from ...sim import checks
 from ...sim.checks import Floats
 from ...sim.errors import InputError
+from ...sim.io import files
+from ...sim.io.array_file import DAMAGED
 from .network import TaskNetwork, Weights
 from .trials import N_OUTPUTS, N_SENSORY
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from ...sim.checks import Floats
 from ...sim.model import Model
-from .. import classic_course
-from ..angles import angle_of, wrap
-from ..langevin import Langevin
-from ..threads import blas_threads_for, map_in_order
+from ..dynamics import classic_course
+from ..dynamics.langevin import Langevin
+from ..numerics.threads import blas_threads_for, map_in_order
+from ..results.angles import angle_of, wrap
 from .network import TaskNetwork, equally_long
 from .trials import TOLERANCE_RAD, Trials
 

@@ -10,8 +10,8 @@ import numpy as np
 from ...sim.checks import Floats
 from ...sim.errors import InputError
 from ...sim.model import LIF, Cue, Input, Model, Protocol, Readout, Synapses
-from .. import recurrence
-from ..angles import angle_of
+from ..dynamics import recurrence
+from ..results.angles import angle_of
 from .trials import PREFERRED_RAD, STEP_MS, Trials
 
 NEURON = LIF(t_ref_ms=2)

@@ -9,7 +9,7 @@ import torch
 
 from ...sim.checks import Floats
 from ..layers import RATE_UNIT, Recurrent
-from ..threads import blas_threads_for
+from ..numerics.threads import blas_threads_for
 from .battery import share_in_training
 from .checkpoint import Checkpoint, Plan
 from .design import Task

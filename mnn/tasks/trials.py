@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ...sim import checks
 from ...sim.checks import Floats
 from ...sim.errors import InputError
-from ..angles import wrap
+from ..results.angles import wrap
 from .battery import TASKS
 from .design import Design, Stimulus, Task
 

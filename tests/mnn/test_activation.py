@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spikemoments.mnn import moment_activation, moment_derivatives
-from spikemoments.mnn.reference import reference_activation
+from spikemoments.mnn.neurons.reference import reference_activation
 from spikemoments.sim import LIF, InputError
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from spikemoments.mnn import predict
-from spikemoments.mnn.langevin import Langevin
+from spikemoments.mnn.dynamics.langevin import Langevin
 from spikemoments.sim import Cue, Protocol
 
 UNEVEN = [[1, 0.9, 0], [0.9, 1, -0.3], [0, -0.3, 1]]

@@ -6,8 +6,8 @@ from scipy import sparse
 from scipy.stats import multivariate_normal
 
 from spikemoments.mnn import moment_activation, predict
-from spikemoments.mnn.confidence import choice_probabilities
 from spikemoments.mnn.prediction import THEORIES, predict_quietly
+from spikemoments.mnn.results.confidence import choice_probabilities
 from spikemoments.sim import InputError, gaussian_weights
 
 

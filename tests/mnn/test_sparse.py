@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from spikemoments.mnn import predict
-from spikemoments.mnn.fixed_point import Feedback, relax
+from spikemoments.mnn.numerics.sparse_products import product
 from spikemoments.mnn.prediction import predict_quietly
-from spikemoments.mnn.sparse_products import product
+from spikemoments.mnn.stationary.fixed_point import Feedback, relax
 from spikemoments.sim import LIF, Input, InputError, Model, Poisson, Synapses, load_model, sparse_ei_weights
 from spikemoments.sim import model as description
 from spikemoments.validation.estimators import correlation_of

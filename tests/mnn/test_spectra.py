@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spikemoments.mnn import moment_activation
-from spikemoments.mnn.frequencies import Grid
-from spikemoments.mnn.sensitivity import sensitivity
-from spikemoments.mnn.spectra import WorkingPoint
+from spikemoments.mnn.neurons.sensitivity import sensitivity
+from spikemoments.mnn.neurons.spectra import WorkingPoint
+from spikemoments.mnn.stationary.frequencies import Grid
 from spikemoments.sim import LIF
 
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spikemoments.mnn.angles import wrap
+from spikemoments.mnn.results.angles import wrap
 from spikemoments.mnn.tasks import TASKS, Design, Stimulus, draw_trials, load_network
 from spikemoments.mnn.tasks.checkpoint import SHIPPED
 from spikemoments.mnn.tasks.forecast import forecast, usual_answer

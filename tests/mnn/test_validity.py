@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from spikemoments.mnn import predict, validity
+from spikemoments.mnn import predict
+from spikemoments.mnn.results import validity
 from spikemoments.sim import Input, Poisson, Synapses, gaussian_weights
 from spikemoments.validation.studies import validity_networks
 

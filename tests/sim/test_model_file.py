@@ -18,7 +18,7 @@ from spikemoments.sim import (
     save_model,
     sparse_ei_weights,
 )
-from spikemoments.sim.number_table import Shape, parse_table
+from spikemoments.sim.io.number_table import Shape, parse_table
 
 WEIGHTS = [[0, 0.5, -1.25], [1.5, 0, 0.125], [-2.5, 1.375, 0]]
 GOOD = {"synapses.weights": '"w.csv"', "input.mean": "1", "input.std": "2"}

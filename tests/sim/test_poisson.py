@@ -7,10 +7,10 @@ import pytest
 
 from spikemoments.mnn import moment_activation, predict
 from spikemoments.mnn.diffusion import without_events
+from spikemoments.mnn.dynamics.timeline import Timeline
 from spikemoments.mnn.prediction import THEORIES
-from spikemoments.mnn.timeline import Timeline
 from spikemoments.sim import Cue, InputError, Poisson, Protocol, simulate_spikes
-from spikemoments.sim.simulator import Simulator
+from spikemoments.sim.fast.simulator import Simulator
 from spikemoments.validation import Tolerances, validate
 
 TWO_SIDED = [(8000, 0.3), (2000, -0.8)]

@@ -11,9 +11,10 @@ import numpy as np
 import pytest
 
 from spikemoments.mnn import moment_activation
-from spikemoments.mnn.spectra import WorkingPoint
-from spikemoments.sim import LIF, SimulationError, simulate_spikes, wire
-from spikemoments.sim.simulator import Simulator
+from spikemoments.mnn.neurons.spectra import WorkingPoint
+from spikemoments.sim import LIF, SimulationError, simulate_spikes
+from spikemoments.sim.fast import wire
+from spikemoments.sim.fast.simulator import Simulator
 
 
 def rates_hz(trials):

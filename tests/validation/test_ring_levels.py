@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from spikemoments.mnn import reservoir
+from spikemoments.mnn.rings import reservoir
 from spikemoments.sim import InputError
 from spikemoments.validation import load_result, save_result
 from spikemoments.validation.progress import Progress

@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from spikemoments.mnn import angles, classic_ring, predict, reservoir
+from spikemoments.mnn import predict
+from spikemoments.mnn.results import angles
+from spikemoments.mnn.rings import classic_ring, reservoir
 from spikemoments.sim import load_model
 from spikemoments.validation import load_result, save_result, score, validate
 from spikemoments.validation.progress import Progress

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...sim import files
 from ...sim.errors import InputError
+from ...sim.io import files
 from .table import MOST_ROWS, Column, Table, plain_name
 
 _SEPARATORS = (",", ";", "\t", "|", " ")

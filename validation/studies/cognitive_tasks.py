@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...mnn.angles import angle_of, indicators
+from ...mnn.results.angles import angle_of, indicators
 from ...mnn.tasks import checkpoint
 from ...mnn.tasks.forecast import Forecast, forecast
 from ...mnn.tasks.network import TaskNetwork, equally_long
 from ...mnn.tasks.trials import Trials, draw, named
 from ...sim.checks import Floats
 from ...sim.errors import InputError
-from ...sim.simulator import NO_COMPILER, Simulator
+from ...sim.fast.simulator import NO_COMPILER, Simulator
 from . import task_scores as scores
 from .result import Settings, Study
 from .task_scores import Outcomes

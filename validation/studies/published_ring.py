@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...mnn import angles, classic_ring, reservoir
-from ...mnn.reservoir import Ring
-from ...mnn.threads import blas_threads_for, map_in_order
+from ...mnn.numerics.threads import blas_threads_for, map_in_order
+from ...mnn.results import angles
+from ...mnn.rings import classic_ring, reservoir
+from ...mnn.rings.reservoir import Ring
 from ...sim.checks import Floats
 from ..sampling import Sampler
 from ..scoring.continuous import error_uncertainty_r

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ...mnn.classic_course import STEP
-from ...mnn.classic_ring import CUE_STEPS
+from ...mnn.dynamics.classic_course import STEP
+from ...mnn.rings.classic_ring import CUE_STEPS
 from .. import plots
 from ..blocks import Block, Page, Plot, Table, Text
 from .intervals import shown

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ...mnn import reservoir
-from ...mnn.reservoir import RECIPES, Ring
+from ...mnn.rings import reservoir
+from ...mnn.rings.reservoir import RECIPES, Ring
 from ...sim import checks
 from ...sim.checks import Floats
 from ...sim.model import Cue, Model, Protocol

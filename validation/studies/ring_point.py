@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...mnn import angles, reservoir
-from ...mnn.langevin import Langevin
-from ...mnn.threads import blas_threads_for
+from ...mnn.dynamics.langevin import Langevin
+from ...mnn.numerics.threads import blas_threads_for
+from ...mnn.results import angles
+from ...mnn.rings import reservoir
 from ...sim import InputError, checks
 from ...sim.checks import Floats
 from ...sim.model import Model

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...mnn.angles import wrap
+from ...mnn.results.angles import wrap
 from ...sim.checks import Floats
 from ...sim.spikes import Counts
 

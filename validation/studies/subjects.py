@@ -8,9 +8,10 @@ from scipy.special import ndtr
 
 from spikemoments import sim
 
-from ...mnn import angles, reservoir
-from ...mnn.langevin import Langevin
-from ...mnn.threads import blas_threads_for, map_in_order
+from ...mnn.dynamics.langevin import Langevin
+from ...mnn.numerics.threads import blas_threads_for, map_in_order
+from ...mnn.results import angles
+from ...mnn.rings import reservoir
 from ...sim import Cue, Model
 from ...sim.checks import Floats
 from ...sim.spikes import Counts

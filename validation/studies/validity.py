@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...mnn.prediction import THEORIES, predict_quietly
-from ...mnn.result import Prediction
+from ...mnn.results.prediction import Prediction
 from ...sim.checks import number, require
 from ...sim.model import Model
 from ..comparison import Comparison

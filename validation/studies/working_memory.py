@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...mnn import angles, classic_course, reservoir
-from ...mnn.langevin import Langevin
-from ...mnn.threads import blas_threads_for, map_in_order
+from ...mnn.dynamics import classic_course
+from ...mnn.dynamics.langevin import Langevin
+from ...mnn.numerics.threads import blas_threads_for, map_in_order
+from ...mnn.results import angles
+from ...mnn.rings import reservoir
 from ...sim.checks import Floats
 from ...sim.model import Model
 from ..progress import Progress

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ...sim import files
 from ...sim.errors import InputError
+from ...sim.io import files
 from .store import digest
 
 _MOST_BYTES = 1_000_000_000

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ...sim import checks
 from ...sim.errors import SimulationError
-from ...sim.processes import available_cores
+from ...sim.fast.processes import available_cores
 from ..progress import Progress
 from ..studies.result import Settings
 from . import tasks

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...sim.errors import InputError
-from ...sim.files import write_atomically
+from ...sim.io.files import write_atomically
 from .result import Sweep
 
 

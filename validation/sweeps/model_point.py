@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from ...mnn.prediction import predict_quietly
-from ...mnn.result import Prediction
+from ...mnn.results.prediction import Prediction
 from ...sim.errors import InputError
+from ...sim.fast.simulator import Simulator
+from ...sim.io.model_file import model_from
 from ...sim.model import Model
-from ...sim.model_file import model_from
-from ...sim.simulator import Simulator
 from ..comparison import Comparison
 from ..estimators import correlation_of, standard_error
 from ..measurement import Measurement, measure

@@ -10,9 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...sim import checks, files
+from ...sim import checks
 from ...sim.errors import InputError
-from ...sim.model_file import model_from
+from ...sim.io import files
+from ...sim.io.model_file import model_from
 from ..studies.catalogue import ON_THE_ENGINE
 from ..verdicts import Tolerances
 from .design import Design, design_from
@@ -91,7 +92,7 @@ def _study_plan(document: dict[str, Any], design: Design) -> Plan:
 def _model_settings(document: dict[str, Any]) -> dict[str, Any]:
     """The keywords of `model_point.point` that all points share."""
     from ...mnn.prediction import THEORIES
-    from ...mnn.response import RULES
+    from ...mnn.stationary.response import RULES
 
     run = _word("run", document.get("run", "theory"), _RUNS)
     unused = {"theory": ("simulation", "tolerances"), "simulation": ("theory", "recurrent_noise", "tolerances")}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...sim import checks
-from ...sim.processes import available_cores
+from ...sim.fast.processes import available_cores
 from ..progress import Progress
 from .cost import Cost, estimate
 from .design import coordinate

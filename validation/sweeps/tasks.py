@@ -13,7 +13,7 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-from ...sim.build import cache_folder
+from ...sim.fast.build import cache_folder
 from .store import source_digest
 
 _ATTEMPTS = 2

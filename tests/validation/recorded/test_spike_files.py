@@ -8,7 +8,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from spikemoments.sim import InputError, Spikes, files, load_spikes, save_spikes, spike_file
+from spikemoments.sim import InputError, Spikes, load_spikes, save_spikes
+from spikemoments.sim.io import files, spike_file
 from spikemoments.validation import measure
 
 SPIKES = [(1, 10.5), (2, 20.0), (1, 50.0), (2, 100.0), (1, 250.25), (2, 300.0), (2, 399.5)]

@@ -1,0 +1,1 @@
+"""The theories in time."""

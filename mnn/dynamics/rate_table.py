@@ -1,0 +1,135 @@
+"""Each neuron's response to a slowly changing input, tabulated against that input's mean.
+
+In a step dt a neuron emits `rate dt` spikes, less what its `store` takes up, plus noise.
+
+- The store makes the rate lag or lead. It relaxes to `capacity`, the integral of gain times lag over the
+  input, where the lag is the slope of the susceptibility's phase at frequency 0.
+- The noise is `sqrt(variance) dW` plus the change of a `phase` that relaxes. So its spectrum runs from
+  `variance` to `rate`, and its time constant gives the renewal variance in the model's window.
+"""
+
+from dataclasses import fields
+
+import numpy as np
+from scipy.integrate import cumulative_trapezoid
+
+from ...sim.checks import Floats
+from ...sim.model import LIF, Model
+from ..neurons.passage import passage
+from ..neurons.sensitivity import sensitivity
+from ..neurons.spectra import WorkingPoint
+from ..numerics.vector_math import kernel
+
+N_POINTS = 193
+_SHARE_STRIDE = 8
+COLUMNS = ("spikes", "spikes_by_noise", "capacity", "noise", "phase_noise", "phase_kept")
+"""Per step: expected spikes, and their change by the recurrent noise; the store's target; the two factors
+of the normal draw; and the share of the phase that is left."""
+
+
+def _points(neuron: LIF, means: Floats, noise: Floats) -> WorkingPoint:
+    parameters = np.repeat(np.broadcast_to(neuron._table, (5, len(means))), means.shape[1], axis=1)
+    repeated = LIF(**dict(zip((item.name for item in fields(LIF)), parameters, strict=True)))
+    return WorkingPoint(means.ravel(), np.broadcast_to(noise, means.shape).ravel(), repeated)
+
+
+def _felt_share(model: Model, means: Floats, external: Floats) -> Floats:
+    """The share of the recurrent input's Poisson noise that changes a neuron's rate as white noise would."""
+    if not (tau_s := model.synapses.tau_ms):
+        return np.ones_like(means)
+    coarse = means[:, ::_SHARE_STRIDE]
+    point = _points(model.neuron, coarse, external)
+    omega = np.geomspace(1e-2, 100, 16) / min(tau_s, float(model.neuron._table[0].min()))
+    filtered = sensitivity(point, omega).colour[0] / (1 + (omega[:, None] * tau_s) ** 2)
+    felt = np.trapezoid(filtered * omega[:, None], np.log(omega), axis=0) + filtered[0] * omega[0]
+    share = np.zeros(coarse.size)
+    share[point.index] = np.clip(felt / np.pi / np.maximum(point.slopes.rate_by_noise, 1e-300), 0, 1)
+    return np.array([np.interp(*rows) for rows in zip(means, coarse, share.reshape(coarse.shape), strict=True)])
+
+
+def tabulate(model: Model, means: Floats, poisson_noise: Floats, step_ms: float) -> Floats:
+    """`[neuron, point, column]` at evenly spaced `means[neuron, point]`, under recurrent noise `W^2 rate`.
+
+    That noise also reaches the neuron as input, so what it passes on linearly is taken out of the neuron's own.
+    """
+    external, window_ms = model.each(model.input.std)[:, None] ** 2, model.window_ms
+    share = _felt_share(model, means, external)
+    recurrent = share * poisson_noise[:, None]
+    point = _points(model.neuron, means, external + recurrent)
+    rate, variance = point.rate, point.slopes.variance
+
+    omega = 0.02 / point.tau.max(initial=1.0)
+    gain_times_lag = -point.spectra(np.array([omega])).susceptibility[0].imag / omega
+    # Match the Laplace transform of the count's variance at p = 2 / window.
+    p = 2 / window_ms
+    log_f = passage(point.lower, point.upper, (p * point.tau)[None].astype(complex))[0, 0].real - p * point.t_ref
+    excess = (rate * (-2 / np.expm1(log_f) - 1) - 2 * rate**2 / p - variance) / p
+    rest = rate - variance - p * excess
+    memory_ms = np.clip(excess * rest / (rest**2 + 1e-300), step_ms / 4, 2 * window_ms)
+    kept = np.exp(-step_ms / memory_ms)
+
+    variance = np.maximum(variance - point.slopes.gain**2 * recurrent.ravel()[point.index], 0)
+    table = np.zeros((means.size, len(COLUMNS)))
+    table[point.index] = np.column_stack(
+        [
+            rate * step_ms,
+            point.slopes.rate_by_noise * share.ravel()[point.index] * step_ms,
+            gain_times_lag,
+            np.sqrt(variance * step_ms),
+            (np.sqrt(rate) - np.sqrt(variance)) * (1 - kept) * memory_ms / np.sqrt(step_ms),
+            kept,
+        ]
+    )
+    table = table.reshape(*means.shape, len(COLUMNS))
+    table[..., 2] = cumulative_trapezoid(table[..., 2], means, initial=0)
+    return table.astype(np.float32)
+
+
+@kernel
+def _own_noise(noise: float, kick: float, kept: float, slow: float, fast: float) -> tuple[np.float32, np.float32]:
+    """The draw's two factors, less the variance that shared noise brings at the lowest and the highest frequency."""
+    per_kick = (1 + 4 * np.sqrt(kept) + kept) / 6  # (1 - kept) memory / step, by Simpson's rule
+    low, high = np.sqrt(max(noise**2 - slow, 0.0)), np.sqrt(max((noise + kick / per_kick) ** 2 - fast, 0.0))
+    return np.float32(low), np.float32((high - low) * per_kick)
+
+
+@kernel
+def advance(
+    table: Floats, constants: Floats, places: Floats, draws: Floats, state: Floats, spikes: Floats, averages: Floats
+) -> None:
+    """One step of every path. Arrays are `[neuron, path]`, in single precision.
+
+    `places` is the input's place in the table. `constants[:, neuron]` are the store's uptake a step, the
+    recurrent noise beyond the table's, and the SD of the shared noise in places. `draws` holds the neuron's own normal
+    draws and the shared ones, which act linearly, as input. `state` holds store and phase. `averages[:, neuron]` gets
+    the paths' mean of the slopes of spikes and capacity (by place), and of the last three columns.
+    """
+    for i in range(places.shape[0]):
+        rows, uptake, extra_noise, shared_sd = table[i], constants[0, i], constants[1, i], constants[2, i]
+        by_place = capacity_by_place = noise_squared = phase_noise = phase_kept = 0.0
+        for k in range(places.shape[1]):
+            place = places[i, k] if places[i, k] > 0 else np.float32(0)
+            place = place if place < N_POINTS - 1.001 else np.float32(N_POINTS - 1.001)
+            j = np.uint32(place)
+            part, above = place - np.float32(j), j + np.uint32(1)
+            slope, capacity_slope = rows[above, 0] - rows[j, 0], rows[above, 2] - rows[j, 2]
+            noise = rows[j, 3] + part * (rows[above, 3] - rows[j, 3])
+            kick = rows[j, 4] + part * (rows[above, 4] - rows[j, 4])
+            noise_squared += noise * noise
+            phase_noise += kick
+            if shared_sd > 0:
+                slow, fast = slope * shared_sd, (slope - uptake * capacity_slope) * shared_sd
+                noise, kick = _own_noise(noise, kick, rows[j, 5], slow * slow, fast * fast)
+                part += shared_sd * draws[1, i, k]
+            stored = uptake * (rows[j, 2] + part * capacity_slope - state[0, i, k])
+            phase = rows[j, 5] * state[1, i, k] + kick * draws[0, i, k]
+            expected = rows[j, 0] + part * slope + extra_noise * rows[j, 1]
+            spikes[i, k] = expected - stored + noise * draws[0, i, k] + phase - state[1, i, k]
+            state[0, i, k] += stored
+            state[1, i, k] = phase
+            by_place += slope
+            capacity_by_place += capacity_slope
+            phase_kept += rows[j, 5]
+        n = places.shape[1]
+        averages[0, i], averages[1, i] = by_place / n, capacity_by_place / n
+        averages[2, i], averages[3, i], averages[4, i] = np.sqrt(noise_squared / n), phase_noise / n, phase_kept / n

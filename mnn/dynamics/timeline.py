@@ -1,0 +1,49 @@
+"""A protocol cut into equal steps, for the theories that follow it in time."""
+
+import math
+
+import numpy as np
+
+from ...sim.checks import Floats
+from ...sim.errors import InputError
+from ...sim.model import Model
+
+_MOST_STEPS = 50_000
+
+
+class Timeline:
+    """Step n runs from `edges_ms[n]` to the next edge. The synapses work from step `first_coupled` on."""
+
+    def __init__(self, model: Model, step_ms: float, lead_in_ms: float = 0.0) -> None:
+        self.model, self.protocol, self.step_ms = model, model.required_protocol(), step_ms
+        self.first_coupled = math.ceil(lead_in_ms / step_ms)
+        n_steps = math.ceil((self.protocol.settle_ms + self.protocol.read_ms[-1]) / step_ms - 1e-9)
+        if n_steps > _MOST_STEPS:
+            raise InputError(
+                f"protocol.read_ms ends after {n_steps:,} steps of {step_ms:g} ms, but the limit is {_MOST_STEPS:,}"
+            )
+        self.edges_ms = np.arange(-self.first_coupled, n_steps + 1) * step_ms - self.protocol.settle_ms
+        self.n_steps = len(self.edges_ms) - 1
+        self.in_read = np.array([self._overlap(end - model.window_ms, end) for end in self.protocol.read_ms])
+        """`[read, step]`: the share of each step that lies in each window."""
+        self._n_conditions = self.protocol.n_conditions
+        self._in_cue = [self._overlap(cue.start_ms, cue.stop_ms) for cue in self.protocol.cues]
+
+    def _overlap(self, start_ms: float, stop_ms: float) -> Floats:
+        return np.diff(np.clip(self.edges_ms, start_ms, stop_ms)) / self.step_ms
+
+    def drives(self, condition: int) -> Floats:
+        """The external input's mean, `[step, neuron]`."""
+        drives = np.full((self.n_steps, self.model.n_neurons), self.model.input.mean)
+        for cue, share in zip(self.protocol.cues, self._in_cue, strict=True):
+            rows, steps = np.atleast_2d(cue.mean), np.flatnonzero(share)
+            drives[steps] += share[steps, None] * rows[condition % len(rows)]
+        return drives
+
+    def drive(self, step: int) -> Floats:
+        """The external input's mean, `[condition, neuron]`."""
+        drive = np.full((self._n_conditions, self.model.n_neurons), self.model.input.mean)
+        for cue, share in zip(self.protocol.cues, self._in_cue, strict=True):
+            if share[step]:
+                drive += share[step] * cue.mean
+        return drive

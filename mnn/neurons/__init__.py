@@ -1,0 +1,1 @@
+"""Single neurons under noise: their moments, their spectra, and how other input changes them."""

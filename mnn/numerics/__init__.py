@@ -1,0 +1,1 @@
+"""Vector mathematics, threads and matrices. Nothing here knows a neuron."""

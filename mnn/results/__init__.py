@@ -1,0 +1,1 @@
+"""What a theory says, and how far it can be relied on."""

@@ -1,0 +1,32 @@
+"""From the predicted moments of a readout to the probability of each choice."""
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from ...sim.checks import Floats
+
+_LOG2_POINTS = 17
+
+
+def choice_probabilities(mean: Floats, covariance: Floats) -> Floats:
+    """The chance that each entry of a Gaussian vector is the largest. Entries that tie share their chance.
+
+    Exact for two entries. For more it is a fixed quasi-random sum, good to about 0.001.
+
+    >>> choice_probabilities(np.array([1.0, 0.0]), np.eye(2) / 2).round(3)
+    array([0.841, 0.159])
+    """
+    # Only differences matter, and what all entries share may dwarf them.
+    contrast = np.eye(len(mean)) - np.eye(len(mean))[0]
+    rounding = 1e-12 * np.abs(mean).max(), 1e-12 * np.abs(covariance).max()
+    mean, covariance = contrast @ mean, contrast @ covariance @ contrast.T
+    if len(mean) == 2 and covariance[1, 1] > rounding[1]:
+        return ndtr(np.array([-1, 1]) * mean[1] / np.sqrt(covariance[1, 1]))
+    from scipy.stats import qmc  # slow to import
+
+    values, vectors = np.linalg.eigh(covariance)
+    factors = (vectors * np.sqrt(np.where(values > rounding[1], values, 0.0))).T[::-1]
+    points = qmc.Sobol(len(mean), seed=0).random_base2(_LOG2_POINTS)
+    samples = mean + ndtri(np.clip(points, 1e-12, 1 - 1e-12)) @ factors
+    winners = samples >= samples.max(axis=1, keepdims=True) - rounding[0] - 1e-9 * np.abs(factors).max()
+    return (winners / winners.sum(axis=1, keepdims=True)).mean(axis=0)

@@ -1,0 +1,97 @@
+"""What a theory says of a model."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ...sim.checks import Floats
+from ...sim.model import Model
+from . import angles
+from .confidence import choice_probabilities
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Prediction:
+    """With a protocol, each statistic has two leading axes, (condition, read). What does not apply is None."""
+
+    model: Model
+    theory: str
+    recurrent_noise: str | None
+    converged: bool
+    residual: float
+    stable: bool
+    spectral_radius: float
+    """Of K = diag(gain) W."""
+    warnings: tuple[str, ...]
+    """The assumptions that the model strains, and other fixed points."""
+    rate_hz: Floats
+    count_covariance: Floats
+    """Between the model's `covariance_neurons`."""
+    readout_mean: Floats | None = None
+    readout_covariance: Floats | None = None
+    choice_probability: Floats | None = None
+    angle_rad: Floats | None = None
+    angle_sd_rad: Floats | None = None
+    angle_interval_rad: Floats | None = None
+    """Where 90% of trials should fall."""
+    course_ms: Floats | None = None
+    course_rate_hz: Floats | None = None
+    """`[condition, time, neuron]` at the times `course_ms`."""
+    all_variances: Floats | None = field(default=None, metadata={"format": 2})
+    """Where the model has a subset. Read it as `count_variance`."""
+    population_variance: Floats | None = None
+    """Of each population's summed count, `[..., population]`. None in a result with a subset from before format 3."""
+
+    def __post_init__(self) -> None:
+        if self.population_variance is None and self.all_variances is None:
+            blocks = [self.count_covariance[..., part, part] for part in self.model.population_slices.values()]
+            object.__setattr__(self, "population_variance", np.stack([one.sum((-2, -1)) for one in blocks], axis=-1))
+        if self.model.has_subset and self.all_variances is None:  # a theory that found the whole matrix
+            chosen = self.model.covariance_neurons
+            object.__setattr__(self, "all_variances", self.count_variance.copy())
+            object.__setattr__(self, "count_covariance", self.count_covariance[..., chosen[:, None], chosen])
+
+    @property
+    def count_variance(self) -> Floats:
+        """Of every neuron."""
+        return np.einsum("...ii->...i", self.count_covariance) if self.all_variances is None else self.all_variances
+
+    @property
+    def status(self) -> str:
+        """`ok`, `unstable` or `unconverged`."""
+        return "unconverged" if not self.converged else "ok" if self.stable else "unstable"
+
+    @property
+    def choice(self) -> Any:
+        """The readout row that is most likely to win."""
+        return None if self.choice_probability is None else np.argmax(self.choice_probability, axis=-1).tolist()
+
+    @property
+    def confidence(self) -> Any:
+        """The probability that `choice` wins in one window."""
+        return None if self.choice_probability is None else np.max(self.choice_probability, axis=-1).tolist()
+
+
+def angle_fields(spread: angles.AngleSpread) -> dict[str, Any]:
+    return {"angle_rad": spread.mean, "angle_sd_rad": spread.sd, "angle_interval_rad": spread.interval}
+
+
+def readout_fields(model: Model, rate_hz: Floats, count_covariance: Floats) -> dict[str, Any]:
+    """The readout's fields of a Prediction, from the covariances of all neurons."""
+    if model.readout is None:
+        return {}
+    weights = model.readout.weights
+    return gaussian_readout(model, rate_hz, weights @ count_covariance @ weights.T)
+
+
+def gaussian_readout(model: Model, rate_hz: Floats, covariance: Floats) -> dict[str, Any]:
+    """The same from the readout's own covariance, were the readout Gaussian."""
+    if model.readout is None:
+        return {}
+    mean = rate_hz @ model.readout.weights.T * model.window_ms / 1000
+    fields = {"readout_mean": mean, "readout_covariance": covariance}
+    if model.readout.kind == "angle":
+        return fields | angle_fields(angles.spread_of_gaussian(mean, covariance))
+    probability = [choice_probabilities(mean[at], covariance[at]) for at in np.ndindex(mean.shape[:-1])]
+    return fields | {"choice_probability": np.reshape(probability, mean.shape)}

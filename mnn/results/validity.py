@@ -1,0 +1,127 @@
+"""The warning for a model that is like a network on which its theory failed. docs/validity.md has the map.
+
+The look-up takes a few products with the weights, which stay sparse, and needs no eigenvalue.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+from importlib import resources
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ...sim.checks import Floats
+from ..diffusion import input_moments
+from ..neurons.activation import moment_activation
+from .prediction import Prediction
+
+MAP_FILE = "validity_map.npz"
+"""Written by scripts/make_validity_map.py: columns with one entry for each network, theory and window."""
+_SILENT_HZ = 0.01
+_BLOCK = 512
+
+
+class Place(NamedTuple):
+    """Where a model lies. Each is typical of its neurons, as they would fire were all their input white noise."""
+
+    spread: float
+    """The RMS length of a row of K = diag(gain) W. With random weights, this is K's spectral radius."""
+    feedback: float
+    """The mean sum of a row of K. With equal weights, this is its largest eigenvalue."""
+    weight: float
+    """The size of the synapses that carry the recurrent noise, as a share of the gap from reset to threshold."""
+    noise_share: float
+    """Of the input's variance, the part that comes from the network."""
+    slowness: float
+    """tau_s / tau_m."""
+    correlation: float
+    cv: float
+    spikes: float
+    """Of a neuron in a window."""
+
+    def in_steps(self) -> Floats:
+        """Scaled so that neighbours on the map are about 1 apart."""
+        coupled = self.spread > 0  # without synapses their time constant means nothing
+        return np.array(
+            [
+                np.sqrt(self.spread) / 0.12,
+                self.feedback / 0.25,
+                self.weight / 0.15,
+                self.noise_share / 0.3,
+                coupled * self.slowness / (self.slowness + 0.2) / 0.35,
+                np.sqrt(self.correlation) / 0.35,
+                self.cv / 0.3,
+                np.log(self.spikes) / np.log(5),
+            ]
+        )
+
+
+def place_of(prediction: Prediction) -> Place | None:
+    """None for a silent network."""
+    model, rate = prediction.model, prediction.rate_hz / 1000
+    if not (firing := prediction.rate_hz > _SILENT_HZ).any():
+        return None
+    neuron, n = model.neuron, model.n_neurons
+    (drive, total), (recurrent, squares), (fourth, _) = _moments(model.synapses.weights, np.array([rate, firing]).T)
+    mean, external = input_moments(model)
+    noise = external + recurrent
+    out = moment_activation(mean + drive, np.sqrt(noise), neuron)
+
+    def typical(values: Any) -> float:
+        return float(np.mean(model.each(values)[firing]))
+
+    shared: Any = model.input.correlation
+    if np.ndim(shared):
+        shared = np.sqrt(max(np.vdot(shared, shared) - n, 0) / max(n * (n - 1), 1))
+    return Place(
+        spread=np.sqrt(typical(out.gain**2 * squares)),
+        feedback=typical(out.gain * total),
+        weight=np.sqrt(typical(fourth / (neuron.v_threshold_mv - neuron.v_reset_mv) ** 2) / (typical(recurrent) or 1)),
+        noise_share=typical(recurrent) / (typical(noise) or 1),
+        slowness=model.synapses.tau_ms / typical(neuron.tau_m_ms),
+        correlation=float(abs(shared)) * (n > 1) * typical(model.input.std**2) / (typical(external) or 1),
+        cv=np.sqrt(typical(out.variance) / (typical(out.rate) or 1)),
+        spikes=typical(rate) * model.window_ms,
+    )
+
+
+def _moments(weights: Any, sources: Floats) -> Floats:
+    """`[power, source, neuron]`: the weights to the powers 1, 2 and 4, times each column of `sources`."""
+    parts = []
+    for start in range(0, weights.shape[0], _BLOCK):
+        rows = weights[start : start + _BLOCK]
+        squares = rows.power(2) if sparse.issparse(rows) else rows**2
+        parts.append([rows @ sources, squares @ sources, squares**2 @ sources])
+    return np.concatenate(parts, axis=1).swapaxes(1, 2)
+
+
+@cache
+def _cells(theory: str) -> dict[str, Any]:
+    with resources.files(__package__).joinpath(MAP_FILE).open("rb") as file, np.load(file) as stored:
+        chosen = stored["theory"] == theory
+        return {name: stored[name][chosen] for name in stored.files}
+
+
+def nearest_cell(theory: str, place: Place) -> dict[str, Any] | None:
+    """The map's most similar entry, unless there is none within a step or so in every coordinate."""
+    cells = _cells(theory)
+    known = Place(*(cells[name] for name in Place._fields))
+    # Past the map's edge in these, a theory only gets worse.
+    capped = {name: min(getattr(place, name), cells[name].max()) for name in ("spread", "weight", "correlation")}
+    steps = known.in_steps().T - place._replace(**capped).in_steps()
+    distance = np.where(abs(steps).max(axis=1) <= 1.25, np.sum(steps**2, axis=1), np.inf)
+    best = np.argmin(distance)
+    return {name: column[best] for name, column in cells.items()} if np.isfinite(distance[best]) else None
+
+
+def known_failures(prediction: Prediction) -> Iterator[str]:
+    """The map is of stable fixed points, under the default rule for the recurrent noise."""
+    on_map = prediction.model.protocol is None and prediction.recurrent_noise in (None, "spectrum")
+    if not on_map or prediction.status != "ok" or (place := place_of(prediction)) is None:
+        return
+    if (cell := nearest_cell(prediction.theory, place)) is not None and cell["failure"]:
+        yield (
+            f"The {prediction.theory} theory failed against Brian2 on the most similar network of the validity map: "
+            f"{cell['failure']}. That network has {cell['network']}. `validate` tells whether it fails here too."
+        )

@@ -1,0 +1,1 @@
+"""Ring attractors: their training, and the published trial."""

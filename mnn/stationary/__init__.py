@@ -1,0 +1,1 @@
+"""The theories at a fixed point."""

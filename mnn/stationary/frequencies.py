@@ -1,0 +1,81 @@
+"""Where to sample a network's spectra, and how to integrate over those samples."""
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from ...sim.checks import Floats
+from ...sim.model import Model
+from ..neurons.spectra import LOWEST_CV, WorkingPoint
+
+MOST_NODES = 400
+_HARMONICS = np.arange(1, 5)[:, None]
+_GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(5)
+
+
+class Grid:
+    """Angular frequencies (rad/ms), dense near 0 and around the firing rates of regular neurons.
+
+    The first node stands for 0. Between nodes a spectrum is a cubic spline, and beyond the last it is flat.
+    """
+
+    def __init__(
+        self, model: Model, point: WorkingPoint, radius: float, fineness: float = 1.0, most_nodes: int = MOST_NODES
+    ) -> None:
+        synapses = model.synapses
+        slowest = max(float(point.tau.max()), synapses.tau_ms + synapses.delay_ms)
+        self._first_step = 0.3 * np.clip(1 - radius, 0.02, 1.0) / slowest
+        top = max(200 / float(point.tau.min()), 50 / model.window_ms)
+        if synapses.tau_ms:
+            top = max(top, min(30 / synapses.tau_ms, 1e4))
+        self._knee = 30 / float(point.tau.min())
+        # A renewal spectrum has poles at 2 pi k rate, a distance 2 pi^2 k^2 CV^2 rate off the axis.
+        regular = point.cv_squared < 0.3
+        self._peaks = 2 * np.pi * _HARMONICS * point.rate[regular]
+        self._widths = np.pi * _HARMONICS * self._peaks * np.maximum(point.cv_squared[regular], LOWEST_CV**2)
+        self._delay_step = 0.7 * np.clip(1 - radius, 0.2, 1.0) / max(synapses.delay_ms, 1e-9)
+        self.resolved = True
+        while len(nodes := self._march(top, fineness)) > most_nodes * max(fineness, 1):
+            fineness /= 1.5
+            self.resolved = False
+        self.nodes = nodes
+        self.nodes[0] = 0.02 * nodes[1]
+        self._basis = CubicSpline(
+            np.concatenate([[0.0], self._warp(nodes[1:])]),
+            np.eye(len(nodes)),
+            bc_type=((1, np.zeros(len(nodes))), "not-a-knot"),
+        )
+
+    def _march(self, top: float, fineness: float) -> Floats:
+        nodes = [0.0]
+        while (omega := nodes[-1]) < top:
+            step = max(self._first_step, omega * min(0.3 * max(omega / self._knee, 1), 1.0))
+            step = min(step, np.min(0.55 * np.hypot(self._peaks - omega, self._widths), initial=np.inf))
+            step = min(step, self._delay_step * max(omega / self._knee, 1) ** 2 + 0.02 * omega)
+            nodes.append(omega + step / fineness)
+        return np.array(nodes)
+
+    def _warp(self, omega: Floats) -> Floats:
+        return np.arcsinh(omega / (3 * self._first_step))
+
+    def _panels(self, extra_edges: Floats) -> tuple[Floats, Floats]:
+        edges = np.unique(np.concatenate([[0.0], self.nodes[1:], extra_edges[extra_edges < self.nodes[-1]]]))
+        half = np.diff(edges)[:, None] / 2
+        return (edges[:-1, None] + half * (1 + _GAUSS_NODES)).ravel(), (half * _GAUSS_WEIGHTS).ravel()
+
+    def weights(self) -> Floats:
+        """`weights @ f(nodes)` is the integral of f dw / pi from 0 to the last node."""
+        omega, weights = self._panels(np.empty(0))
+        return weights @ self._basis(self._warp(omega)) / np.pi
+
+    def window_weights(self, window_ms: float) -> Floats:
+        """`weights @ C(nodes)` is the covariance of counts in a window, for a cross-spectrum C.
+
+        That is the integral of C 4 sin^2(w T / 2) / w^2 dw / pi. The oscillation is followed until it is
+        far faster than anything in C, and is then faded out.
+        """
+        fade = min(600 / window_ms, self.nodes[-1] / 2)
+        omega, weights = self._panels(np.arange(0, 2 * fade, 2 / window_ms))
+        window = 2 * (1 - np.cos(omega * window_ms) * np.exp(-((omega / fade) ** 6))) / omega**2
+        result = (weights * window) @ self._basis(self._warp(omega)) / np.pi
+        result[-1] += 2 / (np.pi * self.nodes[-1])
+        return result

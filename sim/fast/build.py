@@ -1,0 +1,93 @@
+"""Compile Brian2's C++ project for a structure, once, into a cache that processes can share."""
+
+import hashlib
+import os
+import platform
+import shlex
+import shutil
+import tempfile
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
+
+from ..errors import InputError, SimulationError
+from .plan import Structure
+from .processes import Processes, worker_command
+
+_HERE = Path(__file__).parent
+_FLAGS = ["-std=c++17", "-w", "-O2", "-fno-math-errno", "-fno-trapping-math"]
+_TUNING = ["-march=native", "-ftree-vectorize", "-fvect-cost-model=dynamic"]
+_TUNING += ["--param=vect-max-version-for-alias-checks=200"]
+_HEADERS = ("runtime.h", "poisson.h")
+_HELPERS = ("_clip", "_higher_type", "_brian_mod", "_brian_floordiv")
+"""Brian2 defines these again in each source file."""
+
+
+def find_compiler() -> list[str] | None:
+    """The command of the C++ compiler: $CXX, else the first one on the path."""
+    if os.name == "nt":
+        return None
+    for name in [os.environ["CXX"]] if os.environ.get("CXX") else ["g++", "c++", "clang++"]:
+        command = shlex.split(name)
+        if command and (path := shutil.which(command[0])):
+            return [os.path.abspath(path), *command[1:]]
+    return None
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("SPIKEMOMENTS_CACHE") or platformdirs.user_cache_dir("spikemoments")).absolute()
+
+
+@cache
+def _toolchain() -> bytes:
+    """All that a program depends on besides its structure. Machines may share one home folder."""
+    cpu_info = Path("/proc/cpuinfo")
+    lines = cpu_info.read_text().splitlines() if cpu_info.exists() else []
+    cpu = next((line for line in lines if line.startswith(("flags", "Features"))), platform.processor())
+    sources = [(_HERE / name).read_bytes() for name in ("equations.py", "worker.py", "build.py", *_HEADERS)]
+    return b"".join([*sources, f"{version('brian2')} {platform.machine()} {cpu}".encode()])
+
+
+def program_for(structure: Structure, compiler: list[str], processes: Processes) -> Path:
+    """The path of the compiled program. It appears whole or not at all."""
+    key = hashlib.sha256(_toolchain() + repr((structure, compiler)).encode()).hexdigest()[:24]
+    program = cache_folder() / key
+    if program.exists():
+        return program
+    try:
+        program.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(program.with_suffix(".lock")):
+            if not program.exists():
+                with tempfile.TemporaryDirectory(dir=program.parent, ignore_cleanup_errors=True) as folder:
+                    processes.run("Brian2's code generation", [*worker_command(structure), folder])
+                    _compile(Path(folder), compiler, processes).replace(program)
+    except OSError as error:
+        raise InputError(
+            f"cannot write the build cache {program.parent}: {error.strerror}; set SPIKEMOMENTS_CACHE to another folder"
+        ) from None
+    return program
+
+
+def _compile(project: Path, compiler: list[str], processes: Processes) -> Path:
+    """Compile all files as one, tuned; failing that, as separate files with portable flags.
+
+    Nearly all of the time goes into the standard headers, so one file builds several times faster.
+    """
+    listed = next(line for line in (project / "makefile").read_text().splitlines() if line.startswith("SRCS"))
+    sources = [project / name for name in listed.partition("=")[2].split()]
+    lines = []
+    for index, source in enumerate(sources):
+        lines += [f"#define {name} {name}_{index}" for name in _HELPERS]
+        lines += [f'#include "{source.relative_to(project)}"', *(f"#undef {name}" for name in _HELPERS)]
+    whole, program = project / "whole.cc", project / "program"
+    whole.write_text("\n".join(lines) + "\n")
+    headers = [word for name in _HEADERS for word in ("-include", str(_HERE / name))]
+    command = [*compiler, *_FLAGS, f"-I{project}", *headers, "-o", str(program)]
+    try:
+        processes.run("the C++ compiler", [*command, *_TUNING, str(whole)])
+    except SimulationError:
+        processes.run("the C++ compiler", [*command, *map(str, sources)])
+    return program

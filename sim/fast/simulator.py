@@ -1,0 +1,160 @@
+"""Model -> spikes. Trial k of a seed is the same whichever worker runs it, and whatever ran before."""
+
+import math
+import warnings
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .. import checks
+from ..checks import Floats
+from ..errors import InputError, SimulationError
+from ..model import Model, require_model
+from ..spikes import Spikes
+from . import build, plan, wire
+from .processes import Processes, available_cores, worker_command
+
+NO_COMPILER = (
+    "No C++ compiler was found, so Brian2 runs in NumPy, which is many times slower. "
+    "Install g++ or clang++, or name one in CXX."
+)
+_MOST_STEPS = 1e9
+_BATCH_MS = 30_000
+"""The compiled program runs trials one after another, up to about this much time in all."""
+_BATCH_NEURON_MS = _BATCH_MS * checks.MAX_NEURONS
+"""Less in a larger network, whose spikes would fill the memory."""
+_SYNAPSES_AT_ONCE = 48_000_000
+"""By default there are no more workers than hold this many synapses together, in about 3 GB."""
+_NUMPY_NEURONS = 2000
+"""The NumPy backend runs trials side by side, up to about this many neurons in all."""
+
+
+class Trial(NamedTuple):
+    spikes: Spikes
+    final_v_mv: Floats
+
+
+class Simulator:
+    """Runs independent trials of one model in worker processes. Use it in a `with` block."""
+
+    def __init__(
+        self,
+        model: Model,
+        *,
+        seed: int = 0,
+        dt_ms: float | None = None,
+        burn_in_ms: float | None = None,
+        workers: int | None = None,
+    ) -> None:
+        require_model(model)
+        self.model = model
+        self.seed = checks.whole_number("seed", seed, 0)
+        self._structure = plan.structure_of(model, dt_ms)
+        self.dt_ms = self._structure.dt_ms
+        if burn_in_ms is None:
+            burn_in_ms = plan.default_burn_in_ms(model)
+        self.burn_in_ms = checks.non_negative("burn_in_ms", burn_in_ms)
+        self._zero_ms = self.burn_in_ms + (model.protocol.settle_ms if model.protocol else 0.0)
+        self._steps(model.window_ms)
+        if workers is None:
+            workers = min(available_cores(), max(_SYNAPSES_AT_ONCE // max(model.synapses.n_synapses, 1), 1))
+        self._workers = checks.whole_number("workers", workers, 1)
+        self._compiler = build.find_compiler()
+        self.backend = "cpp_standalone" if self._compiler else "numpy"
+        network = plan.network_arrays(model, self.dt_ms)
+        self._network_message = wire.encode(network)
+        self._voltages = {name: network[name] for name in ("v_reset", "v_threshold")}
+
+    def __enter__(self) -> Self:
+        self._processes = Processes()
+        self._pool = ThreadPoolExecutor(self._workers)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._processes.close()
+        self._pool.shutdown(cancel_futures=True)
+
+    def _steps(self, duration_ms: float) -> int:
+        if (n_steps := (self._zero_ms + duration_ms) / self.dt_ms) > _MOST_STEPS:
+            raise InputError(
+                f"a trial of {duration_ms:g} ms after a burn-in of {self._zero_ms:g} ms has {n_steps:.2g} steps of "
+                f"{self.dt_ms:g} ms, but the limit is {_MOST_STEPS:g}; check dt_ms and the time constants"
+            )
+        return math.ceil(n_steps)
+
+    def command(self) -> list[str]:
+        """The command that runs trials, compiled now unless it is in the cache."""
+        if self._compiler is None:
+            return worker_command(self._structure)
+        return [str(build.program_for(self._structure, self._compiler, self._processes))]
+
+    def run(self, trials: range, duration_ms: float) -> Iterator[Trial]:
+        """Yield the trials in order, each `duration_ms` long from time 0. A protocol's conditions take turns."""
+        command = self.command()
+        n = self.model.n_neurons
+        batch_ms = min(_BATCH_MS, _BATCH_NEURON_MS / n)
+        most = batch_ms // (self._zero_ms + duration_ms) if self._compiler else _NUMPY_NEURONS // n
+        batch = max(1, min(int(most), math.ceil(len(trials) / self._workers)))
+        waiting: deque[Future[list[Trial]]] = deque()
+        for start in range(0, len(trials), batch):
+            waiting.append(self._pool.submit(self._run, command, trials[start : start + batch], duration_ms))
+            if len(waiting) > 2 * self._workers:
+                yield from waiting.popleft().result()
+        while waiting:
+            yield from waiting.popleft().result()
+
+    def _run(self, command: list[str], trials: range, duration_ms: float) -> list[Trial]:
+        n_steps = self._steps(duration_ms)
+        n_conditions = self.model.protocol.n_conditions if self.model.protocol else 1
+        messages = [
+            wire.encode(
+                plan.trial_arrays(self._voltages, self.seed, k, n_steps)
+                | plan.protocol_arrays(self.model, k % n_conditions, self.dt_ms, self._zero_ms)
+            )
+            for k in trials
+        ]
+        output = self._processes.run("Brian2", command, b"".join([self._network_message, *messages]))
+        results = wire.decode(output)
+        if [result["n_steps"][0] for result in results] != [n_steps] * len(trials):
+            raise SimulationError("Brian2 stopped before the end of a trial")
+        return [self._trial(result, duration_ms) for result in results]
+
+    def _trial(self, result: plan.Arrays, duration_ms: float) -> Trial:
+        time_ms = result["time"] - self._zero_ms
+        kept = np.flatnonzero((time_ms >= 0) & (time_ms < duration_ms))
+        kept = kept[np.argsort(time_ms[kept], kind="stable")]
+        spikes = Spikes(
+            neuron=result["neuron"][kept].astype(np.int32),
+            time_ms=time_ms[kept],
+            n_neurons=self.model.n_neurons,
+            duration_ms=duration_ms,
+        )
+        return Trial(spikes, result["v"] + self.model.neuron.v_rest_mv)
+
+
+def simulate_spikes(
+    model: Model,
+    *,
+    duration_ms: float | None = None,
+    trials: int = 1,
+    seed: int = 0,
+    dt_ms: float | None = None,
+    burn_in_ms: float | None = None,
+    workers: int | None = None,
+) -> list[Spikes]:
+    """The spikes of independent Brian2 trials, each `duration_ms` long after a burn-in that is discarded.
+
+    With a protocol, trial k has condition `k % n_conditions`, and by default runs to the last read.
+    """
+    if duration_ms is None and model.protocol is not None:
+        duration_ms = model.protocol.read_ms[-1]
+    duration_ms = checks.positive("duration_ms", duration_ms)
+    checks.require("duration_ms", duration_ms, duration_ms <= 1e8, "at most 1e8")
+    indices = range(checks.whole_number("trials", trials, 1))
+    with Simulator(model, seed=seed, dt_ms=dt_ms, burn_in_ms=burn_in_ms, workers=workers) as simulator:
+        if simulator.backend == "numpy":
+            warnings.warn(NO_COMPILER, stacklevel=2)
+        return [trial.spikes for trial in simulator.run(indices, duration_ms)]

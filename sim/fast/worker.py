@@ -1,0 +1,148 @@
+"""The process in which Brian2 is imported, so that it changes nothing in the caller's.
+
+python -m spikemoments.sim.worker STRUCTURE FOLDER   writes Brian2's C++ project
+python -m spikemoments.sim.worker STRUCTURE          runs the trials on standard input, in NumPy
+"""
+
+import json
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+
+import brian2
+import numpy as np
+from scipy.special import ndtr
+
+from ..checks import Floats
+from . import equations, wire
+from .plan import Arrays, Structure
+from .poisson import PoissonDrive
+
+
+def write_project(structure: Structure, folder: str) -> None:
+    brian2.set_device("cpp_standalone", build_on_run=False)
+    device = brian2.get_device()
+    functions = {name: equations.declare(name) for name in equations.FUNCTIONS}
+    for name, function in functions.items():
+        function.implementations.add_implementation("cpp", code=f"using spm::{name};")
+    device.insert_code("before_start", "spm::read_network();")
+    network, neurons, synapses, monitor = equations.build(structure, functions)
+
+    def span(owner: brian2.Group, name: str) -> str:
+        """C++ for the address and length of a Brian2 array."""
+        variable = owner.variables[name]
+        array = device.get_array_name(variable, access_data=False)
+        return f"{array}.data(), {array}.size()" if variable.dynamic else f"{array}, {variable.size}"
+
+    for name in equations.PARAMETERS:
+        device.insert_code("main", f'spm::load("{name}", {span(neurons, name)});')
+    device.insert_code("main", f'spm::load("weight", {span(synapses, "weight")});')
+    device.insert_code("main", f'spm::fork_for_each_trial(); spm::load("v", {span(neurons, "v")});')
+    network.run(1e6 * brian2.second, namespace={})  # start_step ends the run after the trial's steps
+    for name, source in {
+        "neuron": span(monitor, "i"),
+        "time": span(monitor, "spike_time"),
+        "v": span(neurons, "v"),
+        "n_steps": span(brian2.defaultclock, "timestep"),
+    }.items():
+        device.insert_code("main", f'spm::write("{name}", {source});')
+    device.insert_code("main", "spm::finish();")
+    device.build(directory=folder, compile=False, run=False)
+
+
+class _Inputs:
+    """The cues and random draws of trials that run side by side. Each trial has a generator of its own."""
+
+    _STEPS_AT_ONCE = 32
+
+    def __init__(self, network: Arrays, trials: Sequence[Arrays]) -> None:
+        self._private = network["private"][0]
+        self._loadings = network["loadings"].reshape(-1, len(network["drive"]))
+        self._changes, self._first_coupled = trials[0]["cue_changes"], trials[0]["first_coupled"][0]
+        self._cues = np.hstack([trial["cues"].reshape(len(self._changes) + 1, -1) for trial in trials])
+        self._generators = [np.random.default_rng(trial["seed"].astype(np.int64)) for trial in trials]
+        self.poisson = PoissonDrive(network, self._generators)
+
+    def _draw_block(self, generator: np.random.Generator) -> Floats:
+        shape = (self._STEPS_AT_ONCE, 4)
+        n_factors, n_neurons = self._loadings.shape
+        shared = generator.standard_normal((*shape, n_factors)) @ self._loadings
+        return self._private * generator.standard_normal((*shape, n_neurons)) + shared
+
+    def start_step(self, steps: Floats) -> float:
+        step = int(np.ravel(steps)[0])
+        row = step % self._STEPS_AT_ONCE
+        if row == 0:
+            self._block = np.concatenate([self._draw_block(one) for one in self._generators], axis=-1)
+        self._now = self._block[row]
+        self._cue = self._cues[np.searchsorted(self._changes, step, side="right")]
+        return float(step >= self._first_coupled)
+
+    def cue_drive(self, _neurons: Floats) -> Floats:
+        return self._cue
+
+    def step_noise(self, _neurons: Floats) -> Floats:
+        return self._now[3]
+
+    def crossing_normal(self, draw: int, neurons: Floats) -> Floats:
+        return self._now[draw][neurons]
+
+    def crossing_uniform(self, draw: int, neurons: Floats) -> Floats:
+        return ndtr(self._now[draw][neurons])
+
+
+def run_numpy(structure: Structure, network: Arrays, trials: Sequence[Arrays]) -> list[Arrays]:
+    """Run equally long trials as unconnected copies, since NumPy's cost is mostly per step."""
+    brian2.prefs.codegen.target = "numpy"
+    n, copies = structure.n_neurons, len(trials)
+    fan_out = np.tile(np.diff(network["first_synapse"]), copies)
+    first_synapse = np.concatenate([[0], np.cumsum(fan_out)]).astype(int)
+    targets = (network["target"] + n * np.arange(copies)[:, None]).ravel().astype(int)
+    inputs = _Inputs(network, trials)
+    python = {
+        "start_step": lambda step: inputs.start_step(step),
+        "cue_drive": lambda neurons: inputs.cue_drive(neurons),
+        "step_noise": lambda neurons: inputs.step_noise(neurons),
+        "crossing_normal": lambda draw, neurons: inputs.crossing_normal(draw, neurons),
+        "crossing_uniform": lambda draw, neurons: inputs.crossing_uniform(draw, neurons),
+        "first_synapse": lambda neuron: first_synapse[neuron],
+        "synapse_target": lambda synapse: targets[synapse],
+        "poisson_kicks": lambda _neurons, free, _step: inputs.poisson.kicks(free),
+        "poisson_touch": lambda _neurons, room, rise, variance: inputs.poisson.touch(room, rise, variance),
+    }
+    functions = {name: equations.declare(name, python[name]) for name in equations.FUNCTIONS}
+    for name, function in functions.items():
+        function.implementations.add_implementation("numpy", code=python[name])
+    objects = equations.build(replace(structure, n_neurons=n * copies), functions)
+    for name in equations.PARAMETERS:
+        setattr(objects.neurons, name, np.tile(network[name], copies))
+    objects.neurons.v = np.concatenate([trial["v"] for trial in trials])
+    if len(targets):
+        objects.synapses.weight = np.tile(network["weight"], copies)
+    objects.network.run(trials[0]["n_steps"][0] * brian2.defaultclock.dt, namespace={})
+    copy, neuron = np.divmod(objects.monitor.i[:], n)
+    return [
+        {
+            "neuron": neuron[copy == k],
+            "time": objects.monitor.spike_time[:][copy == k],
+            "v": objects.neurons.v[k * n : (k + 1) * n],
+            "n_steps": np.array([brian2.defaultclock.timestep[:]]),
+        }
+        for k in range(copies)
+    ]
+
+
+def main() -> None:
+    # By default Ctrl-C makes Brian2 return normally, with part of the spikes.
+    brian2.prefs.core.stop_on_keyboard_interrupt = False
+    structure = Structure(**json.loads(sys.argv[1]))
+    if len(sys.argv) > 2:
+        write_project(structure, sys.argv[2])
+    else:
+        network, *trials = wire.decode(sys.stdin.buffer.read())
+        for result in run_numpy(structure, network, trials):
+            sys.stdout.buffer.write(wire.encode(result))
+
+
+if __name__ == "__main__":
+    main()
