@@ -4,7 +4,20 @@ from .errors import InputError, SimulationError
 from .fast.simulator import simulate_spikes
 from .io.model_file import load_model, save_model
 from .io.spike_file import load_spikes, save_spikes
-from .model import LIF, Cue, Input, Model, Poisson, Protocol, Readout, Synapses
+from .model import (
+    LIF,
+    Cue,
+    Input,
+    Model,
+    Poisson,
+    Population,
+    Projection,
+    Protocol,
+    Readout,
+    Receptor,
+    Source,
+    Synapses,
+)
 from .model.generators import gaussian_weights, sparse_ei_weights
 from .spikes import Spikes
 
@@ -15,9 +28,13 @@ __all__ = [
     "InputError",
     "Model",
     "Poisson",
+    "Population",
+    "Projection",
     "Protocol",
     "Readout",
+    "Receptor",
     "SimulationError",
+    "Source",
     "Spikes",
     "Synapses",
     "gaussian_weights",

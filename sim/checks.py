@@ -1,7 +1,9 @@
 """Turn what a user gave into numbers, or say which value breaks which rule."""
 
 import difflib
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from numbers import Integral
 from typing import Any
 
@@ -90,6 +92,17 @@ def whole_number(key: str, value: Any, minimum: int) -> int:
     return int(value)
 
 
+def count(key: str, value: Any) -> int:
+    """A whole number of synapses, which people also write as 1e6."""
+    return whole_number(key, int(value) if isinstance(value, float) and value.is_integer() else value, 0)
+
+
+def share(key: str, value: Any) -> float:
+    result = number(key, value)
+    require(key, result, 0 <= result <= 1, "between 0 and 1")
+    return result
+
+
 def per_neuron(key: str, value: Any) -> PerNeuron:
     array = frozen_array(key, value)
     if array.ndim > 1 or array.size == 0:
@@ -124,10 +137,36 @@ def frozen_sparse(key: str, value: Any) -> Any:
     return matrix
 
 
-def require_known(what: str, name: Any, known: Iterable[str]) -> None:
-    """Refuse a name that is not among `known`, and suggest the nearest."""
+def require_known(what: str, name: Any, known: Iterable[str], prefix: str = "") -> None:
+    """Refuse a name that is not among `known`, and suggest the nearest. `prefix` says whose name it is."""
     names = list(known)
     if name not in names:
-        nearest = difflib.get_close_matches(str(name).lower(), names, n=1, cutoff=0.7)
-        hint = f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(names)}"
-        raise InputError(f"unknown {what} {name}; {hint}")
+        word = str(name).lower()
+        nearest = [one for one in names if one.startswith(f"{word}_")][:1]  # the unit is often left out
+        nearest = nearest or difflib.get_close_matches(word, names, n=1, cutoff=0.7)
+        hint = f"did you mean {prefix}{nearest[0]}?" if nearest else f"choose from {', '.join(names)}"
+        raise InputError(f"unknown {what} {prefix}{name}; {hint}")
+
+
+def require_name(key: str, name: Any) -> None:
+    if not isinstance(name, str) or not re.fullmatch(r"\w[\w./+ -]{0,63}", name):
+        raise InputError(f"{key} is {name!r:.80}, but must be a name of up to 64 letters, digits, spaces and _ . / + -")
+
+
+def require_defined(key: str, name: str, what: str, defined: Iterable[str]) -> None:
+    """Refuse a reference to a population, source or receptor that the model lacks."""
+    names = list(defined)
+    if name not in names:
+        hint = f"it has {', '.join(names)}" if names else "it has none"
+        if any(name.lower() == one.lower() for one in names):
+            hint += ", and names keep their letter case"
+        raise InputError(f"{key} is {name}, an unknown {what} in this model; {hint}")
+
+
+@contextmanager
+def prefixed(prefix: str) -> Iterator[None]:
+    """Put `prefix` before an error's message, to say whose key it names."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{prefix}{error}") from None

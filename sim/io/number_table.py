@@ -25,18 +25,23 @@ _COMMENT = re.compile(r"\s*(#(?![A-Z/0]+[!?]|N/A)|%|//)|\"?sep=.\"?\s*$")
 
 class Shape(NamedTuple):
     """What a table must hold: `square` (of any size), a `vector` of n values, `rows` of n columns, or for
-    `conditions` either of the last two.
+    `conditions` either of the last two; or a `matrix` of n columns and `n_rows`.
     """
 
     kind: str
     n: int = 0
+    n_rows: int = 0
 
     def fits(self, table: Floats) -> bool:
+        if self.kind == "matrix":
+            return table.shape == (self.n_rows, self.n)
         vector, rows = table.shape in ((self.n, 1), (1, self.n)), table.shape[1] == self.n
         return {"square": len(table) == table.shape[1], "vector": vector, "rows": rows}.get(self.kind, vector or rows)
 
     def complaint(self, table: Floats) -> str:
         wanted = {"square": "be square", "vector": f"hold {self.n} values"}.get(self.kind, f"have {self.n} columns")
+        if self.kind == "matrix":
+            wanted = f"have {self.n_rows}, one for each target, and {self.n}, one for each source"
         return f"it has {table.shape[0]} row(s) and {table.shape[1]} column(s), but must {wanted}"
 
 

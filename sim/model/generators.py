@@ -39,8 +39,8 @@ def sparse_ei_weights(
     excitatory = checks.non_negative("excitatory_mv", excitatory_mv)
     inhibitory = checks.number("inhibitory_mv", inhibitory_mv)
     checks.require("inhibitory_mv", inhibitory, inhibitory <= 0, "0 or negative")
-    probability = _share("connection_probability", connection_probability)
-    split = round(n * _share("excitatory_fraction", excitatory_fraction))
+    probability = checks.share("connection_probability", connection_probability)
+    split = round(n * checks.share("excitatory_fraction", excitatory_fraction))
     populations = [(range(split), excitatory), (range(split, n), inhibitory)]
     most = n * sum(round(probability * len(population)) for population, _ in populations)
     checks.require_sparse_size("connection_probability", n, most)
@@ -59,9 +59,3 @@ def sparse_ei_weights(
     weights = sparse.csr_array((values[:end], sources[:end], ends), shape=(n, n))
     weights.eliminate_zeros()
     return weights
-
-
-def _share(key: str, value: float) -> float:
-    share = checks.number(key, value)
-    checks.require(key, share, 0 <= share <= 1, "between 0 and 1")
-    return share

@@ -71,7 +71,7 @@ def write_model(folder, changes):
         ("measure.neurons", "{stop = 4}", "measure.neurons.stop is 4"),
         ("synapses.weights", SPARSE.format(200_000, 0), "limit for a sparse network is 100,000"),
         ("synapses.weights", SPARSE.format(50_000, 0.1), "250,000,000 synapses"),
-        ("format_version", "3", "upgrade"),
+        ("format_version", "4", "upgrade"),
         ("input.mean", "1,5", "not valid TOML"),
     ],
 )

@@ -1,0 +1,76 @@
+"""The keys of a TOML table against those that it may have."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import MISSING, fields
+from typing import Any
+
+from .. import checks
+from ..errors import InputError
+
+_UNSUPPORTED = {
+    r"plastic|stdp|(^|_)st[pdf](_|$)|learning|hebb|tsodyks|facilitat|depress|tau_(rec|fac|plus|minus|pre|post)": (
+        "synaptic plasticity"
+    ),
+    r"reversal|^e_(rev|ex|in)|conductance|^weight_ns$|^mg_|magnesium": "a conductance-based synapse",
+    r"^(delta_t|v_t)(_mv)?$": "an exponential neuron",
+    r"^(a_ns|b_pa|tau_w(_ms)?)$|adapt": "adaptation",
+    r"gap_junction|electrical": "a gap junction",
+    r"compartment|dendri|morpholog": "a neuron with compartments",
+    r"release_prob|p_release|failure": "stochastic release",
+    r"distance|position|spatial|topolog": "wiring by distance (give a matrix of weights)",
+    r"^spike_times": "a source with given spike times",
+    r"^start_rate_hz$": "a starting rate in the model file",
+}
+"""What other simulators have and we lack, by the words that users would try for it."""
+
+
+def lower_keys(table: Any, name: str) -> dict[str, Any]:
+    """Keys may be in any letter case. `name` is the table's own key, and is empty for a whole document."""
+    if not isinstance(table, Mapping):
+        raise InputError(f"{name} must be a table of keys, but is {table!r:.60}")
+    lowered: dict[str, Any] = {}
+    for key, value in table.items():
+        if key.lower() in lowered:
+            raise InputError(f"{_joined(name, key.lower())} is given twice")
+        lowered[key.lower()] = value
+    return lowered
+
+
+def require_supported(name: str, key: str) -> None:
+    for words, feature in _UNSUPPORTED.items():
+        if re.search(words, key):
+            raise InputError(f"{_joined(name, key)}: {feature} is unsupported in this release")
+
+
+def settings(table: Any, name: str, known: Iterable[str], required: Iterable[str] = ()) -> dict[str, Any]:
+    """The table with its keys in lower case, if all are known and none that is required is missing."""
+    lowered, known = lower_keys(table, name), list(known)
+    for key in (key for key in lowered if key not in known):
+        require_supported(name, key)
+        checks.require_known("key", key, known, prefix=_joined(name, ""))
+    for key in required:
+        if key not in lowered:
+            raise InputError(f"{_joined(name, key)} is missing")
+    return lowered
+
+
+def keys_of(kind: Any) -> list[str]:
+    return [item.name for item in fields(kind) if item.init]
+
+
+def settings_for(kind: Any, table: Any, name: str) -> dict[str, Any]:
+    """`settings` for the fields of a dataclass. Those without a default are required."""
+    required = [item.name for item in fields(kind) if item.default is item.default_factory is MISSING]
+    return settings(table, name, keys_of(kind), required)
+
+
+def listed(tables: Any, name: str) -> list[tuple[str, Any]]:
+    """The tables of a list, each with its key."""
+    if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+        raise InputError(f"{name} must be a list of tables, each under [[{name}]]")
+    return [(f"{name}[{k}]", table) for k, table in enumerate(tables)]
+
+
+def _joined(name: str, key: str) -> str:
+    return f"{name}.{key}" if name else key

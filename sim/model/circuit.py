@@ -1,0 +1,105 @@
+"""The circuit: a model as plain numbers. The theories and the simulator read nothing else.
+
+    dV = (-(V - v_rest) / tau_m + mean + the receptors' currents) dt + std dW + jumps
+
+A spike of unit j delivers `weights[i, j]` mV to neuron i after the delay: at once, or through a receptor's current,
+whose integral it is. A jump that comes during the refractory time is lost, and a current goes on receiving spikes.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..checks import Floats, Indices, PerNeuron
+from .cells import LIF, MEMBRANE
+from .noise import Correlation
+from .pathways import Pathway
+from .populations import Group
+from .protocol import Protocol
+from .readout import LinearReadout
+from .receptors import Receptor, mv_per_unit, receptor_named, weight_key
+
+
+class Drive(NamedTuple):
+    """Poisson events of each neuron's own: their rate per ms, and the mV that one delivers."""
+
+    receptor_name: str | None
+    """None where the voltage jumps."""
+    receptor: Receptor
+    rate: Floats
+    weight_mv: Floats
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Circuit:
+    """Rates are per ms. The units that send spikes are the neurons, and then the sources' trains."""
+
+    populations: Mapping[str, slice]
+    neuron: LIF
+    mean: Floats
+    std: Floats
+    correlation: Correlation
+    drives: tuple[Drive, ...]
+    sources: Mapping[str, slice]
+    """The units of each source."""
+    source_rate: Floats
+    pathways: tuple[Pathway, ...]
+    """There is at least one, though it may have no synapse."""
+    protocol: Protocol | None
+    """It keeps the synapses between neurons off at first. Drives and sources always work."""
+    window_ms: float
+    readout: LinearReadout | None
+    subset: Indices | None
+    """The neurons whose covariances are wanted, unless those of all are."""
+
+    @property
+    def n_neurons(self) -> int:
+        return len(self.mean)
+
+    @property
+    def n_units(self) -> int:
+        return len(self.mean) + len(self.source_rate)
+
+    @property
+    def n_synapses(self) -> int:
+        return sum(pathway.n_synapses for pathway in self.pathways)
+
+    def each(self, value: PerNeuron) -> Floats:
+        """`value` as a new array with one entry a neuron."""
+        return np.full(self.n_neurons, value, dtype=np.float64)
+
+    def with_sources(self, rate: Floats) -> Floats:
+        """The rates of all units, from those of the neurons along a last axis."""
+        sources = np.broadcast_to(self.source_rate, (*rate.shape[:-1], len(self.source_rate)))
+        return np.concatenate([rate, sources], axis=-1)
+
+
+def joined(groups: Mapping[str, Group], part: str, key: str) -> Floats:
+    """A field of the groups' `neuron` or `input`, with one entry for each neuron of the network."""
+    return np.concatenate([np.full(group.size, getattr(getattr(group, part), key)) for group in groups.values()])
+
+
+def joined_neuron(groups: Mapping[str, Group]) -> LIF:
+    """A field that all neurons share stays one number, which the kernels take faster."""
+    values = {key: joined(groups, "neuron", key) for key in MEMBRANE}
+    return LIF(**{key: value if np.ptp(value) else value[0] for key, value in values.items()})
+
+
+def joined_drives(groups: Mapping[str, Group], receptors: Mapping[str, Receptor]) -> tuple[Drive, ...]:
+    """The first drive that each population has through a receptor makes one `Drive`, and so does the second."""
+    n_neurons = sum(group.size for group in groups.values())
+    drives: dict[tuple[str | None, int], Drive] = {}
+    for group in groups.values():
+        seen = Counter[str | None]()
+        for k, poisson in enumerate(group.input.poisson):
+            prefix, unit = f"{group.drive_key}[{k}].", weight_key(poisson)
+            receptor = receptor_named(poisson.receptor, receptors, f"{prefix}receptor")
+            name = None if receptor.jumps else poisson.receptor
+            seen[name] += 1
+            drive = drives.setdefault((name, seen[name]), Drive(name, receptor, *np.zeros((2, n_neurons))))
+            drive.rate[group.neurons] = poisson.rate_hz / 1000
+            drive.weight_mv[group.neurons] = getattr(poisson, unit) * mv_per_unit(unit, receptor, group.neuron, prefix)
+    return tuple(drives.values())

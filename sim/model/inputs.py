@@ -1,0 +1,109 @@
+"""What drives a network from outside: white noise, Poisson events of each neuron's own, and shared Poisson sources."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import checks
+from ..checks import Floats, PerNeuron
+from ..errors import InputError
+from .part import Part
+from .receptors import weight_key
+
+_MOST_DRIVES = 16
+_HIGHEST_RATE_HZ = 1e7
+_HIGHEST_SOURCE_RATE_HZ = 1e5
+"""Each spike of a source is delivered on its own, so its cost grows with the rate."""
+_ROUNDING = 1e-6
+"""How far a correlation matrix that went through a text file may be from a valid one."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Poisson(Part):
+    """Random events at `rate_hz`. Every neuron has events of its own: for n inputs that fire at r, the rate is n r.
+
+    An event passes through the `receptor` of that name, and without one the voltage jumps. Its size is one of
+    `weight_mv`, `psp_mv` and `weight_pa`, as in a `Projection`. Rate and size are each a number, or one value a neuron.
+    """
+
+    rate_hz: PerNeuron
+    weight_mv: PerNeuron | None = None
+    psp_mv: PerNeuron | None = None
+    weight_pa: PerNeuron | None = None
+    receptor: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("rate_hz", weight_key(self)):
+            self._set(name, checks.per_neuron(name, getattr(self, name)))
+        _require_rate(self.rate_hz, _HIGHEST_RATE_HZ)
+        if self.receptor is not None:
+            checks.require_name("receptor", self.receptor)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Source(Part):
+    """`size` independent Poisson trains, which all their targets share. `rate_hz` is a number, or one value a train."""
+
+    size: int
+    rate_hz: PerNeuron
+
+    def __post_init__(self) -> None:
+        self._set("size", checks.whole_number("size", self.size, 1))
+        self._set("rate_hz", checks.per_neuron("rate_hz", self.rate_hz))
+        _require_rate(self.rate_hz, _HIGHEST_SOURCE_RATE_HZ)
+        if np.ndim(self.rate_hz) and np.size(self.rate_hz) != self.size:
+            raise InputError(f"rate_hz has {np.size(self.rate_hz)} values, but size is {self.size}")
+
+
+def _require_rate(rate_hz: PerNeuron, highest: float) -> None:
+    checks.require("rate_hz", rate_hz, (rate_hz >= 0) & (rate_hz <= highest), f"from 0 to {highest:,.0f}")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Input(Part):
+    """White-noise drive: `mean` in mV/ms and `std` in mV/sqrt(ms), each a number or one value a neuron.
+
+    `correlation` is that of the noise of two neurons: one number for all pairs, or a matrix.
+    The `poisson` drives come on top, and are independent between neurons.
+    """
+
+    mean: PerNeuron = 0.0
+    std: PerNeuron = 0.0
+    correlation: float | Floats = 0.0
+    poisson: tuple[Poisson, ...] = ()
+
+    def __post_init__(self) -> None:
+        self._set("mean", checks.per_neuron("input.mean", self.mean))
+        self._set("std", checks.per_neuron("input.std", self.std))
+        checks.require("input.std", self.std, self.std >= 0, "0 or more")
+        self._set("correlation", checked_correlation(self.correlation))
+        drives = [self.poisson] if isinstance(self.poisson, Poisson) else self.poisson
+        if not isinstance(drives, list | tuple) or not all(isinstance(drive, Poisson) for drive in drives):
+            raise InputError("input.poisson must be a Poisson object, or a list of them")
+        if len(drives) > _MOST_DRIVES:
+            raise InputError(f"input.poisson has {len(drives)} sources, but the limit is {_MOST_DRIVES}")
+        self._set("poisson", tuple(drives))
+
+
+def checked_correlation(value: Any) -> float | Floats:
+    key = "input.correlation"
+    matrix = checks.frozen_array(key, value)
+    if matrix.ndim == 0:
+        checks.require(key, matrix, abs(matrix) <= 1, "between -1 and 1")
+        return float(matrix)
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"{key} has shape {matrix.shape}, but must be a number or a square matrix")
+    checks.require_size(key, len(matrix))
+    unit = np.eye(len(matrix))
+    checks.require(key, matrix, abs(matrix - 1) * unit <= _ROUNDING, "1 on the diagonal")
+    checks.require(key, matrix, abs(matrix) <= 1 + _ROUNDING, "between -1 and 1")
+    checks.require(key, matrix, abs(matrix - matrix.T) <= _ROUNDING, "the same as across the diagonal")
+    try:
+        np.linalg.cholesky(matrix + _ROUNDING * np.sqrt(len(matrix)) * unit)
+    except np.linalg.LinAlgError:
+        raise InputError(
+            f"{key} has a negative eigenvalue, so no noise can have these correlations; "
+            "it must be positive semidefinite"
+        ) from None
+    return matrix

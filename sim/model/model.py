@@ -1,0 +1,330 @@
+"""The one description of a network, which the theories and the simulator both take."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .. import checks
+from ..checks import Floats, Indices, PerNeuron
+from ..errors import InputError
+from .cells import LIF
+from .circuit import Circuit, Drive, joined, joined_drives, joined_neuron
+from .inputs import Input, Source
+from .noise import Correlation, correlation_of
+from .part import Named, Part
+from .pathways import MOST_PATHWAYS, Connection, Pathway, draw_pathways
+from .populations import Group, Population, groups_of, require_lengths
+from .projections import Projection, Synapses
+from .protocol import Protocol
+from .readout import LinearReadout, Readout
+from .receptors import JUMP, Receptor
+
+SHORT_FORM_POPULATION = "all"
+
+_PARTS = {"synapses": Synapses, "input": Input, "neuron": LIF, "readout": Readout, "protocol": Protocol}
+_NAMED_PARTS = {"populations": (Population, 100), "sources": (Source, 100), "receptors": (Receptor, 16)}
+"""The class of each, and how many there may be."""
+_USUAL_SUBSET = 50
+_MOST_SUBSET_VALUES = 5_000_000
+"""Rows times neurons: the sparse theory holds a few dozen vectors for each chosen neuron and readout row."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Model(Part):
+    """A network, its input, and the window in which its spikes are counted.
+
+    Its neurons are those of `populations`, in their order, and `neuron` and `input` are the defaults of each.
+
+    >>> Model(
+    ...     populations={"E": Population(size=80), "I": Population(size=20, neuron={"tau_m_ms": 10})},
+    ...     receptors={"gaba": Receptor(tau_ms=8)},
+    ...     projections=[Projection(source="I", target=["E", "I"], receptor="gaba", in_degree=5, psp_mv=-0.5)],
+    ...     input=Input(mean=1.2, std=2.0),
+    ... ).population_slices["I"]
+    slice(80, 100, None)
+
+    `synapses` is the short form for one population, which is called "all".
+
+    >>> Model(synapses=Synapses(weights=[[0, 0], [2, 0]]), input=Input(mean=1.0, std=2.0)).n_neurons
+    2
+    """
+
+    synapses: Synapses | None = None
+    input: Input = field(default_factory=Input)
+    neuron: LIF = field(default_factory=LIF)
+    readout: Readout | None = None
+    window_ms: float = 500.0
+    protocol: Protocol | None = None
+    """Without one, the input is constant and the network is taken in its stationary state."""
+    measured_neurons: Indices | None = None
+    """The neurons, in rising order, whose covariances are wanted. By default all; past 4,000 neurons, 50."""
+    populations: Mapping[str, Population] = field(default_factory=dict)
+    sources: Mapping[str, Source] = field(default_factory=dict)
+    receptors: Mapping[str, Receptor] = field(default_factory=dict)
+    projections: tuple[Projection, ...] = ()
+    seed: int = 0
+    """Of the projections' wiring, weights and delays."""
+
+    def __post_init__(self) -> None:
+        self._check_kinds()
+        self._set("seed", checks.whole_number("seed", self.seed, 0))
+        self._check_sizes()
+        self._check_outputs()
+        # These refuse what the circuit could not be made from, and draw no synapse.
+        self._drives()
+        self._correlation()
+        checks.require_sparse_size("projections", self.n_neurons, self.n_synapses)
+        if (n_kinds := len({connection.kind for connection in self._connections})) > MOST_PATHWAYS:
+            raise InputError(
+                f"projections have {n_kinds} combinations of receptor and delay, but the limit is {MOST_PATHWAYS}"
+            )
+
+    def _check_kinds(self) -> None:
+        for name, kind in _PARTS.items():
+            part = getattr(self, name)
+            if not isinstance(part, kind) and (part is not None or name in ("input", "neuron")):
+                raise InputError(f"{name} must be a {kind.__name__} object, but is a {type(part).__name__}")
+        for name, (kind, most) in _NAMED_PARTS.items():
+            parts = getattr(self, name)
+            if not isinstance(parts, Mapping) or not all(isinstance(part, kind) for part in parts.values()):
+                raise InputError(f"{name} must be a dictionary of {kind.__name__} objects, by name")
+            if len(parts) > most:
+                raise InputError(f"there are {len(parts):,} {name}, but the limit is {most}")
+            for key in parts:
+                checks.require_name(f"a name in {name}", key)
+            self._set(name, Named(parts))
+        listed = self.projections
+        if not isinstance(listed, list | tuple) or not all(isinstance(one, Projection) for one in listed):
+            raise InputError("projections must be a list of Projection objects")
+        self._set("projections", tuple(listed))
+        if self.synapses is None and not self.populations:
+            raise InputError("the model has no neurons: give populations, or synapses for a single one")
+        if self.synapses is not None and self.populations:
+            raise InputError("synapses is the short form for one population; with populations, give projections")
+        for name in self.sources.keys() & self._populations.keys():
+            raise InputError(f"sources.{name} has the name of a population")
+
+    def _check_sizes(self) -> None:
+        n, whose = self.n_neurons, "the populations have" if self.populations else "synapses.weights has"
+        checks.require_sparse_size("populations", n, 0)
+        if (n_trains := sum(source.size for source in self.sources.values())) > checks.MAX_SPARSE_NEURONS:
+            raise InputError(f"sources have {n_trains:,} trains, but the limit is {checks.MAX_SPARSE_NEURONS:,}")
+        require_lengths("neuron", self.neuron._values(), n, whose)
+        require_lengths("input", self.input._values(), n, whose)
+        if self.protocol is not None:
+            require_lengths("protocol", {"cues": self.protocol.cues}, n, whose)
+            if n > checks.MAX_NEURONS:
+                large = f"in a network of more than {checks.MAX_NEURONS:,} neurons"
+                raise InputError(f"a protocol is not possible {large}, and {whose} {n:,}")
+        if self.readout is not None:
+            if (name := self.readout.population) is not None:
+                checks.require_defined("readout.population", name, "population", self._populations)
+                n, whose = self._populations[name].size, f"the population {name} has"
+            require_lengths("readout", {"weights": self.readout.weights}, n, whose)
+
+    def _check_outputs(self) -> None:
+        window_ms = checks.number("measure.window_ms", self.window_ms)
+        checks.require("measure.window_ms", window_ms, 0.1 <= window_ms <= 1e5, "from 0.1 to 100,000")
+        self._set("window_ms", window_ms)
+        if self.protocol is not None:
+            reads = self.protocol.read_ms
+            rule = f"a window ({window_ms:g} ms) or more after time 0 and after the read before: reads may not overlap"
+            checks.require("protocol.read_ms", reads, np.diff(reads, prepend=0) >= window_ms * (1 - 1e-9), rule)
+        if self.measured_neurons is not None:
+            self._set("measured_neurons", _checked_neurons(self.measured_neurons, self.n_neurons))
+        rows = len(self.covariance_neurons) + (0 if self.readout is None else len(self.readout.weights))
+        if self.n_neurons > checks.MAX_NEURONS and rows > (most := _MOST_SUBSET_VALUES // self.n_neurons):
+            raise InputError(
+                f"measure.neurons{'' if self.readout is None else ' and the readout'} ask for the covariances of "
+                f"{rows:,} counts, but in a sparse network of {self.n_neurons:,} neurons the limit is {most:,}"
+            )
+
+    @property
+    def _populations(self) -> Mapping[str, Population]:
+        if self.synapses is None:
+            return self.populations
+        return {SHORT_FORM_POPULATION: Population(size=self.synapses.weights.shape[0])}
+
+    @cached_property
+    def _groups(self) -> dict[str, Group]:
+        return groups_of(self._populations, self.neuron, self.input)
+
+    @property
+    def _source_units(self) -> dict[str, slice]:
+        edges = accumulate((source.size for source in self.sources.values()), initial=self.n_neurons)
+        return {name: slice(*ends) for name, ends in zip(self.sources, pairwise(edges), strict=True)}
+
+    @cached_property
+    def _connections(self) -> list[Connection]:
+        parts = self._groups, self._source_units, self.receptors
+        return [Connection(k, projection, *parts) for k, projection in enumerate(self.projections)]
+
+    def _drives(self) -> tuple[Drive, ...]:
+        return joined_drives(self._groups, self.receptors)
+
+    def _correlation(self) -> Correlation:
+        within = [
+            (name, self._groups[name].neurons, population.input["correlation"])
+            for name, population in self.populations.items()
+            if "correlation" in population.input
+        ]
+        return correlation_of(self.input.correlation, within, self.n_neurons)
+
+    def _pathways(self, n_units: int) -> Iterator[Pathway]:
+        shape = (self.n_neurons, n_units)
+        if (short := self.synapses) is not None:
+            weights, name = short.weights, "synapses"
+            if self.sources:
+                weights = sparse.hstack([sparse.csr_array(weights), sparse.csr_array((shape[0], n_units - shape[0]))])
+                weights = checks.frozen_sparse("synapses.weights", weights)
+            while name in self.receptors:
+                name += "_"
+            receptor = Receptor(tau_ms=short.tau_ms)
+            yield Pathway(
+                receptor_name=None if receptor.jumps else name,
+                receptor=receptor,
+                weights=weights,
+                delay_ms=short.delay_ms,
+            )
+        elif not self.projections:
+            yield Pathway(receptor_name=None, receptor=JUMP, weights=sparse.csr_array(shape), delay_ms=0.0)
+        yield from draw_pathways(self._connections, self.seed, shape)
+
+    @cached_property
+    def circuit(self) -> Circuit:
+        """The model as numbers. The synapses are drawn when this is first asked for."""
+        rates = [np.full(source.size, source.rate_hz / 1000) for source in self.sources.values()]
+        source_rate = np.concatenate([np.empty(0), *rates])
+        return Circuit(
+            populations=self.population_slices,
+            neuron=joined_neuron(self._groups),
+            mean=joined(self._groups, "input", "mean"),
+            std=joined(self._groups, "input", "std"),
+            correlation=self._correlation(),
+            drives=self._drives(),
+            sources=self._source_units,
+            source_rate=source_rate,
+            pathways=tuple(self._pathways(self.n_neurons + len(source_rate))),
+            protocol=self.protocol,
+            window_ms=self.window_ms,
+            readout=self.linear_readout,
+            subset=self.covariance_neurons if self.has_subset else None,
+        )
+
+    @cached_property
+    def n_neurons(self) -> int:
+        return sum(population.size for population in self._populations.values())
+
+    @property
+    def n_synapses(self) -> int:
+        """Of a projection with a `probability`, the expected number counts."""
+        short = 0 if self.synapses is None else self.synapses.n_synapses
+        return short + round(sum(connection.expected_synapses for connection in self._connections))
+
+    @property
+    def population_slices(self) -> dict[str, slice]:
+        """The neurons of each population, by name and in order."""
+        return {name: group.neurons for name, group in self._groups.items()}
+
+    @property
+    def has_subset(self) -> bool:
+        """Whether covariances are given for `covariance_neurons` alone, with the variances of all beside them."""
+        return self.measured_neurons is not None or self.n_neurons > checks.MAX_NEURONS
+
+    @property
+    def covariance_neurons(self) -> Indices:
+        """The neuron of each row of a result's `count_covariance`."""
+        if self.measured_neurons is not None:
+            return self.measured_neurons
+        n = self.n_neurons
+        return np.arange(_USUAL_SUBSET) * n // _USUAL_SUBSET if self.has_subset else np.arange(n)
+
+    def neurons_of(self, n_columns: int) -> Indices:
+        """The neuron of each column of counts, which cover either all neurons or `covariance_neurons`."""
+        if n_columns not in (self.n_neurons, len(self.covariance_neurons)):
+            subset = f", and measure.neurons names {len(self.covariance_neurons):,}" if self.has_subset else ""
+            raise InputError(f"the counts are of {n_columns:,} neurons, but the model has {self.n_neurons:,}{subset}")
+        return np.arange(n_columns) if n_columns == self.n_neurons else self.covariance_neurons
+
+    @cached_property
+    def linear_readout(self) -> LinearReadout | None:
+        """The readout, over all neurons and for the model's window."""
+        if self.readout is None:
+            return None
+        name = self.readout.population
+        neurons = slice(0, self.n_neurons) if name is None else self.population_slices[name]
+        return self.readout._over_all(neurons, self.n_neurons, self.window_ms)
+
+    def readout_of(self, kind: str) -> Floats | None:
+        """The readout's weights over all neurons, if there is one of that kind."""
+        readout = self.linear_readout
+        return readout.weights if readout is not None and readout.kind == kind else None
+
+    def required_protocol(self) -> Protocol:
+        if self.protocol is None:
+            raise InputError("the model has no protocol")
+        return self.protocol
+
+    def required_synapses(self) -> Synapses:
+        if self.synapses is None:
+            raise InputError("the model has populations, and no single matrix of synapses")
+        return self.synapses
+
+    def statistics_shape(self) -> tuple[int, ...]:
+        """The leading axes of every statistic: none, or with a protocol (condition, read).
+
+        Refuses a model whose covariance matrices would be too many to hold.
+        """
+        shape = () if self.protocol is None else (self.protocol.n_conditions, len(self.protocol.read_ms))
+        if shape and (size := int(np.prod(shape)) * self.n_neurons**2) > checks.MAX_NEURONS**2:
+            raise InputError(
+                f"protocol.cues and protocol.read_ms ask for {size:,} covariances (conditions x reads x neurons^2), "
+                f"but the limit is {checks.MAX_NEURONS**2:,}"
+            )
+        return shape
+
+    def each(self, value: PerNeuron) -> Floats:
+        """`value` as a new array with one entry a neuron."""
+        return np.full(self.n_neurons, value, dtype=np.float64)
+
+    # TEMPORARY
+    @property
+    def stays_sparse(self) -> bool:
+        c = self.circuit
+        return (
+            all(sparse.issparse(p.weights) for p in c.pathways)
+            and c.correlation.matrix is None
+            and self.has_subset
+            and self.protocol is None
+            and self.n_neurons > 1000
+        )
+
+    def poisson_sources(self) -> tuple[Floats, Floats]:
+        table = np.reshape([(d.rate, d.weight_mv) for d in self.circuit.drives], (-1, 2, self.n_neurons))
+        return table[:, 0], table[:, 1]
+
+    def input_correlation(self) -> Floats:
+        return self.circuit.correlation.as_matrix()
+
+
+def _checked_neurons(value: Any, n_neurons: int) -> Indices:
+    key = "measure.neurons"
+    numbers = checks.frozen_array(key, value)
+    if numbers.ndim != 1 or not numbers.size:
+        raise InputError(f"{key} must be a list of neurons, such as [0, 1, 7], or a range such as {{ stop = 50 }}")
+    within = (numbers >= 0) & (numbers < n_neurons) & (numbers % 1 == 0)
+    checks.require(key, numbers, within, f"a whole number from 0 to {n_neurons - 1}")
+    checks.require(key, numbers, np.diff(numbers, prepend=-1) > 0, "above the one before: list them in rising order")
+    neurons = numbers.astype(np.int64)
+    neurons.flags.writeable = False
+    return neurons
+
+
+def require_model(value: object) -> None:
+    if not isinstance(value, Model):
+        raise InputError(f"model must be a Model object, but is a {type(value).__name__}; load_model reads a file")

@@ -1,0 +1,60 @@
+"""The correlations of the white noise, as numbers."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import checks
+from ..checks import Floats
+from .inputs import checked_correlation
+
+
+class Correlation(NamedTuple):
+    """Either `loadings[factor, neuron]`, whose products give each pair's correlation, or else a whole `matrix`."""
+
+    loadings: Floats
+    matrix: Floats | None = None
+
+    @property
+    def largest(self) -> float:
+        """The largest size of a pair's correlation."""
+        if self.matrix is not None:
+            return float(abs(self.matrix - np.eye(len(self.matrix))).max())
+        in_pairs = self.loadings[np.count_nonzero(self.loadings, axis=1) > 1]
+        return float((in_pairs**2).sum(axis=0).max())
+
+    def as_matrix(self) -> Floats:
+        checks.require_size("input.correlation, as a matrix,", self.loadings.shape[1])
+        matrix = self.loadings.T @ self.loadings if self.matrix is None else self.matrix.copy()
+        np.fill_diagonal(matrix, 1.0)
+        return matrix
+
+
+def correlation_of(default: float | Floats, within: Sequence[tuple[str, slice, float | Floats]], n: int) -> Correlation:
+    """`default` holds for all pairs but those `within` a population that has a correlation of its own."""
+    if isinstance(default, float) and n > 1:
+        lowest = -1 / (n - 1)
+        rule = f"at least {lowest:.3g}: no noise of {n} neurons is less correlated in every pair"
+        checks.require("input.correlation", default, default >= lowest, rule)
+    if isinstance(default, float) and default >= 0 and all(np.ndim(own) == 0 and own >= default for *_, own in within):
+        loadings = np.zeros((1 + len(within), n))
+        loadings[0] = math.sqrt(default)
+        for row, (_, neurons, own) in zip(loadings[1:], within, strict=True):
+            row[neurons] = math.sqrt(own - default)
+        return Correlation(loadings[loadings.any(axis=1)])
+    if n > checks.MAX_NEURONS:
+        large = f"in a network of more than {checks.MAX_NEURONS:,} neurons"
+        checks.require("input.correlation", default, default >= 0, f"0 or more {large}")
+        for name, _, own in within:
+            rule = f"one number, and at least input.correlation, {large}"
+            checks.require(f"populations.{name}.input.correlation", own, np.ndim(own) == 0 and own >= default, rule)
+    matrix = np.full((n, n), default)
+    for _, neurons, own in within:
+        matrix[neurons, neurons] = own
+    np.fill_diagonal(matrix, 1.0)
+    if within:
+        with checks.prefixed(f"with populations.{within[0][0]}.input.correlation, "):
+            checked_correlation(matrix)
+    return Correlation(np.empty((0, n)), matrix)

@@ -1,0 +1,141 @@
+"""The synapses as a user describes them: projections between populations, or one matrix for a whole network."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .. import checks
+from ..checks import Floats
+from ..errors import InputError
+from .part import Part, dense
+from .receptors import weight_key
+from .wiring import InDegree, Probability, Rule, TotalNumber
+
+_RULES: dict[str, type[Rule]] = {"probability": Probability, "in_degree": InDegree, "n_synapses": TotalNumber}
+
+
+def count_entries(matrix: Any) -> int:
+    return matrix.nnz if sparse.issparse(matrix) else int(np.count_nonzero(matrix))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Synapses(Part):
+    """The short form, for one population: `weights[post, pre]` in mV a spike, dense or SciPy sparse.
+
+    They decay with `tau_ms`, and with `tau_ms` 0 the voltage jumps.
+    """
+
+    weights: Any
+    tau_ms: float = 0.0
+    delay_ms: float = 0.0
+    generator: Mapping[str, Any] | None = field(default=None, init=False, repr=False)
+    """The rule in a model file that made the weights. A copy made by `replace` has none: its weights may differ."""
+
+    def __post_init__(self) -> None:
+        key, weights = "synapses.weights", self.weights
+        if not sparse.issparse(weights):
+            weights = checks.real_array(key, weights)
+        if weights.ndim != 2 or weights.shape[0] != weights.shape[1] or weights.shape[0] == 0:
+            raise InputError(f"{key} has shape {weights.shape}, but must be square: [post, pre]")
+        if sparse.issparse(weights):
+            self._set("weights", checks.frozen_sparse(key, weights))
+        else:
+            checks.require_size(f"{key}, which is not sparse,", len(weights))
+            self._set("weights", checks.frozen_array(key, weights))
+        self._set("tau_ms", checks.non_negative("synapses.tau_ms", self.tau_ms))
+        self._set("delay_ms", checks.non_negative("synapses.delay_ms", self.delay_ms))
+
+    @property
+    def n_synapses(self) -> int:
+        return count_entries(self.weights)
+
+    def dense_weights(self) -> Floats:
+        checks.require_size("synapses.weights, as a dense matrix,", self.weights.shape[0])
+        return dense(self.weights)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Projection(Part):
+    """Synapses from the population or source `source` onto the population `target`, or onto each of several.
+
+    They act through the `receptor` of that name, and without one the voltage jumps. The weight has one of three keys:
+    `weight_mv`, all the voltage that a spike delivers; `psp_mv`, the peak of the PSP at rest; or `weight_pa`, the peak
+    of the current. It is either a number, with one of the rules `probability`, `in_degree` and `n_synapses`, or a
+    `[target, source]` matrix, dense or SciPy sparse.
+
+    `weight_sd`, in the weight's unit, and `delay_sd_ms` are normal spreads. A weight keeps its sign, and no delay is
+    negative.
+    """
+
+    source: str
+    target: str | tuple[str, ...]
+    receptor: str | None = None
+    probability: float | None = None
+    in_degree: int | None = None
+    n_synapses: int | None = None
+    weight_mv: Any = None
+    psp_mv: Any = None
+    weight_pa: Any = None
+    weight_sd: float = 0.0
+    delay_ms: float = 0.0
+    delay_sd_ms: float = 0.0
+
+    def __post_init__(self) -> None:
+        self._check_names()
+        for name in ("weight_sd", "delay_ms", "delay_sd_ms"):
+            self._set(name, checks.non_negative(name, getattr(self, name)))
+        if self.probability is not None:
+            self._set("probability", checks.share("probability", self.probability))
+        for name in ("in_degree", "n_synapses"):
+            if (count := getattr(self, name)) is not None:
+                self._set(name, checks.count(name, count))
+        self._check_weight()
+
+    def _check_names(self) -> None:
+        checks.require_name("source", self.source)
+        if self.receptor is not None:
+            checks.require_name("receptor", self.receptor)
+        targets = tuple(self.target) if isinstance(self.target, list | tuple) else (self.target,)
+        for name in targets:
+            checks.require_name("target", name)
+        if not targets or len(set(targets)) < len(targets):
+            raise InputError(f"target is {list(targets)}, but must name one or more populations, each once")
+        self._set("target", targets if len(targets) > 1 else targets[0])
+
+    def _check_weight(self) -> None:
+        key, rules = self.unit, [name for name in _RULES if getattr(self, name) is not None]
+        weight = (checks.frozen_sparse if sparse.issparse(self.weight) else checks.frozen_array)(key, self.weight)
+        if weight.ndim not in (0, 2):
+            raise InputError(f"{key} has shape {weight.shape}, but must be a number or a [target, source] matrix")
+        self._set(key, weight if weight.ndim else float(weight))
+        if len(rules) > 1:
+            raise InputError(f"{' and '.join(rules)} are given together, but a projection has one rule")
+        if rules and weight.ndim:
+            raise InputError(f"{rules[0]} is given, but {key} is a matrix, which already says who is connected")
+        if not rules and not weight.ndim:
+            raise InputError(
+                f"{key} is a number, so it needs probability, in_degree or n_synapses; for all to all, probability = 1"
+            )
+        if rules and self.weight_sd and not weight:
+            raise InputError(f"weight_sd is {self.weight_sd:g}, but {key} is 0 and has no sign to keep; give a matrix")
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return (self.target,) if isinstance(self.target, str) else self.target
+
+    @property
+    def unit(self) -> str:
+        """The key under which the weight is given."""
+        return weight_key(self)
+
+    @property
+    def weight(self) -> Any:
+        return getattr(self, self.unit)
+
+    @property
+    def rule(self) -> Rule | None:
+        """None if the weight is a matrix."""
+        return next((rule(value) for name, rule in _RULES.items() if (value := getattr(self, name)) is not None), None)

@@ -1,0 +1,93 @@
+"""The kinds of synapse, and the units in which a weight may be given."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import checks
+from ..checks import Floats, PerNeuron
+from ..errors import InputError
+from .cells import LIF
+from .part import Part
+
+WEIGHT_KEYS = ("weight_mv", "psp_mv", "weight_pa")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Receptor(Part):
+    """The time course of a synaptic current, which decays with `tau_ms`. With `tau_ms` 0 the voltage jumps.
+
+    With `rise_ms` above 0 the current is a difference of exponentials, and at `tau_ms` an alpha function.
+    """
+
+    tau_ms: float = 0.0
+    rise_ms: float = 0.0
+
+    def __post_init__(self) -> None:
+        self._set("tau_ms", checks.non_negative("tau_ms", self.tau_ms))
+        self._set("rise_ms", checks.non_negative("rise_ms", self.rise_ms))
+        checks.require("rise_ms", self.rise_ms, self.rise_ms <= self.tau_ms, f"at most tau_ms ({self.tau_ms:g})")
+
+    @property
+    def jumps(self) -> bool:
+        return self.tau_ms == 0
+
+
+JUMP = Receptor()
+
+
+def weight_key(part: Part) -> str:
+    """The one of WEIGHT_KEYS that a projection or a Poisson drive has."""
+    given = [key for key in WEIGHT_KEYS if getattr(part, key) is not None]
+    if not given:
+        raise InputError("weight_mv is missing; psp_mv or weight_pa may stand in its place")
+    if len(given) > 1:
+        raise InputError(f"{' and '.join(given)} are given together, but a weight has one key")
+    return given[0]
+
+
+def receptor_named(name: str | None, receptors: Mapping[str, Receptor], key: str) -> Receptor:
+    if name is None:
+        return JUMP
+    checks.require_defined(key, name, "receptor", receptors)
+    return receptors[name]
+
+
+def mv_per_unit(unit: str, receptor: Receptor, neuron: LIF, prefix: str) -> PerNeuron:
+    """All the voltage that a spike delivers to each neuron, for a weight of 1 under the key `unit`."""
+    if unit == "weight_pa" and receptor.jumps:
+        raise InputError(f"{prefix}weight_pa is the peak of a current, so it needs a receptor with tau_ms above 0")
+    if unit == "weight_mv" or receptor.jumps:
+        return 1.0
+    stages = [time for time in (receptor.tau_ms, receptor.rise_ms) if time]
+    if unit == "psp_mv":
+        tau_m, kind = np.unique(neuron.tau_m_ms, return_inverse=True)
+        return 1 / (tau_m * _peak([*stages, tau_m]))[kind.reshape(np.shape(neuron.tau_m_ms))]
+    if neuron.c_m_pf is None:
+        raise InputError(f"{prefix}weight_pa needs the capacitance of the neurons that receive it: give neuron.c_m_pf")
+    return 1 / (neuron.c_m_pf * _peak(stages)[0])
+
+
+def _peak(time_constants: list[Any]) -> Floats:
+    """The peak of the impulse response of one to three low-pass filters in a row, each of area 1."""
+    rates = np.sort([1 / np.atleast_1d(one) for one in np.broadcast_arrays(*time_constants)], axis=0)
+    if len(rates) == 1:
+        return rates[0]
+    # The response has one peak, which comes after the shortest time constant and before the sum of all.
+    early, late = 0.5 / rates[-1], (1 / rates).sum(axis=0)
+    for _ in range(60):
+        third = (late / early) ** (1 / 3)
+        rising = _convolution(rates, early * third) < _convolution(rates, late / third)
+        early, late = np.where(rising, early * third, early), np.where(rising, late, late / third)
+    return rates.prod(axis=0) * _convolution(rates, early)
+
+
+def _convolution(rates: Floats, time: Floats) -> Floats:
+    """Of two or three decaying exponentials with rising `rates`, which may be equal."""
+    gap = np.maximum(rates[-1] - rates[0], 1e-300)
+    if len(rates) == 2:
+        return -np.exp(-rates[0] * time) * np.expm1(-gap * time) / gap
+    apart = (_convolution(rates[:2], time) - _convolution(rates[1:], time)) / gap
+    return np.where(gap > 1e-6 * rates[0], apart, time**2 / 2 * np.exp(-rates.mean(axis=0) * time))

@@ -1,0 +1,129 @@
+"""The rules by which a projection chooses its synapses, and the spread of their weights and delays.
+
+A seed must give the same wiring in every release. NumPy promises that only for a bit generator's raw output, so
+all draws are made from that, and the order in which the code here consumes it must not change.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..checks import Floats, Indices
+
+_BLOCK = 2**22
+"""So many synapses are drawn at a time."""
+
+
+class Stream:
+    """Uniform numbers between 0 and 1, which depend on `seed` and `key` alone."""
+
+    def __init__(self, seed: int, *key: int) -> None:
+        self._bits = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=key))
+
+    def uniform(self, count: int) -> Floats:
+        return ((self._bits.random_raw(count) >> np.uint64(12)) + 0.5) * 2.0**-52
+
+    def below(self, limit: int, count: int) -> NDArray[np.int32]:
+        return (self.uniform(count) * limit).astype(np.int32)
+
+    def spread(self, centres: Floats, sd: float) -> Floats:
+        """Normal around `centres`, as if a value of the other sign were drawn again. A centre of 0 is positive."""
+        from scipy.special import ndtr, ndtri  # slow to import
+
+        sizes = abs(centres) - sd * ndtri(self.uniform(len(centres)) * ndtr(abs(centres) / sd))
+        return np.where(centres < 0, -1, 1) * np.maximum(sizes, 0.0)
+
+
+class Pairs(NamedTuple):
+    """The target and the source of each synapse, each counted within its population."""
+
+    post: NDArray[np.int32]
+    pre: NDArray[np.int32]
+
+
+class Block(NamedTuple):
+    """The sizes of a target and a source. If they are `recurrent`, they are the same neurons."""
+
+    n_post: int
+    n_pre: int
+    recurrent: bool
+
+    @property
+    def n_others(self) -> int:
+        """The sources that a target can have, itself apart."""
+        return self.n_pre - self.recurrent
+
+    def pairs(self, post: Indices, other: Indices) -> Pairs:
+        pre = other + (other >= post) if self.recurrent else other
+        return Pairs(post.astype(np.int32), pre.astype(np.int32))
+
+
+class Probability(NamedTuple):
+    """Each pair of different neurons has a synapse with this probability."""
+
+    value: float
+
+    def expected_synapses(self, block: Block) -> float:
+        return self.value * block.n_post * block.n_others
+
+    def draw(self, block: Block, stream: Stream) -> Pairs:
+        """The gaps between successive synapses are geometric, so the cost is that of the synapses alone."""
+        n_pairs, places, last = block.n_post * block.n_others, [np.empty(0, np.int64)], -1
+        count = min(math.ceil(1.1 * self.expected_synapses(block)) + 16, _BLOCK)
+        decay = -math.log1p(-self.value) if self.value < 1 else math.inf
+        while self.value and last < n_pairs:
+            gaps = np.minimum(-np.log(stream.uniform(count)), decay * (n_pairs + 1)) / decay
+            places.append(last + np.cumsum(gaps.astype(np.int64) + 1))
+            last = int(places[-1][-1])
+        chosen = np.concatenate(places)
+        return block.pairs(*np.divmod(chosen[chosen < n_pairs], max(block.n_others, 1)))
+
+
+class InDegree(NamedTuple):
+    """Each target hears this many different neurons, and never itself."""
+
+    value: int
+
+    def expected_synapses(self, block: Block) -> float:
+        return self.value * block.n_post
+
+    def draw(self, block: Block, stream: Stream) -> Pairs:
+        n_rows = max(_BLOCK // max(self.value, 1), 1)
+        rows = [
+            _subsets(stream, min(n_rows, block.n_post - first), self.value, block.n_others).ravel()
+            for first in range(0, block.n_post, n_rows)
+        ]
+        return block.pairs(np.repeat(np.arange(block.n_post), self.value), np.concatenate(rows))
+
+
+class TotalNumber(NamedTuple):
+    """This many synapses, each between any two neurons. A pair may be drawn twice, and a neuron may meet itself."""
+
+    value: int
+
+    def expected_synapses(self, block: Block) -> float:
+        return self.value
+
+    def draw(self, block: Block, stream: Stream) -> Pairs:
+        return Pairs(stream.below(block.n_post, self.value), stream.below(block.n_pre, self.value))
+
+
+Rule = Probability | InDegree | TotalNumber
+
+
+def _subsets(stream: Stream, n_rows: int, size: int, limit: int) -> Indices:
+    """Rows of `size` different numbers below `limit`. Repeats are drawn again, which ends soon if they are few."""
+    if 2 * size > limit:
+        kept = np.ones((n_rows, limit), bool)
+        np.put_along_axis(kept, _subsets(stream, n_rows, limit - size, limit), False, axis=1)
+        return np.nonzero(kept)[1].reshape(n_rows, size)
+    chosen, open_rows = stream.below(limit, n_rows * size).reshape(n_rows, size), np.arange(n_rows)
+    while len(open_rows):
+        rows = np.sort(chosen[open_rows], axis=1)
+        repeated = np.diff(rows, axis=1, prepend=np.int32(-1)) == 0
+        rows[repeated] = stream.below(limit, int(repeated.sum()))
+        chosen[open_rows] = rows
+        open_rows = open_rows[repeated.any(axis=1)]
+    return chosen.astype(np.int64)
