@@ -43,6 +43,8 @@ def predict_quietly(
         raise InputError("recurrent_noise and start_rate_hz choose a fixed point, so they do not apply to a protocol")
     with blas_threads_for(model.n_neurons):
         if model.protocol is not None:
-            return predict_in_time(model, theory)
-        prediction = predict_stationary(model, theory, recurrent_noise, start_rate_hz)
+            model.statistics_shape()  # refuses what is too large
+            return Prediction(model=model, theory=theory, **predict_in_time(model.circuit, theory))
+        fields = predict_stationary(model.circuit, theory, recurrent_noise, start_rate_hz)
+        prediction = Prediction(model=model, theory=theory, **fields)
         return replace(prediction, warnings=(*prediction.warnings, *known_failures(prediction)))

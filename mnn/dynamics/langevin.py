@@ -2,21 +2,23 @@
 
     tau_s ds = (-s + rate(W s + input)) dt + sqrt(variance) dW
 
-with the lag and the short-window noise of rate_table.py. `run` follows the mean path, or samples paths where
-the start of a trial or the drift along an attractor is far from linear. `covariance` linearises along the
+for each pathway, with the lag and the short-window noise of rate_table.py. `run` follows the mean path, or samples
+paths where the start of a trial or the drift along an attractor is far from linear. `covariance` linearises along the
 result, backwards from each window, which costs N^2 a step for each output and needs no N x N state.
 """
 
-from collections import deque
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...sim.checks import Floats
-from ...sim.model import Model
-from ..neurons.activation import moment_activation
-from ..stationary.fixed_point import felt_weights
+from ...sim.model import Circuit
+from ..inputs import drive
+from ..inputs.connectivity import Connectivity
+from ..inputs.synapses import Filter, Steps
 from . import rate_table
+from .lines import AdjointLine, Line
+from .moment_step import MomentStep
 from .timeline import Timeline
 
 _RUNAWAY_MEAN = 1e3
@@ -38,88 +40,139 @@ class Paths(NamedTuple):
     """False if the mean input went beyond what was foreseen, as when rates run away."""
 
 
-class Langevin:
-    def __init__(self, model: Model, step_ms: float | None = None) -> None:
-        synapses, tau_m = model.synapses, model.each(model.neuron.tau_m_ms)
-        usual_step = min(float(np.clip(synapses.tau_ms / 4, 0.5, 2.5)), float(tau_m.min()) / 5, model.window_ms / 5)
-        step = step_ms or usual_step
-        self.model, self.timeline = model, Timeline(model, step, _LEAD_IN_MS)
-        # Euler's filter has the mean lag of the true one. It takes up the part of the delay below a step.
-        self._delay_steps = int(synapses.delay_ms / step)
-        self._release = step / max(synapses.tau_ms + synapses.delay_ms - self._delay_steps * step, step)
-        self._uptake = -np.expm1(-4 * step / tau_m)
-        self._std = model.each(model.input.std)
-        self._weights = weights = felt_weights(model)
+class _Route(NamedTuple):
+    """The part of a pathway that comes from the neurons, or from the sources."""
 
-        lowest, highest, usual_rate = self._survey()
+    filter: Filter
+    steps: Steps
+    weights: Floats
+
+
+class Langevin:
+    def __init__(self, circuit: Circuit, step_ms: float | None = None) -> None:
+        connectivity, tau_m, n = (
+            Connectivity(circuit, felt=True),
+            circuit.each(circuit.neuron.tau_m_ms),
+            circuit.n_neurons,
+        )
+        fastest = min(synapse.filter.decay_ms for synapse in connectivity.synapses)
+        step = step_ms or min(float(np.clip(fastest / 4, 0.5, 2.5)), float(tau_m.min()) / 5, circuit.window_ms / 5)
+        routes = [
+            _Route(synapse.filter, synapse.in_steps(step), weights)
+            for synapse, weights in zip(connectivity.synapses, connectivity.weights, strict=True)
+        ]
+        self._recurrent = [one._replace(weights=one.weights[:, :n]) for one in routes if one.weights[:, :n].any()]
+        self._recurrent = self._recurrent or [routes[0]._replace(weights=np.zeros((n, n)))]
+        self._sources = [one._replace(weights=one.weights[:, n:]) for one in routes if one.weights[:, n:].any()]
+        lead_in = max(
+            [_LEAD_IN_MS, *(3 * one.filter.duration_ms + step * len(one.steps.taps) for one in self._sources)]
+        )
+        self.circuit, self.timeline = circuit, Timeline(circuit, connectivity, step, lead_in)
+        self._uptake = -np.expm1(-4 * step / tau_m)
+        self._source_sd = np.sqrt(circuit.source_rate * step).astype(np.float32)
+        self._tabulate(drive.events_of(circuit), drive.source_events(circuit, connectivity))
+        self._split_shared_noise()
+
+    def _tabulate(self, drives: list[drive.Events], sources: list[drive.Events]) -> None:
+        circuit, events, background = self.circuit, [*drives, *sources], self.timeline.background
+        tau_m = circuit.each(circuit.neuron.tau_m_ms)
+        external = drive.white_noise(circuit.std, events) + drive.membrane_noise(events, tau_m)
+        lowest, highest, usual_rate = self._survey(external)
         self._bounded = highest < _RUNAWAY_MEAN / 2
-        self._noise_weights = weights**2
-        self._usual_noise = self._noise_weights @ usual_rate
+        self._noise_weights = [one.weights**2 for one in self._recurrent]
+        recurrent = [
+            (one.filter, squares @ usual_rate)
+            for one, squares in zip(self._recurrent, self._noise_weights, strict=True)
+        ]
+        self._usual_noise = sum(noise for _, noise in recurrent)
         # A sampled path may visit what only another neuron met, so all tables span the same changes.
         margin = 1 + 0.3 * (highest - lowest)
-        self._first_mean = model.each(model.input.mean) + lowest - margin
+        self._first_mean = background + lowest - margin
         self._spacing = (highest - lowest + 2 * margin) / (rate_table.N_POINTS - 1)
         if self._spacing > _COARSE_SPACING:
-            last_mean = model.input.mean + highest + 1 + 0.3 * highest
-            self._first_mean = np.maximum(self._first_mean, np.minimum(self._silent_mean(), last_mean - 1))
+            last_mean = background + highest + 1 + 0.3 * highest
+            felt = external + sum(noise * receptor.membrane_share(tau_m) for receptor, noise in recurrent)
+            self._first_mean = np.maximum(self._first_mean, np.minimum(self._silent_mean(felt), last_mean - 1))
             self._spacing = np.max(last_mean - self._first_mean) / (rate_table.N_POINTS - 1)
         means = self._first_mean[:, None] + self._spacing * np.arange(rate_table.N_POINTS)
-        self._table = rate_table.tabulate(model, means, self._usual_noise, step)
-        self._correlation = model.input_correlation() if np.any(model.input.correlation) else None
-        self._shared_sd = np.zeros(model.n_neurons)
+        noises = rate_table.Noises(drives, sources, recurrent)
+        self._table = rate_table.tabulate(circuit, means, noises, self.timeline.step_ms)
+
+    def _split_shared_noise(self) -> None:
+        """The least eigenvalue of the correlations is the part of the white noise that no two neurons share."""
+        circuit = self.circuit
+        self._correlation = circuit.correlation.as_matrix() if circuit.correlation.largest else None
+        self._shared_sd, self._mixing = np.zeros(circuit.n_neurons), np.empty((circuit.n_neurons, 0), np.float32)
         if self._correlation is not None:
             values, vectors = np.linalg.eigh(self._correlation)
-            if (shared := 1 - values[0]) > _NO_SHARE:  # the least eigenvalue is the part that no two neurons share
-                modes = values - values[0] > _NO_SHARE * shared / model.n_neurons
-                self._mixing = (vectors * np.sqrt((values - values[0]) / shared))[:, modes].astype(np.float32)
-                self._shared_sd = self._std * np.sqrt(shared / step) / self._spacing
+            if (shared := 1 - values[0]) > _NO_SHARE:
+                modes = values - values[0] > _NO_SHARE * shared / circuit.n_neurons
+                self._shared_sd = circuit.std * np.sqrt(shared / self.timeline.step_ms) / self._spacing
+                mixing = (vectors * np.sqrt((values - values[0]) / shared))[:, modes]
+                self._mixing = (self._shared_sd[:, None] * mixing).astype(np.float32)
 
-    def _silent_mean(self) -> Floats:
+    def _silent_mean(self, noise: Floats) -> Floats:
         """The input below which each neuron's threshold is six SDs of its free membrane away."""
-        neuron, tau_s = self.model.neuron, self.model.synapses.tau_ms
-        noise = self._std**2 + self._usual_noise * neuron.tau_m_ms / (neuron.tau_m_ms + tau_s)
+        neuron = self.circuit.neuron
         return (neuron.v_threshold_mv - neuron.v_rest_mv - 6 * np.sqrt(noise * neuron.tau_m_ms / 2)) / neuron.tau_m_ms
 
-    def _survey(self) -> tuple[float, float, Floats]:
-        """A rough pass without lag or noise: the range of the input's changes, and the usual rates."""
-        timeline, background = self.timeline, self.model.input.mean
-        steps = range(timeline.first_coupled, timeline.n_steps)
-        filtered = np.zeros_like(timeline.drive(0))
+    def _survey(self, external: Floats) -> tuple[float, float, Floats]:
+        """A rough pass without lag or the network's noise: the range of the input's changes, and the usual rates."""
+        timeline, steps = self.timeline, range(self.timeline.first_coupled, self.timeline.n_steps)
+        release = min(max(one.steps.release for one in self._recurrent), 0.25)
+        advance = MomentStep(self.circuit.neuron, timeline.connectivity.recurrent, external, release, _RUNAWAY_MEAN)
+        filtered, rates = np.zeros_like(timeline.drive(0)), np.zeros(self.circuit.n_neurons)
         lowest = highest = 0.0
-        rates = np.zeros(self.model.n_neurons)
         for step in steps:
-            mean = np.clip(timeline.drive(step) + filtered @ self._weights.T, -_RUNAWAY_MEAN, _RUNAWAY_MEAN)
-            rate = moment_activation(mean, self._std, self.model.neuron).rate
-            filtered += min(self._release, 0.25) * (rate - filtered)
-            lowest, highest = min(lowest, (mean - background).min()), max(highest, (mean - background).max())
-            rates += rate.mean(axis=0)
+            mean, output = advance.mean_only(filtered, timeline.drive(step))
+            change = mean - timeline.background
+            lowest, highest = min(lowest, change.min()), max(highest, change.max())
+            rates += output.rate.mean(axis=0)
         return lowest, highest, rates / len(steps)
+
+    def _lines(self, routes: list[_Route], width: int) -> list[tuple[Line, Any]]:
+        """Each with the weights that turn its spikes into places of the table."""
+        scale = self._spacing * self.timeline.step_ms
+        return [
+            (Line(one.steps, (one.weights.shape[1], width)), (one.weights / scale).astype(np.float32)) for one in routes
+        ]
+
+    def _draw(self, rng: np.random.Generator, sources: list[tuple[Line, Any]], draws: Any) -> None:
+        """Fills `draws` with the neurons' own noise, and with the input from shared noise and from the sources."""
+        width = draws.shape[-1]
+        rng.standard_normal(dtype=np.float32, out=draws[0])
+        if self._mixing.size or sources:
+            draws[1] = self._mixing @ rng.standard_normal((self._mixing.shape[1], width), np.float32)
+        if sources:
+            spikes = self._source_sd[:, None] * rng.standard_normal((len(self._source_sd), width), np.float32)
+            for line, weights in sources:
+                draws[1] += weights @ line.arriving()
+                line.send(spikes)
 
     def run(self, condition: int, outputs: Floats, n_paths: int = 0, seed: int = 0) -> Paths:
         """The mean path; or with `n_paths`, that many sampled paths."""
-        timeline, n, width = self.timeline, self.model.n_neurons, max(n_paths, 1)
+        timeline, n, width = self.timeline, self.circuit.n_neurons, max(n_paths, 1)
         rng = np.random.default_rng([seed, condition])
-        scaled_weights = (self._weights / (self._spacing * timeline.step_ms)).astype(np.float32)
+        recurrent, sources = self._lines(self._recurrent, width), self._lines(self._sources, width)
         (draws, state), spikes = np.zeros((2, 2, n, width), np.float32), np.zeros((n, width), np.float32)
-        filtered = deque([np.zeros((n, width), np.float32)] * (self._delay_steps + 1), maxlen=self._delay_steps + 1)
         mean_spikes, averages = np.zeros((timeline.n_steps, n)), np.zeros((timeline.n_steps, 5, n))
         counts, read_out = np.zeros((n, width), np.float32), np.zeros((len(timeline.in_read), len(outputs), width))
         mean_places, average = np.zeros((timeline.n_steps, n), np.float32), np.full(width, 1 / width, np.float32)
         # In the first step the stores fill at once, as they had long before.
         constants = np.array([np.ones(n), np.zeros(n), self._shared_sd], np.float32)
-        reading, shared = timeline.in_read.sum(axis=0), self._shared_sd.any()
+        reading = timeline.in_read.sum(axis=0)
         for step, driven in enumerate(((timeline.drives(condition) - self._first_mean) / self._spacing).astype("f")):
-            places = scaled_weights @ filtered[0]
-            places += driven[:, None]
-            constants[1] = self._noise_weights @ (filtered[0] @ average) / timeline.step_ms - self._usual_noise
+            places, noise = driven[:, None], -self._usual_noise
+            for (line, weights), squares in zip(recurrent, self._noise_weights, strict=True):
+                arriving = line.arriving()
+                places, noise = places + weights @ arriving, noise + squares @ (arriving @ average) / timeline.step_ms
+            constants[1] = noise
             if n_paths and step:
-                rng.standard_normal(dtype=np.float32, out=draws[0])
-                if shared:
-                    draws[1] = self._mixing @ rng.standard_normal((self._mixing.shape[1], width), np.float32)
+                self._draw(rng, sources, draws)
             rate_table.advance(self._table, constants, places, draws, state, spikes, averages[step])
             constants[0], mean_spikes[step], mean_places[step] = self._uptake, spikes @ average, places @ average
-            if step >= timeline.first_coupled:
-                filtered.append(filtered[-1] + np.float32(self._release) * (spikes - filtered[-1]))
+            for line, _ in recurrent if step >= timeline.first_coupled else ():
+                line.send(spikes)
             for read in np.flatnonzero(timeline.in_read[:, step]) if reading[step] else ():
                 counts += np.float32(timeline.in_read[read, step]) * spikes
                 if not timeline.in_read[read, step + 1 : step + 2].any():
@@ -129,31 +182,37 @@ class Langevin:
     def covariance(self, paths: Paths, read: int, outputs: Floats) -> Floats:
         """The covariance of `outputs @ counts` in one window, by the adjoint of the linearised steps."""
         timeline, single = self.timeline, np.float32
-        weights, outputs = (self._weights / timeline.step_ms).astype(single), outputs.astype(single)
-        uptake, release = self._uptake.astype(single), single(self._release)
-        filtered, store, phase = np.zeros((3, *outputs.shape), single)
-        inputs = deque([filtered] * (self._delay_steps + 1), maxlen=self._delay_steps + 1)
+        outputs, uptake = outputs.astype(single), self._uptake.astype(single)
+        recurrent, sources = (
+            [AdjointLine(one.steps, (one.weights / timeline.step_ms).astype(single), len(outputs)) for one in routes]
+            for routes in (self._recurrent, self._sources)
+        )
+        store, phase = np.zeros((2, *outputs.shape), single)
         covariance = np.zeros((len(outputs), len(outputs)))
         for step in range(np.flatnonzero(timeline.in_read[read])[-1], 0, -1):
             averages = paths.averages[step].astype(single)
             gain, capacity = averages[:2] / single(self._spacing)
             noise, phase_noise, phase_kept = averages[2:]
             spikes = single(timeline.in_read[read, step]) * outputs
-            if step >= timeline.first_coupled:
-                spikes += release * filtered
+            for line in recurrent if step >= timeline.first_coupled else ():
+                spikes += line.by_spikes()
             draw = spikes * (noise + phase_noise) + phase * phase_noise
-            inputs.append(spikes * gain + (store - spikes) * (uptake * capacity))
+            by_input = spikes * gain + (store - spikes) * (uptake * capacity)
             store = store + uptake * (spikes - store)
             phase = phase_kept * (phase + spikes) - spikes
-            filtered = (1 - release) * filtered + inputs[0] @ weights
             added = draw @ draw.T
+            if sources:
+                by_source = self._source_sd * sum(line.by_spikes() for line in sources)
+                added += by_source @ by_source.T
             if self._correlation is not None:
-                shared = inputs[-1] * (self._std / np.sqrt(timeline.step_ms))
-                added = added + shared @ (self._correlation - np.eye(len(weights))) @ shared.T
+                shared = by_input * (self.circuit.std / np.sqrt(timeline.step_ms))
+                added = added + shared @ (self._correlation - np.eye(len(gain))) @ shared.T
             covariance += added
-            left = max(abs(one).max() for one in (draw, filtered, *inputs)) if step % 20 == 0 else np.inf
+            for line in (*recurrent, *sources):
+                line.receive(by_input)
+            left = np.inf if step % 20 else max(abs(draw).max(), *(one.largest() for one in (*recurrent, *sources)))
             if left < 1e-5 * abs(outputs).max() or not covariance.trace() < 1e25:  # all is forgotten, or explodes
                 break
-            for adjoint in (filtered, store, phase):  # denormal numbers would slow the products many times
+            for adjoint in (store, phase):  # denormal numbers would slow the products many times
                 adjoint += single(1e-18)
         return covariance

@@ -8,54 +8,92 @@ In a step dt a neuron emits `rate dt` spikes, less what its `store` takes up, pl
   `variance` to `rate`, and its time constant gives the renewal variance in the model's window.
 """
 
-from dataclasses import fields
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.integrate import cumulative_trapezoid
 
 from ...sim.checks import Floats
-from ...sim.model import LIF, Model
+from ...sim.model import LIF, Circuit
+from ..inputs.drive import Events, white_noise
+from ..inputs.stand_in import Listener, StandIn, log_grid, stand_in_for_events
+from ..inputs.synapses import Filter
 from ..neurons.passage import passage
 from ..neurons.sensitivity import sensitivity
 from ..neurons.spectra import WorkingPoint
 from ..numerics.vector_math import kernel
 
 N_POINTS = 193
-_SHARE_STRIDE = 8
+_COARSE_STRIDE = 8
+"""What needs an integral over frequencies is found at every eighth point, and interpolated."""
 COLUMNS = ("spikes", "spikes_by_noise", "capacity", "noise", "phase_noise", "phase_kept")
 """Per step: expected spikes, and their change by the recurrent noise; the store's target; the two factors
 of the normal draw; and the share of the phase that is left."""
 
 
+class Noises(NamedTuple):
+    """What the neurons hear besides the white noise of their input."""
+
+    drives: Sequence[Events]
+    sources: Sequence[Events]
+    recurrent: Sequence[tuple[Filter, Floats]]
+    """For each pathway, `W^2 rate` at the usual rates."""
+
+
 def _points(neuron: LIF, means: Floats, noise: Floats) -> WorkingPoint:
-    parameters = np.repeat(np.broadcast_to(neuron._table, (5, len(means))), means.shape[1], axis=1)
-    repeated = LIF(**dict(zip((item.name for item in fields(LIF)), parameters, strict=True)))
+    repeated = neuron._of(np.repeat(np.arange(len(means)), means.shape[1]))
     return WorkingPoint(means.ravel(), np.broadcast_to(noise, means.shape).ravel(), repeated)
 
 
-def _felt_share(model: Model, means: Floats, external: Floats) -> Floats:
+def _interpolated(coarse: Floats) -> Floats:
+    points = np.arange(N_POINTS)
+    return np.array([np.interp(points, points[::_COARSE_STRIDE], row) for row in coarse])
+
+
+def _external_stand_in(circuit: Circuit, means: Floats, events: Sequence[Events]) -> StandIn:
+    """Each field is `[neuron, point]`. Neurons that are alike share the work."""
+    coarse, tables = means[:, ::_COARSE_STRIDE], [values for one in events for values in (one.rate, one.weight_mv)]
+    parameters = np.broadcast_to(circuit.neuron._table, (5, len(means)))
+    keys = np.vstack([coarse[:, 0], circuit.std, *tables, parameters])
+    _, first, kind = np.unique(keys, axis=1, return_index=True, return_inverse=True)
+    each = np.repeat(first, coarse.shape[1])
+    found = stand_in_for_events(
+        circuit.neuron._of(each), coarse[first].ravel(), circuit.std[each], [one.of(each) for one in events]
+    )
+    return StandIn(*(_interpolated(values.reshape(len(first), -1))[kind.ravel()] for values in found))
+
+
+def _felt_share(neuron: LIF, means: Floats, external: Floats, recurrent: Sequence[tuple[Filter, Floats]]) -> Floats:
     """The share of the recurrent input's Poisson noise that changes a neuron's rate as white noise would."""
-    if not (tau_s := model.synapses.tau_ms):
+    if not (decays := [receptor.decay_ms for receptor, _ in recurrent if not receptor.jumps]):
         return np.ones_like(means)
-    coarse = means[:, ::_SHARE_STRIDE]
-    point = _points(model.neuron, coarse, external)
-    omega = np.geomspace(1e-2, 100, 16) / min(tau_s, float(model.neuron._table[0].min()))
-    filtered = sensitivity(point, omega).colour[0] / (1 + (omega[:, None] * tau_s) ** 2)
-    felt = np.trapezoid(filtered * omega[:, None], np.log(omega), axis=0) + filtered[0] * omega[0]
+    coarse, fastest = means[:, ::_COARSE_STRIDE], min(float(np.min(neuron.tau_m_ms)), *decays)
+    point, (nodes, weights) = (
+        _points(neuron, coarse, external[:, ::_COARSE_STRIDE]),
+        log_grid(1e-2 / fastest, 100 / fastest, 16),
+    )
+    listener = Listener(point, sensitivity(point, nodes), nodes, weights)
+    parts = np.array([noise for _, noise in recurrent]) + 1e-300
     share = np.zeros(coarse.size)
-    share[point.index] = np.clip(felt / np.pi / np.maximum(point.slopes.rate_by_noise, 1e-300), 0, 1)
-    return np.array([np.interp(*rows) for rows in zip(means, coarse, share.reshape(coarse.shape), strict=True)])
+    for (receptor, _), part in zip(recurrent, parts / parts.sum(axis=0), strict=True):
+        share[point.index] += part[point.index // coarse.shape[1]] * listener.felt_share(receptor)
+    return _interpolated(share.reshape(coarse.shape))
 
 
-def tabulate(model: Model, means: Floats, poisson_noise: Floats, step_ms: float) -> Floats:
-    """`[neuron, point, column]` at evenly spaced `means[neuron, point]`, under recurrent noise `W^2 rate`.
+def tabulate(circuit: Circuit, means: Floats, noises: Noises, step_ms: float) -> Floats:
+    """`[neuron, point, column]` at evenly spaced `means[neuron, point]`.
 
-    That noise also reaches the neuron as input, so what it passes on linearly is taken out of the neuron's own.
+    The noise of the network and of the sources also reaches the neuron as input, so what it passes on linearly is taken
+    out of the neuron's own. Filtered drive does not, and counts as much as it does in one window.
     """
-    external, window_ms = model.each(model.input.std)[:, None] ** 2, model.window_ms
-    share = _felt_share(model, means, external)
-    recurrent = share * poisson_noise[:, None]
-    point = _points(model.neuron, means, external + recurrent)
+    events, window_ms = [*noises.drives, *noises.sources], circuit.window_ms
+    stand_in = _external_stand_in(circuit, means, events)
+    external = white_noise(circuit.std, events)[:, None] + stand_in.noise
+    share = _felt_share(circuit.neuron, means + stand_in.mean_shift, external, noises.recurrent)
+    total = external + share * np.sum([noise for _, noise in noises.recurrent], axis=0)[:, None]
+    private = circuit.std**2 + sum(one.noise * one.filter.window_share(window_ms) for one in noises.drives)
+    point = _points(circuit.neuron, means + stand_in.mean_shift, total)
     rate, variance = point.rate, point.slopes.variance
 
     omega = 0.02 / point.tau.max(initial=1.0)
@@ -68,7 +106,8 @@ def tabulate(model: Model, means: Floats, poisson_noise: Floats, step_ms: float)
     memory_ms = np.clip(excess * rest / (rest**2 + 1e-300), step_ms / 4, 2 * window_ms)
     kept = np.exp(-step_ms / memory_ms)
 
-    variance = np.maximum(variance - point.slopes.gain**2 * recurrent.ravel()[point.index], 0)
+    passed_on = point.slopes.gain**2 * (total - private[:, None]).ravel()[point.index]
+    variance = np.maximum(variance + stand_in.extra_variance.ravel()[point.index] - passed_on, 0)
     table = np.zeros((means.size, len(COLUMNS)))
     table[point.index] = np.column_stack(
         [
@@ -101,8 +140,8 @@ def advance(
 
     `places` is the input's place in the table. `constants[:, neuron]` are the store's uptake a step, the
     recurrent noise beyond the table's, and the SD of the shared noise in places. `draws` holds the neuron's own normal
-    draws and the shared ones, which act linearly, as input. `state` holds store and phase. `averages[:, neuron]` gets
-    the paths' mean of the slopes of spikes and capacity (by place), and of the last three columns.
+    draws, and the shared input in places, which acts linearly. `state` holds store and phase. `averages[:, neuron]`
+    gets the paths' mean of the slopes of spikes and capacity (by place), and of the last three columns.
     """
     for i in range(places.shape[0]):
         rows, uptake, extra_noise, shared_sd = table[i], constants[0, i], constants[1, i], constants[2, i]
@@ -120,7 +159,7 @@ def advance(
             if shared_sd > 0:
                 slow, fast = slope * shared_sd, (slope - uptake * capacity_slope) * shared_sd
                 noise, kick = _own_noise(noise, kick, rows[j, 5], slow * slow, fast * fast)
-                part += shared_sd * draws[1, i, k]
+            part += draws[1, i, k]
             stored = uptake * (rows[j, 2] + part * capacity_slope - state[0, i, k])
             phase = rows[j, 5] * state[1, i, k] + kick * draws[0, i, k]
             expected = rows[j, 0] + part * slope + extra_noise * rows[j, 1]

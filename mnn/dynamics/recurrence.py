@@ -12,7 +12,7 @@ import numpy as np
 
 from ...sim.checks import PerNeuron
 from ...sim.model import LIF
-from ..neurons.activation import moment_activation
+from .moment_step import MomentStep
 
 
 class Course(NamedTuple):
@@ -31,15 +31,12 @@ def _steps(running: Any) -> Iterator[slice]:
 def follow(drive: Any, running: Any, weights: Any, std: PerNeuron, neuron: LIF, release: float) -> Course:
     """From silent synapses, as under a protocol."""
     course = Course(*np.empty((4, *drive.shape), drive.dtype))
-    filtered, by_source = np.zeros_like(drive[: running[0]]), np.ascontiguousarray(weights.T)
-    stds = np.full(filtered.shape, std, np.float64)
+    filtered, step = np.zeros_like(drive[: running[0]]), MomentStep(neuron, weights, np.square(std), release)
     for rows in _steps(running):
         course.filtered[rows] = filtered = filtered[: rows.stop - rows.start]
-        mean = np.add(drive[rows], filtered @ by_source, out=course.mean[rows])
-        out = moment_activation(mean, stds[: len(mean)], neuron)
+        course.mean[rows], out = step.mean_only(filtered, drive[rows])
         # The 1e-20 keeps silent neurons from giving denormal numbers, which are many times slower.
         course.rate[rows], course.gain[rows] = out.rate + 1e-20, out.gain + 1e-20
-        filtered += release * (course.rate[rows] - filtered)
     return course
 
 

@@ -6,7 +6,9 @@ import numpy as np
 
 from ...sim.checks import Floats
 from ...sim.errors import InputError
-from ...sim.model import Model
+from ...sim.model import Circuit
+from ..inputs.connectivity import Connectivity
+from ..inputs.drive import external_mean
 
 _MOST_STEPS = 50_000
 
@@ -14,8 +16,12 @@ _MOST_STEPS = 50_000
 class Timeline:
     """Step n runs from `edges_ms[n]` to the next edge. The synapses work from step `first_coupled` on."""
 
-    def __init__(self, model: Model, step_ms: float, lead_in_ms: float = 0.0) -> None:
-        self.model, self.protocol, self.step_ms = model, model.required_protocol(), step_ms
+    def __init__(self, circuit: Circuit, connectivity: Connectivity, step_ms: float, lead_in_ms: float = 0.0) -> None:
+        if circuit.protocol is None:
+            raise InputError("the model has no protocol")
+        self.circuit, self.connectivity, self.protocol, self.step_ms = circuit, connectivity, circuit.protocol, step_ms
+        self.background = external_mean(circuit, connectivity)
+        """The external input's mean without the cues."""
         self.first_coupled = math.ceil(lead_in_ms / step_ms)
         n_steps = math.ceil((self.protocol.settle_ms + self.protocol.read_ms[-1]) / step_ms - 1e-9)
         if n_steps > _MOST_STEPS:
@@ -24,7 +30,7 @@ class Timeline:
             )
         self.edges_ms = np.arange(-self.first_coupled, n_steps + 1) * step_ms - self.protocol.settle_ms
         self.n_steps = len(self.edges_ms) - 1
-        self.in_read = np.array([self._overlap(end - model.window_ms, end) for end in self.protocol.read_ms])
+        self.in_read = np.array([self._overlap(end - circuit.window_ms, end) for end in self.protocol.read_ms])
         """`[read, step]`: the share of each step that lies in each window."""
         self._n_conditions = self.protocol.n_conditions
         self._in_cue = [self._overlap(cue.start_ms, cue.stop_ms) for cue in self.protocol.cues]
@@ -34,7 +40,7 @@ class Timeline:
 
     def drives(self, condition: int) -> Floats:
         """The external input's mean, `[step, neuron]`."""
-        drives = np.full((self.n_steps, self.model.n_neurons), self.model.input.mean)
+        drives = np.full((self.n_steps, self.circuit.n_neurons), self.background)
         for cue, share in zip(self.protocol.cues, self._in_cue, strict=True):
             rows, steps = np.atleast_2d(cue.mean), np.flatnonzero(share)
             drives[steps] += share[steps, None] * rows[condition % len(rows)]
@@ -42,7 +48,7 @@ class Timeline:
 
     def drive(self, step: int) -> Floats:
         """The external input's mean, `[condition, neuron]`."""
-        drive = np.full((self._n_conditions, self.model.n_neurons), self.model.input.mean)
+        drive = np.full((self._n_conditions, self.circuit.n_neurons), self.background)
         for cue, share in zip(self.protocol.cues, self._in_cue, strict=True):
             if share[step]:
                 drive += share[step] * cue.mean

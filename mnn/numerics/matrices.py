@@ -1,7 +1,8 @@
 """What the theories do to a matrix, whether it is a dense array, sparse, or only known by its products."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,16 @@ def operator(size: int, apply: Callable[[Floats], Floats]) -> Any:
     return LinearOperator((size, size), matvec=apply, dtype=np.float64)
 
 
-def times(matrix: Any, vector: Floats) -> Floats:
-    return product(matrix, 1, vector) if sparse.issparse(matrix) else matrix @ vector
+def times(matrix: Any, vector: Floats, power: int = 1) -> Floats:
+    """With each entry raised to `power`."""
+    if sparse.issparse(matrix):
+        return product(matrix, power, vector)
+    return (matrix if power == 1 else matrix**power) @ vector
+
+
+def summed(terms: Sequence[Any]) -> Any:
+    """Of dense matrices, or of those that are known by their products."""
+    return reduce(add, terms)
 
 
 def squared(matrix: Any) -> Any:

@@ -30,7 +30,9 @@ def upward_product(matrix: Any, bend: Floats, vector: Floats) -> Floats:
 
 
 def product(matrix: Any, power: int, values: Any) -> Any:
-    """`(matrix ** power) @ values`, for a power from 1 to 4. Several columns are done in single precision."""
+    """`(matrix ** power) @ values`, for a power from 1 to 4. Several columns, for a square matrix, are done in
+    single precision.
+    """
     arrays = _arrays(matrix)
     if values.ndim == 1:
         return _times_vector(*arrays, power, np.array(values, np.float64))
@@ -46,7 +48,7 @@ _upward_cube = _kernel(upward_cube)
 
 @_kernel
 def _upward_times_vector(ends: Any, sources: Any, entries: Floats, bend: Floats, vector: Floats) -> Floats:
-    out = np.empty(len(vector))
+    out = np.empty(len(ends) - 1)
     for i in range(len(out)):
         total = 0.0
         for k in range(ends[i], ends[i + 1]):
@@ -63,7 +65,7 @@ def _raised(entry: float, power: int) -> float:
 
 @_kernel
 def _times_vector(ends: Any, sources: Any, entries: Floats, power: int, vector: Floats) -> Floats:
-    out = np.empty(len(vector))
+    out = np.empty(len(ends) - 1)
     for i in range(len(out)):
         total = 0.0
         for k in range(ends[i], ends[i + 1]):

@@ -7,8 +7,6 @@ import numpy as np
 
 from ...sim.checks import Floats
 from ...sim.model import Model
-from . import angles
-from .confidence import choice_probabilities
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -71,27 +69,3 @@ class Prediction:
     def confidence(self) -> Any:
         """The probability that `choice` wins in one window."""
         return None if self.choice_probability is None else np.max(self.choice_probability, axis=-1).tolist()
-
-
-def angle_fields(spread: angles.AngleSpread) -> dict[str, Any]:
-    return {"angle_rad": spread.mean, "angle_sd_rad": spread.sd, "angle_interval_rad": spread.interval}
-
-
-def readout_fields(model: Model, rate_hz: Floats, count_covariance: Floats) -> dict[str, Any]:
-    """The readout's fields of a Prediction, from the covariances of all neurons."""
-    if model.readout is None:
-        return {}
-    weights = model.readout.weights
-    return gaussian_readout(model, rate_hz, weights @ count_covariance @ weights.T)
-
-
-def gaussian_readout(model: Model, rate_hz: Floats, covariance: Floats) -> dict[str, Any]:
-    """The same from the readout's own covariance, were the readout Gaussian."""
-    if model.readout is None:
-        return {}
-    mean = rate_hz @ model.readout.weights.T * model.window_ms / 1000
-    fields = {"readout_mean": mean, "readout_covariance": covariance}
-    if model.readout.kind == "angle":
-        return fields | angle_fields(angles.spread_of_gaussian(mean, covariance))
-    probability = [choice_probabilities(mean[at], covariance[at]) for at in np.ndindex(mean.shape[:-1])]
-    return fields | {"choice_probability": np.reshape(probability, mean.shape)}

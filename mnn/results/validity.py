@@ -1,6 +1,6 @@
 """The warning for a model that is like a network on which its theory failed. docs/validity.md has the map.
 
-The look-up takes a few products with the weights, which stay sparse, and needs no eigenvalue.
+The look-up takes a few products with the weights, and needs no eigenvalue.
 """
 
 from collections.abc import Iterator
@@ -12,7 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from ...sim.checks import Floats
-from ..diffusion import input_moments
+from ..inputs.connectivity import Connectivity
+from ..inputs.drive import external_mean, external_noise
 from ..neurons.activation import moment_activation
 from .prediction import Prediction
 
@@ -59,30 +60,33 @@ class Place(NamedTuple):
 
 def place_of(prediction: Prediction) -> Place | None:
     """None for a silent network."""
-    model, rate = prediction.model, prediction.rate_hz / 1000
+    circuit, rate = prediction.model.circuit, prediction.rate_hz / 1000
     if not (firing := prediction.rate_hz > _SILENT_HZ).any():
         return None
-    neuron, n = model.neuron, model.n_neurons
-    (drive, total), (recurrent, squares), (fourth, _) = _moments(model.synapses.weights, np.array([rate, firing]).T)
-    mean, external = input_moments(model)
+    neuron, n, connectivity = circuit.neuron, circuit.n_neurons, Connectivity(circuit)
+    (drive, total), (recurrent, squares), (fourth, _) = _moments(connectivity.recurrent, np.array([rate, firing]).T)
+    mean, external = external_mean(circuit, connectivity), external_noise(circuit, connectivity)
     noise = external + recurrent
     out = moment_activation(mean + drive, np.sqrt(noise), neuron)
 
     def typical(values: Any) -> float:
-        return float(np.mean(model.each(values)[firing]))
+        return float(np.mean(circuit.each(values)[firing]))
 
-    shared: Any = model.input.correlation
-    if np.ndim(shared):
-        shared = np.sqrt(max(np.vdot(shared, shared) - n, 0) / max(n * (n - 1), 1))
+    loadings, matrix = circuit.correlation
+    if matrix is None:
+        pair_squares = np.sum((loadings @ loadings.T) ** 2) - np.sum((loadings**2).sum(axis=0) ** 2)
+    else:
+        pair_squares = np.vdot(matrix, matrix) - n
+    shared = np.sqrt(max(pair_squares, 0) / max(n * (n - 1), 1))
     return Place(
         spread=np.sqrt(typical(out.gain**2 * squares)),
         feedback=typical(out.gain * total),
         weight=np.sqrt(typical(fourth / (neuron.v_threshold_mv - neuron.v_reset_mv) ** 2) / (typical(recurrent) or 1)),
         noise_share=typical(recurrent) / (typical(noise) or 1),
-        slowness=model.synapses.tau_ms / typical(neuron.tau_m_ms),
-        correlation=float(abs(shared)) * (n > 1) * typical(model.input.std**2) / (typical(external) or 1),
+        slowness=connectivity.typical(lambda synapse: synapse.filter.duration_ms) / typical(neuron.tau_m_ms),
+        correlation=shared * typical(circuit.std**2) / (typical(external) or 1),
         cv=np.sqrt(typical(out.variance) / (typical(out.rate) or 1)),
-        spikes=typical(rate) * model.window_ms,
+        spikes=typical(rate) * circuit.window_ms,
     )
 
 

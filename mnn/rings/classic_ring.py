@@ -15,7 +15,8 @@ import numpy as np
 from numba import njit
 
 from ...sim.checks import Floats
-from ..dynamics.classic_course import STEP, EulerStep
+from ..dynamics.classic_course import STEP, ClassicStep
+from ..inputs.connectivity import Connectivity
 from ..neurons.activation import moment_activation
 from ..numerics.vector_math import kernel
 from .reservoir import Ring
@@ -56,7 +57,8 @@ def draw_trial(ring: Ring, radius: float, seed: int, index: int) -> Trial:
 
 def run_reference(ring: Ring, trial: Trial, read_steps: list[int], correlated: bool = True) -> Readouts:
     """Every step, on the full covariance."""
-    euler, background, readout = EulerStep(ring.model, correlated), ring.model.each(ring.model.input.mean), ring.readout
+    circuit = ring.model.circuit
+    euler, background, readout = ClassicStep(circuit, Connectivity(circuit), correlated), circuit.mean, ring.readout
     rate, covariance = trial.start_rate.copy(), _START_VARIANCE * np.eye(len(background))
     means, covariances = [], []
     for step in range(read_steps[-1]):
@@ -75,7 +77,7 @@ class _Closure:
 
     def __init__(self, ring: Ring, correlated: bool) -> None:
         self._model, self._correlated = ring.model, correlated
-        weights = ring.model.synapses.weights
+        weights = ring.weights
         matrices = weights, (ring.random if correlated else weights) ** 2, ring.random, ring.feedback.T, ring.readout
         self._matrices = [np.ascontiguousarray(one, np.float32) for one in matrices]
 

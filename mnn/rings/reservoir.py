@@ -12,7 +12,7 @@ import numpy as np
 from ...sim import checks
 from ...sim.checks import Floats
 from ...sim.model import LIF, Input, Model, Readout, Synapses
-from ..neurons.activation import moment_activation
+from ..dynamics.moment_step import MomentStep
 from ..results import angles
 
 _COUPLING_MV = 3.0
@@ -48,6 +48,10 @@ class Ring(NamedTuple):
     feedback: Floats
     readout: Floats
 
+    @property
+    def weights(self) -> Floats:
+        return self.model.required_synapses().weights
+
     def cue(self, angle: Floats, strength: float | Floats) -> Floats:
         """The input `[cue, neuron]` that points at each angle."""
         return (on_circle(angle) * np.reshape(strength, (-1, 1))) @ self.feedback.T
@@ -72,11 +76,9 @@ def _relax(model: Model, weights: Floats, drive: Floats, state: Floats, time: fl
 
     Correlations add next to nothing to the input's variance through J, and training needs only the rates.
     """
-    background, squares = model.input, weights.T**2
+    step, state = MomentStep(model.neuron, weights, model.input.std**2, _STEP), state.copy()
     for _ in range(round(time / _STEP)):
-        mean, std = background.mean + drive + state[0] @ weights.T, np.sqrt(background.std**2 + state[1] @ squares)
-        out = moment_activation(mean, std, model.neuron)
-        state = state + _STEP * (np.array(out[:2]) - state) + 1e-100
+        step.with_variance(state[0], state[1], model.input.mean + drive)
     return state
 
 
@@ -112,7 +114,7 @@ def train(recipe: Recipe, seed: int, n_neurons: int = 200) -> Ring:
 
 def _release(ring: Ring, points: Floats) -> tuple[Floats, Floats]:
     """The noise-free readout, as a complex number, 60 and 160 time constants after release from each point."""
-    model, weights = ring.model, ring.model.synapses.weights
+    model, weights = ring.model, ring.weights
     settled = _relax(model, weights, np.zeros(1), _clamped(model, ring.random, points @ ring.feedback.T), 60)
     end = _relax(model, weights, np.zeros(1), settled, 100)
     return settled[0] @ ring.readout.T @ [1, 1j], end[0] @ ring.readout.T @ [1, 1j]

@@ -2,7 +2,8 @@
 
 The input has mean `mean + W rate` and covariance `W C W' + external covariance`. The diagonal of the new
 C is the activation's variance; off it, C is `gain_i gain_j` times the input's covariance. The window is
-taken as endless, so the counts' covariance is C times its length.
+taken as endless, so the counts' covariance is C times its length. W is the sum over all pathways, and no
+receptor filters anything. Sources and Poisson drive are part of the external covariance.
 """
 
 from dataclasses import replace
@@ -11,33 +12,36 @@ import numpy as np
 
 from ...sim.checks import Floats
 from ...sim.errors import InputError
-from ...sim.model import Model
+from ...sim.model import Circuit
+from ..inputs.connectivity import Connectivity, solves_sparse
+from ..inputs.drive import external_covariance
 from . import stability
-from .fixed_point import Feedback, Solution, independent, relax
+from .fixed_point import Feedback, relax
+from .solution import SecondMoments, Solution, independent
 
 _TOLERANCE = 1e-9
 _MOST_PASSES = 500
 
 
-def solve_variance(model: Model, start_rate: Floats) -> Solution:
-    feedback = Feedback.of(model, by_variance=True)
+def solve_variance(circuit: Circuit, start_rate: Floats) -> Solution:
+    connectivity = Connectivity(circuit)
+    feedback = Feedback.of(circuit, connectivity, by_variance=True)
     point = relax(feedback, feedback.state_at(start_rate))
     stable = point.converged and stability.relaxes(feedback.jacobian(point.slopes))
-    moments = independent(model, point.slopes.variance * model.window_ms)
-    return Solution(feedback, point, converged=point.converged, residual=point.residual, stable=stable, **moments)
+    moments = independent(circuit, point.slopes.variance * circuit.window_ms, connectivity.is_sparse)
+    return Solution(connectivity, feedback, point, moments, point.converged, point.residual, stable)
 
 
-def solve_classic(model: Model, start_rate: Floats) -> Solution:
+def solve_classic(circuit: Circuit, start_rate: Floats) -> Solution:
     """Alternate between the off-diagonal part of C and the rates and variances that go with it."""
-    if model.stays_sparse:
+    if solves_sparse(circuit):
         raise InputError(
             "the classic theory needs the covariances of all pairs, which are not made in a sparse network of "
-            f"{model.n_neurons:,} neurons with a subset (measure.neurons); use the response or the variance theory"
+            f"{circuit.n_neurons:,} neurons with a subset (measure.neurons); use the response or the variance theory"
         )
-    uncorrelated = solve_variance(model, start_rate)
-    plain, point = uncorrelated.feedback, uncorrelated.point
-    feedback, weights, std = plain, plain.weights, model.each(model.input.std)
-    external = model.input_correlation() * np.outer(std, std)
+    uncorrelated = solve_variance(circuit, start_rate)
+    connectivity, plain, point = uncorrelated.connectivity, uncorrelated.feedback, uncorrelated.point
+    feedback, weights, external = plain, plain.weights, external_covariance(circuit, connectivity)
     between, change = np.zeros_like(weights), np.inf
     for _ in range(_MOST_PASSES if point.converged else 0):
         gain, variance = point.slopes.gain, point.slopes.variance
@@ -57,6 +61,6 @@ def solve_classic(model: Model, start_rate: Floats) -> Solution:
     # Past radius 1 the correlations grow until their own noise flattens the gain, which is no working point.
     coupling = uncorrelated.point.slopes.gain[:, None] * weights
     stable = converged and stability.is_contracting(coupling) and stability.relaxes(feedback.jacobian(point.slopes))
-    covariance = ((between + between.T) / 2 + np.diag(point.slopes.variance)) * model.window_ms
+    covariance = ((between + between.T) / 2 + np.diag(point.slopes.variance)) * circuit.window_ms
     residual = max(point.residual, change) if np.isfinite(change) else point.residual
-    return Solution(feedback, point, covariance, converged, residual, stable)
+    return Solution(connectivity, feedback, point, SecondMoments(covariance), converged, residual, stable)

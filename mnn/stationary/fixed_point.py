@@ -7,10 +7,11 @@ import numpy as np
 from scipy import linalg, sparse
 
 from ...sim.checks import Floats
-from ...sim.model import LIF, Model
-from ..diffusion import input_moments
+from ...sim.model import LIF, Circuit
+from ..inputs.connectivity import Connectivity
+from ..inputs.drive import external_mean, external_noise
 from ..neurons.activation import Slopes, local_slopes
-from ..numerics.matrices import operator, scaled_rows, solve_shifted, squared, times
+from ..numerics.matrices import operator, solve_shifted, squared, times
 
 _TOLERANCE = 1e-10
 _MOST_STEPS = 200
@@ -18,25 +19,12 @@ _RUNAWAY_RATE = 1e3
 """Spikes per ms beyond which the search gives up."""
 
 
-def _weights_of(model: Model) -> Any:
-    return model.synapses.weights if model.stays_sparse else model.synapses.dense_weights()
-
-
-def felt_weights(model: Model) -> Any:
-    """The weights without each neuron's jump onto itself, where that comes while it is refractory and is lost."""
-    lost = (model.synapses.tau_ms == 0) & (model.each(model.synapses.delay_ms) < model.neuron.t_ref_ms)
-    weights = _weights_of(model)
-    if not (own := weights.diagonal() * lost).any():
-        return weights
-    return (weights - sparse.diags_array(own)).tocsr() if model.stays_sparse else weights * ~np.diag(lost)
-
-
 @dataclass(frozen=True, kw_only=True)
 class Feedback:
     """Input mean `mean + weights @ rate`, and input variance `noise + noise_weights @ source`.
 
     The source is the rate, or the count variance if `by_variance`. The state is the rates, followed in
-    that case by the variances. The matrices are dense unless the model stays sparse.
+    that case by the variances. The matrices are dense or sparse.
     """
 
     neuron: LIF
@@ -48,18 +36,14 @@ class Feedback:
     tolerance: float = _TOLERANCE
 
     @classmethod
-    def of(
-        cls, model: Model, noise_share: float | Floats = 1.0, by_variance: bool = False, weights: Any = None
-    ) -> "Feedback":
-        """The model's feedback, with `noise_share` of each neuron's squared weights counted as white noise."""
-        weights = _weights_of(model) if weights is None else weights
-        mean, noise = input_moments(model)
+    def of(cls, circuit: Circuit, connectivity: Connectivity, by_variance: bool = False) -> "Feedback":
+        """The diffusion approximation, in which all input is white noise, whatever filters it."""
         return cls(
-            neuron=model.neuron,
-            mean=mean,
-            weights=weights,
-            noise=noise,
-            noise_weights=scaled_rows(model.each(noise_share), squared(weights)),
+            neuron=circuit.neuron,
+            mean=external_mean(circuit, connectivity),
+            weights=connectivity.recurrent,
+            noise=external_noise(circuit, connectivity),
+            noise_weights=squared(connectivity.recurrent),
             by_variance=by_variance,
         )
 
@@ -112,34 +96,6 @@ class FixedPoint(NamedTuple):
     def residual(self) -> float:
         """The largest mismatch, relative to the largest entry of the state."""
         return float(abs(self.mismatch).max() / max(self.state.max(), self.slopes.rate.max(), 1e-300))
-
-
-class Solution(NamedTuple):
-    """What each theory returns."""
-
-    feedback: Feedback
-    point: FixedPoint
-    count_covariance: Floats
-    converged: bool
-    residual: float
-    stable: bool
-    warnings: tuple[str, ...] = ()
-    variance: Floats | None = None
-    """Of every neuron, where the model stays sparse. The covariance is then that of its `outputs_of`."""
-
-
-def outputs_of(model: Model) -> Floats:
-    """The weights of the counts whose covariances are wanted: a row for each chosen neuron, then the readout's."""
-    chosen = np.equal.outer(model.covariance_neurons, np.arange(model.n_neurons)).astype(np.float64)
-    return chosen if model.readout is None else np.vstack([chosen, model.readout.weights])
-
-
-def independent(model: Model, variance: Floats) -> dict[str, Any]:
-    """A Solution's second moments, for counts that are not correlated."""
-    if not model.stays_sparse:
-        return {"count_covariance": np.diag(variance)}
-    outputs = outputs_of(model)
-    return {"count_covariance": (outputs * variance) @ outputs.T, "variance": variance}
 
 
 def relax(feedback: Feedback, state: Floats, first_step: float = 0.3) -> FixedPoint:

@@ -1,10 +1,14 @@
 """Where to sample a network's spectra, and how to integrate over those samples."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.interpolate import CubicSpline
 
 from ...sim.checks import Floats
-from ...sim.model import Model
+from ...sim.model import Circuit
+from ..inputs.drive import events_of
+from ..inputs.synapses import Synapse
 from ..neurons.spectra import LOWEST_CV, WorkingPoint
 
 MOST_NODES = 400
@@ -19,20 +23,27 @@ class Grid:
     """
 
     def __init__(
-        self, model: Model, point: WorkingPoint, radius: float, fineness: float = 1.0, most_nodes: int = MOST_NODES
+        self,
+        synapses: Sequence[Synapse],
+        circuit: Circuit,
+        point: WorkingPoint,
+        radius: float,
+        fineness: float = 1.0,
+        most_nodes: int = MOST_NODES,
     ) -> None:
-        synapses = model.synapses
-        slowest = max(float(point.tau.max()), synapses.tau_ms + synapses.delay_ms)
-        self._first_step = 0.3 * np.clip(1 - radius, 0.02, 1.0) / slowest
-        top = max(200 / float(point.tau.min()), 50 / model.window_ms)
-        if synapses.tau_ms:
-            top = max(top, min(30 / synapses.tau_ms, 1e4))
+        drives = [events.filter for events in events_of(circuit)]
+        lags = [one.filter.duration_ms + one.long_delay_ms for one in synapses] + [one.duration_ms for one in drives]
+        self._first_step = 0.3 * np.clip(1 - radius, 0.02, 1.0) / max(float(point.tau.max()), *lags)
+        currents = [one for one in (*drives, *(synapse.filter for synapse in synapses)) if not one.jumps]
+        tops = [min(30 / one.decay_ms, 1e4) for one in currents]
+        top = max(200 / float(point.tau.min()), 50 / circuit.window_ms, *tops)
+        self.long_delay_ms = max(1e-9, *(one.long_delay_ms for one in synapses))
         self._knee = 30 / float(point.tau.min())
         # A renewal spectrum has poles at 2 pi k rate, a distance 2 pi^2 k^2 CV^2 rate off the axis.
         regular = point.cv_squared < 0.3
         self._peaks = 2 * np.pi * _HARMONICS * point.rate[regular]
         self._widths = np.pi * _HARMONICS * self._peaks * np.maximum(point.cv_squared[regular], LOWEST_CV**2)
-        self._delay_step = 0.7 * np.clip(1 - radius, 0.2, 1.0) / max(synapses.delay_ms, 1e-9)
+        self._delay_step = 0.7 * np.clip(1 - radius, 0.2, 1.0) / self.long_delay_ms
         self.resolved = True
         while len(nodes := self._march(top, fineness)) > most_nodes * max(fineness, 1):
             fineness /= 1.5

@@ -10,7 +10,7 @@ from scipy import linalg
 from ...sim.checks import Floats
 from ..neurons.passage import Complexes
 from ..numerics.matrices import outer_eigenvalues
-from .linear_response import LinearNetwork
+from .dense_response import DenseNetwork
 from .sparse_response import SparseNetwork
 
 _SAFE_RADIUS = 0.8
@@ -44,7 +44,7 @@ def relaxes(jacobian: Any) -> bool:
     return rough_radius(jacobian) < _SAFE_RADIUS or bool(linalg.eigvals(jacobian).real.max() < 1)
 
 
-def has_no_growing_mode(network: LinearNetwork | SparseNetwork) -> bool:
+def has_no_growing_mode(network: DenseNetwork | SparseNetwork) -> bool:
     """Nyquist's criterion: det(1 - K(w)) must not wind around 0 as w runs from infinity to 0.
 
     Above the highest frequency at which K is large nothing can wind, so the path starts there, by
@@ -52,21 +52,24 @@ def has_no_growing_mode(network: LinearNetwork | SparseNetwork) -> bool:
     """
     if isinstance(network, SparseNetwork):
         return network.bulk_radius() < 1 and _collective_modes_decay(network)
-    nodes, weights, gain = network.grid.nodes, network.weights, network.point.slopes.gain
-    factors = network.spectra.susceptibility * network.synapse(nodes)[:, None]
-    scaled = gain[:, None] * weights
-    norm = np.sqrt(rough_radius(scaled.T @ scaled))
+    nodes, susceptibility, gain = network.grid.nodes, network.spectra.susceptibility, network.point.slopes.gain
+    bounds = np.zeros(len(nodes))
+    for synapse, weights in zip(network.synapses, network.weights, strict=True):
+        scaled = gain[:, None] * weights[:, : len(gain)]
+        scaled = abs(scaled) if synapse.has_spread else scaled  # no phases of its entries can make it larger
+        bounds += np.sqrt(rough_radius(scaled.T @ scaled) * synapse.filter.power(nodes))
+    bounds *= np.abs(susceptibility / gain).max(axis=1)
     for top in reversed(range(len(nodes))):
-        bound = norm * np.abs(factors[top] / gain).max()
-        if bound > _SAFE_RADIUS and rough_radius(factors[top][:, None] * weights) > _SAFE_RADIUS:
+        if bounds[top] > _SAFE_RADIUS and rough_radius(network.loop(nodes[top], susceptibility[top])) > _SAFE_RADIUS:
             break
     else:
         return True
     top = min(top + 1, len(nodes) - 1)
     # Long delays turn K faster than the grid follows.
-    turns = np.arange(0, nodes[top], 1 / max(network.model.synapses.delay_ms, 1e-9))[:2000]
-    phase = _phase_change(weights, lambda size: size * factors[top], [0.0, 0.5, 1.0])
-    phase += _phase_change(weights, network.row_factors, np.union1d(nodes[: top + 1], turns)[::-1])
+    turns = np.arange(0, nodes[top], 1 / network.grid.long_delay_ms)[:2000]
+    highest = network.loop(nodes[top], susceptibility[top])
+    phase = _phase_change(lambda size: size * highest, [0.0, 0.5, 1.0])
+    phase += _phase_change(network.loop, np.union1d(nodes[: top + 1], turns)[::-1])
     return abs(phase) < np.pi / 2
 
 
@@ -83,26 +86,25 @@ def _collective_modes_decay(network: SparseNetwork) -> bool:
 
 class _Sample(NamedTuple):
     position: float
-    factors: Complexes
     phase: float
-    slope: Complexes
-    """The derivative of log det(1 - diag(factors) W) by each factor."""
+    loop: Any
+    slope: Any
+    """The derivative of log det(1 - K) by each entry of K, which is `loop`. Both are in single precision."""
 
 
-def _phase_change(weights: Floats, factors_at: Callable[[float], Complexes], path: Any) -> float:
-    """The continuous change in the phase of det(1 - diag(factors) W) along a path."""
+def _phase_change(loop_at: Callable[[float], Complexes], path: Any) -> float:
+    """The continuous change in the phase of det(1 - K) along a path."""
 
     def sample(position: float) -> _Sample:
-        factors = factors_at(position)
-        matrix = np.eye(len(weights)) - factors[:, None] * weights
-        lu, pivots, _ = linalg.lapack.zgetrf(matrix)
+        loop = loop_at(position)
+        lu, pivots, _ = linalg.lapack.zgetrf(np.eye(len(loop)) - loop)
         swaps = np.count_nonzero(pivots != np.arange(len(pivots)))
-        slope = -np.einsum("ij,ji->i", weights, linalg.lapack.zgetri(lu, pivots, lwork=64 * len(lu))[0])
-        return _Sample(position, factors, np.angle(lu.diagonal()).sum() + np.pi * swaps, slope)
+        slope = -linalg.lapack.zgetri(lu, pivots, lwork=64 * len(lu))[0].T.astype(np.complex64)
+        return _Sample(position, np.angle(lu.diagonal()).sum() + np.pi * swaps, loop.astype(np.complex64), slope)
 
     def change(start: _Sample, end: _Sample, depth: int) -> float:
         # A determinant gives the phase up to whole turns. The slopes tell the turns, if they agree with it.
-        first, second = (one.slope @ (end.factors - start.factors) for one in (start, end))
+        first, second = (np.sum(one.slope * (end.loop - start.loop)) for one in (start, end))
         expected = float(np.imag(first + second)) / 2
         miss = (end.phase - start.phase - expected + np.pi) % (2 * np.pi) - np.pi
         if depth == 0 or (abs(miss) < 0.3 and abs(first - second) < 1):

@@ -46,7 +46,7 @@ def _sampled(langevin: Langevin, readout: Floats, n_paths: int, seed: int, condi
 
 
 def _gaussian(model: Model, readout: Floats, theory: str, draws: Floats, condition: int) -> tuple[Floats, ...]:
-    timeline = classic_course.timeline_of(model)
+    timeline = classic_course.timeline_of(model.circuit)
     spikes, counts, _ = classic_course.follow(timeline, condition, theory == "classic")
     mean, covariance = readout @ (timeline.in_read[0] @ spikes), readout @ counts[0] @ readout.T
     values, vectors = np.linalg.eigh(covariance)
@@ -64,7 +64,9 @@ def forecast(
         for chosen in equally_long(trials):
             model = network.model_for(trials[chosen])
             if theory == "response":
-                follow = partial(_sampled, Langevin(model, _STEP_MS), readout, n_paths, int(rng.integers(2**31)))
+                follow = partial(
+                    _sampled, Langevin(model.circuit, _STEP_MS), readout, n_paths, int(rng.integers(2**31))
+                )
             else:
                 follow = partial(_gaussian, model, readout, theory, draws)
             for k, (mean, covariance, readouts) in zip(chosen, map_in_order(follow, len(chosen), n), strict=True):

@@ -25,7 +25,7 @@ def test_classic_is_the_published_map(make):
     model = make(weights, correlation=0.2)
     rate, covariance = np.zeros(12), np.zeros((12, 12))
     for _ in range(200):
-        received = weights @ covariance @ weights.T + 4 * model.input_correlation()
+        received = weights @ covariance @ weights.T + 4 * (0.2 + 0.8 * np.eye(12))
         rate, variance, gain = moment_activation(1 + weights @ rate, np.sqrt(received.diagonal()))
         covariance = np.outer(gain, gain) * received
         np.fill_diagonal(covariance, variance)

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from spikemoments.mnn import predict
+from spikemoments.mnn.inputs import connectivity
 from spikemoments.mnn.numerics.sparse_products import product
 from spikemoments.mnn.prediction import predict_quietly
 from spikemoments.mnn.stationary.fixed_point import Feedback, relax
 from spikemoments.sim import LIF, Input, InputError, Model, Poisson, Synapses, load_model, sparse_ei_weights
-from spikemoments.sim import model as description
 from spikemoments.validation.estimators import correlation_of
 
 N = 200
@@ -31,8 +31,8 @@ def both(make, monkeypatch):
         model = replace(model, measured_neurons=range(1, model.n_neurons, 10))
         dense = predict_quietly(model, theory, rule)
         with monkeypatch.context() as patch:
-            patch.setattr(description, "_LARGEST_MADE_DENSE", 0)
-            assert model.stays_sparse
+            patch.setattr(connectivity, "_LARGEST_MADE_DENSE", 0)
+            assert connectivity.solves_sparse(model.circuit)
             return dense, predict_quietly(model, theory, rule)
 
     return predictions
@@ -131,4 +131,5 @@ def test_brunels_fast_oscillation():
 def test_the_example_is_brunels_whole_network(root):
     model = load_model(root / "examples/brunel.toml")
     assert (model.n_neurons, model.synapses.n_synapses) == (12_500, 12_500 * 1250)
-    np.testing.assert_allclose(1000 * relax(Feedback.of(model), model.each(0.04), 100).state, 37.9497, atol=1e-4)
+    feedback = Feedback.of(model.circuit, connectivity.Connectivity(model.circuit))
+    np.testing.assert_allclose(1000 * relax(feedback, model.each(0.04), 100).state, 37.9497, atol=1e-4)

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spikemoments.mnn import moment_activation
+from spikemoments.mnn.inputs.connectivity import Connectivity
 from spikemoments.mnn.neurons.sensitivity import sensitivity
 from spikemoments.mnn.neurons.spectra import WorkingPoint
 from spikemoments.mnn.stationary.frequencies import Grid
@@ -55,7 +56,7 @@ def test_a_clock_has_the_variance_of_its_last_tick(window):
 
 @pytest.mark.parametrize("window", [1, 50, 500, 20_000])
 def test_the_grid_integrates_a_spectrum_to_the_exact_variance(make, point, window):
-    grid = Grid(make(4, window_ms=window), point, 0.0)
+    grid = Grid(Connectivity(circuit := make(4, window_ms=window).circuit).synapses, circuit, point, 0.0)
     integral = grid.window_weights(window) @ point.spectra(grid.nodes).power
     np.testing.assert_allclose(integral, point.count_variance(window), rtol=3e-3 if window > 100 else 2e-2)
 

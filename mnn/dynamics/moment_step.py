@@ -1,0 +1,63 @@
+"""One Euler step of a moment network, whose rates and covariances relax to the values of the stationary map."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...sim.checks import Floats, PerNeuron
+from ...sim.model import LIF
+from ..neurons.activation import Activation, moment_activation
+
+_FLOORS = {np.dtype(np.float32): 1e-20, np.dtype(np.float64): 1e-100}
+"""Added to a state, so that silent neurons never decay into denormal numbers, which are many times slower."""
+
+
+class Step(NamedTuple):
+    mean: Any
+    """Of the input."""
+    output: Activation
+
+
+class MomentStep:
+    """Each method moves its arguments, in place, by the share `release` of the way.
+
+    `external` is the variance per ms of the noise from outside; for `with_covariance`, its covariance matrix.
+    The input's mean is held within `largest_mean`.
+    """
+
+    def __init__(
+        self, neuron: LIF, weights: Any, external: PerNeuron, release: float, largest_mean: float | None = None
+    ) -> None:
+        self._neuron, self._weights, self._external = neuron, weights, external
+        self._by_source, self._release, self._largest_mean = np.ascontiguousarray(weights.T), release, largest_mean
+
+    @cached_property
+    def _squares(self) -> Floats:
+        return self._by_source**2
+
+    def _relax(self, state: Any, target: Any) -> None:
+        state += self._release * (target.astype(state.dtype, copy=False) - state) + _FLOORS[state.dtype]
+
+    def _rates(self, rate: Any, drive: Any, noise: Any) -> Step:
+        mean = drive + rate @ self._by_source
+        if self._largest_mean is not None:
+            mean = np.clip(mean, -self._largest_mean, self._largest_mean)
+        output = moment_activation(mean, np.sqrt(np.maximum(noise, 0)), self._neuron)
+        self._relax(rate, output.rate)
+        return Step(mean, output)
+
+    def mean_only(self, rate: Any, drive: Any) -> Step:
+        """For `rate[..., neuron]`. The network adds no noise."""
+        return self._rates(rate, drive, self._external)
+
+    def with_variance(self, rate: Floats, variance: Floats, drive: Floats) -> None:
+        """For `rate[..., neuron]`. The neurons are independent."""
+        self._relax(variance, self._rates(rate, drive, self._external + variance @ self._squares).output.variance)
+
+    def with_covariance(self, rate: Floats, covariance: Floats, drive: Floats) -> None:
+        received = self._weights @ covariance @ self._by_source + self._external
+        output = self._rates(rate, drive, received.diagonal()).output
+        target = received * np.outer(output.gain, output.gain)
+        np.fill_diagonal(target, output.variance)
+        self._relax(covariance, target)

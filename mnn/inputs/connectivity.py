@@ -1,0 +1,83 @@
+"""A circuit's weights as the theories hold them: one matrix a pathway, all dense or all sparse."""
+
+from collections.abc import Callable
+from functools import cached_property, reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ...sim.checks import Floats
+from ...sim.errors import InputError
+from ...sim.model import Circuit
+from ..numerics.matrices import times
+from .synapses import Synapse
+
+_LARGEST_MADE_DENSE = 1000
+"""Up to this size the dense theories, which approximate less, take at most half a minute."""
+_MOST_DENSE_WEIGHTS = 128_000_000
+"""A gigabyte."""
+_MOST_SPARSE_OUTPUTS = 5_000_000
+"""Rows times neurons: the sparse theory holds a few dozen vectors for each chosen neuron and readout row."""
+
+
+def solves_sparse(circuit: Circuit) -> bool:
+    """Whether the theories do without an N x N matrix. That needs sparse weights, and a few outputs of many neurons."""
+    if circuit.subset is None or circuit.protocol is not None or circuit.correlation.matrix is not None:
+        return False
+    rows = len(circuit.subset) + (0 if circuit.readout is None else len(circuit.readout.weights))
+    suits = circuit.n_neurons > _LARGEST_MADE_DENSE and rows * circuit.n_neurons <= _MOST_SPARSE_OUTPUTS
+    return suits and all(sparse.issparse(pathway.weights) for pathway in circuit.pathways)
+
+
+class Connectivity:
+    """`weights[k]` is `[neuron, unit]` for `synapses[k]`.
+
+    With `felt`, they lack each neuron's jump onto itself where that comes while it is refractory, and is lost.
+    """
+
+    def __init__(self, circuit: Circuit, felt: bool = False) -> None:
+        self._n, self._source_rate, self.is_sparse = circuit.n_neurons, circuit.source_rate, solves_sparse(circuit)
+        size = len(circuit.pathways) * circuit.n_neurons * circuit.n_units
+        if not self.is_sparse and size > _MOST_DENSE_WEIGHTS:
+            raise InputError(
+                f"the dense theory would hold {size:,} weights (combinations of receptor and delay x neurons x neurons "
+                f"and sources), but the limit is {_MOST_DENSE_WEIGHTS:,}; use fewer delays, or name measure.neurons"
+            )
+        self.synapses = [Synapse(pathway) for pathway in circuit.pathways]
+        self.weights: list[Any] = []
+        for pathway, synapse in zip(circuit.pathways, self.synapses, strict=True):
+            weights = pathway.weights
+            if sparse.issparse(weights) and not self.is_sparse:
+                weights = weights.toarray()
+            if felt and (own := weights.diagonal() * synapse.lost_on_itself(circuit.neuron.t_ref_ms)).any():
+                lost = sparse.diags_array(own, shape=weights.shape)
+                weights = (weights - lost).tocsr() if self.is_sparse else weights - lost.toarray()
+            self.weights.append(weights)
+
+    @cached_property
+    def total(self) -> Any:
+        """The sum over the pathways, which is all that a constant rate meets."""
+        return reduce(add, self.weights)
+
+    @cached_property
+    def recurrent(self) -> Any:
+        return self.between_neurons(self.total)
+
+    def between_neurons(self, weights: Any) -> Any:
+        return weights[:, : self._n] if len(self._source_rate) else weights
+
+    def from_sources(self, weights: Any, power: int) -> Floats:
+        """The weights of the sources to a power, times their rates."""
+        if not len(self._source_rate):
+            return np.zeros(self._n)
+        return times(weights[:, self._n :], self._source_rate, power)
+
+    def typical(self, value_of: Callable[[Synapse], float]) -> float:
+        """The mean of a value over the pathways, each counted by the sum of its squared weights."""
+        values = [value_of(synapse) for synapse in self.synapses]
+        if len(values) == 1:
+            return values[0]
+        entries = (one.data if self.is_sparse else one for one in self.weights)
+        return float(np.average(values, weights=[np.vdot(one, one) + 1e-300 for one in entries]))

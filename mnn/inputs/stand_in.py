@@ -1,0 +1,145 @@
+"""A neuron under white noise, with a shifted mean, that stands in for one whose input is coloured or comes in jumps.
+
+Each departure from white noise changes rate and count variance by a first-order amount (sensitivity.py). The shift
+gives the stand-in the corrected rate.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ...sim.checks import Floats
+from ...sim.model import LIF
+from ..neurons.sensitivity import Sensitivity, sensitivity
+from ..neurons.spectra import Spectra, WorkingPoint
+from ..numerics.sparse_products import upward_cube
+from .drive import Events, coloured_spectrum, membrane_noise, white_noise
+from .synapses import Filter
+
+_EVENT_NODES, _EVENT_PASSES = 32, 3
+
+
+class StandIn(NamedTuple):
+    noise: Floats
+    """The white noise that replaces the input."""
+    mean_shift: Floats
+    extra_variance: Floats
+    """Count variance per ms that the stand-in lacks."""
+    limited: Floats
+    """True where the shift was too large to be of first order, and was cut back."""
+
+
+class Jumps(NamedTuple):
+    """Sums over a neuron's inputs of the rate times a function of the weight."""
+
+    square: Floats
+    cube: Floats
+    upward_cube: Floats
+    bent_cube: Floats
+    """The `upward_cube` under a density that bends."""
+
+    def felt(self, share: Floats) -> "Jumps":
+        """The part that acts as jumps behind a filter that leaves `share` of the noise."""
+        return Jumps(share * self.square, *(share**3 * cubes for cubes in self[1:]))
+
+
+class Listener:
+    """Neurons at a working point, with their sensitivities at the frequencies `nodes`.
+
+    `weights @ f(nodes)` is the integral of f dw / pi. Changes have a first axis (rate, count variance per ms).
+    """
+
+    def __init__(self, point: WorkingPoint, kernels: Sensitivity, nodes: Floats, weights: Floats) -> None:
+        self.point, self.kernels, self.nodes, self.weights, slopes = point, kernels, nodes, weights, point.slopes
+        self.by_noise = np.array([slopes.rate_by_noise, slopes.variance_by_noise - slopes.gain**2])
+        """The change that white noise makes, besides what it passes on linearly."""
+        self.bend = ratio(point.drift_at_threshold, 2 * point.noise)
+        """The density below threshold bends over a distance noise / (2 drift), which a large jump notices."""
+
+    def felt_share(self, receptor: Filter) -> Floats:
+        """The share of Poisson spikes' noise that, behind the filter, changes the rate as white noise would."""
+        if receptor.jumps:
+            return np.ones_like(self.point.rate)
+        filtered = (self.weights * receptor.power(self.nodes)) @ self.kernels.colour[0]
+        return np.clip(ratio(filtered, self.by_noise[0]), 0, 1)
+
+    def colour_change(self, spectrum: Floats, flat: float | Floats) -> Floats:
+        """Of Gaussian input. The spectrum of jumps never falls off, so its `flat` part is integrated exactly."""
+        return self.weights @ ((spectrum - flat) * self.kernels.colour) + flat * self.by_noise
+
+    def jumps_of(self, events: Sequence[Events]) -> list[Jumps]:
+        return [
+            Jumps(
+                one.noise,
+                one.rate * one.weight_mv**3,
+                one.rate * upward_cube(one.weight_mv, 0.0),
+                one.rate * upward_cube(one.weight_mv, self.bend),
+            ).felt(self.felt_share(one.filter))
+            for one in events
+        ]
+
+    def jump_change(self, inputs: Sequence[Jumps]) -> Floats:
+        """Of the jumps' third cumulant, and of their overshoot, which acts as a higher threshold."""
+        jumps, noise = Jumps(*np.sum(inputs, axis=0)), self.point.noise
+        overshoot = ratio(jumps.bent_cube, 3 * noise)
+        two_sided = ratio(np.minimum(jumps.upward_cube, jumps.upward_cube - jumps.cube), jumps.upward_cube)
+        overshoot *= 1 + two_sided * np.interp(ratio(jumps.square, noise), *_overshoot_excess())
+        return self.kernels.skew * jumps.cube + self.kernels.threshold * overshoot
+
+    def stand_in(self, spectrum: Floats, change: Floats, spectra: Spectra) -> StandIn:
+        """For an input of that spectrum, which makes that change."""
+        point, slopes = self.point, self.point.slopes
+        # Any white noise would do to first order. The best is as strong as the input where the neuron listens.
+        listening = self.weights[:, None] * np.abs(spectra.susceptibility) ** 2
+        listening /= 1 + (self.nodes[:, None] * point.tau / 20) ** 2
+        white = np.maximum(ratio((spectrum * listening).sum(0), listening.sum(0)), 0.0)
+        rate_change, variance_change = change - white * self.by_noise
+        wanted = ratio(rate_change, slopes.gain)
+        largest = 0.5 * np.sqrt(np.maximum(point.noise, white) / point.tau)
+        shift = np.clip(wanted, -largest, largest)
+        extra = np.clip(variance_change - wanted * slopes.variance_by_mean, -slopes.variance, slopes.variance)
+        return StandIn(white, shift, extra, shift != wanted)
+
+
+def log_grid(lowest: float, highest: float, n_nodes: int) -> tuple[Floats, Floats]:
+    """Nodes and weights for a `Listener`, even in the logarithm. They suit spectra without sharp peaks."""
+    nodes = np.geomspace(lowest, highest, n_nodes)
+    weights = np.trapezoid(np.diag(nodes), np.log(nodes), axis=0)
+    weights[0] += nodes[0]
+    return nodes, weights / np.pi
+
+
+def stand_in_for_events(neuron: LIF, mean: Floats, std: Floats, events: Sequence[Events]) -> StandIn:
+    """For unconnected neurons. Its `noise` replaces the filtered events, and comes on top of `white_noise`."""
+    tau_m, white = np.broadcast_to(neuron.tau_m_ms, mean.shape), white_noise(std, events)
+    found = StandIn(membrane_noise(events, tau_m), *np.zeros((3, len(mean))))
+    decays = [one.filter.decay_ms for one in events if not one.filter.jumps]
+    times = [tau_m.min(), tau_m.max(), *decays]
+    nodes, weights = log_grid(0.1 / max(times), 100 / min(times), _EVENT_NODES if decays else 2)
+    for _ in range(_EVENT_PASSES if events else 0):
+        point = WorkingPoint(mean + found.mean_shift, white + found.noise, neuron)
+        listener = Listener(point, sensitivity(point, nodes), nodes, weights)
+        firing = [one.of(point.index) for one in events]
+        spectrum = coloured_spectrum(firing, nodes)
+        change = listener.colour_change(spectrum, 0.0) + listener.jump_change(listener.jumps_of(firing))
+        for values, new in zip(found, listener.stand_in(spectrum, change, point.spectra(nodes)), strict=True):
+            values[point.index] = new
+    return found
+
+
+@cache
+def _overshoot_excess() -> tuple[Floats, Floats]:
+    """How far the overshoot of two-sided jumps exceeds its first-order value, against their share of the noise.
+
+    This is the Wiener-Hopf integral of the corrected diffusion approximation, for normal jumps.
+    """
+    share, k = np.linspace(1e-6, 1, 50), np.geomspace(1e-2, 1e3, 200)[:, None]
+    deficit = share * (1 + np.expm1(-(k**2) / 2) / (k**2 / 2))
+    return share, (-np.log1p(-deficit) / k).sum(0) / (deficit / k).sum(0) - 1
+
+
+def ratio(top: Floats, bottom: Floats) -> Floats:
+    """top / bottom, and 0 for a neuron that has none of what `bottom` measures."""
+    return np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 1e-100)

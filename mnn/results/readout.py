@@ -1,0 +1,34 @@
+"""A readout's fields of a Prediction, from the moments of the counts."""
+
+from typing import Any
+
+import numpy as np
+
+from ...sim.checks import Floats
+from ...sim.model import Circuit
+from . import angles
+from .confidence import choice_probabilities
+
+
+def angle_fields(spread: angles.AngleSpread) -> dict[str, Any]:
+    return {"angle_rad": spread.mean, "angle_sd_rad": spread.sd, "angle_interval_rad": spread.interval}
+
+
+def readout_fields(circuit: Circuit, rate_hz: Floats, count_covariance: Floats) -> dict[str, Any]:
+    """From the covariances of all neurons."""
+    if circuit.readout is None:
+        return {}
+    weights = circuit.readout.weights
+    return gaussian_readout(circuit, rate_hz, weights @ count_covariance @ weights.T)
+
+
+def gaussian_readout(circuit: Circuit, rate_hz: Floats, covariance: Floats) -> dict[str, Any]:
+    """The same from the readout's own covariance, were the readout Gaussian."""
+    if circuit.readout is None:
+        return {}
+    mean = circuit.readout.of(rate_hz * circuit.window_ms / 1000)
+    fields = {"readout_mean": mean, "readout_covariance": covariance}
+    if circuit.readout.kind == "angle":
+        return fields | angle_fields(angles.spread_of_gaussian(mean, covariance))
+    probability = [choice_probabilities(mean[at], covariance[at]) for at in np.ndindex(mean.shape[:-1])]
+    return fields | {"choice_probability": np.reshape(probability, mean.shape)}
