@@ -71,7 +71,7 @@ def measure_networks(*words):
     for name, model in networks():
         if words and not any(word in name for word in words):
             continue
-        with Simulator(model, seed=1) as simulator:
+        with Simulator(model.circuit, seed=1) as simulator:
             counts = np.array([trial.spikes.counts(50) for trial in simulator.run(range(TRIALS), TRIAL_MS)])
         by_window = {50: counts, 500: counts.reshape(TRIALS, -1, 10, model.n_neurons).sum(axis=2)}
         plain = "variance" if model.synapses.tau_ms else "rate"

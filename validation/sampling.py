@@ -86,7 +86,7 @@ class Sampler:
         workers: int | None = None,
     ) -> None:
         self._model = model
-        self._simulator = Simulator(model, seed=seed, dt_ms=dt_ms, workers=workers)
+        self._simulator = Simulator(model.circuit, seed=seed, dt_ms=dt_ms, workers=workers)
         if duration_s is not None and max_duration_s is not None:
             raise InputError("give duration_s or max_duration_s, not both")
         # The unit of the budget is a window; with a protocol, one trial of each condition.

@@ -21,7 +21,7 @@ _HERE = Path(__file__).parent
 _FLAGS = ["-std=c++17", "-w", "-O2", "-fno-math-errno", "-fno-trapping-math"]
 _TUNING = ["-march=native", "-ftree-vectorize", "-fvect-cost-model=dynamic"]
 _TUNING += ["--param=vect-max-version-for-alias-checks=200"]
-_HEADERS = ("runtime.h", "poisson.h")
+_HEADERS = ("runtime.h", "sources.h", "poisson.h")
 _HELPERS = ("_clip", "_higher_type", "_brian_mod", "_brian_floordiv")
 """Brian2 defines these again in each source file."""
 
@@ -47,7 +47,7 @@ def _toolchain() -> bytes:
     cpu_info = Path("/proc/cpuinfo")
     lines = cpu_info.read_text().splitlines() if cpu_info.exists() else []
     cpu = next((line for line in lines if line.startswith(("flags", "Features"))), platform.processor())
-    sources = [(_HERE / name).read_bytes() for name in ("equations.py", "worker.py", "build.py", *_HEADERS)]
+    sources = [(_HERE / name).read_bytes() for name in ("equations.py", "plan.py", "worker.py", "build.py", *_HEADERS)]
     return b"".join([*sources, f"{version('brian2')} {platform.machine()} {cpu}".encode()])
 
 

@@ -8,45 +8,58 @@ Textbook Euler steps fire several percent too slowly. These equations do not:
    neither is rounded to the grid.
 4. A step may hold any number of Poisson events. Near threshold each gets its own time, so that neither
    the leak nor an inhibitory event later in the step hides a crossing.
+5. A current gives the membrane exactly the voltage that its receptor releases in the step.
 
-Variables are plain numbers in ms and mV, with voltages above rest.
+Variables are plain numbers in ms and mV, with voltages above rest. Brian2's clock only counts the steps, one a
+second, so that neither the step nor the delays are compiled in.
 """
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import brian2
 
 from .plan import Structure
-
-PARAMETERS = ("leak_rate", "v_threshold", "v_reset", "t_ref", "drive", "sigma", "released")
 
 _STATE = """
 v : 1
 v_start : 1       # at the start of the step, after any jump
 hold : 1          # refractory time left at the start of the step; negative if it ended before
 free : 1          # time for which the membrane integrates in this step
-pending : 1       # synaptic input, in mV, that has arrived but not yet reached the membrane
 margin : 1        # positive if the chance that the path touched threshold in this step is above exp(-16)
 spike_time : 1
-coupled : 1 (shared)   # 0 while a protocol keeps the synapses off
+step : 1 (shared, constant)
+coupled : 1 (shared)   # 0 while a protocol keeps the synapses between neurons off
 """
 
-_JUMP = """
-v_start = v + coupled * pending * int(hold <= 0)
-total_drive = drive + cue_drive()
-pending = 0
-"""
 
-_CURRENT = """
-v_start = v
-total_drive = drive + cue_drive() + pending * released * (coupled / step)
-pending = pending * (1 - released) * coupled
-"""
+class _Channel(NamedTuple):
+    """The code of a kind of receptor, with {k} for its channel. Its variables hold mV on their way to the membrane."""
+
+    variables: tuple[str, ...]
+    """Spikes are added to the first."""
+    current: str
+    """The mean over this step, in mV/ms."""
+    update: str
+
+
+_JUMP = _Channel(("pending_{k}",), "", "v_start += pending_{k} * int(hold <= 0)\npending_{k} = 0")
+_DECAYING = _Channel(
+    ("pending_{k}",), "pending_{k} * released_{k} * (1 / step)", "pending_{k} = pending_{k} * (1 - released_{k})"
+)
+_RISING = _Channel(
+    ("rising_{k}", "pending_{k}"),
+    "(pending_{k} * released_{k} + rising_{k} * passed_through_{k}) * (1 / step)",
+    "pending_{k} = pending_{k} * (1 - released_{k}) + rising_{k} * handed_on_{k}\n"
+    "rising_{k} = rising_{k} * (1 - handed_on_{k} - passed_through_{k})",
+)
 
 _STEP = """
 coupled = start_step(t_in_timesteps)
-{synaptic_input}
+v_start = v
+{arrivals}
+total_drive = drive + cue_drive(){currents}
+{updates}
 free = clip(step - hold, 0, 2 * step)
 hold = clip(hold - step, 0, inf)
 leak = 0.5 * free * leak_rate
@@ -88,68 +101,117 @@ touch = poisson_touch(i, v_threshold - v_start, rise, sigma * sigma * free)
 """
 _TOUCH_TIME = "since_crossing += int(touch > 0) * (free * (1 - touch) - since_crossing)"
 
+
+class _Signature(NamedTuple):
+    arguments: tuple[str, ...]
+    result: str = "float"
+    stateless: bool = False
+    per_neuron: bool = False
+    """Brian2 adds the neuron as a last argument, in a way that leaves the loop vectorised."""
+
+
 FUNCTIONS = {
-    "start_step": 1,
-    "cue_drive": 0,
-    "step_noise": 0,
-    "crossing_normal": 2,
-    "crossing_uniform": 2,
-    "first_synapse": 1,
-    "synapse_target": 1,
-    "poisson_kicks": 3,
-    "poisson_touch": 4,
+    "start_step": _Signature(("integer",)),
+    "cue_drive": _Signature((), per_neuron=True),
+    "step_noise": _Signature((), per_neuron=True),
+    "crossing_normal": _Signature(("integer", "integer")),
+    "crossing_uniform": _Signature(("integer", "integer")),
+    "first_synapse": _Signature(("integer", "integer"), "integer", stateless=True),
+    "synapse_target": _Signature(("integer", "integer"), "integer", stateless=True),
+    "draw_external": _Signature(("integer",)),
+    "arrivals": _Signature(("integer",), per_neuron=True),
+    "poisson_kicks": _Signature(("integer", "float", "float")),
+    "poisson_touch": _Signature(("integer", "float", "float", "float")),
 }
-"""The functions that a backend supplies, with their numbers of arguments."""
+"""The functions that a backend supplies."""
 
 
 class Objects(NamedTuple):
-    network: Any
-    neurons: Any
-    synapses: Any
-    monitor: Any
+    network: brian2.Network
+    neurons: brian2.NeuronGroup
+    synapses: list[brian2.Synapses]
+    """One for each channel."""
+    monitor: brian2.EventMonitor
 
 
-def declare(name: str, python: Any = None) -> Any:
+def declare(name: str, python: Callable[..., object] | None = None) -> brian2.Function:
     """The Brian2 function `name` of FUNCTIONS."""
-    n_arguments = FUNCTIONS[name]
+    signature = FUNCTIONS[name]
     return brian2.Function(
         python,
-        arg_units=[1] * n_arguments,
-        arg_types=["integer"] + ["float"] * (n_arguments - 1) if "poisson" in name else ["integer"] * n_arguments,
+        arg_units=[1] * len(signature.arguments),
+        arg_types=list(signature.arguments),
         return_unit=1,
-        return_type="integer" if "synapse" in name else "float",
-        stateless="synapse" in name,
-        auto_vectorise=n_arguments == 0,
+        return_type=signature.result,
+        stateless=signature.stateless,
+        auto_vectorise=signature.per_neuron,
     )
 
 
-def build(structure: Structure, functions: Mapping[str, Any]) -> Objects:
-    """The connected network, with its parameters and weights still to be set."""
-    brian2.defaultclock.dt = structure.dt_ms * brian2.ms
-    namespace = {"step": structure.dt_ms, **functions}
-    poisson = structure.poisson
+def _channels(structure: Structure) -> list[_Channel]:
+    kinds = [_RISING if structure.rises(k) else _DECAYING for k in range(structure.n_currents)]
+    if structure.synaptic_jumps:
+        kinds.append(_JUMP)
+    return [
+        _Channel(tuple(name.format(k=k) for name in kind.variables), kind.current.format(k=k), kind.update.format(k=k))
+        for k, kind in enumerate(kinds)
+    ]
+
+
+def _neurons(structure: Structure, functions: Mapping[str, brian2.Function]) -> brian2.NeuronGroup:
+    channels = _channels(structure)
+    currents = channels[: structure.n_currents]
+    state = [_STATE, *(f"{name} : 1" for channel in channels for name in channel.variables)]
+    state += [f"{name} : 1 (constant)" for name in structure.parameters]
+    threshold, kicks, touch_time, arrivals = _THRESHOLD, "", "", []
+    if structure.poisson_jumps:
+        state.append(_POISSON_STATE)
+        threshold, kicks, touch_time = f"touch > 0 or (touch == 0 and {_THRESHOLD})", " + kicks", _TOUCH_TIME
+    if structure.external:
+        state.append("drawn : 1 (shared)")  # Brian2 calls a function only for its value
+        arrivals = [f"{channel.variables[0]} += arrivals({k})" for k, channel in enumerate(currents)]
     neurons = brian2.NeuronGroup(
         structure.n_neurons,
-        _STATE + _POISSON_STATE * poisson + "\n".join(f"{name} : 1 (constant)" for name in PARAMETERS),
-        threshold=f"touch > 0 or (touch == 0 and {_THRESHOLD})" if poisson else _THRESHOLD,
-        reset=_RESET.format(poisson=_TOUCH_TIME * poisson),
-        namespace=namespace,
+        "\n".join(state),
+        threshold=threshold,
+        reset=_RESET.format(poisson=touch_time),
+        namespace=dict(functions),
         name="neurons",
     )
-    step = _STEP.format(synaptic_input=_JUMP if structure.jumps else _CURRENT, kicks=" + kicks" * poisson)
+    step = _STEP.format(
+        arrivals="\n".join(arrivals),
+        currents="".join(f" + {channel.current}" for channel in currents),
+        updates="\n".join(channel.update for channel in channels),
+        kicks=kicks,
+    )
     neurons.run_regularly(step, when="groups")
-    if poisson:
+    if structure.poisson_jumps:
         neurons.run_regularly(_KICKS, when="before_groups")
         neurons.run_regularly(_TOUCH, when="after_groups")
-    synapses = brian2.Synapses(
-        neurons,
-        neurons,
-        "weight : 1 (constant)",
-        on_pre="pending_post += weight",
-        delay=structure.delay_steps * structure.dt_ms * brian2.ms,
-        namespace=namespace,
-        name="synapses",
-    )
-    synapses.connect(j="synapse_target(k) for k in range(first_synapse(i), first_synapse(i + 1))", namespace={})
+    if structure.external:
+        neurons.run_regularly("drawn = draw_external(t_in_timesteps)", when="start")
+    return neurons
+
+
+def build(structure: Structure, functions: Mapping[str, brian2.Function], *, one_delay: Sequence[bool]) -> Objects:
+    """The connected network, with its parameters, weights and delays still to be set.
+
+    `one_delay` says for each channel whether its synapses keep a single delay between them, which saves memory.
+    """
+    brian2.defaultclock.dt = brian2.second
+    neurons, synapses = _neurons(structure, functions), []
+    for k, channel in enumerate(_channels(structure)):
+        group = brian2.Synapses(
+            neurons,
+            neurons,
+            "weight : 1 (constant)",
+            on_pre=f"{channel.variables[0]}_post += weight * coupled_post",
+            delay=0 * brian2.second if one_delay[k] else None,
+            namespace=dict(functions),
+            name=f"channel_{k}",
+        )
+        own = f"range(first_synapse({k}, i), first_synapse({k}, i + 1))"
+        group.connect(j=f"synapse_target({k}, synapse) for synapse in {own}", namespace={})
+        synapses.append(group)
     monitor = brian2.EventMonitor(neurons, "spike", "spike_time", when="after_resets", name="monitor")
-    return Objects(brian2.Network(neurons, synapses, monitor), neurons, synapses, monitor)
+    return Objects(brian2.Network(neurons, *synapses, monitor), neurons, synapses, monitor)

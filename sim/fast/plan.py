@@ -1,131 +1,155 @@
-"""The numbers that a simulation runs on, taken from the model alone and never from a prediction."""
+"""The numbers that a simulation runs on: what is compiled in, and the arrays that are sent to the program.
 
-import math
+A channel holds the input of all receptors with one kernel. The currents come first, those with a rise time last
+among them, and the jumps have the channel after them.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+from numpy.typing import NDArray
 
-from .. import checks
-from ..checks import Floats
-from ..model import Model
+from ..checks import Floats, Indices
+from ..model import Circuit
+from ..synapses import Bundle, Kernel, Shares, sorted_by_sender
+from ..white_noise import noise_factors
 
 Arrays = dict[str, Floats]
 
-_FINEST_DEFAULT_MS = 0.02
-_MOST_EVENTS = 300
-"""Of one Poisson source in a step, on average. The chance of none in two steps must not underflow."""
+_MEMBRANE = ("leak_rate", "v_threshold", "v_reset", "t_ref", "drive", "sigma")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Structure:
-    """What Brian2 compiles in. Models with one structure share one program."""
+    """What Brian2 compiles in. Circuits with one structure share one program."""
 
     n_neurons: int
-    dt_ms: float
-    delay_steps: int
-    jumps: bool
-    poisson: bool = False
+    n_currents: int
+    n_rising: int
+    """So many of the currents have a rise time."""
+    synaptic_jumps: bool
+    """Whether the spikes of neurons make voltages jump."""
+    poisson_jumps: bool
+    """Whether drives or sources do."""
+    external: bool
+    """Whether there are sources, or drives through a current."""
+
+    @property
+    def n_channels(self) -> int:
+        return self.n_currents + self.synaptic_jumps
+
+    def rises(self, channel: int) -> bool:
+        return self.n_currents - self.n_rising <= channel < self.n_currents
+
+    @property
+    def parameters(self) -> list[str]:
+        """The names of the constants that each neuron has."""
+        names = list(_MEMBRANE)
+        for k in range(self.n_currents):
+            names += [f"{share}_{k}" for share in (Shares._fields if self.rises(k) else ["released"])]
+        return names
 
 
-def default_step_ms(model: Model) -> float:
-    """The longest step at which the simulation is free of bias; docs/simulation.md has the reasons."""
-    neuron, synapses = model.neuron, model.synapses
-    gap = model.each(neuron.v_threshold_mv - neuron.v_reset_mv)
-    # A neuron fires at most once a step, so its shortest intervals must span several steps.
-    rates, weights = model.poisson_sources()
-    drift = model.input.mean + (rates * weights).sum(axis=0) + (neuron.v_rest_mv - neuron.v_reset_mv) / neuron.tau_m_ms
-    spread = np.hypot(model.input.std, np.sqrt((rates * weights**2).sum(axis=0)))
-    speed = np.maximum(drift / gap, 4 * (spread / gap) ** 2)
-    interval = neuron.t_ref_ms + 1 / np.maximum(speed, 1e-9)
-    limits = [np.min(neuron.tau_m_ms) / 40, np.min(interval) / 4]
-    if rates.any():
-        limits.append(_MOST_EVENTS / rates.max())
-    coupled = model.synapses.n_synapses > 0
-    if coupled:
-        limits.append(0.1 if synapses.tau_ms == 0 else min(max(synapses.tau_ms / 10, 0.05), 0.25))
-    ladder = (0.5, 0.25, 0.1, 0.05, _FINEST_DEFAULT_MS)
-    step = next((step for step in ladder if step <= min(limits)), _FINEST_DEFAULT_MS)
-    step = min(step, float(np.min(neuron.tau_m_ms)) / 10)
-    if coupled and synapses.delay_ms >= step / 2:
-        # A spike waits half a step, on average, for its step to end. Make that part of the delay.
-        return synapses.delay_ms / (math.ceil(synapses.delay_ms / step - 0.5) + 0.5)
-    return step
+def _currents(circuit: Circuit, bundles: Sequence[Bundle]) -> list[Kernel]:
+    kernels = {bundle.kernel for bundle in bundles} | {Kernel.of(drive.receptor) for drive in circuit.drives}
+    return sorted((kernel for kernel in kernels if not kernel.jumps), key=lambda kernel: (kernel.rises, kernel))
 
 
-def structure_of(model: Model, dt_ms: float | None) -> Structure:
-    if dt_ms is None:
-        dt_ms = default_step_ms(model)
-    else:
-        dt_ms = checks.positive("dt_ms", dt_ms)
-        longest = float(np.min(model.neuron.tau_m_ms)) / 5
-        checks.require("dt_ms", dt_ms, dt_ms <= longest, f"at most a fifth of tau_m_ms ({longest:g})")
-        if highest := model.poisson_sources()[0].max(initial=0.0):
-            rule = f"at most {_MOST_EVENTS / highest:.3g}: a step holds up to {_MOST_EVENTS} events of input.poisson"
-            checks.require("dt_ms", dt_ms, dt_ms * highest <= _MOST_EVENTS, rule)
-    delay_ms = model.synapses.delay_ms
-    checks.require("synapses.delay_ms", delay_ms, delay_ms <= 1e6 * dt_ms, "at most a million time steps")
+def structure_of(circuit: Circuit, bundles: Sequence[Bundle]) -> Structure:
+    currents = _currents(circuit, bundles)
+    drives = [Kernel.of(drive.receptor) for drive in circuit.drives]
+    sources = [bundle.kernel for bundle in bundles if bundle.from_sources]
     return Structure(
-        n_neurons=model.n_neurons,
-        dt_ms=dt_ms,
-        delay_steps=math.floor(delay_ms / dt_ms + 1e-9),
-        jumps=model.synapses.tau_ms == 0,
-        poisson=bool(model.input.poisson),
+        n_neurons=circuit.n_neurons,
+        n_currents=len(currents),
+        n_rising=sum(kernel.rises for kernel in currents),
+        synaptic_jumps=any(bundle.kernel.jumps for bundle in bundles),
+        poisson_jumps=any(kernel.jumps for kernel in drives + sources),
+        external=bool(sources) or any(not kernel.jumps for kernel in drives),
     )
 
 
-def default_burn_in_ms(model: Model) -> float:
-    """Long enough for a trial to forget its random start. Under a protocol the synapses are off meanwhile."""
-    if model.protocol is not None:
-        return 10 * float(np.max(model.neuron.tau_m_ms))
-    slowest = max(float(np.max(model.neuron.tau_m_ms)), model.synapses.tau_ms, model.synapses.delay_ms)
-    return max(500.0, 20 * slowest)
-
-
-def network_arrays(model: Model, dt_ms: float) -> Arrays:
+def network_arrays(circuit: Circuit, bundles: Sequence[Bundle], dt_ms: float) -> Arrays:
     """The parameters of every neuron and synapse, by their names in the equations. Voltages are above rest."""
-    neuron, tau_s = model.neuron, model.synapses.tau_ms
-    by_source = sparse.csc_array(model.synapses.weights)
-    private, loadings = _noise_factors(model)
-    poisson_rate, poisson_weight = model.poisson_sources()
-    return {
-        "leak_rate": model.each(1 / neuron.tau_m_ms),
-        "v_threshold": model.each(neuron.v_threshold_mv - neuron.v_rest_mv),
-        "v_reset": model.each(neuron.v_reset_mv - neuron.v_rest_mv),
-        "t_ref": model.each(neuron.t_ref_ms),
-        "drive": model.each(model.input.mean),
-        "sigma": model.each(model.input.std),
-        "released": model.each(-math.expm1(-dt_ms / tau_s) if tau_s else 1.0),
-        "first_synapse": by_source.indptr.astype(np.float64),
-        "target": by_source.indices.astype(np.float64),
-        "weight": by_source.data,
-        "private": np.array([private]),
-        "loadings": loadings.ravel(),
-        "poisson_rate": poisson_rate.ravel(),
-        "poisson_weight": poisson_weight.ravel(),
+    neuron, currents, noise = circuit.neuron, _currents(circuit, bundles), noise_factors(circuit.correlation)
+
+    def channel(kernel: Kernel) -> int:
+        return len(currents) if kernel.jumps else currents.index(kernel)
+
+    arrays = {
+        "step": np.array([dt_ms]),
+        "n_currents": np.array([float(len(currents))]),
+        "leak_rate": circuit.each(1 / neuron.tau_m_ms),
+        "v_threshold": circuit.each(neuron.v_threshold_mv - neuron.v_rest_mv),
+        "v_reset": circuit.each(neuron.v_reset_mv - neuron.v_rest_mv),
+        "t_ref": circuit.each(neuron.t_ref_ms),
+        "drive": circuit.mean,
+        "sigma": circuit.std,
+        "private": noise.private,
+        "loadings": noise.loadings.ravel(),
+        "population_ends": np.array([neurons.stop for neurons in circuit.populations.values()], np.float64),
+        "poisson_rate": np.ravel([drive.rate for drive in circuit.drives]),
+        "poisson_weight": np.ravel([drive.weight_mv for drive in circuit.drives]),
+        "poisson_channel": np.array([channel(Kernel.of(drive.receptor)) for drive in circuit.drives], np.float64),
+        "source_rate": circuit.source_rate,
     }
+    for k, kernel in enumerate(currents):
+        arrays |= {f"{name}_{k}": circuit.each(share) for name, share in kernel.shares(dt_ms)._asdict().items()}
+    for k in range(structure_of(circuit, bundles).n_channels):
+        members = [one for one in bundles if not one.from_sources and channel(one.kernel) == k]
+        arrays |= _synapse_arrays(
+            str(k), members, circuit.n_neurons, delay=[one.delay_in_steps(dt_ms) for one in members]
+        )
+    members = [one for one in bundles if one.from_sources]
+    return arrays | _synapse_arrays(
+        "sources",
+        members,
+        len(circuit.source_rate),
+        delay=[one.delay_in_steps(dt_ms) for one in members],
+        channel=[np.array([channel(one.kernel)], np.float64) for one in members],
+    )
 
 
-def _noise_factors(model: Model) -> tuple[float, Floats]:
-    """Split the correlation matrix into `private**2 * identity + loadings.T @ loadings`, with few rows."""
-    correlation, n = model.input.correlation, model.n_neurons
-    if isinstance(correlation, float) and correlation >= 0:
-        return math.sqrt(1 - correlation), np.full((int(correlation > 0), n), math.sqrt(correlation))
-    values, vectors = np.linalg.eigh(model.input_correlation())
-    floor = max(values[0], 0.0)
-    shared = values > floor + 1e-9
-    return math.sqrt(floor), (vectors[:, shared] * np.sqrt(values[shared] - floor)).T
+def _synapse_arrays(suffix: str, bundles: Sequence[Bundle], n_senders: int, **columns: list[Floats]) -> Arrays:
+    """The bundles as one list, by sender. Each of `columns` has one value for a bundle, or one for each synapse.
+
+    A column whose value is the same for all synapses stays one number.
+    """
+    filled = [k for k, bundle in enumerate(bundles) if len(bundle.post)]
+    sizes = [len(bundles[k].post) for k in filled]
+    order: slice | Indices = slice(None)
+    if len(filled) == 1:
+        first = bundles[filled[0]].first
+    else:
+        first, order = sorted_by_sender(
+            np.concatenate([np.empty(0, np.int32), *(one.pre for one in bundles)]), n_senders
+        )
+
+    def joined(parts: Sequence[NDArray[np.int32] | Floats]) -> Floats:
+        whole = [np.broadcast_to(parts[k], size) for k, size in zip(filled, sizes, strict=True)]
+        return np.concatenate([np.empty(0), *whole])[order]
+
+    arrays = {
+        "first_synapse": first.astype(np.float64),
+        "target": joined([bundle.post for bundle in bundles]),
+        "weight": joined([bundle.weight_mv for bundle in bundles]),
+    }
+    for name, parts in columns.items():
+        values = np.concatenate([parts[k] for k in filled] or [np.zeros(1)])
+        arrays[name] = joined(parts) if np.ptp(values) else values[:1]
+    return {f"{name}_{suffix}": values for name, values in arrays.items()}
 
 
-def protocol_arrays(model: Model, condition: int, dt_ms: float, zero_ms: float) -> Arrays:
+def protocol_arrays(circuit: Circuit, condition: int, dt_ms: float, zero_ms: float) -> Arrays:
     """When the synapses start, the steps at which the cue changes, and its value before, between and after them."""
-    silence = np.zeros(model.n_neurons)
+    silence = np.zeros(circuit.n_neurons)
     coupled_ms, changes, cues = 0.0, [], [silence]
-    if (protocol := model.protocol) is not None:
+    if (protocol := circuit.protocol) is not None:
         coupled_ms = zero_ms - protocol.settle_ms
         for cue in protocol.cues:
             changes += [zero_ms + cue.start_ms, zero_ms + cue.stop_ms]
-            cues += [np.broadcast_to(cue.mean, (protocol.n_conditions, model.n_neurons))[condition], silence]
+            cues += [np.broadcast_to(cue.mean, (protocol.n_conditions, circuit.n_neurons))[condition], silence]
     return {
         "first_coupled": np.round(np.array([coupled_ms]) / dt_ms),
         "cue_changes": np.round(np.array(changes) / dt_ms),

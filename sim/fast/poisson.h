@@ -1,5 +1,5 @@
-// The Poisson drive of the compiled program: the events of each step, and whether they crossed threshold.
-// It comes after runtime.h, and poisson.py is its twin for NumPy.
+// The Poisson input of the compiled program: the events of each step, and whether their jumps crossed threshold.
+// It comes after sources.h, and poisson.py is its twin for NumPy.
 #pragma once
 
 namespace spm {
@@ -11,82 +11,137 @@ inline int poisson_quantile(double share, double expected, double none) {
     return count;
 }
 
-struct Source {
+// Events of each neuron's own.
+struct Drive {
     static constexpr int SLICES = 4096;
+    struct Population {
+        size_t first, last;
+        std::vector<int16_t> table;  // if its neurons have one rate: the count in each slice of 0 to 1, or -1 for several
+    };
+
     const double *rate, *weight;
-    std::vector<double> none;    // the chance of no event in a whole step
-    std::vector<int16_t> table;  // if all neurons have one rate: the count in each slice of 0 to 1, or -1 for several
+    size_t channel;
+    double step;
+    std::vector<double> none;             // the chance of no event in a whole step
+    std::vector<Population> populations;  // those that it reaches
     std::vector<int> count;
 
-    Source(const double* rate, const double* weight, double step) : rate(rate), weight(weight), count(n_neurons + 3) {
+    Drive(const double* rate, const double* weight, size_t channel, double step)
+        : rate(rate), weight(weight), channel(channel), step(step), count(n_neurons + 3) {
         for (size_t i = 0; i < n_neurons; i++) none.push_back(std::exp(-rate[i] * step));
-        if (size_t(std::count(rate, rate + n_neurons, rate[0])) < n_neurons) return;
-        const auto at = [&](double slice) { return poisson_quantile(slice / SLICES, rate[0] * step, none[0]); };
-        for (int slice = 0; slice < SLICES; slice++) table.push_back(at(slice) == at(slice + 1) ? at(slice) : -1);
+        const std::vector<double>& ends = data.at("population_ends");
+        for (size_t k = 0, first = 0; k < ends.size(); first = ends[k++]) {
+            const size_t last = ends[k];
+            const bool one_rate = size_t(std::count(rate + first, rate + last, rate[first])) == last - first;
+            if (one_rate && rate[first] == 0 && ends.size() > 1) continue;  // the drive is another population's
+            populations.push_back({first, last, one_rate ? table_for(first) : std::vector<int16_t>()});
+        }
     }
 
-    void draw(double step) {
+    std::vector<int16_t> table_for(size_t i) const {
+        const auto at = [&](double slice) { return poisson_quantile(slice / SLICES, rate[i] * step, none[i]); };
+        std::vector<int16_t> table;
+        for (int slice = 0; slice < SLICES; slice++) table.push_back(at(slice) == at(slice + 1) ? at(slice) : -1);
+        return table;
+    }
+
+    void draw() {
         Random random = generator;
-        if (table.empty())
-            for (size_t i = 0; i < n_neurons; i++) count[i] = poisson_quantile(random.uniform(), rate[i] * step, none[i]);
-        else
-            for (size_t i = 0; i < n_neurons; i += 4) {
+        for (const auto& [first, last, table] : populations) {
+            if (table.empty()) {
+                for (size_t i = first; i < last; i++) count[i] = poisson_quantile(random.uniform(), rate[i] * step, none[i]);
+                continue;
+            }
+            for (size_t i = first; i < last; i += 4) {
                 uint64_t word = random.bits();
                 for (int k = 0; k < 4; k++, word >>= 16) {
                     const int slice = word % SLICES;
                     if (__builtin_expect((count[i + k] = table[slice]) < 0, 0))
-                        count[i + k] = poisson_quantile((slice + random.uniform()) / SLICES, rate[0] * step, none[0]);
+                        count[i + k] = poisson_quantile((slice + random.uniform()) / SLICES, rate[first] * step, none[first]);
                 }
             }
+            std::fill_n(&count[last], 3, 0);  // counts come in fours, which may run over
+        }
         generator = random;
     }
 };
 
-inline std::vector<Source> sources;
+inline std::vector<Drive> jump_drives, current_drives;
 inline std::vector<double> all_jumps, upward_jumps;  // their sums in this step, for each neuron
+inline std::vector<double> free_steps;               // the free time of each neuron, where sources make it jump
+
+inline void read_poisson() {
+    const std::vector<double>&rates = data.at("poisson_rate"), &weights = data.at("poisson_weight");
+    n_currents = data.at("n_currents")[0];
+    for (size_t k = 0; k * n_neurons < rates.size(); k++) {
+        const Drive drive(&rates[k * n_neurons], &weights[k * n_neurons], data.at("poisson_channel")[k], data.at("step")[0]);
+        (drive.channel == n_currents ? jump_drives : current_drives).push_back(drive);
+    }
+    all_jumps.resize(n_neurons), upward_jumps.resize(n_neurons), free_steps.resize(n_neurons);
+    arriving.resize(n_currents * n_neurons);
+    sources.read();
+}
+
+// Draws the spikes of the sources, and the events of the drives that pass through a current.
+inline double draw_external(int64_t step) {
+    std::fill(arriving.begin(), arriving.end(), 0.0);
+    for (Drive& drive : current_drives) {
+        drive.draw();
+        double* __restrict sum = &arriving[drive.channel * n_neurons];
+        for (size_t i = 0; i < n_neurons; i++) sum[i] += drive.count[i] * drive.weight[i];
+    }
+    sources.draw(step);
+    return 0;
+}
+
+inline double arrivals(int channel, int64_t i) { return arriving[channel * n_neurons + i]; }
 
 inline void add_jumps(size_t first, size_t last) {
     double *__restrict all = all_jumps.data(), *__restrict upward = upward_jumps.data();
     for (size_t i = first; i < last; i++) all[i] = upward[i] = 0;
-    for (const Source& source : sources)
+    for (const Drive& drive : jump_drives)
         for (size_t i = first; i < last; i++) {
-            const double sum = source.count[i] * source.weight[i];
+            const double sum = drive.count[i] * drive.weight[i];
             all[i] += sum, upward[i] += sum > 0 ? sum : 0;
         }
 }
 
-__attribute__((noinline)) inline void draw_whole_step(double step) {
-    if (sources.empty()) {
-        const std::vector<double>&rates = data.at("poisson_rate"), &weights = data.at("poisson_weight");
-        for (size_t k = 0; k < rates.size(); k += n_neurons) sources.emplace_back(&rates[k], &weights[k], step);
-        all_jumps.resize(n_neurons), upward_jumps.resize(n_neurons);
-    }
-    for (Source& source : sources) source.draw(step);
+__attribute__((noinline)) inline void draw_whole_step() {
+    for (Drive& drive : jump_drives) drive.draw();
     add_jumps(0, n_neurons);
 }
 
 __attribute__((noinline)) inline void draw_again(size_t i, double free) {
-    for (Source& source : sources)
-        source.count[i] = poisson_quantile(generator.uniform(), source.rate[i] * free, std::exp(-source.rate[i] * free));
+    for (Drive& drive : jump_drives)
+        drive.count[i] = poisson_quantile(generator.uniform(), drive.rate[i] * free, std::exp(-drive.rate[i] * free));
     add_jumps(i, i + 1);
+}
+
+__attribute__((noinline)) inline void add_source_jumps(size_t i, double free) {
+    sources.for_each_jump(i, free_steps[i] = free, [i](double, double weight) {
+        all_jumps[i] += weight, upward_jumps[i] += weight > 0 ? weight : 0;
+    });
 }
 
 // The sum of the jumps that neuron i gets in the time `free`. Brian2 calls it for each neuron in turn.
 inline double poisson_kicks(int64_t i, double free, double step) {
-    if (__builtin_expect(i == 0, 0)) draw_whole_step(step);
+    if (__builtin_expect(i == 0, 0)) draw_whole_step();
     if (__builtin_expect(free != step, 0)) {
-        if (free == 0) return upward_jumps[i] = 0;
+        if (free == 0) return upward_jumps[i] = free_steps[i] = 0;
         draw_again(i, free);
     }
+    if (__builtin_expect(sources.any_jump, 0)) add_source_jumps(i, free / step);
     return all_jumps[i];
 }
 
-// Gives each event a time, and follows the path from one to the next: a Brownian bridge, and then the jump.
+// Gives each event of a drive a time, and follows the path from one to the next: a Brownian bridge, and then the jump.
 __attribute__((noinline)) inline double first_touch(int64_t i, double room, double rise, double variance) {
     static std::vector<std::pair<double, double>> events;
     events.clear();
-    for (const Source& source : sources)
-        for (int k = 0; k < source.count[i]; k++) events.emplace_back(generator.uniform(), source.weight[i]);
+    for (const Drive& drive : jump_drives)
+        for (int k = 0; k < drive.count[i]; k++) events.emplace_back(generator.uniform(), drive.weight[i]);
+    if (sources.any_jump)
+        sources.for_each_jump(i, free_steps[i], [](double time, double weight) { events.emplace_back(time, weight); });
     if (events.empty() || room <= 0) return 0;
     std::sort(events.begin(), events.end());
     events.emplace_back(1.0, 0.0);

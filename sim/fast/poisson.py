@@ -1,4 +1,4 @@
-"""The Poisson drive of the NumPy backend, for trials that run side by side. poisson.h is its compiled twin."""
+"""The Poisson input of the NumPy backend, for trials that run side by side. poisson.h is its compiled twin."""
 
 import math
 from collections.abc import Sequence
@@ -7,35 +7,78 @@ import numpy as np
 
 from ..checks import Floats
 from .plan import Arrays
+from .sources import NO_EVENTS, Sources
 
 
-class PoissonDrive:
+class PoissonInput:
     def __init__(self, network: Arrays, generators: Sequence[np.random.Generator]) -> None:
         self._n_neurons, self._generators = len(network["drive"]), generators
-        self._rates = network["poisson_rate"].reshape(-1, self._n_neurons)
-        self._weights = np.tile(network["poisson_weight"].reshape(-1, self._n_neurons), len(generators))
+        self._step, self._n_currents = network["step"][0], int(network["n_currents"][0])
+        rates = network["poisson_rate"].reshape(-1, self._n_neurons)
+        weights = np.tile(network["poisson_weight"].reshape(-1, self._n_neurons), len(generators))
+        jumps = network["poisson_channel"] == self._n_currents
+        self._rates, self._weights = rates[jumps], weights[jumps]
+        self._current_rates, self._current_weights = rates[~jumps], weights[~jumps]
+        self._channels = network["poisson_channel"][~jumps].astype(int)
+        self._sources = Sources(network, generators)
+        self._source_jumps = self._latest_jumps = self._free_jumps = NO_EVENTS
+
+    def draw_external(self, steps: Floats) -> float:
+        """Draw the spikes of the sources, and the events of the drives that pass through a current."""
+        step = int(np.ravel(steps)[0])
+        self._arriving = np.zeros((self._n_currents, self._weights.shape[1]))
+        if len(self._channels):
+            counts = np.hstack([generator.poisson(self._current_rates * self._step) for generator in self._generators])
+            np.add.at(self._arriving, self._channels, counts * self._current_weights)
+        due = self._sources.due(step)
+        currents, jumps = due[due["channel"] < self._n_currents], due[due["channel"] == self._n_currents]
+        np.add.at(self._arriving, (currents["channel"], currents["neuron"]), currents["weight"])
+        self._source_jumps, self._latest_jumps = np.concatenate([self._latest_jumps, jumps]), jumps
+        self._end = step + 1
+        return 0.0
+
+    def arrivals(self, channel: int) -> Floats:
+        return self._arriving[channel]
 
     def kicks(self, free: Floats) -> Floats:
         """The sum of the jumps that each neuron gets in its time `free`."""
         by_trial = zip(self._generators, free.reshape(-1, self._n_neurons), strict=True)
         self._counts = np.hstack([generator.poisson(self._rates * time) for generator, time in by_trial])
-        return (self._counts * self._weights).sum(axis=0)
+        total = (self._counts * self._weights).sum(axis=0)
+        self._upward = (self._counts * np.maximum(self._weights, 0)).sum(axis=0)
+        self._any = self._counts.sum(axis=0) > 0
+        self._free_jumps = jumps = self._source_jumps
+        if len(jumps):
+            # Without a refractory time, the jump that fired a neuron is on the edge of its free time, and is left out.
+            ago, free_steps = self._end - jumps["time"], free[jumps["neuron"]] / self._step
+            kept = ago < free_steps - 1e-9
+            self._free_jumps = jumps = jumps[kept]
+            jumps["time"] = 1 - ago[kept] / free_steps[kept]
+            np.add.at(total, jumps["neuron"], jumps["weight"])
+            np.add.at(self._upward, jumps["neuron"], np.maximum(jumps["weight"], 0))
+            self._any[jumps["neuron"]] = True
+        return total
 
     def touch(self, room: Floats, rise: Floats, variance: Floats) -> Floats:
         """The share of the free time after which each path reached threshold; -1 if not; 0 if events have no say."""
-        least = room - (self._counts * np.maximum(self._weights, 0)).sum(axis=0)
+        least = room - self._upward
         near = (least <= 0) | (least * (least - rise) <= 8 * variance)
         shares = np.zeros_like(room)
-        for i in np.flatnonzero(near & (room > 0) & self._counts.any(axis=0)):
+        for i in np.flatnonzero(near & (room > 0) & self._any):
             generator = self._generators[i // self._n_neurons]
             jumps = generator.permutation(np.repeat(self._weights[:, i], self._counts[:, i]))
-            shares[i] = _first_touch(generator, jumps, room[i], rise[i], variance[i])
+            events = list(zip(np.sort(generator.random(len(jumps))), jumps, strict=True))
+            if len(self._free_jumps):
+                events = sorted(events + self._free_jumps[self._free_jumps["neuron"] == i][["time", "weight"]].tolist())
+            shares[i] = _first_touch(generator, events, room[i], rise[i], variance[i])
         return shares
 
 
-def _first_touch(generator: np.random.Generator, jumps: Floats, room: float, rise: float, variance: float) -> float:
+def _first_touch(
+    generator: np.random.Generator, events: Sequence[tuple[float, float]], room: float, rise: float, variance: float
+) -> float:
     now = 0.0
-    for time, jump in zip([*np.sort(generator.random(len(jumps))), 1.0], [*jumps, 0.0], strict=True):
+    for time, jump in [*events, (1.0, 0.0)]:
         span, share = time - now, (time - now) / (1 - now)
         moved = rise * share + math.sqrt(variance * span * (1 - share)) * generator.standard_normal()
         after = room - moved

@@ -80,10 +80,12 @@ inline std::map<std::string, std::vector<double>> data;
 inline Random generator, spare_generator;
 inline size_t n_neurons, n_factors;
 inline int64_t n_steps, step_now, first_coupled;
-inline double private_share;
+inline const double* private_share;
 inline std::vector<float> loadings, shared_noise;
+inline std::vector<std::pair<size_t, size_t>> factor_spans;  // outside its span a factor's loadings are 0
 inline std::vector<double> noise;
-inline const double *synapse_starts, *synapse_targets, *cue, *next_change, *last_change;
+inline std::vector<const double*> synapse_starts, synapse_targets;  // of each channel
+inline const double *cue, *next_change, *last_change;
 
 // The shared factors of the three draws at a crossing, made in the steps that need them.
 inline std::vector<double> crossing_factors[3];
@@ -107,14 +109,22 @@ inline void read_network() {
     read_message();
     Random::build_layers();
     n_neurons = data.at("drive").size();
-    private_share = data.at("private")[0];
+    private_share = data.at("private").data();
     loadings.assign(data.at("loadings").begin(), data.at("loadings").end());
     n_factors = loadings.size() / n_neurons;
     noise.resize(n_neurons + 1);  // filled in pairs
     shared_noise.resize(n_neurons);
     for (std::vector<double>& factors : crossing_factors) factors.resize(n_factors);
-    synapse_starts = data.at("first_synapse").data();
-    synapse_targets = data.at("target").data();
+    for (size_t k = 0; k < n_factors; k++) {
+        size_t first = 0, last = n_neurons;
+        while (first < last && loadings[k * n_neurons + first] == 0) first++;
+        while (first < last && loadings[k * n_neurons + last - 1] == 0) last--;
+        factor_spans.emplace_back(first, last);
+    }
+    for (int k = 0; data.count("target_" + std::to_string(k)); k++) {
+        synapse_starts.push_back(data.at("first_synapse_" + std::to_string(k)).data());
+        synapse_targets.push_back(data.at("target_" + std::to_string(k)).data());
+    }
 }
 
 inline void start_trial() {
@@ -132,7 +142,6 @@ inline void start_trial() {
 // Returns once for each trial on the input, in a copy of this process. So every trial starts from the
 // same untouched network, and the cost of building it is paid once.
 inline void fork_for_each_trial() {
-    data.erase("weight"), data.erase("target");  // Brian2 has its own copies by now
     while (read_message()) {
         const pid_t child = fork();
         if (child == 0) return start_trial();
@@ -148,6 +157,15 @@ inline void load(const std::string& name, double* target, size_t length) {
     std::copy(values.begin(), values.end(), target);
 }
 
+// Hands a channel's weights and delays over to Brian2, whose queue takes one delay for all synapses or one for each.
+inline void load_synapses(int channel, std::vector<double>& weights, std::vector<double>& delays) {
+    const std::string k = std::to_string(channel);
+    if (data.at("weight_" + k).size() != weights.size()) fail("weight_" + k + " has the wrong length");
+    weights = std::move(data.at("weight_" + k));
+    delays = std::move(data.at("delay_" + k));
+    data.erase("target_" + k);
+}
+
 template <class T> void write(const char* name, const T* values, size_t length) {
     const std::vector<double> copy(values, values + length);
     std::printf("%s %zu\n", name, length);
@@ -161,7 +179,7 @@ template <class T> void write(const char* name, const T* values, size_t length) 
 }
 
 // Draws this step's noise for all neurons at once, which lets the compiler vectorise the membrane update.
-// Moves on to the next cue when its time has come. Returns whether the synapses work.
+// Moves on to the next cue when its time has come. Returns whether the synapses deliver at the end of this step.
 inline double start_step(int64_t step) {
     step_now = step;
     for (; next_change != last_change && step >= *next_change; next_change++) cue += n_neurons;
@@ -179,12 +197,13 @@ inline double start_step(int64_t step) {
         for (size_t k = 0; k < n_factors; k++) {
             const float factor = random.normal(random.bits());
             const float* __restrict row = &loadings[k * n];
-            for (size_t i = 0; i < n; i++) shared[i] += factor * row[i];
+            const auto [first, last] = factor_spans[k];
+            for (size_t i = first; i < last; i++) shared[i] += factor * row[i];
         }
-        for (size_t i = 0; i < n; i++) out[i] = private_share * out[i] + shared[i];
+        for (size_t i = 0; i < n; i++) out[i] = private_share[i] * out[i] + shared[i];
     }
     generator = random;
-    return step >= first_coupled;
+    return step + 1 >= first_coupled;
 }
 
 inline double step_noise(int64_t i) { return noise[i]; }
@@ -196,7 +215,7 @@ inline double crossing_normal(int draw, int64_t i) {
         crossing_step[draw] = step_now;
         for (double& factor : factors) factor = generator.normal();
     }
-    double value = private_share * generator.normal();
+    double value = private_share[i] * generator.normal();
     for (size_t k = 0; k < n_factors; k++) value += factors[k] * loadings[k * n_neurons + i];
     return value;
 }
@@ -205,8 +224,8 @@ inline double crossing_uniform(int draw, int64_t i) {
     return n_factors ? 0.5 * std::erfc(crossing_normal(draw, i) * M_SQRT1_2) : generator.uniform();
 }
 
-inline int first_synapse(int64_t i) { return synapse_starts[i]; }
-inline int synapse_target(int64_t k) { return synapse_targets[k]; }
+inline int first_synapse(int channel, int64_t i) { return synapse_starts[channel][i]; }
+inline int synapse_target(int channel, int64_t k) { return synapse_targets[channel][k]; }
 
 }  // namespace spm
 

@@ -1,4 +1,4 @@
-"""Model -> spikes. Trial k of a seed is the same whichever worker runs it, and whatever ran before."""
+"""Circuit -> spikes. Trial k of a seed is the same whichever worker runs it, and whatever ran before."""
 
 import math
 import warnings
@@ -10,12 +10,15 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .. import checks
+from ..burn_in import default_burn_in_ms
 from ..checks import Floats
 from ..errors import InputError, SimulationError
-from ..model import Model, require_model
+from ..model import Circuit, Model, require_model
 from ..spikes import Spikes
+from ..synapses import bundles_of
 from . import build, plan, wire
 from .processes import Processes, available_cores, worker_command
+from .time_step import checked_step_ms, default_step_ms
 
 NO_COMPILER = (
     "No C++ compiler was found, so Brian2 runs in NumPy, which is many times slower. "
@@ -32,39 +35,40 @@ _NUMPY_NEURONS = 2000
 """The NumPy backend runs trials side by side, up to about this many neurons in all."""
 
 
-class Trial(NamedTuple):
+class SimulatedTrial(NamedTuple):
     spikes: Spikes
     final_v_mv: Floats
 
 
 class Simulator:
-    """Runs independent trials of one model in worker processes. Use it in a `with` block."""
+    """Runs independent trials of one circuit in worker processes. Use it in a `with` block."""
 
     def __init__(
         self,
-        model: Model,
+        circuit: Circuit,
         *,
         seed: int = 0,
         dt_ms: float | None = None,
         burn_in_ms: float | None = None,
         workers: int | None = None,
     ) -> None:
-        require_model(model)
-        self.model = model
+        self.circuit = circuit
         self.seed = checks.whole_number("seed", seed, 0)
-        self._structure = plan.structure_of(model, dt_ms)
-        self.dt_ms = self._structure.dt_ms
+        bundles = bundles_of(circuit)
+        self._structure = plan.structure_of(circuit, bundles)
+        self.dt_ms = default_step_ms(circuit, bundles) if dt_ms is None else checked_step_ms(circuit, dt_ms)
+        network = plan.network_arrays(circuit, bundles, self.dt_ms)
         if burn_in_ms is None:
-            burn_in_ms = plan.default_burn_in_ms(model)
+            burn_in_ms = default_burn_in_ms(circuit, bundles)
+        del bundles  # a large network's are as big as its message
         self.burn_in_ms = checks.non_negative("burn_in_ms", burn_in_ms)
-        self._zero_ms = self.burn_in_ms + (model.protocol.settle_ms if model.protocol else 0.0)
-        self._steps(model.window_ms)
+        self._zero_ms = self.burn_in_ms + (circuit.protocol.settle_ms if circuit.protocol else 0.0)
+        self._steps(circuit.window_ms)
         if workers is None:
-            workers = min(available_cores(), max(_SYNAPSES_AT_ONCE // max(model.synapses.n_synapses, 1), 1))
+            workers = min(available_cores(), max(_SYNAPSES_AT_ONCE // max(circuit.n_synapses, 1), 1))
         self._workers = checks.whole_number("workers", workers, 1)
         self._compiler = build.find_compiler()
         self.backend = "cpp_standalone" if self._compiler else "numpy"
-        network = plan.network_arrays(model, self.dt_ms)
         self._network_message = wire.encode(network)
         self._voltages = {name: network[name] for name in ("v_reset", "v_threshold")}
 
@@ -91,14 +95,14 @@ class Simulator:
             return worker_command(self._structure)
         return [str(build.program_for(self._structure, self._compiler, self._processes))]
 
-    def run(self, trials: range, duration_ms: float) -> Iterator[Trial]:
+    def run(self, trials: range, duration_ms: float) -> Iterator[SimulatedTrial]:
         """Yield the trials in order, each `duration_ms` long from time 0. A protocol's conditions take turns."""
         command = self.command()
-        n = self.model.n_neurons
+        n = self.circuit.n_neurons
         batch_ms = min(_BATCH_MS, _BATCH_NEURON_MS / n)
         most = batch_ms // (self._zero_ms + duration_ms) if self._compiler else _NUMPY_NEURONS // n
         batch = max(1, min(int(most), math.ceil(len(trials) / self._workers)))
-        waiting: deque[Future[list[Trial]]] = deque()
+        waiting: deque[Future[list[SimulatedTrial]]] = deque()
         for start in range(0, len(trials), batch):
             waiting.append(self._pool.submit(self._run, command, trials[start : start + batch], duration_ms))
             if len(waiting) > 2 * self._workers:
@@ -106,13 +110,13 @@ class Simulator:
         while waiting:
             yield from waiting.popleft().result()
 
-    def _run(self, command: list[str], trials: range, duration_ms: float) -> list[Trial]:
+    def _run(self, command: list[str], trials: range, duration_ms: float) -> list[SimulatedTrial]:
         n_steps = self._steps(duration_ms)
-        n_conditions = self.model.protocol.n_conditions if self.model.protocol else 1
+        n_conditions = self.circuit.protocol.n_conditions if self.circuit.protocol else 1
         messages = [
             wire.encode(
                 plan.trial_arrays(self._voltages, self.seed, k, n_steps)
-                | plan.protocol_arrays(self.model, k % n_conditions, self.dt_ms, self._zero_ms)
+                | plan.protocol_arrays(self.circuit, k % n_conditions, self.dt_ms, self._zero_ms)
             )
             for k in trials
         ]
@@ -122,17 +126,17 @@ class Simulator:
             raise SimulationError("Brian2 stopped before the end of a trial")
         return [self._trial(result, duration_ms) for result in results]
 
-    def _trial(self, result: plan.Arrays, duration_ms: float) -> Trial:
+    def _trial(self, result: plan.Arrays, duration_ms: float) -> SimulatedTrial:
         time_ms = result["time"] - self._zero_ms
         kept = np.flatnonzero((time_ms >= 0) & (time_ms < duration_ms))
         kept = kept[np.argsort(time_ms[kept], kind="stable")]
         spikes = Spikes(
             neuron=result["neuron"][kept].astype(np.int32),
             time_ms=time_ms[kept],
-            n_neurons=self.model.n_neurons,
+            n_neurons=self.circuit.n_neurons,
             duration_ms=duration_ms,
         )
-        return Trial(spikes, result["v"] + self.model.neuron.v_rest_mv)
+        return SimulatedTrial(spikes, result["v"] + self.circuit.neuron.v_rest_mv)
 
 
 def simulate_spikes(
@@ -149,12 +153,13 @@ def simulate_spikes(
 
     With a protocol, trial k has condition `k % n_conditions`, and by default runs to the last read.
     """
+    require_model(model)
     if duration_ms is None and model.protocol is not None:
         duration_ms = model.protocol.read_ms[-1]
     duration_ms = checks.positive("duration_ms", duration_ms)
     checks.require("duration_ms", duration_ms, duration_ms <= 1e8, "at most 1e8")
     indices = range(checks.whole_number("trials", trials, 1))
-    with Simulator(model, seed=seed, dt_ms=dt_ms, burn_in_ms=burn_in_ms, workers=workers) as simulator:
+    with Simulator(model.circuit, seed=seed, dt_ms=dt_ms, burn_in_ms=burn_in_ms, workers=workers) as simulator:
         if simulator.backend == "numpy":
             warnings.warn(NO_COMPILER, stacklevel=2)
         return [trial.spikes for trial in simulator.run(indices, duration_ms)]

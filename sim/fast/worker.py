@@ -1,12 +1,12 @@
 """The process in which Brian2 is imported, so that it changes nothing in the caller's.
 
-python -m spikemoments.sim.worker STRUCTURE FOLDER   writes Brian2's C++ project
-python -m spikemoments.sim.worker STRUCTURE          runs the trials on standard input, in NumPy
+python -m spikemoments.sim.fast.worker STRUCTURE FOLDER   writes Brian2's C++ project
+python -m spikemoments.sim.fast.worker STRUCTURE          runs the trials on standard input, in NumPy
 """
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import brian2
@@ -16,7 +16,7 @@ from scipy.special import ndtr
 from ..checks import Floats
 from . import equations, wire
 from .plan import Arrays, Structure
-from .poisson import PoissonDrive
+from .poisson import PoissonInput
 
 
 def write_project(structure: Structure, folder: str) -> None:
@@ -25,8 +25,9 @@ def write_project(structure: Structure, folder: str) -> None:
     functions = {name: equations.declare(name) for name in equations.FUNCTIONS}
     for name, function in functions.items():
         function.implementations.add_implementation("cpp", code=f"using spm::{name};")
-    device.insert_code("before_start", "spm::read_network();")
-    network, neurons, synapses, monitor = equations.build(structure, functions)
+    device.insert_code("before_start", "spm::read_network(); spm::read_poisson();")
+    # The program makes room for a delay of each synapse when it loads several.
+    network, neurons, synapses, monitor = equations.build(structure, functions, one_delay=[True] * structure.n_channels)
 
     def span(owner: brian2.Group, name: str) -> str:
         """C++ for the address and length of a Brian2 array."""
@@ -34,11 +35,16 @@ def write_project(structure: Structure, folder: str) -> None:
         array = device.get_array_name(variable, access_data=False)
         return f"{array}.data(), {array}.size()" if variable.dynamic else f"{array}, {variable.size}"
 
-    for name in equations.PARAMETERS:
+    for name in ["step", *structure.parameters]:
         device.insert_code("main", f'spm::load("{name}", {span(neurons, name)});')
-    device.insert_code("main", f'spm::load("weight", {span(synapses, "weight")});')
+    for k, group in enumerate(synapses):
+        weights, delays = (
+            device.get_array_name(variable, access_data=False)
+            for variable in (group.variables["weight"], group.pre.variables["delay"])
+        )
+        device.insert_code("main", f"spm::load_synapses({k}, {weights}, {delays});")
     device.insert_code("main", f'spm::fork_for_each_trial(); spm::load("v", {span(neurons, "v")});')
-    network.run(1e6 * brian2.second, namespace={})  # start_step ends the run after the trial's steps
+    network.run(2e9 * brian2.second, namespace={})  # start_step ends the run after the trial's steps
     for name, source in {
         "neuron": span(monitor, "i"),
         "time": span(monitor, "spike_time"),
@@ -56,12 +62,12 @@ class _Inputs:
     _STEPS_AT_ONCE = 32
 
     def __init__(self, network: Arrays, trials: Sequence[Arrays]) -> None:
-        self._private = network["private"][0]
+        self._private = network["private"]
         self._loadings = network["loadings"].reshape(-1, len(network["drive"]))
         self._changes, self._first_coupled = trials[0]["cue_changes"], trials[0]["first_coupled"][0]
         self._cues = np.hstack([trial["cues"].reshape(len(self._changes) + 1, -1) for trial in trials])
         self._generators = [np.random.default_rng(trial["seed"].astype(np.int64)) for trial in trials]
-        self.poisson = PoissonDrive(network, self._generators)
+        self.poisson = PoissonInput(network, self._generators)
 
     def _draw_block(self, generator: np.random.Generator) -> Floats:
         shape = (self._STEPS_AT_ONCE, 4)
@@ -76,7 +82,7 @@ class _Inputs:
             self._block = np.concatenate([self._draw_block(one) for one in self._generators], axis=-1)
         self._now = self._block[row]
         self._cue = self._cues[np.searchsorted(self._changes, step, side="right")]
-        return float(step >= self._first_coupled)
+        return float(step + 1 >= self._first_coupled)
 
     def cue_drive(self, _neurons: Floats) -> Floats:
         return self._cue
@@ -95,30 +101,39 @@ def run_numpy(structure: Structure, network: Arrays, trials: Sequence[Arrays]) -
     """Run equally long trials as unconnected copies, since NumPy's cost is mostly per step."""
     brian2.prefs.codegen.target = "numpy"
     n, copies = structure.n_neurons, len(trials)
-    fan_out = np.tile(np.diff(network["first_synapse"]), copies)
-    first_synapse = np.concatenate([[0], np.cumsum(fan_out)]).astype(int)
-    targets = (network["target"] + n * np.arange(copies)[:, None]).ravel().astype(int)
+    channels = range(structure.n_channels)
+    first_synapse = [
+        np.append(0, np.tile(np.diff(network[f"first_synapse_{k}"]), copies)).cumsum().astype(int) for k in channels
+    ]
+    targets = [(network[f"target_{k}"] + n * np.arange(copies)[:, None]).ravel().astype(int) for k in channels]
     inputs = _Inputs(network, trials)
-    python = {
+    python: dict[str, Callable[..., object]] = {
         "start_step": lambda step: inputs.start_step(step),
         "cue_drive": lambda neurons: inputs.cue_drive(neurons),
         "step_noise": lambda neurons: inputs.step_noise(neurons),
         "crossing_normal": lambda draw, neurons: inputs.crossing_normal(draw, neurons),
         "crossing_uniform": lambda draw, neurons: inputs.crossing_uniform(draw, neurons),
-        "first_synapse": lambda neuron: first_synapse[neuron],
-        "synapse_target": lambda synapse: targets[synapse],
+        "first_synapse": lambda channel, neuron: first_synapse[channel][neuron],
+        "synapse_target": lambda channel, synapse: targets[channel][synapse],
+        "draw_external": lambda step: inputs.poisson.draw_external(step),
+        "arrivals": lambda channel, _neurons: inputs.poisson.arrivals(channel),
         "poisson_kicks": lambda _neurons, free, _step: inputs.poisson.kicks(free),
         "poisson_touch": lambda _neurons, room, rise, variance: inputs.poisson.touch(room, rise, variance),
     }
     functions = {name: equations.declare(name, python[name]) for name in equations.FUNCTIONS}
     for name, function in functions.items():
         function.implementations.add_implementation("numpy", code=python[name])
-    objects = equations.build(replace(structure, n_neurons=n * copies), functions)
-    for name in equations.PARAMETERS:
+    one_delay = [len(network[f"delay_{k}"]) == 1 for k in channels]
+    objects = equations.build(replace(structure, n_neurons=n * copies), functions, one_delay=one_delay)
+    objects.neurons.step = network["step"][0]
+    for name in structure.parameters:
         setattr(objects.neurons, name, np.tile(network[name], copies))
     objects.neurons.v = np.concatenate([trial["v"] for trial in trials])
-    if len(targets):
-        objects.synapses.weight = np.tile(network["weight"], copies)
+    for k, group in enumerate(objects.synapses):
+        if len(targets[k]):
+            delays = network[f"delay_{k}"]
+            group.weight = np.tile(network[f"weight_{k}"], copies)
+            group.delay = (delays[0] if one_delay[k] else np.tile(delays, copies)) * brian2.defaultclock.dt
     objects.network.run(trials[0]["n_steps"][0] * brian2.defaultclock.dt, namespace={})
     copy, neuron = np.divmod(objects.monitor.i[:], n)
     return [

@@ -35,7 +35,7 @@ def mean_rate_hz(model, duration_ms, **options):
 def test_many_events_a_step(driven, rate_hz):
     """Without leak or spikes the voltage counts the events: 2,000 +/- 45 of them at 20 kHz."""
     model = driven([(rate_hz, -1)], tau_m_ms=1e9, v_threshold_mv=1e-3, v_reset_mv=0)
-    with Simulator(model, dt_ms=0.5, burn_in_ms=0, workers=1) as simulator:
+    with Simulator(model.circuit, dt_ms=0.5, burn_in_ms=0, workers=1) as simulator:
         counts = -np.round([trial.final_v_mv for trial in simulator.run(range(100), 100)])
     for half, expected in zip(np.hsplit(counts, 2), model.each(rate_hz / 10)[[0, -1]], strict=True):
         assert half.mean() == pytest.approx(expected, abs=4 * np.sqrt(expected / half.size))
@@ -111,5 +111,5 @@ def test_numpy_fallback(driven, monkeypatch):
 
 def test_a_step_with_too_many_events_is_refused(driven):
     with pytest.raises(InputError, match=r"dt_ms is 0.5.*input.poisson"):
-        Simulator(driven([(1e7, 1e-4)]), dt_ms=0.5)
-    assert Simulator(driven([(1e7, 1e-4)])).dt_ms == 0.02
+        Simulator(driven([(1e7, 1e-4)]).circuit, dt_ms=0.5)
+    assert Simulator(driven([(1e7, 1e-4)]).circuit).dt_ms == 0.02

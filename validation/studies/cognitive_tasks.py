@@ -55,7 +55,7 @@ class _Runner:
         for chosen in self._settings.progress.track(f"{label}: simulating", groups, len(groups)):
             model = network.model_for(trials[chosen])
             end_ms, seed = model.required_protocol().read_ms, int(self._seeds.integers(2**31))
-            with Simulator(model, seed=seed, workers=self._settings.workers) as simulator:
+            with Simulator(model.circuit, seed=seed, workers=self._settings.workers) as simulator:
                 if simulator.backend == "numpy" and not self._told:
                     self._told = True
                     self._settings.progress.notice(NO_COMPILER)

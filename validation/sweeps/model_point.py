@@ -137,7 +137,7 @@ def cost(
     sampler, protocol = _sampler(model, 0, simulation), model.protocol
     looks, conditions = sampler.looks, protocol.n_conditions if protocol else 1
     trial_ms = sampler.read_ms[-1] + (protocol.settle_ms if protocol else 0.0)
-    with Simulator(model, dt_ms=simulation.get("dt_ms"), workers=1) as simulator:
+    with Simulator(model.circuit, dt_ms=simulation.get("dt_ms"), workers=1) as simulator:
         simulator.command()
         for pilot_ms in 100.0 * 4 ** np.arange(6):
             start = time.perf_counter()

@@ -76,7 +76,7 @@ def test_a_jump_just_over_threshold_fires_once(make, jump, answers):
 
 @pytest.mark.parametrize("dt_ms", [0.25, 2.0])
 def test_noise_scaling(make, fast, dt_ms):
-    with Simulator(make(40, 0, 2 / 10**0.5, **fast | {"v_threshold_mv": 1000}), dt_ms=dt_ms) as simulator:
+    with Simulator(make(40, 0, 2 / 10**0.5, **fast | {"v_threshold_mv": 1000}).circuit, dt_ms=dt_ms) as simulator:
         voltages = [trial.final_v_mv for trial in simulator.run(range(500), 1)]
     assert np.std(voltages) == pytest.approx(1.414, rel=0.015)
 
@@ -84,7 +84,7 @@ def test_noise_scaling(make, fast, dt_ms):
 def test_input_correlation_reaches_the_voltages(make):
     matrix = np.eye(40)
     matrix[:3, :3] = [[1, 0.6, -0.3], [0.6, 1, 0], [-0.3, 0, 1]]
-    with Simulator(make(40, 0, 1, correlation=matrix, v_threshold_mv=100), burn_in_ms=200) as simulator:
+    with Simulator(make(40, 0, 1, correlation=matrix, v_threshold_mv=100).circuit, burn_in_ms=200) as simulator:
         voltages = [trial.final_v_mv[:4] for trial in simulator.run(range(1500), 1)]
     np.testing.assert_allclose(np.corrcoef(np.transpose(voltages)), matrix[:4, :4], atol=0.08)
 

@@ -1,0 +1,58 @@
+"""The time step of a simulation, taken from the circuit alone and never from a prediction."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .. import checks
+from ..checks import Floats
+from ..model import Circuit
+from ..synapses import Bundle, Kernel, step_for_delays
+
+_LADDER_MS = (0.5, 0.25, 0.1, 0.05, 0.02)
+_MOST_EVENTS = 300
+"""Of one Poisson drive in a step, on average. The chance of none in two steps must not underflow."""
+
+
+def default_step_ms(circuit: Circuit, bundles: Sequence[Bundle]) -> float:
+    """The longest step at which the simulation is free of bias; docs/simulation.md has the reasons."""
+    shortest_tau_m = float(np.min(circuit.neuron.tau_m_ms))
+    # A neuron fires at most once a step, so its shortest intervals must span several steps.
+    limits = [shortest_tau_m / 40, float(_typical_intervals_ms(circuit, bundles).min()) / 4]
+    if highest := _highest_rate(circuit):
+        limits.append(_MOST_EVENTS / highest)
+    limits += [one.kernel.coupling_step_ms for one in bundles if len(one.post) and not one.from_sources]
+    external = [one.kernel for one in bundles if one.from_sources]
+    external += [Kernel.of(drive.receptor) for drive in circuit.drives if drive.rate.any()]
+    limits += [kernel.resolving_step_ms for kernel in external if not kernel.jumps]
+    step = next((step for step in _LADDER_MS if step <= min(limits)), _LADDER_MS[-1])
+    return step_for_delays(bundles, min(step, shortest_tau_m / 10))
+
+
+def checked_step_ms(circuit: Circuit, dt_ms: float) -> float:
+    dt_ms = checks.positive("dt_ms", dt_ms)
+    longest = float(np.min(circuit.neuron.tau_m_ms)) / 5
+    checks.require("dt_ms", dt_ms, dt_ms <= longest, f"at most a fifth of tau_m_ms ({longest:g})")
+    if highest := _highest_rate(circuit):
+        rule = f"at most {_MOST_EVENTS / highest:.3g}: a step holds up to {_MOST_EVENTS} events of input.poisson"
+        checks.require("dt_ms", dt_ms, dt_ms * highest <= _MOST_EVENTS, rule)
+    return dt_ms
+
+
+def _highest_rate(circuit: Circuit) -> float:
+    return max((float(drive.rate.max()) for drive in circuit.drives), default=0.0)
+
+
+def _typical_intervals_ms(circuit: Circuit, bundles: Sequence[Bundle]) -> Floats:
+    """How soon the drift or the noise from outside can carry each neuron from reset to threshold."""
+    neuron, n = circuit.neuron, circuit.n_neurons
+    drift = circuit.mean + (neuron.v_rest_mv - neuron.v_reset_mv) / neuron.tau_m_ms
+    variance = circuit.std**2
+    events = [(np.arange(n, dtype=np.int32), drive.rate, drive.weight_mv) for drive in circuit.drives]
+    events += [(one.post, circuit.source_rate[one.pre], one.weight_mv) for one in bundles if one.from_sources]
+    for post, rate, weight_mv in events:
+        drift = drift + np.bincount(post, rate * weight_mv, n)
+        variance = variance + np.bincount(post, rate * weight_mv**2, n)
+    gap = neuron.v_threshold_mv - neuron.v_reset_mv
+    speed = np.maximum(drift / gap, 4 * variance / gap**2)
+    return neuron.t_ref_ms + 1 / np.maximum(speed, 1e-9)
