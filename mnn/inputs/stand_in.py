@@ -19,6 +19,11 @@ from .drive import Events, coloured_spectrum, membrane_noise, white_noise
 from .synapses import Filter
 
 _EVENT_NODES, _EVENT_PASSES = 32, 3
+_SPECTRUM_POWER = 0.54
+"""With it, fast filtered noise alone raises threshold and reset by Fourcaud and Brunel's (2002) 1.0326 std sqrt(tau).
+First order, which is the power 1, gives 0.707."""
+_BOUNDARY_SPEED = 5.0
+"""That holds for frequencies well above this over tau_m. Chosen among 0, 2, 5 and 10 on unconnected neurons."""
 
 
 class StandIn(NamedTuple):
@@ -68,6 +73,20 @@ class Listener:
     def colour_change(self, spectrum: Floats, flat: float | Floats) -> Floats:
         """Of Gaussian input. The spectrum of jumps never falls off, so its `flat` part is integrated exactly."""
         return self.weights @ ((spectrum - flat) * self.kernels.colour) + flat * self.by_noise
+
+    def smoothness_change(self, whole_spectrum: Floats, flat: Floats) -> Floats:
+        """What first order misses where little of the input is white, so that the voltage is smooth.
+
+        A spectrum is taken to act in proportion to a power of itself, which changes nothing to first order. `flat` is
+        its value at high frequencies.
+        """
+
+        def excess(spectrum: Floats) -> Floats:
+            relative = np.maximum(spectrum, 0.0) / np.maximum(self.point.noise, 1e-100)
+            return self.point.noise * ((relative**_SPECTRUM_POWER - 1) / _SPECTRUM_POWER - (relative - 1))
+
+        speed = self.nodes[:, None] * self.point.tau
+        return self.colour_change(excess(whole_spectrum) * speed / (speed + _BOUNDARY_SPEED), excess(flat))
 
     def jumps_of(self, events: Sequence[Events]) -> list[Jumps]:
         return [
@@ -124,6 +143,8 @@ def stand_in_for_events(neuron: LIF, mean: Floats, std: Floats, events: Sequence
         firing = [one.of(point.index) for one in events]
         spectrum = coloured_spectrum(firing, nodes)
         change = listener.colour_change(spectrum, 0.0) + listener.jump_change(listener.jumps_of(firing))
+        if decays:
+            change += listener.smoothness_change(white[point.index] + spectrum, white[point.index])
         for values, new in zip(found, listener.stand_in(spectrum, change, point.spectra(nodes)), strict=True):
             values[point.index] = new
     return found

@@ -136,9 +136,3 @@ class DrawnDelays(NamedTuple):
         phase, size = omega * self.delay_ms, math.prod(self.shape)
         real, imaginary = (np.bincount(self.places, self.weight_mv * wave(phase), size) for wave in (np.cos, np.sin))
         return (real - 1j * imaginary).reshape(self.shape)
-
-
-def fourcaud_brunel_time_ms(filters: Sequence[Filter], variances: Sequence[Floats]) -> Floats:
-    """One time constant for several noises: their mean, weighted by each one's variance."""
-    total = np.maximum(sum(variances), 1e-300)
-    return sum(one.duration_ms * variance for one, variance in zip(filters, variances, strict=True)) / total

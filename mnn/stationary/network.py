@@ -49,7 +49,7 @@ class Network(ABC):
         self.events = [events.of(point.index) for events in drive.events_of(circuit)]
         self.drive_spectrum = drive.coloured_spectrum(self.events, grid.nodes)
         self.drive_membrane_noise = drive.membrane_noise(self.events, point.tau)
-        self._white = drive.white_noise(circuit.std[point.index], self.events)
+        self.white_noise = drive.white_noise(circuit.std[point.index], self.events)
         self.jump_share = np.zeros((len(self.synapses), len(point.rate)))
         self.extra_variance = np.zeros_like(point.rate)
 
@@ -67,6 +67,15 @@ class Network(ABC):
     @abstractmethod
     def cavity(self) -> Cavity: ...
 
+    def filtered_from_outside(self) -> Floats:
+        """The `membrane_noise` of the drives and the sources that a receptor filters."""
+        noise = self.drive_membrane_noise.copy()
+        for synapse, weights in zip(self.synapses, self.connectivity.weights, strict=True):
+            if not synapse.filter.jumps:
+                received = self.connectivity.from_sources(weights, 2)[self.point.index]
+                noise += received * synapse.filter.membrane_share(self.point.tau)
+        return noise
+
     def factors(self, pathway: int, k: int) -> tuple[Complexes, Complexes]:
         """The diagonals that multiply a pathway's delayed weights, and their squares, in K at node k."""
         omega, receptor = self.grid.nodes[k], self.synapses[pathway].filter
@@ -80,5 +89,5 @@ class Network(ABC):
         point, power, passed = self.point, self.spectra.power[k], np.abs(self.spectra.susceptibility[k]) ** 2
         memory_ms = 0.7 * np.minimum(1 / (2 * np.pi * point.rate), point.tau / 2)
         extra = self.extra_variance / (1 + (self.grid.nodes[k] * memory_ms) ** 2) ** 2
-        own = power - passed * (point.noise - self._white) + extra
-        return np.maximum(own, np.minimum(passed * self._white, power)) + passed * self.drive_spectrum[k]
+        own = power - passed * (point.noise - self.white_noise) + extra
+        return np.maximum(own, np.minimum(passed * self.white_noise, power)) + passed * self.drive_spectrum[k]

@@ -57,7 +57,14 @@ def improved(network: Network, previous: Correction) -> Correction:
     felt = [one.felt(share) for one, share in zip(jumps, shares, strict=True)]
 
     spectrum = cavity.spectrum + network.drive_spectrum
-    change = listener.colour_change(spectrum, poisson_noise[is_jump].sum(axis=0))
+    flat = poisson_noise[is_jump].sum(axis=0)
+    change = listener.colour_change(spectrum, flat)
+    guessed = network.drive_membrane_noise + sum(
+        one.membrane_share(point.tau) * noise for one, noise in zip(filters, poisson_noise, strict=True)
+    )
+    if (from_outside := network.filtered_from_outside()).any():
+        smoothness = listener.smoothness_change(network.white_noise + spectrum, network.white_noise + flat)
+        change += ratio(from_outside, guessed - flat) * smoothness
     # The echo oscillates with the refractory time and the delay, and is faded where the grid loses it.
     delay_ms = network.connectivity.typical(lambda synapse: synapse.mean_delay_ms)
     fade = np.exp(-((nodes[:, None] * (point.t_ref + 2 * delay_ms + point.tau / 20) / 8) ** 4))
@@ -72,9 +79,6 @@ def improved(network: Network, previous: Correction) -> Correction:
     modulation = np.clip(shares * ratio(heard, listener.by_noise[0] * (shares * poisson_noise).sum(axis=0)), 0, 1)
     modulation[is_jump] = 1
 
-    guessed = network.drive_membrane_noise + sum(
-        one.membrane_share(point.tau) * noise for one, noise in zip(filters, poisson_noise, strict=True)
-    )
     found = ratio(stand_in.noise, guessed), stand_in.mean_shift, modulation, stand_in.extra_variance, stand_in.limited
     result = Correction(*map(np.copy, previous))
     for values, firing in zip(result, found, strict=True):

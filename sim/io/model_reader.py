@@ -27,8 +27,9 @@ from ..model import (
     Synapses,
 )
 from ..model.generators import gaussian_weights, sparse_ei_weights
-from ..model.model import SHORT_FORM_POPULATION
+from ..model.model import BOTH_FORMS, SHORT_FORM_POPULATION
 from ..model.part import Named
+from ..model.pathways import require_no_source
 from ..model.receptors import WEIGHT_KEYS
 from . import schema
 from .array_file import read_array
@@ -91,7 +92,9 @@ class _Reader:
     def model(self) -> Model:
         sections = self._sections
         measure = schema.settings(sections.get("measure", {}), "measure", _KEYS["measure"])
-        synapses = self._synapses() if "synapses" in sections or "populations" not in sections else None
+        if "synapses" in sections and "populations" in sections:
+            raise InputError(BOTH_FORMS)
+        synapses = None if "populations" in sections else self._synapses()
         populations = {name: self._population(key, table) for name, key, table in self._named("populations")}
         if synapses is None:
             self._sizes = {name: table["size"] for name, table in populations.items()}
@@ -105,7 +108,7 @@ class _Reader:
                 raise InputError(f"input.{key} is missing")
         readout = self._readout(n) if "readout" in sections else None
         sources = {name: self._source(key, table) for name, key, table in self._named("sources")}
-        self._sizes |= {name: source.size for name, source in sources.items()}
+        self._sizes = {name: source.size for name, source in sources.items()} | self._sizes
         return Model(
             synapses=synapses,
             populations={name: _made(Population, f"populations.{name}", table) for name, table in populations.items()},
@@ -188,6 +191,7 @@ class _Reader:
         values = schema.settings_for(Projection, table, name)
         for key in (key for key in WEIGHT_KEYS if isinstance(values.get(key), str)):
             targets = values["target"] if isinstance(values["target"], list) else [values["target"]]
+            require_no_source(f"{name}.target", targets, self._sections.get("sources", {}))
             n_post = sum(self._size_of(f"{name}.target", target) for target in targets)
             shape = Shape("matrix", self._size_of(f"{name}.source", values["source"]), n_post)
             values[key] = self._array(f"{name}.{key}", values[key], shape)

@@ -25,6 +25,7 @@ from .readout import LinearReadout, Readout
 from .receptors import JUMP, Receptor
 
 SHORT_FORM_POPULATION = "all"
+BOTH_FORMS = "synapses is the short form for one population; with populations, give projections"
 
 _PARTS = {"synapses": Synapses, "input": Input, "neuron": LIF, "readout": Readout, "protocol": Protocol}
 _NAMED_PARTS = {"populations": (Population, 100), "sources": (Source, 100), "receptors": (Receptor, 16)}
@@ -105,7 +106,7 @@ class Model(Part):
         if self.synapses is None and not self.populations:
             raise InputError("the model has no neurons: give populations, or synapses for a single one")
         if self.synapses is not None and self.populations:
-            raise InputError("synapses is the short form for one population; with populations, give projections")
+            raise InputError(BOTH_FORMS)
         for name in self.sources.keys() & self._populations.keys():
             raise InputError(f"sources.{name} has the name of a population")
 
@@ -295,21 +296,7 @@ class Model(Part):
     # TEMPORARY
     @property
     def stays_sparse(self) -> bool:
-        c = self.circuit
-        return (
-            all(sparse.issparse(p.weights) for p in c.pathways)
-            and c.correlation.matrix is None
-            and self.has_subset
-            and self.protocol is None
-            and self.n_neurons > 1000
-        )
-
-    def poisson_sources(self) -> tuple[Floats, Floats]:
-        table = np.reshape([(d.rate, d.weight_mv) for d in self.circuit.drives], (-1, 2, self.n_neurons))
-        return table[:, 0], table[:, 1]
-
-    def input_correlation(self) -> Floats:
-        return self.circuit.correlation.as_matrix()
+        return self.has_subset and self.protocol is None and self.n_neurons > 1000
 
 
 def _checked_neurons(value: Any, n_neurons: int) -> Indices:

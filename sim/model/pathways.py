@@ -1,6 +1,6 @@
 """Projections -> pathways: the synapses as numbers, gathered by receptor and delay."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -49,6 +49,11 @@ class Pathway:
         return count_entries(self.weights) if self.spread is None else len(self.spread.post)
 
 
+def require_no_source(key: str, targets: Sequence[str], sources: Iterable[str]) -> None:
+    for name in (name for name in sources if name in targets):
+        raise InputError(f"{key} is {name}, which is a source, and takes no input")
+
+
 class _Target(NamedTuple):
     first: int
     block: Block
@@ -73,9 +78,8 @@ class Connection:
         n_pre = self._units.stop - self._units.start
         self.receptor = receptor_named(projection.receptor, receptors, f"{prefix}receptor")
         self._targets = []
+        require_no_source(f"{prefix}target", projection.targets, sources)
         for name in projection.targets:
-            if name in sources:
-                raise InputError(f"{prefix}target is {name}, which is a source, and takes no input")
             checks.require_defined(f"{prefix}target", name, "population", groups)
             block = Block(groups[name].size, n_pre, name == projection.source)
             if (in_degree := projection.in_degree) is not None:
