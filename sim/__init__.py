@@ -1,5 +1,7 @@
 """The network and its spikes. Nothing here knows any moment theory."""
 
+from .brian.export import export_brian2
+from .brian.network import to_brian2
 from .errors import InputError, SimulationError
 from .fast.simulator import simulate_spikes
 from .io.model_file import load_model, save_model
@@ -37,6 +39,7 @@ __all__ = [
     "Source",
     "Spikes",
     "Synapses",
+    "export_brian2",
     "gaussian_weights",
     "load_model",
     "load_spikes",
@@ -44,4 +47,5 @@ __all__ = [
     "save_spikes",
     "simulate_spikes",
     "sparse_ei_weights",
+    "to_brian2",
 ]

@@ -1,0 +1,155 @@
+"""A population as a NeuronGroup, whose equations are composed of its membrane's and those of its receptors."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ..checks import Floats
+from ..model import Circuit
+from ..synapses import Kernel
+from ..white_noise import NoiseFactors
+from .listing import Listing, block, dictionary, number, quoted
+
+_DIMENSIONS = {
+    "": "1",
+    "ms": "second",
+    "Hz": "hertz",
+    "mV": "volt",
+    "mV / ms": "volt/second",
+    "mV / ms**0.5": "volt/second**0.5",
+}
+_EQUATION_WIDTH = 80
+SHARED_NOISE = "shared_noise"
+"""The variable of a population to which the shared noise factors are summed."""
+
+
+class Current(NamedTuple):
+    """A receptor, with the word that the names of its variables end in."""
+
+    word: str
+    kernel: Kernel
+
+    @property
+    def constants(self) -> dict[str, str]:
+        return {name: f"{number(time)} * ms" for name, time in self.kernel.constants_ms(self.word).items()}
+
+
+class PopulationWriter:
+    """Writes one population. `currents` has the receptors that reach it, by name."""
+
+    def __init__(
+        self, listing: Listing, circuit: Circuit, neurons: slice, name: str, currents: Mapping[str, Current]
+    ) -> None:
+        self._listing, self._circuit, self._neurons, self._name, self._currents = (
+            listing,
+            circuit,
+            neurons,
+            name,
+            currents,
+        )
+        self._size = neurons.stop - neurons.start
+        self._terms = ["(v_rest - v) / tau_m"]
+        self._equations: list[str] = []
+        self._namespace: dict[str, str] = {}
+        self._per_neuron: dict[str, str] = {}
+
+    def write(self, noise: NoiseFactors) -> str:
+        """Returns the group's variable."""
+        self._add_membrane()
+        self._add_currents()
+        self._add_cues()
+        noisy = self._add_noise(noise)
+        drives = self._drives()
+        group = self._listing.create(
+            self._name,
+            "NeuronGroup",
+            str(self._size),
+            block([*self._membrane_equation(), *self._equations]),
+            'threshold="v >= v_threshold"',
+            'reset="v = v_reset"',
+            'refractory="t_ref"',
+            # Brian2's "exact" gives NaN where two time constants are equal.
+            'method="euler"' if noisy else 'method="rk2"',
+            f"namespace={dictionary(self._namespace)}",
+        )
+        for name, values in self._per_neuron.items():
+            self._listing.add(f"{group}.{name} = {values}")
+        self._listing.add(f'{group}.v = "v_reset + rand() * (v_threshold - v_reset)"')
+        for when, statements in drives.items():
+            self._listing.call(f"{group}.run_regularly", block(statements), f"when={quoted(when)}")
+        return group
+
+    def _membrane_equation(self) -> list[str]:
+        lines = [f"dv/dt = {self._terms[0]}"]
+        for term in self._terms[1:]:
+            if len(lines[-1]) + len(term) > _EQUATION_WIDTH:
+                lines.append("       ")
+            lines[-1] += f" + {term}"
+        return [*lines[:-1], f"{lines[-1]} : volt (unless refractory)"]
+
+    def _constant(self, name: str, of_all: float | Floats, unit: str) -> None:
+        """A number of the group's namespace if its neurons share it, and otherwise a variable."""
+        values = self._circuit.each(of_all)[self._neurons]
+        code = self._listing.quantity(f"{self._name}.{name}", values, unit)
+        if np.ptp(values):
+            self._equations.append(f"{name} : {_DIMENSIONS[unit]} (constant)")
+            self._per_neuron[name] = code
+        else:
+            self._namespace[name] = code
+
+    def _add_membrane(self) -> None:
+        neuron = self._circuit.neuron
+        self._constant("tau_m", neuron.tau_m_ms, "ms")
+        self._constant("v_rest", neuron.v_rest_mv, "mV")
+        self._constant("v_threshold", neuron.v_threshold_mv, "mV")
+        self._constant("v_reset", neuron.v_reset_mv, "mV")
+        self._constant("t_ref", neuron.t_ref_ms, "ms")
+        if self._circuit.mean[self._neurons].any():
+            self._constant("mu", self._circuit.mean, "mV / ms")
+            self._terms.append("mu")
+
+    def _add_currents(self) -> None:
+        self._terms += [f"I_{current.word}" for current in self._currents.values()]
+        self._equations[:0] = [line for one in self._currents.values() for line in one.kernel.equations(one.word)]
+        for current in self._currents.values():
+            self._namespace |= current.constants
+
+    def _add_cues(self) -> None:
+        """Each cue is a TimedArray with three rows as long as the cue: before it, during it and after it."""
+        if (protocol := self._circuit.protocol) is None:
+            return
+        for k, cue in enumerate(protocol.cues):
+            means = np.broadcast_to(cue.mean, (protocol.n_conditions, self._circuit.n_neurons))[:, self._neurons]
+            if means.any():
+                length = cue.stop_ms - cue.start_ms
+                rows = f"np.outer([0, 1, 0], {self._listing.array(f'{self._name}.cue_{k}', means)}[condition])"
+                self._namespace[f"cue_{k}"] = f"TimedArray({rows} * mV / ms, dt={number(length)} * ms)"
+                self._namespace[f"t_cue_{k}"] = f"time_zero + ({number(cue.start_ms)} - {number(length)}) * ms"
+                self._terms.append(f"cue_{k}(t - t_cue_{k}, i)")
+
+    def _add_noise(self, noise: NoiseFactors) -> bool:
+        """Returns whether there is any."""
+        if not self._circuit.std[self._neurons].any():
+            return False
+        self._constant("sigma", self._circuit.std, "mV / ms**0.5")
+        if not noise.loadings[:, self._neurons].any():
+            self._terms.append("sigma * xi")
+            return True
+        self._constant("private_share", noise.private, "")
+        self._terms.append(f"sigma * private_share * xi + sigma * {SHARED_NOISE}")
+        self._equations.append(f"{SHARED_NOISE} : second**-0.5")
+        return True
+
+    def _drives(self) -> dict[str, list[str]]:
+        """The statements by their place in Brian2's schedule. Unlike PoissonInput, they count exactly at any rate."""
+        statements: dict[str, list[str]] = {}
+        for k, drive in enumerate(one for one in self._circuit.drives if one.rate[self._neurons].any()):
+            self._constant(f"drive_rate_{k}", 1000 * drive.rate, "Hz")
+            self._constant(f"drive_weight_{k}", drive.weight_mv, "mV")
+            voltage = f"poisson(drive_rate_{k} * dt) * drive_weight_{k}"
+            kernel = Kernel.of(drive.receptor)
+            word = "" if drive.receptor_name is None else self._currents[drive.receptor_name].word
+            when = "before_thresholds" if kernel.jumps else "start"
+            statements.setdefault(when, []).append(kernel.on_spike(word, voltage))
+        return statements
