@@ -32,7 +32,7 @@ FORMAT_VERSION = 2
 FILE_NAME = "arrays.npz"
 
 _TYPES = {
-    "..mnn.result": ("Prediction",),
+    "..mnn.results.prediction": ("Prediction",),
     "..sim.spikes": ("Spikes",),
     ".verdicts": ("Check", "Tolerances"),
     ".measurement": ("Measurement",),

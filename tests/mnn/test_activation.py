@@ -27,7 +27,7 @@ def neurons(draw):
 
 def test_tabulated_values(root):
     tau, threshold, reset, t_ref, mean, std, *expected = np.loadtxt(
-        root / "tests/data/activation.csv", delimiter=",", skiprows=1, unpack=True
+        root / "tests/references/activation.csv", delimiter=",", skiprows=1, unpack=True
     )
     neuron = LIF(tau_m_ms=tau, v_threshold_mv=threshold, v_reset_mv=reset, t_ref_ms=t_ref)
     np.testing.assert_allclose(moment_activation(mean, std, neuron), expected, rtol=1e-11)

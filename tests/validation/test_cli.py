@@ -129,16 +129,16 @@ def test_a_new_result_replaces_old_figures_and_no_others(command, root, tmp_path
 
 
 def test_result_format_1_still_opens(command, root):
-    folder = root / "tests/data/result_v1"
+    folder = root / "tests/stored_formats/result_v1"
     status, output, _ = command("report", folder, "--out", "again", "--json")
     assert status == 0
     stored, now = strict((folder / "result.json").read_text()), strict(output)
     assert within(stored, now)
-    assert load_result(folder).model == load_model(root / "tests/data/model_v1/model.toml")
+    assert load_result(folder).model == load_model(root / "tests/stored_formats/model_v1/model.toml")
 
 
 def test_a_damaged_result_exits_2(command, root, tmp_path):
-    (tmp_path / "arrays.npz").write_bytes((root / "tests/data/result_v1/arrays.npz").read_bytes()[:2000])
+    (tmp_path / "arrays.npz").write_bytes((root / "tests/stored_formats/result_v1/arrays.npz").read_bytes()[:2000])
     status, _, errors = command("report", ".")
     assert status == 2
     assert "arrays.npz is damaged" in errors

@@ -79,7 +79,7 @@ DAMAGE = {
 
 @pytest.fixture
 def unfinished(root, tmp_path):
-    return shutil.copytree(root / "tests/data/checkpoint_v1", tmp_path / "kept")
+    return shutil.copytree(root / "tests/stored_formats/checkpoint_v1", tmp_path / "kept")
 
 
 @pytest.mark.parametrize("damage", DAMAGE)

@@ -112,7 +112,7 @@ def test_emergence(tmp_path):
 
 
 def test_a_stored_study_still_opens(command, root):
-    folder = root / "tests/data/study_v1"
+    folder = root / "tests/stored_formats/study_v1"
     status, output, _ = command("report", folder, "--out", "again", "--json")
     assert (status, json.loads(output)["n_attractors"]) == (
         0,

@@ -104,8 +104,8 @@ def test_a_large_network_needs_no_dense_matrix(command, tmp_path):
 
 
 def test_format_2_opens_and_is_written_only_where_needed(root, whole):
-    stored = load_result(root / "tests/data/result_v2")
-    assert stored.model == load_model(root / "tests/data/model_v2/model.toml")
+    stored = load_result(root / "tests/stored_formats/result_v2")
+    assert stored.model == load_model(root / "tests/stored_formats/model_v2/model.toml")
     assert stored.measured.count_covariance.shape == stored.predicted.count_covariance.shape == (2, 2)
     np.testing.assert_allclose(stored.measured.count_variance, stored.predicted.count_variance, rtol=0.1)
     for result, version in ((predict(whole), 1), (stored, 2)):

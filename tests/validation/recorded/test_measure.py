@@ -221,7 +221,7 @@ def test_the_command_has_the_keys_of_simulate_and_its_result_is_kept(command, ro
     assert result.keys() >= simulated.keys()
     assert load_result(tmp_path / "a").count_covariance.tolist() == result["count_covariance"]
     assert (tmp_path / "a/figures/moments.png").exists()
-    stored = load_result(root / "tests/data/spike_statistics_v1")
+    stored = load_result(root / "tests/stored_formats/spike_statistics_v1")
     np.testing.assert_allclose(stored.count_covariance, result["count_covariance"])
     assert stored.page().title == "Recorded spikes"
     assert command("measure", "absent.gdf", "--window-ms", 100)[0] == 2

@@ -215,7 +215,7 @@ def trial(duration_ms=400.0, **changes):
 def test_our_own_file_keeps_silent_neurons_and_each_trials_length(tmp_path, root):
     trials = [trial(), trial(150.0, neuron=[], time_ms=[]), trial(250.0)]
     save_spikes(trials, tmp_path / "spikes.npz")
-    for path in (tmp_path / "spikes.npz", root / "tests/data/spikes_v1.npz"):
+    for path in (tmp_path / "spikes.npz", root / "tests/stored_formats/spikes_v1.npz"):
         for saved, loaded in zip(trials, load_spikes(path), strict=True):
             np.testing.assert_equal(vars(loaded), vars(saved))
         assert_counts(measure(path, 100), [[0, *row] for row in [*COUNTS, [0, 0], *COUNTS[:2]]])
@@ -242,4 +242,4 @@ def test_a_bad_file_of_our_own_is_refused(tmp_path, changes, message):
 
 def test_a_saved_result_is_not_taken_for_spikes(root):
     with pytest.raises(InputError, match=r"is a saved result.*save_spikes"):
-        measure(root / "tests/data/result_v1/arrays.npz", 100)
+        measure(root / "tests/stored_formats/result_v1/arrays.npz", 100)

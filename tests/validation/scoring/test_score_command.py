@@ -11,7 +11,7 @@ from spikemoments.validation.scoring.bootstrap import RESAMPLES
 from spikemoments.validation.scoring.roles import NAMES
 
 EXAMPLE = Path(__file__).parents[3] / "examples/trials.csv"
-SAVED = Path(__file__).with_name("saved_format_1")
+SAVED = Path(__file__).parents[2] / "stored_formats/scores_v1"
 
 
 @pytest.fixture

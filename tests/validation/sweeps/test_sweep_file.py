@@ -137,7 +137,7 @@ def test_ranges():
 
 
 def test_a_stored_sweep_still_opens(command, root, tmp_path):
-    folder = root / "tests/data/sweep_v1"
+    folder = root / "tests/stored_formats/sweep_v1"
     assert command("report", folder, "--out", "again")[0] == 0
     old, new = (xarray.load_dataset(one / "sweep.nc") for one in (folder, tmp_path / "again"))
     assert old.equals(new)
@@ -152,7 +152,7 @@ def test_a_stored_sweep_still_opens(command, root, tmp_path):
 
 
 def test_the_users_text_stays_text(root, tmp_path):
-    old = load_result(root / "tests/data/sweep_v1")
+    old = load_result(root / "tests/stored_formats/sweep_v1")
     names = np.array(["=1+1.csv", "<script>.csv", r"$\bad{$.csv"])
     result = replace(old, axes={"synapses.weights": names, "seed": old.axes["seed"], "source": old.axes["source"]})
     (tmp_path / "sweep.csv").write_text("my,own\n")

@@ -1,0 +1,55 @@
+"""Results as earlier releases stored them. Never write a sample again: each stands for the results on users' disks.
+
+Beside each `arrays.npz`, `result.json` is what the release that wrote it printed for it.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from spikemoments.validation import load_result
+from spikemoments.validation.json_form import to_json
+from spikemoments.validation.storage import load
+from spikemoments.validation.studies.catalogue import STUDIES
+
+HERE = Path(__file__).parent
+SAMPLES = sorted(path.parent.relative_to(HERE).as_posix() for path in HERE.rglob("arrays.npz"))
+
+
+def lost(old, new, place="result"):
+    """The places of the keys and values that `new` does not keep. It may add keys."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        missing = [f"{place}.{key}" for key in old if key not in new]
+        return missing + [one for key in old if key in new for one in lost(old[key], new[key], f"{place}.{key}")]
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return [one for k, pair in enumerate(zip(old, new, strict=True)) for one in lost(*pair, f"{place}[{k}]")]
+    return [] if old == new else [place]
+
+
+def test_a_loss_is_noticed():
+    old = {"a": [{"b": 1, "c": None}], "d": [1, 2]}
+    assert lost(old, {"a": [{"b": 1, "c": None, "new": 0}], "d": [1, 2]}) == []
+    assert lost(old, {"a": [{"b": 2}], "d": [1]}) == ["result.a[0].c", "result.a[0].b", "result.d"]
+
+
+def test_every_study_and_training_has_a_sample():
+    names = {load_result(HERE / sample).name for sample in SAMPLES if sample.startswith("studies")}
+    assert names == {*STUDIES, "ring", "task-training"}
+
+
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_a_sample_opens_with_the_same_json(sample):
+    saved = load(HERE / sample)
+    stored = json.loads((HERE / sample / "result.json").read_text())
+    assert lost(stored, json.loads(to_json(saved.result, saved.versions))) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_a_sample_draws_its_report_and_is_stored_again_whole(command, tmp_path, sample):
+    status, output, _ = command("report", HERE / sample, "--out", "again", "--json")
+    assert status == 0
+    assert "<img" in (tmp_path / "again/report.html").read_text()
+    saved = load(tmp_path / "again")
+    assert json.loads(to_json(saved.result, saved.versions)) == json.loads(output)
