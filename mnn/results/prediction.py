@@ -58,6 +58,23 @@ class Prediction:
         return np.einsum("...ii->...i", self.count_covariance) if self.all_variances is None else self.all_variances
 
     @property
+    def populations(self) -> dict[str, dict[str, Floats | None]]:
+        """By name: the mean and SD of its rates, its neurons' Fano factor, and that of its summed count."""
+        found: dict[str, dict[str, Floats | None]] = {}
+        for k, (name, part) in enumerate(self.model.population_slices.items()):
+            rate_hz = self.rate_hz[..., part]
+            count = rate_hz.sum(axis=-1) * self.model.window_ms / 1000
+            count = np.where(count > 0, count, np.nan)
+            summed = None if self.population_variance is None else self.population_variance[..., k] / count
+            found[name] = {
+                "rate_hz": rate_hz.mean(axis=-1),
+                "rate_sd_hz": rate_hz.std(axis=-1),
+                "fano_factor": self.count_variance[..., part].sum(axis=-1) / count,
+                "population_fano_factor": summed,
+            }
+        return found
+
+    @property
     def status(self) -> str:
         """`ok`, `unstable` or `unconverged`."""
         return "unconverged" if not self.converged else "ok" if self.stable else "unstable"
