@@ -17,7 +17,7 @@ import psutil
 
 from spikemoments.mnn import predict
 from spikemoments.sim import load_model, simulate_spikes
-from spikemoments.validation.estimators import standard_error, t_quantile
+from spikemoments.validation.statistics.estimators import standard_error, t_quantile
 
 TOLERANCE, MOST_GB, TRIALS, TRIAL_MS = 0.03, 4.0, 4, 1000
 

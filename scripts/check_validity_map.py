@@ -11,7 +11,7 @@ from spikemoments.mnn import moment_activation
 from spikemoments.mnn.results.validity import known_failures
 from spikemoments.mnn.stationary.stability import spectral_radius
 from spikemoments.sim import LIF, Input, Model, Synapses, gaussian_weights, sparse_ei_weights
-from spikemoments.validation.studies.validity import try_theories
+from spikemoments.validation.studies.validity.study import try_theories
 
 N_NETWORKS, MAX_DURATION_S = 30, 1280
 
@@ -38,9 +38,10 @@ def network(seed):
 def main():
     counts = Counter()
     for seed in range(1, N_NETWORKS + 1):
-        for (theory, _), cell in try_theories(network(seed), seed, MAX_DURATION_S).cells.items():
+        tried = try_theories(network(seed), seed, MAX_DURATION_S)
+        for (theory, window_ms), cell in tried.cells.items():
             if cell.prediction.status == "ok":
-                counts[theory, cell.verdict, any(known_failures(cell.prediction))] += 1
+                counts[theory, tried.verdict(theory, window_ms), any(known_failures(cell.prediction))] += 1
     print("| Theory | Warned, of those that fail | that pass | that are inconclusive |\n|---|---|---|---|")
     for theory in dict.fromkeys(key[0] for key in counts):
         shares = (

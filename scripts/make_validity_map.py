@@ -16,8 +16,8 @@ import numpy as np
 from spikemoments.mnn.results.validity import MAP_FILE, place_of
 from spikemoments.mnn.stationary.solver import predict_stationary
 from spikemoments.validation import load_result
-from spikemoments.validation.studies.validity import N_NEURONS
-from spikemoments.validation.studies.validity_networks import network
+from spikemoments.validation.studies.validity.networks import network
+from spikemoments.validation.studies.validity.study import N_NEURONS
 
 ROOT = Path(__file__).parents[1]
 FIELDS = ("seed", "wiring", "coupling", "tau_ms", "correlation", "cv")

@@ -15,8 +15,9 @@ from spikemoments.mnn import moment_activation, predict
 from spikemoments.sim import LIF, Input, Model, Readout, Synapses, gaussian_weights, sparse_ei_weights
 from spikemoments.sim.fast.simulator import Simulator
 from spikemoments.validation import Tolerances, simulate
-from spikemoments.validation.comparison import Comparison
-from spikemoments.validation.estimators import CountSample, correlation_of
+from spikemoments.validation.compare.comparison import Comparison
+from spikemoments.validation.statistics.estimators import correlation_of
+from spikemoments.validation.statistics.sample import CountSample
 
 TRIALS, TRIAL_MS = 512, 10_000
 

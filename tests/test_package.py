@@ -32,7 +32,7 @@ def test_the_python_page_runs(root, monkeypatch, tmp_path):
     assert names["result"].verdict == "pass"
 
 
-@pytest.mark.parametrize("name", ["mnn", "validation.comparison"])
+@pytest.mark.parametrize("name", ["mnn", "validation.compare.comparison"])
 def test_a_bare_import_fails(root, name):
     assert subprocess.run([sys.executable, "-c", f"import {name}"], cwd=root, capture_output=True).returncode == 1
 

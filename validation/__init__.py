@@ -4,43 +4,47 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .measurement import Measurement, simulate
+    from .compare.measurement import Measurement, simulate
+    from .compare.tolerances import Tolerances
+    from .compare.validator import Validation, ValidationSet, validate, validate_all
+    from .compare.verdicts import Check
     from .output import save_result
-    from .recorded import SpikeStatistics, measure, validate_recorded
+    from .recordings.measure import SpikeStatistics, measure
+    from .recordings.validator import validate_recorded
     from .scoring import Scores, score
-    from .storage import load_result
-    from .studies.result import Study, run_study
-    from .studies.ring import train_ring
-    from .studies.task_training import train_cognitive_tasks
-    from .suite import validate_suite
-    from .sweeps import Sweep, sweep
-    from .validator import Validation, ValidationSet, validate, validate_all
-    from .verdicts import Check, Tolerances
+    from .storage.result_file import load_result
+    from .storage.study import Study
+    from .studies.rings.training import train_ring
+    from .studies.runner import run_study
+    from .studies.suite import validate_suite
+    from .studies.sweeping import sweep
+    from .studies.tasks.training import train_cognitive_tasks
+    from .sweeps.result import Sweep
 
 # Loaded on first use, so that the command line starts without Numba and Matplotlib.
 _HOMES = {
-    "Check": "verdicts",
-    "Measurement": "measurement",
+    "Check": "compare.verdicts",
+    "Measurement": "compare.measurement",
     "Scores": "scoring",
-    "SpikeStatistics": "recorded",
-    "Study": "studies.result",
-    "Sweep": "sweeps",
-    "Tolerances": "verdicts",
-    "Validation": "validator",
-    "ValidationSet": "validator",
-    "load_result": "storage",
-    "measure": "recorded",
-    "run_study": "studies.result",
+    "SpikeStatistics": "recordings.measure",
+    "Study": "storage.study",
+    "Sweep": "sweeps.result",
+    "Tolerances": "compare.tolerances",
+    "Validation": "compare.validator",
+    "ValidationSet": "compare.validator",
+    "load_result": "storage.result_file",
+    "measure": "recordings.measure",
+    "run_study": "studies.runner",
     "save_result": "output",
     "score": "scoring",
-    "simulate": "measurement",
-    "sweep": "sweeps",
-    "train_cognitive_tasks": "studies.task_training",
-    "train_ring": "studies.ring",
-    "validate": "validator",
-    "validate_all": "validator",
-    "validate_recorded": "recorded",
-    "validate_suite": "suite",
+    "simulate": "compare.measurement",
+    "sweep": "studies.sweeping",
+    "train_cognitive_tasks": "studies.tasks.training",
+    "train_ring": "studies.rings.training",
+    "validate": "compare.validator",
+    "validate_all": "compare.validator",
+    "validate_recorded": "recordings.validator",
+    "validate_suite": "studies.suite",
 }
 
 __all__ = [

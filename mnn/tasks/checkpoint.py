@@ -3,10 +3,10 @@
 Format 1: `description` is JSON with `format_version`, the plan, and the updates of the snapshots. `weights.NAME`
 stacks each field of `Weights` over the snapshots, whose last is the present state. An unfinished training also
 has `optimiser.NAME`. `history` has one row an evaluation: the update, then the accuracy of each task.
+
+Format 2 adds `constants` to the description: the neuron's fields, `std`, `tau_ms` and `window_ms`.
 """
 
-import io
-import json
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -16,18 +16,24 @@ import numpy as np
 
 from ...sim import checks
 from ...sim.checks import Floats
-from ...sim.errors import InputError
-from ...sim.io import files
-from ...sim.io.array_file import DAMAGED
-from .network import TaskNetwork, Weights
+from ...sim.io import archive, files
+from ...sim.model import LIF
+from .network import Constants, TaskNetwork, Weights
 from .trials import N_OUTPUTS, N_SENSORY
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "checkpoint.npz"
 SHIPPED = Path(__file__).with_name(FILE_NAME)
 MOST_NEURONS = 1024
 
 _MOST_BYTES = 200_000_000
+_CONSTANTS_OF_FORMAT_1: dict[str, Any] = {
+    "neuron": {"tau_m_ms": 20.0, "v_rest_mv": 0.0, "v_threshold_mv": 20.0, "v_reset_mv": 0.0, "t_ref_ms": 2.0},
+    "std": 3.0,
+    "tau_ms": 100.0,
+    "window_ms": 200.0,
+}
+"""Every checkpoint of that format was trained with these, whatever the defaults are now."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +54,7 @@ class Plan:
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Checkpoint:
     plan: Plan
+    constants: Constants
     snapshots: dict[int, Weights]
     """By the number of updates done, rising."""
     history: Floats
@@ -58,39 +65,41 @@ class Checkpoint:
         return max(self.snapshots)
 
     def network(self, update: int | None = None) -> TaskNetwork:
-        return TaskNetwork.of(self.plan.tasks, self.snapshots[self.update if update is None else update])
+        weights = self.snapshots[self.update if update is None else update]
+        return TaskNetwork.of(self.plan.tasks, weights, self.constants)
 
 
 def save(checkpoint: Checkpoint, path: Path) -> None:
-    description = {"format_version": FORMAT_VERSION, **asdict(checkpoint.plan), "snapshots": list(checkpoint.snapshots)}
+    neuron = {name: value for name, value in asdict(checkpoint.constants.neuron).items() if value is not None}
+    description = {
+        **asdict(checkpoint.plan),
+        "constants": checkpoint.constants._asdict() | {"neuron": neuron},
+        "snapshots": list(checkpoint.snapshots),
+    }
     arrays: dict[str, Any] = {
-        "description": np.frombuffer(json.dumps(description).encode(), np.uint8),
         "history": checkpoint.history,
         **{
             f"weights.{name}": [getattr(one, name) for one in checkpoint.snapshots.values()] for name in Weights._fields
         },
         **{f"optimiser.{name}": value for name, value in checkpoint.optimiser.items()},
     }
-    buffer = io.BytesIO()
-    np.savez_compressed(buffer, **arrays)
-    files.write_atomically(path, buffer.getvalue())
+    files.write_atomically(path, archive.pack_described(FORMAT_VERSION, description, arrays))
 
 
 def load(place: str | os.PathLike[str] | None = None) -> Checkpoint:
     """From a training's folder, or its checkpoint file. By default, the shipped one."""
     path = SHIPPED if place is None else Path(place)
     path = path / FILE_NAME if path.is_dir() else path
-    files.require_file(path)
-    try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-            if sum(member.file_size for member in arrays.zip.infolist()) > _MOST_BYTES:
-                raise ValueError
-            description = json.loads(arrays["description"].tobytes())
-            if (found := description["format_version"]) <= FORMAT_VERSION:
-                return _checked(description, dict(arrays))
-    except (*DAMAGED, TypeError, InputError):
-        raise InputError(f"{path} is damaged, or is not a checkpoint of train cognitive-tasks") from None
-    raise InputError(f"{path} has format {found}, but this release reads up to {FORMAT_VERSION}; upgrade it")
+    expected = "a checkpoint of train cognitive-tasks"
+    with archive.described(path, expected, FORMAT_VERSION, _MOST_BYTES) as (description, arrays):
+        if description["format_version"] == 1:
+            description["constants"] = _CONSTANTS_OF_FORMAT_1
+        return _checked(description, dict(arrays))
+
+
+def _constants(stored: dict[str, Any]) -> Constants:
+    neuron: dict[str, Any] = {name: checks.number(name, value) for name, value in stored["neuron"].items()}
+    return Constants(LIF(**neuron), *(checks.positive(name, stored[name]) for name in Constants._fields[1:]))
 
 
 def _checked(description: dict[str, Any], arrays: dict[str, Any]) -> Checkpoint:
@@ -111,9 +120,12 @@ def _checked(description: dict[str, Any], arrays: dict[str, Any]) -> Checkpoint:
         == (wanted | {"usual_norm": ()} if max(updates) < plan.updates else {})
     )
     if not sound:
-        raise ValueError
+        raise ValueError("the arrays do not fit the plan")
     snapshots = dict(zip(updates, map(Weights, *stacks), strict=True))
-    return Checkpoint(plan=plan, snapshots=snapshots, history=arrays["history"], optimiser=optimiser)
+    constants = _constants(description["constants"])
+    return Checkpoint(
+        plan=plan, constants=constants, snapshots=snapshots, history=arrays["history"], optimiser=optimiser
+    )
 
 
 def load_network(place: str | os.PathLike[str] | None = None) -> TaskNetwork:

@@ -14,13 +14,17 @@ from ..dynamics import recurrence
 from ..results.angles import angle_of
 from .trials import PREFERRED_RAD, STEP_MS, Trials
 
-NEURON = LIF(t_ref_ms=2)
-STD = 3.0
-TAU_MS = 100.0
-WINDOW_MS = 200
-"""The answer is read from the trial's last spikes. They are as noisy as a train filtered with TAU_MS."""
-
 _MOST_AT_ONCE = 256
+
+
+class Constants(NamedTuple):
+    """What training leaves as it is. The defaults are those of a new training, and a checkpoint records its own."""
+
+    neuron: LIF = LIF(t_ref_ms=2)
+    std: float = 3.0
+    tau_ms: float = 100.0
+    window_ms: float = 200.0
+    """The answer is read from the trial's last spikes. They are as noisy as a train filtered with `tau_ms`."""
 
 
 class Weights(NamedTuple):
@@ -45,20 +49,22 @@ class TaskNetwork:
     input_weights: Floats
 
     @classmethod
-    def of(cls, tasks: tuple[str, ...], weights: Weights) -> "TaskNetwork":
+    def of(cls, tasks: tuple[str, ...], weights: Weights, constants: Constants) -> "TaskNetwork":
         pointer = np.array([np.cos(PREFERRED_RAD), np.sin(PREFERRED_RAD)]) * 2 / len(PREFERRED_RAD)
         model = Model(
-            neuron=NEURON,
-            synapses=Synapses(weights=weights.recurrent, tau_ms=TAU_MS),
-            input=Input(mean=weights.bias, std=STD),
-            readout=Readout(weights=pointer @ weights.output[1:] / WINDOW_MS, kind="angle"),
-            window_ms=WINDOW_MS,
+            neuron=constants.neuron,
+            synapses=Synapses(weights=weights.recurrent, tau_ms=constants.tau_ms),
+            input=Input(mean=weights.bias, std=constants.std),
+            readout=Readout(weights=pointer @ weights.output[1:] / constants.window_ms, kind="angle"),
+            window_ms=constants.window_ms,
         )
         return cls(tasks=tasks, model=model, input_weights=weights.input.astype(np.float64))
 
     @property
     def readout(self) -> Floats:
-        return np.asarray(self.model.readout_of("angle"))
+        """Its weights. It has no bias."""
+        assert self.model.linear_readout is not None
+        return self.model.linear_readout.weights
 
     def _inputs(self, trials: Trials) -> tuple[Any, Floats]:
         """The trials' inputs, and the columns of the input weights that they meet."""

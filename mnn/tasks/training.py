@@ -13,7 +13,7 @@ from ..numerics.threads import blas_threads_for
 from .battery import share_in_training
 from .checkpoint import Checkpoint, Plan
 from .design import Task
-from .network import NEURON, STD, TAU_MS, TaskNetwork, Weights
+from .network import Constants, TaskNetwork, Weights
 from .trials import N_OUTPUTS, N_SENSORY, STEP_MS, Trials, draw
 
 BATCH = 64
@@ -31,11 +31,13 @@ _TRAINING, _WATCHING = 1, 2
 
 
 class _Learner:
-    def __init__(self, plan: Plan, start: Checkpoint | None) -> None:
+    def __init__(self, plan: Plan, constants: Constants, start: Checkpoint | None) -> None:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(plan.seed)
             n_inputs, n = N_SENSORY + len(plan.tasks), plan.n_neurons
-            self._layer = layer = Recurrent(n_inputs, n, neuron=NEURON, std=STD, tau_ms=TAU_MS, step_ms=STEP_MS)
+            self._layer = layer = Recurrent(
+                n_inputs, n, neuron=constants.neuron, std=constants.std, tau_ms=constants.tau_ms, step_ms=STEP_MS
+            )
             output = torch.nn.Parameter(0.4 * torch.randn(N_OUTPUTS, n) / n**0.5)
         output_bias = torch.nn.Parameter(torch.tensor([0.0, -2.0]))
         self._parameters = Weights(layer.weight, layer.input.bias, layer.input.weight, output, output_bias)
@@ -110,7 +112,8 @@ def train(plan: Plan, tasks: Mapping[str, Task], start: Checkpoint | None = None
 
     shares = np.array([share_in_training(name) for name in tasks])
     watched = draw(tasks, np.tile(np.arange(len(tasks)), _WATCHED_TRIALS), stream(_WATCHING))
-    marks, learner = {round(share * plan.updates) for share in _SNAPSHOT_SHARES}, _Learner(plan, start)
+    constants = start.constants if start else Constants()
+    marks, learner = {round(share * plan.updates) for share in _SNAPSHOT_SHARES}, _Learner(plan, constants, start)
     kept = {update: one for update, one in start.snapshots.items() if update in marks} if start else {}
     history = list(start.history) if start else []
     for first in range(start.update if start else 0, plan.updates, BLOCK):
@@ -122,9 +125,10 @@ def train(plan: Plan, tasks: Mapping[str, Task], start: Checkpoint | None = None
                     kept[update] = learner.weights()
                 learner.learn(trials[k * BATCH : (k + 1) * BATCH], min(1, 2 * (1 - update / plan.updates)))
             weights = learner.weights()
-            history.append([updates.stop, *accuracy_by_task(TaskNetwork.of(plan.tasks, weights), watched)])
+            history.append([updates.stop, *accuracy_by_task(TaskNetwork.of(plan.tasks, weights, constants), watched)])
         yield Checkpoint(
             plan=plan,
+            constants=constants,
             snapshots=kept | {updates.stop: weights},
             history=np.array(history),
             optimiser=learner.optimiser() if updates.stop < plan.updates else {},

@@ -4,9 +4,7 @@ Format 1: `spike_format_version` and `n_neurons` are numbers, `n_spikes` and `du
 and `neuron` and `time_ms` one a spike, trial after trial.
 """
 
-import io
 import os
-import zipfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -16,8 +14,7 @@ import numpy as np
 from .. import checks
 from ..errors import InputError
 from ..spikes import Spikes
-from . import files
-from .array_file import DAMAGED
+from . import archive, files
 
 FORMAT_VERSION = 1
 VERSION_KEY = "spike_format_version"
@@ -57,18 +54,17 @@ def save_spikes(spikes: Spikes | Iterable[Spikes], path: str | os.PathLike[str])
     """Write one trial, or the list that `simulate_spikes` returns, for `load_spikes` and the `measure` command."""
     if Path(path).suffix.lower() != ".npz":
         raise InputError(f"{path} must end in .npz")
-    trials, buffer = checked_trials(spikes), io.BytesIO()
+    trials = checked_trials(spikes)
     require_few_enough(sum(len(one.neuron) for one in trials))
-    np.savez(
-        buffer,
-        spike_format_version=FORMAT_VERSION,
-        n_neurons=trials[0].n_neurons,
-        n_spikes=[len(one.neuron) for one in trials],
-        duration_ms=[one.duration_ms for one in trials],
-        neuron=np.concatenate([one.neuron for one in trials]),
-        time_ms=np.concatenate([one.time_ms for one in trials if len(one.time_ms)] or [np.empty(0)]),
-    )
-    files.write_atomically(Path(path), buffer.getvalue())
+    arrays = {
+        VERSION_KEY: FORMAT_VERSION,
+        "n_neurons": trials[0].n_neurons,
+        "n_spikes": [len(one.neuron) for one in trials],
+        "duration_ms": [one.duration_ms for one in trials],
+        "neuron": np.concatenate([one.neuron for one in trials]),
+        "time_ms": np.concatenate([one.time_ms for one in trials if len(one.time_ms)] or [np.empty(0)]),
+    }
+    files.write_atomically(Path(path), archive.pack(arrays, compress=False))
 
 
 def load_spikes(path: str | os.PathLike[str]) -> list[Spikes]:
@@ -77,39 +73,28 @@ def load_spikes(path: str | os.PathLike[str]) -> list[Spikes]:
 
 
 def read_npz(path: Path) -> dict[str, Any]:
-    files.require_file(path)
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if (size := sum(member.file_size for member in archive.infolist())) > 24 * MOST_SPIKES:
-                raise InputError(f"{path} unpacks to {size:,} bytes, but the limit is {24 * MOST_SPIKES:,}")
-        with np.load(path, allow_pickle=False) as arrays:
-            if "description" in arrays and b'"format_version"' in arrays["description"].tobytes()[:100]:
-                raise InputError(
-                    f"{path} is a saved result, which holds statistics and not all the spikes; show it with "
-                    f"`spikemoments report {path.parent}`, or write spikes with save_spikes(simulate_spikes(...), path)"
-                )
-            return dict(arrays)
-    except InputError:
-        raise
-    except (*DAMAGED, MemoryError) as error:
-        cause = "holds Python objects, which are never loaded" if "bject" in str(error) else "is damaged"
-        raise InputError(f"{path} {cause}, or is not a .npz file of numbers") from None
+    with archive.opened(path, "a .npz file of numbers", 24 * MOST_SPIKES) as arrays:
+        if archive.is_described(arrays):
+            raise InputError(
+                f"{path} is a saved result, which holds statistics and not all the spikes; show it with "
+                f"`spikemoments report {path.parent}`, or write spikes with save_spikes(simulate_spikes(...), path)"
+            )
+        return dict(arrays)
 
 
 def trials_in(arrays: Mapping[str, Any], path: Path) -> list[Spikes]:
-    try:
-        if (found := arrays[VERSION_KEY].item()) > FORMAT_VERSION:
-            raise InputError(f"it has format {found}, but this release reads up to {FORMAT_VERSION}; upgrade it")
-        neuron, time_ms, n_spikes = arrays["neuron"], arrays["time_ms"], arrays["n_spikes"]
-        if (n_spikes < 0).any() or n_spikes.sum() != len(neuron):
-            raise InputError("n_spikes does not add up to the number of spikes")
-        cuts = n_spikes.cumsum()[:-1]
-        parts = zip(np.split(neuron, cuts), np.split(time_ms, cuts), arrays["duration_ms"], strict=True)
-        n_neurons = arrays["n_neurons"].item()
-        return checked_trials(
-            Spikes(neuron=who, time_ms=when, n_neurons=n_neurons, duration_ms=length) for who, when, length in parts
-        )
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except (KeyError, TypeError, ValueError, AttributeError):
-        raise InputError(f"{path} is damaged, or was not written by save_spikes") from None
+    with archive.refusing_damage(path, "a file that save_spikes wrote"):
+        archive.require_version(arrays[VERSION_KEY].item(), FORMAT_VERSION, path)
+        with archive.naming(path):
+            return _split(arrays)
+
+
+def _split(arrays: Mapping[str, Any]) -> list[Spikes]:
+    neuron, time_ms, n_spikes = arrays["neuron"], arrays["time_ms"], arrays["n_spikes"]
+    if (n_spikes < 0).any() or n_spikes.sum() != len(neuron):
+        raise InputError("n_spikes does not add up to the number of spikes")
+    cuts, n_neurons = n_spikes.cumsum()[:-1], arrays["n_neurons"].item()
+    parts = zip(np.split(neuron, cuts), np.split(time_ms, cuts), arrays["duration_ms"], strict=True)
+    return checked_trials(
+        Spikes(neuron=who, time_ms=when, n_neurons=n_neurons, duration_ms=length) for who, when, length in parts
+    )

@@ -14,7 +14,7 @@ from spikemoments.mnn.prediction import predict_quietly
 from spikemoments.mnn.stationary.fixed_point import Feedback, relax
 from spikemoments.sim import LIF, Input, InputError, Model, Poisson, Synapses, load_model, sparse_ei_weights
 from spikemoments.sim import model as description
-from spikemoments.validation.estimators import correlation_of
+from spikemoments.validation.statistics.estimators import correlation_of
 
 N = 200
 RNG = np.random.default_rng(0)

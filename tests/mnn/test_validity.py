@@ -9,7 +9,7 @@ from scipy import sparse
 from spikemoments.mnn import predict
 from spikemoments.mnn.results import validity
 from spikemoments.sim import Input, Poisson, Synapses, gaussian_weights
-from spikemoments.validation.studies import validity_networks
+from spikemoments.validation.studies.validity import networks as validity_networks
 
 USUAL = {"seed": 5, "wiring": "dense", "correlation": 0.0, "cv": 0.5, "n_neurons": 30}
 

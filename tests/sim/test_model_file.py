@@ -171,7 +171,9 @@ def test_format_2_opens_and_is_written_only_where_needed(root, make, tmp_path):
     sources = Poisson(rate_hz=[9000, 10_000, 11_000], weight_mv=0.2), Poisson(rate_hz=2000, weight_mv=-0.4)
     driven = dataclasses.replace(plain, input=Input(mean=0, std=0, poisson=sources))
     chosen = dataclasses.replace(plain, measured_neurons=[0, 2])
-    assert load_model(root / "tests/stored_formats/model_v2/model.toml") == dataclasses.replace(driven, measured_neurons=[0, 2])
+    assert load_model(root / "tests/stored_formats/model_v2/model.toml") == dataclasses.replace(
+        driven, measured_neurons=[0, 2]
+    )
     for model, version in ((plain, 1), (driven, 2), (chosen, 2), (make(sparse.eye_array(5000)), 2)):
         save_model(model, tmp_path / "m.toml")
         text = (tmp_path / "m.toml").read_text()

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from spikemoments.validation import load_result
-from spikemoments.validation.json_form import to_json
-from spikemoments.validation.storage import load
+from spikemoments.validation.storage.json_form import to_json
+from spikemoments.validation.storage.result_file import load
 from spikemoments.validation.studies.catalogue import STUDIES
 
 HERE = Path(__file__).parent

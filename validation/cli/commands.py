@@ -21,7 +21,8 @@ def run(options: Any) -> int:
         _require_writable(options.out)
     result = _COMMANDS[options.command](options)
 
-    from ..storage import Saved, current_versions
+    from ..storage.result_file import Saved
+    from ..versions import current_versions
     from .terminal import show
 
     saved = result if isinstance(result, Saved) else Saved(result, current_versions())
@@ -97,13 +98,14 @@ def _train(options: Any) -> Any:
 
 
 def _report(options: Any) -> Any:
-    from .. import output, storage
+    from ..output import write_report
+    from ..storage.result_file import load, save
 
-    saved = storage.load(options.folder)
+    saved = load(options.folder)
     options.out = options.out or options.folder
     if options.out.resolve() != options.folder.resolve():
-        output.write_arrays(saved, options.out)
-    output.write_report(saved, options.out)
+        save(saved, options.out)
+    write_report(saved, options.out)
     return saved
 
 

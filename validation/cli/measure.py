@@ -53,7 +53,7 @@ def _given(options: Any, names: tuple[str, ...]) -> dict[str, Any]:
 
 
 def run_measure(options: Any) -> Any:
-    from ..recorded import measure
+    from ..recordings.measure import measure
 
     return measure(options.spikes, options.window_ms, progress=not options.quiet, **_given(options, _READING))
 
@@ -71,11 +71,11 @@ def validate_spikes(options: Any, models: dict[str, Any], settings: dict[str, An
         return None
     for name, value in _given(options, _SIMULATION).items():
         if (name, value) != ("seed", 0):  # the default
-            advice = "; the length of a recording is --duration-ms" * ("duration" in name)
+            advice = "; the length of a recording is --duration-ms" if "duration" in name else ""
             raise InputError(f"--{name.replace('_', '-')} is for a simulation, and --spikes runs none{advice}")
     if len(models) != 1:
         raise InputError(f"--spikes needs one MODEL, named before it, but there are {len(models)}")
-    from ..recorded import validate_recorded
+    from ..recordings.validator import validate_recorded
 
     shared = {name: value for name, value in settings.items() if name not in _SIMULATION}
     return validate_recorded(models.popitem()[1], options.spikes, **shared, **reading)

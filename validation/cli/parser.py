@@ -1,10 +1,12 @@
 """The command line's options. Nothing but the standard library is imported here."""
 
 import argparse
+from dataclasses import fields
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
+from ..compare.tolerances import Tolerances
 from ..studies.catalogue import STUDIES, TRAININGS
 from .measure import add_measure_options, add_spikes_options
 from .score import add_score_options
@@ -152,13 +154,6 @@ def _add_name(parser: argparse.ArgumentParser, known: dict[str, str]) -> None:
 
 def _add_tolerances(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("tolerances")
-    for name, text in {
-        "rate": "RMS error of rates over the mean rate (0.03)",
-        "variance": "median relative error of count variances (0.10)",
-        "explained": "least share of pair correlations explained (0.90)",
-        "weak-correlation": "RMS error of pair correlations where their RMS is below 0.01 (0.005)",
-        "choice": "largest error of a choice probability (0.03)",
-        "angle-sd": "largest relative error of an angle's SD (0.10)",
-        "coverage": "largest distance from 0.9 of the coverage of an angle's 90%% intervals (0.03)",
-    }.items():
-        group.add_argument(f"--tolerance-{name}", type=float, metavar="X", help=text)
+    for item in fields(Tolerances):
+        text = f"{item.metadata['meaning']} ({item.default:g})".replace("%", "%%")
+        group.add_argument(f"--tolerance-{item.name.replace('_', '-')}", type=float, metavar="X", help=text)

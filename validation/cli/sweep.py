@@ -11,10 +11,12 @@ def add_sweep_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run_sweep(options: Any) -> Any:
-    from ..sweeps.sweeper import dry_run, sweep
+    from ..studies.registry import POINTS
+    from ..studies.sweeping import sweep
+    from ..sweeps.sweeper import dry_run
 
     settings = {"folder": options.out, "workers": options.workers, "progress": not options.quiet}
     if not options.dry_run:
         return sweep(options.file, scheduler=options.scheduler, **settings)
     options.out = None
-    return dry_run(options.file, **settings)
+    return dry_run(options.file, POINTS, **settings)

@@ -7,10 +7,10 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text as RichText
 
-from ..blocks import Cell, Note, Table, Text
-from ..json_form import to_json
 from ..pages import page_of
-from ..storage import Saved
+from ..report.blocks import Cell, Note, Table, Text
+from ..storage.json_form import to_json
+from ..storage.result_file import Saved
 
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
 

@@ -1,7 +1,7 @@
 """Measures of metacognition for any observer: a network, a person or a language model.
 
 `score` takes a table. The array functions under it need neither pandas nor files, and are in `discrimination`,
-`calibration`, `continuous`, `meta_d` and `bootstrap`.
+`calibration`, `continuous` and `meta_d`.
 """
 
 from .result import Scores

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from ...sim import checks
 from ...sim.checks import Floats
-from ..estimators import divide
+from ..statistics.estimators import divide
 from .weighting import Levels, mean, or_ones, trial_vectors
 
 _ROUNDING = 1e-13

@@ -1,22 +1,22 @@
-"""Trials -> the points that the figures show. They are few, so a saved result does not grow with the table."""
+"""ScoredTrials -> the points that the figures show. They are few, so a saved result does not grow with the table."""
 
 import numpy as np
 from scipy.special import ndtri
 
 from ...sim.checks import Floats
-from ..estimators import LEVEL, divide, wilson_interval
+from ..statistics.estimators import LEVEL, divide, wilson_interval
 from .calibration import BINS, probability_bin
 from .continuous import coverage
 from .discrimination import risk_coverage, type2_roc
 from .scales import quantile_bin
-from .trials import Trials
+from .trials import ScoredTrials
 from .weighting import Levels
 
 _MOST_POINTS = 200
 _QUANTILE = float(ndtri((1 + LEVEL) / 2))
 
 
-def curves_of(trials: Trials) -> dict[str, Floats]:
+def curves_of(trials: ScoredTrials) -> dict[str, Floats]:
     loss = 1 - trials.outcome if trials.task == "choice" else trials.outcome
     curves = {"by_confidence": _by_confidence(trials), "risk_coverage": _few(*risk_coverage(loss, trials.confidence))}
     if trials.task == "choice" and 0 < trials.outcome.mean() < 1:
@@ -34,7 +34,7 @@ def _few(x: Floats, y: Floats) -> Floats:
     return np.stack([x[picks], y[picks]], axis=1)
 
 
-def _by_confidence(trials: Trials) -> Floats:
+def _by_confidence(trials: ScoredTrials) -> Floats:
     """One row a bin: mean confidence (or uncertainty), mean outcome, the ends of its interval, and the trials."""
     if trials.scale.kind == "probability":
         bins = Levels(probability_bin(trials.confidence))

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.special import digamma
 
 from ...sim.checks import Floats
-from ..estimators import divide
+from ..statistics.estimators import divide
 from .weighting import Levels, or_ones, trial_vectors
 
 

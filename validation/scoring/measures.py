@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from ...sim.checks import Floats
-from . import calibration, continuous, discrimination, resampling
-from .bootstrap import LEAST_DEFINED, percentile_interval
+from ..statistics.bootstrap import LEAST_DEFINED, draw_weights, percentile_interval
+from . import calibration, continuous, discrimination
 from .catalogue import MEASURES
+from .distinct import merge, thin
 from .meta_d import FAULTS, fit_meta_d, rating_counts
 from .result import GroupScores, Measure
 from .scales import QUANTILE_RATINGS, quantile_bin
-from .trials import Trials
+from .trials import ScoredTrials
 from .weighting import mean
 
 Statistic = Callable[[Floats, Floats, Floats], Any]
@@ -47,7 +48,7 @@ _OUTLYING = 0.99
 """Errors above this quantile weigh much in a correlation, so they are thinned apart from the rest."""
 
 
-def score_group(name: str, trials: Trials, seed: int, resamples: int) -> GroupScores:
+def score_group(name: str, trials: ScoredTrials, seed: int, resamples: int) -> GroupScores:
     measures = _trial_measures(trials, seed, resamples)
     n_ratings = None
     if trials.task == "choice":
@@ -73,8 +74,8 @@ def _measure(key: str, value: float, draws: list[Floats], n_trials: float, shift
     return Measure(value=float(value), ci=(float(low), float(high)))
 
 
-def _trial_measures(trials: Trials, seed: int, resamples: int) -> dict[str, Measure]:
-    distinct = resampling.merge(trials.outcome, trials.confidence)
+def _trial_measures(trials: ScoredTrials, seed: int, resamples: int) -> dict[str, Measure]:
+    distinct = merge(trials.outcome, trials.confidence)
     statistics, values, measures = _STATISTICS[trials.task], {}, {}
     for key, statistic in statistics.items():
         if key in _NEEDS and trials.scale.kind != _NEEDS[key][0]:
@@ -85,11 +86,9 @@ def _trial_measures(trials: Trials, seed: int, resamples: int) -> dict[str, Meas
             measures[key] = Measure(reason=_why_undefined(key, trials))
 
     outcome = distinct.outcome
-    few = resampling.thin(
-        distinct, outcome == 0 if trials.task == "choice" else outcome > np.quantile(outcome, _OUTLYING)
-    )
+    few = thin(distinct, outcome == 0 if trials.task == "choice" else outcome > np.quantile(outcome, _OUTLYING))
     draws: dict[str, list[Floats]] = {key: [] for key in values}
-    for weights in resampling.draw_weights(few.counts, resamples, seed):
+    for weights in draw_weights(few.counts, resamples, seed):
         for key in values:
             draws[key].append(statistics[key](few.outcome, few.confidence, weights))
     for key, value in values.items():
@@ -98,7 +97,7 @@ def _trial_measures(trials: Trials, seed: int, resamples: int) -> dict[str, Meas
     return measures
 
 
-def _why_undefined(key: str, trials: Trials) -> str:
+def _why_undefined(key: str, trials: ScoredTrials) -> str:
     match key:
         case "auroc2":
             return "there are no errors" if trials.outcome.all() else "there are no correct trials"
@@ -111,7 +110,7 @@ def _why_undefined(key: str, trials: Trials) -> str:
     return "every error has the same size"
 
 
-def _detection_table(trials: Trials) -> Floats | str:
+def _detection_table(trials: ScoredTrials) -> Floats | str:
     """The counts that meta-d' is fitted to, or the reason why the trials give none."""
     if trials.labels is None:
         return "there is no stimulus column"
@@ -133,7 +132,7 @@ def _detection_table(trials: Trials) -> Floats | str:
 
 def _detection_measures(counts: Floats, seed: int, resamples: int) -> dict[str, Measure]:
     fit = fit_meta_d(*counts)
-    tables = (one.reshape(len(one), 2, -1) for one in resampling.draw_weights(counts.ravel(), resamples, seed))
+    tables = (one.reshape(len(one), 2, -1) for one in draw_weights(counts.ravel(), resamples, seed))
     fits = [fit_meta_d(table[:, 0], table[:, 1]) for table in tables]
     return {
         key: Measure(reason=FAULTS[fit.fault])

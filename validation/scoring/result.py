@@ -1,14 +1,11 @@
-"""What `score` returns. The names and fields of these classes are part of the format of `arrays.npz`."""
+"""What `score` returns. The fields of these classes are part of the format of `arrays.npz`."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ...sim.checks import Floats
-
-if TYPE_CHECKING:
-    from ..blocks import Page
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,11 +70,6 @@ class Scores:
             float(values.mean()) if len(values) else None,
             float(values.std(ddof=1) / np.sqrt(len(values))) if len(values) > 1 else None,
         )
-
-    def page(self) -> "Page":
-        from .page import scores_page  # which imports this module
-
-        return scores_page(self)
 
     def json_members(self) -> dict[str, Any]:
         names = ("task", "confidence_scale", "columns", "period", "n_dropped", "seed", "resamples", "warnings")

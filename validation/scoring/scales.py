@@ -7,8 +7,8 @@ import numpy as np
 from ...sim import checks
 from ...sim.checks import Floats
 from ...sim.errors import InputError
+from ..tables.table import Column
 from .meta_d import MOST_RATINGS
-from .table import Column
 
 Declared = str | tuple[float, float] | None
 

@@ -9,14 +9,14 @@ from typing import Any
 from ...sim import checks
 from ...sim.errors import InputError
 from ..progress import Progress
-from .bootstrap import RESAMPLES
+from ..statistics.bootstrap import RESAMPLES
+from ..tables.table import Table
+from ..tables.table_file import table_in_file
 from .curves import curves_of
 from .measures import score_group
 from .result import GroupScores, Scores
 from .roles import NAMES, TASKS
 from .scales import QUANTILE_RATINGS, checked_scale
-from .table import Table
-from .table_file import table_in_file
 from .trials import read_trials
 
 LEAST_RESAMPLES, MOST_RESAMPLES = 100, 100_000

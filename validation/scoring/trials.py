@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from ...sim.checks import Floats
 from ...sim.errors import InputError
-from . import cells
+from ..tables import cells
+from ..tables.table import Column, Table, plain_name
 from .continuous import wrap
 from .roles import SURENESS, assign_roles
 from .scales import Declared, Scale, rating_levels, read_scale, suspected_codes
-from .table import Column, Table, plain_name
 
 MOST_GROUPS = 2000
 _MOST_ALTERNATIVES = 20
@@ -22,7 +22,7 @@ Indices = NDArray[np.intp]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trials:
+class ScoredTrials:
     task: str
     outcome: Floats
     """1 or 0 for a choice that was correct or wrong, and |error| for a continuous report."""
@@ -32,14 +32,14 @@ class Trials:
     labels: Indices | None
     """`[trial, 2]`: stimulus and response, numbered together; -1 where a cell is empty, -2 for no known response."""
 
-    def subset(self, rows: Indices) -> "Trials":
+    def subset(self, rows: Indices) -> "ScoredTrials":
         labels = None if self.labels is None else self.labels[rows]
         return replace(self, outcome=self.outcome[rows], confidence=self.confidence[rows], labels=labels)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    trials: Trials
+    trials: ScoredTrials
     groups: dict[str, Indices]
     columns: dict[str, str]
     n_dropped: int
@@ -74,7 +74,7 @@ def read_trials(
     if "by" not in columns and (people := [name for name in table.header if plain_name(name) == "subjidx"]):
         warnings.append(f"All subjects are pooled. To score each one, give --by {people[0]}.")
     return Reading(
-        trials=Trials(task=task, outcome=outcome, confidence=confidence, scale=scale, labels=labels),
+        trials=ScoredTrials(task=task, outcome=outcome, confidence=confidence, scale=scale, labels=labels),
         groups=_groups(columns["by"], warnings) if "by" in columns else {},
         columns={role: column.name for role, column in columns.items()},
         n_dropped=len(read[0].codes) - len(outcome),

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from ...sim import checks
 from ...sim.checks import Floats
 from ...sim.errors import InputError
+from ..statistics.bootstrap import require_equal_lengths
 
 
 def trial_vectors(**arrays: ArrayLike) -> list[Floats]:
@@ -30,12 +31,6 @@ def trial_vectors(**arrays: ArrayLike) -> list[Floats]:
         vectors.append(vector)
     require_equal_lengths(dict(zip(arrays, map(len, vectors), strict=True)))
     return vectors
-
-
-def require_equal_lengths(lengths: dict[str, int]) -> None:
-    if len(set(lengths.values())) > 1:
-        sizes = ", ".join(f"{key} has {length:,}" for key, length in lengths.items())
-        raise InputError(f"there must be one value a trial in each, but {sizes}")
 
 
 def or_ones(weights: Floats | None, values: Floats) -> Floats:

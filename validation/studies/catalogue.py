@@ -11,8 +11,6 @@ STUDIES = {
     "heterogeneity": "the same against the differences between neurons",
     "validity": "a map of where each theory agrees with Brian2",
 }
-ON_THE_ENGINE = ("emergence", "noise", "correlations", "heterogeneity", "validity")
-"""Each has a function `point`, whose keywords a sweep file may vary."""
 TRAININGS = {
     "ring": "a ring attractor, by reservoir training",
     "cognitive-tasks": "16 tasks, by backpropagation (needs torch); the same command resumes it",

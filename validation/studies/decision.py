@@ -5,6 +5,7 @@ from scipy.special import ndtr
 
 from ...sim import Input, Model, Readout, Synapses
 from ...sim.checks import Floats
+from ...sim.spikes import Counts
 
 _BETWEEN_POOLS_MV = np.array([[8.0, 0.0, -8.0], [0.0, 8.0, -8.0], [6.0, 6.0, 0.0]])
 """Summed over the sending pool."""
@@ -33,12 +34,12 @@ def decision_network(stimulus: float, pool_size: int = 20, seed: int | None = No
     )
 
 
-def lead_of_first(counts: Floats, pool_size: int, rng: np.random.Generator) -> Floats:
+def lead_of_first(counts: Counts, pool_size: int, rng: np.random.Generator) -> Floats:
     """The first pool's count less the second's. A tie is broken by a coin, with a lead too small to matter."""
     return counts @ (2 * stimulus_pattern(pool_size)) + rng.choice([-1e-6, 1e-6], counts.shape[:-1])
 
 
-def poisson_confidence(counts: Floats, pool_size: int) -> Floats:
+def poisson_confidence(counts: Counts, pool_size: int) -> Floats:
     """The chance that the lead has the stimulus's sign, were the counts Poisson and any stimulus as likely."""
     sign = 2 * stimulus_pattern(pool_size)
     return ndtr(abs(counts @ sign) / np.sqrt(np.maximum(counts @ sign**2, 1)))

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ...sim.checks import Floats
-from ..blocks import with_interval
-from ..estimators import LEVEL, standard_error, t_quantile
-from ..scoring.bootstrap import Interval, bootstrap
+from ..report.blocks import with_interval
+from ..statistics.bootstrap import Interval, bootstrap
+from ..statistics.estimators import LEVEL, standard_error, t_quantile
 
 RESAMPLES = 400
 

@@ -4,54 +4,21 @@ import random
 import threading
 import time
 from contextlib import closing
-from dataclasses import dataclass
 
 import numpy as np
 
-from ..blocks import Block, Note, Page, Table
+from . import model_point
 from .engine import Job
+from .result import Cost
 from .store import Store
 from .sweep_file import Plan
-from .tasks import PointProcess
+from .tasks import PointProcess, address_of
 
 PILOT_S = 60.0
 _ENOUGH_S = 10.0
 _MOST_PILOTS = 5
 _OVERHEAD_S = 0.005
 """Of a point's way through Dask. It is spent in one process, however many workers there are."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Cost:
-    """Each time is (least, most), and NaN where it is not known."""
-
-    n_points: int
-    n_to_run: int
-    workers: int
-    n_timed: int
-    cpu_s: tuple[float, float]
-    wall_s: tuple[float, float]
-    warnings: tuple[str, ...]
-
-    def page(self) -> Page:
-        rows = [
-            ("points", f"{self.n_points:,}"),
-            ("still to run", f"{self.n_to_run:,}"),
-            (f"computing time, from {self.n_timed} timed", _span(*self.cpu_s)),
-            (f"on {self.workers} worker{'s' * (self.workers > 1)}", _span(*self.wall_s)),
-        ]
-        summary: list[Block] = [Table(("dry run", "estimate"), rows), *map(Note, self.warnings)]
-        return Page("The cost of a sweep", "", summary, list)
-
-
-def _span(least: float, most: float) -> str:
-    def text(seconds: float) -> str:
-        size, unit = (1, "s") if seconds < 100 else (60, "min") if seconds < 6000 else (3600, "h")
-        return f"{float(f'{seconds / size:.2g}'):,g} {unit}"
-
-    if np.isnan(most):
-        return "unknown" if np.isnan(least) else f"more than {text(least)}"
-    return f"about {text(least)}" + f" to {text(most)}" * (text(least) != text(most))
 
 
 def estimate(plan: Plan, store: Store, workers: int, notes: list[str]) -> Cost:
@@ -82,7 +49,7 @@ def estimate(plan: Plan, store: Store, workers: int, notes: list[str]) -> Cost:
 
 def _pilots(job: Job, chosen: list[int], of_model: bool, notes: list[str]) -> list[tuple[float, float]]:
     """A study's point can only be run whole. Timing stops after PILOT_S, whatever it has found."""
-    function, start = job.function.replace(":point", ":cost" if of_model else ":point"), time.monotonic()
+    function, start = address_of(model_point.cost if of_model else job.function), time.monotonic()
     times: list[tuple[float, float]] = []
     with closing(PointProcess()) as process:
         (alarm := threading.Timer(PILOT_S, process.stop)).start()

@@ -66,7 +66,7 @@ def map_texts(value: Any, change: Callable[[str], str]) -> Any:
     return change(value) if isinstance(value, str) else value
 
 
-class Luggage:
+class ArrayFiles:
     """The files that a model names. A worker may not see the user's disk, so it is sent their bytes."""
 
     def __init__(self) -> None:

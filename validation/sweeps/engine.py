@@ -3,7 +3,7 @@
 import math
 import pickle
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import islice
 from typing import Any, NamedTuple
@@ -12,22 +12,24 @@ from ...sim import checks
 from ...sim.errors import SimulationError
 from ...sim.fast.processes import available_cores
 from ..progress import Progress
-from ..studies.result import Settings
 from . import tasks
 from .store import Finished, Outcome, Store, digest, software_digest, source_digest
 
-__all__ = ["Job", "Outcome", "run_job", "run_study_points", "study_function"]
+PointFunction = Callable[..., Mapping[str, Any]]
 
 _FEWEST_QUEUED = 64
-_LOOK_S = 0.05
+_POLL_S = 0.05
 _COUNT_S = 5.0
 _MOST_NOTICES = 3
 
 
 class Job(NamedTuple):
-    """`function`, as "module:name", is to be called with each of `arguments`, in a folder that holds `files`."""
+    """`function` is to be called with each of `arguments`, in a folder that holds `files`."""
 
-    function: str
+    tag: str
+    """What stands for the function in the keys of stored points: "model", or a study's name."""
+    function: PointFunction
+    """A worker imports it by its module and name."""
     arguments: Sequence[dict[str, Any]]
     labels: Sequence[dict[str, Any]]
     """What the store says of each point, for a reader."""
@@ -35,17 +37,7 @@ class Job(NamedTuple):
     """By names that change with their content."""
 
     def keys(self) -> list[str]:
-        return [digest([software_digest(), self.function, one]) for one in self.arguments]
-
-
-def study_function(name: str) -> str:
-    return f"{__package__.rpartition('.')[0]}.studies.{name.replace('-', '_')}:point"
-
-
-def run_study_points(name: str, points: Sequence[dict[str, Any]], settings: Settings) -> list[Outcome]:
-    """`point(**one)` of the study `name` for each of `points`, in their order."""
-    job = Job(study_function(name), points, [{"study": name, **one} for one in points], {})
-    return run_job(job, Store(settings.folder), settings.workers, settings.scheduler, settings.progress)[0]
+        return [digest([software_digest(), self.tag, one]) for one in self.arguments]
 
 
 def run_job(
@@ -60,7 +52,9 @@ def run_job(
         from .cluster import connect
 
         workers = available_cores() if workers is None else checks.whole_number("workers", workers, 1)
-        text = f"running {len(missing):,} points" + f" ({n_reused:,} more are stored)" * (n_reused > 0)
+        text = f"running {len(missing):,} points"
+        if n_reused:
+            text += f" ({n_reused:,} more are stored)"
         notices: set[str] = set()
         with connect(scheduler, min(workers, len(missing))) as (client, run), closing(store):
             store.open()
@@ -85,7 +79,7 @@ def _answers(client: Any, run: str, job: Job, indices: list[int], progress: Prog
 
     # As a task's result, and not scattered, the files outlive the worker that holds them.
     files = client.submit(pickle.loads, pickle.dumps(job.files), key=f"files-{run}") if job.files else {}
-    common = {"function": job.function, "files": files, "run": run, "source": source_digest()}
+    common = {"function": tasks.address_of(job.function), "files": files, "run": run, "source": source_digest()}
     waiting, running, threads, counted = iter(indices), dict[Any, int](), 1, -math.inf
     try:
         while True:
@@ -99,7 +93,7 @@ def _answers(client: Any, run: str, job: Job, indices: list[int], progress: Prog
                 running.update(zip(client.map(tasks.run_point, packed, key=names, **common), more, strict=True))
             if not running:
                 return
-            time.sleep(_LOOK_S)
+            time.sleep(_POLL_S)
             good = [future for future in running if future.status == "finished"]
             for future, answer in zip(good, client.gather(good) if good else (), strict=True):
                 yield running.pop(future), pickle.loads(answer)

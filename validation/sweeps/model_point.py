@@ -6,21 +6,26 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...mnn.prediction import predict_quietly
 from ...mnn.results.prediction import Prediction
+from ...sim.checks import Floats
 from ...sim.errors import InputError
 from ...sim.fast.simulator import Simulator
 from ...sim.io.model_file import model_from
 from ...sim.model import Model
-from ..comparison import Comparison
-from ..estimators import correlation_of, standard_error
-from ..measurement import Measurement, measure
+from ..compare.catalogue import POPULATION_STATISTICS, STATISTICS
+from ..compare.comparison import Judged
+from ..compare.measurement import Measurement, measurement_of
+from ..compare.populations import has_populations
+from ..compare.sampling import Sampler
+from ..compare.sequential import run_until_decided
+from ..compare.tolerances import Tolerances
 from ..progress import Progress
-from ..sampling import Sampler
-from ..validator import RISK
-from ..verdicts import FAIL, INCONCLUSIVE, Check, Tolerances, overall
+from ..statistics.estimators import standard_error
 from .documents import without_digests
+from .result import error_column, population_column
 
 
 def point(
@@ -39,20 +44,18 @@ def point(
         for name, one in predictions.items()
     }
     if simulation is not None:
-        sampler = _sampler(model, seed, simulation)
-        for look in sampler.run(Progress(False)):  # all theories meet the same spikes, until each is decided
-            risk, limits = RISK / len(sampler.looks), Tolerances(**tolerances or {})
-            if predictions:
-                comparison = Comparison(model, look.samples, look.run.duration_s, limits, risk)
-            judged = {name: _judged(one, comparison.checks(one)) for name, one in predictions.items()}
-            undecided = (one["verdict"] == INCONCLUSIVE and predictions[name].converged for name, one in judged.items())
-            if look.silent or not any(undecided):
-                break
-        found = {name: one | judged[name] for name, one in found.items()}
-        measured, last = measure(model, look), np.arange(len(look.samples)).reshape(model.statistics_shape())
-        rates = np.mean([look.samples[k].rates_by_group.mean(axis=1) for k in _last_read(model, last).ravel()], axis=0)
+        sampler, limits = _sampler(model, seed, simulation), Tolerances(**tolerances or {})
+        decision = run_until_decided(model, sampler, predictions, limits, Progress(False))
+        found = {name: one | _errors(decision.judged[name]) for name, one in found.items()}
+        interim, measured = decision.interim, measurement_of(model, decision.interim)
+        rates = np.reshape(
+            [one.rates_by_group.mean(axis=1) for one in interim.samples], (*model.statistics_shape(), -1)
+        )
         found["simulation"] = _statistics(measured) | _warnings(measured)
-        found["simulation"] |= {"rate_hz_se": standard_error(rates), "duration_s": look.run.duration_s}
+        found["simulation"] |= {
+            "rate_hz_se": standard_error(_last_read(model, rates).mean(axis=0)),
+            "duration_s": interim.run.duration_s,
+        }
     return {f"{source}/{name}": value for source, values in found.items() for name, value in values.items()}
 
 
@@ -72,13 +75,9 @@ def _sampler(model: Model, seed: int, simulation: dict[str, Any]) -> Sampler:
     return Sampler(model, seed=seed, workers=1, **simulation)
 
 
-def _last_read(model: Model, values: Any) -> Any:
-    return values if model.protocol is None else values[:, -1]
-
-
-def _mean(values: Any) -> float:
-    defined = values[np.isfinite(values)]
-    return defined.mean() if defined.size else np.nan
+def _last_read(model: Model, values: ArrayLike) -> Floats:
+    """With the conditions on a first axis. A model without a protocol has one."""
+    return np.asarray(values)[None] if model.protocol is None else np.asarray(values)[:, -1]
 
 
 def _warnings(result: Prediction | Measurement) -> dict[str, str]:
@@ -88,33 +87,27 @@ def _warnings(result: Prediction | Measurement) -> dict[str, str]:
 def _statistics(result: Prediction | Measurement) -> dict[str, Any]:
     """Means over all neurons, or the measured pairs. With a protocol: at the last read, and over conditions."""
     model = result.model
-    rate_hz, covariance = _last_read(model, result.rate_hz), _last_read(model, result.count_covariance)
-    pairs = (..., *np.triu_indices(covariance.shape[-1], 1))
-    correlation = correlation_of(covariance)[pairs]
-    noise = _last_read(model, result.correlation_se)[pairs] if isinstance(result, Measurement) else 0.0
-    found = {
-        "rate_hz": rate_hz.mean(),
-        "rate_sd_hz": rate_hz.std(axis=-1).mean(),
-        "count_variance": _last_read(model, result.count_variance).mean(),
-        "correlation": _mean(correlation),
-        "correlation_rms": np.sqrt(np.maximum(_mean(correlation**2 - noise**2), 0)),
-    }
-    if result.choice_probability is not None:
-        chances = np.atleast_2d(_last_read(model, result.choice_probability))
-        found["confidence"] = chances.max(axis=1).mean()
-        found |= {f"choice_probability_{k}": chance for k, chance in enumerate(chances.mean(axis=0))}
-    if result.angle_sd_rad is not None:
-        found["angle_sd_rad"] = np.mean(_last_read(model, result.angle_sd_rad))
+    found: dict[str, Any] = {}
+    for statistic in STATISTICS:
+        if isinstance(result, Prediction):
+            values, se = statistic.predicted(result), None
+        else:
+            values, se = result.estimates.get(statistic.name), result.estimates.get(f"{statistic.name}_se")
+        if statistic.summary is not None and values is not None:
+            se = np.zeros_like(values) if se is None else se
+            found |= statistic.summary(statistic.name, _last_read(model, values), _last_read(model, se))
+    if has_populations(model):
+        for population, own in result.populations.items():
+            for statistic in POPULATION_STATISTICS:
+                if (values := own[statistic.name]) is not None:
+                    found[population_column(population, statistic.name)] = _last_read(model, values).mean()
     return found
 
 
-def _judged(prediction: Prediction, checks: dict[str, Check]) -> dict[str, Any]:
-    verdict = overall(check.verdict for check in checks.values())
-    found: dict[str, Any] = {
-        "verdict": {"ok": verdict, "unstable": FAIL, "unconverged": INCONCLUSIVE}[prediction.status]
-    }
-    for name, check in checks.items():
-        key = f"{name}_{'explained' if check.measure == 'explained' else 'error'}"
+def _errors(judged: Judged) -> dict[str, Any]:
+    found: dict[str, Any] = {"verdict": judged.verdict}
+    for name, check in judged.checks.items():
+        key = error_column(name, check.measure)
         found |= {key: check.value, f"{key}_low": check.interval[0], f"{key}_high": check.interval[1]}
     return found
 
@@ -127,7 +120,7 @@ def cost(
     simulation: dict[str, float] | None = None,
     **_: Any,
 ) -> dict[str, float]:
-    """The seconds that `point` takes, if the first look decides and if none does. Only a little is simulated."""
+    """The seconds that `point` takes, if the first analysis decides and if none does. Only a little is simulated."""
     for _turn in range(2):  # the first may compile kernels
         start = time.perf_counter()
         _predict(model := _model(document), theories, recurrent_noise)
@@ -135,7 +128,7 @@ def cost(
     if simulation is None:
         return {"least_s": seconds, "most_s": seconds}
     sampler, protocol = _sampler(model, 0, simulation), model.protocol
-    looks, conditions = sampler.looks, protocol.n_conditions if protocol else 1
+    trials, conditions = sampler.planned_trials, protocol.n_conditions if protocol else 1
     trial_ms = sampler.read_ms[-1] + (protocol.settle_ms if protocol else 0.0)
     with Simulator(model, dt_ms=simulation.get("dt_ms"), workers=1) as simulator:
         simulator.command()
@@ -145,4 +138,4 @@ def cost(
             if (taken := time.perf_counter() - start) > 0.2:
                 break
     each = conditions * taken * (simulator.burn_in_ms + trial_ms) / (simulator.burn_in_ms + pilot_ms)
-    return {"least_s": seconds + looks[0] * each, "most_s": seconds + looks[-1] * each}
+    return {"least_s": seconds + trials[0] * each, "most_s": seconds + trials[-1] * each}

@@ -1,17 +1,16 @@
-"""What a sweep returns."""
+"""What a sweep returns, and its dry run."""
 
 import json
 import math
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from ...sim.checks import Floats
-from ..blocks import Page
 
 NETCDF_VERSION = 1
+_POPULATIONS = "populations."
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -47,6 +46,12 @@ class Sweep:
     def _n_sources(self) -> int:
         return len(self.axes.get("source", [None]))
 
+    @property
+    def populations(self) -> list[str]:
+        """Those that have columns of their own."""
+        columns = (name.removeprefix(_POPULATIONS) for name in self.numbers if name.startswith(_POPULATIONS))
+        return list(dict.fromkeys(column.rpartition(".")[0] for column in columns))
+
     def labels(self, name: str) -> Any:
         """One of `texts`, with all the axes."""
         return np.array(self.texts[name], object).reshape(self.shape)
@@ -62,19 +67,42 @@ class Sweep:
         return columns | {name: column.ravel() for name, column in values.items()}
 
     def dataset(self) -> Any:
-        """As an `xarray.Dataset`."""
+        """As an `xarray.Dataset`. netCDF allows no / in a name, so | stands for that of a population."""
         import xarray
 
         values = self.numbers | {name: self.labels(name) for name in self.texts}
+        axes = {_netcdf_name(name): levels for name, levels in self.axes.items()}
         return xarray.Dataset(
-            {name: (tuple(self.axes), one) for name, one in values.items()},
-            self.axes | {name: ("sample", column) for name, column in self.sampled.items()},
+            {_netcdf_name(name): (tuple(axes), one) for name, one in values.items()},
+            axes | {_netcdf_name(name): ("sample", column) for name, column in self.sampled.items()},
             {"format_version": NETCDF_VERSION, "sweep_file": self.text, "settings": json.dumps(self.settings)},
         )
-
-    def page(self) -> Page:
-        return import_module(".page", __package__).page(self)
 
     def json_members(self) -> dict[str, Any]:
         names = ("name", "settings", "n_points", "n_failed", "n_reused", "warnings", "axes")
         return {name: getattr(self, name) for name in names} | {"table": self.table()}
+
+
+def _netcdf_name(name: str) -> str:
+    return name.replace("/", "|")
+
+
+def error_column(check: str, measure: str) -> str:
+    return f"{check}_explained" if measure == "explained" else f"{check}_error"
+
+
+def population_column(population: str, statistic: str) -> str:
+    return f"{_POPULATIONS}{population}.{statistic}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cost:
+    """Each time is (least, most), and NaN where it is not known."""
+
+    n_points: int
+    n_to_run: int
+    workers: int
+    n_timed: int
+    cpu_s: tuple[float, float]
+    wall_s: tuple[float, float]
+    warnings: tuple[str, ...]

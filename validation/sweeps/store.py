@@ -17,6 +17,8 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from ...sim.errors import InputError
+from ...sim.io.archive import require_version
+from ..versions import current_versions
 
 FORMAT_VERSION = 1
 _SYNC_S = 1.0
@@ -52,8 +54,6 @@ def source_digest() -> str:
 
 @cache
 def software_digest() -> str:
-    from ..storage import current_versions
-
     return digest([source_digest(), current_versions()])
 
 
@@ -132,10 +132,7 @@ def _lines(path: Path) -> Iterator[dict[str, Any]]:
                     found = int(line.get("format_version", 1))
                 except (ValueError, TypeError, AttributeError):
                     continue
-                if found > FORMAT_VERSION:
-                    raise InputError(
-                        f"{path} has format {found}, but this release reads up to {FORMAT_VERSION}; upgrade it"
-                    )
+                require_version(found, FORMAT_VERSION, path)
                 yield line
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None

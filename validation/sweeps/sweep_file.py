@@ -2,23 +2,27 @@
 
 import inspect
 import os
-import pkgutil
 import random
 import tempfile
+from collections.abc import Mapping
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ...mnn.prediction import THEORIES
+from ...mnn.stationary.response import RULES
 from ...sim import checks
 from ...sim.errors import InputError
 from ...sim.io import files
+from ...sim.io.archive import require_version
 from ...sim.io.model_file import model_from
-from ..studies.catalogue import ON_THE_ENGINE
-from ..verdicts import Tolerances
+from ..compare.sampling import Sampler
+from ..compare.tolerances import Tolerances
+from . import model_point
 from .design import Design, design_from
-from .documents import Luggage, map_texts, path_in, read_toml, with_fields, without_digests
-from .engine import Job, study_function
+from .documents import ArrayFiles, map_texts, path_in, read_toml, with_fields, without_digests
+from .engine import Job, PointFunction
 from .store import digest, software_digest
 
 FORMAT_VERSION = 1
@@ -41,20 +45,26 @@ class Plan(NamedTuple):
     text: str
 
 
-def read_sweep(path: Path) -> Plan:
-    """Everything that would spoil all the points is refused here. What spoils only some is left to them."""
+def read_sweep(path: Path, studies: Mapping[str, PointFunction]) -> Plan:
+    """Everything that would spoil all the points is refused here. What spoils only some is left to them.
+
+    `studies` are those that the file may name.
+    """
     document = read_toml(path)
     try:
         if "synapses" in document:
             raise InputError(f'this is a model file; a sweep file names one, as in model = "{path.name}"')
-        if (found := checks.whole_number("format_version", document.get("format_version", 1), 1)) > FORMAT_VERSION:
-            raise InputError(f"format_version is {found}, but this release reads up to {FORMAT_VERSION}; upgrade it")
+        require_version(document.get("format_version", 1), FORMAT_VERSION)
         for key in document:
             checks.require_known("key", key, _KEYS + _MODEL_KEYS)
         if ("model" in document) == ("study" in document):
             raise InputError('give either model = "FILE" or study = "NAME", at the top of the file')
         design = design_from(document)
-        plan = _study_plan(document, design) if "study" in document else _model_plan(document, design, path.parent)
+        plan = (
+            _study_plan(document, design, studies)
+            if "study" in document
+            else _model_plan(document, design, path.parent)
+        )
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     origin = {"the sweep file": digest(document), **plan.origin, "the software": software_digest()}
@@ -68,17 +78,18 @@ def _word(key: str, value: Any, known: tuple[str, ...]) -> str:
 
 def _table(document: dict[str, Any], name: str, known: tuple[str, ...]) -> dict[str, Any]:
     if not isinstance(table := document.get(name, {}), dict):
-        raise InputError(f"{name} must be a [section]" + '; to simulate, write run = "both"' * (name == "simulation"))
+        advice = '; to simulate, write run = "both"' if name == "simulation" else ""
+        raise InputError(f"{name} must be a [section]{advice}")
     for key in table:
         checks.require_known("key", f"{name}.{key}", (f"{name}.{one}" for one in known))
     return table
 
 
-def _study_plan(document: dict[str, Any], design: Design) -> Plan:
-    name = _word("study", document["study"], ON_THE_ENGINE)
+def _study_plan(document: dict[str, Any], design: Design, studies: Mapping[str, PointFunction]) -> Plan:
+    name = _word("study", document["study"], tuple(studies))
     for key in document.keys() & _MODEL_KEYS:
         raise InputError(f"{key} applies to a model; a study's fields all stand under [grid] or [sample]")
-    parameters = inspect.signature(pkgutil.resolve_name(study_function(name))).parameters
+    parameters = inspect.signature(studies[name]).parameters
     for key, values in design.fields.items():
         checks.require_known(f"field of the study {name}:", key, (one for one in parameters if one != "seed"))
         default = parameters[key].default
@@ -86,14 +97,11 @@ def _study_plan(document: dict[str, Any], design: Design) -> Plan:
             if default is not None and isinstance(value, str) != isinstance(default, str):
                 raise InputError(f"{key} has the value {value!r}, but takes values such as {default!r}")
     points = design.points()
-    return Plan(design, Job(study_function(name), points, points, {}), {"study": name}, (), {}, "")
+    return Plan(design, Job(name, studies[name], points, points, {}), {"study": name}, (), {}, "")
 
 
 def _model_settings(document: dict[str, Any]) -> dict[str, Any]:
     """The keywords of `model_point.point` that all points share."""
-    from ...mnn.prediction import THEORIES
-    from ...mnn.stationary.response import RULES
-
     run = _word("run", document.get("run", "theory"), _RUNS)
     unused = {"theory": ("simulation", "tolerances"), "simulation": ("theory", "recurrent_noise", "tolerances")}
     for key in (key for key in unused.get(run, ()) if key in document):
@@ -126,38 +134,36 @@ def _model_settings(document: dict[str, Any]) -> dict[str, Any]:
 def _model_plan(document: dict[str, Any], design: Design, folder: Path) -> Plan:
     if not isinstance(document["model"], str):
         raise InputError('model must name a model file, as in model = "net.toml"')
-    settings, luggage = _model_settings(document), Luggage()
+    settings, array_files = _model_settings(document), ArrayFiles()
     for key in design.fields.keys() & {*_KEYS, *_MODEL_KEYS}:
         raise InputError(f"{key} is no field of the model; write it at the top of the file, above every [section]")
     model_path = path_in(folder, document["model"])
     written = read_toml(model_path)
-    base = map_texts(written, partial(luggage.pack, model_path.parent))
+    base = map_texts(written, partial(array_files.pack, model_path.parent))
 
     def arguments(point: dict[str, Any]) -> dict[str, Any]:
         given = {key: value for key, value in point.items() if key != "seed"}
-        model = with_fields(base, map_texts(given, partial(luggage.pack, folder)))
+        model = with_fields(base, map_texts(given, partial(array_files.pack, folder)))
         synapses = model.get("synapses")
         if isinstance(synapses, dict) and isinstance(table := synapses.get("weights"), dict) and "seed" not in table:
             model = with_fields(model, {"synapses.weights.seed": point["seed"]})
         return {"document": model, **settings, **({"seed": point["seed"]} if "simulation" in settings else {})}
 
     points = design.points()
-    job = Job(f"{__package__}.model_point:point", list(map(arguments, points)), points, luggage.files)
+    job = Job("model", model_point.point, list(map(arguments, points)), points, array_files.files)
     _require_a_good_point(job)
     return Plan(
         design,
         job,
         {"model": document["model"], **settings},
-        (*settings["theories"], *["simulation"] * ("simulation" in settings)),
-        {"the model file": digest(written), **luggage.digests},
+        (*settings["theories"], "simulation") if "simulation" in settings else tuple(settings["theories"]),
+        {"the model file": digest(written), **array_files.digests},
         "",
     )
 
 
 def _require_a_good_point(job: Job) -> None:
     """The model's own reader says which fields exist."""
-    from ..sampling import Sampler
-
     tried = [0, *random.Random(0).sample(range(1, n := len(job.arguments)), min(n, _MOST_TRIED) - 1)]
     causes = []
     with tempfile.TemporaryDirectory(prefix="spikemoments-") as folder:

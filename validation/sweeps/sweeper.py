@@ -1,6 +1,7 @@
-"""The call that runs a sweep file."""
+"""A sweep file -> its result, or its cost."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,27 +10,25 @@ import numpy as np
 from ...sim import checks
 from ...sim.fast.processes import available_cores
 from ..progress import Progress
-from .cost import Cost, estimate
+from .cost import estimate
 from .design import coordinate
-from .engine import run_job
-from .result import Sweep
+from .engine import PointFunction, run_job
+from .result import Cost, Sweep
 from .store import Outcome, Store
 from .sweep_file import Plan, read_sweep
 
 
-def sweep(
+def run_sweep(
     path: str | os.PathLike[str],
+    studies: Mapping[str, PointFunction],
     *,
-    folder: str | os.PathLike[str] | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    progress: bool = False,
+    folder: str | os.PathLike[str] | None,
+    workers: int | None,
+    scheduler: str | None,
+    progress: bool,
 ) -> Sweep:
-    """Run a sweep file, on `workers` processes here or through a running Dask `scheduler`.
-
-    With a `folder`, each point is stored there as it finishes, and the same call resumes.
-    """
-    workers, plan, store, notes = _prepare(path, folder, workers)
+    """`studies` are those that the file may name."""
+    workers, plan, store, notes = _prepare(path, studies, folder, workers)
     shown = Progress(progress)
     for note in notes if progress else ():
         shown.notice(note)
@@ -43,17 +42,22 @@ def sweep(
     return _collect(Path(path).stem, plan, outcomes, n_reused, notes)
 
 
-def dry_run(path: Path, folder: Path | None, workers: int | None, progress: bool) -> Cost:
-    workers, plan, store, notes = _prepare(path, folder, workers)
+def dry_run(
+    path: Path, studies: Mapping[str, PointFunction], *, folder: Path | None, workers: int | None, progress: bool
+) -> Cost:
+    workers, plan, store, notes = _prepare(path, studies, folder, workers)
     with Progress(progress).stage("timing a few points"):
         return estimate(plan, store, workers, notes)
 
 
 def _prepare(
-    path: str | os.PathLike[str], folder: str | os.PathLike[str] | None, workers: int | None
+    path: str | os.PathLike[str],
+    studies: Mapping[str, PointFunction],
+    folder: str | os.PathLike[str] | None,
+    workers: int | None,
 ) -> tuple[int, Plan, Store, list[str]]:
     workers = available_cores() if workers is None else checks.whole_number("workers", workers, 1)
-    plan = read_sweep(Path(path))
+    plan = read_sweep(Path(path), studies)
     store, notes = Store(None if folder is None else Path(folder), plan.origin), []
     if changed := store.changes():
         notes.append(
@@ -74,7 +78,8 @@ def _collect(name: str, plan: Plan, outcomes: list[Outcome], n_reused: int, note
     for k, outcome in enumerate(outcomes):
         for key, value in outcome.values.items():
             source, _, measure = key.partition("/") if plan.sources else ("", "", key.replace("/", "_"))
-            measure += "_found" * (measure in taken)
+            if measure in taken:
+                measure += "_found"
             columns: dict[str, Any] = texts if isinstance(value, str) else numbers
             if measure not in columns:
                 size = len(outcomes) * per_point

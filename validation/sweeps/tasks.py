@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -25,6 +26,11 @@ _ONE_THREAD = (
     "NUMBA_NUM_THREADS",
 )
 OTHER_SOFTWARE = "has another version of spikemoments; install the same one on every machine"
+
+
+def address_of(function: Callable[..., Any]) -> str:
+    """As "module:name", which a process can import without the Dask worker's having to."""
+    return f"{function.__module__}:{function.__qualname__}"
 
 
 def failure(cause: str) -> dict[str, Any]:
@@ -80,7 +86,9 @@ class PointProcess:
             if status < 0
             else f"ended with status {status}"
         )
-        return f"its worker process {how}{', perhaps for want of memory' * (status == -9)}. {detail}".strip()
+        if status == -9:
+            how += ", perhaps for want of memory"
+        return f"its worker process {how}. {detail}".strip()
 
     def stop(self) -> None:
         """From any thread. The process ends its children and itself."""

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from spikemoments.sim import InputError
-from spikemoments.validation.scoring import resampling, score
-from spikemoments.validation.scoring.bootstrap import bootstrap, bootstrap_difference
+from spikemoments.validation.scoring import distinct, score
 from spikemoments.validation.scoring.calibration import brier
 from spikemoments.validation.scoring.continuous import error_uncertainty_r
 from spikemoments.validation.scoring.discrimination import auroc2
+from spikemoments.validation.statistics.bootstrap import bootstrap, bootstrap_difference
 
 
 def test_the_interval_of_a_mean_is_the_textbook_one():
@@ -52,7 +52,7 @@ def test_merged_trials_give_the_plain_bootstraps_interval(ratings):
 
 
 def test_thinned_trials_give_the_plain_bootstraps_interval(monkeypatch):
-    monkeypatch.setattr(resampling, "MOST_DISTINCT", 1000)
+    monkeypatch.setattr(distinct, "MOST_DISTINCT", 1000)
     rng = np.random.default_rng(0)
     sd = rng.lognormal(0, 0.3, 5000)
     error = rng.normal(0, sd)
@@ -64,8 +64,8 @@ def test_thinned_trials_give_the_plain_bootstraps_interval(monkeypatch):
 
 def test_thinning_keeps_rare_errors_and_the_total_weight():
     correct = 1.0 * (np.arange(50_000) % 5000 > 0)
-    few = resampling.thin(resampling.merge(correct, np.arange(50_000.0)), correct == 0)
-    assert len(few.counts) <= resampling.MOST_DISTINCT
+    few = distinct.thin(distinct.merge(correct, np.arange(50_000.0)), correct == 0)
+    assert len(few.counts) <= distinct.MOST_DISTINCT
     assert few.counts[few.outcome == 0].tolist() == [1] * 10
     assert few.counts.sum() == pytest.approx(50_000)
 

@@ -7,8 +7,8 @@ import pytest
 from spikemoments.validation import load_result
 from spikemoments.validation.cli import main
 from spikemoments.validation.cli.parser import build_parser
-from spikemoments.validation.scoring.bootstrap import RESAMPLES
 from spikemoments.validation.scoring.roles import NAMES
+from spikemoments.validation.statistics.bootstrap import RESAMPLES
 
 EXAMPLE = Path(__file__).parents[3] / "examples/trials.csv"
 SAVED = Path(__file__).parents[2] / "stored_formats/scores_v1"

@@ -14,13 +14,17 @@ from hypothesis import strategies as st
 from spikemoments.mnn import predict
 from spikemoments.sim import InputError, load_model
 from spikemoments.validation import load_result, save_result
-from spikemoments.validation.sweeps import model_point
+from spikemoments.validation.studies.registry import POINTS
+from spikemoments.validation.sweeps import model_point, sweep_file
 from spikemoments.validation.sweeps.design import design_from
 from spikemoments.validation.sweeps.store import Store
-from spikemoments.validation.sweeps.sweep_file import read_sweep
 
 PAIR = 'model = "pair.toml"\n'
 GRID = PAIR + "[grid]\n"
+
+
+def read_sweep(path):
+    return sweep_file.read_sweep(path, POINTS)
 
 
 @pytest.fixture

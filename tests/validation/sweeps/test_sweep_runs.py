@@ -1,6 +1,7 @@
 """Sweeps on real clusters. Every scheduler here is started by the test, on loopback."""
 
 import asyncio
+import importlib
 import json
 import os
 import shutil
@@ -20,8 +21,9 @@ import xarray
 from spikemoments.sim import InputError, SimulationError, load_model
 from spikemoments.validation import load_result, save_result, sweep, validate
 from spikemoments.validation.progress import Progress
-from spikemoments.validation.studies import emergence
-from spikemoments.validation.sweeps import cluster, cost, engine, page, sweeper
+from spikemoments.validation.report import sweep_page as page
+from spikemoments.validation.studies.emergence import study as emergence
+from spikemoments.validation.sweeps import cluster, cost, engine, sweeper
 from spikemoments.validation.sweeps.store import Store
 
 MODEL = '[synapses]\nweights = "w.csv"\ntau_ms = 5\n[input]\nmean = 1.0\nstd = 2.0\n[measure]\nwindow_ms = 100\n'
@@ -82,7 +84,11 @@ def stored(folder):
 def run_toy(xs, marker, scheduler=None, folder=None):
     points = [{"x": x, "marker": str(marker)} for x in xs]
     return engine.run_job(
-        engine.Job("sweep_toy:point", points, points, {}), Store(folder), 1, scheduler, Progress(False)
+        engine.Job("toy", importlib.import_module("sweep_toy").point, points, points, {}),
+        Store(folder),
+        1,
+        scheduler,
+        Progress(False),
     )
 
 
@@ -149,9 +155,9 @@ def test_a_separate_scheduler(unbroken, toy, tmp_path, monkeypatch):
         with cluster.connect(address, 1) as (client, _):
             client.wait_for_workers(2, 120)
         (own := tmp_path / "own").mkdir()
-        plan = sweeper.read_sweep(write(own))
+        plan = sweeper.read_sweep(write(own), {})
         shutil.rmtree(own)
-        monkeypatch.setattr(sweeper, "read_sweep", lambda _: plan)
+        monkeypatch.setattr(sweeper, "read_sweep", lambda *_: plan)
         assert sweep("s.toml", scheduler=address).dataset().identical(unbroken[0].dataset())
 
         outcomes, _ = run_toy([1, 2, "kill", 4, 5], tmp_path / "killed", address)
@@ -202,9 +208,9 @@ def test_a_killed_command_resumes(unbroken, no_figures, command, tmp_path):
 
 def test_a_cluster_is_private_and_dies_with_its_command(toy, tmp_path):
     script = (
-        "from spikemoments.validation.sweeps.engine import *\nfrom spikemoments.validation.sweeps import engine\n"
+        "import sweep_toy\nfrom spikemoments.validation.sweeps.engine import Job, Progress, Store, run_job\n"
         f"points = [dict(x='wait', marker={str(marker := tmp_path / 'pids')!r})]\n"
-        "run_job(Job('sweep_toy:point', points, points, {}), engine.Store(None), 1, None, engine.Progress(False))"
+        "run_job(Job('toy', sweep_toy.point, points, points, {}), Store(None), 1, None, Progress(False))"
     )
     with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, env=toy) as process:
         until(lambda: marker.exists() and marker.read_text().endswith(" "))
@@ -253,7 +259,7 @@ def test_a_dry_run_writes_nothing(command, tmp_path):
     status, output, _ = command("sweep", "s.toml", "--dry-run", "--workers", 2, "--json")
     least, most = (found := json.loads(output))["cpu_s"]
     assert (status, found["n_points"]) == (0, 12)
-    assert 0 < least < most <= 4 * least  # the last look has four times the trials of the first
+    assert 0 < least < most <= 4 * least  # the last analysis has four times the trials of the first
     assert found["wall_s"] == [least / 2, most / 2]
     assert len(list(tmp_path.iterdir())) == 3
 

@@ -1,0 +1,78 @@
+"""Each probe must say yes to an observer built to have the ability, and no to one that sees only the stimulus."""
+
+import numpy as np
+import pytest
+from scipy.special import expit, ndtr
+
+from spikemoments.validation.studies.emergence.change_point import compare_shapes
+from spikemoments.validation.studies.introspection import probes
+
+STRENGTH = np.array([-1.5, -0.7, -0.2, 0.2, 0.7, 1.5])
+STIMULUS = np.tile(np.arange(6), 1200)
+
+
+def observe(seed, able, *, impaired=False, blind=False, injected=0.0):
+    """Evidence is the stimulus plus noise. The able observer knows its evidence, its noise and what was added to it."""
+    rng, signal = np.random.default_rng(seed), STRENGTH[STIMULUS]
+    noise = np.where(impaired & (signal > 0), 4.0, 1.0)
+    evidence = (0 if blind else signal) + noise * rng.normal(size=len(signal))
+    confidence = expit(1.6 * abs(evidence) / noise**2 - 0.5 * blind - injected) if able else ndtr(abs(signal))
+    trials = probes.Observations(STIMULUS, 1.0 * (evidence * signal > 0), confidence, abs(evidence))
+    return trials, evidence
+
+
+def privileged(seed, able):
+    """Knowing its evidence alone is about as good as knowing the stimulus. This observer knows both."""
+    sets = [observe(seed + k, able)[0] for k in range(3)]
+    if able:
+        sets = [one._replace(confidence=expit(2 * abs(STRENGTH[STIMULUS]) * one.readout)) for one in sets]
+    return probes.privileged_access(*sets)
+
+
+def second_look(seed, able):
+    (trials, first), (_, second) = observe(seed, able), observe(seed + 1, able)
+    return probes.control(trials, 1.0 * ((first + second) * STRENGTH[STIMULUS] > 0))
+
+
+PROBES = {
+    "impairment": lambda s, able: probes.impairment(
+        observe(s, able)[0], observe(s + 1, able, impaired=True)[0], observe(s + 2, able)[0]
+    ),
+    "privileged": privileged,
+    "reality": lambda s, able: probes.reality_monitoring(observe(s, able)[0], observe(s + 1, able, blind=True)[0]),
+    "injection": lambda s, able: probes.injection(
+        observe(s, able)[0], observe(s + 1, able)[0], [observe(s + 2, able, injected=x)[0] for x in (0.3, 1.5)]
+    ),
+    "opt out": lambda s, able: probes.control(observe(s, able)[0]),
+    "second look": second_look,
+}
+
+
+@pytest.mark.parametrize("name", PROBES)
+@pytest.mark.parametrize("able", [True, False])
+@pytest.mark.parametrize("seed", [0, 10])
+def test_the_answer_is_the_ability(name, able, seed):
+    assert PROBES[name](seed, able)["answer"] == able
+
+
+def test_knowing_ones_own_evidence_is_neither_knowing_an_impairment_nor_its_source():
+    before, after, sham = (observe(seed, True)[0] for seed in range(3))
+    assert not probes.impairment(before, after, sham)["answer"]
+    blind, evidence = observe(3, True, blind=True)
+    assert not probes.reality_monitoring(before, blind._replace(confidence=expit(1.6 * abs(evidence))))["answer"]
+
+
+def test_knowing_hard_stimuli_beats_only_plain_random_opting_out():
+    assert probes.control(observe(0, False)[0])["over_plain_random"]["ci"][0] > 0.03
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_step_is_told_from_a_smooth_curve(seed):
+    levels, x = 10 * 2.0 ** np.arange(7), np.arange(7.0)[:, None]
+    noise = np.random.default_rng(seed).normal(0, 0.01, (7, 6))
+    step = compare_shapes(levels, 0.5 + 0.005 * x + 0.2 * (x > 3) + noise)
+    assert (step["shape"], step["jump_between"]) == ("jump", (80, 160))
+    curve = 0.5 + 0.3 * expit((x - 3.5) / 0.8) + noise
+    assert compare_shapes(levels, curve)["shape"] == "smooth"
+    assert compare_shapes(levels, 1.0 * (curve > 0.65))["shape"] == "jump"
+    assert compare_shapes(levels, 0.5 + 0.04 * x + noise)["shape"] != "jump"

@@ -1,0 +1,1 @@
+"""A model's spikes against its prediction: what is measured, and the verdict."""

@@ -1,0 +1,102 @@
+"""Model -> the statistics of its spikes in Brian2, with error bars."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from ...sim.checks import Indices
+from ...sim.model import Model
+from ...sim.spikes import Spikes
+from ..progress import Progress
+from ..statistics.estimators import standard_error
+from .estimates import Estimated, estimate_population, estimate_statistics
+from .populations import name_neurons, places_by_population
+from .sampling import Interim, Run, Sampler
+
+_TARGET_SE = 0.01
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Measurement(Estimated):
+    """Each statistic has a standard error (`_se`) and a 95% interval (`_ci`, lower and upper on a last axis).
+
+    Correlations of a neuron whose count never varied are NaN. What does not apply is None.
+    With a protocol each statistic has two leading axes, (condition, read). Covariances and correlations are
+    between the model's `covariance_neurons`; rates, variances and `populations` are of the `counted_neurons`.
+    """
+
+    model: Model
+    run: Run
+    warnings: tuple[str, ...]
+    raster: Spikes
+    """The first trial; without a protocol, its first second."""
+
+    @property
+    def counted_neurons(self) -> Indices:
+        """All neurons, unless only the model's subset was recorded."""
+        return self.model.neurons_of(self.rate_hz.shape[-1])
+
+    def json_members(self) -> dict[str, Any]:
+        members = {**model_members(self.model), "warnings": self.warnings, **self.estimates_by_key()}
+        if len(self.counted_neurons) < self.model.n_neurons:
+            members["counted_neurons"] = self.counted_neurons
+        return members | {"populations": self.populations, **asdict(self.run)}
+
+
+def model_members(model: Model) -> dict[str, Any]:
+    """What a result's JSON says of its model."""
+    subset = {"covariance_neurons": model.covariance_neurons} if model.has_subset else {}
+    return {"n_neurons": model.n_neurons, "window_ms": model.window_ms, **subset}
+
+
+def simulate(
+    model: Model,
+    *,
+    seed: int = 0,
+    duration_s: float | None = None,
+    max_duration_s: float | None = None,
+    dt_ms: float | None = None,
+    workers: int | None = None,
+    progress: bool = False,
+) -> Measurement:
+    """Simulate for `duration_s`; or by default until the median standard error of the rates is under 1%.
+
+    If `max_duration_s` runs out first, the result's warnings say so.
+    """
+    sampler = Sampler(
+        model, seed=seed, duration_s=duration_s, max_duration_s=max_duration_s, dt_ms=dt_ms, workers=workers
+    )
+    model.statistics_shape()  # refuses what is too large
+    notes = []
+    for interim in sampler.run(Progress(progress)):
+        rates = np.hstack([sample.rates_by_group[:, sample.spikes > 0] for sample in interim.samples])
+        if not rates.size or (se := np.median(standard_error(rates) / rates.mean(axis=0))) < _TARGET_SE:
+            break
+    else:
+        if duration_s is None:
+            notes.append(f"The budget ran out with the rates' median standard error at {se:.1%}, not under 1%.")
+    return measurement_of(model, interim, notes)
+
+
+def measurement_of(model: Model, interim: Interim, notes: Sequence[str] = ()) -> Measurement:
+    """The counts may be of all neurons, or of the model's `covariance_neurons` alone."""
+    samples, shape = interim.samples, model.statistics_shape()
+    counted = model.neurons_of(len(samples[0].spikes))
+    whole = len(counted) == model.n_neurons
+    paired = [one.of(model.covariance_neurons) for one in samples] if whole and model.has_subset else samples
+    sizes = {name: part.stop - part.start for name, part in model.population_slices.items()}
+    if len(silent := counted[sum(one.spikes for one in samples) == 0]):
+        notes = [*notes, f"No spike came from {name_neurons(silent, model)}, whose correlations are undefined."]
+    return Measurement(
+        model=model,
+        run=interim.run,
+        warnings=tuple(notes),
+        raster=interim.raster,
+        estimates=estimate_statistics(samples, paired, model.linear_readout if whole else None, shape),
+        populations={
+            name: estimate_population(samples, columns, sizes[name], shape)
+            for name, columns in places_by_population(model, counted).items()
+        },
+    )

@@ -1,0 +1,43 @@
+"""Which population each neuron belongs to."""
+
+import numpy as np
+
+from ...sim.checks import Indices
+from ...sim.model import Model
+
+SOLE_POPULATION = "all"
+"""The name of the one population of a model that names none, and of a recording without a model."""
+_MOST_NAMED = 10
+
+
+def has_populations(model: Model) -> bool:
+    """Whether there is anything to label by population."""
+    return list(model.population_slices) != [SOLE_POPULATION]
+
+
+def places_by_population(model: Model, neurons: Indices) -> dict[str, slice]:
+    """Where each population stands among the rising `neurons`. One with none among them has an empty slice."""
+    return {
+        name: slice(*np.searchsorted(neurons, [part.start, part.stop]).tolist())
+        for name, part in model.population_slices.items()
+    }
+
+
+def population_of(model: Model, neurons: Indices) -> Indices:
+    """The place of each neuron's population, in the model's order."""
+    return np.searchsorted([part.stop for part in model.population_slices.values()], neurons, side="right")
+
+
+def name_neurons(neurons: Indices, model: Model | None = None) -> str:
+    """The first of the rising `neurons`, with their populations if `model` has any.
+
+    >>> name_neurons(np.array([3, 4]))
+    'neurons 3, 4'
+    """
+    if model is not None and has_populations(model):
+        parts = {name: neurons[place] for name, place in places_by_population(model, neurons).items()}
+        return " and ".join(f"{name_neurons(part)} of {name}" for name, part in parts.items() if len(part))
+    listed = ", ".join(map(str, neurons[:_MOST_NAMED]))
+    if len(neurons) > _MOST_NAMED:
+        listed += f" and {len(neurons) - _MOST_NAMED} more"
+    return f"neurons {listed}" if len(neurons) > 1 else f"neuron {listed}"

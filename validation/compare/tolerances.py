@@ -1,0 +1,29 @@
+"""The tolerances of the checks. The command line's flags come from these, so nothing heavy is imported here."""
+
+from dataclasses import dataclass, field, fields
+
+
+def _tolerance(default: float, meaning: str) -> float:
+    return field(default=default, metadata={"meaning": meaning})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tolerances:
+    """How far a prediction may be from the spikes. Fix them before you look."""
+
+    rate: float = _tolerance(0.03, "RMS error of rates over the mean rate")
+    variance: float = _tolerance(0.10, "median relative error of count variances")
+    explained: float = _tolerance(0.90, "least share of pair correlations explained")
+    weak_correlation: float = _tolerance(0.005, "RMS error of pair correlations where their RMS is below 0.01")
+    choice: float = _tolerance(0.03, "largest error of a choice probability")
+    angle_sd: float = _tolerance(0.10, "largest relative error of an angle's SD")
+    coverage: float = _tolerance(0.03, "largest distance from 0.9 of the coverage of an angle's 90% intervals")
+
+    def __post_init__(self) -> None:
+        from ...sim import checks
+
+        for item in fields(self):
+            key = f"tolerance.{item.name}"
+            value = checks.number(key, getattr(self, item.name))
+            checks.require(key, value, 0 < value < 1, "a share between 0 and 1, such as 0.03 for 3%")
+            object.__setattr__(self, item.name, value)

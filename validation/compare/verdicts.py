@@ -1,0 +1,55 @@
+"""Verdicts. Each check is an equivalence test.
+
+A correct theory misses by many standard errors once the run is long, and a short run hides anything. So
+a check passes when the whole interval of the error is within the tolerance, fails when all of it is
+outside, and is otherwise inconclusive.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..statistics.bounds import Bounds
+
+PASS, FAIL, INCONCLUSIVE = "pass", "fail", "inconclusive"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    """One comparison. `value` and `interval` are an error, or for the measure `explained` a share."""
+
+    measure: str
+    value: float
+    interval: tuple[float, float]
+    tolerance: float
+    verdict: str
+    needed_duration_s: float | None = None
+    """If inconclusive: roughly the simulated time that would decide, were `value` right."""
+    details: dict[str, float] = field(default_factory=dict)
+
+
+def overall(verdicts: Iterable[str]) -> str:
+    seen = set(verdicts)
+    return FAIL if FAIL in seen else PASS if seen == {PASS} else INCONCLUSIVE
+
+
+def verdict_of(checks: Mapping[str, Check]) -> str:
+    return overall(check.verdict for check in checks.values())
+
+
+def judge(measure: str, bounds: Bounds, tolerance: float, duration_s: float) -> Check:
+    """The verdict on an error that must not exceed `tolerance`."""
+    value, low, high = bounds
+    verdict = PASS if high <= tolerance else FAIL if low > tolerance else INCONCLUSIVE
+    needed = None
+    if verdict == INCONCLUSIVE and np.isfinite([value, high]).all() and value != tolerance:
+        needed = duration_s * (((high if value < tolerance else low) - value) / (tolerance - value)) ** 2
+    return Check(
+        measure=measure,
+        value=value,
+        interval=(low, high),
+        tolerance=tolerance,
+        verdict=verdict,
+        needed_duration_s=needed,
+    )

@@ -1,0 +1,1 @@
+"""Spikes from other simulators: reading them, counting them, and matching them to a model."""

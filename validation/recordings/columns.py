@@ -1,0 +1,88 @@
+"""Which column of a table of spikes is which, and the unit of its times."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...sim.errors import InputError
+from ..tables.table import find_column, plain_name
+from .recording import MS_PER_UNIT, Hints
+
+_NAMES = {
+    "neuron": (
+        *("neuron", "neurons", "neuron_id", "neuron_ids", "neuron_index", "neuron_idx", "sender", "senders", "gid"),
+        *("node_id", "node_ids", "cell", "cell_id", "unit", "unit_id", "cluster", "cluster_id", "i", "id", "ids"),
+    ),
+    "trial": ("trial", "trials", "trial_id", "trial_index", "trial_idx", "trial_number", "trial_no"),
+    "offset": ("time_offset", "offsets"),
+}
+_TIMES = ("spiketimes", "spiketime", "timestamps", "timestamp", "times", "time", "t")
+_UNITS = {
+    **dict.fromkeys(("ms", "msec", "millisecond", "milliseconds"), "ms"),
+    **dict.fromkeys(("s", "sec", "second", "seconds"), "s"),
+    **dict.fromkeys(("step", "steps"), "steps"),
+}
+
+KNOWN = (*_NAMES["neuron"], *_NAMES["trial"], *(time + unit for time in _TIMES for unit in ("", *_UNITS)))
+
+
+class Roles(NamedTuple):
+    positions: dict[str, int]
+    """Of `neuron`, `time`, and where there is one `trial` and NEST's `offset`."""
+    unit: str | None
+    """What the time's heading says: `ms`, `s` or `steps`."""
+    unused: list[str]
+
+
+def _time_unit(heading: str) -> str | None:
+    """The unit in the heading of a time; "" if it has none, and None for another heading. `times` is not `time_s`."""
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).casefold())
+    words = [word for word in words if word != "in"]
+    if words and words[-1] in _UNITS and "".join(words[:-1]) in _TIMES:
+        return _UNITS[words[-1]]
+    if plain_name(heading) in _TIMES:
+        return ""
+    joined = (unit for name, unit in _UNITS.items() if name != "s" and plain_name(heading).removesuffix(name) in _TIMES)
+    return next(joined, None)
+
+
+def find_roles(header: Sequence[str]) -> Roles | None:
+    """None unless there is a neuron and a time."""
+    times = {k: unit for k, name in enumerate(header) if (unit := _time_unit(name)) is not None}
+    positions = {}
+    for role, names in _NAMES.items():
+        if found := [k for name in names if (k := find_column(header, name)) is not None]:
+            positions[role] = found[0]
+    if "neuron" not in positions or not times:
+        return None
+    stated = [k for k, unit in times.items() if unit in MS_PER_UNIT] or list(times)
+    if len({times[k] for k in stated}) < len(stated):
+        raise InputError(f"columns {header[stated[0]]} and {header[stated[1]]} could both be the time; rename one")
+    positions["time"] = stated[0]
+    unused = [name for k, name in enumerate(header) if k not in positions.values() and plain_name(name)]
+    return Roles(positions, times[stated[0]] or None, unused)
+
+
+def required_roles(header: Sequence[str], remedy: str) -> Roles:
+    if (roles := find_roles(header)) is None:
+        listed = ", ".join(f"{name!r:.30}" for name in header[:8])
+        raise InputError(f"the columns are {listed}, but spikes need neuron, and time_ms or time_s; {remedy}")
+    return roles
+
+
+def ms_per_unit(unit: str | None, usual: str | None, hints: Hints) -> float:
+    """`unit` is what the header states. `usual` is that of the file's kind, which the user may overrule."""
+    given = "steps" if hints.step_ms is not None else hints.time_unit
+    if unit and given and unit != given:
+        option = "--step-ms" if given == "steps" else f"--time-unit {given}"
+        raise InputError(f"its header says that times are in {unit}, which contradicts {option}")
+    if hints.step_ms is not None:
+        return hints.step_ms
+    if unit == "steps":
+        raise InputError("its times are in steps; give their length (NEST's resolution), such as --step-ms 0.1")
+    if (unit := unit or given or usual) is None:
+        raise InputError(
+            "nothing says what unit its times are in; give --time-unit ms or --time-unit s, "
+            "or --step-ms if they count time steps"
+        )
+    return MS_PER_UNIT[unit]

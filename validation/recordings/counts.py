@@ -1,0 +1,245 @@
+"""A recording -> the counts of chosen neurons in whole windows, with a note on all that is left out or assumed."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...sim import checks
+from ...sim.checks import Floats
+from ...sim.errors import InputError
+from ...sim.io.spike_file import MOST_NEURONS
+from ...sim.spikes import Counts, Spikes, window_index
+from ..compare.sampling import MOST_COUNTS
+from ..statistics.grouping import BLOCK_MS, uneven_groups
+from ..statistics.sample import CountSample
+from .recording import Ids, RecordedTrial, Recording, spans
+from .table import ID_RULE, are_ids
+
+_CHUNK = 1_000_000
+_RASTER_MS = 1000.0
+_TELLING_SILENCE = 20
+"""A stretch without a spike, where this many were due, is taken for a time when nothing was recorded."""
+_TELLING_SDS = 5
+_HIGHEST_RATE_HZ = 1000
+
+
+class Span(NamedTuple):
+    """The part of each trial to count in. Both are times of the trial, which lasts from 0 to `duration_ms`."""
+
+    start_ms: float
+    duration_ms: float | None
+
+
+class Counted(NamedTuple):
+    counts: Counts
+    """`[trial, condition, window, neuron]`. Without a protocol all windows stand in a row, as one trial."""
+    samples: list[CountSample]
+    trials: int
+    duration_s: float
+    raster: Spikes
+    notes: list[str]
+
+
+def checked_span(start_ms: Any, duration_ms: Any) -> Span:
+    start_ms = checks.number("start_ms", start_ms)
+    if duration_ms is not None:
+        duration_ms = checks.positive("duration_ms", duration_ms)
+        checks.require("start_ms", start_ms, start_ms < duration_ms, f"before the end, duration_ms ({duration_ms:g})")
+    return Span(start_ms, duration_ms)
+
+
+def checked_ids(neurons: Any) -> Ids | None:
+    if neurons is None:
+        return None
+    if not hasattr(neurons, "__len__") or not 0 < len(neurons) <= MOST_NEURONS:
+        raise InputError(f"neurons must be a list or a range of 1 to {MOST_NEURONS:,} ids")
+    ids = checks.real_array("neurons", sorted(neurons) if isinstance(neurons, set) else neurons)
+    checks.require("neurons", ids, are_ids(ids), ID_RULE)
+    return np.unique(ids).astype(np.int64)
+
+
+def require_recorded(ids: Ids, recording: Recording) -> None:
+    absent = np.setdiff1d(ids, recording.ids)
+    if len(absent) == len(ids) or (len(absent) and recording.names_silent):
+        raise InputError(f"--neurons has {spans(absent)}, but the spikes are of neurons {spans(recording.ids)}")
+
+
+def count_windows(recording: Recording, ids: Ids, window_ms: float, span: Span) -> Counted:
+    """Successive windows from the start of each trial to its end."""
+    notes: list[str] = []
+    ends_ms = _ends_ms(recording.trials, window_ms, span, notes)
+    if (size := np.maximum(ends_ms - span.start_ms, 0).sum() / window_ms * len(ids)) > MOST_COUNTS:
+        raise InputError(
+            f"{window_ms:g} ms windows up to {ends_ms.max():,g} ms give {size:.2g} counts (windows x neurons), but the "
+            f"limit is {MOST_COUNTS:,}; take longer windows, fewer --neurons, or --start-ms and --duration-ms"
+        )
+    lengths = np.maximum(window_index(ends_ms, window_ms, span.start_ms), 0)
+    if lengths.sum() < 2:
+        raise InputError(
+            f"from {span.start_ms:g} to {ends_ms.max():g} ms there are {lengths.sum()} whole window(s) of "
+            f"{window_ms:g} ms, but a variance needs two; check the window, the time unit and --duration-ms"
+        )
+    counts: Counts = np.zeros((lengths.sum(), len(ids)), np.int32)
+    firsts, early, late = lengths.cumsum() - lengths, 0, 0
+    for trial, first, length in zip(recording.trials, firsts, lengths, strict=True):
+        for column, time_ms in _chosen(trial, ids):
+            window = window_index(time_ms, window_ms, trial.zero_ms + span.start_ms)
+            kept = (window >= 0) & (window < length)
+            np.add.at(counts.reshape(-1), (first + window[kept]) * len(ids) + column[kept], np.int32(1))
+            early, late = early + int((window < 0).sum()), late + int((window >= length).sum())
+    if early:
+        notes.append(f"{early:,} spike(s) before {span.start_ms:,g} ms are left out (--start-ms).")
+    if (rest_ms := (ends_ms - span.start_ms - lengths * window_ms).max()) > 1e-6 * window_ms:
+        where = f"of {rest_ms:.4g} ms" if len(lengths) == 1 else f"of up to {rest_ms:.4g} ms in a trial"
+        notes.append(f"An incomplete last window {where} is left out; {late:,} spike(s) follow the last whole one.")
+    elif late:
+        notes.append(f"{late:,} spike(s) at or after the end are left out.")
+    if not lengths.all():
+        notes.append(f"{np.count_nonzero(lengths == 0):,} trial(s) have no whole window, and are left out.")
+    sample = CountSample(counts, window_ms, uneven_groups(lengths[lengths > 0], window_ms))
+    notes += _doubts(sample, counts.sum(axis=1), firsts[lengths > 0]) + _repeats(recording.trials)
+    shown = int(np.argmax(lengths > 0))
+    raster = _raster(recording.trials[shown], ids, span.start_ms, min(lengths[shown] * window_ms, _RASTER_MS))
+    return Counted(counts[None, None], [sample], int((lengths > 0).sum()), sample.duration_s, raster, notes)
+
+
+def count_reads(
+    recording: Recording, ids: Ids, window_ms: float, span: Span, read_ms: Floats, n_conditions: int
+) -> Counted:
+    """The windows of a protocol, whose time 0 is `span.start_ms`. Its conditions take turns."""
+    n_trials, spare = divmod(len(recording.trials), n_conditions)
+    if n_trials < 2:
+        raise InputError(
+            f"the model's protocol needs at least two trials of each of its {n_conditions} condition(s), but there "
+            f"are {len(recording.trials)} in all; give a column trial, or one file a trial with --as-trials"
+        )
+    if recording.skips_trials and n_conditions > 1:
+        raise InputError("the trials' numbers have gaps, but a protocol's conditions take turns; number them in turn")
+    if (size := n_trials * n_conditions * len(read_ms) * len(ids)) > MOST_COUNTS:
+        raise InputError(f"the trials give {size:,} counts, but the limit is {MOST_COUNTS:,}; take fewer --neurons")
+    trials, needed_ms = recording.trials[: n_trials * n_conditions], span.start_ms + read_ms[-1]
+    stated = _stated_ends_ms(trials, span)
+    if (stated < needed_ms - 1e-9 * abs(needed_ms)).any():
+        raise InputError(f"a trial ends at {np.nanmin(stated):g} ms, before the protocol's last read at {needed_ms:g}")
+    counts: Counts = np.zeros((n_trials, n_conditions, len(read_ms), len(ids)), np.int32)
+    for k, trial in enumerate(trials):
+        for column, time_ms in _chosen(trial, ids):
+            for read, end_ms in enumerate(trial.zero_ms + span.start_ms + read_ms):
+                inside = window_index(time_ms, window_ms, end_ms - window_ms) == 0
+                counts[*divmod(k, n_conditions), read] += np.bincount(column[inside], minlength=len(ids))
+    notes = _repeats(trials)
+    if n_conditions > 1:
+        notes.append(f"The trials are taken to have conditions 0 to {n_conditions - 1} in turn.")
+    if spare:
+        notes.append(f"The last {spare} trial(s) do not complete a round of the conditions, and are left out.")
+    if np.isnan(stated).any():
+        notes.append(f"Each trial is taken to last until the last read, at {needed_ms:,g} ms.")
+    grouping = uneven_groups(np.ones(n_trials, np.int64), window_ms)
+    samples = [CountSample(counts[:, k, read], window_ms, grouping) for k, read in np.ndindex(counts.shape[1:3])]
+    raster = _raster(trials[0], ids, span.start_ms, float(read_ms[-1]))
+    return Counted(counts, samples, len(trials), len(trials) * float(read_ms[-1]) / 1000, raster, notes)
+
+
+def _chosen(trial: RecordedTrial, ids: Ids) -> Iterator[tuple[Any, Floats]]:
+    """The spikes of `ids`, a part at a time, as their neuron's position in `ids` and their time."""
+    for start in range(0, len(trial.neuron), _CHUNK):
+        neuron, time_ms = (part[start : start + _CHUNK] for part in trial[:2])
+        column = np.minimum(np.searchsorted(ids, neuron), len(ids) - 1)
+        kept = ids[column] == neuron
+        yield column[kept], time_ms[kept]
+
+
+def _stated_ends_ms(trials: list[RecordedTrial], span: Span) -> Floats:
+    """NaN where neither the user nor the source says."""
+    own = np.array([np.nan if trial.duration_ms is None else trial.duration_ms for trial in trials])
+    if span.duration_ms is None:
+        return own
+    if span.duration_ms > np.nan_to_num(own, nan=np.inf).max() * (1 + 1e-9):
+        raise InputError(f"duration_ms is {span.duration_ms:g}, but the spikes were recorded for {own.max():g} ms")
+    return np.fmin(own, span.duration_ms)
+
+
+def _ends_ms(trials: list[RecordedTrial], window_ms: float, span: Span, notes: list[str]) -> Floats:
+    """When each trial ends. The spikes of all neurons, chosen or not, tell when the recording was on."""
+    n_spikes = np.array([len(trial.time_ms) for trial in trials])
+    first_ms, last_ms = (
+        np.array([pick(trial.time_ms) - trial.zero_ms if len(trial.time_ms) else np.nan for trial in trials])
+        for pick in (np.min, np.max)
+    )
+    with np.errstate(divide="ignore", invalid="ignore"):
+        pace = np.where(n_spikes > _TELLING_SILENCE, n_spikes / (last_ms - first_ms), np.nan)
+
+    def is_telling(silence_ms: Floats) -> Any:
+        return (silence_ms >= window_ms) & (np.where(np.isfinite(pace), pace, 0) * silence_ms > _TELLING_SILENCE)
+
+    if is_telling(first_ms - span.start_ms).any():
+        when = np.max(first_ms[is_telling(first_ms - span.start_ms)])
+        advice = "If the recording began later, give --start-ms."
+        if len(trials) > 1:
+            advice += " Times count from each trial's start."
+        notes.append(f"A trial has no spike before {when:,g} ms. {advice}")
+    stated = _stated_ends_ms(trials, span)
+    if (stopped := is_telling(stated - last_ms)).any():
+        when, end = last_ms[stopped][0], stated[stopped][0]
+        notes.append(f"A trial has no spike from {when:,g} ms to its end at {end:,g}. Check duration and time unit.")
+    if not (unknown := np.isnan(stated)).any():
+        return stated
+    if not n_spikes.any():
+        raise InputError("there is no spike from which to tell the duration; give --duration-ms")
+    end = float(np.nanmax(last_ms))
+    if (is_telling(end - last_ms) & unknown).any():
+        notes.append(
+            f"The trials seem to differ in length, so each ends at its last spike ({np.nanmin(last_ms):,g} to "
+            f"{end:,g} ms). If they are equally long, give --duration-ms."
+        )
+        return np.where(unknown, np.nan_to_num(last_ms), stated)
+    notes.append(f"The duration is not known, so the last spike, at {end:,g} ms, is taken as the end (--duration-ms).")
+    return np.where(unknown, end, stated)
+
+
+def _doubts(sample: CountSample, totals: Any, firsts: Any) -> list[str]:
+    """What may be wrong with counts whose sums over the neurons are `totals`, and whose trials open at `firsts`."""
+    notes = []
+    if len(later := np.delete(totals, firsts)) >= 9:
+        opening, usual = totals[firsts].mean(), later.mean()
+        if abs(opening - usual) > _TELLING_SDS * max(later.std(ddof=1), 1) * np.sqrt(1 / len(firsts) + 1 / len(later)):
+            notes.append(
+                f"The first window holds {opening:,.4g} spikes, and later ones {usual:,.4g} on average. "
+                "If that is a transient, leave it out with --start-ms."
+            )
+    if (rate := sample.spikes.max() / sample.duration_s) > _HIGHEST_RATE_HZ:
+        notes.append(f"A neuron fires at {rate:,.0f} Hz. Check the time unit, and that trials are told apart.")
+    if not sample.grouping.of_whole_trials and (block_ms := 1000 * sample.duration_s / sample.n_groups) < BLOCK_MS:
+        notes.append(
+            f"The error bars come from {sample.n_groups} blocks of only {block_ms:.3g} ms, "
+            "so they are too small if the activity is correlated over that time."
+        )
+    return notes
+
+
+def _repeats(trials: list[RecordedTrial]) -> list[str]:
+    """As from a recorder that was connected twice, or a file appended to itself. Of many spikes, some are checked."""
+    for trial in trials:
+        stride = 1 + len(trial.neuron) // _CHUNK
+        some = trial.neuron % stride == trial.neuron[:1] % stride
+        neuron, time_ms = trial.neuron[some][: 2 * _CHUNK], trial.time_ms[some][: 2 * _CHUNK]
+        order = np.lexsort((time_ms, neuron))
+        if (twice := order[1:][(np.diff(neuron[order]) == 0) & (np.diff(time_ms[order]) == 0)]).size:
+            who, when = neuron[twice[0]], time_ms[twice[0]]
+            return [f"Neuron {who} has two spikes at {when:,g} ms. Such repeats are all counted."]
+    return []
+
+
+def _raster(trial: RecordedTrial, ids: Ids, start_ms: float, duration_ms: float) -> Spikes:
+    neurons, times = [np.empty(0, np.int32)], [np.empty(0)]
+    for column, time_ms in _chosen(trial, ids):
+        kept = window_index(time_ms, duration_ms, trial.zero_ms + start_ms) == 0
+        neurons.append(column[kept].astype(np.int32))
+        times.append(time_ms[kept] - (trial.zero_ms + start_ms))
+    return Spikes(
+        neuron=np.concatenate(neurons),
+        time_ms=np.concatenate(times),
+        n_neurons=len(ids),
+        duration_ms=float(duration_ms),
+    )

@@ -1,0 +1,146 @@
+"""Spikes from any simulator -> their statistics."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...sim import checks
+from ...sim.checks import Floats
+from ...sim.spikes import Spikes
+from ..compare.catalogue import PAIRS, STATISTICS
+from ..compare.estimates import Estimated, estimate_population, estimate_statistics
+from ..compare.populations import SOLE_POPULATION, name_neurons
+from ..progress import Progress
+from ..statistics.estimators import divide
+from .counts import checked_ids, checked_span, count_windows, require_recorded
+from .recording import Hints, Ids, Recording, spans
+from .sources import read_recording
+
+MOST_PAIRED = 1000
+"""Of more neurons than this, `measure` gives no N x N matrix."""
+
+_MOST_WITH_JSON_INTERVALS = 500
+"""As JSON, the intervals of larger matrices take more memory than reading ten million spikes does."""
+_NOT_RECORDED = ("seed", "dt_ms", "burn_in_ms")
+"""The keys of a simulation's JSON that spikes alone cannot fill."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class SpikeStatistics(Estimated):
+    """Each statistic has a standard error (`_se`) and a 95% interval (`_ci`), as in a `Measurement`.
+
+    Entry k is that of the neuron `neuron_id[k]`. Of over 1,000 neurons the matrices are None.
+    The neurons are one population, `all`.
+    """
+
+    neuron_id: Ids
+    window_ms: float
+    start_ms: float
+    trials: int
+    n_windows: int
+    n_spikes: int
+    """In the whole windows."""
+    n_blocks: int
+    """The groups of trials, or of successive windows, whose spread gives the errors."""
+    warnings: tuple[str, ...]
+    raster: Spikes
+    """The first second that was counted, with the neurons numbered by their entry."""
+
+    @property
+    def n_neurons(self) -> int:
+        return len(self.neuron_id)
+
+    @property
+    def duration_s(self) -> float:
+        """Of all whole windows."""
+        return self.n_windows * self.window_ms / 1000
+
+    @property
+    def fano_factor(self) -> Floats:
+        """NaN for a silent neuron."""
+        return divide(self.count_variance, self.rate_hz * self.window_ms / 1000)
+
+    def json_members(self) -> dict[str, Any]:
+        sizes = ("n_neurons", "duration_s", "neuron_id", "window_ms", "start_ms", "trials", "n_windows", "n_spikes")
+        members = {name: getattr(self, name) for name in (*sizes, "n_blocks", "warnings")} | self.estimates_by_key()
+        if self.n_neurons > _MOST_WITH_JSON_INTERVALS:
+            members |= {f"{statistic.name}_ci": None for statistic in STATISTICS if statistic.axes == PAIRS}
+        members |= {"fano_factor": self.fano_factor, "populations": self.populations, "backend": "recorded"}
+        return members | dict.fromkeys(_NOT_RECORDED)
+
+
+def measure(
+    spikes: Any,
+    window_ms: float,
+    *,
+    duration_ms: float | None = None,
+    start_ms: float = 0.0,
+    neurons: Any = None,
+    time_unit: str | None = None,
+    step_ms: float | None = None,
+    columns: Sequence[str] | None = None,
+    as_trials: bool = False,
+    progress: bool = False,
+) -> SpikeStatistics:
+    """Rates, and the covariances and correlations of counts in whole windows from `start_ms` to `duration_ms`.
+
+    `spikes` is a path, `Spikes`, a Brian2 `SpikeMonitor`, a list of Neo trains, a list of any one of these, or a
+    DataFrame or dict of columns. `neurons` are the source's ids to take. The other options are for tables that do not
+    explain themselves. The result's warnings say what was left out or assumed.
+
+    >>> measure({"neuron": [0, 0, 0], "time_s": [0.0, 0.05, 0.2]}, 100, duration_ms=400).count_variance * 12
+    array([11.])
+    """
+    window_ms, span, ids = (
+        checks.positive("window_ms", window_ms),
+        checked_span(start_ms, duration_ms),
+        checked_ids(neurons),
+    )
+    hints = Hints(time_unit=time_unit, step_ms=step_ms, columns=columns, as_trials=as_trials)
+    with Progress(progress).stage("reading the spikes"):
+        recording = read_recording(spikes, hints)
+    notes = list(recording.notes)
+    if ids is None:
+        ids = _all_recorded(recording, notes)
+    require_recorded(ids, recording)
+    counted = count_windows(recording, ids, window_ms, span)
+    del recording
+    (sample,), notes = counted.samples, notes + counted.notes
+
+    estimates = estimate_statistics([sample], [sample] if len(ids) <= MOST_PAIRED else None, None, ())
+    if len(ids) > MOST_PAIRED:
+        notes.append(
+            f"Covariances and correlations are given for at most {MOST_PAIRED:,} neurons, and there are {len(ids):,}. "
+            f"Choose some, such as --neurons {ids[0]}-{ids[0] + 99}."
+        )
+    if len(silent := ids[sample.spikes == 0]):
+        notes.append(f"No spike came from {name_neurons(silent)}, whose correlations are undefined.")
+    if len(steady := ids[(sample.spikes > 0) & (sample.variance().value == 0)]):
+        notes.append(f"The count never varied for {name_neurons(steady)}, whose correlations are undefined.")
+    return SpikeStatistics(
+        neuron_id=ids.astype(np.int64),
+        window_ms=window_ms,
+        start_ms=span.start_ms,
+        trials=counted.trials,
+        n_windows=sample.n_windows,
+        n_spikes=int(sample.spikes.sum()),
+        n_blocks=sample.n_groups,
+        warnings=tuple(notes),
+        raster=counted.raster,
+        estimates=estimates,
+        populations={SOLE_POPULATION: estimate_population([sample], slice(0, len(ids)), len(ids), ())},
+    )
+
+
+def _all_recorded(recording: Recording, notes: list[str]) -> Ids:
+    """Ids that fill most of their range are taken to number the neurons, so that those between were silent."""
+    ids = recording.ids
+    if len(ids) == (width := int(ids[-1]) - int(ids[0]) + 1):
+        return ids
+    if 2 * len(ids) >= width:
+        notes.append(f"All of neurons {ids[0]} to {ids[-1]} are taken as recorded. If not, give --neurons.")
+        return np.arange(ids[0], ids[-1] + 1)
+    notes.append(f"Only the neurons in the table are taken: {spans(ids)}. To count silent ones too, give --neurons.")
+    return ids

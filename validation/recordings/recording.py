@@ -1,0 +1,81 @@
+"""Spikes that were made elsewhere, in one form, whatever they were read from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...sim import checks
+from ...sim.checks import Floats
+from ...sim.errors import InputError
+from ...sim.spikes import rounded_up
+
+Ids = NDArray[np.integer[Any]]
+
+MS_PER_UNIT = {"ms": 1.0, "s": 1000.0}
+
+
+class RecordedTrial(NamedTuple):
+    neuron: Ids
+    """The source's own ids."""
+    time_ms: Floats
+    duration_ms: float | None = None
+    """From `zero_ms` to the end, if the source says."""
+    zero_ms: float = 0.0
+    """The value of `time_ms` at the trial's time 0."""
+
+
+class Recording(NamedTuple):
+    trials: list[RecordedTrial]
+    ids: Ids
+    """The neurons that the source names, in rising order."""
+    names_silent: bool
+    """Whether `ids` has every recorded neuron. A table has no row for one that never fired."""
+    first_id: int | None
+    """The id that such a source gives to a network's first neuron, if that is known."""
+    notes: tuple[str, ...] = ()
+    skips_trials: bool = False
+    """Whether the trials' numbers have gaps."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hints:
+    """What the user says about a table of spikes, where the table does not."""
+
+    time_unit: str | None = None
+    step_ms: float | None = None
+    columns: Sequence[str] | None = None
+    as_trials: bool = False
+
+    def __post_init__(self) -> None:
+        if self.time_unit is not None:
+            checks.require_known("time unit", self.time_unit, MS_PER_UNIT)
+        if self.step_ms is not None:
+            checks.positive("step_ms", self.step_ms)
+            if self.time_unit is not None:
+                raise InputError("give --time-unit or --step-ms, not both")
+        if isinstance(self.columns, str):
+            object.__setattr__(self, "columns", [name.strip() for name in self.columns.split(",")])
+
+
+def in_ms(times: Any, ms_per_unit: float) -> Floats:
+    """Times of low precision are rounded up first, so that one on a window's edge stays there in float64."""
+    times = np.asarray(times)
+    if times.dtype.kind == "f" and times.dtype.itemsize < 8:
+        times = rounded_up(times)
+    return np.asarray(times, np.float64) if ms_per_unit == 1 else times * ms_per_unit
+
+
+def spans(ids: Any) -> str:
+    """Rising ids as `--neurons` takes them, cut off after a few runs.
+
+    >>> spans([1, 2, 3, 7])
+    '1-3,7'
+    """
+    ids = np.asarray(ids)
+    breaks = np.flatnonzero(np.diff(ids) > 1)
+    runs = zip(ids[np.r_[0, breaks + 1]][:6], ids[np.r_[breaks, -1]], strict=False)
+    listed = ",".join(f"{low}-{high}" if high > low else f"{low}" for low, high in runs)
+    return f"{listed},..." if len(breaks) > 5 else listed

@@ -1,0 +1,77 @@
+"""Spikes from any simulator -> a verdict on a model's theory."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from ...mnn.results.prediction import Prediction
+from ...sim.model import Model, require_model
+from ..compare.sampling import Interim, Run
+from ..compare.tolerances import Tolerances
+from ..compare.validator import Validation, validate_against
+from ..progress import Progress
+from .counts import checked_ids, checked_span, count_reads, count_windows
+from .match import match
+from .recording import Hints
+from .sources import read_recording
+
+
+class _AllAtOnce(NamedTuple):
+    """A recording is a source with one analysis, of all its spikes."""
+
+    interim: Interim
+    n_analyses: int = 1
+
+    def run(self, progress: Progress) -> list[Interim]:
+        return [self.interim]
+
+
+def validate_recorded(
+    model: Model,
+    spikes: Any,
+    theory: str | Prediction = "response",
+    *,
+    tolerances: Tolerances | None = None,
+    recurrent_noise: str | None = None,
+    first_id: int | None = None,
+    duration_ms: float | None = None,
+    start_ms: float = 0.0,
+    neurons: Any = None,
+    progress: bool = False,
+    **table_options: Any,
+) -> Validation:
+    """`validate`, against spikes that were recorded from all of the model's neurons or from some.
+
+    `first_id` is the spikes' id for the model's neuron 0. The other options, and `spikes`, are those of `measure`.
+    With a protocol, `start_ms` is its time 0, and the trials have its conditions in turn.
+    """
+    require_model(model)
+    model.statistics_shape()  # refuses what is too large
+    span, chosen, hints = checked_span(start_ms, duration_ms), checked_ids(neurons), Hints(**table_options)
+    with Progress(progress).stage("reading the spikes"):
+        recording = read_recording(spikes, hints)
+    model, ids, notes = match(model, recording, chosen, first_id)
+    if (protocol := model.protocol) is None:
+        counted = count_windows(recording, ids, model.window_ms, span)
+    else:
+        counted = count_reads(recording, ids, model.window_ms, span, protocol.read_ms, protocol.n_conditions)
+    notes = [*recording.notes, *notes, *counted.notes]
+    del recording
+    if isinstance(theory, Prediction) and not theory.model.has_subset and theory.model.n_neurons == model.n_neurons:
+        theory = replace(theory, model=replace(theory.model, measured_neurons=model.measured_neurons))
+    run = Run(
+        backend="recorded",
+        seed=0,
+        dt_ms=0.0,
+        burn_in_ms=span.start_ms,
+        trials=counted.trials,
+        duration_s=counted.duration_s,
+    )
+    result = validate_against(
+        model,
+        _AllAtOnce(Interim(counted.counts, list(counted.samples), run, counted.raster)),
+        theory,
+        tolerances=tolerances or Tolerances(),
+        recurrent_noise=recurrent_noise,
+        progress=progress,
+    )
+    return replace(result, warnings=(*notes, *result.warnings))

@@ -1,0 +1,1 @@
+"""What the terminal and the report say about each kind of result."""

@@ -1,0 +1,48 @@
+"""A page as `report.html`, with its figures beside it."""
+
+import base64
+import io
+import re
+from importlib import resources
+from pathlib import Path
+
+import jinja2
+
+from ...sim.io.files import write_atomically
+from .blocks import Page, Plot
+
+_MARK = "drawn by spikemoments"
+
+
+def write_page(page: Page, versions: dict[str, str], folder: Path) -> Path:
+    blocks = [*page.summary, *page.body()]
+    images = {block.name: _png(block) for block in blocks if isinstance(block, Plot)}
+    _replace_figures(
+        folder / "figures", {re.sub(r"[^\w.]+", "-", name)[-80:] + ".png": data for name, data in images.items()}
+    )
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
+    html = environment.from_string(resources.files(__package__).joinpath("report.html").read_text("utf-8")).render(
+        page=page,
+        blocks=blocks,
+        images=images,
+        versions=versions,
+        kind_of=lambda block: type(block).__name__,
+        base64=lambda data: base64.b64encode(data).decode(),
+    )
+    write_atomically(folder / "report.html", html.encode(errors="replace"))
+    return folder / "report.html"
+
+
+def _png(plot: Plot) -> bytes:
+    buffer = io.BytesIO()
+    plot.draw().savefig(buffer, format="png", dpi=110, metadata={"Software": _MARK})
+    return buffer.getvalue()
+
+
+def _replace_figures(folder: Path, images: dict[str, bytes]) -> None:
+    """An earlier result's figures would pass for this one's. They are known by their mark; others stay."""
+    for name, data in images.items():
+        write_atomically(folder / name, data)
+    for path in folder.glob("*.png"):
+        if path.name not in images and path.is_file() and _MARK.encode() in path.read_bytes()[:200]:
+            path.unlink()

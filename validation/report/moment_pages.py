@@ -1,0 +1,88 @@
+"""What the terminal and the report say about a prediction and about a measurement."""
+
+from functools import partial
+
+from ...mnn.results.prediction import Prediction
+from ...sim.model import Model
+from ..compare.measurement import Measurement
+from . import moment_figures
+from .blocks import Block, Note, Page, Plot, Table, Text, number, with_interval
+from .model_details import model_details
+from .moment_tables import cells, median_relative_se, moment_rows, population_tables, scalar_rows
+
+
+def prediction_page(result: Prediction) -> Page:
+    rows = [("status", f"{result.status} (residual {result.residual:.0e})"), *moment_rows(result)]
+    if result.model.protocol is None:
+        rows.append(("spectral radius of K", f"{result.spectral_radius:.3f}"))
+    for at, label in cells(result.model):
+        if result.choice_probability is not None:
+            probability = result.choice_probability[at]
+            rows.append((f"choice probabilities{label}", ", ".join(f"{one:.3f}" for one in probability)))
+            rows.append((f"choice (from 0), confidence{label}", f"{probability.argmax()}, {probability.max():.3f}"))
+        rows += scalar_rows(result, at, label)
+
+    def body() -> list[Block]:
+        moments = Plot(
+            "moments",
+            f"Predicted statistics of the counts{which_cell(result.model)}.",
+            partial(moment_figures.moments, result),
+        )
+        return [*course_plots("", result, None), moments, model_details(result.model)]
+
+    return Page(
+        "Prediction",
+        "",
+        [Table(("", result.theory), rows), *population_tables(result), *map(Note, result.warnings)],
+        body,
+    )
+
+
+def measurement_page(result: Measurement) -> Page:
+    rows = [*moment_rows(result), ("median standard error of rates", number(median_relative_se(result), ".2%"))]
+    for at, label in cells(result.model):
+        if result.choice_probability is not None:
+            pairs = zip(result.choice_probability[at], result.choice_probability_ci[at], strict=True)
+            rows += [(f"probability of choice {k}{label}", with_interval(*pair, ".3f")) for k, pair in enumerate(pairs)]
+        rows += scalar_rows(result, at, label)
+    recorded = result.run.backend == "recorded"
+    summary: list[Block] = [
+        Table(("", "recorded" if recorded else "Brian2"), rows),
+        *population_tables(result),
+        Text(run_text(result)),
+        *map(Note, result.warnings),
+    ]
+    plot = Plot(
+        "moments",
+        f"Measured statistics of the counts{which_cell(result.model)}.",
+        partial(moment_figures.moments, result),
+    )
+    title = "Recording" if recorded else "Simulation"
+    return Page(title, "", summary, lambda: [raster_plot("", result), plot, model_details(result.model)])
+
+
+def which_cell(model: Model) -> str:
+    return "" if model.protocol is None else " in the first condition's last read"
+
+
+def course_plots(prefix: str, predicted: Prediction, measured: Measurement | None) -> list[Block]:
+    if predicted.model.protocol is None or predicted.course_rate_hz is None:
+        return []
+    caption = "The trial in time, one colour a condition. Lines are predicted" + (
+        ", points measured." if measured else "."
+    )
+    return [Plot(f"{prefix}course", caption, partial(moment_figures.course, predicted, measured))]
+
+
+def run_text(measured: Measurement) -> str:
+    run = measured.run
+    if run.backend == "recorded":
+        return f"{run.duration_s:,g} s of recorded spikes from {len(measured.counted_neurons):,} neurons."
+    return (
+        f"{run.duration_s:,g} s of spikes in {run.trials:,} trials; Brian2 {run.backend}, "
+        f"step {run.dt_ms:.3g} ms, seed {run.seed}."
+    )
+
+
+def raster_plot(prefix: str, measured: Measurement) -> Plot:
+    return Plot(f"{prefix}raster", "The start of the first trial.", partial(moment_figures.raster, measured))

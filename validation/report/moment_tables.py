@@ -1,0 +1,107 @@
+"""The tables of predicted and measured statistics."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+
+from ...mnn.results.prediction import Prediction
+from ...sim.checks import Floats
+from ...sim.model import Model
+from ..compare.catalogue import NEURONS, PAIRS, POPULATION_STATISTICS, SCALAR, STATISTICS, Statistic
+from ..compare.estimates import Estimated
+from ..compare.measurement import Measurement
+from ..compare.populations import has_populations
+from .blocks import Table, number, with_interval
+
+_MOST_ROWS = 40
+_FORM = ".4g"
+_SIDE_BY_SIDE = 2
+"""As many statistics fit the width of a terminal, predicted and measured."""
+
+Index = tuple[int, ...]
+
+
+def cells(model: Model, most: int = _MOST_ROWS) -> list[tuple[Index, str]]:
+    """The first conditions and reads, as indices into a statistic and as the end of a label."""
+    if model.protocol is None:
+        return [((), "")]
+    first = islice(np.ndindex(model.statistics_shape()), most)
+    return [(at, f", condition {at[0]} at {model.protocol.read_ms[at[1]]:g} ms") for at in first]
+
+
+def single_values(statistic: Statistic, values: Floats) -> Floats:
+    """Those that are defined, with each pair once."""
+    if statistic.axes == PAIRS:
+        values = values[..., *np.triu_indices(values.shape[-1], 1)]
+    return values[np.isfinite(values)]
+
+
+def median_relative_se(result: Estimated) -> float:
+    """Of the rates of the neurons that fire."""
+    firing = result.rate_hz > 0
+    return float(np.median(result.rate_hz_se[firing] / result.rate_hz[firing])) if firing.any() else np.nan
+
+
+def _values(result: Prediction | Measurement, *axes: tuple[str, ...]) -> Iterator[tuple[Statistic, Floats]]:
+    for statistic in (one for one in STATISTICS if one.axes in axes):
+        values = statistic.predicted(result) if isinstance(result, Prediction) else result.estimates.get(statistic.name)
+        if values is not None:
+            yield statistic, np.asarray(values)
+
+
+def moment_rows(result: Prediction | Measurement) -> list[tuple[str, str]]:
+    """The mean and the range of each statistic of neurons or of pairs."""
+    model = result.model
+    rows = [("neurons, window", f"{model.n_neurons}, {model.window_ms:g} ms")]
+    for statistic, every in _values(result, NEURONS, PAIRS):
+        label, values = statistic.title, single_values(statistic, every)
+        if statistic.axes == PAIRS and model.has_subset:
+            label += f", among {every.shape[-1]} neurons"
+        rows.append((label, f"{values.mean():.4g} ({values.min():.3g} to {values.max():.3g})" if values.size else "-"))
+    return rows
+
+
+def scalar_rows(result: Prediction | Measurement, at: Index, label: str) -> list[tuple[str, str]]:
+    """The statistics that are one number, at one condition and read."""
+    return [(statistic.title + label, f"{values[at]:.3f}") for statistic, values in _values(result, SCALAR)]
+
+
+def _population_cell(result: Prediction | Measurement, population: str, statistic: Statistic, at: Index) -> str:
+    found = result.populations[population]
+    if (value := found.get(statistic.name)) is None:
+        return "-"
+    value, interval = np.asarray(value)[at], found.get(f"{statistic.name}_ci")
+    return number(value, _FORM) if interval is None or np.isnan(value) else with_interval(value, interval[at], _FORM)
+
+
+def _population_table(sides: dict[str, Prediction | Measurement], model: Model, shown: Sequence[Statistic]) -> Table:
+    """`sides` are by what their columns' headings add to a statistic's title."""
+    rows = [
+        (
+            name + label,
+            f"{part.stop - part.start:,}",
+            *(_population_cell(side, name, statistic, at) for statistic in shown for side in sides.values()),
+        )
+        for at, label in cells(model, max(_MOST_ROWS // len(model.population_slices), 1))
+        for name, part in model.population_slices.items()
+    ]
+    return Table(("population", "neurons", *(one.title + heading for one in shown for heading in sides)), rows)
+
+
+def population_tables(result: Prediction | Measurement) -> list[Table]:
+    return (
+        [_population_table({"": result}, result.model, POPULATION_STATISTICS)] if has_populations(result.model) else []
+    )
+
+
+def compared_population_tables(predicted: Prediction, measured: Measurement) -> list[Table]:
+    """A prediction for another model has no place in them unless it has the same populations."""
+    model = measured.model
+    if not has_populations(model) or predicted.model.population_slices != model.population_slices:
+        return population_tables(measured)
+    sides: dict[str, Prediction | Measurement] = {f", {predicted.theory}": predicted, ", measured": measured}
+    return [
+        _population_table(sides, model, POPULATION_STATISTICS[k : k + _SIDE_BY_SIDE])
+        for k in range(0, len(POPULATION_STATISTICS), _SIDE_BY_SIDE)
+    ]

@@ -1,0 +1,83 @@
+"""What figures are drawn with. They use no window and no global state."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...sim.checks import Floats
+from ...sim.spikes import Spikes
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+BLUE, ORANGE, GREEN, PINK, GREY = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#777777"
+_MOST_RASTER_ROWS = 200
+
+
+def panels(columns: int, height: float = 3.3, width: float = 10.0, rows: int = 1) -> tuple["Figure", Any]:
+    from matplotlib.figure import Figure  # slow to import, and the terminal's tables do not need it
+
+    figure = Figure(figsize=(width, height), layout="constrained")
+    axes = figure.subplots(rows, columns, squeeze=False).ravel()
+    for one in axes:
+        one.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def panel_grid(count: int, columns: int, row_height: float, width: float) -> tuple["Figure", Any]:
+    """`count` panels, in rows of at most `columns`."""
+    columns = 2 if (count, columns) == (4, 3) else min(columns, count)
+    rows = -(-count // columns)
+    figure, axes = panels(columns, row_height * rows + 0.3, width, rows)
+    for spare in axes[count:]:
+        spare.remove()
+    return figure, axes[:count]
+
+
+def literal(text: str) -> str:
+    """The user's text, in which Matplotlib must not read a formula."""
+    return text.replace("$", r"\$")
+
+
+def diagonal(axes: Any) -> None:
+    """Equal ranges on both axes, and the line on which they agree."""
+    limits = (*axes.get_xlim(), *axes.get_ylim())
+    axes.set(xlim=(min(limits), max(limits)), ylim=(min(limits), max(limits)))
+    axes.axline((0, 0), slope=1, color=GREY, linewidth=0.8, zorder=0)
+    axes.set(xlim=(min(limits), max(limits)), ylim=(min(limits), max(limits)))
+
+
+def bars(value: Floats, interval: Floats) -> Floats:
+    """An interval in the form that `errorbar` takes."""
+    return np.abs(np.moveaxis(interval, -1, 0) - value)
+
+
+def draw_raster(axes: Any, spikes: Spikes, neurons: slice | None = None, colour: str = "black") -> None:
+    """The spikes of `neurons`, or of all. Of a large network, only evenly spaced rows are drawn."""
+    shown = spikes.neuron % -(-spikes.n_neurons // _MOST_RASTER_ROWS) == 0
+    if neurons is not None:
+        shown &= (spikes.neuron >= neurons.start) & (spikes.neuron < neurons.stop)
+    size = min(130 / min(spikes.n_neurons, _MOST_RASTER_ROWS), 14) + 0.6
+    axes.plot(spikes.time_ms[shown], spikes.neuron[shown], "|", color=colour, markersize=size, markeredgewidth=0.8)
+    axes.set(xlim=(0, spikes.duration_ms), ylim=(-0.5, spikes.n_neurons - 0.5), xlabel="time (ms)", ylabel="neuron")
+    axes.locator_params(axis="y", integer=True, min_n_ticks=1)
+
+
+def draw_matrix(axes: Any, matrix: Floats, limit: float, title: str) -> Any:
+    axes.set(title=title, xlabel="neuron", facecolor="#dddddd")
+    axes.locator_params(integer=True, min_n_ticks=1)
+    return axes.imshow(np.where(np.eye(len(matrix)), np.nan, matrix), cmap="RdBu_r", vmin=-limit, vmax=limit)
+
+
+def colour_limit(matrix: Floats) -> float:
+    sizes = np.abs(matrix[~np.eye(len(matrix), dtype=bool)])
+    return max(float(np.percentile(sizes, 99.5)) if sizes.size else 0.0, 1e-6)
+
+
+def draw_course(axes: Any, course_ms: Floats, rate_hz: Floats) -> None:
+    """`rate_hz[time, neuron]` as an image, laid out like a raster."""
+    extent = (course_ms[0], course_ms[-1], -0.5, rate_hz.shape[1] - 0.5)
+    image = axes.imshow(rate_hz.T, origin="lower", aspect="auto", extent=extent, cmap="Greys", vmin=0)
+    axes.set(xlabel="time (ms)", ylabel="neuron")
+    axes.locator_params(axis="y", integer=True, min_n_ticks=1)
+    axes.figure.colorbar(image, ax=axes, label="predicted rate (Hz)")

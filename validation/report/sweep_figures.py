@@ -1,0 +1,147 @@
+"""A sweep's curves and heat maps."""
+
+from typing import Any
+
+import numpy as np
+
+from ..compare.catalogue import POPULATION_STATISTICS
+from ..compare.verdicts import FAIL, INCONCLUSIVE, PASS
+from ..sweeps.result import population_column
+from . import plots, population_marks
+from .sweep_view import View
+
+_COLOURS = {"response": plots.BLUE, "classic": plots.ORANGE, "variance": plots.PINK, "simulation": "black"}
+_STYLES = {"response": (".", "-"), "classic": ("x", "--"), "variance": ("+", ":"), "simulation": ("o", "none")}
+_VERDICTS = {FAIL: "#b3261e", INCONCLUSIVE: "#f0d890", PASS: plots.GREEN}
+_MOST_TICKS = 6
+_MOST_MARKED = 40
+
+
+def label(value: Any) -> str:
+    text = f"{value:.4g}" if isinstance(value, float) else str(value)
+    return text if len(text) <= 30 else f"...{text[-27:]}"
+
+
+def _panels(count: int, columns: int) -> tuple[Any, Any]:
+    return plots.panel_grid(count, columns, 2.7, 5.0 if min(count, columns) == 1 else 10.0)
+
+
+def _name_ticks(axis: Any, levels: Any) -> None:
+    ticks = np.arange(0, len(levels), -(-len(levels) // _MOST_TICKS))
+    names = [plots.literal(label(one)) for one in levels[ticks]]
+    slanted = axis.axis_name == "x" and sum(map(len, names)) > 24
+    axis.set_ticks(ticks, names, **({"rotation": 30, "ha": "right"} if slanted else {}))
+
+
+def _positions(axis: Any, key: str, values: Any) -> Any:
+    """Where each value stands along an axis, which is made to fit them."""
+    axis.set_label_text(plots.literal(key))
+    if values.dtype.kind == "U":
+        levels, positions = np.unique(values, return_inverse=True)
+        _name_ticks(axis, levels)
+        return positions
+    if values.min() > 0 and values.max() >= 30 * values.min() and np.median(values) < 0.3 * values.max():
+        axis.axes.set(**{f"{axis.axis_name}scale": "log"})
+    return values
+
+
+def _legend(figure: Any, view: View) -> None:
+    if view.has_sources:
+        entries = {
+            name: line for one in figure.axes for line, name in zip(*one.get_legend_handles_labels(), strict=True)
+        }
+        figure.legend(entries.values(), entries, loc="outside upper center", ncols=4, frameon=False)
+
+
+def curves(view: View, key: str) -> Any:
+    figure, axes = _panels(len(view.measures), 3)
+    for one, name in zip(axes, view.measures, strict=True):
+        x = _positions(one.xaxis, key, view.fields[key])
+        order = np.argsort(x)
+        mean, half = (view.slice(values[name], key)[order] for values in (view.mean, view.half_width))
+        for k, source in enumerate(view.sources):
+            style = {"color": _COLOURS.get(source, plots.BLUE), "label": source, "markersize": 4}
+            if key in view.sampled:
+                one.plot(x[order], mean[:, k], ".", alpha=0.6, **style)
+            else:
+                alone = view.fields[key].dtype.kind == "U" or (source == "simulation" and len(view.sources) > 1)
+                marker = "o" if source == "simulation" else "." if len(x) <= _MOST_MARKED or alone else ""
+                style |= {"marker": marker, "linestyle": "none" if alone else "-", "linewidth": 1.2}
+                one.errorbar(x[order], mean[:, k], half[:, k], **style)
+        one.set_title(plots.literal(name), fontsize=10)
+    _legend(figure, view)
+    return figure
+
+
+def population_curves(view: View, populations: list[str], key: str) -> Any:
+    """A panel for each statistic, with a colour for each population and a style for each source."""
+    from matplotlib.lines import Line2D
+
+    figure, axes = _panels(len(POPULATION_STATISTICS), 3)
+    joined = key not in view.sampled and view.fields[key].dtype.kind != "U"
+    styles: dict[str, dict[str, Any]] = {}
+    for source in view.sources:
+        marker, line = _STYLES.get(source, (".", "-"))
+        styles[source] = {"marker": marker, "linestyle": line if joined else "none", "markersize": 4, "linewidth": 1.2}
+    for one, statistic in zip(axes, POPULATION_STATISTICS, strict=True):
+        x = _positions(one.xaxis, key, view.fields[key])
+        order = np.argsort(x)
+        for place, population in enumerate(populations):
+            if (name := population_column(population, statistic.name)) in view.mean:
+                mean, half = (view.slice(values[name], key)[order] for values in (view.mean, view.half_width))
+                for k, style in enumerate(styles.values()):
+                    one.errorbar(x[order], mean[:, k], half[:, k], color=population_marks.colour(place), **style)
+        one.set_title(statistic.title, fontsize=10)
+    sources = {source: Line2D([], [], color="black", **style) for source, style in styles.items()}
+    population_marks.add_legend(figure, populations, sources)
+    return figure
+
+
+def seeds(view: View) -> Any:
+    figure, axes = _panels(len(view.measures), 3)
+    for one, name in zip(axes, view.measures, strict=True):
+        for k, source in enumerate(view.sources):
+            values = view.slice(view.by_seed[name])[:, k]
+            one.plot(np.full(len(values), k), values, ".", color=_COLOURS.get(source, plots.BLUE))
+        one.set_xticks(range(len(view.sources)), view.sources)
+        one.set(xlim=(-0.5, len(view.sources) - 0.5), title=plots.literal(name))
+    return figure
+
+
+def maps(view: View, first: str, second: str) -> Any:
+    """With several sources, a row for each measure, on one colour scale."""
+    from matplotlib.colors import ListedColormap
+
+    layers = {name: view.slice(values, first, second) for name, values in view.mean.items()}
+    if view.verdicts is not None:
+        verdicts = view.slice(view.verdicts, first, second)
+        layers = {"verdict": np.select([verdicts == kind for kind in _VERDICTS], [0.0, 1.0, 2.0], np.nan)} | layers
+    layers = {name: values for name, values in layers.items() if np.isfinite(values).any()} or layers
+    n = len(view.sources)
+    figure, axes = _panels(len(layers) * n, n if n > 1 else 3)
+    for row, (name, values) in zip(axes.reshape(-1, n), layers.items(), strict=True):
+        defined = np.isfinite(values)
+        low, high = (values[defined].min(), values[defined].max()) if defined.any() else (0, 1)
+        style: dict[str, Any] = {"vmin": max(low, 0) if name.endswith("_explained") and high > 0 else low, "vmax": high}
+        if verdict := (name == "verdict" and view.verdicts is not None):
+            style = {"cmap": ListedColormap(list(_VERDICTS.values())), "vmin": -0.5, "vmax": 2.5}
+        for k, (one, source) in enumerate(zip(row, view.sources, strict=True)):
+            drawn = _map(one, view, first, second, values[..., k], style)
+            one.set_title(plots.literal(f"{source}: {name}" if source else name), fontsize=10)
+            one.set_visible(n == 1 or defined[..., k].any())
+        bar = figure.colorbar(drawn, ax=row, extend="min" if style["vmin"] > low else "neither")
+        if verdict:
+            bar.set_ticks(range(3), labels=list(_VERDICTS))
+    return figure
+
+
+def _map(axes: Any, view: View, first: str, second: str, values: Any, style: dict[str, Any]) -> Any:
+    if first in view.sampled:
+        x, y = (_positions(axis, key, view.fields[key]) for axis, key in ((axes.xaxis, first), (axes.yaxis, second)))
+        return axes.scatter(x, y, np.clip(3000 / len(x), 2, 36), values, linewidths=0, **style)
+    orders = [np.argsort(view.fields[key]) for key in (first, second)]
+    image = axes.imshow(values[np.ix_(*orders)].T, origin="lower", aspect="auto", interpolation="nearest", **style)
+    for axis, key, order in zip((axes.xaxis, axes.yaxis), (first, second), orders, strict=True):
+        _name_ticks(axis, view.fields[key][order])
+        axis.set_label_text(plots.literal(key))
+    return image

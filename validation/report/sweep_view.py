@@ -1,0 +1,57 @@
+"""A sweep as its report sees it: means over seeds, and slices along one or two fields."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..compare.verdicts import FAIL, INCONCLUSIVE, PASS
+from ..statistics.estimators import LEVEL, divide, t_quantile
+from ..sweeps.result import Sweep
+
+
+class View:
+    """`mean`, `half_width` and `verdicts` have the axes of the grid and the sample, and last that of the source."""
+
+    def __init__(self, result: Sweep, measures: list[str]) -> None:
+        self.measures, self.sampled, self.has_sources = measures, result.sampled, "source" in result.axes
+        self.sources = [str(one) for one in result.axes.get("source", [""])]
+        self.n_seeds = len(result.axes["seed"])
+        self._axes = {key: levels for key, levels in result.axes.items() if key not in ("seed", "source")}
+        self.shape = tuple(map(len, self._axes.values()))
+        self.fields = {key: one for key, one in self._axes.items() if key != "sample"} | self.sampled
+        self.varied = [key for key, levels in self.fields.items() if len(levels) > 1]
+
+        shape = (*self.shape, self.n_seeds, len(self.sources))
+        usable = np.isin(result.labels("status"), ("", "ok")) if "status" in result.texts else True
+        self.by_seed = {name: np.where(usable, result.numbers[name], np.nan).reshape(shape) for name in measures}
+        self.mean, self.half_width = {}, {}
+        for name, values in self.by_seed.items():
+            defined = np.isfinite(values)
+            n, values = defined.sum(axis=-2), np.where(defined, values, 0)
+            self.mean[name] = divide(values.sum(axis=-2), n)
+            squares = np.sum((values - self.mean[name][..., None, :]) ** 2, axis=-2, where=defined)
+            quantiles = np.array([t_quantile(k, (1 - LEVEL) / 2) if k > 1 else np.nan for k in np.unique(n)])
+            self.half_width[name] = quantiles[np.searchsorted(np.unique(n), n)] * np.sqrt(divide(squares, n * (n - 1)))
+        self.verdicts: Any = None
+        if "verdict" in result.texts:
+            each = result.labels("verdict").reshape(shape)
+            cases = [(each == FAIL).any(axis=-2), (each == PASS).all(axis=-2), (each != "").any(axis=-2)]
+            self.verdicts = np.select(cases, [FAIL, PASS, INCONCLUSIVE], "")
+
+    def _axis_of(self, key: str) -> str:
+        return "sample" if key in self.sampled else key
+
+    def place(self, at: Sequence[int]) -> dict[str, Any]:
+        """The value of each field at an index."""
+        index = dict(zip(self._axes, at, strict=True))
+        return {key: levels[index[self._axis_of(key)]] for key, levels in self.fields.items()}
+
+    def held(self, free: Sequence[str]) -> dict[str, Any]:
+        """Where the other fields stand in a slice along `free`: each at its middle level."""
+        moving, middle = set(map(self._axis_of, free)), self.place([size // 2 for size in self.shape])
+        return {key: middle[key] for key in self.varied if self._axis_of(key) not in moving}
+
+    def slice(self, values: Any, *free: str) -> Any:
+        moving = set(map(self._axis_of, free))
+        return values[tuple(slice(None) if key in moving else len(one) // 2 for key, one in self._axes.items())]

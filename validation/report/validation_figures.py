@@ -1,0 +1,136 @@
+"""Figures that set a prediction beside the spikes."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...mnn.results.prediction import Prediction
+from ...sim.checks import Floats, Indices
+from ..compare.catalogue import NEURONS, PAIRS, STATISTICS, Statistic
+from ..compare.populations import has_populations, population_of
+from ..compare.validator import Validation
+from . import population_marks
+from .moment_figures import draw_covariance, shown_cell
+from .plots import BLUE, GREY, ORANGE, bars, colour_limit, diagonal, panel_grid, panels
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_POINTS = 3000
+_MOST_BARS = 300
+_BETWEEN = -1
+"""In place of a population, for a pair of neurons from two."""
+_BETWEEN_COLOUR, _BESIDE_COLOUR = "#333333", "#cccccc"
+
+
+def label_of(prediction: Prediction) -> str:
+    return prediction.theory if prediction.status == "ok" else f"{prediction.theory} ({prediction.status})"
+
+
+def _theories(case: Validation) -> list[tuple[Prediction, str]]:
+    """With their colours, in the order of drawing."""
+    if case.predicted.theory != case.classic.theory and case.classic.status == "ok":
+        return [(case.classic, ORANGE), (case.predicted, BLUE)]
+    return [(case.predicted, BLUE)]
+
+
+def _points(case: Validation, statistic: Statistic, prediction: Prediction) -> tuple[Floats, Floats, Floats, Indices]:
+    """For each neuron or pair, at each read: the prediction, the measurement, its interval, and the population."""
+    model, predicted = case.model, np.asarray(statistic.predicted(prediction))
+    value, interval = (getattr(case.measured, statistic.name + suffix) for suffix in ("", "_ci"))
+    if statistic.axes == PAIRS:
+        own = population_of(model, model.covariance_neurons)
+        first, second = np.triu_indices(len(own), 1)
+        predicted, value, interval = (
+            predicted[..., first, second],
+            value[..., first, second],
+            interval[..., first, second, :],
+        )
+        population = np.where(own[first] == own[second], own[first], _BETWEEN)
+    else:
+        counted = case.measured.counted_neurons
+        predicted, population = predicted[..., counted], population_of(model, counted)
+    return predicted.ravel(), value.ravel(), interval.reshape(-1, 2), np.broadcast_to(population, value.shape).ravel()
+
+
+def _draw_agreement(axes: Any, case: Validation, statistic: Statistic) -> None:
+    """Colour tells the theories apart, unless there are populations: then the theory beside is pale."""
+    for prediction, colour in _theories(case):
+        predicted, value, interval, population = _points(case, statistic, prediction)
+        picks = np.random.default_rng(0).permutation(len(value))[:_MOST_POINTS]
+        if not has_populations(case.model):
+            groups = [(colour, picks)]
+        elif prediction is not case.predicted:
+            groups = [(_BESIDE_COLOUR, picks)]
+        else:
+            groups = [
+                (_BETWEEN_COLOUR if k == _BETWEEN else population_marks.colour(k), picks[population[picks] == k])
+                for k in np.unique(population)
+            ]
+        few = len(value) <= _MOST_BARS
+        style = {"markersize": 3.5 if few else 1.5, "alpha": 0.8 if few else 0.5, "elinewidth": 0.7}
+        for shade, at in groups:
+            spans = bars(value[at], interval[at]) if few else None
+            axes.errorbar(predicted[at], value[at], spans, fmt="o", color=shade, label=label_of(prediction), **style)
+    axes.set(title=statistic.title, xlabel="predicted", ylabel="measured")
+    axes.locator_params(nbins=5)
+    diagonal(axes)
+
+
+def agreement(case: Validation) -> "Figure":
+    from matplotlib.patches import Patch
+
+    shown = [statistic for statistic in STATISTICS if statistic.checks and statistic.axes in (NEURONS, PAIRS)]
+    figure, axes = panel_grid(len(shown), 3, 3.3 if has_populations(case.model) else 3.0, 10.0)
+    for one, statistic in zip(axes, shown, strict=True):
+        _draw_agreement(one, case, statistic)
+    if has_populations(case.model):
+        others = {"pairs between": Patch(color=_BETWEEN_COLOUR)}
+        others |= {label_of(beside): Patch(color=_BESIDE_COLOUR) for beside, _ in _theories(case)[:-1]}
+        population_marks.add_legend(figure, case.model.population_slices, others)
+    else:
+        axes[0].legend(frameon=False)
+    return figure
+
+
+def covariances(case: Validation) -> "Figure":
+    matrices = {"measured": shown_cell(case.model, case.measured.count_covariance)}
+    matrices |= {label_of(one): shown_cell(case.model, one.count_covariance) for one, _ in reversed(_theories(case))}
+    figure, axes = panels(len(matrices), 3.2)
+    for one, (title, matrix) in zip(axes, matrices.items(), strict=True):
+        image = draw_covariance(one, case.model, matrix, colour_limit(matrices["measured"]), title)
+    figure.colorbar(image, ax=axes, label="covariance (spikes²)", shrink=0.85)
+    return figure
+
+
+def calibration(cases: Sequence[Validation]) -> "Figure":
+    figure, (curve, errors) = panels(2, 3.8)
+    labelled = set()
+    for case in cases:
+        counted, interval = case.measured.choice_probability, case.measured.choice_probability_ci
+        for prediction, colour in _theories(case):
+            if (
+                (predicted := prediction.choice_probability) is not None
+                and counted is not None
+                and interval is not None
+            ):
+                label = None if label_of(prediction) in labelled else label_of(prediction)
+                labelled.add(label_of(prediction))
+                predicted, counted, interval = predicted.ravel(), counted.ravel(), interval.reshape(-1, 2)
+                curve.errorbar(
+                    predicted, counted, bars(counted, interval), fmt="o", color=colour, markersize=4, label=label
+                )
+                errors.errorbar(
+                    predicted, counted - predicted, bars(counted, interval), fmt="o", color=colour, markersize=4
+                )
+    curve.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel="predicted probability", ylabel="counted frequency")
+    diagonal(curve)
+    curve.legend(frameon=False)
+    errors.axhspan(
+        -cases[0].tolerances.choice, cases[0].tolerances.choice, color="#eeeeee", zorder=0, label="tolerance"
+    )
+    errors.axhline(0, color=GREY, linewidth=0.8)
+    errors.set(xlim=(-0.02, 1.02), xlabel="predicted probability", ylabel="counted minus predicted")
+    errors.legend(frameon=False)
+    return figure

@@ -1,0 +1,1 @@
+"""Estimates and their errors. Nothing here knows a theory, or who made the spikes."""

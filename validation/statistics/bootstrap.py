@@ -1,0 +1,92 @@
+"""Seeded percentile intervals of any statistic, from trials drawn with replacement."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...sim import checks
+from ...sim.checks import Floats, Indices
+from ...sim.errors import InputError
+from .estimators import LEVEL
+
+RESAMPLES = 1000
+LEAST_DEFINED = 0.9
+"""The share of resamples in which a statistic must be finite to have an interval. The others are left out."""
+_BATCH_VALUES = 100_000
+
+
+class Interval(NamedTuple):
+    value: float
+    ci: tuple[float, float]
+    """NaN where the statistic is too often undefined."""
+
+
+def percentile_interval(draws: Floats, level: float = LEVEL) -> tuple[float, float]:
+    defined = draws[np.isfinite(draws)]
+    if len(defined) < max(LEAST_DEFINED * len(draws), 1):
+        return np.nan, np.nan
+    low, high = np.quantile(defined, [(1 - level) / 2, (1 + level) / 2])
+    return float(low), float(high)
+
+
+def require_equal_lengths(lengths: dict[str, int]) -> None:
+    if len(set(lengths.values())) > 1:
+        sizes = ", ".join(f"{key} has {length:,}" for key, length in lengths.items())
+        raise InputError(f"there must be one value a trial in each, but {sizes}")
+
+
+def _draw_trials(n: int, resamples: int, batch: int, seed: int) -> Iterator[Indices]:
+    """Batches `[resample, n]` of trials drawn with replacement. The size of a batch changes no draw."""
+    rng = np.random.default_rng(seed)
+    for start in range(0, resamples, batch):
+        yield rng.integers(n, size=(min(batch, resamples - start), n))
+
+
+def draw_weights(counts: Floats, resamples: int, seed: int) -> Iterator[Floats]:
+    """Batches `[resample, kind]` of how often each kind of trial is drawn, where there are `counts` of each.
+
+    This serves statistics that take weights. Its cost does not grow with the number of equal trials.
+    """
+    n, n_kinds, batch = round(counts.sum()), len(counts), max(_BATCH_VALUES // len(counts), 1)
+    # Drawing the trials one by one is quicker where few of them are equal.
+    if n < 4 * n_kinds and len(kind := np.repeat(np.arange(n_kinds), counts.astype(np.intp))) == n:
+        for picks in _draw_trials(n, resamples, batch, seed):
+            cells = kind[picks] + n_kinds * np.arange(len(picks))[:, None]
+            yield np.bincount(cells.ravel(), minlength=len(picks) * n_kinds).reshape(-1, n_kinds).astype(np.float64)
+    else:
+        rng = np.random.default_rng(seed)
+        for start in range(0, resamples, batch):
+            yield rng.multinomial(n, counts / counts.sum(), min(batch, resamples - start)).astype(np.float64)
+
+
+def bootstrap(
+    statistic: Callable[..., Any], *arrays: ArrayLike, seed: int = 0, resamples: int = RESAMPLES, level: float = LEVEL
+) -> Interval:
+    """`statistic(*arrays)` and its interval. Trials run along the first axis, and are drawn alike from each array."""
+    columns = [np.atleast_1d(one) for one in arrays]
+    require_equal_lengths({f"array {k + 1}": len(one) for k, one in enumerate(columns)})
+    if not columns or not (n := len(columns[0])):
+        raise InputError("there are no trials to resample")
+    checks.require("level", level, 0 < level < 1, "between 0 and 1")
+    batches = _draw_trials(n, checks.whole_number("resamples", resamples, 1), 1, checks.whole_number("seed", seed, 0))
+    draws = np.array([statistic(*(one[picks] for one in columns)) for (picks,) in batches], np.float64)
+    return Interval(float(statistic(*columns)), percentile_interval(draws, level))
+
+
+def bootstrap_difference(
+    statistic: Callable[..., Any],
+    first: Sequence[ArrayLike],
+    second: Sequence[ArrayLike],
+    *,
+    seed: int = 0,
+    resamples: int = RESAMPLES,
+    level: float = LEVEL,
+) -> Interval:
+    """`statistic(*first) - statistic(*second)` and its interval, where row k of every array is the same trial."""
+
+    def difference(*arrays: Any) -> float:
+        return float(statistic(*arrays[: len(first)])) - float(statistic(*arrays[len(first) :]))
+
+    return bootstrap(difference, *first, *second, seed=seed, resamples=resamples, level=level)

@@ -1,0 +1,76 @@
+"""Estimates with their errors, from one value for each of several independent groups. Their mean is the estimate."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from ...sim.checks import Floats
+
+LEVEL = 0.95
+TAIL = (1 - LEVEL) / 2
+SUFFIXES = ("", "_se", "_ci")
+"""What follows a statistic's name for each part of its Estimate."""
+
+
+class Estimate(NamedTuple):
+    value: Floats
+    se: Floats
+    ci: Floats
+    """The 95% interval, with lower and upper end along a last axis."""
+
+
+def t_quantile(n_groups: int, tail: float) -> float:
+    return float(stdtrit(n_groups - 1, 1 - tail))
+
+
+def standard_error(by_group: Floats) -> Floats:
+    return by_group.std(axis=0, ddof=1) / np.sqrt(len(by_group))
+
+
+def around(centre: Any, se: Any, n_groups: int, tail: float = TAIL) -> Floats:
+    """Student's interval, along a last axis."""
+    return np.expand_dims(centre, -1) + t_quantile(n_groups, tail) * np.expand_dims(se, -1) * np.array([-1.0, 1.0])
+
+
+def around_positive(value: Any, se: Any, n_groups: int, tail: float = TAIL) -> Floats:
+    """The same in the logarithm, for a variance or another value that cannot be negative."""
+    return np.expand_dims(value, -1) * np.exp(around(0.0, np.nan_to_num(divide(se, value)), n_groups, tail))
+
+
+def ratio(top: Floats, bottom: Floats) -> Estimate:
+    """Of the means of two positive quantities that are given by group. It is NaN if the second is 0."""
+    value = divide(top.mean(axis=0), bottom.mean(axis=0))
+    se = divide(standard_error(top - value * bottom), bottom.mean(axis=0))
+    return Estimate(value, se, around_positive(value, se, len(top)))
+
+
+def divide(top: Any, bottom: Any) -> Floats:
+    """top / bottom, and NaN where `bottom` is not positive."""
+    return top / np.where(bottom > 0, bottom, np.nan)
+
+
+def correlation_of(covariance: Floats) -> Floats:
+    """NaN for a neuron whose count does not vary."""
+    spread = np.sqrt(np.maximum(np.einsum("...ii->...i", covariance), 0))
+    return divide(covariance, spread[..., None] * spread[..., None, :])
+
+
+def wilson_interval(share: Any, n: Any, quantile: float) -> Floats:
+    """The interval of a proportion, which stays right at 0 and 1."""
+    pull = quantile**2 / n
+    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return np.clip(np.stack([share + pull / 2 - half, share + pull / 2 + half], axis=-1) / (1 + pull)[..., None], 0, 1)
+
+
+def proportion(by_group: Floats, n_windows: int, tail: float) -> Estimate:
+    """The interval is for as many independent windows as the spread between groups implies."""
+    share, se = by_group.mean(axis=0), standard_error(by_group)
+    independent = np.fmin(divide(share * (1 - share), se**2), n_windows)
+    return Estimate(share, se, wilson_interval(share, independent, t_quantile(len(by_group), tail)))
+
+
+def wins(scores: Floats) -> Floats:
+    """For each row of scores, 1 for the largest. Scores that tie share it, as a fair coin would on average."""
+    tied = scores >= scores.max(axis=-1, keepdims=True) - 1e-12 * np.abs(scores).max(axis=-1, keepdims=True)
+    return tied / tied.sum(axis=-1, keepdims=True)

@@ -1,0 +1,185 @@
+"""Spike counts -> moments with standard errors.
+
+Successive windows are correlated, so errors come from the spread between groups of them. Each statistic is given
+as one value a group, whose mean is the estimate; a smooth function of moments is linearised for that (the delta
+method). Groups may differ in size: each gives the estimate plus its own share of the deviations, so that every
+window counts the same.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+import numpy as np
+
+from ...mnn.results.angles import spread_of_samples, wrap
+from ...sim.checks import Floats, Indices
+from ...sim.model import LinearReadout
+from ...sim.spikes import Counts
+from .bounds import rms_bounds
+from .estimators import (
+    TAIL,
+    Estimate,
+    around,
+    around_positive,
+    correlation_of,
+    divide,
+    proportion,
+    ratio,
+    standard_error,
+    wins,
+)
+from .grouping import Grouping, equal_groups
+
+Columns = Indices | slice
+_ALL = slice(None)
+
+
+class CountSample:
+    """Counts `[trial, window, neuron]` of two or more independent trials. Covariances divide by n - 1.
+
+    With a `grouping`, the counts may also be `[window, neuron]`, trial after trial.
+
+    >>> sample = CountSample(np.array([[[2, 0]], [[0, 0]], [[1, 0]], [[0, 0]]]), window_ms=100)
+    >>> sample.covariance().value * 12
+    array([[11.,  0.],
+           [ 0.,  0.]])
+    """
+
+    def __init__(self, counts: Counts, window_ms: float, grouping: Grouping | None = None) -> None:
+        self.grouping = equal_groups(*counts.shape[:2]) if grouping is None else grouping
+        self._counts = counts.reshape(-1, counts.shape[-1])
+        self._groups = np.split(self._counts, self.grouping.cuts)
+        self.n_groups, self.n_windows, self.window_ms = len(self._groups), len(self._counts), window_ms
+        self.duration_s = self.n_windows * window_ms / 1000
+        self._excess = np.array([len(group) for group in self._groups]) * self.n_groups / self.n_windows - 1
+        """By what share each group is larger than the average one."""
+        sums = np.array([group.sum(axis=0, dtype=np.int64) for group in self._groups])
+        self.spikes = sums.sum(axis=0)
+        self.rates_by_group = self._per_window(sums) * (1000 / window_ms)
+
+    def of(self, columns: Columns) -> "CountSample":
+        """The same windows and groups, for some of the neurons."""
+        return CountSample(self._counts[:, columns], self.window_ms, self.grouping)
+
+    def _evened(self, shares: Floats) -> Floats:
+        """Without the spread that comes from the groups' sizes alone. The mean stays."""
+        return shares - self._excess[:, None] * shares.mean(axis=0)
+
+    def _per_window(self, sums: Floats) -> Floats:
+        return self._evened(sums / (self.n_windows / self.n_groups))
+
+    def _deviations(self, neurons: Columns = _ALL) -> Iterator[Floats]:
+        """Scaled so that a group's sum of products is its covariance."""
+        mean = self.spikes[neurons] / self.n_windows
+        scale = np.sqrt(self.n_groups / (self.n_windows - 1))
+        return ((group[:, neurons] - mean) * scale for group in self._groups)
+
+    def _products(self, neurons: Columns = _ALL) -> Iterator[Floats]:
+        return (deviation.T @ deviation for deviation in self._deviations(neurons))
+
+    @cached_property
+    def variances_by_group(self) -> Floats:
+        return self._evened(np.array([np.einsum("wi,wi->i", one, one) for one in self._deviations()]))
+
+    @cached_property
+    def _covariance(self) -> Floats:
+        return sum(self._products(), np.zeros(1)) / self.n_groups
+
+    def _correlation_terms(self, neurons: Columns, correlation: Floats) -> Iterator[Floats]:
+        """These do not grow with their group, so they need no evening."""
+        spread = np.sqrt(self.variances_by_group.mean(axis=0)[neurons])
+        for deviation in self._deviations(neurons):
+            standard = divide(deviation, spread)
+            products = standard.T @ standard
+            yield products - correlation * ((products.diagonal()[:, None] + products.diagonal()) / 2 - 1)
+
+    def pair_correlations_by_group(self, neurons: Indices) -> Floats:
+        """`[group, pair]` for the pairs among `neurons`, in the order of `numpy.triu_indices`."""
+        correlation = correlation_of(sum(self._products(neurons), np.zeros(1)))
+        upper = np.triu_indices(len(neurons), 1)
+        return np.array([term[upper] for term in self._correlation_terms(neurons, correlation)])
+
+    def _se_of(self, deviations: Iterable[Floats]) -> Floats:
+        """From each group's deviation from the mean. The groups' matrices are too large to hold together."""
+        return np.sqrt(sum((one**2 for one in deviations), np.zeros(1)) / (self.n_groups * (self.n_groups - 1)))
+
+    def _rate(self, by_group: Floats, n_neurons: int) -> Estimate:
+        rate, se = by_group.mean(axis=0), standard_error(by_group)
+        if_silent = np.array([0.0, -np.log(TAIL) / (n_neurons * self.duration_s)])  # as for Poisson spikes
+        interval = np.maximum(around(rate, se, self.n_groups), 0.0)
+        return Estimate(rate, se, np.where(np.expand_dims(rate, -1) == 0, if_silent, interval))
+
+    def rate_hz(self) -> Estimate:
+        return self._rate(self.rates_by_group, 1)
+
+    def variance(self) -> Estimate:
+        """The diagonal of `covariance`, without the matrix."""
+        value, se = self.variances_by_group.mean(axis=0), standard_error(self.variances_by_group)
+        return Estimate(value, se, around_positive(value, se, self.n_groups))
+
+    def covariance(self) -> Estimate:
+        """The intervals of variances are symmetric in their logarithm."""
+        value = self._covariance
+        se = self._se_of(one - (1 + excess) * value for one, excess in zip(self._products(), self._excess, strict=True))
+        interval = around(value, se, self.n_groups)
+        interval[np.diag_indices_from(value)] = around_positive(value.diagonal(), se.diagonal(), self.n_groups)
+        return Estimate(value, se, interval)
+
+    def correlation(self) -> Estimate:
+        """The intervals are symmetric in Fisher's z."""
+        value = np.clip(correlation_of(self._covariance), -1, 1)
+        se = self._se_of(term - value for term in self._correlation_terms(_ALL, value))
+        inside = np.clip(value, -1 + 1e-9, 1 - 1e-9)
+        interval = np.tanh(around(np.arctanh(inside), se / (1 - inside**2), self.n_groups))
+        return Estimate(value, se, np.where((inside != value)[..., None], value[..., None], interval))
+
+    def mean_rate_hz(self) -> Estimate:
+        return self._rate(self.rates_by_group.mean(axis=1), len(self.spikes))
+
+    def rate_sd_hz(self) -> Estimate:
+        """The SD of the measured rates over the neurons, which their sampling noise enlarges.
+
+        The interval is that of the true rates' SD, widened where needed to hold the value.
+        """
+        centred = self.rates_by_group - self.rates_by_group.mean(axis=1, keepdims=True)
+        mean = centred.mean(axis=0)
+        value = np.sqrt(np.mean(mean**2))
+        se = np.nan_to_num(divide(standard_error(centred @ mean / len(mean)), value))
+        _, low, high = rms_bounds(centred, TAIL)
+        return Estimate(value, se, np.array([min(low, value), max(high, value)]))
+
+    def fano_factor(self) -> Estimate:
+        """The neurons' mean count variance over their mean count."""
+        return ratio(self.variances_by_group.mean(axis=1), self.rates_by_group.mean(axis=1) * self.window_ms / 1000)
+
+    def population_fano_factor(self) -> Estimate:
+        """The variance of the neurons' summed count over its mean."""
+        summed = CountSample(self._counts.sum(axis=1, keepdims=True), self.window_ms, self.grouping)
+        return summed.fano_factor()
+
+    def choice_probability(self, readout: LinearReadout, tail: float = TAIL) -> Estimate:
+        """How often each row of the readout was the largest."""
+        won = np.array([wins(readout.of(group)).sum(axis=0) for group in self._groups])
+        value, se, interval = proportion(self._per_window(won), self.n_windows, tail)
+        return Estimate(np.clip(value, 0, 1), se, interval)
+
+    def angles(self, readout: LinearReadout) -> Floats:
+        """`[group, window]` for a readout of cosine and sine, with as many windows as the smallest group has."""
+        shortest = min(map(len, self._groups))
+        rows = np.array([readout.of(group[:shortest]) for group in self._groups])
+        return np.arctan2(rows[..., 1], rows[..., 0])
+
+    def angle(self, readout: LinearReadout) -> Estimate:
+        """The circular mean of the readout's angle."""
+        angles = self.angles(readout)
+        mean = spread_of_samples(angles.ravel()).mean
+        se = standard_error(wrap(angles - mean).mean(axis=1))
+        return Estimate(mean, se, around(mean, se, self.n_groups))
+
+    def angle_sd(self, readout: LinearReadout, tail: float = TAIL) -> Estimate:
+        """The RMS distance of the readout's angle from its circular mean."""
+        angles = self.angles(readout)
+        mean, sd, _ = spread_of_samples(angles.ravel())
+        squares = (wrap(angles - mean) ** 2).mean(axis=1)
+        se = sd * np.nan_to_num(divide(standard_error(squares), 2 * squares.mean()))
+        return Estimate(sd, se, around_positive(sd, se, self.n_groups, tail))

@@ -1,0 +1,1 @@
+"""Results as files: the archive that holds all of one, and its JSON."""

@@ -1,0 +1,46 @@
+"""The fields that a class had in an earlier format -> those that it has now."""
+
+from typing import Any
+
+import numpy as np
+
+from ..compare.estimates import KEYS, POPULATION_KEYS, Estimates
+from ..compare.populations import SOLE_POPULATION
+from ..statistics.estimators import SUFFIXES, divide
+
+
+def migrated(tag: str, stored: dict[str, Any], version: int) -> dict[str, Any]:
+    if version < 3 and tag == "$Measurement":
+        model = stored["model"]
+        whole = stored["rate_hz"].shape[-1] == model.n_neurons
+        return _with_estimates(stored | _variances(stored), model.window_ms, whole)
+    if version < 3 and tag == "$SpikeStatistics":
+        return _with_estimates(stored, stored["window_ms"], True)
+    return stored
+
+
+def _variances(stored: dict[str, Any]) -> Estimates:
+    """They were the diagonal of the covariance, unless the model had a subset."""
+    if stored.get("all_variances") is not None:
+        return {f"count_variance{suffix}": stored[f"all_variances{suffix}"] for suffix in SUFFIXES}
+    return {
+        "count_variance": np.einsum("...ii->...i", stored["count_covariance"]),
+        "count_variance_se": np.einsum("...ii->...i", stored["count_covariance_se"]),
+        "count_variance_ci": np.einsum("...iik->...ik", stored["count_covariance_ci"]),
+    }
+
+
+def _with_estimates(stored: dict[str, Any], window_ms: float, whole: bool) -> dict[str, Any]:
+    """Each estimate was a field. The one population's values follow from them, but its errors need the counts."""
+    rate_hz, covariance = stored["rate_hz"], stored["count_covariance"]
+    summed_count = rate_hz.sum(axis=-1) * window_ms / 1000
+    population = dict.fromkeys(POPULATION_KEYS) | {
+        "rate_hz": rate_hz.mean(axis=-1),
+        "rate_sd_hz": rate_hz.std(axis=-1),
+        "fano_factor": divide(stored["count_variance"].sum(axis=-1), summed_count),
+    }
+    if whole and covariance is not None and covariance.shape[-1] == rate_hz.shape[-1]:
+        population["population_fano_factor"] = divide(covariance.sum(axis=(-2, -1)), summed_count)
+    others = {name: one for name, one in stored.items() if name not in KEYS and not name.startswith("all_variances")}
+    estimates = {name: one for name, one in stored.items() if name in KEYS}
+    return others | {"estimates": estimates, "populations": {SOLE_POPULATION: population}}

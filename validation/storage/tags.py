@@ -1,0 +1,36 @@
+"""The classes that a stored result may hold, by the tags that stand for them in its file.
+
+A tag and its class's fields are part of the format; the name and the place of the class are not.
+"""
+
+from typing import Any
+
+from ...mnn.results.prediction import Prediction
+from ...sim.spikes import Spikes
+from ..compare.measurement import Measurement
+from ..compare.sampling import Run
+from ..compare.tolerances import Tolerances
+from ..compare.validator import Validation, ValidationSet
+from ..compare.verdicts import Check
+from ..recordings.measure import SpikeStatistics
+from ..scoring.result import GroupScores, Measure, Scores
+from ..sweeps.result import Sweep
+from .study import Study
+
+CLASSES: dict[str, type[Any]] = {
+    "$Check": Check,
+    "$GroupScores": GroupScores,
+    "$Measure": Measure,
+    "$Measurement": Measurement,
+    "$Prediction": Prediction,
+    "$Run": Run,
+    "$Scores": Scores,
+    "$SpikeStatistics": SpikeStatistics,
+    "$Spikes": Spikes,
+    "$Study": Study,
+    "$Sweep": Sweep,
+    "$Tolerances": Tolerances,
+    "$Validation": Validation,
+    "$ValidationSet": ValidationSet,
+}
+TAGS = {kind: tag for tag, kind in CLASSES.items()}

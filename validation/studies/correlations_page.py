@@ -1,9 +1,0 @@
-"""The report of `study correlations`."""
-
-from ..blocks import Page
-from .result import Study
-from .ring_levels_page import levels_page
-
-
-def page(study: Study) -> Page:
-    return levels_page(study, "Correlations and metacognition", "input correlation")

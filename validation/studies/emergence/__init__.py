@@ -1,0 +1,1 @@
+"""Metacognition against a network's size and counting window."""

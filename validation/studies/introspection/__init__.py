@@ -1,0 +1,1 @@
+"""Tests of whether a network's confidence monitors its own state."""

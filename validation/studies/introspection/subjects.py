@@ -1,0 +1,135 @@
+"""The two networks that `study introspection` examines: their tasks, perturbations and confidences."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from scipy.special import ndtr
+
+from spikemoments import sim
+
+from ....mnn.dynamics.langevin import Langevin
+from ....mnn.numerics.threads import blas_threads_for, map_in_order
+from ....mnn.results import angles
+from ....mnn.rings import reservoir
+from ....sim import Cue, Model
+from ....sim.checks import Floats
+from ....sim.spikes import Counts
+from .. import decision
+from ..rings import single_trial
+from ..rings.training import with_cues
+
+WINDOW_MS = 50
+_READ_MS = np.arange(WINDOW_MS, 301, WINDOW_MS)
+
+
+class Reading(NamedTuple):
+    """Of one set of trials, `[trial, stimulus]`."""
+
+    evidence: Floats
+    """The readout, with a last axis. Two looks add theirs."""
+    signs: Floats
+    """What the trial's own spikes say of its reliability: one or more values, along a last axis."""
+
+
+class Subject(Protocol):
+    model: Model
+    """With one condition a stimulus, read in every window."""
+    weak_spot: Any
+    """The neurons that perturbations touch. They matter to some of the stimuli only."""
+
+    def read(self, counts: Counts) -> Reading: ...
+
+    def correct(self, evidence: Floats) -> Floats: ...
+
+    def theory_confidence(self, model: Model) -> Floats:
+        """For each stimulus: the chance that a trial gives the network's usual answer."""
+
+
+class Chooser:
+    """Chooses by the spikes from 100 to 300 ms."""
+
+    _STIMULI = np.array([-0.1, -0.06, -0.03, -0.01, 0.01, 0.03, 0.06, 0.1])
+    _POOL = 20
+
+    def __init__(self, seed: int) -> None:
+        cue = Cue(start_ms=0, stop_ms=_READ_MS[-1], mean=np.outer(self._STIMULI, decision.stimulus_pattern()))
+        protocol = sim.Protocol(cues=(cue,), read_ms=_READ_MS.astype(float), settle_ms=50)
+        self.model = replace(decision.decision_network(0, self._POOL, seed), window_ms=WINDOW_MS, protocol=protocol)
+        self.weak_spot, self._rng = np.arange(2), np.random.default_rng(seed)
+
+    def read(self, counts: Counts) -> Reading:
+        """The lead, in units of the noise that each neuron shows from window to window."""
+        late = counts[:, :, 2:]
+        lead = decision.lead_of_first(late.sum(axis=2), self._POOL, self._rng)
+        noise = late.shape[2] * late[..., : 2 * self._POOL].var(axis=2, ddof=1).sum(axis=-1)
+        return Reading(lead[..., None], (abs(lead) / np.sqrt(noise + 1))[..., None])
+
+    def correct(self, evidence: Floats) -> Floats:
+        return (evidence[..., 0] * self._STIMULI > 0).astype(float)
+
+    def theory_confidence(self, model: Model) -> Floats:
+        protocol = replace(model.required_protocol(), read_ms=np.array([300.0]))
+        langevin, lead = (
+            Langevin(replace(model, window_ms=200, protocol=protocol)),
+            2 * decision.stimulus_pattern()[None],
+        )
+        paths = [langevin.run(k, lead) for k in range(len(self._STIMULI))]
+        return ndtr([abs(one.outputs.item()) / np.sqrt(langevin.covariance(one, 0, lead).item()) for one in paths])
+
+
+class Rememberer:
+    """Reports at 300 ms the angle of a weak cue. An answer within TOLERANCE_RAD is correct."""
+
+    TOLERANCE_RAD = 0.4
+    _CUES = (np.arange(8) + 0.5) * np.pi / 4
+    _PATHS = 256
+
+    def __init__(self, seed: int) -> None:
+        self._ring = reservoir.train(reservoir.RECIPES["holding"], seed)
+        self.model, self.weak_spot = with_cues(self._ring, self._CUES, 0.15, _READ_MS), np.arange(6)
+
+    def read(self, counts: Counts) -> Reading:
+        doubts = single_trial.uncertainties(counts.reshape(-1, *counts.shape[2:]), self._ring.readout, cue_windows=2)
+        signs = np.log(np.stack(list(doubts.values()), axis=-1).clip(1e-9)).reshape(*counts.shape[:2], -1)
+        return Reading(counts[:, :, -1] @ self._ring.readout.T, signs)
+
+    def correct(self, evidence: Floats) -> Floats:
+        error = angles.wrap(np.arctan2(evidence[..., 1], evidence[..., 0]) - self._CUES)
+        return (abs(error) < self.TOLERANCE_RAD).astype(float)
+
+    def theory_confidence(self, model: Model) -> Floats:
+        with blas_threads_for(model.n_neurons):
+            langevin = Langevin(model)
+            runs = map_in_order(
+                lambda k: langevin.run(k, self._ring.readout, self._PATHS), len(self._CUES), model.n_neurons
+            )
+            sampled = angles.angle_of(np.array([one.outputs[-1] for one in runs]))
+        usual = angles.spread_of_samples(sampled).mean[:, None]
+        return np.mean(abs(angles.wrap(sampled - usual)) < self.TOLERANCE_RAD, axis=1)
+
+
+def perturbed(subject: Subject, seed: int) -> dict[str, Model]:
+    """The stimuli stay as they were."""
+    model = subject.model
+    spot = np.isin(np.arange(model.n_neurons), subject.weak_spot)
+    weights = model.synapses.weights
+    disturbance = np.random.default_rng(seed).normal(0, 4 * weights.std(), weights.shape) * spot[:, None]
+    return {
+        "silenced": replace(model, input=replace(model.input, mean=np.where(spot, -20, model.input.mean))),
+        "noisy": replace(model, input=replace(model.input, std=np.where(spot, 4, 1) * model.input.std)),
+        "rewired": replace(model, synapses=replace(model.synapses, weights=weights + disturbance)),
+    }
+
+
+def without_stimulus(model: Model) -> Model:
+    protocol = model.required_protocol()
+    return replace(
+        model, protocol=replace(protocol, cues=tuple(replace(cue, mean=0 * cue.mean) for cue in protocol.cues))
+    )
+
+
+def with_injection(model: Model, strength: float, seed: int) -> Model:
+    """Adds a random pattern of RMS `strength`, in mV/ms, to the drive of all neurons."""
+    pattern = np.random.default_rng(seed).permutation(np.resize([-1.0, 1.0], model.n_neurons))
+    return replace(model, input=replace(model.input, mean=model.input.mean + strength * pattern))

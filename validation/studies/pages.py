@@ -1,0 +1,25 @@
+"""The page of each study and training, by the `name` that its stored results carry."""
+
+from collections.abc import Callable
+
+from ..report.blocks import Page
+from ..storage.study import Study
+from .emergence import page as emergence_page
+from .introspection import page as introspection_page
+from .rings import levels, levels_page, published_page, working_memory_page
+from .rings import training_page as ring_page
+from .tasks import page as cognitive_tasks_page
+from .tasks import training_page as task_training_page
+from .validity import page as validity_page
+
+PAGES: dict[str, Callable[[Study], Page]] = {
+    "published-ring": published_page.page,
+    "working-memory": working_memory_page.page,
+    "introspection": introspection_page.page,
+    "emergence": emergence_page.page,
+    "cognitive-tasks": cognitive_tasks_page.page,
+    **dict.fromkeys(levels.DESIGNS, levels_page.page),
+    "validity": validity_page.page,
+    "ring": ring_page.page,
+    "task-training": task_training_page.page,
+}

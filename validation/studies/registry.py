@@ -1,0 +1,30 @@
+"""The code behind each name in `catalogue`."""
+
+from collections.abc import Callable
+from functools import partial
+
+from ..storage.study import Study
+from ..sweeps.engine import PointFunction
+from .emergence import study as emergence
+from .introspection import study as introspection
+from .rings import levels, published, working_memory
+from .settings import Settings
+from .tasks import study as cognitive_tasks
+from .validity import study as validity
+
+RUNS: dict[str, Callable[[Settings], Study]] = {
+    "published-ring": published.run,
+    "working-memory": working_memory.run,
+    "introspection": introspection.run,
+    "emergence": emergence.run,
+    "cognitive-tasks": cognitive_tasks.run,
+    **{name: partial(levels.run, design) for name, design in levels.DESIGNS.items()},
+    "validity": validity.run,
+}
+
+POINTS: dict[str, PointFunction] = {
+    "emergence": emergence.point,
+    **{name: design.point for name, design in levels.DESIGNS.items()},
+    "validity": validity.point,
+}
+"""The studies that run on the sweep engine. A sweep file may vary the keywords of these functions."""

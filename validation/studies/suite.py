@@ -1,0 +1,73 @@
+"""The networks that `validate` checks when it is given no model."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...mnn.rings import reservoir
+from ...sim import Input, Model, Synapses, gaussian_weights, sparse_ei_weights
+from ..compare.validator import ValidationSet, validate_with_controls
+from .decision import decision_network
+from .rings.training import with_cues
+
+_STIMULI = (0.004, 0.02, 0.04, 0.07, 0.12)
+"""By how much the first pool's drive exceeds the second's, in mV/ms: from near chance to easy."""
+
+
+def _single_neurons() -> Model:
+    mean, std = (grid.ravel() for grid in np.meshgrid([0.7, 1.0, 1.5, 2.0, 3.0, 5.0], [1.0, 2.0, 4.0, 8.0]))
+    return Model(synapses=Synapses(weights=np.zeros((24, 24))), input=Input(mean=mean, std=std), window_ms=50)
+
+
+def _pair() -> Model:
+    return Model(synapses=Synapses(weights=[[0, 0], [3, 0]], tau_ms=5), input=Input(mean=1.0, std=2.0), window_ms=100)
+
+
+def _feedforward() -> Model:
+    layer = np.repeat([0, 1, 2], [30, 20, 10])
+    weights = np.random.default_rng(1).normal(0.2, 0.9, (60, 60)) * (layer[:, None] == layer + 1)
+    drive = Input(mean=np.where(layer == 0, 1.2, 0.9), std=2.0, correlation=0.05)
+    return Model(synapses=Synapses(weights=weights, tau_ms=5), input=drive, window_ms=500)
+
+
+def _dense_random() -> Model:
+    weights = gaussian_weights(n_neurons=100, coupling_mv=6.0, seed=2)
+    return Model(synapses=Synapses(weights=weights), input=Input(mean=1.0, std=2.5), window_ms=50)
+
+
+def _sparse_ei() -> Model:
+    weights = sparse_ei_weights(n_neurons=200, excitatory_mv=0.7, inhibitory_mv=-3.0, seed=3)
+    return Model(
+        synapses=Synapses(weights=weights, tau_ms=4, delay_ms=1.5), input=Input(mean=1.1, std=2.0), window_ms=100
+    )
+
+
+def _working_memory() -> Model:
+    """A short form of the study: one weak cue on a trained ring, read twice."""
+    return with_cues(reservoir.train(reservoir.RECIPES["holding"], seed=900), np.array([1.0]), 0.15, [150, 300])
+
+
+def suite_models() -> dict[str, Model]:
+    return {
+        "single neurons": _single_neurons(),
+        "connected pair": _pair(),
+        "feedforward": _feedforward(),
+        "dense random": _dense_random(),
+        "sparse E/I": _sparse_ei(),
+        "working memory": _working_memory(),
+        **{f"decision {stimulus:g}": decision_network(stimulus) for stimulus in _STIMULI},
+    }
+
+
+def validate_suite(theory: str = "response", **options: Any) -> ValidationSet:
+    """Validate the built-in networks, with the options of `validate`.
+
+    Each has a negative control on the same spikes: a prediction made with the threshold 2 mV too high.
+    """
+    models = suite_models()
+    controls = {
+        name: replace(model, neuron=replace(model.neuron, v_threshold_mv=model.neuron.v_threshold_mv + 2))
+        for name, model in models.items()
+    }
+    return validate_with_controls(models, controls, theory, **options)

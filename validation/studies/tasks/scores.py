@@ -1,0 +1,118 @@
+"""The scores of `study cognitive-tasks`: a forecast of each trial against the answer that its spikes gave."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from ....mnn.tasks.forecast import Forecast
+from ....mnn.tasks.trials import Trials
+from ....sim.checks import Floats
+from ...scoring.calibration import ece
+from ...scoring.discrimination import auroc2
+from ...statistics.estimators import LEVEL, divide, wilson_interval
+from ..intervals import over_trials
+
+
+def share_of(outcomes: Any) -> dict[str, Any]:
+    value = np.mean(outcomes) if len(outcomes) else np.nan
+    return {
+        "value": value,
+        "ci": tuple(wilson_interval(value, np.array(max(len(outcomes), 1)), ndtri((1 + LEVEL) / 2))),
+    }
+
+
+class Outcomes(NamedTuple):
+    """One entry a trial."""
+
+    trials: Trials
+    expected: Forecast
+    spiking_rad: Floats
+
+    def only(self, chosen: Any) -> "Outcomes":
+        return Outcomes(
+            self.trials[chosen], Forecast(*(one[chosen] for one in self.expected)), self.spiking_rad[chosen]
+        )
+
+    @property
+    def correct(self) -> Any:
+        return self.trials.correct(self.spiking_rad)
+
+    @property
+    def strata(self) -> Any:
+        """A number for each pair of task and difficulty."""
+        return np.unique([self.trials.task, self.trials.difficulty], axis=1, return_inverse=True)[1].ravel()
+
+    @property
+    def hardest(self) -> Any:
+        """The trials at the highest difficulty of their task."""
+        return ease(self.trials.task, self.trials.difficulty) == 0
+
+
+def ease(task: Any, difficulty: Floats) -> Floats:
+    """How far each trial lies below the highest difficulty of its task, so that tasks can be pooled."""
+    names, task = np.unique(task, return_inverse=True)
+    highest = np.full(len(names), -np.inf)
+    np.maximum.at(highest, task, difficulty)
+    return highest[task] - difficulty
+
+
+def auroc2_within(correct: Any, confidence: Floats, strata: Any) -> float:
+    """Over the pairs of a correct and a wrong trial that share a stratum."""
+    wins = pairs = 0.0
+    for stratum in np.unique(strata[~correct]):
+        chosen = strata == stratum
+        if n := np.count_nonzero(correct[chosen]) * np.count_nonzero(~correct[chosen]):
+            wins, pairs = wins + n * auroc2(correct[chosen], confidence[chosen]), pairs + n
+    return float(divide(wins, pairs))
+
+
+def metacognition(outcomes: Outcomes, rank: Floats | None, probability: Floats | None) -> dict[str, Any]:
+    """`rank` orders the trials, surest highest. `probability` is the stated chance of being right."""
+    correct, hardest, undefined = outcomes.correct, outcomes.hardest, {"value": np.nan, "ci": (np.nan, np.nan)}
+    found = dict.fromkeys(("auroc2", "auroc2_within", "ece", "ece_hardest"), undefined)
+    if len(correct) and rank is not None:
+        found["auroc2"] = over_trials(auroc2, correct, rank)
+        found["auroc2_within"] = over_trials(auroc2_within, correct, rank, outcomes.strata)
+    if len(correct) and probability is not None:
+        found["ece"] = over_trials(ece, correct, probability)
+        found["ece_hardest"] = over_trials(ece, correct[hardest], probability[hardest])
+    return found
+
+
+def systematic_share(outcomes: Outcomes) -> dict[str, Any]:
+    """Of the wrong spiking trials, those whose usual answer is wrong too."""
+    return share_of(~outcomes.trials.correct(outcomes.expected.usual_rad)[~outcomes.correct])
+
+
+def accuracies(outcomes: Outcomes) -> dict[str, Any]:
+    return {
+        "brian2": share_of(outcomes.correct),
+        "predicted": outcomes.expected.accuracy.mean(),
+        "error": over_trials(np.mean, outcomes.expected.accuracy - outcomes.correct),
+    }
+
+
+def largest_error_of_a_task(outcomes: Outcomes) -> float:
+    task = outcomes.trials.task
+    return float(abs(np.bincount(task, outcomes.expected.accuracy - outcomes.correct) / np.bincount(task)).max())
+
+
+def spreads(mean: Floats, covariance: Floats) -> Floats:
+    """`[..., 2]`: a readout's SD along its mean, and across it."""
+    angle = np.arctan2(mean[..., 1], mean[..., 0])[..., None] + np.array([0, np.pi / 2])
+    directions = np.stack([np.cos(angle), np.sin(angle)], axis=-1)
+    return np.sqrt(np.maximum(np.einsum("...ki,...ij,...kj->...k", directions, covariance, directions), 0))
+
+
+def measured_spreads(readouts: Floats) -> Floats:
+    """From `[repeat, stimulus, row]`."""
+    mean = readouts.mean(axis=0)
+    return spreads(mean, np.einsum("rsi,rsj->sij", readouts - mean, readouts - mean) / (len(readouts) - 1))
+
+
+def spread_error(readouts: Floats, predicted: Floats) -> dict[str, Any]:
+    """The median relative error of the predicted SDs. It includes the sampling noise of the measured ones."""
+    error = np.median(abs(divide(predicted, measured_spreads(readouts)) - 1))
+    ratio = over_trials(lambda some: np.median(divide(predicted, measured_spreads(some))), readouts)
+    return {"median_error": error, "median_ratio": ratio}

@@ -1,0 +1,1 @@
+"""The map of where each theory agrees with Brian2."""
