@@ -6,8 +6,10 @@ Beside each `arrays.npz`, `result.json` is what the release that wrote it printe
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from spikemoments.sim import load_model
 from spikemoments.validation import load_result
 from spikemoments.validation.storage.json_form import to_json
 from spikemoments.validation.storage.result_file import load
@@ -53,3 +55,30 @@ def test_a_sample_draws_its_report_and_is_stored_again_whole(command, tmp_path, 
     assert "<img" in (tmp_path / "again/report.html").read_text()
     saved = load(tmp_path / "again")
     assert json.loads(to_json(saved.result, saved.versions)) == json.loads(output)
+
+
+@pytest.mark.parametrize(
+    ("sample", "model"), [("result_v1", "model_v1"), ("result_v2", "model_v2"), ("study_v1", "study_v1")]
+)
+def test_a_sample_keeps_its_model(sample, model):
+    assert load_result(HERE / sample).model == load_model(HERE / model / "model.toml")
+
+
+@pytest.mark.parametrize("sample", ["measurement_v1", "spike_statistics_v1"])
+def test_an_old_result_has_the_population_values_that_follow_from_it(sample):
+    result = load_result(HERE / sample)
+    found, window_ms = result.populations["all"], result.json_members()["window_ms"]
+    count = result.rate_hz.sum(axis=-1) * window_ms / 1000
+    np.testing.assert_allclose(found["rate_sd_hz"], result.rate_hz.std(axis=-1))
+    np.testing.assert_allclose(found["fano_factor"], np.einsum("...ii", result.count_covariance) / count)
+    np.testing.assert_allclose(found["population_fano_factor"], result.count_covariance.sum(axis=(-2, -1)) / count)
+    assert found["rate_hz_se"] is None
+
+
+def test_an_old_result_with_a_subset_has_no_summed_count():
+    result = load_result(HERE / "result_v2")
+    for side in (result.predicted, result.measured):
+        assert side.count_covariance.shape == (2, 2)
+        assert side.populations["all"]["population_fano_factor"] is None
+    predicted, measured = (side.populations["all"]["fano_factor"] for side in (result.predicted, result.measured))
+    assert measured == pytest.approx(predicted, rel=0.1)

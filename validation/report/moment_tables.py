@@ -15,7 +15,6 @@ from ..compare.populations import has_populations
 from .blocks import Table, number, with_interval
 
 _MOST_ROWS = 40
-_FORM = ".4g"
 _SIDE_BY_SIDE = 2
 """As many statistics fit the width of a terminal, predicted and measured."""
 
@@ -56,6 +55,8 @@ def moment_rows(result: Prediction | Measurement) -> list[tuple[str, str]]:
     rows = [("neurons, window", f"{model.n_neurons}, {model.window_ms:g} ms")]
     for statistic, every in _values(result, NEURONS, PAIRS):
         label, values = statistic.title, single_values(statistic, every)
+        if len(rows) == 1:
+            label += ", mean (range)"
         if statistic.axes == PAIRS and model.has_subset:
             label += f", among {every.shape[-1]} neurons"
         rows.append((label, f"{values.mean():.4g} ({values.min():.3g} to {values.max():.3g})" if values.size else "-"))
@@ -72,21 +73,24 @@ def _population_cell(result: Prediction | Measurement, population: str, statisti
     if (value := found.get(statistic.name)) is None:
         return "-"
     value, interval = np.asarray(value)[at], found.get(f"{statistic.name}_ci")
-    return number(value, _FORM) if interval is None or np.isnan(value) else with_interval(value, interval[at], _FORM)
+    form = ".4g" if statistic.unit else ".3f"
+    return number(value, form) if interval is None or np.isnan(value) else with_interval(value, interval[at], form)
 
 
 def _population_table(sides: dict[str, Prediction | Measurement], model: Model, shown: Sequence[Statistic]) -> Table:
     """`sides` are by what their columns' headings add to a statistic's title."""
+    protocol = model.protocol
     rows = [
         (
-            name + label,
-            f"{part.stop - part.start:,}",
+            name,
+            f"{part.stop - part.start:,}" if protocol is None else f"{at[0]}, {protocol.read_ms[at[1]]:g} ms",
             *(_population_cell(side, name, statistic, at) for statistic in shown for side in sides.values()),
         )
-        for at, label in cells(model, max(_MOST_ROWS // len(model.population_slices), 1))
+        for at, _ in cells(model, max(_MOST_ROWS // len(model.population_slices), 1))
         for name, part in model.population_slices.items()
     ]
-    return Table(("population", "neurons", *(one.title + heading for one in shown for heading in sides)), rows)
+    headings = (statistic.title + heading for statistic in shown for heading in sides)
+    return Table(("population", "neurons" if protocol is None else "condition", *headings), rows)
 
 
 def population_tables(result: Prediction | Measurement) -> list[Table]:

@@ -20,11 +20,6 @@ def strict(text):
     return json.loads(text, parse_constant=lambda word: pytest.fail(f"{word} is not JSON"))
 
 
-def within(old, new):
-    """Later releases may add keys, but keep every old one with its value."""
-    return all(within(value, new[key]) for key, value in old.items()) if isinstance(old, dict) else old == new
-
-
 @pytest.mark.parametrize(
     "left_out",
     [("working memory", "decision 0.02", "decision 0.04", "decision 0.07"), pytest.param((), marks=pytest.mark.slow)],
@@ -36,9 +31,7 @@ def test_the_suite_passes_and_its_controls_fail(command, tmp_path, monkeypatch, 
     status, output, _ = command("validate", "--json")
     result = strict(output)
     assert (status, result["verdict"]) == (0, "pass")
-    assert all(
-        case["control_checks"]["rate"]["verdict"] == "fail" for case in result["cases"] if case["control_checks"]
-    )
+    assert all(case["control_checks"]["rate"]["verdict"] == "fail" for case in result["cases"])
     confidence = [case["predicted"]["confidence"] for case in result["cases"] if case["predicted"]["confidence"]]
     assert min(confidence) < 0.55
     assert max(confidence) > 0.98
@@ -127,22 +120,6 @@ def test_a_new_result_replaces_old_figures_and_no_others(command, root, tmp_path
     assert {path.name for path in (tmp_path / "figures").iterdir()} == {"mine.png", "moments.png"}
     assert load_result(tmp_path).model == prediction.model
     np.testing.assert_array_equal(np.load(tmp_path / "arrays.npz")["rate_hz"], prediction.rate_hz)
-
-
-def test_result_format_1_still_opens(command, root):
-    folder = root / "tests/stored_formats/result_v1"
-    status, output, _ = command("report", folder, "--out", "again", "--json")
-    assert status == 0
-    stored, now = strict((folder / "result.json").read_text()), strict(output)
-    assert within(stored, now)
-    assert load_result(folder).model == load_model(root / "tests/stored_formats/model_v1/model.toml")
-
-
-def test_a_damaged_result_exits_2(command, root, tmp_path):
-    (tmp_path / "arrays.npz").write_bytes((root / "tests/stored_formats/result_v1/arrays.npz").read_bytes()[:2000])
-    status, _, errors = command("report", ".")
-    assert status == 2
-    assert "arrays.npz is damaged" in errors
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["validate", "--help"], ["validate", "missing.toml"]])

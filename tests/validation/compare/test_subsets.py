@@ -100,10 +100,3 @@ def test_a_large_network_needs_no_dense_matrix(command, tmp_path):
         assert len(predicted[name]) == len(measured[name]) == 8000
         assert np.mean(predicted[name]) == pytest.approx(np.mean(measured[name]), rel=tolerance)
     assert stored.classic.theory == "variance"
-
-
-def test_format_2_opens(root):
-    stored = load_result(root / "tests/stored_formats/result_v2")
-    assert stored.model == load_model(root / "tests/stored_formats/model_v2/model.toml")
-    assert stored.measured.count_covariance.shape == stored.predicted.count_covariance.shape == (2, 2)
-    np.testing.assert_allclose(stored.measured.count_variance, stored.predicted.count_variance, rtol=0.1)

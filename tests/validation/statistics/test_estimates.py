@@ -41,3 +41,22 @@ def test_rms_bounds_keep_their_risk_and_are_not_idle(length, shared, size):
     assert np.mean(low > size) < 0.045
     assert np.mean(high < size) < 0.045
     assert np.median(high - low) < 0.9
+
+
+@pytest.mark.parametrize("spread", [0, 1])
+def test_the_intervals_of_a_population_cover(spread):
+    """Poisson counts with a part that all neurons share. The SD's interval is built to err on the wide side."""
+    rng, own = np.random.default_rng(2), 3 + spread * np.linspace(-1, 1, 10)
+    truths = {
+        "mean_rate_hz": 10 * (own.mean() + 0.5),
+        "rate_sd_hz": 10 * own.std(),
+        "fano_factor": 1,
+        "population_fano_factor": (own.sum() + 100 * 0.5) / (own.sum() + 10 * 0.5),
+    }
+    samples = [CountSample(rng.poisson(own, (32, 20, 10)) + rng.poisson(0.5, (32, 20, 1)), 100) for _ in range(600)]
+    for name, truth in truths.items():
+        value, se, interval = map(np.array, zip(*(getattr(one, name)() for one in samples), strict=True))
+        covered = np.mean((interval[:, 0] <= truth) & (truth <= interval[:, 1]))
+        assert 0.92 <= covered <= (1 if name == "rate_sd_hz" else 0.98)
+        if truth:
+            assert se.mean() == pytest.approx(value.std(), rel=0.1)

@@ -2,12 +2,15 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from spikemoments.mnn.tasks import Design, Stimulus, checkpoint, draw_trials, load_network, training
-from spikemoments.sim import InputError, load_model
+from spikemoments.mnn.tasks.network import Constants
+from spikemoments.mnn.tasks.trials import named
+from spikemoments.sim import LIF, InputError, load_model
 from spikemoments.validation import load_result, run_study, save_result, train_cognitive_tasks
 from spikemoments.validation.progress import Progress
 from spikemoments.validation.studies.settings import Settings
@@ -117,11 +120,24 @@ def test_bad_options_exit_2_and_write_nothing(command, unfinished, arguments, ca
 
 def test_a_checkpoint_of_format_1_resumes(command, root, unfinished):
     assert checkpoint.load(unfinished).update == 2
+    assert checkpoint.load(unfinished).constants == (LIF(t_ref_ms=2), 3, 100, 200)
     shutil.copy(root / "examples/pair.toml", unfinished / "model.toml")
     assert "holds another model" in command(*TINY, "--out", "kept")[2]
     (unfinished / "model.toml").unlink()
     assert command(*TINY, "--out", "kept")[0] == 0
     assert checkpoint.load(unfinished).history[:, 0].tolist() == [2, 6]
+
+
+def test_a_checkpoint_resumes_with_its_own_constants(command, root, tmp_path):
+    """The sample's differ from the defaults."""
+    folder = shutil.copytree(root / "tests/stored_formats/checkpoint_v2", tmp_path / "kept")
+    own, start = Constants(LIF(tau_m_ms=15, t_ref_ms=3), std=2.5, tau_ms=80, window_ms=100), checkpoint.load(folder)
+    assert (start.update, start.constants) == (2, own)
+    assert command(*TINY, "--out", "kept")[0] == 0
+    model = load_model(folder / "model.toml")
+    assert (model.neuron, model.input.std, model.synapses.tau_ms, model.window_ms) == own
+    *_, other = training.train(start.plan, named(start.plan.tasks), replace(start, constants=Constants()))
+    assert abs(other.snapshots[6].recurrent - checkpoint.load(folder).snapshots[6].recurrent).max() > 1e-3
 
 
 def test_without_torch_the_study_loads_and_train_says_how_to_install_it(tmp_path):

@@ -75,4 +75,7 @@ def test_a_step_is_told_from_a_smooth_curve(seed):
     curve = 0.5 + 0.3 * expit((x - 3.5) / 0.8) + noise
     assert compare_shapes(levels, curve)["shape"] == "smooth"
     assert compare_shapes(levels, 1.0 * (curve > 0.65))["shape"] == "jump"
-    assert compare_shapes(levels, 0.5 + 0.04 * x + noise)["shape"] != "jump"
+    # A line with a jump can fit a line too, so only BIC's penalty, 2 log(n), speaks against it. It must outweigh
+    # DECISIVE_BIC and what the best jump gains by chance, which is under 13 in 99.8% of draws.
+    many = np.random.default_rng(seed).normal(0, 0.01, (7, 2000))
+    assert compare_shapes(levels, 0.5 + 0.04 * x + many)["shape"] == "smooth"

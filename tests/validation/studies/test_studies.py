@@ -113,13 +113,3 @@ def test_emergence(tmp_path):
     found = saved(emergence.run(SETTINGS, size), tmp_path)["window_ms"]
     assert np.all(np.diff([mean["value"] for mean in found["auroc2"]["means"]]) > 0)
     assert all(abs(mean["value"] - 0.5) < 0.05 for mean in found["shuffled"]["means"])
-
-
-def test_a_stored_study_still_opens(command, root):
-    folder = root / "tests/stored_formats/study_v1"
-    status, output, _ = command("report", folder, "--out", "again", "--json")
-    assert (status, json.loads(output)["n_attractors"]) == (
-        0,
-        json.loads((folder / "result.json").read_text())["n_attractors"],
-    )
-    assert load_result(folder).model == load_model(folder / "model.toml")

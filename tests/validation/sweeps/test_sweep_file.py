@@ -117,7 +117,7 @@ def test_a_subset_narrows_the_pairs_but_not_the_variances(file):
         for more in ("", "measure.neurons.stop = 5")
     )
     assert part["classic/count_variance"] == pytest.approx(whole["classic/count_variance"])
-    assert part["classic/correlation"] != pytest.approx(whole["classic/correlation"])
+    assert abs(part["classic/correlation"] / whole["classic/correlation"] - 1) > 0.01
 
 
 @given(st.integers(1, 50), st.integers(0, 99), st.floats(1, 9), st.floats(10, 1e4), st.booleans(), st.booleans())

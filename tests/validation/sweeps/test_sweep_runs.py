@@ -125,7 +125,7 @@ def test_a_point_is_what_validate_finds_and_a_bad_one_stops_nothing(unbroken):
     errors = [checks["variance"].value for checks in (direct.checks, direct.classic_checks)]
     np.testing.assert_allclose(point.variance_error, [*errors, np.nan], rtol=1e-6)
     assert point.verdict.values[0] == direct.verdict
-    assert (data.rate_hz.sel(source="simulation")[1:].diff("seed") != 0).all()
+    assert (abs(data.rate_hz.sel(source="simulation")[1:].diff("seed")) > 0).all()
     assert (result.n_points, result.n_failed) == (12, 4)
     assert set(data.error[0].values.ravel()) == {"input.std is -1, but must be 0 or more"}
     table = pd.read_csv(folder / "out/sweep.csv").set_index(list(data.sizes))
