@@ -93,11 +93,14 @@ def test_cues_and_synapses_start_on_time(make, monkeypatch, compiler):
     assert spikes.neuron[:2].tolist() == [0, 1]
 
 
-def test_a_users_protocol_validates_and_a_late_cue_fails(command, root, tmp_path):
-    options = "--json", "--out", "r", "--tolerance-choice", 0.06  # half of it would take four times the trials
-    status, output, _ = command("validate", root / "examples/pulses.toml", *options)
+@pytest.mark.slow
+def test_a_users_protocol_validates(command, root):
+    assert command("validate", root / "examples/pulses.toml")[0] == 0
+
+
+def test_a_protocols_results_have_its_axes_and_a_late_cue_fails(command, root, tmp_path):
+    output = command("validate", root / "examples/pulses.toml", "--json", "--out", "r", "--duration-s", 20)[1]
     result = json.loads(output)
-    assert status == 0
     assert np.shape(result["predicted"]["rate_hz"]) == np.shape(result["measured"]["rate_hz_se"]) == (2, 2, 6)
     assert np.array(result["predicted"]["choice"])[:, 0].tolist() == [0, 1]
     model = load_result(tmp_path / "r").model

@@ -83,20 +83,20 @@ def test_a_large_network_needs_no_dense_matrix(command, tmp_path):
     tracemalloc.start()
     try:
         status, output, _ = command(
-            "validate", "large.toml", "--duration-s", 0.1, "--workers", 1, "--json", "--out", "o"
+            "validate", "large.toml", "--duration-s", 0.4, "--workers", 1, "--json", "--out", "o"
         )
         stored = load_result(tmp_path / "o")
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
     assert peak < 4 * 8000**2  # one matrix in single precision
-    assert status == 3
+    assert status == 3  # a variance check needs 100 windows
     assert stored.model == load_model(tmp_path / "large.toml")
     predicted, measured = (json.loads(output)[side] for side in ("predicted", "measured"))
     for side in (predicted, measured):
         assert np.shape(side["count_covariance"]) == (10, 10)
         assert side["covariance_neurons"] == list(range(10))
-    for name, tolerance in (("rate_hz", 0.05), ("count_variance", 0.1)):
+    for name in ("rate_hz", "count_variance"):  # eight windows leave the mean variance uncertain by 0.7%
         assert len(predicted[name]) == len(measured[name]) == 8000
-        assert np.mean(predicted[name]) == pytest.approx(np.mean(measured[name]), rel=tolerance)
+        assert np.mean(predicted[name]) == pytest.approx(np.mean(measured[name]), rel=0.05)
     assert stored.classic.theory == "variance"

@@ -72,6 +72,12 @@ def test_more_neurons_than_the_model_measures(make, recorded, checked):
     assert (measured.counted_neurons.tolist(), measured.count_covariance.shape) == (list(checked), (2, 2))
 
 
+@pytest.mark.slow
+def test_enough_trials_of_a_protocol_pass(root):
+    model = load_model(root / "examples/pulses.toml")
+    assert validate_recorded(model, simulate_spikes(model, trials=2 * 8192)).verdict == "pass"
+
+
 def test_a_protocol(root, tmp_path):
     model = load_model(root / "examples/pulses.toml")
     trials = simulate_spikes(model, trials=2 * 211 + 1, workers=1)
@@ -79,7 +85,6 @@ def test_a_protocol(root, tmp_path):
     result = validate_recorded(model, tmp_path / "spikes.npz")
     counts = np.reshape([one.counts_before(model.protocol.read_ms, 100) for one in trials[:-1]], (211, 2, 2, 6))
     np.testing.assert_allclose(result.measured.rate_hz, 10 * counts.mean(axis=0))
-    assert result.verdict != "fail"
     assert "The last 1 trial(s)" in result.warnings[1]
     assert validate_recorded(model, trials[1:]).checks["choice"].verdict == "fail"  # the conditions are swapped
 
