@@ -14,13 +14,17 @@ from hypothesis import strategies as st
 from spikemoments.mnn import predict
 from spikemoments.sim import InputError, load_model
 from spikemoments.validation import load_result, save_result
-from spikemoments.validation.sweeps import model_point
+from spikemoments.validation.studies.registry import POINTS
+from spikemoments.validation.sweeps import model_point, sweep_file
 from spikemoments.validation.sweeps.design import design_from
 from spikemoments.validation.sweeps.store import Store
-from spikemoments.validation.sweeps.sweep_file import read_sweep
 
 PAIR = 'model = "pair.toml"\n'
 GRID = PAIR + "[grid]\n"
+
+
+def read_sweep(path):
+    return sweep_file.read_sweep(path, POINTS)
 
 
 @pytest.fixture
@@ -113,7 +117,7 @@ def test_a_subset_narrows_the_pairs_but_not_the_variances(file):
         for more in ("", "measure.neurons.stop = 5")
     )
     assert part["classic/count_variance"] == pytest.approx(whole["classic/count_variance"])
-    assert part["classic/correlation"] != pytest.approx(whole["classic/correlation"])
+    assert abs(part["classic/correlation"] / whole["classic/correlation"] - 1) > 0.01
 
 
 @given(st.integers(1, 50), st.integers(0, 99), st.floats(1, 9), st.floats(10, 1e4), st.booleans(), st.booleans())
@@ -137,7 +141,7 @@ def test_ranges():
 
 
 def test_a_stored_sweep_still_opens(command, root, tmp_path):
-    folder = root / "tests/data/sweep_v1"
+    folder = root / "tests/stored_formats/sweep_v1"
     assert command("report", folder, "--out", "again")[0] == 0
     old, new = (xarray.load_dataset(one / "sweep.nc") for one in (folder, tmp_path / "again"))
     assert old.equals(new)
@@ -152,7 +156,7 @@ def test_a_stored_sweep_still_opens(command, root, tmp_path):
 
 
 def test_the_users_text_stays_text(root, tmp_path):
-    old = load_result(root / "tests/data/sweep_v1")
+    old = load_result(root / "tests/stored_formats/sweep_v1")
     names = np.array(["=1+1.csv", "<script>.csv", r"$\bad{$.csv"])
     result = replace(old, axes={"synapses.weights": names, "seed": old.axes["seed"], "source": old.axes["source"]})
     (tmp_path / "sweep.csv").write_text("my,own\n")
