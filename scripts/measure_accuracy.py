@@ -2,17 +2,31 @@
 
 python scripts/measure_accuracy.py networks    weak and strong coupling, at two windows (about 12 minutes);
                                                    further words pick networks by name
+python scripts/measure_accuracy.py circuits    the same for populations, receptors and sources (about 10 minutes)
 python scripts/measure_accuracy.py neurons     the simulator's bias on single neurons (1 minute)
 python scripts/measure_accuracy.py coverage    of the 95% intervals (1 minute)
 """
 
 import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from spikemoments.mnn import moment_activation, predict
-from spikemoments.sim import LIF, Input, Model, Readout, Synapses, gaussian_weights, sparse_ei_weights
+from spikemoments.sim import (
+    LIF,
+    Input,
+    Model,
+    Population,
+    Projection,
+    Readout,
+    Receptor,
+    Source,
+    Synapses,
+    gaussian_weights,
+    sparse_ei_weights,
+)
 from spikemoments.sim.fast.simulator import Simulator
 from spikemoments.validation import Tolerances, simulate
 from spikemoments.validation.compare.comparison import Comparison
@@ -41,8 +55,12 @@ def network(seed, weights, radius, *, tau_ms=0, delay_ms=0, mean=1.0, std=2.0, c
         model = Model(neuron=neuron, synapses=synapses, input=Input(mean=mean, std=std, correlation=correlation))
         prediction = predict(model)
         scale *= radius / prediction.spectral_radius
-    # Three choices that are about equally likely, which is where probabilities are most sensitive.
-    readout, rate = rng.normal(size=(3, n)), prediction.rate_hz
+    return with_even_choices(model, prediction, rng)
+
+
+def with_even_choices(model, prediction, rng):
+    """Three choices that are about equally likely, which is where probabilities are most sensitive."""
+    readout, rate = rng.normal(size=(3, model.n_neurons)), prediction.rate_hz
     return replace(model, readout=Readout(weights=readout - np.outer(readout @ rate, rate) / (rate @ rate)))
 
 
@@ -67,15 +85,121 @@ def networks():
     yield "120, 10 ms, delay", network(111, gaussian(120, 111), 0.5, tau_ms=10, delay_ms=2, mean=1.2)
 
 
-def measure_networks(*words):
+def circuit(seed, radius, populations, receptors, projections, **parts):
+    """The weights between neurons are scaled until K has `radius`. Those from sources stay as they are given."""
+
+    def scaled(projection, scale):
+        if projection.source not in populations:
+            return projection
+        return replace(projection, weight_mv=scale * projection.weight_mv, weight_sd=scale * projection.weight_sd)
+
+    scale = 1.0
+    for _ in range(6):
+        model = Model(
+            populations=populations,
+            receptors={name: Receptor(tau_ms=tau, rise_ms=rise) for name, (tau, rise) in receptors.items()},
+            projections=[scaled(projection, scale) for projection in projections],
+            seed=seed,
+            **parts,
+        )
+        prediction = predict(model, recurrent_noise="rate")
+        scale *= radius / prediction.spectral_radius
+    return with_even_choices(model, predict(model), np.random.default_rng(seed))
+
+
+def circuits():
+    def project(source, target, receptor, weight_mv, **rule):
+        return Projection(source=source, target=target, receptor=receptor, weight_mv=weight_mv, **rule)
+
+    def population(size, mean, std, **neuron):
+        return Population(size=size, input={"mean": mean, "std": std}, neuron=neuron)
+
+    both = ["E", "I"]
+    yield (
+        "100, two receptors",
+        circuit(
+            201,
+            0.22,
+            {"E": population(80, 1.05, 2.0), "I": population(20, 1.9, 2.5, tau_m_ms=10, t_ref_ms=2)},
+            {"ampa": (2, 0), "gaba": (9, 0)},
+            [
+                project("E", both, "ampa", 0.5, probability=0.2, delay_ms=1.5),
+                project("I", both, "gaba", -2.0, probability=0.3, delay_ms=0.8),
+            ],
+        ),
+    )
+    yield (
+        "90, three receptors that rise",
+        circuit(
+            202,
+            0.24,
+            {"E": population(70, 0.95, 2.2), "I": population(20, 1.1, 2.2, v_reset_mv=5)},
+            {"ampa": (3, 0.5), "nmda": (60, 4), "gaba": (5, 5)},
+            [
+                project("E", both, "ampa", 0.4, in_degree=12, delay_ms=1),
+                project("E", both, "nmda", 0.5, in_degree=8, delay_ms=1),
+                project("I", both, "gaba", -1.8, in_degree=6, delay_ms=2),
+            ],
+        ),
+    )
+    yield (
+        "120, jumps and a current, spread",
+        circuit(
+            203,
+            0.2,
+            {"E": population(96, 1.1, 2.0), "I": population(24, 1.2, 2.4)},
+            {"gaba": (6, 1)},
+            [
+                project("E", both, None, 0.5, n_synapses=900, weight_sd=0.15, delay_ms=3, delay_sd_ms=1.5),
+                project("I", both, "gaba", -2.2, probability=0.3, weight_sd=0.5, delay_ms=6, delay_sd_ms=3),
+            ],
+        ),
+    )
+    yield (
+        "60, two shared sources",
+        circuit(
+            204,
+            0.15,
+            {"E": population(45, 0.6, 1.8), "I": population(15, 0.8, 2.0)},
+            {"fast": (1.5, 0), "slow": (8, 0)},
+            [
+                project("thalamus", both, "fast", 1.0, in_degree=20, delay_ms=2),
+                project("gate", "E", None, -1.0, probability=0.5),
+                project("E", both, "fast", 0.6, probability=0.25, delay_ms=1),
+                project("I", both, "slow", -1.5, probability=0.4, delay_ms=1),
+            ],
+            sources={"thalamus": Source(size=50, rate_hz=30), "gate": Source(size=10, rate_hz=20)},
+        ),
+    )
+    layers = {"L4": population(40, 0.5, 2.0), "L2/3": population(40, 1.0, 1.8), "PV": population(20, 1.0, 2.5)}
+    yield (
+        "100, all of these, shared noise",
+        circuit(
+            205,
+            0.245,
+            layers,
+            {"ampa": (2, 0.4), "nmda": (40, 2), "gaba": (7, 0)},
+            [
+                project("lgn", "L4", "ampa", 1.2, probability=0.4, delay_ms=4, delay_sd_ms=2),
+                project("L4", ["L2/3", "PV"], "ampa", 0.7, in_degree=10, delay_ms=2, delay_sd_ms=1),
+                project("L2/3", ["L2/3", "PV"], "nmda", 0.6, probability=0.25, weight_sd=0.2, delay_ms=2),
+                project("PV", list(layers), "gaba", -1.5, probability=0.4, delay_ms=1, delay_sd_ms=0.5),
+            ],
+            sources={"lgn": Source(size=40, rate_hz=np.linspace(5, 55, 40))},
+            input=Input(correlation=0.04),
+        ),
+    )
+
+
+def measure_networks(named_models, *words):
     print("| Network | Radius | Theory | Rates | Variances | Explained | Choices |\n" + "|---" * 7 + "|")
-    for name, model in networks():
+    for name, model in named_models:
         if words and not any(word in name for word in words):
             continue
         with Simulator(model.circuit, seed=1) as simulator:
             counts = np.array([trial.spikes.counts(50) for trial in simulator.run(range(TRIALS), TRIAL_MS)])
         by_window = {50: counts, 500: counts.reshape(TRIALS, -1, 10, model.n_neurons).sum(axis=2)}
-        plain = "variance" if model.synapses.tau_ms else "rate"
+        plain = "rate" if all(pathway.receptor.jumps for pathway in model.circuit.pathways) else "variance"
         for theory, rule in (("response", None), ("response", plain), ("classic", None)):
             rows = []
             for window_ms, windows in by_window.items():
@@ -128,4 +252,9 @@ def measure_coverage():
 
 
 if __name__ == "__main__":
-    {"networks": measure_networks, "neurons": measure_neurons, "coverage": measure_coverage}[sys.argv[1]](*sys.argv[2:])
+    {
+        "networks": partial(measure_networks, networks()),
+        "circuits": partial(measure_networks, circuits()),
+        "neurons": measure_neurons,
+        "coverage": measure_coverage,
+    }[sys.argv[1]](*sys.argv[2:])

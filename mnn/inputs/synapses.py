@@ -4,7 +4,6 @@ A current of area 1 that decays with tau and rises with `rise` has the transform
 """
 
 import math
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 

@@ -89,11 +89,11 @@ class TaskNetwork:
     def answers(self, trials: Trials) -> Floats:
         """The angles that the moment network's mean gives, in the steps in which it was trained."""
         model, angles = self.model, np.empty(len(trials))
-        weights, std = model.synapses.dense_weights().astype(np.float32), model.each(model.input.std)
+        weights, std = model.required_synapses().dense_weights().astype(np.float32), model.each(model.input.std)
         for chosen in equally_long(trials):
             inputs, input_weights = self._inputs(trials[chosen])
             drive = inputs.swapaxes(0, 1) @ input_weights.T.astype(np.float32) + np.float32(model.input.mean)
-            running, release = np.full(len(drive), len(chosen)), STEP_MS / model.synapses.tau_ms
+            running, release = np.full(len(drive), len(chosen)), STEP_MS / model.required_synapses().tau_ms
             course = recurrence.follow(drive.reshape(-1, model.n_neurons), running, weights, std, model.neuron, release)
             last = course.rate.reshape(drive.shape)[-round(model.window_ms / STEP_MS) :]
             angles[chosen] = angle_of(self.readout @ last.sum(axis=0).T)

@@ -32,6 +32,7 @@ from ..model.part import Named
 from ..model.pathways import require_no_source
 from ..model.receptors import WEIGHT_KEYS
 from . import schema
+from .archive import require_version
 from .array_file import read_array
 from .number_table import Shape
 
@@ -61,9 +62,7 @@ def model_from(document: Mapping[str, Any], folder: Path | None) -> Model:
 def _checked_sections(document: Mapping[str, Any]) -> dict[str, Any]:
     """Refuses what does not belong at the top of the file, and says where a misplaced key belongs."""
     sections = schema.lower_keys(document, "")
-    version = checks.whole_number("format_version", sections.get("format_version", 1), 1)
-    if version > FORMAT_VERSION:
-        raise InputError(f"format_version is {version}, but this release reads up to {FORMAT_VERSION}; upgrade it")
+    require_version(sections.get("format_version", 1), FORMAT_VERSION)
     for name, section in sections.items():
         if name not in _TOP_KEYS:
             schema.require_supported("", name)

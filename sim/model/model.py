@@ -293,11 +293,6 @@ class Model(Part):
         """`value` as a new array with one entry a neuron."""
         return np.full(self.n_neurons, value, dtype=np.float64)
 
-    # TEMPORARY
-    @property
-    def stays_sparse(self) -> bool:
-        return self.has_subset and self.protocol is None and self.n_neurons > 1000
-
 
 def _checked_neurons(value: Any, n_neurons: int) -> Indices:
     key = "measure.neurons"

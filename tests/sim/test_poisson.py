@@ -6,8 +6,6 @@ import numpy as np
 import pytest
 
 from spikemoments.mnn import moment_activation, predict
-from spikemoments.mnn.diffusion import without_events
-from spikemoments.mnn.dynamics.timeline import Timeline
 from spikemoments.mnn.prediction import THEORIES
 from spikemoments.sim import Cue, InputError, Poisson, Protocol, simulate_spikes
 from spikemoments.sim.fast.simulator import Simulator
@@ -68,12 +66,12 @@ def test_no_time_step_bias(driven):
 def test_every_theory_takes_the_mean_and_variance_of_the_events(driven):
     expected = 1000 * moment_activation(0.2 + 2.4 - 1.6, np.sqrt(1 + 0.72 + 1.28), driven([]).neuron).rate
     model = driven(TWO_SIDED, 0.2, 1, correlation=0.2)
+    diffusion = driven([], 0.2 + 2.4 - 1.6, np.sqrt(3), correlation=0.2 / 3)
     for theory in THEORIES:
         rule = "rate" if theory == "response" else None
-        result, white = (predict(one, theory, recurrent_noise=rule) for one in (model, without_events(model)))
+        result, white = (predict(one, theory, recurrent_noise=rule) for one in (model, diffusion))
         np.testing.assert_allclose(result.rate_hz, expected)
         np.testing.assert_allclose(result.count_covariance, white.count_covariance, rtol=1e-9)
-    assert without_events(model).input.correlation[0, 1] == pytest.approx(0.2 / 3)
     assert "One Poisson event moves a voltage by 40%" in predict(driven([(100, 4)], 0.3)).warnings[0]
 
 
@@ -95,10 +93,8 @@ def test_in_time(driven):
     model = replace(driven([(20_000, 0.1), (5000, -0.2)]), protocol=protocol)
     trials = simulate_spikes(model, trials=100, workers=1)
     counted = np.mean([trial.counts_before([50, 150], 50) for trial in trials], axis=(0, 2)) * 20
-    np.testing.assert_allclose(predict(without_events(model)).rate_hz[0].mean(axis=1), counted, rtol=0.05)
+    np.testing.assert_allclose(predict(model).rate_hz[0].mean(axis=1), counted, rtol=0.05)
     assert counted[1] > 2 * counted[0]
-    with pytest.raises(InputError, match=r"input.poisson"):  # nothing follows such a model as if it had no events
-        Timeline(model, 1.0)
 
 
 def test_numpy_fallback(driven, monkeypatch):

@@ -1,13 +1,15 @@
 """Each command: read the input, call one Python function, then write and show its result."""
 
+import json
 import os
+import shlex
 import sys
 from pathlib import Path
 from typing import Any
 
 from spikemoments import validation
 
-from ...sim import InputError, Model, load_model
+from ...sim import InputError, Model, export_brian2, load_model
 from ..progress import Progress
 from .measure import run_measure, validate_spikes
 from .score import run_score
@@ -19,6 +21,8 @@ _EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 def run(options: Any) -> int:
     if options.out is not None:
         _require_writable(options.out)
+    if options.command == "export":
+        return _export(options)
     result = _COMMANDS[options.command](options)
 
     from ..storage.result_file import Saved
@@ -95,6 +99,16 @@ def _train(options: Any) -> Any:
         return validation.train_cognitive_tasks(options.out, seed=options.seed, progress=not options.quiet, **given)
     with Progress(not options.quiet).stage("training"):
         return validation.train_ring(seed=options.seed, **given)
+
+
+def _export(options: Any) -> int:
+    """Its files are no result, so there is no report."""
+    written = export_brian2(load_model(options.model), options.out)
+    if options.json:
+        print(json.dumps({"script": str(written[0]), "files": list(map(str, written))}))
+    else:
+        print(f"Wrote {' and '.join(map(str, written))}. It needs only Brian2: python {shlex.quote(str(written[0]))}")
+    return 0
 
 
 def _report(options: Any) -> Any:

@@ -25,7 +25,7 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, text: str) -> argparse.ArgumentParser:
-        one = commands.add_parser(name, help=text, description=text.capitalize() + ".", allow_abbrev=False)
+        one = commands.add_parser(name, help=text, description=f"{text[0].upper()}{text[1:]}.", allow_abbrev=False)
         one.add_argument("--json", action="store_true", help="print one JSON object in place of the table")
         one.add_argument("--quiet", action="store_true", help="show no progress")
         return one
@@ -84,6 +84,10 @@ def build_parser() -> argparse.ArgumentParser:
     _add_out(sweep, DEFAULT_FOLDER)
     add_sweep_options(sweep)
     _add_cluster(sweep)
+
+    export = command("export", "write a model as a plain Brian2 script, network.py, that runs alone")
+    export.add_argument("model", type=Path, metavar="MODEL", help="a model file")
+    export.add_argument("--out", type=Path, required=True, metavar="DIR", help="write the script there")
 
     report = command("report", "draw the figures and the report again from saved results")
     report.add_argument("folder", type=Path, metavar="DIR", help="a folder that --out wrote")

@@ -22,7 +22,7 @@ MOST_COUNTS = 250_000_000
 _FIRST_TRIALS = MOST_GROUPS // 2
 _FIRST_PROTOCOL_TRIALS = 256
 _TRIAL_MS = 10_000
-_LARGE_TRIAL_MS, _FIRST_LARGE_TRIALS = 2500, 16
+_LARGE_NETWORK, _LARGE_TRIAL_MS, _FIRST_LARGE_TRIALS = 1000, 2500, 16
 """In a large sparse network, where a second of spikes costs seconds."""
 _SYNAPSES_A_NEURON = 1250
 """So many cost about as much time as one neuron."""
@@ -104,8 +104,9 @@ class Sampler:
         unit_s = (model.window_ms if protocol is None else self._conditions * protocol.read_ms[-1]) / 1000
         most_units = MOST_COUNTS // (model.n_neurons * self._conditions * reads)
         key, seconds = ("max_duration_s", max_duration_s) if duration_s is None else ("duration_s", duration_s)
+        large = model.has_subset and protocol is None and model.n_neurons > _LARGE_NETWORK
         if seconds is None:  # a few minutes of computing, whatever the size
-            size = max(model.n_neurons, model.synapses.n_synapses / _SYNAPSES_A_NEURON if model.stays_sparse else 0)
+            size = max(model.n_neurons, model.n_synapses / _SYNAPSES_A_NEURON if large else 0)
             seconds = 2.5e6 / (size + 15) / (30 if self._simulator.backend == "numpy" else 1)
             units = min(max(int(seconds / unit_s), _FIRST_TRIALS), most_units)
         else:
@@ -116,7 +117,7 @@ class Sampler:
             checks.require(key, seconds, units <= most_units, limit)
 
         # As many trials as fill whole groups, and then as many windows a trial as fit the time.
-        trial_ms, first = (_LARGE_TRIAL_MS, _FIRST_LARGE_TRIALS) if model.stays_sparse else (_TRIAL_MS, _FIRST_TRIALS)
+        trial_ms, first = (_LARGE_TRIAL_MS, _FIRST_LARGE_TRIALS) if large else (_TRIAL_MS, _FIRST_TRIALS)
         usual = min(math.ceil(trial_ms / model.window_ms), _MOST_WINDOWS_A_TRIAL) if protocol is None else 1
         last = min(units, _FIRST_TRIALS * max(1, units // (usual * _FIRST_TRIALS)))
         first = first if protocol is None else _FIRST_PROTOCOL_TRIALS

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
+from ...mnn.inputs.connectivity import solves_sparse
 from ...mnn.prediction import predict_quietly
 from ...mnn.results.prediction import Prediction
 from ...sim.errors import InputError
@@ -145,7 +146,7 @@ def _validate(
         predicted = theory if isinstance(theory, Prediction) else predict_quietly(model, theory, recurrent_noise)
         if _layout(predicted.model) != _layout(model):
             raise InputError("the prediction is for another number or subset of neurons, window, protocol or readout")
-        beside = "variance" if model.stays_sparse else "classic"
+        beside = "variance" if solves_sparse(model.circuit) else "classic"
         classic = predicted if theory == beside else predict_quietly(model, beside)
     decision = run_until_decided(model, source, {"predicted": predicted}, tolerances, progress)
     judged, comparison = decision.judged["predicted"], decision.comparisons[model.window_ms]

@@ -15,7 +15,7 @@ _MOST_ARCHIVED_SYNAPSES = 2_000_000
 
 def model_details(model: Model) -> Details:
     too_large = "The model (its arrays are too large to embed, and are in arrays.npz)"
-    if model.stays_sparse and model.synapses.weights.nnz > _MOST_ARCHIVED_SYNAPSES:
+    if model.synapses is not None and model.synapses.n_synapses > _MOST_ARCHIVED_SYNAPSES:
         return Details(
             too_large, tomli_w.dumps(document_of(model, lambda _, array: f"an array of shape {array.shape}"))
         )

@@ -14,6 +14,8 @@ from ...sim import checks
 from ...sim.errors import InputError
 
 MOST_POINTS = 100_000
+WIRING_SEED = "model.seed"
+"""The field that sets the model's own `seed`. The plain name belongs to the sweep."""
 _MOST_AXES = 16
 _RANGE_KEYS = ("from", "to", "count", "log", "whole")
 
@@ -60,7 +62,10 @@ def design_from(settings: Mapping[str, Any]) -> Design:
             raise InputError(f"{key} is given twice")
         if key in ("seed", "seeds", "samples", "sample_seed"):
             home = "seeds" if key == "seed" else key
-            raise InputError(f"{key} stands under [{part}]; write {home} at the top of the file, above every [section]")
+            wiring = f", or {WIRING_SEED} here for the wiring alone" if key == "seed" else ""
+            raise InputError(
+                f"{key} stands under [{part}]; write {home} at the top of the file, above every [section]{wiring}"
+            )
         if not isinstance(value, list | dict):
             fixed[key] = _levels(key, [value])[0]
         elif part == "grid":

@@ -2,34 +2,44 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from ...sim import checks
 from ...sim.errors import InputError
 from ...sim.io import files
+from ...sim.io.model_file import read_toml
+from ...sim.io.model_reader import NAME_KEYS, NAMED_SECTIONS
+from .design import WIRING_SEED
 from .store import digest
 
 _MOST_BYTES = 1_000_000_000
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    """With all keys in lower case."""
+def read_document(path: Path) -> dict[str, Any]:
+    """A model file or a sweep file, with its keys in lower case. The names of populations and the like keep theirs."""
 
-    def lowered(value: Any) -> Any:
+    def lowered(value: Any, of_names: bool = False) -> Any:
         if isinstance(value, list):
             return list(map(lowered, value))
         if not isinstance(value, dict):
             return value
-        if len(table := {key.lower(): lowered(one) for key, one in value.items()}) < len(value):
+        table = {
+            key if of_names else _lower_key(key): lowered(one, not of_names and key.lower() in NAMED_SECTIONS)
+            for key, one in value.items()
+        }
+        if len(table) < len(value):
             raise InputError(f"{path}: one of {', '.join(value)} is given twice, in upper and lower case")
         return table
 
-    try:
-        return lowered(tomllib.loads(files.read_text(path)))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
+    return lowered(read_toml(path))
+
+
+def _lower_key(key: str) -> str:
+    """Only the model can tell where a name ends in a dotted key, so all that follows its section stays as it is."""
+    section, dot, rest = key.partition(".")
+    return section.lower() + dot + rest if section.lower() in NAMED_SECTIONS else key.lower()
 
 
 def path_in(folder: Path, name: str) -> Path:
@@ -54,16 +64,31 @@ def with_fields(document: dict[str, Any], fields: dict[str, Any]) -> dict[str, A
         )
 
     for key in sorted(fields):  # a whole before its parts
-        document = put(document, key.split("."), 0, fields[key])
+        document = put(document, _steps_to(key, document), 0, fields[key])
     return document
 
 
-def map_texts(value: Any, change: Callable[[str], str]) -> Any:
+def _steps_to(key: str, document: dict[str, Any]) -> list[str]:
+    """The parts of a dotted key. The name of a population, a source or a receptor may have dots of its own."""
+    if key == WIRING_SEED:
+        return ["seed"]
+    section, _, rest = key.partition(".")
+    if section not in NAMED_SECTIONS or not rest or not isinstance(named := document.get(section, {}), dict):
+        return key.split(".")
+    fitting = [name for name in named if f"{rest}.".startswith(f"{name}.")]
+    name = max(fitting, key=len, default=rest.partition(".")[0])
+    checks.require_defined(key, name, section.removesuffix("s"), named)
+    return [section, name, *rest.removeprefix(name).lower().split(".")[1:]]
+
+
+def map_file_names(value: Any, change: Callable[[str], str], key: str = "") -> Any:
+    """A copy with each text changed that may name a file. `key` is the one under which `value` stands."""
     if isinstance(value, dict):
-        return {key: map_texts(one, change) for key, one in value.items()}
+        return {name: map_file_names(one, change, name) for name, one in value.items()}
     if isinstance(value, list):
-        return [map_texts(one, change) for one in value]
-    return change(value) if isinstance(value, str) else value
+        return [map_file_names(one, change, key) for one in value]
+    last_word = key.rstrip(".0123456789").rpartition(".")[2].lower()
+    return change(value) if isinstance(value, str) and last_word not in NAME_KEYS else value
 
 
 class ArrayFiles:

@@ -14,14 +14,14 @@ from ...mnn.prediction import THEORIES
 from ...mnn.stationary.response import RULES
 from ...sim import checks
 from ...sim.errors import InputError
-from ...sim.io import files
+from ...sim.io import files, schema
 from ...sim.io.archive import require_version
 from ...sim.io.model_file import model_from
 from ..compare.sampling import Sampler
 from ..compare.tolerances import Tolerances
 from . import model_point
 from .design import Design, design_from
-from .documents import ArrayFiles, map_texts, path_in, read_toml, with_fields, without_digests
+from .documents import ArrayFiles, map_file_names, path_in, read_document, with_fields, without_digests
 from .engine import Job, PointFunction
 from .store import digest, software_digest
 
@@ -50,9 +50,9 @@ def read_sweep(path: Path, studies: Mapping[str, PointFunction]) -> Plan:
 
     `studies` are those that the file may name.
     """
-    document = read_toml(path)
+    document = read_document(path)
     try:
-        if "synapses" in document:
+        if document.keys() & {"synapses", "populations"}:
             raise InputError(f'this is a model file; a sweep file names one, as in model = "{path.name}"')
         require_version(document.get("format_version", 1), FORMAT_VERSION)
         for key in document:
@@ -80,9 +80,7 @@ def _table(document: dict[str, Any], name: str, known: tuple[str, ...]) -> dict[
     if not isinstance(table := document.get(name, {}), dict):
         advice = '; to simulate, write run = "both"' if name == "simulation" else ""
         raise InputError(f"{name} must be a [section]{advice}")
-    for key in table:
-        checks.require_known("key", f"{name}.{key}", (f"{name}.{one}" for one in known))
-    return table
+    return schema.settings(table, name, known)
 
 
 def _study_plan(document: dict[str, Any], design: Design, studies: Mapping[str, PointFunction]) -> Plan:
@@ -138,15 +136,12 @@ def _model_plan(document: dict[str, Any], design: Design, folder: Path) -> Plan:
     for key in design.fields.keys() & {*_KEYS, *_MODEL_KEYS}:
         raise InputError(f"{key} is no field of the model; write it at the top of the file, above every [section]")
     model_path = path_in(folder, document["model"])
-    written = read_toml(model_path)
-    base = map_texts(written, partial(array_files.pack, model_path.parent))
+    written = read_document(model_path)
+    base = map_file_names(written, partial(array_files.pack, model_path.parent))
 
     def arguments(point: dict[str, Any]) -> dict[str, Any]:
         given = {key: value for key, value in point.items() if key != "seed"}
-        model = with_fields(base, map_texts(given, partial(array_files.pack, folder)))
-        synapses = model.get("synapses")
-        if isinstance(synapses, dict) and isinstance(table := synapses.get("weights"), dict) and "seed" not in table:
-            model = with_fields(model, {"synapses.weights.seed": point["seed"]})
+        model = _seeded(with_fields(base, map_file_names(given, partial(array_files.pack, folder))), point["seed"])
         return {"document": model, **settings, **({"seed": point["seed"]} if "simulation" in settings else {})}
 
     points = design.points()
@@ -160,6 +155,18 @@ def _model_plan(document: dict[str, Any], design: Design, folder: Path) -> Plan:
         {"the model file": digest(written), **array_files.digests},
         "",
     )
+
+
+def _seeded(model: dict[str, Any], seed: int) -> dict[str, Any]:
+    """Wiring without a seed of its own takes the point's."""
+    if "seed" in model:
+        return model
+    if "projections" in model:
+        return model | {"seed": seed}
+    synapses = model.get("synapses")
+    if isinstance(synapses, dict) and isinstance(table := synapses.get("weights"), dict) and "seed" not in table:
+        return with_fields(model, {"synapses.weights.seed": seed})
+    return model
 
 
 def _require_a_good_point(job: Job) -> None:

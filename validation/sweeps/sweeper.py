@@ -36,8 +36,7 @@ def run_sweep(
     store.remember_origin()
     if len(plan.design.seeds) > 1 and plan.job.arguments[0] == plan.job.arguments[1]:
         notes.append(
-            "The seeds change nothing: there is no simulation, and the weights do not come from a generator "
-            "without a seed of its own."
+            "The seeds change nothing: there is no simulation, and no wiring is drawn without a seed of its own."
         )
     return _collect(Path(path).stem, plan, outcomes, n_reused, notes)
 

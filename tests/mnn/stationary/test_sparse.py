@@ -116,8 +116,7 @@ def brunel(g, eta, delay_ms=1.5):
 def test_brunels_rates(g, eta, rate_hz):
     result = predict_quietly(brunel(g, eta), "response", "rate")
     np.testing.assert_allclose(result.rate_hz, rate_hz, atol=1e-4)
-    assert result.converged
-    assert result.stable or g == 4.5
+    assert result.status == "ok"
 
 
 def test_brunels_fast_oscillation():

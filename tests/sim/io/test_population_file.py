@@ -37,9 +37,20 @@ def test_format_3_opens_with_the_same_wiring_in_every_release(sample):
     assert circuit.readout.of(np.arange(8)).tolist() == [6, 8]
     excitation, inhibition, pixels = circuit.pathways
     assert excitation.spread.pre.tolist() == [3, 5, 2, 4, 1, 5, 1, 5, 0, 3, 1, 4, 3, 4, 0, 5]
-    np.testing.assert_allclose([excitation.spread.weight_mv[3], excitation.spread.delay_ms[3]], [0.53944008388, 1.12387558068], rtol=1e-9)
+    np.testing.assert_allclose(
+        [excitation.spread.weight_mv[3], excitation.spread.delay_ms[3]], [0.53944008388, 1.12387558068], rtol=1e-9
+    )
     assert np.flatnonzero(inhibition.weights.toarray()).tolist() == [7, 18, 29, 39, 50, 51]
-    assert pixels.weights[:, 8:].tolist() == [[1, 0, 0], [0, 0, 0], [1, 1, 0], [0, 1, 0], [0, 0, 0], [0, 1, 0], [0.5, 0, -0.25], [0, 1.5, 0.75]]
+    assert pixels.weights[:, 8:].tolist() == [
+        [1, 0, 0],
+        [0, 0, 0],
+        [1, 1, 0],
+        [0, 1, 0],
+        [0, 0, 0],
+        [0, 1, 0],
+        [0.5, 0, -0.25],
+        [0, 1.5, 0.75],
+    ]
 
 
 def test_rules_and_names_survive_saving_and_copying(sample, root, tmp_path):
@@ -94,7 +105,11 @@ def test_the_order_of_populations_counts():
         ("tau_m_ms = [10, 12]", "v_threshold_mv = -5", "populations.L4/I.neuron.v_reset_mv is 0"),
         ("tau_m_ms = [10, 12]", "tau_m = 5", "did you mean populations.L4/I.neuron.tau_m_ms?"),
         ("[10, 20, 30]", "[10, 20]", "sources.pixels.rate_hz has 2 values"),
-        ("[sources.pixels]", "[sources.E]\nsize = 1\nrate_hz = 1\n[sources.pixels]", "sources.E has the name of a population"),
+        (
+            "[sources.pixels]",
+            "[sources.E]\nsize = 1\nrate_hz = 1\n[sources.pixels]",
+            "sources.E has the name of a population",
+        ),
         ('population = "L4/I"', 'population = "E"', "readout.weights has values for 2 neurons, but the population E"),
         ('population = "L4/I"', 'population = "pixels"', "readout.population is pixels"),
         ("[0.0, 0.01]", "[0.0]", "readout.bias_per_ms has shape (1,)"),
@@ -129,7 +144,9 @@ def test_a_feature_that_we_lack_is_called_unsupported(command, edited, old, new,
     assert "did you mean" not in errors
 
 
-@pytest.mark.parametrize("text", ["\ufeff0,5;0;-0,25\r\n0;1,5;0,75\r\n", "From pixels\n\n0.5\t0\t-0.25\n0\t1.5\t0.75\n"])
+@pytest.mark.parametrize(
+    "text", ["\ufeff0,5;0;-0,25\r\n0;1,5;0,75\r\n", "From pixels\n\n0.5\t0\t-0.25\n0\t1.5\t0.75\n"]
+)
 def test_a_matrix_as_people_save_it(edited, sample, tmp_path, text):
     path = edited("[neuron]\nc_m_pf", "[Neuron]\nC_m_pF")
     (tmp_path / "pixels.csv").write_text(text)

@@ -44,7 +44,9 @@ def test_every_source_is_as_likely(rule):
 def test_a_probability(probability):
     weights = pathway(probability=probability, weight_mv=1).weights.toarray()
     n_pairs = 200 * 199
-    assert weights.sum() == pytest.approx(probability * n_pairs, abs=4 * np.sqrt(n_pairs * probability * (1 - probability)) + 1e-9)
+    assert weights.sum() == pytest.approx(
+        probability * n_pairs, abs=4 * np.sqrt(n_pairs * probability * (1 - probability)) + 1e-9
+    )
     assert weights.max() <= 1
     assert not weights.diagonal().any()
 
@@ -77,7 +79,9 @@ def test_a_psp_and_a_current_have_the_peaks_that_were_asked(tau, rise):
     current = np.polymul([tau, 1], [rise, 1]) if rise else [tau, 1]
 
     def delivered(**weight):
-        return pathway(2, neuron=neuron, receptor=Receptor(tau_ms=tau, rise_ms=rise), in_degree=1, **weight).weights.data
+        return pathway(
+            2, neuron=neuron, receptor=Receptor(tau_ms=tau, rise_ms=rise), in_degree=1, **weight
+        ).weights.data
 
     peak_current = signal.impulse(([1], current), T=times)[1].max()
     np.testing.assert_allclose(delivered(weight_pa=30) * peak_current * neuron.c_m_pf, 30, rtol=1e-5)

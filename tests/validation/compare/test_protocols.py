@@ -68,7 +68,7 @@ def test_a_constant_input_leads_to_the_stationary_prediction(make, theory):
 
 def test_the_adjoint_is_the_covariance_of_sampled_paths(make):
     protocol = Protocol(read_ms=[60], cues=[Cue(start_ms=10, stop_ms=40, mean=0.5)])
-    langevin = Langevin(replace(make(2 * WEIGHTS, tau_ms=10, delay_ms=4, window_ms=30), protocol=protocol))
+    langevin = Langevin(replace(make(2 * WEIGHTS, tau_ms=10, delay_ms=4, window_ms=30), protocol=protocol).circuit)
     outputs = np.random.default_rng(0).normal(size=(3, 40))
     paths = langevin.run(0, outputs, 20_000)
     linear, sampled = langevin.covariance(paths, 0, outputs), np.cov(paths.outputs[0])

@@ -100,7 +100,7 @@ class Rememberer:
 
     def theory_confidence(self, model: Model) -> Floats:
         with blas_threads_for(model.n_neurons):
-            langevin = Langevin(model)
+            langevin = Langevin(model.circuit)
             runs = map_in_order(
                 lambda k: langevin.run(k, self._ring.readout, self._PATHS), len(self._CUES), model.n_neurons
             )
@@ -113,12 +113,12 @@ def perturbed(subject: Subject, seed: int) -> dict[str, Model]:
     """The stimuli stay as they were."""
     model = subject.model
     spot = np.isin(np.arange(model.n_neurons), subject.weak_spot)
-    weights = model.synapses.weights
+    weights = model.required_synapses().weights
     disturbance = np.random.default_rng(seed).normal(0, 4 * weights.std(), weights.shape) * spot[:, None]
     return {
         "silenced": replace(model, input=replace(model.input, mean=np.where(spot, -20, model.input.mean))),
         "noisy": replace(model, input=replace(model.input, std=np.where(spot, 4, 1) * model.input.std)),
-        "rewired": replace(model, synapses=replace(model.synapses, weights=weights + disturbance)),
+        "rewired": replace(model, synapses=replace(model.required_synapses(), weights=weights + disturbance)),
     }
 
 

@@ -78,7 +78,7 @@ def measure_ring(
 
 def _theory(model: Model, readout: Floats, n_paths: int, seed: int) -> tuple[Floats, Floats]:
     """Sampled readouts `[cue, path, window, 2]`, and the SD `[cue, read]` linearised along the noise-free path."""
-    langevin, sampled, sd = Langevin(model), [], []
+    langevin, sampled, sd = Langevin(model.circuit), [], []
     for cue in range(model.required_protocol().n_conditions):
         paths, mean = langevin.run(cue, readout, n_paths, seed), langevin.run(cue, readout)
         if not paths.in_table:

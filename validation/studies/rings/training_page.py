@@ -21,7 +21,7 @@ def page(study: Study) -> Page:
     def body() -> list[Block]:
         if study.model is None:
             return []
-        weights = study.model.synapses.weights
+        weights = study.model.required_synapses().weights
         return [
             Plot("weights", "The trained weights, [post, pre].", lambda: _weights(weights)),
             model_details(study.model),

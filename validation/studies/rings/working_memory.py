@@ -91,7 +91,7 @@ def _sample(
     model: Model, readout: Floats, n_paths: int, settings: Settings, label: str
 ) -> tuple[Floats, Floats, Floats]:
     """Sampled readouts `[condition, read, 2, path]`; and the times and rates of the last condition."""
-    langevin, n = Langevin(model), model.required_protocol().n_conditions
+    langevin, n = Langevin(model.circuit), model.required_protocol().n_conditions
     runs = map_in_order(lambda condition: langevin.run(condition, readout, n_paths), n, model.n_neurons)
     paths, timeline = list(settings.progress.track(label, runs, n)), langevin.timeline
     shown = slice(timeline.first_coupled, None)
@@ -103,7 +103,7 @@ def _sample(
 
 
 def _classic(model: Model, readout: Floats, settings: Settings) -> dict[str, Floats]:
-    timeline, n = classic_course.timeline_of(model), model.required_protocol().n_conditions
+    timeline, n = classic_course.timeline_of(model.circuit), model.required_protocol().n_conditions
 
     def follow(condition: int) -> dict[str, Floats]:
         spikes, covariance, _ = classic_course.follow(timeline, condition, correlated=True)

@@ -56,7 +56,7 @@ def train_cognitive_tasks(
         findings={
             "accuracy": share_of(correct),
             "by_task": {name: share_of(correct[trials.task == k]) for k, name in enumerate(plan.tasks)},
-            "largest_weight_mv": abs(network.model.synapses.weights).max(),
+            "largest_weight_mv": abs(network.model.required_synapses().weights).max(),
             "conditions": tuple(
                 {"task": plan.tasks[k], "answer_rad": angle % (2 * np.pi)}
                 for k, angle in zip(examples.task, examples.answer_rad, strict=True)

@@ -104,7 +104,7 @@ def point(
     )
     require("max_duration_s", max_duration_s, number("max_duration_s", max_duration_s) >= 32, "32 or more")
     tried = try_theories(model, seed, max_duration_s)
-    weights = model.synapses.weights
+    weights = model.required_synapses().weights
     values = {
         "spectral_radius": tried.cells["response", WINDOWS_MS[0]].prediction.spectral_radius,
         "weight_mv": np.sqrt(np.sum(weights**2) / max(np.count_nonzero(weights), 1)),
