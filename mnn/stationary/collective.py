@@ -44,8 +44,11 @@ class Coupling:
         pathways = range(len(weights))
         self.overlaps = _common(self.weights, self.weights, combinations(pathways, 2))
         """For two pathways that connect some of the same pairs, the products of their weights."""
-        self.reciprocal = _common(self.weights, self.transposed, np.ndindex(len(weights), len(weights)))
-        """The same where the second pathway runs the other way."""
+        self.reciprocal: dict[tuple[int, Term], Any] = {}
+        """The same for a pathway and a term that runs the other way."""
+        for (back, out), once in _common(self.weights, self.transposed, np.ndindex(2 * (len(weights),))).items():
+            self.reciprocal[back, Term(out, 1)] = once
+            self.reciprocal[back, Term(out, 2)] = once.multiply(self.transposed[out]).tocsr()
         self._gain, self._sending = gain[:, None], np.sign(sending)[:, None]
         modes = self._modes(0)
         for pathway in pathways[1:]:
@@ -106,10 +109,11 @@ class Coupling:
         ]
         return mixing @ summed - (coherence * mixing) @ np.array(collective)
 
-    def returned(self, back: int, out: int, factors: Any) -> Any:
-        """The sum over other neurons j of `W_back[i, j] factors[:, j] W_out[j, i]`."""
+    def returned(self, back: int, out: Term, factors: Any) -> Any:
+        """The sum over other neurons j of `W_back[i, j] factors[:, j] W_out[j, i]`, the last to its power."""
         mixing, few = _compressed(np.concatenate([factors.real, factors.imag]))
-        summed = product(self.reciprocal[back, out], 1, few.T).T - self.own[back] * self.own[out] * few
+        own = self.own[back] * self.own[out.pathway] ** out.power
+        summed = product(self.reciprocal[back, out], 1, few.T).T - own * few
         real, imaginary = np.split(mixing @ summed, 2)
         return real + 1j * imaginary
 

@@ -125,11 +125,11 @@ class SparseNetwork(Network):
         """The input that comes back to a neuron from its own spikes, directly or through a reciprocal pair."""
         echo = direct = self._transfers.T @ self.coupling.own
         for _ in range(3):
-            answers = self._susceptibility / (1 - self._susceptibility * echo)
+            looped = 1 / (1 - self._susceptibility * echo)
             echo = direct + sum(
-                self._transfers[back, :, None]
-                * self.coupling.returned(back, out, self._transfers[out, :, None] * answers)
+                self._transfers[back, :, None] * self.coupling.returned(back, out, self._factors[out] * looped)
                 for back, out in self.coupling.reciprocal
+                if self._factors[out].any()
             )
         return echo
 

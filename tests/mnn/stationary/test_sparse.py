@@ -52,7 +52,7 @@ def test_the_sparse_theory_agrees_with_the_dense(both, weights, settings):
     dense, result = both(weights, readout=[np.arange(N) < 50, np.cos(np.arange(N))], **settings)
     assert dense.status == result.status == "ok"
     assert result.spectral_radius == pytest.approx(dense.spectral_radius, rel=0.1)
-    np.testing.assert_allclose(result.rate_hz, dense.rate_hz, atol=0.01 * dense.rate_hz.mean())
+    np.testing.assert_allclose(result.rate_hz, dense.rate_hz, atol=0.005 * dense.rate_hz.mean())
     np.testing.assert_allclose(result.count_variance, dense.count_variance, rtol=0.03, atol=1e-9)
     np.testing.assert_allclose(result.readout_covariance.diagonal(), dense.readout_covariance.diagonal(), rtol=0.02)
     found, expected = (correlation_of(one.count_covariance)[np.triu_indices(20, 1)] for one in (result, dense))

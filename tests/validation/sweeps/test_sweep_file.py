@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from spikemoments.mnn import predict
 from spikemoments.sim import InputError, load_model
+from spikemoments.sim.io.model_file import model_from
 from spikemoments.validation import load_result, save_result
 from spikemoments.validation.studies.registry import POINTS
 from spikemoments.validation.sweeps import model_point, sweep_file
@@ -163,3 +164,46 @@ def test_the_users_text_stays_text(root, tmp_path):
     assert "<script>" not in save_result(result, tmp_path).read_text()
     assert list(csv.reader((tmp_path / "sweep.csv").read_text().splitlines()))[1][0] == "'=1+1.csv"
     assert (tmp_path / "earlier/sweep-1.csv").read_text() == "my,own\n"
+
+
+def models_of(file, fields, change=lambda text: text):
+    path = file(f'model = "populations.toml"\nseeds = 2\n[grid]\n{fields}')
+    model_path = path.with_name("populations.toml")
+    model_path.write_text(change(model_path.read_text()))
+    return [model_from(one["document"], None) for one in read_sweep(path).job.arguments]
+
+
+@pytest.mark.parametrize(
+    ("field", "value_of"),
+    [
+        ("populations.E.size = [40, 60]", lambda model: model.populations["E"].size),
+        ('"Populations.I.Input.Mean" = [1, 2]', lambda model: model.circuit.mean[-1]),
+        ("populations.E.input.poisson.0.rate_hz = [10, 20]", lambda model: 1000 * model.circuit.drives[0].rate[0]),
+        (
+            "populations.E.neuron.tau_m_ms = [10, 15]",
+            lambda model: model.circuit.each(model.circuit.neuron.tau_m_ms)[0],
+        ),
+        ("sources.thalamus.rate_hz = [5, 6]", lambda model: model.sources["thalamus"].rate_hz),
+        ("receptors.gaba.rise_ms = [0, 2]", lambda model: model.receptors["gaba"].rise_ms),
+        ('"projections[1].delay_sd_ms" = [0, 1]', lambda model: model.projections[1].delay_sd_ms),
+        ('projections.2.receptor = ["ampa", "gaba"]', lambda model: model.projections[2].receptor),
+        ("model.seed = [3, 4]", lambda model: model.seed),
+    ],
+)
+def test_the_fields_of_populations_can_be_varied(file, field, value_of):
+    assert list(map(value_of, models_of(file, field)[::2])) == json.loads(field.rpartition(" = ")[2])
+
+
+def test_a_name_is_no_file_and_may_have_dots(file):
+    def rename(text):
+        return text.replace('"E"', '"L2.3/E"').replace("populations.E", 'populations."L2.3/E"')
+
+    (model, _) = models_of(file, 'populations."L2.3/E".size = 30\nprojections.2.target.1 = "I"', rename)
+    assert model.population_slices["L2.3/E"] == slice(0, 30)
+    with pytest.raises(InputError, match=r"unknown population.*names keep their letter case"):
+        models_of(file, "populations.i.size = 30")
+
+
+def test_wiring_without_a_seed_takes_the_points(file):
+    assert [model.seed for model in models_of(file, "")] == [1, 1]
+    assert [model.seed for model in models_of(file, "", lambda text: text.replace("seed = 1", ""))] == [0, 1]

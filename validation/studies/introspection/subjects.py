@@ -71,7 +71,7 @@ class Chooser:
     def theory_confidence(self, model: Model) -> Floats:
         protocol = replace(model.required_protocol(), read_ms=np.array([300.0]))
         langevin, lead = (
-            Langevin(replace(model, window_ms=200, protocol=protocol)),
+            Langevin(replace(model, window_ms=200, protocol=protocol).circuit),
             2 * decision.stimulus_pattern()[None],
         )
         paths = [langevin.run(k, lead) for k in range(len(self._STIMULI))]

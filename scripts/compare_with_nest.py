@@ -1,0 +1,103 @@
+"""Our simulator against NEST's `iaf_psc_exp` and `iaf_psc_alpha`, on the same wiring (about 5 minutes).
+
+    pip install nest-simulator
+    python scripts/compare_with_nest.py
+
+The target is 2% in the mean rate of each population. The negative control is our simulation with the two receptors'
+time constants exchanged, which must miss it. NEST runs at 0.025 ms, since its spikes are bound to the grid.
+"""
+
+import sys
+from dataclasses import replace
+
+import nest
+import numpy as np
+
+from spikemoments.sim import LIF, Input, Model, Poisson, Population, Projection, Receptor, simulate_spikes
+
+TOLERANCE, BURN_IN_MS, DURATION_MS, NEST_STEP_MS = 0.02, 500.0, 50_000.0, 0.025
+SIZES, TAU_M_MS = {"E": 160, "I": 40}, {"E": 20.0, "I": 10.0}
+SYNAPSE_MS, DELAY_MS = {"E": 1.5, "I": 5.0}, {"E": 2.0, "I": 0.8}
+DRIVE_HZ = {"E": 5200.0, "I": 9000.0}
+CELL = {"C_m": 250.0, "t_ref": 2.0, "E_L": -70.0, "V_th": -52.0, "V_reset": -62.0}
+
+
+def peaks_pa(neuron, seed):
+    """The drive's weight, and the `[target, source]` weights from each population. An alpha current lasts longer."""
+    rng, scale = np.random.default_rng(seed), 1 / np.e if neuron == "iaf_psc_alpha" else 1.0
+    connected = {name: rng.random((sum(SIZES.values()), size)) < 0.15 for name, size in SIZES.items()}
+    return 35 * scale, {"E": 50 * scale * connected["E"], "I": -90 * scale * connected["I"]}
+
+
+def our_model(neuron, drive_pa, weights_pa):
+    return Model(
+        neuron=LIF(
+            c_m_pf=CELL["C_m"],
+            t_ref_ms=CELL["t_ref"],
+            v_rest_mv=CELL["E_L"],
+            v_threshold_mv=CELL["V_th"],
+            v_reset_mv=CELL["V_reset"],
+        ),
+        populations={
+            name: Population(
+                size=size,
+                neuron={"tau_m_ms": TAU_M_MS[name]},
+                input=Input(poisson=[Poisson(rate_hz=DRIVE_HZ[name], weight_pa=drive_pa, receptor="E")]),
+            )
+            for name, size in SIZES.items()
+        },
+        receptors={
+            name: Receptor(tau_ms=tau, rise_ms=tau if neuron == "iaf_psc_alpha" else 0)
+            for name, tau in SYNAPSE_MS.items()
+        },
+        projections=[
+            Projection(source=name, target=list(SIZES), receptor=name, weight_pa=weights, delay_ms=DELAY_MS[name])
+            for name, weights in weights_pa.items()
+        ],
+    )
+
+
+def our_rates_hz(model, seed):
+    (spikes,) = simulate_spikes(model, duration_ms=DURATION_MS, seed=seed)
+    rate_hz = spikes.counts(DURATION_MS)[0] * 1000 / DURATION_MS
+    return np.array([rate_hz[neurons].mean() for neurons in model.population_slices.values()])
+
+
+def nest_rates_hz(neuron, drive_pa, weights_pa, seed):
+    nest.ResetKernel()
+    nest.set(resolution=NEST_STEP_MS, rng_seed=seed)
+    synapses = {"tau_syn_ex": SYNAPSE_MS["E"], "tau_syn_in": SYNAPSE_MS["I"]}
+    cells = {name: nest.Create(neuron, n, CELL | synapses | {"tau_m": TAU_M_MS[name]}) for name, n in SIZES.items()}
+    ids, recorders = np.concatenate([group.tolist() for group in cells.values()]), []
+    for name, group in cells.items():
+        nest.Connect(
+            nest.Create("poisson_generator", params={"rate": DRIVE_HZ[name]}), group, syn_spec={"weight": drive_pa}
+        )
+        post, pre = np.nonzero(weights_pa[name])
+        synapse = {"weight": weights_pa[name][post, pre], "delay": np.full(len(pre), DELAY_MS[name])}
+        nest.Connect(np.array(group.tolist())[pre], ids[post], "one_to_one", synapse)
+        recorders.append(nest.Create("spike_recorder", params={"start": BURN_IN_MS}))
+        nest.Connect(group, recorders[-1])
+    nest.Simulate(BURN_IN_MS + DURATION_MS)
+    return np.array([one.n_events for one in recorders]) / list(SIZES.values()) * 1000 / DURATION_MS
+
+
+def main():
+    nest.verbosity, met = nest.VerbosityLevel.ERROR, True
+    print("| Neuron | Seed | Population | NEST (Hz) | Ours (Hz) | Difference | Control |\n" + "|---" * 7 + "|")
+    for neuron in ("iaf_psc_exp", "iaf_psc_alpha"):
+        for seed in (1, 2):
+            wiring = peaks_pa(neuron, seed)
+            model = our_model(neuron, *wiring)
+            exchanged = replace(model, receptors={"E": model.receptors["I"], "I": model.receptors["E"]})
+            rates = nest_rates_hz(neuron, *wiring, seed), our_rates_hz(model, seed), our_rates_hz(exchanged, seed)
+            for name, theirs, ours, control in zip(SIZES, *rates, strict=True):
+                error, missed = ours / theirs - 1, control / theirs - 1
+                met &= abs(error) < TOLERANCE < abs(missed)
+                cells = f"{theirs:.2f} | {ours:.2f} | {error:+.2%} | {missed:+.0%}"
+                print(f"| `{neuron}` | {seed} | {name} | {cells} |", flush=True)
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
