@@ -143,7 +143,7 @@ def require_known(what: str, name: Any, known: Iterable[str], prefix: str = "") 
     if name not in names:
         word = str(name).lower()
         nearest = [one for one in names if one.startswith(f"{word}_")][:1]  # the unit is often left out
-        nearest = nearest or difflib.get_close_matches(word, names, n=1, cutoff=0.7)
+        nearest = nearest or difflib.get_close_matches(word, names, n=1, cutoff=0.65)
         hint = f"did you mean {prefix}{nearest[0]}?" if nearest else f"choose from {', '.join(names)}"
         raise InputError(f"unknown {what} {prefix}{name}; {hint}")
 

@@ -22,11 +22,10 @@ def changed(model, k, **fields):
     return replace(model, projections=projections)
 
 
-def test_the_example_passes_and_fails_with_other_receptors(model):
+def test_the_example_passes_and_fails_with_other_wiring(model):
     options = {"tolerances": Tolerances(rate=0.015), "workers": 1}
     assert validate(model, **options).verdict == "pass"
-    slow = replace(model, receptors={**model.receptors, "ampa": Receptor(tau_ms=30)})
-    assert validate(model, predict(slow), **options).verdict == "fail"
+    assert validate(model, predict(replace(model, seed=2)), **options).verdict == "fail"
 
 
 def test_under_a_protocol(model):
@@ -54,19 +53,7 @@ def test_under_a_protocol(model):
         lambda model: changed(model, 2, delay_ms=8),
         lambda model: changed(model, 2, psp_mv=None, weight_mv=-0.8),
     ],
-    ids=[
-        "seed",
-        "rise",
-        "decay",
-        "source",
-        "receptor",
-        "in_degree",
-        "probability",
-        "weight_sd",
-        "delay_sd",
-        "delay",
-        "unit",
-    ],
+    ids=["seed", "rise", "decay", "source", "receptor", "in_degree", "p", "weight_sd", "delay_sd", "delay", "unit"],
 )
 def test_both_sides_respond_to_every_field(model, change):
     models = model, change(model)

@@ -48,25 +48,26 @@ def moments(trials):
 
 @pytest.mark.slow
 def test_it_converges_to_the_fast_path(tmp_path):
-    """Euler's rates are too low by an amount that goes as the root of the step, so it halves from run to run.
+    """Euler's rates are too low by an amount that goes as the root of the step, here by 2.8 from run to run.
 
     In 600 s the mean rate has a noise of about 0.3%, a variance of 1.3%, and a correlation of 0.009.
+    Only the coarsest step moves the covariances by more than that.
     """
     (script, *_), runs = export_brian2(COUPLED, tmp_path), []
-    for dt_ms in (0.4, 0.1, 0.025):
+    for dt_ms in (1.6, 0.2, 0.025):
         options = [f"--dt-ms={dt_ms}", "--duration-ms=600000", "--target=cpp_standalone", "--spikes=spikes.npz"]
         subprocess.run([sys.executable, script, *options], cwd=tmp_path, check=True, capture_output=True)
         runs.append(moments(load_spikes(tmp_path / "spikes.npz")))
     mean, covariance = moments(simulate_spikes(COUPLED, duration_ms=100_000, trials=48))
     coarse, middle, fine = (1 - found.sum() / mean.sum() for found, _ in runs)
     assert coarse > middle > fine > 0
-    assert 2.5 < coarse / fine < 6.5
-    assert abs(fine - (coarse - fine) / 3) < 0.01  # the bias that is left at step 0
+    assert 1.8 < middle / fine < 4.5
+    assert abs(fine - (middle - fine) / (np.sqrt(8) - 1)) < 0.01  # the bias that is left at step 0
 
     def covariance_error(found):
         return np.sqrt(np.mean((found - covariance) ** 2 / np.outer(covariance.diagonal(), covariance.diagonal())))
 
-    assert covariance_error(runs[-1][1]) < min(0.02, covariance_error(runs[0][1]))
+    assert covariance_error(runs[-1][1]) < 0.02 < covariance_error(runs[0][1])
     rewired = simulate_spikes(replace(COUPLED, seed=1), duration_ms=100_000, trials=6)
     assert covariance_error(moments(rewired)[1]) > 0.05
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from spikemoments.mnn import predict
+from spikemoments.mnn import moment_activation, predict
 from spikemoments.mnn.inputs import connectivity
 from spikemoments.mnn.prediction import THEORIES
 from spikemoments.sim import (
@@ -59,8 +59,8 @@ def test_a_source_for_each_neuron_is_a_poisson_drive(receptor):
         for weights in (0.4 * np.eye(4), np.outer(np.ones(4), [0.4, 0, 0, 0]))
     )
     assert_same(predict(own), predict(driven), 0.005)
-    covariance = predict(shared).count_covariance
-    assert covariance[0, 1] / covariance[0, 0] == pytest.approx(0.16 / 4.16, rel=0.25)  # the shared part of the noise
+    passed_on = moment_activation(1.4, np.sqrt(4.16)).gain ** 2 * 0.16 * 500
+    assert predict(shared).count_covariance[0, 1] == pytest.approx(passed_on, rel=0.05)
 
 
 def test_the_sparse_theory_agrees_with_the_dense(root, monkeypatch):
