@@ -13,9 +13,11 @@ from pathlib import Path
 
 import numpy as np
 
+from spikemoments.mnn import Prediction
 from spikemoments.mnn.results.validity import MAP_FILE, place_of
 from spikemoments.mnn.stationary.solver import predict_stationary
 from spikemoments.validation import load_result
+from spikemoments.validation.pages import page_of
 from spikemoments.validation.studies.validity.networks import network
 from spikemoments.validation.studies.validity.study import N_NEURONS
 
@@ -26,7 +28,8 @@ FIELDS = ("seed", "wiring", "coupling", "tau_ms", "correlation", "cv")
 @cache
 def prediction_for(theory, *fields):
     model = network(**dict(zip(FIELDS, fields, strict=True)), n_neurons=N_NEURONS)
-    return predict_stationary(model, theory, None, 0.0)  # predict would consult the map that is being made
+    # `predict` would consult the map that is being made.
+    return Prediction(model=model, theory=theory, **predict_stationary(model.circuit, theory, None, 0.0))
 
 
 def failure(row, limits):
@@ -76,7 +79,7 @@ def main(folder):
     np.savez_compressed(
         ROOT / "mnn/results" / MAP_FILE, **{name: [one[name] for one in entries] for name in entries[0]}
     )
-    (plot,) = (block for block in study.page().body() if getattr(block, "name", "") == "response")
+    (plot,) = (block for block in page_of(study).body() if getattr(block, "name", "") == "response")
     plot.draw().savefig(ROOT / "docs" / "validity.png", dpi=80)
 
 

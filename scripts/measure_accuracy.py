@@ -3,6 +3,7 @@
 python scripts/measure_accuracy.py networks    weak and strong coupling, at two windows (about 12 minutes);
                                                    further words pick networks by name
 python scripts/measure_accuracy.py circuits    the same for populations, receptors and sources (about 10 minutes)
+python scripts/measure_accuracy.py filtered    neurons whose only noise is Poisson drive through a receptor (1 minute)
 python scripts/measure_accuracy.py neurons     the simulator's bias on single neurons (1 minute)
 python scripts/measure_accuracy.py coverage    of the 95% intervals (1 minute)
 """
@@ -18,6 +19,7 @@ from spikemoments.sim import (
     LIF,
     Input,
     Model,
+    Poisson,
     Population,
     Projection,
     Readout,
@@ -216,6 +218,29 @@ def measure_networks(named_models, *words):
             print("|", " | ".join([*first, label, f"{100 * checks['rate'].value:.2f}", *cells]), "|", flush=True)
 
 
+def measure_filtered():
+    """The mean voltage and Brunel's sigma are in mV. Inputs that give under 2 Hz are left out."""
+    mu, sigma = (one.ravel() for one in np.meshgrid([15, 18, 21, 26], [3.5, 7]))
+    copies, weight_mv = 16, 0.2
+    rate_hz = np.repeat(1000 * sigma**2 / 20 / (2 * weight_mv**2), copies)
+    drives = [Poisson(rate_hz=rate_hz, weight_mv=sign * weight_mv, receptor="current") for sign in (1, -1)]
+    print("| `tau_ms` | Inputs | Rates | Variances | Rates by rule `rate` |\n" + "|---" * 5 + "|")
+    for tau_ms in (0.5, 2, 5, 10, 30):
+        model = Model(
+            populations={"all": Population(size=len(rate_hz))},
+            receptors={"current": Receptor(tau_ms=tau_ms)},
+            neuron=LIF(v_reset_mv=10, t_ref_ms=2),
+            input=Input(mean=np.repeat(mu / 20, copies), poisson=drives),
+        )
+        results = simulate(model, seed=1, duration_s=640), predict(model), predict(model, recurrent_noise="rate")
+        (rate, variance), (ours, our_variance), (white, _) = (
+            [values.reshape(-1, copies).mean(axis=1) for values in (one.rate_hz, one.count_variance)] for one in results
+        )
+        errors = (100 * abs(ratio - 1)[rate > 2] for ratio in (ours / rate, our_variance / variance, white / rate))
+        cells = [f"{np.median(error):.1f} / {error.max():.1f}" for error in errors]
+        print("|", " | ".join([f"{tau_ms:g}", str(np.count_nonzero(rate > 2)), *cells]), "|", flush=True)
+
+
 def measure_neurons():
     mean, std = (one.ravel() for one in np.meshgrid([-1, 0, 0.5, 0.8, 1, 1.2, 2, 3, 5], [0.3, 0.6, 1, 2, 3, 5, 10]))
     theory = moment_activation(mean, std)
@@ -255,6 +280,7 @@ if __name__ == "__main__":
     {
         "networks": partial(measure_networks, networks()),
         "circuits": partial(measure_networks, circuits()),
+        "filtered": measure_filtered,
         "neurons": measure_neurons,
         "coverage": measure_coverage,
     }[sys.argv[1]](*sys.argv[2:])
