@@ -3,7 +3,7 @@
 python scripts/measure_accuracy.py networks    weak and strong coupling, at two windows (about 12 minutes);
                                                    further words pick networks by name
 python scripts/measure_accuracy.py circuits    the same for populations, receptors and sources (about 10 minutes)
-python scripts/measure_accuracy.py filtered    neurons whose only noise is Poisson drive through a receptor (1 minute)
+python scripts/measure_accuracy.py filtered    neurons whose only noise is Poisson drive through a receptor (2 min)
 python scripts/measure_accuracy.py neurons     the simulator's bias on single neurons (1 minute)
 python scripts/measure_accuracy.py coverage    of the 95% intervals (1 minute)
 """

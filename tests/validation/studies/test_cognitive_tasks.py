@@ -142,7 +142,11 @@ def test_a_checkpoint_resumes_with_its_own_constants(command, root, tmp_path):
 
 def test_without_torch_the_study_loads_and_train_says_how_to_install_it(tmp_path):
     script = (
-        "import sys; sys.modules['torch'] = None\n"
+        "import sys\n"
+        "class WithoutTorch:\n"
+        "    def find_spec(name, *_):\n"
+        "        if name == 'torch': raise ModuleNotFoundError(name, name=name)\n"
+        "sys.meta_path.insert(0, WithoutTorch)\n"
         "from spikemoments.validation.studies import pages, registry\n"
         "from spikemoments.validation.cli import main; sys.exit(main())"
     )
