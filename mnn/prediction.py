@@ -1,7 +1,6 @@
 """Model -> predicted spike statistics and confidence, with the status that says how far to trust them."""
 
 import warnings
-from dataclasses import replace
 
 from ..sim import checks
 from ..sim.errors import InputError
@@ -9,7 +8,7 @@ from ..sim.model import Model, require_model
 from .dynamics.time_course import predict_in_time
 from .numerics.threads import blas_threads_for
 from .results.prediction import Prediction
-from .results.validity import known_failures
+from .results.trust import assessed
 from .stationary.solver import predict_stationary
 
 THEORIES = ("response", "classic", "variance")
@@ -23,11 +22,11 @@ def predict(
     `recurrent_noise` is the `response` theory's rule for the recurrent input's fluctuations: `spectrum` (the
     default), `rate`, `variance` or `none`. Of several fixed points, the one reached from `start_rate_hz` is
     given. Neither applies to a protocol. An unstable or unconverged result also raises a Python warning.
-    The result's `warnings` also say if the theory failed against Brian2 on a similar network.
+    The result's `trusted` says whether to rely on it, and its `doubts` say why not.
     """
     prediction = predict_quietly(model, theory, recurrent_noise, start_rate_hz)
     if prediction.status != "ok":
-        warnings.warn(prediction.warnings[0], stacklevel=2)
+        warnings.warn(prediction.doubts[0], stacklevel=2)
     return prediction
 
 
@@ -44,7 +43,7 @@ def predict_quietly(
     with blas_threads_for(model.n_neurons):
         if model.protocol is not None:
             model.statistics_shape()  # refuses what is too large
-            return Prediction(model=model, theory=theory, **predict_in_time(model.circuit, theory))
-        fields = predict_stationary(model.circuit, theory, recurrent_noise, start_rate_hz)
-        prediction = Prediction(model=model, theory=theory, **fields)
-        return replace(prediction, warnings=(*prediction.warnings, *known_failures(prediction)))
+            fields, findings = predict_in_time(model.circuit, theory)
+        else:
+            fields, findings = predict_stationary(model.circuit, theory, recurrent_noise, start_rate_hz)
+        return assessed(Prediction(model=model, theory=theory, warnings=(), **fields), findings)

@@ -29,11 +29,12 @@ FIELDS = ("seed", "wiring", "coupling", "tau_ms", "correlation", "cv")
 def prediction_for(theory, *fields):
     model = network(**dict(zip(FIELDS, fields, strict=True)), n_neurons=N_NEURONS)
     # `predict` would consult the map that is being made.
-    return Prediction(model=model, theory=theory, **predict_stationary(model.circuit, theory, None, 0.0))
+    fields, _ = predict_stationary(model.circuit, theory, None, 0.0)
+    return Prediction(model=model, theory=theory, warnings=(), **fields)
 
 
 def failure(row, limits):
-    """The checks that failed, in words."""
+    """The first two checks that failed, in words."""
     said = {
         "rate": f"rates were off by {row['rate_error']:.1%} (limit {limits.rate:.0%})",
         "variance": f"count variances were off by {row['variance_error']:.0%} (limit {limits.variance:.0%})",
@@ -44,7 +45,10 @@ def failure(row, limits):
             f"{limits.explained:.0%} is asked)"
         ),
     }
-    return ", and ".join(words for name, words in said.items() if row[f"{name}_verdict"] == "fail")
+    subjects = {"worst_rate": "a neuron's rate", "worst_variance": "a neuron's variance"}
+    for name, subject in (subjects | {"population_variance": "the summed count's variance"}).items():
+        said[name] = f"{subject} was off by {row[f'{name}_error']:.0%} (limit {getattr(limits, name):.0%})"
+    return ", and ".join([words for name, words in said.items() if row[f"{name}_verdict"] == "fail"][:2])
 
 
 def description(row, place):

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.integrate import cumulative_trapezoid
 
-from ...sim.checks import Floats
+from ...sim.checks import Floats, Indices
 from ...sim.model import LIF, Circuit
 from ..inputs.drive import Events, white_noise
 from ..inputs.stand_in import Listener, StandIn, log_grid, stand_in_for_events
@@ -41,9 +41,14 @@ class Noises(NamedTuple):
     """For each pathway, `W^2 rate` at the usual rates."""
 
 
-def _points(neuron: LIF, means: Floats, noise: Floats) -> WorkingPoint:
+def working_points(neuron: LIF, means: Floats, noise: Floats) -> WorkingPoint:
     repeated = neuron._of(np.repeat(np.arange(len(means)), means.shape[1]))
     return WorkingPoint(means.ravel(), np.broadcast_to(noise, means.shape).ravel(), repeated)
+
+
+def silent_mean(neuron: LIF, noise: Floats) -> Floats:
+    """The input below which each neuron's threshold is six SDs of its free membrane away."""
+    return (neuron.v_threshold_mv - neuron.v_rest_mv - 6 * np.sqrt(noise * neuron.tau_m_ms / 2)) / neuron.tau_m_ms
 
 
 def _interpolated(coarse: Floats) -> Floats:
@@ -51,17 +56,22 @@ def _interpolated(coarse: Floats) -> Floats:
     return np.array([np.interp(points, points[::_COARSE_STRIDE], row) for row in coarse])
 
 
+def _kinds(neuron: LIF, *values: Floats) -> tuple[Indices, Indices]:
+    """The first neuron of each kind, and each neuron's kind. Those of a kind share their parameters and `values`."""
+    keys = np.vstack([*values, np.broadcast_to(neuron._table, (5, values[0].shape[-1]))])
+    _, first, kind = np.unique(keys, axis=1, return_index=True, return_inverse=True)
+    return first, kind.ravel()
+
+
 def _external_stand_in(circuit: Circuit, means: Floats, events: Sequence[Events]) -> StandIn:
     """Each field is `[neuron, point]`. Neurons that are alike share the work."""
     coarse, tables = means[:, ::_COARSE_STRIDE], [values for one in events for values in (one.rate, one.weight_mv)]
-    parameters = np.broadcast_to(circuit.neuron._table, (5, len(means)))
-    keys = np.vstack([coarse[:, 0], circuit.std, *tables, parameters])
-    _, first, kind = np.unique(keys, axis=1, return_index=True, return_inverse=True)
+    first, kind = _kinds(circuit.neuron, coarse.T, circuit.std, *tables)
     each = np.repeat(first, coarse.shape[1])
     found = stand_in_for_events(
         circuit.neuron._of(each), coarse[first].ravel(), circuit.std[each], [one.of(each) for one in events]
     )
-    return StandIn(*(_interpolated(values.reshape(len(first), -1))[kind.ravel()] for values in found))
+    return StandIn(*(_interpolated(values.reshape(len(first), -1))[kind] for values in found))
 
 
 def _felt_share(neuron: LIF, means: Floats, external: Floats, recurrent: Sequence[tuple[Filter, Floats]]) -> Floats:
@@ -69,16 +79,46 @@ def _felt_share(neuron: LIF, means: Floats, external: Floats, recurrent: Sequenc
     if not (decays := [receptor.decay_ms for receptor, _ in recurrent if not receptor.jumps]):
         return np.ones_like(means)
     coarse, fastest = means[:, ::_COARSE_STRIDE], min(float(np.min(neuron.tau_m_ms)), *decays)
-    point, (nodes, weights) = (
-        _points(neuron, coarse, external[:, ::_COARSE_STRIDE]),
-        log_grid(1e-2 / fastest, 100 / fastest, 16),
-    )
+    first, kind = _kinds(neuron, coarse.T, external[:, ::_COARSE_STRIDE].T)
+    point = working_points(neuron._of(first), coarse[first], external[first, ::_COARSE_STRIDE])
+    nodes, weights = log_grid(1e-2 / fastest, 100 / fastest, 16)
     listener = Listener(point, sensitivity(point, nodes), nodes, weights)
-    parts = np.array([noise for _, noise in recurrent]) + 1e-300
-    share = np.zeros(coarse.size)
+    parts, share = np.array([noise for _, noise in recurrent]) + 1e-300, np.zeros(coarse.shape)
     for (receptor, _), part in zip(recurrent, parts / parts.sum(axis=0), strict=True):
-        share[point.index] += part[point.index // coarse.shape[1]] * listener.felt_share(receptor)
-    return _interpolated(share.reshape(coarse.shape))
+        of_kinds = np.zeros(coarse[first].size)
+        of_kinds[point.index] = listener.felt_share(receptor)
+        share += part[:, None] * of_kinds.reshape(len(first), -1)[kind]
+    return _interpolated(share)
+
+
+class Heard(NamedTuple):
+    """The input as each neuron feels it. Arrays are `[neuron, point]`."""
+
+    stand_in: StandIn
+    external: Floats
+    """The white noise that stands in for all that comes from outside."""
+    felt_share: Floats
+    """Of the recurrent input's Poisson noise."""
+    private: Floats
+    """Of the external noise, the part that the paths do not draw as input."""
+
+
+def heard(circuit: Circuit, means: Floats, noises: Noises) -> Heard:
+    events = [*noises.drives, *noises.sources]
+    stand_in = _external_stand_in(circuit, means, events)
+    external = white_noise(circuit.std, events)[:, None] + stand_in.noise
+    share = _felt_share(circuit.neuron, means + stand_in.mean_shift, external, noises.recurrent)
+    private = circuit.std**2 + sum(one.noise * one.filter.window_share(circuit.window_ms) for one in noises.drives)
+    return Heard(stand_in, external, share, private[:, None])
+
+
+def memory_ms(point: WorkingPoint, p: float, shortest_ms: float, longest_ms: float) -> Floats:
+    """The phase's time constant that gives the count's variance its true Laplace transform at `p` per ms."""
+    rate, variance = point.rate, point.slopes.variance
+    log_f = passage(point.lower, point.upper, (p * point.tau)[None].astype(complex))[0, 0].real - p * point.t_ref
+    excess = (rate * (-2 / np.expm1(log_f) - 1) - 2 * rate**2 / p - variance) / p
+    rest = rate - variance - p * excess
+    return np.clip(excess * rest / (rest**2 + 1e-300), shortest_ms, longest_ms)
 
 
 def tabulate(circuit: Circuit, means: Floats, noises: Noises, step_ms: float) -> Floats:
@@ -87,26 +127,17 @@ def tabulate(circuit: Circuit, means: Floats, noises: Noises, step_ms: float) ->
     The noise of the network and of the sources also reaches the neuron as input, so what it passes on linearly is taken
     out of the neuron's own. Filtered drive does not, and counts as much as it does in one window.
     """
-    events, window_ms = [*noises.drives, *noises.sources], circuit.window_ms
-    stand_in = _external_stand_in(circuit, means, events)
-    external = white_noise(circuit.std, events)[:, None] + stand_in.noise
-    share = _felt_share(circuit.neuron, means + stand_in.mean_shift, external, noises.recurrent)
+    (stand_in, external, share, private), window_ms = heard(circuit, means, noises), circuit.window_ms
     total = external + share * np.sum([noise for _, noise in noises.recurrent], axis=0)[:, None]
-    private = circuit.std**2 + sum(one.noise * one.filter.window_share(window_ms) for one in noises.drives)
-    point = _points(circuit.neuron, means + stand_in.mean_shift, total)
+    point = working_points(circuit.neuron, means + stand_in.mean_shift, total)
     rate, variance = point.rate, point.slopes.variance
 
     omega = 0.02 / point.tau.max(initial=1.0)
     gain_times_lag = -point.spectra(np.array([omega])).susceptibility[0].imag / omega
-    # Match the Laplace transform of the count's variance at p = 2 / window.
-    p = 2 / window_ms
-    log_f = passage(point.lower, point.upper, (p * point.tau)[None].astype(complex))[0, 0].real - p * point.t_ref
-    excess = (rate * (-2 / np.expm1(log_f) - 1) - 2 * rate**2 / p - variance) / p
-    rest = rate - variance - p * excess
-    memory_ms = np.clip(excess * rest / (rest**2 + 1e-300), step_ms / 4, 2 * window_ms)
-    kept = np.exp(-step_ms / memory_ms)
+    memory = memory_ms(point, 2 / window_ms, step_ms / 4, 2 * window_ms)
+    kept = np.exp(-step_ms / memory)
 
-    passed_on = point.slopes.gain**2 * (total - private[:, None]).ravel()[point.index]
+    passed_on = point.slopes.gain**2 * (total - private).ravel()[point.index]
     variance = np.maximum(variance + stand_in.extra_variance.ravel()[point.index] - passed_on, 0)
     table = np.zeros((means.size, len(COLUMNS)))
     table[point.index] = np.column_stack(
@@ -115,7 +146,7 @@ def tabulate(circuit: Circuit, means: Floats, noises: Noises, step_ms: float) ->
             point.slopes.rate_by_noise * share.ravel()[point.index] * step_ms,
             gain_times_lag,
             np.sqrt(variance * step_ms),
-            (np.sqrt(rate) - np.sqrt(variance)) * (1 - kept) * memory_ms / np.sqrt(step_ms),
+            (np.sqrt(rate) - np.sqrt(variance)) * (1 - kept) * memory / np.sqrt(step_ms),
             kept,
         ]
     )

@@ -75,6 +75,13 @@ class WorkingPoint:
             np.maximum(power - self.rate * self._missing_cv_squared * slow, 0.0),
         )
 
+    def response_to_growth(self, p: float) -> Floats:
+        """The susceptibility to an input that grows as exp(p t), with p per ms."""
+        s = p * self.tau
+        log_ratio, low_slope, high_slope = passage(self.lower, self.upper, s[None].astype(complex))[:, 0].real
+        scaled = -self.rate * self.tau / self.unit_mv / np.expm1(log_ratio - p * self.t_ref)
+        return scaled * (high_slope - np.exp(log_ratio) * low_slope) / (1 + s)
+
     def count_variance(self, window_ms: float) -> Floats:
         """The variance of each neuron's count in a window, however regular it is."""
         return np.maximum([self._invert_count_variance(i, window_ms) for i in range(len(self.index))], 0.0)

@@ -78,6 +78,24 @@ def outer_eigenvalues(matrix: Any) -> Any:
     Those that stand apart come out exactly. A random network also has a disc of them, which the method approaches
     only slowly; but its steps shrink to the disc's radius, which gives both ends to a few percent.
     """
+    _, steps = _arnoldi(matrix)
+    if len(steps) <= _KRYLOV_STEPS:
+        return linalg.eigvals(steps)
+    centre, radius = (np.median(steps.diagonal(offset)[_KRYLOV_STEPS // 2 :]) for offset in (0, -1))
+    return np.append(linalg.eigvals(steps[:-1]), [centre - radius, centre + radius])
+
+
+def growing_modes(matrix: Any, least: float) -> tuple[Any, Floats]:
+    """The outer eigenvalues whose real part exceeds `least`, largest first, and their vectors' real parts."""
+    vectors, steps = _arnoldi(matrix)
+    size = steps.shape[1]
+    values, mixing = linalg.eig(steps[:size])
+    order = [k for k in np.argsort(-values.real) if values[k].real > least and values[k].imag >= 0]
+    return values[order], mixing[:, order].real.T @ vectors[:size]
+
+
+def _arnoldi(matrix: Any) -> tuple[Floats, Floats]:
+    """An orthonormal basis as rows, and the matrix in that basis. It is square if the basis closes early."""
     vectors, steps = np.empty((_KRYLOV_STEPS + 1, matrix.shape[0])), np.zeros((_KRYLOV_STEPS + 1, _KRYLOV_STEPS))
     vectors[0] = np.random.default_rng(0).standard_normal(matrix.shape[0])
     vectors[0] /= linalg.norm(vectors[0])
@@ -88,7 +106,6 @@ def outer_eigenvalues(matrix: Any) -> Any:
             vector -= overlap @ vectors[: k + 1]
         steps[k + 1, k] = linalg.norm(vector)
         if steps[k + 1, k] <= 1e-10 * abs(steps).max():
-            return linalg.eigvals(steps[: k + 1, : k + 1])
+            return vectors[: k + 1], steps[: k + 1, : k + 1]
         vectors[k + 1] = vector / steps[k + 1, k]
-    centre, radius = (np.median(steps.diagonal(offset)[_KRYLOV_STEPS // 2 :]) for offset in (0, -1))
-    return np.append(linalg.eigvals(steps[:-1]), [centre - radius, centre + radius])
+    return vectors, steps

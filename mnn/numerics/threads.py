@@ -32,8 +32,13 @@ def blas_threads_for(size: int) -> AbstractContextManager[Any]:
 
 def map_in_order(function: Callable[[int], T], count: int, size: int) -> Iterator[T]:
     """`function(0)` to `function(count - 1)`, each a problem in matrices of `size` rows."""
-    threads = min(numba.get_num_threads(), _MOST_THREADS) if _SMALLEST_THREADED <= size <= _LARGEST_SMALL else 1
-    if threads == 1:
+    if _SMALLEST_THREADED <= size <= _LARGEST_SMALL:
+        return map_in_threads(function, count)
+    return map(function, range(count))
+
+
+def map_in_threads(function: Callable[[int], T], count: int) -> Iterator[T]:
+    if (threads := min(numba.get_num_threads(), _MOST_THREADS)) == 1:
         yield from map(function, range(count))
     else:
         with ThreadPoolExecutor(threads) as pool:

@@ -1,7 +1,7 @@
 """Which of a theory's assumptions a circuit violates. docs/theories.md gives the reason for each limit."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,36 +14,46 @@ from ..numerics import matrices
 
 FIRING = 1e-5
 """In spikes per ms. A neuron below it counts as silent."""
-SLOWEST_FAST_SYNAPSE_MS = 2.0
-"""Faster synapses pass noise that a neuron does not follow as if it were a slow change of its mean."""
 _LARGEST_EVENT = 0.05
 _LARGEST_SPIKE = 0.15
 _SLOW_RECEPTOR, _NEARLY_ALL = 0.15, 0.8
 """As shares of tau_m and of the external noise. Beyond both, unconnected neurons had variances over 10% off."""
+_HUGE_EVENT, _LARGE_EVENTS_CORRECTION = 0.25, 0.1
+"""Large jumps are a doubt beyond the first, or where their correction moves the rates by more than the second."""
+_MOST_CORRELATION = 0.5
+_FEW_SPIKES, _TOO_FEW_SPIKES = 20, 5
+
+
+class Violation(NamedTuple):
+    text: str
+    is_doubt: bool = True
+    """Otherwise it is a note: by itself, it did not make validations fail."""
 
 
 def violated_assumptions(
-    circuit: Circuit, connectivity: Connectivity, theory: str, rule: str | None, rate: Floats
-) -> Iterator[str]:
+    circuit: Circuit, connectivity: Connectivity, theory: str, rule: str | None, rate: Floats, correction: float
+) -> Iterator[Violation]:
     """`rule` is the `response` theory's for the recurrent noise, and `rate` is in spikes per ms."""
-    yield from _large_steps(circuit, connectivity, rate)
+    is_corrected = theory == "response" and rule in (None, "spectrum")
+    yield from _large_events(circuit, not is_corrected or correction > _LARGE_EVENTS_CORRECTION)
+    yield from _large_spikes(circuit, connectivity, rate)
     if (correlation := circuit.correlation.largest) > 0.3 + 1e-9:
-        yield f"The input noise has correlations up to {correlation:.2f}; their transfer is linear up to about 0.3."
-    coupled = matrices.has_entries(connectivity.recurrent)
-    if theory != "response" and coupled:
-        yield f"The {theory} theory leaves out the covariance that a direct synapse causes."
-    if (theory != "response" or rule not in (None, "spectrum")) and _filtered_noises(circuit, connectivity):
+        text = f"The input noise has correlations up to {correlation:.2f}; their transfer is linear up to about 0.3."
+        yield Violation(text, correlation > _MOST_CORRELATION + 1e-9)
+    if not is_corrected and _filtered_noises(circuit, connectivity):
         who = f"The rule `{rule}`" if theory == "response" else f"The {theory} theory"
-        yield f"{who} takes Poisson input through a receptor as white noise, which overstates its effect on the rates."
-    elif theory == "response" and (n := np.count_nonzero(_smoothly_driven(circuit, connectivity) & (rate > FIRING))):
-        yield f"{n} neuron(s) get nearly all their noise through slow receptors; variances may be 20% off, or more."
-    in_time = circuit.protocol is not None and theory == "response"
-    if in_time and coupled and connectivity.typical(lambda one: one.filter.duration_ms) < SLOWEST_FAST_SYNAPSE_MS:
-        yield "In time, the theory takes the recurrent input as slow, but these synapses are faster than 2 ms."
+        yield Violation(
+            f"{who} takes Poisson input through a receptor as white noise, which overstates its effect on the rates."
+        )
+    elif is_corrected and (n := np.count_nonzero(_smoothly_driven(circuit, connectivity) & (rate > FIRING))):
+        yield Violation(
+            f"{n} neuron(s) get nearly all their noise through slow receptors; variances may be 20% off, or more."
+        )
     if circuit.readout is not None:
         spikes = rate[np.ptp(circuit.readout.weights, axis=0) > 0].sum() * circuit.window_ms
-        if spikes < 20:
-            yield f"The readout rests on about {spikes:.0f} spike(s) a window, too few for a Gaussian."
+        if spikes < _FEW_SPIKES:
+            text = f"The readout rests on about {spikes:.0f} spike(s) a window, too few for a Gaussian."
+            yield Violation(text, spikes < _TOO_FEW_SPIKES)
 
 
 def _filtered_noises(circuit: Circuit, connectivity: Connectivity) -> list[tuple[Filter, Floats]]:
@@ -62,21 +72,38 @@ def _smoothly_driven(circuit: Circuit, connectivity: Connectivity) -> Any:
     return slow > _NEARLY_ALL * external_noise(circuit, connectivity)
 
 
-def _large_steps(circuit: Circuit, connectivity: Connectivity, rate: Floats) -> Iterator[str]:
+def _large_events(circuit: Circuit, jumps_matter: bool) -> Iterator[Violation]:
     """A slow synapse spreads its charge, so that the voltage moves less."""
-    tau_m, gap = circuit.neuron.tau_m_ms, circuit.neuron.v_threshold_mv - circuit.neuron.v_reset_mv
-    events = [abs(one.weight_mv) * (one.rate > 0) * one.filter.membrane_share(tau_m) for one in events_of(circuit)]
-    if (size := max((float(np.max(one / gap)) for one in events), default=0.0)) > _LARGEST_EVENT + 1e-9:
-        yield (
+    tau_m, gap, events = (
+        circuit.neuron.tau_m_ms,
+        circuit.neuron.v_threshold_mv - circuit.neuron.v_reset_mv,
+        events_of(circuit),
+    )
+    sizes = [np.max(abs(one.weight_mv) * (one.rate > 0) * one.filter.membrane_share(tau_m) / gap) for one in events]
+    if (size := max(sizes, default=0.0)) > _LARGEST_EVENT + 1e-9:
+        yield Violation(
             f"One Poisson event moves a voltage by {100 * size:.3g}% of the gap from reset to threshold; "
-            f"the theories take such drive as nearly Gaussian, and up to {_LARGEST_EVENT:.0%} is small."
+            f"the theories take such drive as nearly Gaussian, and up to {_LARGEST_EVENT:.0%} is small.",
+            size > _HUGE_EVENT or (jumps_matter and events[np.argmax(sizes)].filter.jumps),
         )
-    spikes = [
-        matrices.largest_in_rows(weights, circuit.with_sources(rate) > FIRING) * synapse.filter.membrane_share(tau_m)
-        for synapse, weights in zip(connectivity.synapses, connectivity.weights, strict=True)
-    ]
-    if (size := float(np.max(spikes / circuit.each(gap)))) > _LARGEST_SPIKE + 1e-9:
-        yield (
+
+
+def _large_spikes(circuit: Circuit, connectivity: Connectivity, rate: Floats) -> Iterator[Violation]:
+    """Those of the neurons count in the estimates of trust.py. Those of the sources are judged as events are."""
+    tau_m, gap = circuit.neuron.tau_m_ms, circuit.each(circuit.neuron.v_threshold_mv - circuit.neuron.v_reset_mv)
+
+    def largest(senders: Any) -> float:
+        pathways = zip(connectivity.synapses, connectivity.weights, strict=True)
+        steps = [
+            matrices.largest_in_rows(weights, senders) * one.filter.membrane_share(tau_m) for one, weights in pathways
+        ]
+        return float(np.max(steps / gap))
+
+    firing = circuit.with_sources(rate) > FIRING
+    if (size := largest(firing)) > _LARGEST_SPIKE + 1e-9:
+        from_sources = largest(firing & (np.arange(circuit.n_units) >= circuit.n_neurons)) if circuit.sources else 0.0
+        yield Violation(
             f"One spike moves a voltage by {100 * size:.3g}% of the gap from reset to threshold; "
-            f"up to {_LARGEST_SPIKE:.0%} is small."
+            f"up to {_LARGEST_SPIKE:.0%} is small.",
+            from_sources > _HUGE_EVENT,
         )

@@ -30,3 +30,9 @@ def choice_probabilities(mean: Floats, covariance: Floats) -> Floats:
     samples = mean + ndtri(np.clip(points, 1e-12, 1 - 1e-12)) @ factors
     winners = samples >= samples.max(axis=1, keepdims=True) - rounding[0] - 1e-9 * np.abs(factors).max()
     return (winners / winners.sum(axis=1, keepdims=True)).mean(axis=0)
+
+
+def wins(scores: Floats) -> Floats:
+    """For each row of scores, 1 for the largest. Scores that tie share it, as a fair coin would on average."""
+    tied = scores >= scores.max(axis=-1, keepdims=True) - 1e-12 * np.abs(scores).max(axis=-1, keepdims=True)
+    return tied / tied.sum(axis=-1, keepdims=True)

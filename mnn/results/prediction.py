@@ -22,7 +22,7 @@ class Prediction:
     spectral_radius: float
     """Of K = diag(gain) W."""
     warnings: tuple[str, ...]
-    """The assumptions that the model strains, and other fixed points."""
+    """All that there is to say: the doubts, and notes that are no reason for doubt."""
     rate_hz: Floats
     count_covariance: Floats
     """Between the model's `covariance_neurons`."""
@@ -40,6 +40,12 @@ class Prediction:
     """Where the model has a subset. Read it as `count_variance`."""
     population_variance: Floats | None = None
     """Of each population's summed count, `[..., population]`. None in a result with a subset from before format 3."""
+    doubts: tuple[str, ...] = ("Nothing has estimated this prediction's error: predict it again to find out.",)
+    """The reasons not to rely on it."""
+    stable_states_hz: Floats | None = None
+    """`[state, neuron]`, if a stationary network has several. The first is `rate_hz`, if that is stable."""
+    n_paths: int = 0
+    """Of each condition, if the statistics are those of sampled paths."""
 
     def __post_init__(self) -> None:
         if self.population_variance is None and self.all_variances is None:
@@ -78,11 +84,18 @@ class Prediction:
         return "unconverged" if not self.converged else "ok" if self.stable else "unstable"
 
     @property
+    def trusted(self) -> bool:
+        """Whether `validate` is expected to pass it at the default tolerances."""
+        return self.status == "ok" and not self.doubts
+
+    @property
     def choice(self) -> Any:
         """The readout row that is most likely to win."""
-        return None if self.choice_probability is None else np.argmax(self.choice_probability, axis=-1).tolist()
+        if self.choice_probability is None or np.isnan(self.choice_probability).any():
+            return None
+        return np.argmax(self.choice_probability, axis=-1).tolist()
 
     @property
     def confidence(self) -> Any:
-        """The probability that `choice` wins in one window."""
+        """The probability that `choice` wins in one window. It is NaN if the network has several stable states."""
         return None if self.choice_probability is None else np.max(self.choice_probability, axis=-1).tolist()

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from ...sim.checks import Floats
-from ...sim.model import Circuit
+from ...sim.model import Circuit, LinearReadout
 from . import angles
-from .confidence import choice_probabilities
+from .confidence import choice_probabilities, wins
 
 
-def angle_fields(spread: angles.AngleSpread) -> dict[str, Any]:
+def _angle_fields(spread: angles.AngleSpread) -> dict[str, Any]:
     return {"angle_rad": spread.mean, "angle_sd_rad": spread.sd, "angle_interval_rad": spread.interval}
 
 
@@ -29,6 +29,19 @@ def gaussian_readout(circuit: Circuit, rate_hz: Floats, covariance: Floats) -> d
     mean = circuit.readout.of(rate_hz * circuit.window_ms / 1000)
     fields = {"readout_mean": mean, "readout_covariance": covariance}
     if circuit.readout.kind == "angle":
-        return fields | angle_fields(angles.spread_of_gaussian(mean, covariance))
+        return fields | _angle_fields(angles.spread_of_gaussian(mean, covariance))
     probability = [choice_probabilities(mean[at], covariance[at]) for at in np.ndindex(mean.shape[:-1])]
     return fields | {"choice_probability": np.reshape(probability, mean.shape)}
+
+
+def sampled_readout(readout: LinearReadout, values: Floats) -> dict[str, Any]:
+    """The choices or the angle of sampled `values[..., row, path]`."""
+    if readout.kind == "angle":
+        return _angle_fields(angles.spread_of_samples(angles.angle_of(values)))
+    return {"choice_probability": wins(values.swapaxes(-1, -2)).mean(axis=-2)}
+
+
+def without_confidence(fields: dict[str, Any]) -> dict[str, Any]:
+    """The moments stay, as those of one state. Which state a trial is in decides its choice or angle."""
+    names = ("choice_probability", "angle_rad", "angle_sd_rad", "angle_interval_rad")
+    return fields | {name: np.nan * fields[name] for name in names if name in fields}

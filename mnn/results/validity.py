@@ -19,7 +19,7 @@ from .prediction import Prediction
 
 MAP_FILE = "validity_map.npz"
 """Written by scripts/make_validity_map.py: columns with one entry for each network, theory and window."""
-_SILENT_HZ = 0.01
+SILENT_HZ = 0.01
 _BLOCK = 512
 
 
@@ -61,7 +61,7 @@ class Place(NamedTuple):
 def place_of(prediction: Prediction) -> Place | None:
     """None for a silent network."""
     circuit, rate = prediction.model.circuit, prediction.rate_hz / 1000
-    if not (firing := prediction.rate_hz > _SILENT_HZ).any():
+    if not (firing := prediction.rate_hz > SILENT_HZ).any():
         return None
     neuron, n, connectivity = circuit.neuron, circuit.n_neurons, Connectivity(circuit)
     (drive, total), (recurrent, squares), (fourth, _) = _moments(connectivity.recurrent, np.array([rate, firing]).T)

@@ -60,7 +60,8 @@ class Grid:
         nodes = [0.0]
         while (omega := nodes[-1]) < top:
             step = max(self._first_step, omega * min(0.3 * max(omega / self._knee, 1), 1.0))
-            step = min(step, np.min(0.55 * np.hypot(self._peaks - omega, self._widths), initial=np.inf))
+            if self._peaks.size:
+                step = min(step, 0.55 * np.hypot(self._peaks - omega, self._widths).min())
             step = min(step, self._delay_step * max(omega / self._knee, 1) ** 2 + 0.02 * omega)
             nodes.append(omega + step / fineness)
         return np.array(nodes)

@@ -1,5 +1,6 @@
 """The `response` theory: a working point, then linear response at every frequency."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -20,11 +21,14 @@ from .sparse_response import SparseNetwork
 RULES = ("spectrum", "rate", "variance", "none")
 """How the recurrent input's fluctuations enter a neuron's working point."""
 
+_LOG = logging.getLogger(__name__)
 _Network = DenseNetwork | SparseNetwork
 
 _SETTLED = 1e-3
 """The corrections are final when a pass changes no rate by more than this share of the largest."""
 _MOST_PASSES = 16
+_NOTABLE = 0.05
+"""A neuron with less than this share of the mean rate hardly counts in any check."""
 _ROUGH = 1e-5
 """The residual of a sparse network's passes, in which every digit costs several products."""
 
@@ -92,7 +96,9 @@ class _Response:
         # Fluctuations around an unstable state have no spectrum to correct for.
         if not stable or network is None or not (any(map(has_entries, network.weights)) or self._circuit.drives):
             return self._solution(feedback, point, network, stable)
+        uncorrected, first_rate = feedback, point.slopes.rate
         for n_passes in range(_MOST_PASSES):
+            _LOG.info("correcting for the input's colour, pass %d", n_passes + 1)
             proposed = recurrent_noise.improved(network, correction)
             share = 1.0 if n_passes < 4 else 0.5
             correction, previous = correction.towards(proposed, share), point
@@ -103,10 +109,12 @@ class _Response:
         if point.converged and is_sparse:
             point = relax(feedback, point.state, 1e6)
         solution = self._solution(feedback, point, network, _is_stable(feedback, point, network))
-        if n_limited := np.count_nonzero(proposed.limited):
+        moved = np.sqrt(np.mean((point.slopes.rate - first_rate) ** 2)) / max(point.slopes.rate.mean(), 1e-300)
+        solution = solution._replace(uncorrected=uncorrected, correction=float(moved))
+        if n_limited := np.count_nonzero((proposed.limited > 0) & (point.slopes.rate > _NOTABLE * first_rate.mean())):
             kind = "input" if self._circuit.drives or self._circuit.sources else "recurrent input"
-            warning = f"{n_limited} neuron(s) get {kind} too far from white noise to correct for in full."
-            solution = solution._replace(warnings=(*solution.warnings, warning))
+            doubt = f"{n_limited} neuron(s) get {kind} too far from white noise to correct for in full."
+            solution = solution._replace(doubts=(*solution.doubts, doubt))
         return solution if change < _SETTLED else solution._replace(converged=False, residual=change)
 
     def _linearise(self, feedback: Feedback, point: FixedPoint, earlier: _Network | None) -> _Network | None:
@@ -120,18 +128,19 @@ class _Response:
 
     def _solution(self, feedback: Feedback, point: FixedPoint, network: _Network | None, stable: bool) -> Solution:
         circuit, window_ms, is_sparse = self._circuit, self._circuit.window_ms, self._connectivity.is_sparse
+        _LOG.info("integrating the covariances")
         moments: SecondMoments = independent(circuit, point.slopes.variance * window_ms, is_sparse)
-        warnings: tuple[str, ...] = ()
+        doubts: tuple[str, ...] = ()
         if isinstance(network, DenseNetwork):
             moments.covariance[np.ix_(network.point.index, network.point.index)] = network.count_covariance(window_ms)
         elif network is not None and stable:
-            moments, warnings = network.moments(window_ms)
+            moments, doubts = network.moments(window_ms)
         elif network is not None:
             moments = independent(circuit, network.own_variance(window_ms), is_sparse)
-            warnings = ("An unstable state has no covariances: those given are of independent neurons.",)
+            doubts = ("An unstable state has no covariances: those given are of independent neurons.",)
         if network is not None and not network.grid.resolved:
-            warnings += ("The spectra have more fine structure than the frequency grid resolves.",)
-        return Solution(self._connectivity, feedback, point, moments, point.converged, point.residual, stable, warnings)
+            doubts += ("The spectra have more fine structure than the frequency grid resolves.",)
+        return Solution(self._connectivity, feedback, point, moments, point.converged, point.residual, stable, doubts)
 
 
 def _is_stable(feedback: Feedback, point: FixedPoint, network: _Network | None) -> bool:

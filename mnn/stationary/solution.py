@@ -29,7 +29,11 @@ class Solution(NamedTuple):
     converged: bool
     residual: float
     stable: bool
-    warnings: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+    uncorrected: Feedback | None = None
+    """The feedback without what belongs to this state alone, if `feedback` has any of that."""
+    correction: float = 0.0
+    """The RMS change that the corrections for coloured input made to the rates, over their mean."""
 
 
 def outputs_of(circuit: Circuit) -> Floats:

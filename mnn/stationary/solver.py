@@ -1,6 +1,8 @@
 """The prediction for a circuit without a protocol: a fixed point, with its status."""
 
+import logging
 from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,47 +11,63 @@ from ...sim import checks
 from ...sim.checks import Floats
 from ...sim.model import Circuit
 from ..inputs.connectivity import solves_sparse
-from ..numerics.matrices import has_entries, scaled_rows
+from ..numerics.matrices import scaled_rows
 from ..numerics.threads import blas_threads_for
-from ..results.assumptions import violated_assumptions
-from ..results.readout import gaussian_readout, readout_fields
-from . import classic, response, stability
-from .assumptions import violated_at_fixed_point
-from .fixed_point import relax
-from .solution import SecondMoments, Solution
+from ..results.assumptions import Violation
+from ..results.readout import gaussian_readout, readout_fields, without_confidence
+from ..results.trust import Findings
+from . import classic, response, stability, states
+from .assumptions import several_states, violated_at_fixed_point
+from .solution import SecondMoments
+
+_LOG = logging.getLogger(__name__)
+_MOST_SOLVED = 3
+"""Of the states beside a saddle. One whose rates relax may still oscillate."""
 
 
-def predict_stationary(circuit: Circuit, theory: str, rule: str | None, start_rate_hz: float) -> dict[str, Any]:
+def predict_stationary(
+    circuit: Circuit, theory: str, rule: str | None, start_rate_hz: float
+) -> tuple[dict[str, Any], Findings]:
     """The fields of a Prediction. `rule` is that for the recurrent noise."""
     with blas_threads_for(0) if solves_sparse(circuit) else nullcontext():  # its dense matrices are all thin
         return _predict(circuit, theory, rule, start_rate_hz)
 
 
-def _predict(circuit: Circuit, theory: str, rule: str | None, start_rate_hz: float) -> dict[str, Any]:
+def _predict(circuit: Circuit, theory: str, rule: str | None, start_rate_hz: float) -> tuple[dict[str, Any], Findings]:
     start = circuit.each(checks.non_negative("start_rate_hz", start_rate_hz) / 1000)
     if theory == "response":
         rule = rule or response.RULES[0]
         checks.require_known("recurrent_noise", rule, response.RULES)
-        solution = response.solve(circuit, rule, start)
+        solve = partial(response.solve, circuit, rule)
     else:
-        solution = (classic.solve_classic if theory == "classic" else classic.solve_variance)(circuit, start)
+        solve = partial(classic.solve_classic if theory == "classic" else classic.solve_variance, circuit)
+    _LOG.info("finding the rates")
+    solution = solve(start)
+    others = states.other_stable_states(circuit, solution, from_silence=not start_rate_hz)
+    reached, violations = f"reached from a start at {start_rate_hz:g} Hz", []
+    if others and solution.point.converged and not solution.stable and states.is_saddle(solution):
+        for k, rate in enumerate(others[:_MOST_SOLVED]):
+            if (beside := solve(rate)).stable and beside.converged:
+                solution, reached, others = beside, f"found beside the saddle that is {reached}", others[k + 1 :]
+                violations = [] if others else [Violation(f"These numbers hold in the stable state that is {reached}.")]
+                break
     rate_hz = 1000 * solution.point.slopes.rate
     radius = stability.spectral_radius(scaled_rows(solution.point.slopes.gain, solution.feedback.weights))
-    return {
+    fields = {
         "recurrent_noise": rule,
         "converged": solution.converged,
         "residual": solution.residual,
         "stable": solution.stable,
         "spectral_radius": radius,
-        "warnings": (
-            *_status_notes(circuit, theory, solution, start_rate_hz),
-            *solution.warnings,
-            *violated_at_fixed_point(circuit, theory, solution, radius),
-            *violated_assumptions(circuit, solution.connectivity, theory, rule, rate_hz / 1000),
-        ),
         "rate_hz": rate_hz,
         **_second_moments(circuit, solution.moments, rate_hz),
     }
+    if others and solution.converged:
+        states_hz = np.array([rate_hz, *(1000 * rate for rate in others)])
+        fields = without_confidence(fields) | {"stable_states_hz": states_hz if solution.stable else states_hz[1:]}
+        violations.append(several_states(circuit, states_hz, reached))
+    violations += [*map(Violation, solution.doubts), *violated_at_fixed_point(circuit, theory, solution, radius)]
+    return fields, Findings(solution.connectivity, tuple(violations), solution.correction)
 
 
 def _second_moments(circuit: Circuit, moments: SecondMoments, rate_hz: Floats) -> dict[str, Any]:
@@ -63,24 +81,3 @@ def _second_moments(circuit: Circuit, moments: SecondMoments, rate_hz: Floats) -
         "population_variance": moments.population_variance,
         **gaussian_readout(circuit, rate_hz, covariance[n:, n:]),
     }
-
-
-def _status_notes(circuit: Circuit, theory: str, solution: Solution, start_rate_hz: float) -> list[str]:
-    if not solution.converged:
-        return [
-            f"The {theory} theory did not converge (residual {solution.residual:.1e}): its numbers are no solution."
-        ]
-    notes = [] if solution.stable else ["The fixed point is unstable: the network will leave it, or oscillate."]
-    feedback, found = solution.feedback, solution.point.slopes.rate
-    if not has_entries(feedback.weights):
-        return notes
-    highest = 1 / np.maximum(circuit.each(circuit.neuron.t_ref_ms), 1.0)
-    for start in (highest, 0 * highest) if start_rate_hz else (highest,):
-        other = relax(feedback, feedback.state_at(start))
-        differs = abs(other.slopes.rate - found).max() > 1e-3 * found.max() + 1e-9
-        if other.converged and differs and stability.relaxes(feedback.jacobian(other.slopes)):
-            notes.append(
-                f"There is another stable fixed point, with a mean rate near {1000 * other.slopes.rate.mean():.4g} Hz. "
-                f"This one, at {1000 * found.mean():.4g} Hz, is reached from a start at {start_rate_hz:g} Hz."
-            )
-    return notes

@@ -36,6 +36,7 @@ _ALIKE = 1e-3
 _MOST_SPECTRAL_VALUES = 10_000_000
 _MOST_SWEEPS = 100
 _LARGEST_MISMATCH = 0.05
+_STRONG = 0.8
 _POPULATION_SLACK = 0.2
 """Inhibition cancels most of a summed count's variance, so its row needs a finer tolerance than the others."""
 
@@ -254,9 +255,9 @@ class SparseNetwork(Network):
         variance[chosen] = exact
         warnings = []
         if mismatch > _LARGEST_MISMATCH:
-            warnings.append(
-                f"The connections are far from random: outside measure.neurons, variances may be {mismatch:.0%} off."
-            )
+            # Under strong coupling the two differ in random wiring too.
+            cause = "The connections are far from random" if self._radius < _STRONG else "The coupling is too strong"
+            warnings.append(f"{cause}: outside measure.neurons, variances may be {mismatch:.0%} off.")
         if not self.coupling.complete:
             warnings.append(
                 f"The weights have more than {MOST_MODES} collective modes; the weaker are taken as random."

@@ -33,15 +33,20 @@ def rough_radius(matrix: Any) -> float:
     return float(np.exp(np.mean(logs[30:])))
 
 
+def _is_small(matrix: Any) -> bool:
+    """Whether the spectral radius is well below 1. No row's sum of sizes is less than it."""
+    return abs(matrix).sum(axis=1).max() < _SAFE_RADIUS or rough_radius(matrix) < _SAFE_RADIUS
+
+
 def is_contracting(matrix: Floats) -> bool:
-    return rough_radius(matrix) < _SAFE_RADIUS or spectral_radius(matrix) < 1
+    return _is_small(matrix) or spectral_radius(matrix) < 1
 
 
 def relaxes(jacobian: Any) -> bool:
     """Whether dx/dt = (jacobian - 1) x decays."""
     if not isinstance(jacobian, np.ndarray):
         return bool(outer_eigenvalues(jacobian).real.max() < 1)
-    return rough_radius(jacobian) < _SAFE_RADIUS or bool(linalg.eigvals(jacobian).real.max() < 1)
+    return _is_small(jacobian) or bool(linalg.eigvals(jacobian).real.max() < 1)
 
 
 def has_no_growing_mode(network: DenseNetwork | SparseNetwork) -> bool:
@@ -57,10 +62,12 @@ def has_no_growing_mode(network: DenseNetwork | SparseNetwork) -> bool:
     for synapse, weights in zip(network.synapses, network.weights, strict=True):
         scaled = gain[:, None] * weights[:, : len(gain)]
         scaled = abs(scaled) if synapse.has_spread else scaled  # no phases of its entries can make it larger
-        bounds += np.sqrt(rough_radius(scaled.T @ scaled) * synapse.filter.power(nodes))
+        norm = np.sqrt(abs(scaled).sum(axis=0).max() * abs(scaled).sum(axis=1).max())  # an upper bound
+        norm = norm if norm < _SAFE_RADIUS / 2 else np.sqrt(rough_radius(scaled.T @ scaled))
+        bounds += norm * np.sqrt(synapse.filter.power(nodes))
     bounds *= np.abs(susceptibility / gain).max(axis=1)
     for top in reversed(range(len(nodes))):
-        if bounds[top] > _SAFE_RADIUS and rough_radius(network.loop(nodes[top], susceptibility[top])) > _SAFE_RADIUS:
+        if bounds[top] > _SAFE_RADIUS and not _is_small(network.loop(nodes[top], susceptibility[top])):
             break
     else:
         return True

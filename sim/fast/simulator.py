@@ -1,5 +1,6 @@
 """Circuit -> spikes. Trial k of a seed is the same whichever worker runs it, and whatever ran before."""
 
+import hashlib
 import math
 import warnings
 from collections import deque
@@ -63,10 +64,10 @@ class Simulator:
         del bundles  # a large network's are as big as its message
         self.burn_in_ms = checks.non_negative("burn_in_ms", burn_in_ms)
         self._zero_ms = self.burn_in_ms + (circuit.protocol.settle_ms if circuit.protocol else 0.0)
-        self._steps(circuit.window_ms)
+        self.n_steps(circuit.window_ms)
         if workers is None:
             workers = min(available_cores(), max(_SYNAPSES_AT_ONCE // max(circuit.n_synapses, 1), 1))
-        self._workers = checks.whole_number("workers", workers, 1)
+        self.workers = checks.whole_number("workers", workers, 1)
         self._compiler = build.find_compiler()
         self.backend = "cpp_standalone" if self._compiler else "numpy"
         self._network_message = wire.encode(network)
@@ -74,14 +75,23 @@ class Simulator:
 
     def __enter__(self) -> Self:
         self._processes = Processes()
-        self._pool = ThreadPoolExecutor(self._workers)
+        self._pool = ThreadPoolExecutor(self.workers)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._processes.close()
         self._pool.shutdown(cancel_futures=True)
 
-    def _steps(self, duration_ms: float) -> int:
+    def fingerprint(self) -> bytes:
+        """Of all that decides the spikes of a trial, but its number and its length."""
+        digest = hashlib.sha256(self._network_message)
+        digest.update(repr((self._structure, self.backend, self.seed, self._zero_ms)).encode())
+        for condition in range(self.circuit.protocol.n_conditions if self.circuit.protocol else 1):
+            digest.update(wire.encode(plan.protocol_arrays(self.circuit, condition, self.dt_ms, self._zero_ms)))
+        return digest.digest()
+
+    def n_steps(self, duration_ms: float) -> int:
+        """Of a trial of that length, with its burn-in."""
         if (n_steps := (self._zero_ms + duration_ms) / self.dt_ms) > _MOST_STEPS:
             raise InputError(
                 f"a trial of {duration_ms:g} ms after a burn-in of {self._zero_ms:g} ms has {n_steps:.2g} steps of "
@@ -101,17 +111,17 @@ class Simulator:
         n = self.circuit.n_neurons
         batch_ms = min(_BATCH_MS, _BATCH_NEURON_MS / n)
         most = batch_ms // (self._zero_ms + duration_ms) if self._compiler else _NUMPY_NEURONS // n
-        batch = max(1, min(int(most), math.ceil(len(trials) / self._workers)))
+        batch = max(1, min(int(most), math.ceil(len(trials) / self.workers)))
         waiting: deque[Future[list[SimulatedTrial]]] = deque()
         for start in range(0, len(trials), batch):
             waiting.append(self._pool.submit(self._run, command, trials[start : start + batch], duration_ms))
-            if len(waiting) > 2 * self._workers:
+            if len(waiting) > 2 * self.workers:
                 yield from waiting.popleft().result()
         while waiting:
             yield from waiting.popleft().result()
 
     def _run(self, command: list[str], trials: range, duration_ms: float) -> list[SimulatedTrial]:
-        n_steps = self._steps(duration_ms)
+        n_steps = self.n_steps(duration_ms)
         n_conditions = self.circuit.protocol.n_conditions if self.circuit.protocol else 1
         messages = [
             wire.encode(

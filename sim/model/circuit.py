@@ -73,6 +73,8 @@ class Circuit:
 
     def with_sources(self, rate: Floats) -> Floats:
         """The rates of all units, from those of the neurons along a last axis."""
+        if not len(self.source_rate):
+            return rate
         sources = np.broadcast_to(self.source_rate, (*rate.shape[:-1], len(self.source_rate)))
         return np.concatenate([rate, sources], axis=-1)
 

@@ -52,11 +52,10 @@ def test_says_which_fixed_point_was_found(make, fast, start, rate, other):
     assert f"another stable fixed point, with a mean rate near {other} Hz" in result.warnings[0]
 
 
-def test_the_middle_fixed_point_is_unstable(make, fast):
-    with pytest.warns(UserWarning, match="unstable"):
-        result = predict(make([[8.0]], 1.1, 2 / 10**0.5, **fast), recurrent_noise="none", start_rate_hz=65.1198)
-    assert result.rate_hz[0] == pytest.approx(65.1198, rel=1e-5)
-    assert result.status == "unstable"
+def test_the_middle_fixed_point_is_left_for_a_stable_one(make, fast):
+    result = predict(make([[8.0]], 1.1, 2 / 10**0.5, tau_ms=20, **fast), recurrent_noise="none", start_rate_hz=65.1198)
+    assert sorted(result.stable_states_hz[:, 0]) == pytest.approx([2.36005, 138.400], rel=1e-5)
+    assert "beside the saddle" in result.doubts[0]
 
 
 @pytest.mark.parametrize(("delay_ms", "stable"), [(0, True), (0.2, True), (5, False), (40, False)])
@@ -67,12 +66,6 @@ def test_delayed_inhibition_oscillates(make, delay_ms, stable, copies):
     assert result.converged
     assert result.spectral_radius > 2
     assert result.stable == stable
-
-
-@pytest.mark.parametrize("theory", THEORIES)
-def test_the_tie_of_a_winner_take_all_network_is_unstable(make, theory):
-    weights = np.kron([[0.5, -1.5], [-1.5, 0.5]], np.ones((20, 20)))
-    assert predict_quietly(make(weights, 1.5, tau_ms=10), theory).status == "unstable"
 
 
 @pytest.mark.parametrize("theory", THEORIES)
@@ -101,7 +94,8 @@ def test_any_network_gives_finite_numbers(make, seed, coupling, theory, **settin
     result = predict_quietly(model, theory)
     assert np.isfinite([*result.rate_hz, *result.count_covariance.ravel(), result.residual]).all()
     assert (result.count_covariance.diagonal() >= 0).all()
-    assert result.choice_probability.sum() == pytest.approx(1)
+    total = 1 if result.stable_states_hz is None else np.nan
+    assert result.choice_probability.sum() == pytest.approx(total, nan_ok=True)
 
 
 def test_order_of_neurons_storage_and_voltage_offset_do_not_matter(make):

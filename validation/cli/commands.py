@@ -23,8 +23,18 @@ def run(options: Any) -> int:
         _require_writable(options.out)
     if options.command == "export":
         return _export(options)
-    result = _COMMANDS[options.command](options)
+    try:
+        result = _COMMANDS[options.command](options)
+    except KeyboardInterrupt as interrupt:
+        if options.command == "validate" and hasattr(interrupt, "result"):
+            _deliver(interrupt.result, options)
+            print("The same command resumes the run.", file=sys.stderr)
+        raise
+    _deliver(result, options)
+    return _EXIT_CODES[result.verdict] if options.command == "validate" else 0
 
+
+def _deliver(result: Any, options: Any) -> None:
     from ..storage.result_file import Saved
     from ..versions import current_versions
     from .terminal import show
@@ -38,7 +48,6 @@ def run(options: Any) -> int:
         show(saved, options.json)
     if options.out is not None:
         print(f"Report: {options.out / 'report.html'}", file=sys.stderr if options.json else sys.stdout)
-    return _EXIT_CODES[result.verdict] if options.command == "validate" else 0
 
 
 def _require_writable(folder: Path) -> None:
@@ -56,7 +65,7 @@ def _predict(options: Any) -> Any:
     model = load_model(options.model)
     from ...mnn.prediction import predict_quietly
 
-    with Progress(not options.quiet and sys.stderr.isatty()).stage("predicting"):
+    with Progress(not options.quiet).predicting():
         return predict_quietly(model, options.theory, options.recurrent_noise, options.start_rate_hz)
 
 
@@ -80,6 +89,7 @@ def _validate(options: Any) -> Any:
     }
     if (checked := validate_spikes(options, models, settings)) is not None:
         return checked
+    settings["folder"] = options.out
     if len(models) == 1:
         return validation.validate(models.popitem()[1], **settings)
     return validation.validate_all(models, **settings) if models else validation.validate_suite(**settings)

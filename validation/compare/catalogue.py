@@ -5,17 +5,21 @@ Measurements, checks, JSON, sweep columns, and the report's tables and agreement
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ...mnn.results.prediction import Prediction
 from ...sim.checks import Floats
 from ...sim.model import LinearReadout
 from ..statistics.estimators import Estimate, correlation_of
 from ..statistics.sample import CountSample
-from . import checks, summaries
+from . import neuron_checks, pair_checks, readout_checks, summaries
+from .evidence import Evidence, Limits
 from .verdicts import Check
 
 SCALAR, NEURONS, PAIRS, CHOICES = (), ("neuron",), ("neuron", "neuron"), ("choice",)
+ANY_READOUT = "any"
 
 
 class Criterion(NamedTuple):
@@ -24,15 +28,37 @@ class Criterion(NamedTuple):
     tolerance: str
     """The field of `Tolerances` that limits it."""
     label: str
-    form: str
-    """How its value is printed."""
+    band: Callable[[Check, Floats, Floats], Floats] | None = None
+    """How far from each predicted value the tolerance reaches in a scatter plot, given all the measured ones."""
 
 
 class CheckRule(NamedTuple):
     name: str
-    run: Callable[[checks.Evidence, Prediction, checks.Limits], Check | None]
+    subject: str
+    """What is wrong if it fails."""
+    run: Callable[[Evidence, Prediction, Limits], Check | None]
     criteria: dict[str, Criterion]
     """By the `measure` that the check reports."""
+
+
+def _largest_error(name: str, subject: str, run: Any, label: str) -> CheckRule:
+    return CheckRule(name, subject, run, {"largest_error": Criterion(name, label)})
+
+
+def _share_of_mean(check: Check, predicted: Floats, measured: Floats) -> Floats:
+    return np.full_like(predicted, check.tolerance * measured.mean())
+
+
+def _share_of_each(check: Check, predicted: Floats, _: Floats) -> Floats:
+    return check.tolerance * predicted
+
+
+def _left_unexplained(check: Check, predicted: Floats, _: Floats) -> Floats:
+    return np.full_like(predicted, np.sqrt(1 - check.tolerance) * check.details["rms_correlation"])
+
+
+def _absolute(check: Check, predicted: Floats, _: Floats) -> Floats:
+    return np.full_like(predicted, check.tolerance)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +88,7 @@ class Statistic:
         return f"{self.label} ({self.unit})" if self.unit else self.label
 
     def applies(self, readout: LinearReadout | None) -> bool:
-        return self.readout is None or (readout is not None and readout.kind == self.readout)
+        return self.readout is None or (readout is not None and self.readout in (readout.kind, ANY_READOUT))
 
     def predicted(self, prediction: Prediction) -> Floats | None:
         return self.from_prediction(prediction) if self.from_prediction else getattr(prediction, self.name)
@@ -75,7 +101,12 @@ STATISTICS = (
         unit="Hz",
         axes=NEURONS,
         estimator=CountSample.rate_hz,
-        checks=(CheckRule("rate", checks.rate, {"rms_error": Criterion("rate", "rates, RMS error", ".1%")}),),
+        checks=(
+            CheckRule(
+                "rate", "rates", neuron_checks.rate, {"rms_error": Criterion("rate", "rates, RMS", _share_of_mean)}
+            ),
+            _largest_error("worst_rate", "rates of the worst neurons", neuron_checks.worst_rate, "rates, worst neuron"),
+        ),
         summary=summaries.rates,
     ),
     Statistic(
@@ -85,7 +116,16 @@ STATISTICS = (
         estimator=CountSample.variance,
         checks=(
             CheckRule(
-                "variance", checks.variance, {"median_error": Criterion("variance", "variances, median error", ".1%")}
+                "variance",
+                "count variances",
+                neuron_checks.variance,
+                {"median_error": Criterion("variance", "variances, median", _share_of_each)},
+            ),
+            _largest_error(
+                "worst_variance",
+                "variances of the worst neurons",
+                neuron_checks.worst_variance,
+                "variances, worst neuron",
             ),
         ),
         summary=summaries.mean,
@@ -100,14 +140,36 @@ STATISTICS = (
         checks=(
             CheckRule(
                 "correlation",
-                checks.correlation,
+                "pair correlations",
+                pair_checks.correlation,
                 {
-                    "explained": Criterion("explained", "correlations, explained", ".1%"),
-                    "rms_error": Criterion("weak_correlation", "correlations, RMS error", ".4f"),
+                    "explained": Criterion("explained", "correlations, share unexplained", _left_unexplained),
+                    "rms_error": Criterion("weak_correlation", "weak correlations, RMS", _absolute),
+                    "population_error": Criterion("population_correlation", "weak correlations, by population"),
                 },
             ),
         ),
         summary=summaries.pairs,
+    ),
+    Statistic(
+        name="readout_mean",
+        label="readout's mean",
+        axes=("row",),
+        estimator=CountSample.readout_mean,
+        readout=ANY_READOUT,
+        checks=(_largest_error("readout_mean", "readout's mean", readout_checks.mean, "readout mean, over its SD"),),
+    ),
+    Statistic(
+        name="readout_covariance",
+        label="readout's covariance",
+        axes=("row", "row"),
+        estimator=CountSample.readout_covariance,
+        readout=ANY_READOUT,
+        checks=(
+            _largest_error(
+                "readout_covariance", "readout's covariance", readout_checks.covariance, "readout covariance"
+            ),
+        ),
     ),
     Statistic(
         name="choice_probability",
@@ -115,9 +177,7 @@ STATISTICS = (
         axes=CHOICES,
         estimator=CountSample.choice_probability,
         readout="choice",
-        checks=(
-            CheckRule("choice", checks.choice, {"largest_error": Criterion("choice", "choices, largest error", ".3f")}),
-        ),
+        checks=(_largest_error("choice", "choice probabilities", readout_checks.choice, "choices, worst probability"),),
         summary=summaries.choices,
         drawn_column="confidence",
     ),
@@ -129,13 +189,9 @@ STATISTICS = (
         estimator=CountSample.angle_sd,
         readout="angle",
         checks=(
-            CheckRule(
-                "angle_sd", checks.angle_sd, {"largest_error": Criterion("angle_sd", "angle SD, largest error", ".1%")}
-            ),
-            CheckRule(
-                "coverage",
-                checks.coverage,
-                {"largest_error": Criterion("coverage", "coverage, distance from 0.9", ".3f")},
+            _largest_error("angle_sd", "angle's SD", readout_checks.angle_sd, "angle, SD"),
+            _largest_error(
+                "coverage", "angle's intervals", readout_checks.coverage, "angle, coverage of 90% intervals"
             ),
         ),
         summary=summaries.mean,
@@ -151,8 +207,16 @@ POPULATION_STATISTICS = (
         label="population Fano factor",
         estimator=CountSample.population_fano_factor,
         needs_every_neuron=True,
+        checks=(
+            _largest_error(
+                "population_variance",
+                "variance of a population's summed count",
+                neuron_checks.population_variance,
+                "summed-count variance, worst population",
+            ),
+        ),
     ),
 )
 """Each is estimated from the counts of one population, and stands under its name in a result's `populations`."""
 
-CHECK_RULES = {rule.name: rule for statistic in STATISTICS for rule in statistic.checks}
+CHECK_RULES = {rule.name: rule for statistic in (*STATISTICS, *POPULATION_STATISTICS) for rule in statistic.checks}

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from ...mnn.results.prediction import Prediction
 from ...sim.model import Model
 from ..statistics.sample import CountSample
-from .catalogue import STATISTICS
-from .checks import Evidence
+from .catalogue import POPULATION_STATISTICS, STATISTICS
+from .evidence import Evidence
 from .tolerances import Tolerances
 from .verdicts import FAIL, INCONCLUSIVE, Check, verdict_of
 
@@ -37,7 +37,8 @@ class Comparison:
     ) -> None:
         self.whole = len(samples[0].spikes) == model.n_neurons
         readout = model.linear_readout if self.whole else None
-        self._rules = [rule for statistic in STATISTICS if statistic.applies(readout) for rule in statistic.checks]
+        statistics = [one for one in (*STATISTICS, *POPULATION_STATISTICS) if one.applies(readout)]
+        self._rules = [rule for statistic in statistics for rule in statistic.checks]
         self._evidence = Evidence(model, samples, duration_s, risk / 2 / len(self._rules))
         self._tolerances = tolerances
         self.left_out = self._evidence.counted[~self._evidence.usable.any(axis=0)]

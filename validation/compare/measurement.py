@@ -8,6 +8,7 @@ import numpy as np
 
 from ...sim.checks import Indices
 from ...sim.model import Model
+from ...sim.model.plausibility import notes_on_units
 from ...sim.spikes import Spikes
 from ..progress import Progress
 from ..statistics.estimators import standard_error
@@ -69,8 +70,9 @@ def simulate(
         model, seed=seed, duration_s=duration_s, max_duration_s=max_duration_s, dt_ms=dt_ms, workers=workers
     )
     model.statistics_shape()  # refuses what is too large
-    notes = []
-    for interim in sampler.run(Progress(progress)):
+    notes, shown = list(notes_on_units(model.circuit)), Progress(progress)
+    sampler.announce(shown)
+    for interim in sampler.run(shown):
         rates = np.hstack([sample.rates_by_group[:, sample.spikes > 0] for sample in interim.samples])
         if not rates.size or (se := np.median(standard_error(rates) / rates.mean(axis=0))) < _TARGET_SE:
             break

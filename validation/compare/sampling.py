@@ -1,32 +1,28 @@
 """A simulation that grows, by interim analyses fixed beforehand, until its caller has seen enough."""
 
-import math
+import hashlib
+import os
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ...sim import checks
 from ...sim.errors import InputError
 from ...sim.fast.simulator import NO_COMPILER, Simulator
 from ...sim.model import Model
 from ...sim.spikes import Counts, Spikes
-from ..progress import Progress
-from ..statistics.grouping import MOST_GROUPS
+from ..progress import Progress, time_span
+from ..statistics.grouping import MOST_GROUPS, uneven_groups
 from ..statistics.sample import CountSample
+from ..versions import current_versions
+from . import unfinished
+from .plan import plan_for
 
-MOST_COUNTS = 250_000_000
-"""Windows times neurons: a gigabyte of counts."""
-
-_FIRST_TRIALS = MOST_GROUPS // 2
-_FIRST_PROTOCOL_TRIALS = 256
-_TRIAL_MS = 10_000
-_LARGE_NETWORK, _LARGE_TRIAL_MS, _FIRST_LARGE_TRIALS = 1000, 2500, 16
-"""In a large sparse network, where a second of spikes costs seconds."""
-_SYNAPSES_A_NEURON = 1250
-"""So many cost about as much time as one neuron."""
-_MOST_WINDOWS_A_TRIAL = 1000
+_PILOT_S = 0.15
+"""A pilot trial grows until it takes this long, so that starting its process is a small part of that."""
 _RASTER_MS = 1000.0
 
 
@@ -81,7 +77,7 @@ class Source(Protocol):
 class Sampler:
     """Plans the trials at once, so that bad settings are refused before any work.
 
-    `duration_s` fixes the simulated time. Otherwise it doubles from one analysis to the next, up to `max_duration_s`.
+    With a `folder`, it keeps the counts of each finished analysis there, and goes on from those that it finds.
     """
 
     def __init__(
@@ -93,76 +89,125 @@ class Sampler:
         max_duration_s: float | None = None,
         dt_ms: float | None = None,
         workers: int | None = None,
+        folder: str | os.PathLike[str] | None = None,
     ) -> None:
-        self._model = model
+        self._model, self._conditions = model, model.protocol.n_conditions if model.protocol else 1
         self._simulator = Simulator(model.circuit, seed=seed, dt_ms=dt_ms, workers=workers)
-        if duration_s is not None and max_duration_s is not None:
-            raise InputError("give duration_s or max_duration_s, not both")
-        # The unit of the budget is a window; with a protocol, one trial of each condition.
-        protocol = model.protocol
-        self._conditions, reads = (1, 1) if protocol is None else (protocol.n_conditions, len(protocol.read_ms))
-        unit_s = (model.window_ms if protocol is None else self._conditions * protocol.read_ms[-1]) / 1000
-        most_units = MOST_COUNTS // (model.n_neurons * self._conditions * reads)
-        key, seconds = ("max_duration_s", max_duration_s) if duration_s is None else ("duration_s", duration_s)
-        large = model.has_subset and protocol is None and model.n_neurons > _LARGE_NETWORK
-        if seconds is None:  # a few minutes of computing, whatever the size
-            size = max(model.n_neurons, model.n_synapses / _SYNAPSES_A_NEURON if large else 0)
-            seconds = 2.5e6 / (size + 15) / (30 if self._simulator.backend == "numpy" else 1)
-            units = min(max(int(seconds / unit_s), _FIRST_TRIALS), most_units)
-        else:
-            units = int(checks.positive(key, seconds) / unit_s + 1e-9)
-            two = "two windows" if protocol is None else "two trials of each condition"
-            checks.require(key, seconds, units >= 2, f"at least {two} ({2 * unit_s:g})")
-            limit = f"at most {most_units * unit_s:g}: {MOST_COUNTS:,} counts is the limit"
-            checks.require(key, seconds, units <= most_units, limit)
+        self.plan = plan_for(model, self._simulator, duration_s, max_duration_s)
+        self.n_analyses = len(self.plan.trials)
+        self._trial_ms = float(self.plan.read_ms[-1])
+        self._path = None if folder is None else Path(folder) / unfinished.FOLDER / f"{self._fingerprint()}.npz"
 
-        # As many trials as fill whole groups, and then as many windows a trial as fit the time.
-        trial_ms, first = (_LARGE_TRIAL_MS, _FIRST_LARGE_TRIALS) if large else (_TRIAL_MS, _FIRST_TRIALS)
-        usual = min(math.ceil(trial_ms / model.window_ms), _MOST_WINDOWS_A_TRIAL) if protocol is None else 1
-        last = min(units, _FIRST_TRIALS * max(1, units // (usual * _FIRST_TRIALS)))
-        first = first if protocol is None else _FIRST_PROTOCOL_TRIALS
-        earlier = [n for k in range(30) if duration_s is None and (n := first * 2**k) < 0.8 * last]
-        self.planned_trials = [*earlier, last]
-        """Of each condition, at each analysis."""
-        windows = units // last if duration_s is not None else min(units // last, usual)
-        self.read_ms = model.window_ms * np.arange(1, windows + 1) if protocol is None else protocol.read_ms
+    def _fingerprint(self) -> str:
+        counting = repr((self._model.window_ms, self.plan.read_ms.tolist(), current_versions())).encode()
+        return hashlib.sha256(self._simulator.fingerprint() + counting).hexdigest()[:20]
 
-    @property
-    def n_analyses(self) -> int:
-        return len(self.planned_trials)
+    def _duration_s(self, n_trials: int) -> float:
+        if self._model.protocol is None:
+            return int(self.plan.lengths(n_trials).sum()) * self._model.window_ms / 1000
+        return n_trials * self._conditions * self._trial_ms / 1000
+
+    def announce(self, progress: Progress) -> None:
+        first, last = (self._duration_s(self.plan.trials[k]) for k in (0, -1))
+        spikes = f"up to {self.n_analyses} analyses, from {first:,g} to" if self.n_analyses > 1 else "one analysis of"
+        progress.say(f"plan: {spikes} {last:,g} s of spikes, in steps of {self._simulator.dt_ms:.3g} ms")
+
+    def cost_s(self) -> tuple[float, float]:
+        """The seconds that one core would take for the first analysis, and for all. Only a little is simulated."""
+        with self._simulator:
+            return self._pilot()
+
+    def _pilot(self) -> tuple[float, float]:
+        simulator = self._simulator
+        simulator.command()
+        for pilot_ms in 100.0 * 4 ** np.arange(7):
+            start = time.perf_counter()
+            list(simulator.run(range(1), pilot_ms))
+            if (taken := time.perf_counter() - start) > _PILOT_S:
+                break
+        each = self._conditions * taken * simulator.n_steps(self._trial_ms) / simulator.n_steps(pilot_ms)
+        return self.plan.trials[0] * each, self.plan.trials[-1] * each
 
     def run(self, progress: Progress) -> Iterator[Interim]:
-        model, conditions, trial_ms = self._model, self._conditions, float(self.read_ms[-1])
-        counts: Counts = np.empty((self.planned_trials[-1], conditions, len(self.read_ms), model.n_neurons), np.int32)
+        model, conditions, plan = self._model, self._conditions, self.plan
+        counts: Counts = np.empty((plan.trials[-1], conditions, len(plan.read_ms), model.n_neurons), np.int32)
+        done = 0
+        if kept := self._kept(progress):
+            done, raster = min(len(kept.counts), len(counts)), kept.raster
+            counts[:done] = kept.counts[:done]
+            progress.say(f"resuming after {self._duration_s(done):,g} s of spikes")
         with self._simulator as simulator:
-            if simulator.backend == "numpy":
-                progress.notice(NO_COMPILER)
-            with progress.stage("building the Brian2 program"):
-                simulator.command()
-            for done, wanted in zip([0, *self.planned_trials], self.planned_trials, strict=False):
-                indices, seconds = range(done * conditions, wanted * conditions), wanted * conditions * trial_ms / 1000
-                trials = progress.track(
-                    f"simulating to {seconds:,.0f} s", simulator.run(indices, trial_ms), len(indices)
-                )
-                for k, trial in enumerate(trials, indices.start):
-                    counts[divmod(k, conditions)] = trial.spikes.counts_before(self.read_ms, model.window_ms)
-                    if k == 0:
-                        raster = trial.spikes if model.protocol else _opening(trial.spikes)
+            self._prepare(progress)
+            for wanted in plan.trials:
+                if indices := range(done * conditions, wanted * conditions):
+                    trials = simulator.run(indices, self._trial_ms)
+                    text = f"simulating to {self._duration_s(wanted):,.0f} s"
+                    for k, trial in enumerate(progress.track(text, trials, len(indices)), indices.start):
+                        counts[divmod(k, conditions)] = trial.spikes.counts_before(plan.read_ms, model.window_ms)
+                        if k == 0:
+                            raster = trial.spikes if model.protocol else _opening(trial.spikes)
+                    done = wanted
+                    self._keep(unfinished.Kept(counts[:done], raster), progress)
                 run = Run(
                     backend=simulator.backend,
                     seed=simulator.seed,
                     dt_ms=simulator.dt_ms,
                     burn_in_ms=simulator.burn_in_ms,
                     trials=wanted * conditions,
-                    duration_s=seconds,
+                    duration_s=self._duration_s(wanted),
                 )
                 yield Interim(counts[:wanted], self._samples(counts[:wanted]), run, raster)
 
+    def _prepare(self, progress: Progress) -> None:
+        """The NumPy backend runs trials side by side, so one trial says nothing of its cost."""
+        simulator = self._simulator
+        if simulator.backend == "numpy":
+            progress.notice(NO_COMPILER)
+            return
+        with progress.stage("building the Brian2 program"):
+            simulator.command()
+        if progress.shown:
+            least, most = (seconds / simulator.workers for seconds in self._pilot())
+            progress.say(f"estimated cost: {time_span(least, most)} on {simulator.workers} worker(s)")
+
+    def _kept(self, progress: Progress) -> unfinished.Kept | None:
+        if self._path is None or not self._path.exists():
+            return None
+        try:
+            return unfinished.load(self._path)
+        except InputError as error:
+            progress.notice(f"The run starts afresh: {error}")
+            return None
+
+    def _keep(self, kept: unfinished.Kept, progress: Progress) -> None:
+        """A full disk must not cost the user the result."""
+        try:
+            if self._path is not None:
+                unfinished.save(self._path, kept)
+        except InputError as error:
+            progress.notice(f"The run goes on, but could not be resumed from here: {error}")
+
+    def discard_kept_counts(self) -> None:
+        if self._path is not None:
+            unfinished.discard(self._path)
+
     def _samples(self, counts: Counts) -> list[CountSample]:
-        window_ms = self._model.window_ms
-        if self._model.protocol is None:
+        window_ms, n_trials = self._model.window_ms, len(counts)
+        if self._model.protocol is not None:
+            uneven = n_trials > MOST_GROUPS and n_trials % (MOST_GROUPS // 2)
+            grouping = uneven_groups(np.ones(n_trials, int), window_ms) if uneven else None
+            return [
+                CountSample(counts[:, k, read, None], window_ms, grouping) for k, read in np.ndindex(counts.shape[1:3])
+            ]
+        if not np.ptp(lengths := self.plan.lengths(n_trials)):
             return [CountSample(counts[:, 0], window_ms)]
-        return [CountSample(counts[:, k, read, None], window_ms) for k, read in np.ndindex(counts.shape[1:3])]
+        counted = np.arange(counts.shape[2]) < lengths[:, None]
+        return [CountSample(counts[:, 0][counted], window_ms, uneven_groups(lengths, window_ms))]
+
+
+def planned_windows(source: Source, interim: Interim) -> int:
+    """Of each condition and read, at the last analysis. A recording has no more than it has given."""
+    return source.plan.n_windows if isinstance(source, Sampler) else interim.samples[0].n_windows
 
 
 def in_longer_windows(counts: Counts, steps: int) -> Counts:

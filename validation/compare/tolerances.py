@@ -18,6 +18,12 @@ class Tolerances:
     choice: float = _tolerance(0.03, "largest error of a choice probability")
     angle_sd: float = _tolerance(0.10, "largest relative error of an angle's SD")
     coverage: float = _tolerance(0.03, "largest distance from 0.9 of the coverage of an angle's 90% intervals")
+    worst_rate: float = _tolerance(0.15, "largest relative error of a neuron's rate")
+    worst_variance: float = _tolerance(0.25, "largest relative error of a neuron's count variance")
+    population_variance: float = _tolerance(0.20, "largest relative error of a population's summed-count variance")
+    population_correlation: float = _tolerance(0.005, "RMS error of weak correlations, averaged by population")
+    readout_mean: float = _tolerance(0.30, "largest error of a readout row's mean, in its SDs")
+    readout_covariance: float = _tolerance(0.20, "largest relative error of the readout's covariance")
 
     def __post_init__(self) -> None:
         from ...sim import checks

@@ -1,6 +1,7 @@
 """The main job: predict, simulate until the verdict is decided, and compare."""
 
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -9,13 +10,13 @@ from ...mnn.prediction import predict_quietly
 from ...mnn.results.prediction import Prediction
 from ...sim.errors import InputError
 from ...sim.model import Model
+from ...sim.model.plausibility import notes_on_units
 from ..progress import Progress
-from .checks import FEWEST_SPIKES
-from .comparison import Comparison, Judged
+from . import notes
 from .measurement import Measurement, measurement_of
-from .populations import name_neurons
-from .sampling import Interim, Sampler, Source
-from .sequential import run_until_decided
+from .reach import needs_of
+from .sampling import Sampler, Source, planned_windows
+from .sequential import Decision, Interrupted, run_until_decided
 from .tolerances import Tolerances
 from .verdicts import FAIL, INCONCLUSIVE, PASS, Check, overall, verdict_of
 
@@ -28,7 +29,7 @@ class Validation:
 
     verdict: str
     checks: dict[str, Check]
-    """Under `rate`, `variance`, and where they apply `correlation`, `choice`, `angle_sd` and `coverage`."""
+    """Those that apply, by name: `rate`, `variance`, `correlation` and the others of docs/comparison.md."""
     classic_checks: dict[str, Check]
     control_checks: dict[str, Check] | None
     """In the built-in suite: those of a prediction for a wrong model, which must fail."""
@@ -40,6 +41,8 @@ class Validation:
     classic: Prediction
     """In a network too large for that theory, the `variance` theory stands here."""
     measured: Measurement
+    complete: bool = True
+    """False if the run was interrupted."""
 
     @property
     def model(self) -> Model:
@@ -55,14 +58,16 @@ class ValidationSet:
     """Validations by name. The set passes if all do, and fails if any does."""
 
     cases: dict[str, Validation]
+    complete: bool = True
+    """False if the run was interrupted. Then some cases may be missing, and the set cannot pass."""
 
     @property
     def verdict(self) -> str:
-        return overall(case.verdict for case in self.cases.values())
+        return overall([*(case.verdict for case in self.cases.values()), PASS if self.complete else INCONCLUSIVE])
 
     def json_members(self) -> dict[str, Any]:
         cases = [{"name": name, **case.json_members()} for name, case in self.cases.items()]
-        return {"verdict": self.verdict, "cases": cases}
+        return {"verdict": self.verdict, "complete": self.complete, "cases": cases}
 
 
 def validate(
@@ -76,15 +81,28 @@ def validate(
     max_duration_s: float | None = None,
     dt_ms: float | None = None,
     workers: int | None = None,
+    folder: str | os.PathLike[str] | None = None,
     progress: bool = False,
 ) -> Validation:
     """Check a theory against Brian2. `theory` is a name, or a prediction made beforehand, even of another model.
 
     The simulation goes on until the verdict is decided or `max_duration_s` is spent; `duration_s` fixes its
-    length instead. An unstable prediction fails, and an unconverged one is inconclusive.
+    length instead. An unstable prediction fails, and an unconverged one is inconclusive. With a `folder`, the counts
+    are kept there until the end, so that the same call resumes a run that was cut off. After an analysis has finished,
+    a KeyboardInterrupt has it as its `result`.
     """
-    plan = Sampler(model, seed=seed, duration_s=duration_s, max_duration_s=max_duration_s, dt_ms=dt_ms, workers=workers)
-    return _validate(model, plan, theory, recurrent_noise, tolerances, Progress(progress), None)
+    sampler = Sampler(
+        model,
+        seed=seed,
+        duration_s=duration_s,
+        max_duration_s=max_duration_s,
+        dt_ms=dt_ms,
+        workers=workers,
+        folder=folder,
+    )
+    result = _validate(model, sampler, theory, recurrent_noise, tolerances, Progress(progress), None)
+    sampler.discard_kept_counts()
+    return result
 
 
 def validate_all(models: Mapping[str, Model], theory: str = "response", **options: Any) -> ValidationSet:
@@ -108,16 +126,23 @@ def validate_with_controls(
 ) -> ValidationSet:
     if not models:
         raise InputError("there is no model to validate")
-    plans = {name: Sampler(model, seed=seed + k, **settings) for k, (name, model) in enumerate(models.items())}
-    shown = Progress(progress)
-    return ValidationSet(
-        cases={
-            name: _validate(
-                model, plans[name], theory, recurrent_noise, tolerances, shown.under(name), controls.get(name)
+    samplers = {name: Sampler(model, seed=seed + k, **settings) for k, (name, model) in enumerate(models.items())}
+    cases: dict[str, Validation] = {}
+    try:
+        for name, model in models.items():
+            shown = Progress(progress).under(name)
+            cases[name] = _validate(
+                model, samplers[name], theory, recurrent_noise, tolerances, shown, controls.get(name)
             )
-            for name, model in models.items()
-        }
-    )
+    except KeyboardInterrupt as interrupt:
+        if isinstance(interrupt, Interrupted):
+            cases[name] = interrupt.result
+        if not cases:
+            raise
+        raise Interrupted(ValidationSet(cases=cases, complete=False)) from None
+    for sampler in samplers.values():
+        sampler.discard_kept_counts()
+    return ValidationSet(cases=cases)
 
 
 def validate_against(
@@ -142,50 +167,55 @@ def _validate(
     progress: Progress,
     control: Model | None,
 ) -> Validation:
-    with progress.stage("predicting"):
+    if isinstance(source, Sampler):
+        source.announce(progress)
+    for note in notes_on_units(model.circuit):
+        progress.say(note)
+    with progress.predicting():
         predicted = theory if isinstance(theory, Prediction) else predict_quietly(model, theory, recurrent_noise)
         if _layout(predicted.model) != _layout(model):
             raise InputError("the prediction is for another number or subset of neurons, window, protocol or readout")
+        needs = needs_of(predicted, tolerances)
+        if isinstance(source, Sampler) and predicted.status == "ok" and needs.exceed(source.plan.n_windows):
+            progress.say(notes.short_plan(model, needs, source.plan.n_windows))
         beside = "variance" if solves_sparse(model.circuit) else "classic"
         classic = predicted if theory == beside else predict_quietly(model, beside)
-    decision = run_until_decided(model, source, {"predicted": predicted}, tolerances, progress)
-    judged, comparison = decision.judged["predicted"], decision.comparisons[model.window_ms]
-    verdict, notes = judged.verdict, [*predicted.warnings, *_notes(model, decision.interim, comparison, judged)]
-    control_checks = None
-    if control is not None:
-        control_checks = comparison.checks(predict_quietly(control, predicted.theory, recurrent_noise))
-        if verdict == PASS and verdict_of(control_checks) != FAIL:
-            verdict = INCONCLUSIVE
-            notes.append("The negative control did not fail, so passing means nothing at these tolerances.")
-    return Validation(
-        verdict=verdict,
-        checks=judged.checks,
-        classic_checks=comparison.checks(classic),
-        control_checks=control_checks,
-        warnings=tuple(notes),
-        tolerances=tolerances,
-        planned_looks=source.n_analyses,
-        predicted=predicted,
-        classic=classic,
-        measured=measurement_of(model, decision.interim),
-    )
+        wrong = None if control is None else predict_quietly(control, predicted.theory, recurrent_noise)
 
-
-def _notes(model: Model, interim: Interim, comparison: Comparison, judged: Judged) -> Iterator[str]:
-    if interim.silent:
-        yield "The network is silent, so there is nothing to compare."
-    elif len(comparison.left_out):
-        yield (
-            f"The variance and correlation checks leave out {name_neurons(comparison.left_out, model)}: "
-            f"fewer than {FEWEST_SPIKES} spikes, or the same count in every window."
+    def validation_of(decision: Decision[str], complete: bool) -> Validation:
+        interim, judged, comparison = (
+            decision.interim,
+            decision.judged["predicted"],
+            decision.comparisons[model.window_ms],
         )
-    if model.linear_readout is not None and not comparison.whole:
-        yield "The readout is not checked: it needs the spikes of every neuron."
-    if judged.undecided and not interim.silent:
-        run, needed = interim.run, max(check.needed_duration_s or 0.0 for check in judged.checks.values())
-        advice = f"about {float(f'{1.5 * needed:.2g}'):,.0f} s" if 1 < needed / run.duration_s < 1e4 else "more"
-        remedy = f"record {advice}" if run.backend == "recorded" else f"try {advice} (--max-duration-s)"
-        yield f"{run.duration_s:,g} s of spikes did not decide; {remedy}."
+        verdict, control_checks = judged.verdict, None if wrong is None else comparison.checks(wrong)
+        said = [*notes.on_failures(judged), *predicted.warnings, *notes.on_gaps(model, interim, comparison, predicted)]
+        if not complete:
+            said.append(notes.INTERRUPTED)
+        elif judged.undecided and not interim.silent:
+            said.append(notes.on_no_decision(interim, judged, needs, planned_windows(source, interim)))
+        if verdict == PASS and control_checks is not None and verdict_of(control_checks) != FAIL:
+            verdict = INCONCLUSIVE
+            said.append("The negative control did not fail, so passing means nothing at these tolerances.")
+        return Validation(
+            verdict=verdict,
+            checks=judged.checks,
+            classic_checks=comparison.checks(classic),
+            control_checks=control_checks,
+            warnings=tuple(said),
+            tolerances=tolerances,
+            planned_looks=source.n_analyses,
+            predicted=predicted,
+            classic=classic,
+            measured=measurement_of(model, interim),
+            complete=complete,
+        )
+
+    try:
+        decision = run_until_decided(model, source, {"predicted": predicted}, tolerances, progress)
+    except Interrupted as interrupt:
+        raise Interrupted(validation_of(interrupt.result, complete=False)) from None
+    return validation_of(decision, complete=True)
 
 
 def _layout(model: Model) -> tuple[object, ...]:

@@ -27,6 +27,8 @@ class Check:
     needed_duration_s: float | None = None
     """If inconclusive: roughly the simulated time that would decide, were `value` right."""
     details: dict[str, float] = field(default_factory=dict)
+    culprits: str = ""
+    """If it failed: the neurons, populations or rows of the readout that are off."""
 
 
 def overall(verdicts: Iterable[str]) -> str:

@@ -10,7 +10,7 @@ from ...sim.checks import Floats
 from ...sim.errors import InputError
 from ...sim.io.spike_file import MOST_NEURONS
 from ...sim.spikes import Counts, Spikes, window_index
-from ..compare.sampling import MOST_COUNTS
+from ..compare.plan import MOST_COUNTS
 from ..statistics.grouping import BLOCK_MS, uneven_groups
 from ..statistics.sample import CountSample
 from .recording import Ids, RecordedTrial, Recording, spans

@@ -1,5 +1,6 @@
 """The pieces that a report is made of. The terminal shows the tables and notes among them."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -63,3 +64,16 @@ def number(value: Any, form: str) -> str:
 
 def with_interval(value: Any, interval: Any, form: str) -> str:
     return f"{number(value, form)} [{number(interval[0], form)}, {number(interval[1], form)}]"
+
+
+def percent(share: float, round_up: bool = False) -> str:
+    """With two digits, however small it is.
+
+    >>> percent(0.000123), percent(0.0301, round_up=True), percent(2.5)
+    ('0.012%', '3.1%', '250%')
+    """
+    if not 0 < abs(share) < 1e6:
+        return "0%" if share == 0 else "-"
+    decimals = max(1 - math.floor(math.log10(abs(100 * share))), 0)
+    value = math.ceil(100 * share * 10**decimals - 1e-9) / 10**decimals if round_up else 100 * share
+    return f"{value:,.{decimals}f}%"

@@ -27,12 +27,13 @@ def shown_cell(model: Model, values: Floats) -> Floats:
 
 def raster(measured: Measurement) -> "Figure":
     model, counted = measured.model, measured.counted_neurons
-    figure, (axes,) = plots.panels(1, 3.2 if has_populations(model) else 2.4)
+    figure, above, below = plots.raster_panels(4.0)
     for k, place in enumerate(places_by_population(model, counted).values()):
-        plots.draw_raster(
-            axes, measured.raster, place, population_marks.colour(k) if has_populations(model) else "black"
-        )
-    population_marks.mark_rows(axes, model, counted)
+        colour = population_marks.colour(k) if has_populations(model) else "black"
+        plots.draw_raster(above, measured.raster, place, colour)
+        plots.draw_population_rate(below, measured.raster, place, colour)
+    above.set(xlabel="")
+    population_marks.mark_rows(above, model, counted)
     return figure
 
 

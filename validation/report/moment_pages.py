@@ -10,13 +10,17 @@ from .blocks import Block, Note, Page, Plot, Table, Text, number, with_interval
 from .model_details import model_details
 from .moment_tables import cells, median_relative_se, moment_rows, population_tables, scalar_rows
 
+_MOST_STATE_COLUMNS = 4
+
 
 def prediction_page(result: Prediction) -> Page:
     rows = [("status", f"{result.status} (residual {result.residual:.0e})"), *moment_rows(result)]
     if result.model.protocol is None:
         rows.append(("spectral radius of K", f"{result.spectral_radius:.3f}"))
     for at, label in cells(result.model):
-        if result.choice_probability is not None:
+        if result.choice_probability is not None and result.choice is None:
+            rows.append(("choice, confidence", "none: there are several stable states"))
+        elif result.choice_probability is not None:
             probability = result.choice_probability[at]
             rows.append((f"choice probabilities{label}", ", ".join(f"{one:.3f}" for one in probability)))
             rows.append((f"choice (from 0), confidence{label}", f"{probability.argmax()}, {probability.max():.3f}"))
@@ -30,12 +34,37 @@ def prediction_page(result: Prediction) -> Page:
         )
         return [*course_plots("", result, None), moments, model_details(result.model)]
 
-    return Page(
-        "Prediction",
-        "",
-        [Table(("", result.theory), rows), *population_tables(result), *map(Note, result.warnings)],
-        body,
-    )
+    notes = [note for note in result.warnings if note not in result.doubts]
+    summary: list[Block] = [
+        *_trust(result),
+        Table(("", result.theory), rows),
+        *population_tables(result),
+        *_state_tables(result),
+        *map(Note, notes),
+    ]
+    return Page("Prediction", "", summary, body)
+
+
+def _trust(result: Prediction) -> list[Block]:
+    if result.trusted:
+        return [Text("Trusted: no estimate of the theory's own error exceeds the default tolerances.")]
+    first, *others = result.doubts or (f"The solution is {result.status}.",)
+    return [Text(f"Not trusted: {first}"), *(Text(f"Also: {doubt}") for doubt in others)]
+
+
+def _state_tables(result: Prediction) -> list[Table]:
+    """Each stable state's mean rates, and what the readout would read in it."""
+    if (states := result.stable_states_hz) is None:
+        return []
+    model, columns = result.model, {"stable state": list(map(str, range(len(states))))}
+    for name, part in list(model.population_slices.items())[:_MOST_STATE_COLUMNS]:
+        columns[f"mean rate of {name} (Hz)"] = [f"{rate:.4g}" for rate in states[:, part].mean(axis=1)]
+    columns["most active neuron"] = list(map(str, states.argmax(axis=1)))
+    if (readout := model.linear_readout) is not None and readout.kind == "choice":
+        columns["largest row of the readout"] = list(
+            map(str, readout.of(states * model.window_ms / 1000).argmax(axis=1))
+        )
+    return [Table(list(columns), list(zip(*columns.values(), strict=True)))]
 
 
 def measurement_page(result: Measurement) -> Page:
@@ -85,4 +114,8 @@ def run_text(measured: Measurement) -> str:
 
 
 def raster_plot(prefix: str, measured: Measurement) -> Plot:
-    return Plot(f"{prefix}raster", "The start of the first trial.", partial(moment_figures.raster, measured))
+    return Plot(
+        f"{prefix}raster",
+        "The start of the first trial: evenly spaced neurons, and the mean rate of all.",
+        partial(moment_figures.raster, measured),
+    )

@@ -11,7 +11,7 @@ from ...sim.model import Model
 from ..compare.catalogue import NEURONS, PAIRS, POPULATION_STATISTICS, SCALAR, STATISTICS, Statistic
 from ..compare.estimates import Estimated
 from ..compare.measurement import Measurement
-from ..compare.populations import has_populations
+from ..compare.populations import has_populations, places_by_population
 from .blocks import Table, number, with_interval
 
 _MOST_ROWS = 40
@@ -65,7 +65,7 @@ def moment_rows(result: Prediction | Measurement) -> list[tuple[str, str]]:
 
 def scalar_rows(result: Prediction | Measurement, at: Index, label: str) -> list[tuple[str, str]]:
     """The statistics that are one number, at one condition and read."""
-    return [(statistic.title + label, f"{values[at]:.3f}") for statistic, values in _values(result, SCALAR)]
+    return [(statistic.title + label, number(values[at], ".3f")) for statistic, values in _values(result, SCALAR)]
 
 
 def _population_cell(result: Prediction | Measurement, population: str, statistic: Statistic, at: Index) -> str:
@@ -99,13 +99,35 @@ def population_tables(result: Prediction | Measurement) -> list[Table]:
     )
 
 
+def rate_table(predicted: Prediction, measured: Measurement) -> Table:
+    """The mean rate of each population's counted neurons."""
+    model, counted, protocol = measured.model, measured.counted_neurons, measured.model.protocol
+    places = {name: place for name, place in places_by_population(model, counted).items() if place.stop > place.start}
+    rows = []
+    for at, _ in cells(model, max(_MOST_ROWS // len(places), 1)):
+        for name, place in places.items():
+            found = measured.populations[name]
+            interval = None if (ends := found.get("rate_hz_ci")) is None else ends[at]
+            rows.append(
+                (
+                    name,
+                    *(() if protocol is None else (str(at[0]), f"{protocol.read_ms[at[1]]:g}")),
+                    f"{place.stop - place.start:,}",
+                    number(predicted.rate_hz[at][counted[place]].mean(), ".4g"),
+                    number(measured.rate_hz[at][place].mean(), ".4g"),
+                    "-" if interval is None else f"{interval[0]:.4g} to {interval[1]:.4g}",
+                )
+            )
+    when = () if protocol is None else ("condition", "read (ms)")
+    return Table(("population", *when, "neurons", "predicted rate (Hz)", "measured rate (Hz)", "95% interval"), rows)
+
+
 def compared_population_tables(predicted: Prediction, measured: Measurement) -> list[Table]:
-    """A prediction for another model has no place in them unless it has the same populations."""
-    model = measured.model
+    """The statistics besides the rate. A prediction for a model with other populations has no place in them."""
+    model, others = measured.model, POPULATION_STATISTICS[1:]
     if not has_populations(model) or predicted.model.population_slices != model.population_slices:
         return population_tables(measured)
     sides: dict[str, Prediction | Measurement] = {f", {predicted.theory}": predicted, ", measured": measured}
     return [
-        _population_table(sides, model, POPULATION_STATISTICS[k : k + _SIDE_BY_SIDE])
-        for k in range(0, len(POPULATION_STATISTICS), _SIDE_BY_SIDE)
+        _population_table(sides, model, others[k : k + _SIDE_BY_SIDE]) for k in range(0, len(others), _SIDE_BY_SIDE)
     ]

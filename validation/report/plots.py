@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 BLUE, ORANGE, GREEN, PINK, GREY = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#777777"
-_MOST_RASTER_ROWS = 200
+_MOST_RASTER_ROWS = 60
+_RATE_BINS, _SPIKES_A_BIN = (10, 500), 10
+"""The fewest and the most bins of a population rate, and the spikes that a bin should hold."""
 
 
 def panels(columns: int, height: float = 3.3, width: float = 10.0, rows: int = 1) -> tuple["Figure", Any]:
@@ -61,6 +63,26 @@ def draw_raster(axes: Any, spikes: Spikes, neurons: slice | None = None, colour:
     axes.plot(spikes.time_ms[shown], spikes.neuron[shown], "|", color=colour, markersize=size, markeredgewidth=0.8)
     axes.set(xlim=(0, spikes.duration_ms), ylim=(-0.5, spikes.n_neurons - 0.5), xlabel="time (ms)", ylabel="neuron")
     axes.locator_params(axis="y", integer=True, min_n_ticks=1)
+
+
+def raster_panels(height: float) -> tuple["Figure", Any, Any]:
+    """For a raster, and below it the population rate."""
+    figure, (above, below) = panels(1, height, rows=2)
+    above.get_gridspec().set_height_ratios([3, 1])
+    above.sharex(below)
+    above.tick_params(labelbottom=False)
+    return figure, above, below
+
+
+def draw_population_rate(axes: Any, spikes: Spikes, neurons: slice | None = None, colour: str = "black") -> None:
+    neurons = neurons or slice(0, spikes.n_neurons)
+    times = spikes.time_ms[(spikes.neuron >= neurons.start) & (spikes.neuron < neurons.stop)]
+    counts, edges = np.histogram(times, int(np.clip(len(times) // _SPIKES_A_BIN, *_RATE_BINS)), (0, spikes.duration_ms))
+    axes.stairs(
+        counts / np.diff(edges) * 1000 / max(neurons.stop - neurons.start, 1), edges, color=colour, baseline=None
+    )
+    axes.set(xlim=(0, spikes.duration_ms), xlabel="time (ms)", ylabel="rate (Hz)")
+    axes.update_datalim([(0, 0)])
 
 
 def draw_matrix(axes: Any, matrix: Floats, limit: float, title: str) -> Any:

@@ -54,10 +54,12 @@ def _label_with_ids(axis: Any, ids: Any) -> None:
 
 
 def _raster(result: SpikeStatistics) -> "Figure":
-    figure, (axes,) = plots.panels(1, 2.4)
-    plots.draw_raster(axes, result.raster)
-    _label_with_ids(axes.yaxis, result.neuron_id)
-    axes.xaxis.set_major_formatter(lambda at, _: f"{at + result.start_ms:.10g}")
+    figure, above, below = plots.raster_panels(4.0)
+    plots.draw_raster(above, result.raster)
+    plots.draw_population_rate(below, result.raster)
+    above.set(xlabel="")
+    _label_with_ids(above.yaxis, result.neuron_id)
+    below.xaxis.set_major_formatter(lambda at, _: f"{at + result.start_ms:.10g}")
     return figure
 
 

@@ -13,6 +13,15 @@ from .sweep_view import View
 _COLOURS = {"response": plots.BLUE, "classic": plots.ORANGE, "variance": plots.PINK, "simulation": "black"}
 _STYLES = {"response": (".", "-"), "classic": ("x", "--"), "variance": ("+", ":"), "simulation": ("o", "none")}
 _VERDICTS = {FAIL: "#b3261e", INCONCLUSIVE: "#f0d890", PASS: plots.GREEN}
+_DOUBT: dict[str, Any] = {
+    "marker": "X",
+    "markerfacecolor": "white",
+    "color": "#b3261e",
+    "linestyle": "none",
+    "markeredgewidth": 0.8,
+    "label": "not trusted",
+    "zorder": 3,
+}
 _MOST_TICKS = 6
 _MOST_MARKED = 40
 
@@ -50,7 +59,14 @@ def _legend(figure: Any, view: View) -> None:
         entries = {
             name: line for one in figure.axes for line, name in zip(*one.get_legend_handles_labels(), strict=True)
         }
-        figure.legend(entries.values(), entries, loc="outside upper center", ncols=4, frameon=False)
+        if entries:
+            figure.legend(entries.values(), entries, loc="outside upper center", ncols=5, frameon=False)
+
+
+def _mark_doubts(axes: Any, x: Any, y: Any, doubted: Any) -> None:
+    if doubted.any():
+        size = np.clip(100 / np.sqrt(doubted.size), 2, 6)
+        axes.plot(x[doubted], y[doubted], markersize=size, **_DOUBT)
 
 
 def curves(view: View, key: str) -> Any:
@@ -68,6 +84,7 @@ def curves(view: View, key: str) -> Any:
                 marker = "o" if source == "simulation" else "." if len(x) <= _MOST_MARKED or alone else ""
                 style |= {"marker": marker, "linestyle": "none" if alone else "-", "linewidth": 1.2}
                 one.errorbar(x[order], mean[:, k], half[:, k], **style)
+            _mark_doubts(one, x[order], mean[:, k], view.slice(view.doubted, key)[order, k])
         one.set_title(plots.literal(name), fontsize=10)
     _legend(figure, view)
     return figure
@@ -91,8 +108,11 @@ def population_curves(view: View, populations: list[str], key: str) -> Any:
                 mean, half = (view.slice(values[name], key)[order] for values in (view.mean, view.half_width))
                 for k, style in enumerate(styles.values()):
                     one.errorbar(x[order], mean[:, k], half[:, k], color=population_marks.colour(place), **style)
+                    _mark_doubts(one, x[order], mean[:, k], view.slice(view.doubted, key)[order, k])
         one.set_title(statistic.title, fontsize=10)
     sources = {source: Line2D([], [], color="black", **style) for source, style in styles.items()}
+    if view.slice(view.doubted, key).any():
+        sources["not trusted"] = Line2D([], [], **_DOUBT)
     population_marks.add_legend(figure, populations, sources)
     return figure
 
@@ -103,8 +123,10 @@ def seeds(view: View) -> Any:
         for k, source in enumerate(view.sources):
             values = view.slice(view.by_seed[name])[:, k]
             one.plot(np.full(len(values), k), values, ".", color=_COLOURS.get(source, plots.BLUE))
+            _mark_doubts(one, np.full(len(values), k), values, np.full(len(values), view.slice(view.doubted)[k]))
         one.set_xticks(range(len(view.sources)), view.sources)
         one.set(xlim=(-0.5, len(view.sources) - 0.5), title=plots.literal(name))
+    _legend(figure, view)
     return figure
 
 
@@ -126,21 +148,27 @@ def maps(view: View, first: str, second: str) -> Any:
         if verdict := (name == "verdict" and view.verdicts is not None):
             style = {"cmap": ListedColormap(list(_VERDICTS.values())), "vmin": -0.5, "vmax": 2.5}
         for k, (one, source) in enumerate(zip(row, view.sources, strict=True)):
-            drawn = _map(one, view, first, second, values[..., k], style)
+            drawn = _map(
+                one, view, first, second, values[..., k], view.slice(view.doubted, first, second)[..., k], style
+            )
             one.set_title(plots.literal(f"{source}: {name}" if source else name), fontsize=10)
             one.set_visible(n == 1 or defined[..., k].any())
         bar = figure.colorbar(drawn, ax=row, extend="min" if style["vmin"] > low else "neither")
         if verdict:
             bar.set_ticks(range(3), labels=list(_VERDICTS))
+    _legend(figure, view)
     return figure
 
 
-def _map(axes: Any, view: View, first: str, second: str, values: Any, style: dict[str, Any]) -> Any:
+def _map(axes: Any, view: View, first: str, second: str, values: Any, doubted: Any, style: dict[str, Any]) -> Any:
     if first in view.sampled:
         x, y = (_positions(axis, key, view.fields[key]) for axis, key in ((axes.xaxis, first), (axes.yaxis, second)))
+        _mark_doubts(axes, x, y, doubted)
         return axes.scatter(x, y, np.clip(3000 / len(x), 2, 36), values, linewidths=0, **style)
     orders = [np.argsort(view.fields[key]) for key in (first, second)]
     image = axes.imshow(values[np.ix_(*orders)].T, origin="lower", aspect="auto", interpolation="nearest", **style)
+    columns, rows = np.indices(values.shape)
+    _mark_doubts(axes, columns, rows, doubted[np.ix_(*orders)])
     for axis, key, order in zip((axes.xaxis, axes.yaxis), (first, second), orders, strict=True):
         _name_ticks(axis, view.fields[key][order])
         axis.set_label_text(plots.literal(key))

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..compare.catalogue import CHECK_RULES, POPULATION_STATISTICS, STATISTICS
 from ..compare.verdicts import FAIL, INCONCLUSIVE, PASS
+from ..progress import time_span
 from ..sweeps.result import Cost, Sweep, error_column, population_column
 from . import sweep_figures as figures
 from .blocks import Block, Cell, Details, Note, Page, Plot, Table, Text, number
@@ -96,6 +97,8 @@ def _notes(result: Sweep) -> list[Block]:
         notes.append(
             f"{n:,} predictions are unstable or unconverged (column status). Means and figures leave them out."
         )
+    if doubts := [text for text in result.texts.get("doubts", ()) if text]:
+        notes.append(f"{len(doubts):,} predictions are not trusted (columns trusted and doubts). Figures mark them.")
     if warned := [text for text in result.texts.get("warnings", ()) if text]:
         notes.append(f"{len(warned):,} rows have warnings (column warnings). The first: {warned[0]}")
     return list(map(Note, notes))
@@ -145,18 +148,8 @@ def cost_page(cost: Cost) -> Page:
     rows = [
         ("points", f"{cost.n_points:,}"),
         ("still to run", f"{cost.n_to_run:,}"),
-        (f"computing time, from {cost.n_timed} timed", _span(*cost.cpu_s)),
-        (f"on {cost.workers} {'workers' if cost.workers > 1 else 'worker'}", _span(*cost.wall_s)),
+        (f"computing time, from {cost.n_timed} timed", time_span(*cost.cpu_s)),
+        (f"on {cost.workers} {'workers' if cost.workers > 1 else 'worker'}", time_span(*cost.wall_s)),
     ]
     summary: list[Block] = [Table(("dry run", "estimate"), rows), *map(Note, cost.warnings)]
     return Page("The cost of a sweep", "", summary, list)
-
-
-def _span(least: float, most: float) -> str:
-    def text(seconds: float) -> str:
-        size, unit = (1, "s") if seconds < 100 else (60, "min") if seconds < 6000 else (3600, "h")
-        return f"{float(f'{seconds / size:.2g}'):,g} {unit}"
-
-    if np.isnan(most):
-        return "unknown" if np.isnan(least) else f"more than {text(least)}"
-    return f"about {text(least)}" if text(least) == text(most) else f"about {text(least)} to {text(most)}"

@@ -33,6 +33,9 @@ class View:
             squares = np.sum((values - self.mean[name][..., None, :]) ** 2, axis=-2, where=defined)
             quantiles = np.array([t_quantile(k, (1 - LEVEL) / 2) if k > 1 else np.nan for k in np.unique(n)])
             self.half_width[name] = quantiles[np.searchsorted(np.unique(n), n)] * np.sqrt(divide(squares, n * (n - 1)))
+        trusted = result.numbers.get("trusted", np.ones(result.shape)) if self.has_sources else np.ones(result.shape)
+        self.doubted = (trusted.reshape(shape) == 0).any(axis=-2)
+        """Whether the prediction is not trusted at some seed."""
         self.verdicts: Any = None
         if "verdict" in result.texts:
             each = result.labels("verdict").reshape(shape)

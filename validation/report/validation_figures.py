@@ -22,6 +22,7 @@ _MOST_BARS = 300
 _BETWEEN = -1
 """In place of a population, for a pair of neurons from two."""
 _BETWEEN_COLOUR, _BESIDE_COLOUR = "#333333", "#cccccc"
+_BAND_COLOUR = "#e3f0e9"
 
 
 def label_of(prediction: Prediction) -> str:
@@ -75,7 +76,24 @@ def _draw_agreement(axes: Any, case: Validation, statistic: Statistic) -> None:
             axes.errorbar(predicted[at], value[at], spans, fmt="o", color=shade, label=label_of(prediction), **style)
     axes.set(title=statistic.title, xlabel="predicted", ylabel="measured")
     axes.locator_params(nbins=5)
+    _frame(axes, case, statistic)
     diagonal(axes)
+
+
+def _frame(axes: Any, case: Validation, statistic: Statistic) -> None:
+    """The range is that of the chosen theory and the spikes, not of the theory beside. The band is the tolerance."""
+    predicted, measured, _, _ = _points(case, statistic, case.predicted)
+    if not (shown := np.concatenate([predicted, measured])[np.tile(np.isfinite(predicted + measured), 2)]).size:
+        return
+    rule, ends = statistic.checks[0], np.array([shown.min(), shown.max()])
+    check = case.checks.get(rule.name)
+    band = None if check is None else rule.criteria[check.measure].band
+    width = np.zeros(2) if band is None or check is None else np.nan_to_num(band(check, ends, measured))
+    ends += np.array([-1, 1]) * max(0.08 * np.ptp(ends), 1.5 * width.max(), 0.01 * abs(ends).max(), 1e-9)
+    if band is not None and check is not None:
+        width = band(check, ends, measured)
+        axes.fill_between(ends, ends - width, ends + width, color=_BAND_COLOUR, linewidth=0, zorder=-1)
+    axes.set(xlim=ends, ylim=ends)
 
 
 def agreement(case: Validation) -> "Figure":
@@ -88,9 +106,12 @@ def agreement(case: Validation) -> "Figure":
     if has_populations(case.model):
         others = {"pairs between": Patch(color=_BETWEEN_COLOUR)}
         others |= {label_of(beside): Patch(color=_BESIDE_COLOUR) for beside, _ in _theories(case)[:-1]}
+        others["tolerance"] = Patch(color=_BAND_COLOUR)
         population_marks.add_legend(figure, case.model.population_slices, others)
     else:
-        axes[0].legend(frameon=False)
+        handles, labels = axes[0].get_legend_handles_labels()
+        handles, labels = [*handles, Patch(color=_BAND_COLOUR)], [*labels, "tolerance"]
+        figure.legend(handles, labels, loc="outside upper center", ncols=len(labels), frameon=False)
     return figure
 
 
@@ -128,7 +149,7 @@ def calibration(cases: Sequence[Validation]) -> "Figure":
     diagonal(curve)
     curve.legend(frameon=False)
     errors.axhspan(
-        -cases[0].tolerances.choice, cases[0].tolerances.choice, color="#eeeeee", zorder=0, label="tolerance"
+        -cases[0].tolerances.choice, cases[0].tolerances.choice, color=_BAND_COLOUR, zorder=0, label="tolerance"
     )
     errors.axhline(0, color=GREY, linewidth=0.8)
     errors.set(xlim=(-0.02, 1.02), xlabel="predicted probability", ylabel="counted minus predicted")

@@ -2,24 +2,22 @@
 
 from functools import partial
 
-from ..compare.catalogue import CHECK_RULES, STATISTICS
 from ..compare.sequential import RISK
 from ..compare.validator import Validation, ValidationSet
-from ..compare.verdicts import Check, verdict_of
+from ..compare.verdicts import FAIL, INCONCLUSIVE, PASS, verdict_of
 from . import validation_figures
 from .blocks import Block, Cell, Heading, Note, Page, Plot, Table, Text, number, with_interval
+from .check_tables import checks_table, error_cell, listed, verdict_sentence
 from .model_details import model_details
 from .moment_pages import course_plots, raster_plot, run_text, which_cell
-from .moment_tables import cells, compared_population_tables
+from .moment_tables import cells, compared_population_tables, rate_table
 
-_COLUMNS = [rule.name for statistic in STATISTICS if statistic.readout is None for rule in statistic.checks]
-_READOUT_CHECKS = [rule.name for statistic in STATISTICS if statistic.readout is not None for rule in statistic.checks]
-"""The first of these that a case has stands for its readout in the table of all cases."""
 _HOW_TO_READ = Text(
-    "A check passes when the whole interval of its error lies within the tolerance, and fails when all of it lies "
-    "outside. A network's intervals hold together, over every interim analysis of its spikes, with "
-    f"{1 - RISK:.0%} confidence. Rate errors and the share of correlations explained are corrected for sampling noise; "
-    "the median variance error is not. Bars in the figures are 95% intervals of single values."
+    "Each error is the distance of the prediction from the spikes. A check passes when the whole interval of its error "
+    "lies within the tolerance, and fails when all of it lies outside. An error that sampling noise could explain is "
+    "shown as its upper bound. Probabilities and weak correlations are off by that many hundredths. A network's "
+    f"intervals hold together, over every interim analysis of its spikes, with {1 - RISK:.0%} confidence. Bars in the "
+    "figures are 95% intervals of single values."
 )
 
 
@@ -31,22 +29,22 @@ def validation_page(result: Validation) -> Page:
 
 
 def set_page(result: ValidationSet) -> Page:
-    rows: list[list[str | Cell]] = []
-    for name, case in result.cases.items():
-        rows.append([name, case.predicted.theory, *_brief(case.checks), Cell(case.verdict, case.verdict)])
-        if case.predicted.theory != case.classic.theory:
-            rows.append(["", case.classic.theory, *_brief(case.classic_checks), _classic_verdict(case)])
-    summary: list[Block] = [
-        Table(("network", "theory", *_COLUMNS, "readout", "verdict"), rows),
-        Text(
-            "Errors, but for correlation: the share explained, or (as a decimal) the RMS error of weak ones. "
-            "Readout: the error of a choice probability, or (in %) of an angle's SD."
-        ),
-    ]
+    beside = next(iter(result.cases.values())).classic.theory
+    header = (
+        "network",
+        "predicted (Hz)",
+        "measured (Hz)",
+        "rate error",
+        "variance error",
+        "trusted",
+        "verdict",
+        beside,
+    )
+    summary: list[Block] = [Text(_set_sentence(result)), Table(header, [_row(*case) for case in result.cases.items()])]
     controls = [verdict_of(case.control_checks) for case in result.cases.values() if case.control_checks]
     if controls:
         summary.append(
-            Text(f"Negative controls (threshold 2 mV too high): {controls.count('fail')} of {len(controls)} fail.")
+            Text(f"Negative controls (threshold 2 mV too high): {controls.count(FAIL)} of {len(controls)} fail.")
         )
     summary += [Note(f"{name}: {note}") for name, case in result.cases.items() for note in case.warnings]
 
@@ -59,59 +57,57 @@ def set_page(result: ValidationSet) -> Page:
     return Page("Validation", result.verdict, summary, body)
 
 
-def _classic_verdict(case: Validation) -> str:
-    return f"({verdict_of(case.classic_checks) if case.classic.status == 'ok' else case.classic.status})"
+def _set_sentence(result: ValidationSet) -> str:
+    cases, theory = result.cases, next(iter(result.cases.values())).predicted.theory
+    passed, failed, undecided = (
+        [name for name, case in cases.items() if case.verdict == verdict] for verdict in (PASS, FAIL, INCONCLUSIVE)
+    )
+    sentence = f"The {theory} theory holds on {len(passed)} of {len(cases)} networks."
+    if failed:
+        sentence += f" It fails on {listed(failed)}."
+    if undecided:
+        sentence += f" The spikes do not decide on {listed(undecided)}."
+    return (
+        sentence if result.complete else f"Incomplete: the run was interrupted, so networks may be missing. {sentence}"
+    )
 
 
-def _value(name: str, check: Check) -> Cell:
-    return Cell(number(check.value, CHECK_RULES[name].criteria[check.measure].form), check.verdict)
-
-
-def _brief(checks: dict[str, Check]) -> list[str | Cell]:
-    names = (*_COLUMNS, next((name for name in _READOUT_CHECKS if name in checks), ""))
-    return [_value(name, checks[name]) if name in checks else "" for name in names]
+def _row(name: str, case: Validation) -> list[str | Cell]:
+    classic = verdict_of(case.classic_checks) if case.classic.status == "ok" else case.classic.status
+    return [
+        name,
+        number(case.predicted.rate_hz[..., case.measured.counted_neurons].mean(), ".4g"),
+        number(case.measured.rate_hz.mean(), ".4g"),
+        *(error_cell(case.checks[check]) for check in ("rate", "variance")),
+        "yes" if case.predicted.trusted else "no",
+        Cell(case.verdict, case.verdict),
+        classic,
+    ]
 
 
 def _case_summary(case: Validation) -> list[Block]:
-    beside = (
-        {validation_figures.label_of(case.classic): case.classic_checks}
-        if case.predicted.theory != case.classic.theory
-        else {}
-    )
-    if case.control_checks:
-        beside["wrong threshold"] = case.control_checks
-    rows: list[list[str | Cell]] = []
-    for name, check in case.checks.items():
-        _, label, form = CHECK_RULES[name].criteria[check.measure]
-        limit = f"{'>' if check.measure == 'explained' else '<'} {check.tolerance:{form}}".replace(".0%", "%")
-        others = [_value(name, checks[name]) if name in checks else "" for checks in beside.values()]
-        rows.append(
-            [
-                label,
-                with_interval(check.value, check.interval, form),
-                limit,
-                Cell(check.verdict, check.verdict),
-                *others,
-            ]
-        )
     model, predicted = case.model, case.predicted
     among = f" (pairs among {len(model.covariance_neurons)})" if model.has_subset else ""
     facts = f"{model.n_neurons} neurons{among}, {model.window_ms:g} ms windows"
     facts += f", spectral radius {predicted.spectral_radius:.2f}. " if model.protocol is None else ". "
+    trust = f" Beforehand, the prediction was {'trusted' if predicted.trusted else 'not trusted'}."
     return [
-        Table(("check", f"{predicted.theory} [interval]", "limit", "verdict", *beside), rows),
+        Text(verdict_sentence(case)),
+        rate_table(predicted, case.measured),
+        checks_table(case),
         *compared_population_tables(predicted, case.measured),
-        Text(facts + run_text(case.measured)),
+        Text(facts + run_text(case.measured) + trust),
         *map(Note, case.warnings),
     ]
 
 
 def _case_figures(prefix: str, case: Validation) -> list[Block]:
-    caption = "Predicted against measured. On the diagonal line they agree."
+    caption = "Predicted against measured. They agree on the diagonal. The band is the tolerance of the typical error."
     if (check := case.checks.get("correlation")) and check.details:
         caption += (
-            f" The true pair correlations have RMS {check.details['rms_correlation']:.3f}. Sampling noise lets even a "
-            f"perfect theory explain only {check.details['noise_ceiling']:.0%} of the measured ones: the noise ceiling."
+            " Measured pair correlations also scatter by their sampling noise, which the check removes: the true ones "
+            f"have RMS {check.details['rms_correlation']:.3f}, and make {check.details['noise_ceiling']:.0%} of the "
+            "measured mean square."
         )
     return [
         Plot(f"{prefix}agreement", caption, partial(validation_figures.agreement, case)),
@@ -127,7 +123,7 @@ def _case_figures(prefix: str, case: Validation) -> list[Block]:
 
 
 def _calibration(cases: dict[str, Validation]) -> list[Block]:
-    choosing = {name: case for name, case in cases.items() if case.measured.choice_probability is not None}
+    choosing = {name: case for name, case in cases.items() if "choice" in case.checks}
     if not choosing:
         return []
     rows = []

@@ -68,9 +68,3 @@ def proportion(by_group: Floats, n_windows: int, tail: float) -> Estimate:
     share, se = by_group.mean(axis=0), standard_error(by_group)
     independent = np.fmin(divide(share * (1 - share), se**2), n_windows)
     return Estimate(share, se, wilson_interval(share, independent, t_quantile(len(by_group), tail)))
-
-
-def wins(scores: Floats) -> Floats:
-    """For each row of scores, 1 for the largest. Scores that tie share it, as a fair coin would on average."""
-    tied = scores >= scores.max(axis=-1, keepdims=True) - 1e-12 * np.abs(scores).max(axis=-1, keepdims=True)
-    return tied / tied.sum(axis=-1, keepdims=True)

@@ -6,12 +6,13 @@ method). Groups may differ in size: each gives the estimate plus its own share o
 window counts the same.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from ...mnn.results.angles import spread_of_samples, wrap
+from ...mnn.results.confidence import wins
 from ...sim.checks import Floats, Indices
 from ...sim.model import LinearReadout
 from ...sim.spikes import Counts
@@ -26,7 +27,6 @@ from .estimators import (
     proportion,
     ratio,
     standard_error,
-    wins,
 )
 from .grouping import Grouping, equal_groups
 
@@ -60,6 +60,11 @@ class CountSample:
     def of(self, columns: Columns) -> "CountSample":
         """The same windows and groups, for some of the neurons."""
         return CountSample(self._counts[:, columns], self.window_ms, self.grouping)
+
+    def summed(self, sums: Sequence[Columns]) -> "CountSample":
+        """The same windows and groups, with a column for the summed count of each set of neurons."""
+        counts = np.column_stack([self._counts[:, columns].sum(axis=1) for columns in sums])
+        return CountSample(counts, self.window_ms, self.grouping)
 
     def _evened(self, shares: Floats) -> Floats:
         """Without the spread that comes from the groups' sizes alone. The mean stays."""
@@ -118,9 +123,12 @@ class CountSample:
         return Estimate(value, se, around_positive(value, se, self.n_groups))
 
     def covariance(self) -> Estimate:
-        """The intervals of variances are symmetric in their logarithm."""
         value = self._covariance
         se = self._se_of(one - (1 + excess) * value for one, excess in zip(self._products(), self._excess, strict=True))
+        return self._of_covariance(value, se)
+
+    def _of_covariance(self, value: Floats, se: Floats) -> Estimate:
+        """The intervals of variances are symmetric in their logarithm."""
         interval = around(value, se, self.n_groups)
         interval[np.diag_indices_from(value)] = around_positive(value.diagonal(), se.diagonal(), self.n_groups)
         return Estimate(value, se, interval)
@@ -154,8 +162,23 @@ class CountSample:
 
     def population_fano_factor(self) -> Estimate:
         """The variance of the neurons' summed count over its mean."""
-        summed = CountSample(self._counts.sum(axis=1, keepdims=True), self.window_ms, self.grouping)
-        return summed.fano_factor()
+        return self.summed([_ALL]).fano_factor()
+
+    def readout_by_group(self, readout: LinearReadout) -> tuple[Floats, Floats]:
+        """Its mean `[group, row]` and its covariance `[group, row, row]`."""
+        rows = (deviation @ readout.weights.T for deviation in self._deviations())
+        products = np.array([one.T @ one for one in rows])
+        covariance = self._evened(products.reshape(self.n_groups, -1)).reshape(products.shape)
+        return readout.of(self.rates_by_group * self.window_ms / 1000), covariance
+
+    def readout_mean(self, readout: LinearReadout) -> Estimate:
+        by_group, _ = self.readout_by_group(readout)
+        value, se = by_group.mean(axis=0), standard_error(by_group)
+        return Estimate(value, se, around(value, se, self.n_groups))
+
+    def readout_covariance(self, readout: LinearReadout) -> Estimate:
+        _, by_group = self.readout_by_group(readout)
+        return self._of_covariance(by_group.mean(axis=0), standard_error(by_group))
 
     def choice_probability(self, readout: LinearReadout, tail: float = TAIL) -> Estimate:
         """How often each row of the readout was the largest."""

@@ -11,7 +11,7 @@ from ...mnn.results.prediction import Prediction
 from ..compare.catalogue import STATISTICS
 from ..compare.measurement import model_members
 
-_PREDICTION_PROPERTIES = ("status", "choice", "confidence", "populations")
+_PREDICTION_PROPERTIES = ("trusted", "status", "choice", "confidence", "populations")
 _PREDICTION_INTERNALS = ("model", "all_variances", "population_variance")
 
 

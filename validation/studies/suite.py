@@ -9,6 +9,7 @@ from ...mnn.rings import reservoir
 from ...sim import Input, Model, Synapses, gaussian_weights, sparse_ei_weights
 from ..compare.validator import ValidationSet, validate_with_controls
 from .decision import decision_network
+from .races import race
 from .rings.training import with_cues
 
 _STIMULI = (0.004, 0.02, 0.04, 0.07, 0.12)
@@ -57,6 +58,7 @@ def suite_models() -> dict[str, Model]:
         "sparse E/I": _sparse_ei(),
         "working memory": _working_memory(),
         **{f"decision {stimulus:g}": decision_network(stimulus) for stimulus in _STIMULI},
+        "race": race([0.02], size=12, cue=1.0, read_ms=200),
     }
 
 

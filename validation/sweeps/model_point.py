@@ -12,7 +12,6 @@ from ...mnn.prediction import predict_quietly
 from ...mnn.results.prediction import Prediction
 from ...sim.checks import Floats
 from ...sim.errors import InputError
-from ...sim.fast.simulator import Simulator
 from ...sim.io.model_file import model_from
 from ...sim.model import Model
 from ..compare.catalogue import POPULATION_STATISTICS, STATISTICS
@@ -39,10 +38,7 @@ def point(
 ) -> dict[str, Any]:
     model = _model(document)
     predictions = _predict(model, theories, recurrent_noise)
-    found = {
-        name: _statistics(one) | {"spectral_radius": one.spectral_radius, "status": one.status, **_warnings(one)}
-        for name, one in predictions.items()
-    }
+    found = {name: _statistics(one) | _status(one) | _warnings(one) for name, one in predictions.items()}
     if simulation is not None:
         sampler, limits = _sampler(model, seed, simulation), Tolerances(**tolerances or {})
         decision = run_until_decided(model, sampler, predictions, limits, Progress(False))
@@ -78,6 +74,15 @@ def _sampler(model: Model, seed: int, simulation: dict[str, Any]) -> Sampler:
 def _last_read(model: Model, values: ArrayLike) -> Floats:
     """With the conditions on a first axis. A model without a protocol has one."""
     return np.asarray(values)[None] if model.protocol is None else np.asarray(values)[:, -1]
+
+
+def _status(prediction: Prediction) -> dict[str, Any]:
+    return {
+        "spectral_radius": prediction.spectral_radius,
+        "status": prediction.status,
+        "trusted": float(prediction.trusted),
+        "doubts": " ".join(prediction.doubts),
+    }
 
 
 def _warnings(result: Prediction | Measurement) -> dict[str, str]:
@@ -127,15 +132,5 @@ def cost(
         seconds = time.perf_counter() - start
     if simulation is None:
         return {"least_s": seconds, "most_s": seconds}
-    sampler, protocol = _sampler(model, 0, simulation), model.protocol
-    trials, conditions = sampler.planned_trials, protocol.n_conditions if protocol else 1
-    trial_ms = sampler.read_ms[-1] + (protocol.settle_ms if protocol else 0.0)
-    with Simulator(model.circuit, dt_ms=simulation.get("dt_ms"), workers=1) as simulator:
-        simulator.command()
-        for pilot_ms in 100.0 * 4 ** np.arange(6):
-            start = time.perf_counter()
-            list(simulator.run(range(1), pilot_ms))
-            if (taken := time.perf_counter() - start) > 0.2:
-                break
-    each = conditions * taken * (simulator.burn_in_ms + trial_ms) / (simulator.burn_in_ms + pilot_ms)
-    return {"least_s": seconds + trials[0] * each, "most_s": seconds + trials[-1] * each}
+    least, most = _sampler(model, 0, simulation).cost_s()
+    return {"least_s": seconds + least, "most_s": seconds + most}

@@ -73,7 +73,7 @@ def test_the_variance_theory_is_the_same(both):
     [
         (np.kron(np.eye(3), np.full((20, 20), -7.5)), {"mean": 4, "std": 3, "tau_ms": 2, "delay_ms": 0.2}, "ok"),
         (np.kron(np.eye(3), np.full((20, 20), -7.5)), {"mean": 4, "std": 3, "tau_ms": 2, "delay_ms": 5}, "unstable"),
-        (np.kron([[0.5, -1.5], [-1.5, 0.5]], np.ones((20, 20))), {"mean": 1.5, "tau_ms": 10}, "unstable"),
+        (np.kron([[0.5, -1.5], [-1.5, 0.5]], np.ones((20, 20))), {"mean": 1.5, "tau_ms": 10}, "ok"),
         (np.zeros((20, 20)), {}, "ok"),
         (np.ones((20, 20)), {"mean": -50}, "ok"),
     ],
@@ -81,6 +81,7 @@ def test_the_variance_theory_is_the_same(both):
 def test_both_find_the_same_status(both, weights, settings, status):
     dense, result = both(weights, rule="none", **settings)
     assert dense.status == result.status == status
+    assert np.shape(dense.stable_states_hz) == np.shape(result.stable_states_hz)
     assert np.isfinite(result.count_covariance).all()
 
 

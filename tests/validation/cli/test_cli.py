@@ -22,7 +22,10 @@ def strict(text):
 
 @pytest.mark.parametrize(
     "left_out",
-    [("working memory", "decision 0.02", "decision 0.04", "decision 0.07"), pytest.param((), marks=pytest.mark.slow)],
+    [
+        ("working memory", "race", "decision 0.02", "decision 0.04", "decision 0.07"),
+        pytest.param((), marks=pytest.mark.slow),
+    ],
     ids=["most", "whole"],
 )
 def test_the_suite_passes_and_its_controls_fail(command, tmp_path, monkeypatch, left_out):
@@ -32,7 +35,8 @@ def test_the_suite_passes_and_its_controls_fail(command, tmp_path, monkeypatch, 
     result = strict(output)
     assert (status, result["verdict"]) == (0, "pass")
     assert all(case["control_checks"]["rate"]["verdict"] == "fail" for case in result["cases"])
-    confidence = [case["predicted"]["confidence"] for case in result["cases"] if case["predicted"]["confidence"]]
+    confidence = [case["predicted"]["confidence"] for case in result["cases"] if case["name"].startswith("decision")]
+    assert all(case["predicted"]["trusted"] for case in result["cases"])
     assert min(confidence) < 0.55
     assert max(confidence) > 0.98
     assert (tmp_path / "spikemoments-results/figures/calibration.png").exists()

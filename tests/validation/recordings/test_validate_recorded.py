@@ -44,7 +44,7 @@ def test_a_wrong_theory_and_spikes_of_another_network_fail(pair, long_trial):
     assert validate_recorded(pair, replace(long_trial, neuron=1 - long_trial.neuron)).verdict == "fail"
     shifted = (long_trial.time_ms + 5000 * long_trial.neuron) % LONG_MS
     checks = validate_recorded(pair, replace(long_trial, time_ms=shifted)).checks
-    assert [check.verdict for check in checks.values()] == ["pass", "pass", "fail"]
+    assert [checks[name].verdict for name in ("rate", "variance", "correlation")] == ["pass", "pass", "fail"]
 
 
 def test_a_short_recording_is_inconclusive(pair, root):

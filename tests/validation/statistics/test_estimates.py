@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from spikemoments.mnn.results.confidence import wins
 from spikemoments.validation.statistics.bounds import rms_bounds
-from spikemoments.validation.statistics.estimators import wins
 from spikemoments.validation.statistics.sample import CountSample
 
 

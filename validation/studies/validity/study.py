@@ -20,7 +20,7 @@ from ..settings import Settings
 from .networks import grid, network
 
 WINDOWS_MS = (20, 100, 500)
-CHECKS = ("rate", "variance", "correlation")
+CHECKS = ("rate", "variance", "correlation", "worst_rate", "worst_variance", "population_variance")
 N_NEURONS, MAX_DURATION_S = 48, 2560.0
 VERDICTS = (FAIL, INCONCLUSIVE, PASS)
 STATUSES = ("ok", "unstable", "unconverged")
@@ -117,8 +117,7 @@ def point(
         cell = {
             "verdict": VERDICTS.index(tried.verdict(theory, window)) - 1,
             **{f"{name}_verdict": VERDICTS.index(checks[name].verdict) - 1 for name in CHECKS},
-            "rate_error": checks["rate"].value,
-            "variance_error": checks["variance"].value,
+            **{f"{name}_error": checks[name].value for name in CHECKS},
             "correlation_error": pairs.details.get("rms_error", np.nan),
             "explained": pairs.value if pairs.measure == "explained" else np.nan,
         }

@@ -1,0 +1,132 @@
+"""The counts of one analysis, and what the checks of all predictions share."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...mnn.results.prediction import Prediction
+from ...sim.checks import Floats, Indices
+from ...sim.model import LinearReadout, Model
+from ..statistics.bounds import Bounds, largest_bounds, rms_bounds
+from ..statistics.estimators import around, around_positive, standard_error, t_quantile
+from ..statistics.sample import CountSample
+from .populations import places_by_population
+from .verdicts import Check, judge
+
+FEWEST_SPIKES = 50
+"""A neuron with fewer is left out of the variance and correlation checks."""
+FEWEST_WINDOWS = 100
+"""With fewer, no check of a second moment decides."""
+MOST_CORRELATED = 500
+"""The correlation check takes as many pairs as this many neurons have, among neurons that are evenly spaced."""
+UNDEFINED = Bounds(np.nan, 0.0, np.inf)
+_FEWEST_GROUPS = 8
+_RARE_CHOICE, _FEWEST_RARE_TRIALS = 5e-4, 10
+
+Limits = Mapping[str, float]
+"""A check's tolerance for each measure that it may use."""
+
+
+class Errors(NamedTuple):
+    """Of many values. The intervals have their two ends along a last axis."""
+
+    value: Floats
+    alone: Floats
+    """Each of these intervals holds by itself."""
+    together: Floats
+    """These all hold at once."""
+
+    @property
+    def least(self) -> Floats:
+        """The size that each error surely has."""
+        return np.maximum(np.maximum(self.together[..., 0], -self.together[..., 1]), 0.0)
+
+    @property
+    def largest(self) -> Bounds:
+        """The upper bound misses only if that of the one truly largest error does, so it needs no joint intervals."""
+        if not self.value.size:
+            return UNDEFINED
+        return largest_bounds(self.value, self.together)._replace(high=float(abs(self.alone).max()))
+
+
+class Evidence:
+    """The counts, and what the checks of all predictions share. Each bound may be wrong with a chance of `tail`."""
+
+    def __init__(self, model: Model, samples: list[CountSample], duration_s: float, tail: float) -> None:
+        self.model, self.samples, self._duration_s, self.tail = model, samples, duration_s, tail
+        self.counted = model.neurons_of(len(samples[0].spikes))
+        self.paired = np.searchsorted(self.counted, model.covariance_neurons)
+        """The column of the counts for each row of a covariance."""
+        self.quantile = t_quantile(samples[0].n_groups, tail)
+        self.usable = np.array(
+            [(one.spikes >= FEWEST_SPIKES) & (one.variances_by_group.mean(axis=0) > 0) for one in samples]
+        )
+        """`[sample, column]`: whether a neuron's variance and correlations can be checked."""
+
+    @property
+    def readout(self) -> LinearReadout:
+        assert self.model.linear_readout is not None
+        return self.model.linear_readout
+
+    def by_sample(self, predicted: Floats | None) -> Floats:
+        """A predicted statistic with one row a sample."""
+        return np.asarray(predicted).reshape(len(self.samples), -1)
+
+    def judge(self, measure: str, bounds: Bounds, tolerance: float, fewest_windows: int = 0) -> Check:
+        if self.samples[0].n_groups < _FEWEST_GROUPS or self.samples[0].n_windows < fewest_windows:
+            bounds = Bounds(bounds.value, 0.0, np.inf)  # too few for the normal approximation
+        return judge(measure, bounds, tolerance, self._duration_s)
+
+    @cached_property
+    def pairs(self) -> tuple[list[Indices], Floats, Bounds]:
+        """The rows whose pairs are checked in each sample, those pairs' correlations by group, and their true RMS."""
+        most, chosen = max(int(MOST_CORRELATED / np.sqrt(len(self.samples))), 2), []
+        for neurons in map(np.flatnonzero, self.usable[:, self.paired]):
+            chosen.append(neurons[np.linspace(0, len(neurons) - 1, min(len(neurons), most)).round().astype(int)])
+        columns = [self.paired[rows] for rows in chosen]
+        by_group = np.hstack(list(map(CountSample.pair_correlations_by_group, self.samples, columns)))
+        return chosen, by_group, rms_bounds(by_group, self.tail / 2)
+
+    @cached_property
+    def readout_moments(self) -> tuple[Floats, Floats]:
+        """Its means `[group, sample, row]` and covariances `[group, sample, row, row]`."""
+        means, covariances = zip(*(one.readout_by_group(self.readout) for one in self.samples), strict=True)
+        return np.stack(means, axis=1), np.stack(covariances, axis=1)
+
+    def population_sums(self, whole: bool) -> dict[str, Indices]:
+        """The columns of each population that was counted: all, or only those of the rows of a covariance."""
+        columns = np.arange(len(self.counted)) if whole else self.paired
+        places = places_by_population(self.model, self.counted[columns])
+        return {name: columns[place] for name, place in places.items() if place.stop > place.start}
+
+    def _tails(self, n_values: int) -> tuple[float, float]:
+        return self.tail, self.tail / max(n_values, 1)
+
+    def errors(self, predicted: Floats, by_group: Floats, scale: Any, resolution: float = 0.0) -> Errors:
+        """Predicted less measured, over `scale`. The intervals are wider by `resolution` on each side."""
+        error, se = predicted - by_group.mean(axis=0), standard_error(by_group)
+        intervals = (around(error, se, len(by_group), tail) for tail in self._tails(error.size))
+        widened = (one + np.array([-resolution, resolution]) for one in intervals)
+        return Errors(error / scale, *(one / np.expand_dims(scale, -1) for one in widened))
+
+    def variance_errors(self, predicted: Floats, by_group: Floats, least_scale: Floats) -> Errors:
+        """Relative to the true variance, or to `least_scale` where that is larger."""
+        value, se = by_group.mean(axis=0), standard_error(by_group)
+        intervals = (around_positive(value, se, len(by_group), tail)[..., ::-1] for tail in self._tails(value.size))
+        relative = ((predicted[..., None] - one) / np.maximum(one, least_scale[..., None]) for one in intervals)
+        return Errors((predicted - value) / np.maximum(value, least_scale), *relative)
+
+    def may_lack_rare_trials(self, prediction: Prediction) -> bool:
+        """Whether a network that commits has a choice too rare to have been seen often.
+
+        Those few trials can carry most of a variance, which then looks smaller and surer than it is.
+        """
+        if not prediction.n_paths or (chance := prediction.choice_probability) is None:
+            return False
+        return bool(np.any((chance > _RARE_CHOICE) & (chance * self.samples[0].n_windows < _FEWEST_RARE_TRIALS)))
+
+    def judge_variances(self, prediction: Prediction, errors: Errors, limits: Limits) -> Check:
+        bounds = errors.largest._replace(low=0.0) if self.may_lack_rare_trials(prediction) else errors.largest
+        return self.judge("largest_error", bounds, limits["largest_error"], FEWEST_WINDOWS)

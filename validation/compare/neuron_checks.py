@@ -1,0 +1,109 @@
+"""The checks of single neurons and of populations. Each bounds the error of one predicted statistic.
+
+With a protocol, a check pools the conditions and reads.
+"""
+
+import numpy as np
+
+from ...mnn.results.prediction import Prediction
+from ...sim.checks import Floats
+from ..statistics.bounds import Bounds, median_bounds, rms_bounds
+from ..statistics.estimators import standard_error
+from .culprits import blame_neurons, blame_populations
+from .evidence import FEWEST_SPIKES, FEWEST_WINDOWS, UNDEFINED, Evidence, Limits
+from .populations import places_by_population
+from .verdicts import Check
+
+_QUIET_POPULATION = 0.1
+"""A population with less than this share of the network's mean rate or variance is judged against that share."""
+
+
+def _rates(evidence: Evidence, prediction: Prediction) -> tuple[Floats, Floats, float]:
+    """Predicted `[sample, neuron]`, measured `[group, sample, neuron]`, and the rate that may well give no spike."""
+    predicted = evidence.by_sample(prediction.rate_hz)[:, evidence.counted]
+    by_group = np.stack([one.rates_by_group for one in evidence.samples], axis=1)
+    return predicted, by_group, 3 / evidence.samples[0].duration_s
+
+
+def _variances(evidence: Evidence, prediction: Prediction) -> tuple[Floats, Floats]:
+    predicted = evidence.by_sample(prediction.count_variance)[:, evidence.counted]
+    return predicted, np.stack([one.variances_by_group for one in evidence.samples], axis=1)
+
+
+def _typical(evidence: Evidence, values: Floats) -> Floats:
+    """For each of `values[sample, neuron]`, the mean over its population and all samples."""
+    typical = np.full(values.shape, _QUIET_POPULATION * values.mean())
+    for place in places_by_population(evidence.model, evidence.counted).values():
+        if place.stop > place.start:
+            typical[:, place] = np.maximum(typical[:, place], values[:, place].mean())
+    return typical
+
+
+def rate(evidence: Evidence, prediction: Prediction, limits: Limits) -> Check:
+    predicted, by_group, resolution = _rates(evidence, prediction)
+    errors, mean = (by_group - predicted).reshape(len(by_group), -1), by_group.mean()
+    error = rms_bounds(errors, evidence.tail)
+    doubt = evidence.quantile * float(standard_error(by_group.mean(axis=(1, 2)))) + resolution
+    bounds = Bounds(
+        error.value / mean if mean else np.nan,
+        max(error.low - resolution, 0.0) / (mean + doubt),
+        (error.high + resolution) / (mean - doubt) if mean > doubt else np.inf,
+    )
+    check = evidence.judge("rms_error", bounds, limits["rms_error"])
+    return blame_neurons(check, evidence, abs(by_group.mean(axis=0) - predicted) / (mean + doubt))
+
+
+def worst_rate(evidence: Evidence, prediction: Prediction, limits: Limits) -> Check:
+    """Relative to the neuron's own rate, or to its population's mean where that is larger."""
+    predicted, by_group, resolution = _rates(evidence, prediction)
+    measured = by_group.mean(axis=0)
+    scale = np.maximum(np.maximum(measured, _typical(evidence, measured)), resolution)
+    errors = evidence.errors(predicted, by_group, scale, resolution)
+    return blame_neurons(
+        evidence.judge("largest_error", errors.largest, limits["largest_error"]), evidence, errors.least
+    )
+
+
+def variance(evidence: Evidence, prediction: Prediction, limits: Limits) -> Check:
+    bounds, usable, sizes = UNDEFINED, evidence.usable, np.zeros(evidence.usable.shape)
+    if usable.any():
+        predicted, by_group = _variances(evidence, prediction)
+        measured, se = by_group.mean(axis=0)[usable], standard_error(by_group)[usable]
+        ratio, doubt = predicted[usable] / measured, np.exp(np.minimum(evidence.quantile * se / measured, 50))
+        bounds, sizes[usable] = median_bounds(ratio - 1, ratio / doubt - 1, ratio * doubt - 1), abs(ratio - 1)
+    check = evidence.judge("median_error", bounds, limits["median_error"], FEWEST_WINDOWS)
+    return blame_neurons(check, evidence, sizes)
+
+
+def worst_variance(evidence: Evidence, prediction: Prediction, limits: Limits) -> Check:
+    """Relative to the neuron's own variance, or to its population's mean where that is larger."""
+    usable, sizes = evidence.usable, np.zeros(evidence.usable.shape)
+    predicted, by_group = _variances(evidence, prediction)
+    typical = _typical(evidence, by_group.mean(axis=0))
+    errors = evidence.variance_errors(predicted[usable], by_group[:, usable], typical[usable])
+    sizes[usable] = errors.least
+    return blame_neurons(evidence.judge_variances(prediction, errors, limits), evidence, sizes)
+
+
+def population_variance(evidence: Evidence, prediction: Prediction, limits: Limits) -> Check:
+    """Of each population's summed count. Where only a part was recorded or predicted, of that part's sum."""
+    model, n_samples = evidence.model, len(evidence.samples)
+    whole = len(evidence.counted) == model.n_neurons and prediction.model.population_slices == model.population_slices
+    if whole and prediction.population_variance is not None:
+        sums, predicted = evidence.population_sums(whole=True), evidence.by_sample(prediction.population_variance)
+    else:
+        sums, n = evidence.population_sums(whole=False), len(evidence.paired)
+        members = np.array([np.isin(evidence.paired, columns) for columns in sums.values()], np.float64)
+        predicted = np.einsum("pi,sij,pj->sp", members, prediction.count_covariance.reshape(n_samples, n, n), members)
+    summed = [one.summed(list(sums.values())) for one in evidence.samples]
+    by_group = np.stack([one.variances_by_group for one in summed], axis=1)
+    measured = by_group.mean(axis=0)
+    usable = (np.array([one.spikes for one in summed]) >= FEWEST_SPIKES) & (measured > 0)
+    neurons = np.array([len(columns) for columns in sums.values()])
+    typical = np.maximum(measured.mean(axis=0), _QUIET_POPULATION * np.median(measured / neurons) * neurons)
+    errors = evidence.variance_errors(
+        predicted[usable], by_group[:, usable], np.broadcast_to(typical, usable.shape)[usable]
+    )
+    sizes = np.zeros(usable.shape)
+    sizes[usable] = errors.least
+    return blame_populations(evidence.judge_variances(prediction, errors, limits), list(sums), sizes)

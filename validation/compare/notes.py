@@ -1,0 +1,65 @@
+"""What a validation says beside its verdict."""
+
+from collections.abc import Iterator
+
+from ...mnn.results.prediction import Prediction
+from ...sim.model import Model
+from .catalogue import CHECK_RULES
+from .comparison import Comparison, Judged
+from .evidence import FEWEST_SPIKES, FEWEST_WINDOWS
+from .populations import name_neurons
+from .reach import Needs
+from .sampling import Interim
+
+INTERRUPTED = "The run was interrupted, and this is its last finished analysis."
+_MOST_GROWTH = 1e4
+"""A check whose error lies at its tolerance would ask for any duration."""
+
+
+def _rounded(value: float) -> str:
+    return f"{float(f'{value:.2g}'):,.0f}"
+
+
+def short_plan(model: Model, needs: Needs, n_windows: int) -> str:
+    """For a plan that `needs` exceed."""
+    unit = "windows" if model.protocol is None else "trials of each condition"
+    outlook = "cannot pass" if n_windows < FEWEST_WINDOWS else "can hardly pass"
+    return (
+        f"This plan {outlook}, though it can fail: it has {n_windows:,} {unit}, and a pass needs about "
+        f"{_rounded(needs.windows)}. Give more time (--max-duration-s) or wider tolerances."
+    )
+
+
+def on_failures(judged: Judged) -> Iterator[str]:
+    for name, check in judged.checks.items():
+        if check.culprits:
+            yield f"Off in the {CHECK_RULES[name].subject}: {check.culprits}."
+
+
+def on_gaps(model: Model, interim: Interim, comparison: Comparison, prediction: Prediction) -> Iterator[str]:
+    """What could not be checked."""
+    if interim.silent:
+        yield "The network is silent, so there is nothing to compare."
+    elif len(comparison.left_out):
+        yield (
+            f"The variance and correlation checks leave out {name_neurons(comparison.left_out, model)}: "
+            f"fewer than {FEWEST_SPIKES} spikes, or the same count in every window."
+        )
+    if model.linear_readout is not None and not comparison.whole:
+        yield "The readout is not checked: it needs the spikes of every neuron."
+    elif model.linear_readout is not None and prediction.stable_states_hz is not None:
+        yield "The readout's choice or angle is not checked, since none is predicted."
+
+
+def on_no_decision(interim: Interim, judged: Judged, needs: Needs, n_windows: int) -> str:
+    """`n_windows` are those that the whole plan has."""
+    run, growth = interim.run, needs.windows / interim.samples[0].n_windows
+    opening = f"{run.duration_s:,g} s of spikes did not decide"
+    if needs.fires_too_rarely_for(n_windows) and n_windows > interim.samples[0].n_windows:
+        return (
+            f"{opening}, and the rest of the budget could not: the network fires too rarely, at "
+            f"{judged.prediction.rate_hz.mean():.2g} Hz by the theory. Check its input."
+        )
+    needed = max(growth * run.duration_s, *(1.5 * (one.needed_duration_s or 0.0) for one in judged.checks.values()))
+    advice = f"about {_rounded(needed)} s" if 1 < needed / run.duration_s < _MOST_GROWTH else "more"
+    return f"{opening}; " + (f"record {advice}." if run.backend == "recorded" else f"try {advice} (--max-duration-s).")

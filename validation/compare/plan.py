@@ -1,0 +1,88 @@
+"""How many trials a simulation has at each of its interim analyses, and how long they are."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ...sim import checks
+from ...sim.checks import Floats, Indices
+from ...sim.errors import InputError
+from ...sim.fast.simulator import Simulator
+from ...sim.model import Model
+from ..statistics.grouping import MOST_GROUPS
+
+MOST_COUNTS = 250_000_000
+"""Windows times neurons: a gigabyte of counts."""
+
+_FIRST_TRIALS = MOST_GROUPS // 2
+_FIRST_PROTOCOL_TRIALS = 256
+_TRIAL_MS = 10_000
+_LARGE_NETWORK, _LARGE_TRIAL_MS, _FIRST_LARGE_TRIALS = 1000, 2500, 16
+"""In a large sparse network, where a second of spikes costs seconds."""
+_MOST_WINDOWS_A_TRIAL = 1000
+_MOST_NEURON_SECONDS, _MOST_NEURON_STEPS = 2.5e6, 2.5e10
+"""The default budget, which is a few minutes of computing. The steps include those of the burn-in."""
+_SYNAPSES_A_NEURON, _NEURONS_A_STEP, _NUMPY_COST = 1250, 15, 30
+"""So many synapses cost as much as a neuron, and a step itself as much as so many neurons."""
+
+
+class Plan(NamedTuple):
+    trials: list[int]
+    """Of each condition, at each analysis."""
+    read_ms: Floats
+    """The ends of a trial's windows."""
+    n_windows: int
+    """Of each condition and read, at the last analysis."""
+    unit_s: float
+    """The simulated time that gives one more of those."""
+
+    def lengths(self, n_trials: int) -> Indices:
+        """The windows that count in each stationary trial. Some lose their last one, to meet a fixed duration."""
+        surplus = max(n_trials * len(self.read_ms) - self.n_windows, 0)
+        return len(self.read_ms) - (np.arange(n_trials) >= n_trials - surplus)
+
+
+def plan_for(model: Model, simulator: Simulator, duration_s: float | None, max_duration_s: float | None) -> Plan:
+    """`duration_s` fixes the simulated time. Otherwise it doubles from one analysis to the next, up to the budget."""
+    if duration_s is not None and max_duration_s is not None:
+        raise InputError("give duration_s or max_duration_s, not both")
+    protocol = model.protocol
+    large = model.has_subset and protocol is None and model.n_neurons > _LARGE_NETWORK
+    if protocol is None:
+        trial_ms = max(_LARGE_TRIAL_MS if large else _TRIAL_MS, simulator.burn_in_ms)
+        usual = min(math.ceil(trial_ms / model.window_ms), _MOST_WINDOWS_A_TRIAL)
+        first, trial_ms = _FIRST_LARGE_TRIALS if large else _FIRST_TRIALS, usual * model.window_ms
+        unit_s = model.window_ms / 1000
+    else:
+        usual, first, trial_ms = 1, _FIRST_PROTOCOL_TRIALS, protocol.read_ms[-1]
+        unit_s = protocol.n_conditions * trial_ms / 1000
+    cells = 1 if protocol is None else protocol.n_conditions * len(protocol.read_ms)
+    most_units = MOST_COUNTS // (model.n_neurons * cells)
+    key, seconds = ("max_duration_s", max_duration_s) if duration_s is None else ("duration_s", duration_s)
+    if seconds is None:
+        units = min(max(int(_default_budget_s(simulator, trial_ms, large) / unit_s), _FIRST_TRIALS), most_units)
+    else:
+        units = int(checks.positive(key, seconds) / unit_s + 1e-9)
+        two = "two windows" if protocol is None else "two trials of each condition"
+        checks.require(key, seconds, units >= 2, f"at least {two} ({2 * unit_s:g})")
+        limit = f"at most {most_units * unit_s:g}: {MOST_COUNTS:,} counts is the limit"
+        checks.require(key, seconds, units <= most_units, limit)
+
+    # As many trials as fill whole groups, and then as many windows a trial as fit the time.
+    last = min(units, _FIRST_TRIALS * max(1, units // (usual * _FIRST_TRIALS)))
+    if duration_s is None:
+        windows = min(units // last, usual)
+        trials, units = [*(n for k in range(30) if (n := first * 2**k) < 0.8 * last), last], last * windows
+    else:
+        trials, windows = [last if protocol is None else units], math.ceil(units / last)
+    read_ms = model.window_ms * np.arange(1, windows + 1) if protocol is None else protocol.read_ms
+    return Plan(trials, read_ms, units, unit_s)
+
+
+def _default_budget_s(simulator: Simulator, trial_ms: float, large: bool) -> float:
+    circuit = simulator.circuit
+    size = max(circuit.n_neurons, circuit.n_synapses / _SYNAPSES_A_NEURON if large else 0) + _NEURONS_A_STEP
+    steps_a_second = simulator.n_steps(trial_ms) / (trial_ms / 1000)
+    neuron_seconds = min(_MOST_NEURON_SECONDS, _MOST_NEURON_STEPS / steps_a_second)
+    return neuron_seconds / size / (_NUMPY_COST if simulator.backend == "numpy" else 1)

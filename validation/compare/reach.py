@@ -1,0 +1,44 @@
+"""How many windows a pass needs. Only a prediction that is about right can pass, so its own moments tell."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...mnn.results.prediction import Prediction
+from .evidence import FEWEST_WINDOWS
+from .tolerances import Tolerances
+
+_QUANTILE = 3.0
+"""The checks' bounds lie about this many standard errors from the value, or more."""
+_MEDIAN_NOISE = 0.674
+"""The median size of a normal error, in standard errors."""
+_SAFETY = 3.0
+"""The estimates are rough, so only a plan that falls short by this factor is given up."""
+_SILENT_COUNT = 1e-12
+
+
+class Needs(NamedTuple):
+    """In windows of each condition and read."""
+
+    for_spikes: float
+    """To collect enough spikes, were there no error at all."""
+    for_variances: float
+    """For the variance of a Gaussian count. Counts of only 0 and 1 may need fewer."""
+
+    @property
+    def windows(self) -> float:
+        return max(self.for_spikes, self.for_variances, FEWEST_WINDOWS)
+
+    def fires_too_rarely_for(self, n_windows: int) -> bool:
+        return self.for_spikes > max(_SAFETY * n_windows, self.for_variances)
+
+    def exceed(self, n_windows: int) -> bool:
+        return n_windows < FEWEST_WINDOWS or self.windows > _SAFETY * n_windows
+
+
+def needs_of(prediction: Prediction, tolerances: Tolerances) -> Needs:
+    count = np.maximum(prediction.rate_hz * prediction.model.window_ms / 1000, _SILENT_COUNT)
+    for_rates = _QUANTILE**2 * prediction.count_variance.max() / count.size / (tolerances.rate * count.mean()) ** 2
+    # A variance's squared relative error is 2 / windows for a Gaussian count, and 1 / spikes for rare spikes.
+    precision = ((_QUANTILE + _MEDIAN_NOISE) / np.log1p(tolerances.variance)) ** 2
+    return Needs(float(max(for_rates, precision / count.max())), float(2 * precision))

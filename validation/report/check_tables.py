@@ -1,0 +1,90 @@
+"""A validation's checks in words and in tables. Every error is shown in %, and the smaller is the better."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ..compare.catalogue import CHECK_RULES
+from ..compare.validator import Validation
+from ..compare.verdicts import FAIL, INCONCLUSIVE, PASS, Check
+from ..statistics.bounds import Bounds
+from .blocks import Cell, Table, percent
+from .validation_figures import label_of
+
+
+def _as_error(check: Check) -> tuple[Bounds, float]:
+    """With its tolerance. A share explained becomes the share that is not."""
+    low, high = check.interval
+    if check.measure == "explained":
+        return Bounds(1 - check.value, 1 - high, 1 - low), 1 - check.tolerance
+    return Bounds(check.value, low, high), check.tolerance
+
+
+def error_cell(check: Check | None) -> str | Cell:
+    """An error that the noise could explain is shown as its upper bound."""
+    if check is None:
+        return ""
+    (value, low, high), _ = _as_error(check)
+    if low > 0:
+        return Cell(percent(value), check.verdict)
+    return Cell(f"< {percent(high, round_up=True)}" if np.isfinite(high) else "unknown", check.verdict)
+
+
+def _interval(check: Check) -> str:
+    (_, low, high), _ = _as_error(check)
+    if low <= 0:
+        return "within the noise" if np.isfinite(high) else "too few spikes"
+    return f"{percent(low)} to {percent(high, round_up=True)}" if np.isfinite(high) else f"over {percent(low)}"
+
+
+def checks_table(case: Validation) -> Table:
+    beside = {}
+    if case.predicted.theory != case.classic.theory:
+        beside[f"error of {label_of(case.classic)}"] = case.classic_checks
+    if case.control_checks:
+        beside["of the control"] = case.control_checks
+    rows = [
+        [
+            CHECK_RULES[name].criteria[check.measure].label,
+            error_cell(check),
+            _interval(check),
+            f"{100 * _as_error(check)[1]:.3g}%",
+            Cell(check.verdict, check.verdict),
+            *(_error_beside(check, others.get(name)) for others in beside.values()),
+        ]
+        for name, check in case.checks.items()
+    ]
+    return Table(("check", f"error of {label_of(case.predicted)}", "interval", "tolerance", "verdict", *beside), rows)
+
+
+def _error_beside(check: Check, other: Check | None) -> str | Cell:
+    """Another prediction's correlations may have been judged by another measure. Then it gives its verdict alone."""
+    if other is not None and other.measure != check.measure:
+        return Cell(other.verdict, other.verdict)
+    return error_cell(other)
+
+
+def listed(words: Iterable[str]) -> str:
+    *first, last = words
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def subjects(case: Validation, verdict: str) -> list[str]:
+    return [CHECK_RULES[name].subject for name, check in case.checks.items() if check.verdict == verdict]
+
+
+def verdict_sentence(case: Validation) -> str:
+    theory, run = f"{case.predicted.theory} theory", case.measured.run
+    spikes = f"{run.duration_s:,g} s of {'recorded' if run.backend == 'recorded' else 'simulated'} spikes"
+    if not case.complete:
+        return f"Incomplete: the run was interrupted after {spikes}, which do not yet decide on the {theory}."
+    if case.predicted.status != "ok":
+        found = "only an unstable state" if case.predicted.status == "unstable" else "no solution"
+        return f"The {theory} found {found}, so it cannot pass, whatever the spikes say."
+    if case.verdict == PASS:
+        return f"The {theory} holds: it agrees with {spikes} in all {len(case.checks)} checks."
+    if case.verdict == FAIL:
+        return f"The {theory} does not hold: against {spikes}, it misses the {listed(subjects(case, FAIL))}."
+    if undecided := subjects(case, INCONCLUSIVE):
+        return f"It is open whether the {theory} holds: {spikes} do not decide on the {listed(undecided)}."
+    return f"It is open whether the {theory} holds: it passes every check, but so does a wrong prediction."
