@@ -108,7 +108,7 @@ class DenseNetwork(Network):
 
         def added_at(k: int) -> Floats:
             propagator = self._propagator(k, self.weights, self._delayed(self.grid.nodes[k], self.weights))
-            weighted = propagator * self.circuit.with_sources(self.own_power(k))
+            weighted = propagator * self.circuit.with_sources(self.own_power[k])
             if self._has_shared_noise:
                 shared = self._through_shared_noise(propagator, k)
                 weighted[:, : self._n] += shared * self.spectra.susceptibility[k].conj()
@@ -147,7 +147,7 @@ class DenseNetwork(Network):
             factor, reach = self._reach(self.grid.nodes[k], delayed, propagator)
             returned = reach.diagonal() / propagator.diagonal()
             reach -= returned[:, None] * propagator
-            power = self.circuit.with_sources(self.own_power(k)).astype(np.float32)
+            power = self.circuit.with_sources(self.own_power[k]).astype(np.float32)
             spectrum = np.abs(factor) ** 2 * ((reach.real**2 + reach.imag**2) @ power)
             crossed = np.zeros_like(spectrum)
             if self._has_shared_noise:

@@ -9,6 +9,7 @@ stands in for that drive and for the synapses' input. A source is a unit with A 
 """
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +38,7 @@ class Cavity(NamedTuple):
 class Network(ABC):
     """The neurons that fire, with their spectra on a grid.
 
-    Two refinements are off unless set: `jump_share[pathway]`, how far each neuron feels a spike as a jump, whose
+    Two refinements are off unless set before first use: `jump_share[pathway]`, how far each neuron feels a spike as a jump, whose
     square acts as noise; and `extra_variance`, count variance per ms that the working point lacks.
     """
 
@@ -84,10 +85,11 @@ class Network(ABC):
         squared = self.spectra.noise_susceptibility[k] * self.jump_share[pathway] * fade
         return self.spectra.susceptibility[k] * receptor.transform(omega), squared
 
-    def own_power(self, k: int) -> Floats:
-        """The diagonal of C0. It cannot be less than what the external noise alone passes on."""
-        point, power, passed = self.point, self.spectra.power[k], np.abs(self.spectra.susceptibility[k]) ** 2
+    @cached_property
+    def own_power(self) -> Floats:
+        """The diagonal of C0, `[frequency, neuron]`. It cannot be less than what the external noise alone passes on."""
+        point, power, passed = self.point, self.spectra.power, np.abs(self.spectra.susceptibility) ** 2
         memory_ms = 0.7 * np.minimum(1 / (2 * np.pi * point.rate), point.tau / 2)
-        extra = self.extra_variance / (1 + (self.grid.nodes[k] * memory_ms) ** 2) ** 2
+        extra = self.extra_variance / (1 + (self.grid.nodes[:, None] * memory_ms) ** 2) ** 2
         own = power - passed * (point.noise - self.white_noise) + extra
-        return np.maximum(own, np.minimum(passed * self.white_noise, power)) + passed * self.drive_spectrum[k]
+        return np.maximum(own, np.minimum(passed * self.white_noise, power)) + passed * self.drive_spectrum

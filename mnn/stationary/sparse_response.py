@@ -118,7 +118,7 @@ class SparseNetwork(Network):
     @cached_property
     def _own_power(self) -> Floats:
         """C0 is this diagonal, plus the outer product of A times each shared noise with itself."""
-        own = self._with_sources(np.array([self.own_power(k) for k in range(len(self.grid.nodes))]))
+        own = self._with_sources(self.own_power)
         return np.maximum(own - abs(self._susceptibility) ** 2 * (self._shared**2).sum(axis=0), 0.0)
 
     @cached_property
