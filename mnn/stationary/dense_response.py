@@ -73,7 +73,7 @@ class DenseNetwork(Network):
 
         def negative_part(pathway: int) -> Any:
             (delay, matrix), kind = delayed[pathway], np.result_type(weights[pathway], np.complex64)
-            plain, squared = ((one * delay).astype(kind) for one in self.factors(pathway, k))
+            plain, squared = ((one[k] * delay).astype(kind) for one in self.factors[pathway])
             part = -squared[:, None] * weights[pathway]
             part -= plain[:, None]
             part *= matrix

@@ -38,8 +38,8 @@ class Cavity(NamedTuple):
 class Network(ABC):
     """The neurons that fire, with their spectra on a grid.
 
-    Two refinements are off unless set before first use: `jump_share[pathway]`, how far each neuron feels a spike as a jump, whose
-    square acts as noise; and `extra_variance`, count variance per ms that the working point lacks.
+    Two refinements are off unless set before the first use: `jump_share[pathway]`, how far each neuron feels a spike as
+    a jump, whose square acts as noise; and `extra_variance`, count variance per ms that the working point lacks.
     """
 
     def __init__(
@@ -77,13 +77,16 @@ class Network(ABC):
                 noise += received * synapse.filter.membrane_share(self.point.tau)
         return noise
 
-    def factors(self, pathway: int, k: int) -> tuple[Complexes, Complexes]:
-        """The diagonals that multiply a pathway's delayed weights, and their squares, in K at node k."""
-        omega, receptor = self.grid.nodes[k], self.synapses[pathway].filter
-        # Expanding in a jump's size fails for what is much faster than the membrane, so that term is faded there.
-        fade = receptor.squared_transform(omega) / np.hypot(1, omega * self.point.tau / 10)
-        squared = self.spectra.noise_susceptibility[k] * self.jump_share[pathway] * fade
-        return self.spectra.susceptibility[k] * receptor.transform(omega), squared
+    @cached_property
+    def factors(self) -> list[tuple[Complexes, Complexes]]:
+        """For each pathway, the diagonals that multiply its delayed weights, and their squares, in K at each node."""
+        omega, found = self.grid.nodes[:, None], []
+        for synapse, share in zip(self.synapses, self.jump_share, strict=True):
+            # Expanding in a jump's size fails for what is much faster than the membrane, so that term is faded there.
+            fade = synapse.filter.squared_transform(omega) / np.hypot(1, omega * self.point.tau / 10)
+            squared = self.spectra.noise_susceptibility * share * fade
+            found.append((self.spectra.susceptibility * synapse.filter.transform(omega), squared))
+        return found
 
     @cached_property
     def own_power(self) -> Floats:

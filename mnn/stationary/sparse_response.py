@@ -106,9 +106,9 @@ class SparseNetwork(Network):
         """The diagonal that multiplies each pathway's weights, and their squares, in K."""
         found: dict[Term, Complexes] = {}
         for pathway, synapse in enumerate(self.synapses):
-            by_node = np.array([self.factors(pathway, k) for k in range(len(self.grid.nodes))])
-            by_node *= synapse.delay(self.grid.nodes)[:, None, None]
-            found |= {Term(pathway, power): self._all(by_node[:, power - 1]) for power in (1, 2)}
+            delay = synapse.delay(self.grid.nodes)[:, None]
+            for power, factor in enumerate(self.factors[pathway], 1):
+                found[Term(pathway, power)] = self._all(factor * delay)
         return found
 
     @cached_property
