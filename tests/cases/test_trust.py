@@ -87,8 +87,11 @@ def test_a_large_network_with_weak_correlations_is_decided():
     assert not result.predicted.trusted
 
 
-def test_a_network_that_hardly_fires_is_given_up_at_once():
-    result = validate(case("never_quiet"))
+def test_a_network_that_hardly_fires_is_given_up_at_once(capsys):
+    result = validate(case("never_quiet"), progress=True)
+    said = capsys.readouterr().err
+    places = [said.index(words) for words in ("plan: up to", "can hardly pass", "estimated cost", "simulating")]
+    assert places == sorted(places)
     assert result.verdict == "inconclusive"
     assert result.measured.run.duration_s == 320
     assert "fires too rarely" in result.warnings[-1]
@@ -112,8 +115,7 @@ def test_a_plan_that_cannot_pass_says_so_before_it_starts(make, capsys, monkeypa
     def stop(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Sampler, "run", stop)
-    monkeypatch.setattr(validator, "predict_quietly", lambda *_: replace(predict(make(2)), model=model))  # for speed
+    monkeypatch.setattr(validator, "predict_quietly", stop)
     with pytest.raises(KeyboardInterrupt):
         validate(model, progress=True)
     assert "This plan cannot pass" in capsys.readouterr().err

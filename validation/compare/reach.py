@@ -36,9 +36,20 @@ class Needs(NamedTuple):
         return n_windows < FEWEST_WINDOWS or self.windows > _SAFETY * n_windows
 
 
+def _precision(tolerances: Tolerances) -> float:
+    """One over the squared relative error that a variance may have.
+
+    That error's square is 2 / windows for a Gaussian count, and 1 / spikes for rare spikes.
+    """
+    return float(((_QUANTILE + _MEDIAN_NOISE) / np.log1p(tolerances.variance)) ** 2)
+
+
+def least_needs(tolerances: Tolerances) -> Needs:
+    """Of any network, however fast it fires."""
+    return Needs(0.0, 2 * _precision(tolerances))
+
+
 def needs_of(prediction: Prediction, tolerances: Tolerances) -> Needs:
     count = np.maximum(prediction.rate_hz * prediction.model.window_ms / 1000, _SILENT_COUNT)
     for_rates = _QUANTILE**2 * prediction.count_variance.max() / count.size / (tolerances.rate * count.mean()) ** 2
-    # A variance's squared relative error is 2 / windows for a Gaussian count, and 1 / spikes for rare spikes.
-    precision = ((_QUANTILE + _MEDIAN_NOISE) / np.log1p(tolerances.variance)) ** 2
-    return Needs(float(max(for_rates, precision / count.max())), float(2 * precision))
+    return least_needs(tolerances)._replace(for_spikes=float(max(for_rates, _precision(tolerances) / count.max())))

@@ -14,7 +14,7 @@ from ...sim.model.plausibility import notes_on_units
 from ..progress import Progress
 from . import notes
 from .measurement import Measurement, measurement_of
-from .reach import needs_of
+from .reach import least_needs, needs_of
 from .sampling import Sampler, Source, planned_windows
 from .sequential import Decision, Interrupted, run_until_decided
 from .tolerances import Tolerances
@@ -167,8 +167,13 @@ def _validate(
     progress: Progress,
     control: Model | None,
 ) -> Validation:
+    unwarned = None
     if isinstance(source, Sampler):
         source.announce(progress)
+        if (least := least_needs(tolerances)).exceed(source.plan.n_windows):
+            progress.say(notes.short_plan(model, least, source.plan.n_windows))
+        else:
+            unwarned = source.plan
     for note in notes_on_units(model.circuit):
         progress.say(note)
     with progress.predicting():
@@ -176,18 +181,15 @@ def _validate(
         if _layout(predicted.model) != _layout(model):
             raise InputError("the prediction is for another number or subset of neurons, window, protocol or readout")
         needs = needs_of(predicted, tolerances)
-        if isinstance(source, Sampler) and predicted.status == "ok" and needs.exceed(source.plan.n_windows):
-            progress.say(notes.short_plan(model, needs, source.plan.n_windows))
+        if unwarned is not None and predicted.status == "ok" and needs.exceed(unwarned.n_windows):
+            progress.say(notes.short_plan(model, needs, unwarned.n_windows))
         beside = "variance" if solves_sparse(model.circuit) else "classic"
         classic = predicted if theory == beside else predict_quietly(model, beside)
         wrong = None if control is None else predict_quietly(control, predicted.theory, recurrent_noise)
 
     def validation_of(decision: Decision[str], complete: bool) -> Validation:
-        interim, judged, comparison = (
-            decision.interim,
-            decision.judged["predicted"],
-            decision.comparisons[model.window_ms],
-        )
+        interim, judged = decision.interim, decision.judged["predicted"]
+        comparison = decision.comparisons[model.window_ms]
         verdict, control_checks = judged.verdict, None if wrong is None else comparison.checks(wrong)
         said = [*notes.on_failures(judged), *predicted.warnings, *notes.on_gaps(model, interim, comparison, predicted)]
         if not complete:
