@@ -75,7 +75,7 @@ def test_damaged_counts_are_simulated_again(pair, tmp_path, simulated):
         assert validate(pair, **options).measured.run.duration_s == 640
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
 def test_a_killed_and_resumed_run_equals_an_unbroken_one(root, command, tmp_path, how):
     arguments = ["validate", str(root / "examples/pair.toml"), *OPTIONS]
     program = [sys.executable, "-m", "spikemoments.validation", *arguments, "--out", "cut"]
@@ -84,7 +84,7 @@ def test_a_killed_and_resumed_run_equals_an_unbroken_one(root, command, tmp_path
         time.sleep(0.05)
         run.send_signal(how)
         run.stderr.read()
-    if how == signal.SIGINT:
+    if how == signal.SIGTERM:
         assert run.returncode == 130
         assert not load_result(tmp_path / "cut").complete
         assert "Incomplete" in (tmp_path / "cut/report.html").read_text()
