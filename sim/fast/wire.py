@@ -11,9 +11,10 @@ from .plan import Arrays
 
 
 def encode(arrays: Arrays) -> bytes:
-    parts = [
-        f"{name} {values.size}\n".encode() + np.asarray(values, np.float64).tobytes() for name, values in arrays.items()
-    ]
+    """Each array is copied once, since those of a large network take hundreds of megabytes."""
+    parts: list[bytes | memoryview] = []
+    for name, values in arrays.items():
+        parts += [f"{name} {values.size}\n".encode(), np.ascontiguousarray(values, np.float64).ravel().data]
     return b"".join([*parts, b"end 0\n"])
 
 
