@@ -21,7 +21,9 @@ _HERE = Path(__file__).parent
 _FLAGS = ["-std=c++17", "-w", "-O2", "-fno-math-errno", "-fno-trapping-math"]
 _TUNING = ["-march=native", "-ftree-vectorize", "-fvect-cost-model=dynamic"]
 _TUNING += ["--param=vect-max-version-for-alias-checks=200"]
-_HEADERS = ("runtime.h", "sources.h", "poisson.h")
+if platform.machine() == "x86_64":
+    _TUNING += ["-mprefer-vector-width=512"]
+_HEADERS = ("random.h", "runtime.h", "sources.h", "poisson.h")
 _HELPERS = ("_clip", "_higher_type", "_brian_mod", "_brian_floordiv", "_rand")
 """Brian2 defines these again in each source file."""
 

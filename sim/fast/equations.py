@@ -18,6 +18,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import brian2
+import numpy as np
 
 from .plan import Structure
 
@@ -26,7 +27,7 @@ v : 1
 v_start : 1       # at the start of the step, after any jump
 hold : 1          # refractory time left at the start of the step; negative if it ended before
 free : 1          # time for which the membrane integrates in this step
-margin : 1        # positive if the chance that the path touched threshold in this step is above exp(-16)
+margin : 1        # negative if the path did not touch threshold in this step
 spike_time : 1
 step : 1 (shared, constant)
 coupled : 1 (shared)   # 0 while a protocol keeps the synapses between neurons off
@@ -64,14 +65,15 @@ free = clip(step - hold, 0, 2 * step)
 hold = clip(hold - step, 0, inf)
 leak = 0.5 * free * leak_rate
 v = (v_start * (1 - leak) + total_drive * free + sigma * sqrt(free) * step_noise(){kicks}) / (1 + leak)
-room = clip(v_threshold - v_start, 0, inf) * clip(v_threshold - v, 0, inf)
-margin = 8 * (sigma * sigma * free + 1e-200) - room
+margin = crossing_bound() * sigma * sigma * free - 2 * {room}
 """
 
-# The chance of a touch is exp(-2 room / (sigma^2 free)); `margin` spares most neurons the exponential.
+# The chance of a touch is exp(-2 room / (sigma^2 free)), so an exponential draw decides it. `margin` has an upper
+# bound in its place, which spares most neurons the draw.
 # The draws below are as correlated between neurons as the input noise is. Independent ones
 # would pull apart two neurons that get the very same input.
-_THRESHOLD = "margin > 0 and exp(2 * margin / (sigma * sigma * free + 1e-200) - 16) >= crossing_uniform(0, i)"
+_ROOM = "clip(v_threshold - v_start, 0, inf) * clip(v_threshold - v, 0, inf)"
+_THRESHOLD = f"margin >= 0 and crossing_exponential(i) * sigma * sigma * free >= 2 * {_ROOM}"
 
 # With T the time of the crossing, T / (free - T) has an inverse Gaussian distribution. It is sampled
 # by the two-root method of Michael, Schucany and Haas, and without noise it is linear interpolation.
@@ -114,6 +116,8 @@ FUNCTIONS = {
     "start_step": _Signature(("integer",)),
     "cue_drive": _Signature((), per_neuron=True),
     "step_noise": _Signature((), per_neuron=True),
+    "crossing_bound": _Signature((), per_neuron=True),
+    "crossing_exponential": _Signature(("integer",)),
     "crossing_normal": _Signature(("integer", "integer")),
     "crossing_uniform": _Signature(("integer", "integer")),
     "first_synapse": _Signature(("integer", "integer"), "integer", stateless=True),
@@ -183,6 +187,7 @@ def _neurons(structure: Structure, functions: Mapping[str, brian2.Function]) -> 
         currents="".join(f" + {channel.current}" for channel in currents),
         updates="\n".join(channel.update for channel in channels),
         kicks=kicks,
+        room=_ROOM,
     )
     neurons.run_regularly(step, when="groups")
     if structure.poisson_jumps:
@@ -207,6 +212,7 @@ def build(structure: Structure, functions: Mapping[str, brian2.Function], *, one
             "weight : 1 (constant)",
             on_pre=f"{channel.variables[0]}_post += weight * coupled_post",
             delay=0 * brian2.second if one_delay[k] else None,
+            dtype={"weight": np.float32},  # a large network waits for memory, and this halves what a spike reads
             namespace=dict(functions),
             name=f"channel_{k}",
         )

@@ -18,6 +18,10 @@ from ..white_noise import noise_factors
 Arrays = dict[str, Floats]
 
 _MEMBRANE = ("leak_rate", "v_threshold", "v_reset", "t_ref", "drive", "sigma")
+_SEED_WORDS = 136
+"""Of 32 bits: the state of the 17 generators in random.h."""
+LARGEST_EXPONENTIAL = 16.0
+"""A crossing between two steps may be left out if its chance is below exp(-this)."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +83,7 @@ def network_arrays(circuit: Circuit, bundles: Sequence[Bundle], dt_ms: float) ->
 
     arrays = {
         "step": np.array([dt_ms]),
+        "largest_exponential": np.array([LARGEST_EXPONENTIAL]),
         "n_currents": np.array([float(len(currents))]),
         "leak_rate": circuit.each(1 / neuron.tau_m_ms),
         "v_threshold": circuit.each(neuron.v_threshold_mv - neuron.v_rest_mv),
@@ -162,6 +167,6 @@ def trial_arrays(network: Arrays, seed: int, trial: int, n_steps: int) -> Arrays
     start, noise = np.random.SeedSequence(seed, spawn_key=(trial,)).spawn(2)
     return {
         "v": np.random.default_rng(start).uniform(network["v_reset"], network["v_threshold"]),
-        "seed": noise.generate_state(16).astype(np.float64),
+        "seed": noise.generate_state(_SEED_WORDS).astype(np.float64),
         "n_steps": np.array([float(n_steps)]),
     }

@@ -148,7 +148,7 @@ __attribute__((noinline)) inline double first_touch(int64_t i, double room, doub
     double now = 0;
     for (const auto& [time, weight] : events) {
         const double span = time - now, share = span / (1 - now);
-        const double moved = rise * share + (variance ? std::sqrt(variance * span * (1 - share)) * generator.normal() : 0);
+        const double moved = rise * share + (variance ? std::sqrt(variance * span * (1 - share)) * normal() : 0);
         const double after = room - moved;
         if (after <= 0 || (variance && 2 * room * after < -variance * span * std::log(generator.uniform())))
             return now + span * room / (room + std::fabs(after));

@@ -11,11 +11,11 @@ from dataclasses import replace
 
 import brian2
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import log_ndtr, ndtr
 
 from ..checks import Floats
 from . import equations, wire
-from .plan import Arrays, Structure
+from .plan import LARGEST_EXPONENTIAL, Arrays, Structure
 from .poisson import PoissonInput
 
 
@@ -90,6 +90,9 @@ class _Inputs:
     def step_noise(self, _neurons: Floats) -> Floats:
         return self._now[3]
 
+    def crossing_exponential(self, neurons: Floats) -> Floats:
+        return -log_ndtr(self._now[0][neurons])
+
     def crossing_normal(self, draw: int, neurons: Floats) -> Floats:
         return self._now[draw][neurons]
 
@@ -111,6 +114,8 @@ def run_numpy(structure: Structure, network: Arrays, trials: Sequence[Arrays]) -
         "start_step": lambda step: inputs.start_step(step),
         "cue_drive": lambda neurons: inputs.cue_drive(neurons),
         "step_noise": lambda neurons: inputs.step_noise(neurons),
+        "crossing_bound": lambda _neurons: LARGEST_EXPONENTIAL,
+        "crossing_exponential": lambda neurons: inputs.crossing_exponential(neurons),
         "crossing_normal": lambda draw, neurons: inputs.crossing_normal(draw, neurons),
         "crossing_uniform": lambda draw, neurons: inputs.crossing_uniform(draw, neurons),
         "first_synapse": lambda channel, neuron: first_synapse[channel][neuron],

@@ -1,5 +1,7 @@
 """Receptors, delays, drives, sources and shared noise against known answers, most of them on both backends."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import integrate, linalg
@@ -138,17 +140,21 @@ def test_jumps_from_sources_have_no_time_step_bias(network, t_ref_ms):
 
 @pytest.mark.parametrize(("receptor", "kernel"), [("decaying", (2.5, 0)), ("rising", (2.5, 0.5))])
 def test_currents_alone_have_no_time_step_bias(network, receptor, kernel):
-    """The default step is within 0.5% of a quarter of it, with errors of 0.15%. A step of 4 ms is the control."""
+    """The default step is within 0.5% of a quarter of it, with errors of 0.15%.
+
+    So is the coarsest step that is allowed, so the control is a threshold that is 0.05 mV too high.
+    """
     drives = [Poisson(rate_hz=rate, weight_mv=mv, receptor=receptor) for rate, mv in ((10_000, 0.2), (1400, -0.8))]
     model = network(
         {"all": {"size": 40, "poisson": drives}}, neuron={"v_reset_mv": 10, "t_ref_ms": 2}, **{receptor: kernel}
     )
-    step = Simulator(model.circuit).dt_ms
-    default, finer, coarse = (
-        len(simulate_spikes(model, duration_ms=800_000, dt_ms=dt_ms)[0].neuron) for dt_ms in (None, step / 4, 4)
+    step, raised = Simulator(model.circuit).dt_ms, replace(model, neuron=replace(model.neuron, v_threshold_mv=20.05))
+    default, finer, control = (
+        len(simulate_spikes(one, duration_ms=800_000, dt_ms=dt_ms)[0].neuron)
+        for one, dt_ms in ((model, None), (model, step / 4), (raised, None))
     )
     assert default == pytest.approx(finer, rel=0.005)
-    assert coarse != pytest.approx(finer, rel=0.005)
+    assert control != pytest.approx(finer, rel=0.005)
 
 
 def test_populations_share_noise_to_different_degrees(network, backend):

@@ -1,0 +1,103 @@
+// The random numbers of the compiled program: one at a time, and many side by side in vector instructions.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <initializer_list>
+
+namespace spm {
+
+// xoshiro256++ (Blackman and Vigna).
+inline uint64_t next_bits(uint64_t& a, uint64_t& b, uint64_t& c, uint64_t& d) {
+    const auto rotate = [](uint64_t x, int k) { return (x << k) | (x >> (64 - k)); };
+    const uint64_t result = rotate(a + d, 23) + a, shifted = b << 17;
+    c ^= a, d ^= b, b ^= c, a ^= d;
+    c ^= shifted, d = rotate(d, 45);
+    return result;
+}
+
+// An exponential number of mean 1, to a relative 1e-6, from the upper 31 of 32 random bits. It is at most 22.2.
+inline float exponential_from(uint32_t bits) {
+    const float uniform = (int32_t(bits >> 1) + 0.5f) * 0x1p-31f;
+    // The uniform number is a power of 2 times a mantissa near 1, whose logarithm is 2 atanh(ratio).
+    int32_t pattern;
+    std::memcpy(&pattern, &uniform, 4);
+    const int32_t root_of_half = 0x3f3504f3, power = (pattern - root_of_half) >> 23;
+    pattern -= power * (1 << 23);
+    float mantissa;
+    std::memcpy(&mantissa, &pattern, 4);
+    const float ratio = (mantissa - 1) / (mantissa + 1), square = ratio * ratio;
+    const float series = 2 + square * (2 / 3.0f + square * (2 / 5.0f + square * (2 / 7.0f)));
+    return std::fabs(power * float(M_LN2) + ratio * series);
+}
+
+// Two normal numbers from 64 random bits, by the method of Box and Muller. They reach 6.7 standard deviations.
+inline void normals_from(uint64_t bits, float& first, float& second) {
+    const uint32_t low = bits, high = bits >> 32;
+    const float radius = std::sqrt(2 * exponential_from(high));
+    // The angle lies within a right angle of 0, and a spare bit mirrors it. These are Taylor's series, good to 1e-7.
+    const float angle = (int32_t(low) + 0.5f) * float(M_PI * 0x1p-32), square = angle * angle;
+    float sine = 1, cosine = 1;
+#pragma GCC unroll 6
+    for (int k = 12; k > 0; k -= 2) {
+        sine = 1 - square * sine * (1.0f / (k * (k + 1)));
+        cosine = 1 - square * cosine * (1.0f / (k * (k - 1)));
+    }
+    first = radius * angle * sine;
+    second = (high & 1 ? radius : -radius) * cosine;
+}
+
+// Generators side by side, for the draws that all neurons need in each step.
+class Lanes {
+    static constexpr size_t WIDTH = 16;
+    alignas(64) uint64_t a[WIDTH], b[WIDTH], c[WIDTH], d[WIDTH];
+
+    // Calls `take(bits, first, second)` for pairs of places in `out`.
+    template <class Take> void fill(float* __restrict out, size_t n, Take take) {
+        for (size_t start = 0; start < n; start += 2 * WIDTH)
+            for (size_t k = 0; k < WIDTH; k++)
+                take(next_bits(a[k], b[k], c[k], d[k]), out[start + k], out[start + WIDTH + k]);
+    }
+
+public:
+    static constexpr size_t OVERRUN = 2 * WIDTH;  // an array needs this many places more than are asked for
+    static constexpr size_t SEED_WORDS = 4 * WIDTH;
+
+    void seed(const uint64_t* words) {
+        for (uint64_t* state : {a, b, c, d}) std::memcpy(state, words, sizeof a), words += WIDTH;
+    }
+
+    void normals(float* out, size_t n) {
+        fill(out, n, [](uint64_t bits, float& first, float& second) { normals_from(bits, first, second); });
+    }
+
+    void exponentials(float* out, size_t n) {
+        fill(out, n, [](uint64_t bits, float& first, float& second) {
+            first = exponential_from(bits), second = exponential_from(bits >> 32);
+        });
+    }
+};
+
+inline Lanes lanes;
+
+// One number at a time.
+struct Random {
+    uint64_t state[4];
+
+    uint64_t bits() { return next_bits(state[0], state[1], state[2], state[3]); }
+    double uniform() { return (int64_t(bits() >> 11) + 0.5) * 0x1p-53; }
+};
+
+inline Random generator;
+
+// One normal number, from a stock that the lanes refill.
+inline double normal() {
+    constexpr size_t STOCK = 8 * Lanes::OVERRUN;
+    static float stock[STOCK];
+    static size_t left = 0;
+    if (left == 0) lanes.normals(stock, left = STOCK);
+    return stock[--left];
+}
+
+}  // namespace spm
