@@ -15,6 +15,7 @@ import numpy as np
 
 from spikemoments.mnn import Prediction
 from spikemoments.mnn.results.validity import MAP_FILE, place_of
+from spikemoments.mnn.stationary.solution import Request
 from spikemoments.mnn.stationary.solver import predict_stationary
 from spikemoments.validation import load_result
 from spikemoments.validation.pages import page_of
@@ -29,7 +30,7 @@ FIELDS = ("seed", "wiring", "coupling", "tau_ms", "correlation", "cv")
 def prediction_for(theory, *fields):
     model = network(**dict(zip(FIELDS, fields, strict=True)), n_neurons=N_NEURONS)
     # `predict` would consult the map that is being made.
-    fields, _ = predict_stationary(model.circuit, theory, None, 0.0)
+    fields, _ = predict_stationary(model.circuit, Request(theory))
     return Prediction(model=model, theory=theory, warnings=(), **fields)
 
 

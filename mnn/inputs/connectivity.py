@@ -57,6 +57,14 @@ class Connectivity:
             self.weights.append(weights)
 
     @cached_property
+    def single_weights(self) -> list[Any]:
+        """The dense weights in single precision, without those whose fourth powers would be subnormal, and slow."""
+        copies = [weights.astype(np.float32) for weights in self.weights]
+        for copy in copies:
+            copy *= abs(copy) > 1e-9
+        return copies
+
+    @cached_property
     def total(self) -> Any:
         """The sum over the pathways, which is all that a constant rate meets."""
         return reduce(add, self.weights)
@@ -66,7 +74,9 @@ class Connectivity:
         return self.between_neurons(self.total)
 
     def between_neurons(self, weights: Any) -> Any:
-        return weights[:, : self._n] if len(self._source_rate) else weights
+        if not len(self._source_rate):
+            return weights
+        return weights[:, : self._n] if self.is_sparse else weights[:, : self._n].copy()
 
     def from_sources(self, weights: Any, power: int) -> Floats:
         """The weights of the sources to a power, times their rates."""
@@ -74,10 +84,15 @@ class Connectivity:
             return np.zeros(self._n)
         return times(weights[:, self._n :], self._source_rate, power)
 
-    def typical(self, value_of: Callable[[Synapse], float]) -> float:
-        """The mean of a value over the pathways, each counted by the sum of its squared weights."""
-        values = [value_of(synapse) for synapse in self.synapses]
-        if len(values) == 1:
-            return values[0]
+    @cached_property
+    def shares(self) -> Floats:
+        """Of each pathway, in the sum of the squared weights."""
+        if len(self.weights) == 1:
+            return np.ones(1)
         entries = (one.data if self.is_sparse else one for one in self.weights)
-        return float(np.average(values, weights=[np.vdot(one, one) + 1e-300 for one in entries]))
+        sums = np.array([np.vdot(one, one) + 1e-300 for one in entries])
+        return sums / sums.sum()
+
+    def typical(self, value_of: Callable[[Synapse], float]) -> float:
+        """The mean of a value over the pathways, each counted by its share."""
+        return float(self.shares @ [value_of(synapse) for synapse in self.synapses])

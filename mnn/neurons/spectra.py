@@ -7,13 +7,13 @@ the transform of the interval density, refractory time included (Lindner and Sch
     susceptibility    A = rate sqrt(tau_m) / std  (u'(ub) - u'(lb)) / ((1 + s) (1 - F) u(ub))
 """
 
+import copy
 import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import comb
 
-from ...sim.checks import Floats
+from ...sim.checks import Floats, Indices
 from ...sim.model import LIF
 from .activation import Slopes, local_slopes
 from .passage import Complexes, passage
@@ -22,7 +22,8 @@ LOWEST_CV = 0.1
 """Neurons more regular than this have their spectral peaks widened to it, so that a grid can resolve them."""
 
 _SILENT_RATE = 1e-12
-_EULER = comb(11, np.arange(12)) / 2**11
+_EULER = np.array([math.comb(11, k) for k in range(12)]) / 2**11
+_FEWEST_TERMS = 24
 
 
 class Spectra(NamedTuple):
@@ -52,6 +53,13 @@ class WorkingPoint:
         self.unit_mv = np.maximum(np.sqrt(self.noise * self.tau), 1e-4 * np.maximum(-high, 1e-30))
         self.upper, self.lower = high / self.unit_mv, low / self.unit_mv
         self._missing_cv_squared = np.maximum(LOWEST_CV**2 - self.cv_squared, 0.0)
+
+    def of(self, neurons: Indices) -> "WorkingPoint":
+        """Some of those that fire, by their places in `index`."""
+        chosen = copy.copy(self)
+        for name, values in vars(self).items():
+            setattr(chosen, name, Slopes(*(one[neurons] for one in values)) if name == "slopes" else values[neurons])
+        return chosen
 
     def log_hold(self, frequencies: Floats) -> Complexes:
         """The log transform of the refractory time, with the jitter that widens peaks to LOWEST_CV."""
@@ -84,22 +92,25 @@ class WorkingPoint:
 
     def count_variance(self, window_ms: float) -> Floats:
         """The variance of each neuron's count in a window, however regular it is."""
-        return np.maximum([self._invert_count_variance(i, window_ms) for i in range(len(self.index))], 0.0)
-
-    def _invert_count_variance(self, i: int, window_ms: float) -> float:
-        """Invert rate (1 + F) / ((1 - F) p^2) - 2 rate^2 / p^3 by Euler summation (Abate and Whitt 1995)."""
-        spikes, damping = self.rate[i] * window_ms, 16.0
-        if min(self.cv_squared[i], 1) * spikes > 1e4:  # the window is as good as endless
-            return self.slopes.variance[i] * window_ms
+        spikes, variance = self.rate * window_ms, self.slopes.variance * window_ms
         # Harmonic k of the firing rate fades as exp(-2 pi^2 k^2 CV^2 spikes). Sum past those that are left.
-        harmonics = min(math.sqrt(0.6 / max(self.cv_squared[i] * spikes, 1e-12)), 300.0)
-        n_terms = 24 + (min(int(2.5 * spikes * (harmonics + 1)), 20_000) if harmonics >= 1 else 0)
-        k = np.arange(n_terms)
+        harmonics = np.minimum(np.sqrt(0.6 / np.maximum(self.cv_squared * spikes, 1e-12)), 300.0)
+        further = np.where(harmonics >= 1, np.minimum(2.5 * spikes * (harmonics + 1), 20_000), 0).astype(int)
+        is_short = np.minimum(self.cv_squared, 1) * spikes <= 1e4  # otherwise the window is as good as endless
+        for n_further in set(further[is_short].tolist()):
+            neurons = np.flatnonzero(is_short & (further == n_further))
+            variance[neurons] = self._invert_count_variance(neurons, window_ms, _FEWEST_TERMS + n_further)
+        return np.maximum(variance, 0.0)
+
+    def _invert_count_variance(self, neurons: Indices, window_ms: float, n_terms: int) -> Floats:
+        """Invert rate (1 + F) / ((1 - F) p^2) - 2 rate^2 / p^3 by Euler summation (Abate and Whitt 1995)."""
+        k, damping = np.arange(n_terms)[:, None], 16.0
+        p = np.empty((1 + n_terms, len(neurons)), complex)
         # The first point gives the rate that belongs to the computed F, so that the two poles cancel exactly.
-        p = np.concatenate([[1e-9j * self.rate[i]], (damping / 2 + 1j * np.pi * k) / window_ms])
-        log_ratio = passage(self.lower[i : i + 1], self.upper[i : i + 1], p[:, None] * self.tau[i])[0, :, 0]
-        log_f = log_ratio - p * self.t_ref[i]
+        p[0], p[1:] = 1e-9j * self.rate[neurons], (damping / 2 + 1j * np.pi * k) / window_ms
+        log_ratio = passage(self.lower[neurons], self.upper[neurons], p * self.tau[neurons])[0]
+        log_f = log_ratio - p * self.t_ref[neurons]
         rate, p, log_f = -p[0].imag / log_f[0].imag, p[1:], log_f[1:]
         terms = (-1.0) ** k * (rate * (-2 / np.expm1(log_f) - 1 - 2 * rate / p) / p**2).real
         terms[0] /= 2
-        return math.exp(damping / 2) / window_ms * np.cumsum(terms)[-len(_EULER) :] @ _EULER
+        return math.exp(damping / 2) / window_ms * _EULER @ np.cumsum(terms, axis=0)[-len(_EULER) :]

@@ -7,14 +7,20 @@ import numpy as np
 
 from ...sim.checks import Floats
 
-_kernel = numba.njit(error_model="numpy", cache=True, nogil=True, fastmath={"reassoc", "contract"})
+summing_kernel = numba.njit(error_model="numpy", cache=True, nogil=True, fastmath={"reassoc", "contract"})
 _CACHED_VALUES = 64_000
 
 
+def read_only(entries: Any) -> Any:
+    """A view, so that one compiled kernel serves all matrices."""
+    view = np.ascontiguousarray(entries).view()
+    view.flags.writeable = False
+    return view
+
+
 def _arrays(matrix: Any) -> tuple[Any, Any, Floats]:
-    entries = matrix.data.view()
-    entries.flags.writeable = False  # so that one compiled kernel serves all matrices
-    return matrix.indptr.astype(np.uint32), matrix.indices.astype(np.int32, copy=False).view(np.uint32), entries
+    sources = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
+    return matrix.indptr.astype(np.uint32), read_only(sources), read_only(matrix.data)
 
 
 def upward_cube(weight: Any, bend: Any) -> Any:
@@ -24,9 +30,16 @@ def upward_cube(weight: Any, bend: Any) -> Any:
     return upward * upward * upward * (1 - np.minimum(bent, 0.0)) / (1 + np.maximum(bent, 0.0))
 
 
-def upward_product(matrix: Any, bend: Floats, vector: Floats) -> Floats:
-    """`upward_cube(matrix[i, j], bend[i])`, times the vector."""
-    return _upward_times_vector(*_arrays(matrix), bend, vector)
+def two_products(matrix: Any, first: Floats, second: Floats) -> tuple[Floats, Floats]:
+    return _two_products(*_arrays(matrix), first, second)
+
+
+def jump_sums(matrix: Any, rates: Floats, bend: Floats) -> Floats:
+    return _jump_sums(*_arrays(matrix), rates, bend)
+
+
+def largest_in_rows(matrix: Any, columns: Any) -> Floats:
+    return _largest_in_rows(*_arrays(matrix), columns.astype(np.float64))
 
 
 def product(matrix: Any, power: int, values: Any) -> Any:
@@ -43,38 +56,65 @@ def product(matrix: Any, power: int, values: Any) -> Any:
     return _times_columns(*arrays, power, padded)[:, : values.shape[1]].astype(values.dtype, copy=False)
 
 
-_upward_cube = _kernel(upward_cube)
+bent_cube = summing_kernel(upward_cube)
 
 
-@_kernel
-def _upward_times_vector(ends: Any, sources: Any, entries: Floats, bend: Floats, vector: Floats) -> Floats:
-    out = np.empty(len(ends) - 1)
-    for i in range(len(out)):
-        total = 0.0
+@summing_kernel
+def _two_products(ends: Any, sources: Any, entries: Floats, first: Floats, second: Floats) -> Any:
+    plain, squared = np.empty(len(ends) - 1), np.empty(len(ends) - 1)
+    for i in range(len(plain)):
+        by_plain = by_squared = 0.0
         for k in range(ends[i], ends[i + 1]):
-            total += _upward_cube(entries[k], bend[i]) * vector[sources[k]]
-        out[i] = total
+            by_plain += entries[k] * first[sources[k]]
+            by_squared += entries[k] * entries[k] * second[sources[k]]
+        plain[i], squared[i] = by_plain, by_squared
+    return plain, squared
+
+
+@summing_kernel
+def _jump_sums(ends: Any, sources: Any, entries: Floats, rates: Floats, bend: Floats) -> Floats:
+    out = np.empty((4, len(ends) - 1))
+    for i in range(len(ends) - 1):
+        square = cube = upward = bent = 0.0
+        for k in range(ends[i], ends[i + 1]):
+            weight, rate = entries[k], rates[sources[k]]
+            square += weight * weight * rate
+            cube += weight * weight * weight * rate
+            upward += weight * weight * max(weight, 0.0) * rate
+            bent += bent_cube(weight, bend[i]) * rate
+        out[0, i], out[1, i], out[2, i], out[3, i] = square, cube, upward, bent
     return out
 
 
-@_kernel
-def _raised(entry: float, power: int) -> float:
+@summing_kernel
+def _largest_in_rows(ends: Any, sources: Any, entries: Floats, marks: Floats) -> Floats:
+    out = np.empty(len(ends) - 1)
+    for i in range(len(out)):
+        largest = 0.0
+        for k in range(ends[i], ends[i + 1]):
+            largest = max(largest, abs(entries[k]) * marks[sources[k]])
+        out[i] = largest
+    return out
+
+
+@summing_kernel
+def raised(entry: float, power: int) -> float:
     square = entry * entry
     return entry if power == 1 else square if power == 2 else square * (entry if power == 3 else square)
 
 
-@_kernel
+@summing_kernel
 def _times_vector(ends: Any, sources: Any, entries: Floats, power: int, vector: Floats) -> Floats:
     out = np.empty(len(ends) - 1)
     for i in range(len(out)):
         total = 0.0
         for k in range(ends[i], ends[i + 1]):
-            total += _raised(entries[k], power) * vector[sources[k]]
+            total += raised(entries[k], power) * vector[sources[k]]
         out[i] = total
     return out
 
 
-@_kernel
+@summing_kernel
 def _times_columns(ends: Any, sources: Any, entries: Floats, power: int, columns: Any) -> Any:
     """The entries are taken in bands of sources whose values fit the cache."""
     out, reached = np.zeros_like(columns), ends[:-1].astype(np.int64)
@@ -83,8 +123,8 @@ def _times_columns(ends: Any, sources: Any, entries: Floats, power: int, columns
         for i in range(len(out)):
             k, end = reached[i], np.int64(ends[i + 1])
             while k + 4 <= end and sources[k] < edge:  # four at once, so that the sums are stored less often
-                a, b = np.float32(_raised(entries[k], power)), np.float32(_raised(entries[k + 1], power))
-                c, d = np.float32(_raised(entries[k + 2], power)), np.float32(_raised(entries[k + 3], power))
+                a, b = np.float32(raised(entries[k], power)), np.float32(raised(entries[k + 1], power))
+                c, d = np.float32(raised(entries[k + 2], power)), np.float32(raised(entries[k + 3], power))
                 p, q, r, s = sources[k], sources[k + 1], sources[k + 2], sources[k + 3]
                 for m in range(columns.shape[1]):
                     out[i, m] += a * columns[p, m] + b * columns[q, m] + c * columns[r, m] + d * columns[s, m]
@@ -93,5 +133,5 @@ def _times_columns(ends: Any, sources: Any, entries: Floats, power: int, columns
     for i in range(len(out)):
         for k in range(reached[i], np.int64(ends[i + 1])):
             for m in range(columns.shape[1]):
-                out[i, m] += np.float32(_raised(entries[k], power)) * columns[sources[k], m]
+                out[i, m] += np.float32(raised(entries[k], power)) * columns[sources[k], m]
     return out

@@ -10,8 +10,8 @@ from ...sim.model import Model
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Prediction:
-    """With a protocol, each statistic has two leading axes, (condition, read). What does not apply is None."""
+class PartialPrediction:
+    """What `predict` gives with `only`: the rates, and perhaps the readout. What does not apply is None."""
 
     model: Model
     theory: str
@@ -24,8 +24,6 @@ class Prediction:
     warnings: tuple[str, ...]
     """All that there is to say: the doubts, and notes that are no reason for doubt."""
     rate_hz: Floats
-    count_covariance: Floats
-    """Between the model's `covariance_neurons`."""
     readout_mean: Floats | None = None
     readout_covariance: Floats | None = None
     choice_probability: Floats | None = None
@@ -33,6 +31,46 @@ class Prediction:
     angle_sd_rad: Floats | None = None
     angle_interval_rad: Floats | None = None
     """Where 90% of trials should fall."""
+    doubts: tuple[str, ...] = ("Nothing has estimated this prediction's error: predict it again to find out.",)
+    """The reasons not to rely on it."""
+    stable_states_hz: Floats | None = None
+    """`[state, neuron]`, if a stationary network has several. The first is `rate_hz`, if that is stable."""
+    numerical_error: dict[str, float] | None = None
+    """The fast method's estimate of its distance from the exact one, which says nothing of the theory's own error.
+
+    `rates` is the RMS error over the mean rate, `variances` the median relative error, and `correlations` the share
+    of the correlations' sum of squares that is missed.
+    """
+
+    @property
+    def status(self) -> str:
+        """`ok`, `unstable` or `unconverged`."""
+        return "unconverged" if not self.converged else "ok" if self.stable else "unstable"
+
+    @property
+    def trusted(self) -> bool:
+        """Whether `validate` is expected to pass it at the default tolerances."""
+        return self.status == "ok" and not self.doubts
+
+    @property
+    def choice(self) -> Any:
+        """The readout row that is most likely to win."""
+        if self.choice_probability is None or np.isnan(self.choice_probability).any():
+            return None
+        return np.argmax(self.choice_probability, axis=-1).tolist()
+
+    @property
+    def confidence(self) -> Any:
+        """The probability that `choice` wins in one window. It is NaN if the network has several stable states."""
+        return None if self.choice_probability is None else np.max(self.choice_probability, axis=-1).tolist()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Prediction(PartialPrediction):
+    """With a protocol, each statistic has two leading axes, (condition, read). What does not apply is None."""
+
+    count_covariance: Floats
+    """Between the model's `covariance_neurons`."""
     course_ms: Floats | None = None
     course_rate_hz: Floats | None = None
     """`[condition, time, neuron]` at the times `course_ms`."""
@@ -40,10 +78,6 @@ class Prediction:
     """Where the model has a subset. Read it as `count_variance`."""
     population_variance: Floats | None = None
     """Of each population's summed count, `[..., population]`. None in a result with a subset from before format 3."""
-    doubts: tuple[str, ...] = ("Nothing has estimated this prediction's error: predict it again to find out.",)
-    """The reasons not to rely on it."""
-    stable_states_hz: Floats | None = None
-    """`[state, neuron]`, if a stationary network has several. The first is `rate_hz`, if that is stable."""
     n_paths: int = 0
     """Of each condition, if the statistics are those of sampled paths."""
 
@@ -77,25 +111,3 @@ class Prediction:
                 "population_fano_factor": summed,
             }
         return found
-
-    @property
-    def status(self) -> str:
-        """`ok`, `unstable` or `unconverged`."""
-        return "unconverged" if not self.converged else "ok" if self.stable else "unstable"
-
-    @property
-    def trusted(self) -> bool:
-        """Whether `validate` is expected to pass it at the default tolerances."""
-        return self.status == "ok" and not self.doubts
-
-    @property
-    def choice(self) -> Any:
-        """The readout row that is most likely to win."""
-        if self.choice_probability is None or np.isnan(self.choice_probability).any():
-            return None
-        return np.argmax(self.choice_probability, axis=-1).tolist()
-
-    @property
-    def confidence(self) -> Any:
-        """The probability that `choice` wins in one window. It is NaN if the network has several stable states."""
-        return None if self.choice_probability is None else np.max(self.choice_probability, axis=-1).tolist()

@@ -13,7 +13,7 @@ from scipy.special import ndtr
 
 from ...sim.model.plausibility import notes_on_units
 from ..inputs.connectivity import Connectivity
-from ..numerics import matrices
+from ..numerics import krylov, matrices
 from .assumptions import Violation, violated_assumptions
 from .operating import OperatingPoints
 from .prediction import Prediction
@@ -175,5 +175,5 @@ def _strongest_excitation(points: OperatingPoints) -> float:
     gain, weights = points.slopes.gain[points.slopes.gain.sum(axis=1).argmax()], points.connectivity.recurrent
     if isinstance(weights, np.ndarray) and np.max(gain * abs(weights).sum(axis=1)) < _STRONG_EXCITATION:
         return 0.0
-    values, _ = matrices.growing_modes(matrices.scaled_rows(gain, weights), _STRONG_EXCITATION)
+    values, _ = krylov.growing_modes(matrices.scaled_rows(gain, weights), _STRONG_EXCITATION)
     return float(values.real.max(initial=0.0))

@@ -63,6 +63,5 @@ def solve_classic(circuit: Circuit, start_rate: Floats) -> Solution:
     stable = converged and stability.is_contracting(coupling) and stability.relaxes(feedback.jacobian(point.slopes))
     covariance = ((between + between.T) / 2 + np.diag(point.slopes.variance)) * circuit.window_ms
     residual = max(point.residual, change) if np.isfinite(change) else point.residual
-    return Solution(
-        connectivity, feedback, point, SecondMoments(covariance), converged, residual, stable, uncorrected=plain
-    )
+    moments = SecondMoments.of_all(circuit, covariance)
+    return Solution(connectivity, feedback, point, moments, converged, residual, stable, uncorrected=plain)

@@ -1,19 +1,20 @@
-"""Large sparse weight matrices, each split into a few collective modes and a random bulk: W = W Q Q' + B.
+"""Weight matrices, each split into a few collective modes and a random bulk: W = W Q Q' + B.
 
 The columns of Q are orthonormal patterns of activity to which many neurons respond together, such as excitation
 less inhibition. They are followed exactly. Through B, each neuron's inputs are taken as independent. All pathways
 share Q, which holds the modes of each.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
 
 from ...sim.checks import Floats
-from ..numerics.sparse_products import product
+from ...sim.model import Circuit
+from ..inputs.connectivity import Connectivity
+from ..numerics.powers import Powers, made_square
 
 MOST_MODES = 32
 _MOST_PATTERNS = 48
@@ -31,54 +32,58 @@ class Term(NamedTuple):
 
 
 class Coupling:
-    """The matrices are made square, with an empty row for each source.
+    """The matrices are square, with an empty row for each source.
 
     `gain` weighs the neurons in the search for modes, and `sending` is 0 for the units that are silent. The rows of
     `shared` are the patterns of any shared input noise.
     """
 
-    def __init__(self, weights: Sequence[Any], gain: Floats, sending: Floats, shared: Floats) -> None:
-        self.weights = [_square(one) for one in weights]
-        self.transposed = [one.T.tocsr() for one in self.weights]
-        self.own = np.array([one.diagonal() for one in self.weights])
-        pathways = range(len(weights))
-        self.overlaps = _common(self.weights, self.weights, combinations(pathways, 2))
+    def __init__(self, weights: Sequence[Powers], gain: Floats, sending: Floats, shared: Floats) -> None:
+        self.weights, self.shared, self.gain = weights, shared, gain
+        self.own = np.array([one.diagonal() for one in weights])
+        pathways, transposed = range(len(weights)), [one.transposed for one in weights]
+        self.overlaps = _common(weights, weights, combinations(pathways, 2))
         """For two pathways that connect some of the same pairs, the products of their weights."""
         self.reciprocal: dict[tuple[int, Term], Any] = {}
         """The same for a pathway and a term that runs the other way."""
-        for (back, out), once in _common(self.weights, self.transposed, np.ndindex(2 * (len(weights),))).items():
+        for (back, out), once in _common(weights, transposed, np.ndindex(2 * (len(weights),))).items():
             self.reciprocal[back, Term(out, 1)] = once
-            self.reciprocal[back, Term(out, 2)] = once.multiply(self.transposed[out]).tocsr()
-        self._gain, self._sending = gain[:, None], np.sign(sending)[:, None]
-        modes = self._modes(0)
-        for pathway in pathways[1:]:
-            modes = np.hstack([modes, _outside(modes, self._modes(pathway), MOST_MODES)])
+            self.reciprocal[back, Term(out, 2)] = once.entrywise(transposed[out]) or once
+        self._sending = np.sign(sending)[:, None]
+        (modes, *others), self.norms = zip(*map(self._modes, weights), strict=True)
+        """The largest singular value of each diag(gain) W, or up to a fifth less."""
+        for other in others:
+            modes = np.hstack([modes, _outside(modes, other, MOST_MODES)])
         self.complete = modes.shape[1] < MOST_MODES
-        self.patterns = self._with_responses(modes, (gain * shared).T)
-        self.inputs = {
-            Term(pathway, power): product(self.weights[pathway], power, self.patterns)
-            for pathway in pathways
-            for power in (1, 2)
-        }
+        self.patterns = self.readers = self._with_responses(modes, (gain * shared).T)
+        """Q, once as the activity of each unit, and once as the weights that sum over the units."""
+        self.inputs = {Term(k, power): weights[k].times(power, self.patterns) for k in pathways for power in (1, 2)}
         """What each pattern gives each neuron, through the weights and through their squares."""
 
-    def _modes(self, pathway: int) -> Floats:
+    @classmethod
+    def of(cls, circuit: Circuit, connectivity: Connectivity, gain: Floats) -> "Coupling":
+        """`gain` is 0 for the silent neurons."""
+        padded = np.pad(gain, (0, len(circuit.source_rate)))
+        weights = made_square(connectivity.weights if connectivity.is_sparse else connectivity.single_weights)
+        return cls(weights, padded, circuit.with_sources(gain), shared_noise_of(circuit))
+
+    def _modes(self, weights: Powers) -> tuple[Floats, float]:
         """The right singular vectors of diag(gain) W that stand out of the bulk, by subspace iteration."""
-        weights, transposed, gain, sending = self.weights[pathway], self.transposed[pathway], self._gain, self._sending
+        transposed, gain, sending = weights.transposed, self.gain[:, None], self._sending
         # A random matrix has singular values up to the length of its longer rows plus that of its longer columns.
-        lines = gain**2 * product(weights, 2, sending), sending * product(transposed, 2, gain**2)
+        lines = gain**2 * weights.times(2, sending), sending * transposed.times(2, gain**2)
         edge = sum(np.sqrt(np.sum(squares**2) / max(squares.sum(), 1e-100)) for squares in lines)
         for width in (4, MOST_MODES):
             vectors = sending * np.random.default_rng(0).standard_normal((len(sending), width))
             for _ in range(4):
-                heard = linalg.qr(gain * product(weights, 1, vectors), mode="economic")[0]
-                vectors, sizes, _ = linalg.svd(sending * product(transposed, 1, gain * heard), full_matrices=False)
+                heard = np.linalg.qr(gain * weights.times(1, vectors))[0]
+                vectors, sizes, _ = np.linalg.svd(sending * transposed.times(1, gain * heard), full_matrices=False)
             if not (outside := sizes > 1.15 * edge).all():
                 break
-        return vectors[:, outside]
+        return vectors[:, outside], sizes[0]
 
     def _responses(self, patterns: Floats) -> list[Floats]:
-        return [self._gain * product(weights, 1, patterns) for weights in self.weights]
+        return [self.gain[:, None] * weights.times(1, patterns) for weights in self.weights]
 
     def _with_responses(self, patterns: Floats, driven: Floats) -> Floats:
         newest = np.hstack([driven, *self._responses(patterns)])
@@ -90,57 +95,58 @@ class Coupling:
 
     def projected(self, values: Any, columns: Any) -> Any:
         """Q' diag(values) columns."""
-        return (self.patterns.T * values) @ columns
+        return (self.readers.T * values[..., None, :]) @ columns
 
     def bulk(self, spectra: Floats, first: Term, second: Term, coherence: float | Floats = 1.0) -> Floats:
         """The sum over other units j of `B1[i, j] B2[i, j] spectra[:, j]`, for the bulks of two terms.
 
         Where delays are spread, the modes carry only the share `coherence` of their part, and leave the rest.
         """
-        mixing, few = _compressed(spectra)
-        if first.pathway == second.pathway:
-            summed = product(self.weights[first.pathway], first.power + second.power, few.T).T
-        else:
-            summed = product(self.overlaps[first.pathway, second.pathway], 1, few.T).T
-        summed = summed - self.own[first.pathway] ** first.power * self.own[second.pathway] ** second.power * few
-        collective = [
-            np.einsum("ik,ik->i", self.inputs[first] @ self.projected(values, self.patterns), self.inputs[second])
-            for values in few
-        ]
-        return mixing @ summed - (coherence * mixing) @ np.array(collective)
+        is_one = first.pathway == second.pathway
+        matrix = self.weights[first.pathway] if is_one else self.overlaps[first.pathway, second.pathway]
+        mixed, few = _compressed(spectra, matrix.is_costly or self.patterns.shape[1] > 4)
+        summed = matrix.times(first.power + second.power if is_one else 1, few.T).T
+        if (own := self.own[first.pathway] ** first.power * self.own[second.pathway] ** second.power).any():
+            summed = summed - own * few
+        if not self.patterns.size:
+            return mixed(summed)
+        collective = np.vecdot(self.inputs[first] @ self.projected(few, self.patterns), self.inputs[second])
+        return mixed(summed) - coherence * mixed(collective)
 
     def returned(self, back: int, out: Term, factors: Any) -> Any:
         """The sum over other neurons j of `W_back[i, j] factors[:, j] W_out[j, i]`, the last to its power."""
-        mixing, few = _compressed(np.concatenate([factors.real, factors.imag]))
-        own = self.own[back] * self.own[out.pathway] ** out.power
-        summed = product(self.reciprocal[back, out], 1, few.T).T - own * few
-        real, imaginary = np.split(mixing @ summed, 2)
-        return real + 1j * imaginary
+        matrix = self.reciprocal[back, out]
+        mixed, few = _compressed(np.concatenate([factors.real, factors.imag]), matrix.is_costly)
+        summed = matrix.times(1, few.T).T
+        if (own := self.own[back] * self.own[out.pathway] ** out.power).any():
+            summed = summed - own * few
+        summed = mixed(summed)
+        return summed[: len(factors)] + 1j * summed[len(factors) :]
 
 
-def _square(weights: Any) -> Any:
-    n_neurons, n_units = weights.shape
-    ends = np.pad(weights.indptr, (0, n_units - n_neurons), mode="edge")
-    return sparse.csr_array((weights.data, weights.indices, ends), shape=(n_units, n_units))
+def shared_noise_of(circuit: Circuit) -> Floats:
+    """`[factor, unit]`, in the units of the input's std."""
+    return np.pad(circuit.correlation.loadings * circuit.std, ((0, 0), (0, len(circuit.source_rate))))
 
 
-def _common(first: Sequence[Any], second: Sequence[Any], pairs: Any) -> dict[tuple[int, int], Any]:
+def _common(first: Sequence[Powers], second: Sequence[Powers], pairs: Any) -> dict[tuple[int, int], Powers]:
     """The entrywise products that are not empty."""
-    products = (((k, m), first[k].multiply(second[m]).tocsr()) for k, m in pairs)
-    return {pair: matrix for pair, matrix in products if matrix.nnz}
+    return {(k, m): both for k, m in pairs if (both := first[k].entrywise(second[m]))}
 
 
 def _outside(patterns: Floats, vectors: Floats, most: int) -> Floats:
     """Orthonormal vectors that, with `patterns`, span `vectors`. There are at most `most` in all."""
     if not vectors.size:
         return vectors
-    vectors = vectors / np.maximum(linalg.norm(vectors, axis=0), 1e-100)
-    basis, sizes, _ = linalg.svd(vectors - patterns @ (patterns.T @ vectors), full_matrices=False)
+    vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=0), 1e-100)
+    basis, sizes, _ = np.linalg.svd(vectors - patterns @ (patterns.T @ vectors), full_matrices=False)
     return basis[:, sizes > _NEW_SHARE][:, : most - patterns.shape[1]]
 
 
-def _compressed(rows: Floats) -> tuple[Floats, Floats]:
-    """Two thin factors of `rows[frequency, neuron]`. Spectra have few shapes, so few products serve them all."""
-    squares, vectors = linalg.eigh(rows @ rows.T)
+def _compressed(rows: Floats, pays: bool) -> tuple[Callable[[Floats], Floats], Floats]:
+    """A few rows, and what mixes them into `rows[frequency, neuron]`. Spectra have few shapes."""
+    if not pays:
+        return np.asarray, rows
+    squares, vectors = np.linalg.eigh(rows @ rows.T)
     mixing = vectors[:, squares >= 1e-8 * squares[-1]] if squares[-1] > 0 else vectors[:, :1]
-    return mixing, mixing.T @ rows
+    return mixing.dot, mixing.T @ rows

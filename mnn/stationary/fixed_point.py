@@ -1,17 +1,19 @@
 """Self-consistent rates: each neuron fires as its input says, and its input follows from the others' firing."""
 
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from ...sim.checks import Floats
 from ...sim.model import LIF, Circuit
 from ..inputs.connectivity import Connectivity
 from ..inputs.drive import external_mean, external_noise
 from ..neurons.activation import Slopes, local_slopes
-from ..numerics.matrices import operator, solve_shifted, squared, times
+from ..numerics.krylov import Operator
+from ..numerics.matrices import solve_shifted, times_and_squared
 
 _TOLERANCE = 1e-10
 _MOST_STEPS = 200
@@ -21,7 +23,7 @@ _RUNAWAY_RATE = 1e3
 
 @dataclass(frozen=True, kw_only=True)
 class Feedback:
-    """Input mean `mean + weights @ rate`, and input variance `noise + noise_weights @ source`.
+    """Input mean `mean + weights @ rate`, and input variance `noise` plus the squared weights times a source.
 
     The source is the rate, or the count variance if `by_variance`. The state is the rates, followed in
     that case by the variances. The matrices are dense or sparse.
@@ -31,7 +33,10 @@ class Feedback:
     mean: Floats
     weights: Any
     noise: Floats
-    noise_weights: Any
+    parts: tuple[tuple[Any, Floats], ...]
+    """Matrices whose sum is `weights`, each with the share of its squares that each neuron takes as noise."""
+    is_direct: bool
+    """Whether the Jacobian is made, and not only its products."""
     by_variance: bool = False
     tolerance: float = _TOLERANCE
 
@@ -43,39 +48,58 @@ class Feedback:
             mean=external_mean(circuit, connectivity),
             weights=connectivity.recurrent,
             noise=external_noise(circuit, connectivity),
-            noise_weights=squared(connectivity.recurrent),
+            parts=((connectivity.recurrent, circuit.each(1.0)),),
+            is_direct=not connectivity.is_sparse,
             by_variance=by_variance,
         )
+
+    @cached_property
+    def _noise_weights(self) -> Floats:
+        return np.asarray(sum(share[:, None] * matrix**2 for matrix, share in self.parts))
+
+    def received(self, state: Floats) -> tuple[Floats, Floats]:
+        """What a state adds to the input's mean and to its variance."""
+        rate, source = state[: len(self.mean)], state[-len(self.mean) :]
+        if self.is_direct:
+            return self.weights @ rate, self._noise_weights @ source
+        mean: Any = 0.0
+        noise: Any = 0.0
+        for matrix, share in self.parts:
+            plain, squared = times_and_squared(matrix, rate, source)
+            mean, noise = mean + plain, noise + share * squared
+        return mean, noise
 
     def state_at(self, rate: Floats) -> Floats:
         return np.concatenate([rate, np.zeros_like(rate)]) if self.by_variance else rate
 
     def evaluate(self, state: Floats) -> "FixedPoint":
-        n = len(self.mean)
-        mean = self.mean + times(self.weights, state[:n])
-        noise = np.maximum(self.noise + self.noise_weights @ state[-n:], 0.0)
+        mean, noise = self.received(state)
+        mean, noise = self.mean + mean, np.maximum(self.noise + noise, 0.0)
         slopes = local_slopes(mean, np.sqrt(noise), self.neuron)
         image = np.concatenate([slopes.rate, slopes.variance]) if self.by_variance else slopes.rate
         return FixedPoint(state, image - state, mean, noise, slopes, self.tolerance)
 
     def _change(self, slopes: Slopes, by: Floats) -> Floats:
         """The Jacobian times `by`."""
-        n = len(self.mean)
-        mean, noise = times(self.weights, by[:n]), self.noise_weights @ by[-n:]
+        mean, noise = self.received(by)
         rate = slopes.gain * mean + slopes.rate_by_noise * noise
         if not self.by_variance:
             return rate
         return np.concatenate([rate, slopes.variance_by_mean * mean + slopes.variance_by_noise * noise])
 
     def jacobian(self, slopes: Slopes) -> Any:
-        if sparse.issparse(self.weights):
-            return operator(len(self.mean) * (1 + self.by_variance), lambda by: self._change(slopes, by))
-        by_mean, by_noise = slopes.gain[:, None] * self.weights, slopes.rate_by_noise[:, None] * self.noise_weights
+        if self.is_direct:
+            return self._dense_jacobian(slopes)
+        dense = partial(self._dense_jacobian, slopes) if isinstance(self.weights, np.ndarray) else None
+        return Operator(len(self.mean) * (1 + self.by_variance), partial(self._change, slopes), dense)
+
+    def _dense_jacobian(self, slopes: Slopes) -> Floats:
+        by_mean, by_noise = slopes.gain[:, None] * self.weights, slopes.rate_by_noise[:, None] * self._noise_weights
         if not self.by_variance:
             return by_mean + by_noise
         lower = [
             slopes.variance_by_mean[:, None] * self.weights,
-            slopes.variance_by_noise[:, None] * self.noise_weights,
+            slopes.variance_by_noise[:, None] * self._noise_weights,
         ]
         return np.block([[by_mean, by_noise], lower])
 

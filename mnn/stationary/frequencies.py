@@ -1,15 +1,16 @@
 """Where to sample a network's spectra, and how to integrate over those samples."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 
 from ...sim.checks import Floats
 from ...sim.model import Circuit
 from ..inputs.drive import events_of
 from ..inputs.synapses import Synapse
 from ..neurons.spectra import LOWEST_CV, WorkingPoint
+from ..numerics.splines import Spline
 
 MOST_NODES = 400
 _HARMONICS = np.arange(1, 5)[:, None]
@@ -50,11 +51,19 @@ class Grid:
             self.resolved = False
         self.nodes = nodes
         self.nodes[0] = 0.02 * nodes[1]
-        self._basis = CubicSpline(
-            np.concatenate([[0.0], self._warp(nodes[1:])]),
-            np.eye(len(nodes)),
-            bc_type=((1, np.zeros(len(nodes))), "not-a-knot"),
-        )
+
+    @cached_property
+    def _spline(self) -> Spline:
+        return Spline(np.concatenate([[0.0], self._warp(self.nodes[1:])]), starts_flat=True)
+
+    def at(self, omega: Floats) -> Floats:
+        """`at(omega) @ f(nodes)` is f at each omega."""
+        return self._spline.at(self._warp(np.minimum(omega, self.nodes[-1])))
+
+    def serves_for(self, other: "Grid") -> bool:
+        """Whether its steps are nowhere much longer than the other's."""
+        places = np.interp(other.nodes[other.nodes <= self.nodes[-1]], self.nodes, np.arange(len(self.nodes)))
+        return self.resolved == other.resolved and bool(np.diff(places).min() > 0.75)
 
     def _march(self, top: float, fineness: float) -> Floats:
         nodes = [0.0]
@@ -74,10 +83,11 @@ class Grid:
         half = np.diff(edges)[:, None] / 2
         return (edges[:-1, None] + half * (1 + _GAUSS_NODES)).ravel(), (half * _GAUSS_WEIGHTS).ravel()
 
+    @cached_property
     def weights(self) -> Floats:
         """`weights @ f(nodes)` is the integral of f dw / pi from 0 to the last node."""
         omega, weights = self._panels(np.empty(0))
-        return weights @ self._basis(self._warp(omega)) / np.pi
+        return self._spline.summed(self._warp(omega), weights) / np.pi
 
     def window_weights(self, window_ms: float) -> Floats:
         """`weights @ C(nodes)` is the covariance of counts in a window, for a cross-spectrum C.
@@ -88,6 +98,6 @@ class Grid:
         fade = min(600 / window_ms, self.nodes[-1] / 2)
         omega, weights = self._panels(np.arange(0, 2 * fade, 2 / window_ms))
         window = 2 * (1 - np.cos(omega * window_ms) * np.exp(-((omega / fade) ** 6))) / omega**2
-        result = (weights * window) @ self._basis(self._warp(omega)) / np.pi
+        result = self._spline.summed(self._warp(omega), weights * window) / np.pi
         result[-1] += 2 / (np.pi * self.nodes[-1])
         return result

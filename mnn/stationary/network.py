@@ -8,9 +8,8 @@ h is the receptor's filter, and E the spectrum of the Poisson drive that a recep
 stands in for that drive and for the synapses' input. A source is a unit with A = 0 and a flat spectrum.
 """
 
-from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,8 +18,8 @@ from ...sim.model import Circuit
 from ..inputs import drive
 from ..inputs.connectivity import Connectivity
 from ..neurons.passage import Complexes
-from ..neurons.sensitivity import Sensitivity
-from ..neurons.spectra import Spectra, WorkingPoint
+from ..neurons.spectra import WorkingPoint
+from ..neurons.tables import SingleNeurons
 from .frequencies import Grid
 
 
@@ -35,38 +34,73 @@ class Cavity(NamedTuple):
     """The real part of the transform of the input that comes back after each of its own spikes."""
 
 
-class Network(ABC):
-    """The neurons that fire, with their spectra on a grid.
+class Correction(NamedTuple):
+    """For input that is not white noise. Each has one value for every neuron of the circuit."""
 
-    Two refinements are off unless set before the first use: `jump_share[pathway]`, how far each neuron feels a spike as
-    a jump, whose square acts as noise; and `extra_variance`, count variance per ms that the working point lacks.
-    """
+    noise_scale: Floats
+    """The white noise that stands in for the input, over that which gives a free membrane the same variance."""
+    mean_shift: Floats
+    jump_share: Floats
+    """`[pathway, neuron]`: how far each neuron feels a spike as a jump, whose square acts as noise."""
+    extra_variance: Floats
+    """Count variance per ms that the working point lacks."""
+    limited: Floats
+    """1 where a correction was too large to be of first order, and was cut back."""
+
+    def towards(self, other: "Correction", share: float) -> "Correction":
+        return Correction(*(share * new + (1 - share) * old for old, new in zip(self, other, strict=True)))
+
+
+class Network:
+    """The neurons that fire, with their spectra on a grid."""
 
     def __init__(
-        self, circuit: Circuit, connectivity: Connectivity, point: WorkingPoint, grid: Grid, spectra: Spectra
+        self,
+        circuit: Circuit,
+        connectivity: Connectivity,
+        point: WorkingPoint,
+        grid: Grid,
+        neurons: SingleNeurons,
+        correction: Correction | None,
     ) -> None:
         self.circuit, self.connectivity, self.synapses = circuit, connectivity, connectivity.synapses
-        self.point, self.grid, self.spectra = point, grid, spectra
+        self.point, self.grid, self.neurons, self.spectra = point, grid, neurons, neurons.spectra
         self.events = [events.of(point.index) for events in drive.events_of(circuit)]
         self.drive_spectrum = drive.coloured_spectrum(self.events, grid.nodes)
         self.drive_membrane_noise = drive.membrane_noise(self.events, point.tau)
         self.white_noise = drive.white_noise(circuit.std[point.index], self.events)
         self.jump_share = np.zeros((len(self.synapses), len(point.rate)))
         self.extra_variance = np.zeros_like(point.rate)
+        if correction is not None:
+            self.jump_share = correction.jump_share[:, point.index]
+            self.extra_variance = correction.extra_variance[point.index]
 
-    @abstractmethod
-    def received(self, pathway: int, power: int) -> Floats:
-        """The weights to a power, times the rates."""
+    @cached_property
+    def has_shared_noise(self) -> bool:
+        return self.circuit.correlation.largest > 0 and bool(self.circuit.std[self.point.index].any())
 
-    @abstractmethod
-    def received_upward(self, pathway: int, bend: Floats) -> Floats:
-        """The same for the `upward_cube` of the weights."""
+    def of_all(self, values: Any) -> Any:
+        """From values of the neurons that fire, along a last axis, those of all units, with zeros for the rest."""
+        if len(self.point.index) == self.circuit.n_units:
+            return values
+        full = np.zeros((*values.shape[:-1], self.circuit.n_units), values.dtype)
+        full[..., self.point.index] = values
+        return full
 
-    @abstractmethod
-    def sensitivity(self) -> Sensitivity: ...
+    def of_firing(self, values: Any) -> Any:
+        return values if len(self.point.index) == values.shape[-1] else values[..., self.point.index]
 
-    @abstractmethod
-    def cavity(self) -> Cavity: ...
+    def with_sources(self, values: Floats) -> Floats:
+        """`of_all` for rates or spectra, which for a source are its rate."""
+        return self.circuit.with_sources(self.of_all(values)[..., : self.circuit.n_neurons])
+
+    @cached_property
+    def window_weights(self) -> Floats:
+        return self.grid.window_weights(self.circuit.window_ms)
+
+    def unexplained_variance(self) -> Floats:
+        """Each neuron's exact renewal variance, less the grid's integral of its spectrum."""
+        return self.neurons.count_variance(self.circuit.window_ms) - self.window_weights @ self.spectra.power
 
     def filtered_from_outside(self) -> Floats:
         """The `membrane_noise` of the drives and the sources that a receptor filters."""
@@ -83,15 +117,34 @@ class Network(ABC):
         omega, found = self.grid.nodes[:, None], []
         for synapse, share in zip(self.synapses, self.jump_share, strict=True):
             # Expanding in a jump's size fails for what is much faster than the membrane, so that term is faded there.
-            fade = synapse.filter.squared_transform(omega) / np.hypot(1, omega * self.point.tau / 10)
-            squared = self.spectra.noise_susceptibility * share * fade
+            faded = share / np.sqrt(1 + (omega * self.point.tau / 10) ** 2)
+            squared = self.spectra.noise_susceptibility * faded * synapse.filter.squared_transform(omega)
             found.append((self.spectra.susceptibility * synapse.filter.transform(omega), squared))
         return found
 
     @cached_property
+    def delayed_factors(self) -> list[tuple[Complexes, ...]]:
+        """The same, times the mean of exp(-i w delay)."""
+        return [
+            tuple(one * synapse.delay(self.grid.nodes)[:, None] for one in factors)
+            if synapse.long_delay_ms
+            else factors
+            for synapse, factors in zip(self.synapses, self.factors, strict=True)
+        ]
+
+    def has_term(self, pathway: int, power: int) -> bool:
+        """Whether K has the pathway's weights to that power."""
+        return power == 1 or bool(self.jump_share[pathway].any())
+
+    @cached_property
+    def passed(self) -> Floats:
+        """|A|^2"""
+        return self.spectra.susceptibility.real**2 + self.spectra.susceptibility.imag**2
+
+    @cached_property
     def own_power(self) -> Floats:
         """The diagonal of C0, `[frequency, neuron]`. It cannot be less than what the external noise alone passes on."""
-        point, power, passed = self.point, self.spectra.power, np.abs(self.spectra.susceptibility) ** 2
+        point, power, passed = self.point, self.spectra.power, self.passed
         memory_ms = 0.7 * np.minimum(1 / (2 * np.pi * point.rate), point.tau / 2)
         extra = self.extra_variance / (1 + (self.grid.nodes[:, None] * memory_ms) ** 2) ** 2
         own = power - passed * (point.noise - self.white_noise) + extra

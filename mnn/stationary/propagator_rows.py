@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from ...sim.checks import Floats
-from ..numerics.sparse_products import product
 from .collective import Coupling, Term
 
 _VECTORS_A_PATHWAY = 48
@@ -31,7 +30,7 @@ class PropagatorRows:
         self._coupling, self._outputs = coupling, outputs.astype(np.float32)
         self._terms, ones = list(coupling.inputs), np.ones(outputs.shape[1])
         self._reach = [
-            np.sqrt(product(coupling.weights[pathway], 2 * power, ones), dtype=np.float32)
+            np.sqrt(coupling.weights[pathway].times(2 * power, ones), dtype=np.float32)
             for pathway, power in self._terms
         ]
         self._collective = [_COLLECTIVE_WEIGHT * inputs.astype(np.float32) for inputs in coupling.inputs.values()]
@@ -55,7 +54,7 @@ class PropagatorRows:
 
     def _times(self, term: int, columns: Any) -> Any:
         pathway, power = self._terms[term]
-        return product(self._coupling.transposed[pathway], power, columns)
+        return self._coupling.weights[pathway].transposed.times(power, columns)
 
     def at(self, diagonals: dict[Term, Any], slack: float) -> Any:
         """The rows for the terms' diagonals, with `slack` times the usual tolerance."""

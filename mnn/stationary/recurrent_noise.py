@@ -5,32 +5,15 @@ spikes, and comes in jumps. The sources' spikes count as recurrent input. Poisso
 coloured if a receptor filters it.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ...sim.checks import Floats
 from ..inputs.connectivity import Connectivity
 from ..inputs.stand_in import Jumps, Listener, ratio
-from .network import Network
+from ..numerics.matrices import jump_sums
+from .network import Cavity, Correction, Network
 
 _LEAST_SHARE = 1e-9
-
-
-class Correction(NamedTuple):
-    """Each has one value for every neuron of the circuit."""
-
-    noise_scale: Floats
-    """The white noise that stands in for the input, over that which gives a free membrane the same variance."""
-    mean_shift: Floats
-    jump_share: Floats
-    """`[pathway, neuron]`"""
-    extra_variance: Floats
-    limited: Floats
-    """1 where a correction was too large to be of first order, and was cut back."""
-
-    def towards(self, other: "Correction", share: float) -> "Correction":
-        return Correction(*(share * new + (1 - share) * old for old, new in zip(self, other, strict=True)))
 
 
 def first_guess(connectivity: Connectivity, n_neurons: int) -> Correction:
@@ -39,19 +22,26 @@ def first_guess(connectivity: Connectivity, n_neurons: int) -> Correction:
     return Correction(nothing + 1, nothing, jumps, nothing, nothing)
 
 
-def improved(network: Network, previous: Correction) -> Correction:
-    point, nodes, weights = network.point, network.grid.nodes, network.grid.weights()
-    listener = Listener(point, network.sensitivity(), nodes, weights)
-    filters, cavity = [synapse.filter for synapse in network.synapses], network.cavity()
-    jumps = [
-        Jumps(
-            network.received(k, 2),
-            network.received(k, 3),
-            network.received_upward(k, 0 * listener.bend),
-            network.received_upward(k, listener.bend),
-        )
-        for k in range(len(filters))
-    ]
+def first_order_change(network: Network, cavity: Cavity) -> Floats:
+    """Of each neuron's rate and count variance, if its input changes by that much."""
+    colour = network.grid.weights @ (cavity.spectrum * network.neurons.sensitivity.colour)
+    return colour + _echo_change(network, cavity.echo)
+
+
+def _echo_change(network: Network, echo: Floats) -> Floats:
+    """The echo oscillates with the refractory time and the delay, and is faded where the grid loses it."""
+    point, delay_ms = network.point, network.connectivity.typical(lambda synapse: synapse.mean_delay_ms)
+    turns = network.grid.nodes[:, None] * (point.t_ref + 2 * delay_ms + point.tau / 20) / 8
+    fade = np.exp(-np.minimum(np.square(turns**2), 50.0))
+    return 2 * network.grid.weights @ (echo * fade * network.neurons.sensitivity.echo)
+
+
+def improved(network: Network, cavity: Cavity, previous: Correction) -> Correction:
+    point, weights = network.point, network.grid.weights
+    listener = Listener(point, network.neurons.sensitivity, network.grid.nodes, weights)
+    filters = [synapse.filter for synapse in network.synapses]
+    rates, bend = network.with_sources(point.rate), network.of_all(listener.bend)
+    jumps = [Jumps(*network.of_firing(jump_sums(one, rates, bend))) for one in network.connectivity.weights]
     poisson_noise, is_jump = np.array([one.square for one in jumps]), np.array([one.jumps for one in filters])
     shares = np.array([listener.felt_share(one) for one in filters])
     felt = [one.felt(share) for one, share in zip(jumps, shares, strict=True)]
@@ -65,10 +55,7 @@ def improved(network: Network, previous: Correction) -> Correction:
     if (from_outside := network.filtered_from_outside()).any():
         smoothness = listener.smoothness_change(network.white_noise + spectrum, network.white_noise + flat)
         change += ratio(from_outside, guessed - flat) * smoothness
-    # The echo oscillates with the refractory time and the delay, and is faded where the grid loses it.
-    delay_ms = network.connectivity.typical(lambda synapse: synapse.mean_delay_ms)
-    fade = np.exp(-((nodes[:, None] * (point.t_ref + 2 * delay_ms + point.tau / 20) / 8) ** 4))
-    change += 2 * weights @ (cavity.echo * fade * listener.kernels.echo)
+    change += _echo_change(network, cavity.echo)
     change += listener.jump_change([*felt, *listener.jumps_of(network.events)])
     change[1] -= 2 * point.slopes.gain * point.slopes.rate_by_noise * sum(one.cube for one in felt)  # K carries this
     stand_in = listener.stand_in(spectrum, change, network.spectra)

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,20 +10,17 @@ from ...sim.checks import Floats
 from ...sim.model import Circuit
 from ..inputs import drive
 from ..inputs.connectivity import Connectivity
-from ..neurons.spectra import WorkingPoint
-from ..numerics.matrices import has_entries, scaled_rows, squared, summed
+from ..numerics.matrices import has_entries
 from . import recurrent_noise, stability
-from .dense_response import DenseNetwork
 from .fixed_point import Feedback, FixedPoint, relax
-from .recurrent_noise import Correction
-from .solution import SecondMoments, Solution, independent
-from .sparse_response import SparseNetwork
+from .methods import Exact, Fast, Method, Sparse
+from .network import Correction, Network
+from .solution import Request, SecondMoments, Solution, independent
 
 RULES = ("spectrum", "rate", "variance", "none")
 """How the recurrent input's fluctuations enter a neuron's working point."""
 
 _LOG = logging.getLogger(__name__)
-_Network = DenseNetwork | SparseNetwork
 
 _SETTLED = 1e-3
 """The corrections are final when a pass changes no rate by more than this share of the largest."""
@@ -30,26 +28,44 @@ _MOST_PASSES = 16
 _NOTABLE = 0.05
 """A neuron with less than this share of the mean rate hardly counts in any check."""
 _ROUGH = 1e-5
-"""The residual of a sparse network's passes, in which every digit costs several products."""
+"""The residual of the passes, where every digit costs several products."""
+_SMALLEST_FAST = 100
+"""With fewer neurons the exact method takes a tenth of a second."""
 
 
-def solve(circuit: Circuit, rule: str, start_rate: Floats) -> Solution:
-    if rule == "spectrum":
-        return _Response(circuit, Connectivity(circuit, felt=True)).corrected(start_rate)
-    return _Response(circuit, Connectivity(circuit)).uncorrected(rule, start_rate)
+def solve(circuit: Circuit, request: Request, start_rate: Floats) -> Solution:
+    connectivity = Connectivity(circuit, felt=request.rule == "spectrum")
+    if connectivity.is_sparse:
+        return _Response(Sparse(circuit, connectivity, request.exact), request).solve(start_rate)
+    if not request.exact and circuit.n_neurons >= _SMALLEST_FAST:
+        if (solution := _Response(Fast(circuit, connectivity), request).solve(start_rate)).converged:
+            return solution
+        _LOG.info("starting again with the exact method")
+    return _Response(Exact(circuit, connectivity), request).solve(start_rate)
+
+
+class _Pass(NamedTuple):
+    feedback: Feedback
+    point: FixedPoint
+    network: Network | None
 
 
 class _Response:
-    def __init__(self, circuit: Circuit, connectivity: Connectivity) -> None:
-        self._circuit, self._connectivity = circuit, connectivity
+    def __init__(self, method: Method, request: Request) -> None:
+        self._method, self._request = method, request
+        self._circuit, self._connectivity = method.circuit, method.connectivity
 
-    def uncorrected(self, rule: str, start_rate: Floats) -> Solution:
-        feedback = Feedback.of(self._circuit, self._connectivity, by_variance=rule == "variance")
-        if rule == "none":
-            feedback = replace(feedback, noise_weights=scaled_rows(0 * start_rate, feedback.noise_weights))
+    def solve(self, start_rate: Floats) -> Solution:
+        return self._corrected(start_rate) if self._request.rule == "spectrum" else self._uncorrected(start_rate)
+
+    def _uncorrected(self, start_rate: Floats) -> Solution:
+        feedback = Feedback.of(self._circuit, self._connectivity, by_variance=self._request.rule == "variance")
+        feedback = replace(feedback, is_direct=self._method.is_direct)
+        if self._request.rule == "none":
+            feedback = replace(feedback, parts=((feedback.weights, 0 * start_rate),))
         point = relax(feedback, feedback.state_at(start_rate))
-        network = self._linearise(feedback, point, None)
-        return self._solution(feedback, point, network, _is_stable(feedback, point, network))
+        only = _Pass(feedback, point, self._method.linearise(point, None))
+        return self._solution(only, self._is_stable(only))
 
     def _first_guess(self) -> tuple[Feedback, Floats]:
         """The feedback under white noise that gives a free membrane the variance it gets from Poisson spikes.
@@ -58,92 +74,91 @@ class _Response:
         """
         circuit, connectivity, events = self._circuit, self._connectivity, drive.events_of(self._circuit)
         tau_m = circuit.each(circuit.neuron.tau_m_ms)
-        noise_weights, stand_in = [], drive.membrane_noise(events, tau_m)
+        parts, stand_in = [], drive.membrane_noise(events, tau_m)
         for synapse, weights in zip(connectivity.synapses, connectivity.weights, strict=True):
             share = synapse.filter.membrane_share(tau_m)
-            noise_weights.append(scaled_rows(share, squared(connectivity.between_neurons(weights))))
+            parts.append((connectivity.between_neurons(weights), share))
             stand_in += share * connectivity.from_sources(weights, 2)
         feedback = Feedback(
             neuron=circuit.neuron,
             mean=drive.external_mean(circuit, connectivity),
             weights=connectivity.recurrent,
             noise=drive.white_noise(circuit.std, events),
-            noise_weights=summed(noise_weights),
+            parts=tuple(parts),
+            is_direct=self._method.is_direct,
         )
         return feedback, stand_in
 
-    def corrected(self, start_rate: Floats) -> Solution:
-        (plain, stand_in), is_sparse = self._first_guess(), self._connectivity.is_sparse
+    def _corrected(self, start_rate: Floats) -> Solution:
+        (plain, stand_in), method = self._first_guess(), self._method
 
-        def apply(
-            correction: Correction, rate: Floats, step: float, earlier: _Network | None
-        ) -> tuple[Feedback, FixedPoint, _Network | None]:
+        def apply(correction: Correction, earlier: FixedPoint | None) -> _Pass:
             feedback = replace(
                 plain,
                 mean=plain.mean + correction.mean_shift,
                 noise=plain.noise + correction.noise_scale * stand_in,
-                noise_weights=scaled_rows(correction.noise_scale, plain.noise_weights),
+                parts=tuple((weights, correction.noise_scale * share) for weights, share in plain.parts),
             )
-            point = relax(replace(feedback, tolerance=_ROUGH) if earlier and is_sparse else feedback, rate, step)
-            if network := self._linearise(feedback, point, earlier):
-                network.jump_share = correction.jump_share[:, network.point.index]
-                network.extra_variance = correction.extra_variance[network.point.index]
-            return feedback, point, network
+            if earlier is None:
+                point = relax(feedback, start_rate)
+            else:
+                point = relax(feedback if method.is_direct else replace(feedback, tolerance=_ROUGH), earlier.state, 100)
+            return _Pass(feedback, point, method.linearise(point, correction))
 
-        correction = recurrent_noise.first_guess(self._connectivity, len(start_rate))
-        feedback, point, network = apply(correction, start_rate, 0.3, None)
-        stable = _is_stable(feedback, point, network)
+        correction = proposed = recurrent_noise.first_guess(self._connectivity, len(start_rate))
+        first = last = apply(correction, None)
+        stable = self._is_stable(first)
         # Fluctuations around an unstable state have no spectrum to correct for.
-        if not stable or network is None or not (any(map(has_entries, network.weights)) or self._circuit.drives):
-            return self._solution(feedback, point, network, stable)
-        uncorrected, first_rate = feedback, point.slopes.rate
-        for n_passes in range(_MOST_PASSES):
+        if not stable or first.network is None or not self._has_coloured_input():
+            return self._solution(first, stable)
+        n_passes, passes_left, change = 0, _MOST_PASSES, np.inf
+        while last.network is not None and (passes_left or change < _SETTLED):
+            if change < _SETTLED:
+                if not method.refines(last.network):
+                    break
+                passes_left = _MOST_PASSES
             _LOG.info("correcting for the input's colour, pass %d", n_passes + 1)
-            proposed = recurrent_noise.improved(network, correction)
-            share = 1.0 if n_passes < 4 else 0.5
-            correction, previous = correction.towards(proposed, share), point
-            feedback, point, network = apply(correction, previous.state, 100.0, network)
-            change = float(abs(point.state - previous.state).max() / previous.state.max()) / share
-            if network is None or change < _SETTLED:
-                break
-        if point.converged and is_sparse:
-            point = relax(feedback, point.state, 1e6)
-        solution = self._solution(feedback, point, network, _is_stable(feedback, point, network))
-        moved = np.sqrt(np.mean((point.slopes.rate - first_rate) ** 2)) / max(point.slopes.rate.mean(), 1e-300)
-        solution = solution._replace(uncorrected=uncorrected, correction=float(moved))
-        if n_limited := np.count_nonzero((proposed.limited > 0) & (point.slopes.rate > _NOTABLE * first_rate.mean())):
+            proposed = recurrent_noise.improved(last.network, method.cavity(last.network), correction)
+            share = 1.0 if passes_left > _MOST_PASSES - 4 else 0.5
+            correction, previous = correction.towards(proposed, share), last.point
+            last, n_passes, passes_left = apply(correction, previous), n_passes + 1, passes_left - 1
+            change = float(abs(last.point.state - previous.state).max() / previous.state.max()) / share
+        if last.point.converged and not method.is_direct:
+            last = last._replace(point=relax(last.feedback, last.point.state, 1e6))
+        solution, rate = self._solution(last, self._is_stable(last)), last.point.slopes.rate
+        moved = np.sqrt(np.mean((rate - first.point.slopes.rate) ** 2)) / max(rate.mean(), 1e-300)
+        solution = solution._replace(uncorrected=first.feedback, correction=float(moved))
+        if n_limited := np.count_nonzero((proposed.limited > 0) & (rate > _NOTABLE * first.point.slopes.rate.mean())):
             kind = "input" if self._circuit.drives or self._circuit.sources else "recurrent input"
             doubt = f"{n_limited} neuron(s) get {kind} too far from white noise to correct for in full."
             solution = solution._replace(doubts=(*solution.doubts, doubt))
         return solution if change < _SETTLED else solution._replace(converged=False, residual=change)
 
-    def _linearise(self, feedback: Feedback, point: FixedPoint, earlier: _Network | None) -> _Network | None:
-        """None where there is no working point, or no neuron fires at it."""
-        if not point.converged or not len((working := WorkingPoint(point.mean, point.noise, feedback.neuron)).index):
-            return None
-        if self._connectivity.is_sparse:
-            return SparseNetwork(self._circuit, self._connectivity, point, working, earlier)
-        radius = stability.rough_radius(point.slopes.gain[:, None] * feedback.weights)
-        return DenseNetwork(self._circuit, self._connectivity, working, radius)
+    def _has_coloured_input(self) -> bool:
+        return bool(self._circuit.drives) or any(map(has_entries, self._connectivity.weights))
 
-    def _solution(self, feedback: Feedback, point: FixedPoint, network: _Network | None, stable: bool) -> Solution:
-        circuit, window_ms, is_sparse = self._circuit, self._circuit.window_ms, self._connectivity.is_sparse
-        _LOG.info("integrating the covariances")
-        moments: SecondMoments = independent(circuit, point.slopes.variance * window_ms, is_sparse)
+    def _is_stable(self, last: _Pass) -> bool:
+        if last.network is None:
+            return last.point.converged
+        relaxes = stability.relaxes(last.feedback.jacobian(last.point.slopes))
+        return relaxes and self._method.has_no_growing_mode(last.network)
+
+    def _solution(self, last: _Pass, stable: bool) -> Solution:
+        (feedback, point, network), circuit, only = last, self._circuit, self._request.only
+        variance = point.slopes.variance * circuit.window_ms
         doubts: tuple[str, ...] = ()
-        if isinstance(network, DenseNetwork):
-            moments.covariance[np.ix_(network.point.index, network.point.index)] = network.count_covariance(window_ms)
-        elif network is not None and stable:
-            moments, doubts = network.moments(window_ms)
-        elif network is not None:
-            moments = independent(circuit, network.own_variance(window_ms), is_sparse)
-            doubts = ("An unstable state has no covariances: those given are of independent neurons.",)
+        _LOG.info("integrating the covariances")
+        if only == "rates":
+            moments = SecondMoments()
+        elif network is None:
+            moments = independent(circuit, variance, self._connectivity.is_sparse)
+        elif only == "readout" and circuit.readout is not None:
+            moments, doubts = self._method.readout_moments(network, circuit.readout.weights, variance, stable)
+        else:
+            moments, doubts = self._method.moments(network, variance, stable)
         if network is not None and not network.grid.resolved:
             doubts += ("The spectra have more fine structure than the frequency grid resolves.",)
-        return Solution(self._connectivity, feedback, point, moments, point.converged, point.residual, stable, doubts)
-
-
-def _is_stable(feedback: Feedback, point: FixedPoint, network: _Network | None) -> bool:
-    if network is None:
-        return point.converged
-    return stability.relaxes(feedback.jacobian(point.slopes)) and stability.has_no_growing_mode(network)
+        solution = Solution(
+            self._connectivity, feedback, point, moments, point.converged, point.residual, stable, doubts
+        )
+        return solution._replace(numerical_error=self._method.error)

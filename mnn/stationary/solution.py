@@ -10,15 +10,36 @@ from ..inputs.connectivity import Connectivity
 from .fixed_point import Feedback, FixedPoint
 
 
-class SecondMoments(NamedTuple):
-    """Of the counts in the window. A dense solver gives the covariances of all neurons, from which the rest follows."""
+class Request(NamedTuple):
+    """What a caller wants of a stationary theory, as in `predict`."""
 
-    covariance: Floats
-    """From a sparse solver, that of `outputs_of` the circuit."""
-    variance: Floats | None = None
-    """Of every neuron."""
+    theory: str
+    rule: str | None = None
+    start_rate_hz: float = 0.0
+    exact: bool = False
+    only: str | None = None
+
+
+class SecondMoments(NamedTuple):
+    """Of the counts in the window, as in a Prediction. What was not asked for may be None."""
+
+    count_covariance: Floats | None = None
+    readout_covariance: Floats | None = None
+    all_variances: Floats | None = None
     population_variance: Floats | None = None
-    """Of each population's summed count."""
+
+    @classmethod
+    def of_all(cls, circuit: Circuit, covariance: Floats) -> "SecondMoments":
+        """From the covariances of all neurons."""
+        if circuit.readout is None:
+            return cls(covariance)
+        return cls(covariance, circuit.readout.weights @ covariance @ circuit.readout.weights.T)
+
+    @classmethod
+    def of_outputs(cls, circuit: Circuit, covariance: Floats, variance: Floats, summed: Floats) -> "SecondMoments":
+        """From the covariance of `outputs_of` the circuit, and the variances of the neurons and the populations."""
+        n = len(np.asarray(circuit.subset))
+        return cls(covariance[:n, :n], None if circuit.readout is None else covariance[n:, n:], variance, summed)
 
 
 class Solution(NamedTuple):
@@ -34,6 +55,7 @@ class Solution(NamedTuple):
     """The feedback without what belongs to this state alone, if `feedback` has any of that."""
     correction: float = 0.0
     """The RMS change that the corrections for coloured input made to the rates, over their mean."""
+    numerical_error: dict[str, float] | None = None
 
 
 def outputs_of(circuit: Circuit) -> Floats:
@@ -53,6 +75,8 @@ def population_sums(circuit: Circuit) -> Floats:
 def independent(circuit: Circuit, variance: Floats, is_sparse: bool) -> SecondMoments:
     """Of counts that are not correlated."""
     if not is_sparse:
-        return SecondMoments(np.diag(variance))
+        return SecondMoments.of_all(circuit, np.diag(variance))
     outputs = outputs_of(circuit)
-    return SecondMoments((outputs * variance) @ outputs.T, variance, population_sums(circuit) @ variance)
+    return SecondMoments.of_outputs(
+        circuit, (outputs * variance) @ outputs.T, variance, population_sums(circuit) @ variance
+    )

@@ -14,31 +14,30 @@ from ..inputs.connectivity import solves_sparse
 from ..numerics.matrices import scaled_rows
 from ..numerics.threads import blas_threads_for
 from ..results.assumptions import Violation
-from ..results.readout import gaussian_readout, readout_fields, without_confidence
+from ..results.readout import gaussian_readout, without_confidence
 from ..results.trust import Findings
 from . import classic, response, stability, states
 from .assumptions import several_states, violated_at_fixed_point
-from .solution import SecondMoments
+from .solution import Request, SecondMoments, Solution
 
 _LOG = logging.getLogger(__name__)
 _MOST_SOLVED = 3
 """Of the states beside a saddle. One whose rates relax may still oscillate."""
 
 
-def predict_stationary(
-    circuit: Circuit, theory: str, rule: str | None, start_rate_hz: float
-) -> tuple[dict[str, Any], Findings]:
-    """The fields of a Prediction. `rule` is that for the recurrent noise."""
+def predict_stationary(circuit: Circuit, request: Request) -> tuple[dict[str, Any], Findings]:
+    """The fields of a Prediction, or with `request.only` of a PartialPrediction."""
     with blas_threads_for(0) if solves_sparse(circuit) else nullcontext():  # its dense matrices are all thin
-        return _predict(circuit, theory, rule, start_rate_hz)
+        return _predict(circuit, request)
 
 
-def _predict(circuit: Circuit, theory: str, rule: str | None, start_rate_hz: float) -> tuple[dict[str, Any], Findings]:
+def _predict(circuit: Circuit, request: Request) -> tuple[dict[str, Any], Findings]:
+    theory, rule, start_rate_hz = request.theory, request.rule, request.start_rate_hz
     start = circuit.each(checks.non_negative("start_rate_hz", start_rate_hz) / 1000)
     if theory == "response":
         rule = rule or response.RULES[0]
         checks.require_known("recurrent_noise", rule, response.RULES)
-        solve = partial(response.solve, circuit, rule)
+        solve = partial(response.solve, circuit, request._replace(rule=rule))
     else:
         solve = partial(classic.solve_classic if theory == "classic" else classic.solve_variance, circuit)
     _LOG.info("finding the rates")
@@ -52,7 +51,7 @@ def _predict(circuit: Circuit, theory: str, rule: str | None, start_rate_hz: flo
                 violations = [] if others else [Violation(f"These numbers hold in the stable state that is {reached}.")]
                 break
     rate_hz = 1000 * solution.point.slopes.rate
-    radius = stability.spectral_radius(scaled_rows(solution.point.slopes.gain, solution.feedback.weights))
+    radius = _spectral_radius(solution)
     fields = {
         "recurrent_noise": rule,
         "converged": solution.converged,
@@ -60,7 +59,8 @@ def _predict(circuit: Circuit, theory: str, rule: str | None, start_rate_hz: flo
         "stable": solution.stable,
         "spectral_radius": radius,
         "rate_hz": rate_hz,
-        **_second_moments(circuit, solution.moments, rate_hz),
+        "numerical_error": solution.numerical_error,
+        **_second_moments(circuit, solution.moments, rate_hz, request.only),
     }
     if others and solution.converged:
         states_hz = np.array([rate_hz, *(1000 * rate for rate in others)])
@@ -70,14 +70,15 @@ def _predict(circuit: Circuit, theory: str, rule: str | None, start_rate_hz: flo
     return fields, Findings(solution.connectivity, tuple(violations), solution.correction)
 
 
-def _second_moments(circuit: Circuit, moments: SecondMoments, rate_hz: Floats) -> dict[str, Any]:
-    covariance = moments.covariance
-    if moments.variance is None or circuit.subset is None:
-        return {"count_covariance": covariance, **readout_fields(circuit, rate_hz, covariance)}
-    n = len(circuit.subset)
-    return {
-        "count_covariance": covariance[:n, :n],
-        "all_variances": moments.variance,
-        "population_variance": moments.population_variance,
-        **gaussian_readout(circuit, rate_hz, covariance[n:, n:]),
-    }
+def _spectral_radius(solution: Solution) -> float:
+    gain, weights = solution.point.slopes.gain, solution.feedback.weights
+    if solution.feedback.is_direct:
+        return stability.spectral_radius(gain[:, None] * weights)
+    return stability.spectral_radius(scaled_rows(gain, weights))
+
+
+def _second_moments(circuit: Circuit, moments: SecondMoments, rate_hz: Floats, only: str | None) -> dict[str, Any]:
+    fields = {} if only else moments._asdict()
+    if moments.readout_covariance is None or only == "rates":
+        return fields
+    return fields | gaussian_readout(circuit, rate_hz, moments.readout_covariance)

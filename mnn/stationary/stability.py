@@ -9,14 +9,19 @@ from scipy import linalg
 
 from ...sim.checks import Floats
 from ..neurons.passage import Complexes
-from ..numerics.matrices import outer_eigenvalues
-from .dense_response import DenseNetwork
-from .sparse_response import SparseNetwork
+from ..numerics.krylov import Operator, outer_eigenvalues
+from .collective import Term
+from .inverses import Inverses
+from .split import Split
 
 _SAFE_RADIUS = 0.8
+_SAFE_MARGIN = 0.15
+"""How far from 1 the eigenvalues of the modes' loop must stay for the bulk not to matter."""
+_NORM_SHORTFALL = 1.2
 
 
 def spectral_radius(matrix: Any) -> float:
+    """Of an `Operator`, to a few percent."""
     values = linalg.eigvals(matrix) if isinstance(matrix, np.ndarray) else outer_eigenvalues(matrix)
     return float(np.abs(values).max(initial=0.0))
 
@@ -44,22 +49,45 @@ def is_contracting(matrix: Floats) -> bool:
 
 def relaxes(jacobian: Any) -> bool:
     """Whether dx/dt = (jacobian - 1) x decays."""
-    if not isinstance(jacobian, np.ndarray):
-        return bool(outer_eigenvalues(jacobian).real.max() < 1)
-    return _is_small(jacobian) or bool(linalg.eigvals(jacobian).real.max() < 1)
+    if not isinstance(jacobian, Operator):
+        return _is_small(jacobian) or bool(linalg.eigvals(jacobian).real.max() < 1)
+    largest = outer_eigenvalues(jacobian).real.max()
+    return bool(largest < 1) if jacobian.dense is None or largest < _SAFE_RADIUS else relaxes(jacobian.dense())
 
 
-def has_no_growing_mode(network: DenseNetwork | SparseNetwork) -> bool:
+def is_clearly_stable(split: Split) -> bool:
+    """Whether K is small at every frequency, or its bulk is, and its modes are far from growing. False says nothing."""
+    coupling, synapses = split.coupling, split.network.synapses
+    if not any(synapse.has_spread for synapse in synapses):
+        scales = (abs(split.factors[Term(k, 1)]) / (coupling.gain + 1e-100) for k in range(len(synapses)))
+        bounds = sum(norm * scale.max(axis=1) for norm, scale in zip(coupling.norms, scales, strict=True))
+        if _NORM_SHORTFALL * np.max(bounds) < _SAFE_RADIUS:
+            return True
+    is_small = coupling.complete and max(split.bulk_radius(), _bulk_growth(split)) < _SAFE_RADIUS
+    return is_small and margin_of_modes(split) > _SAFE_MARGIN
+
+
+def _bulk_growth(split: Split) -> float:
+    """`rough_radius` of K without its modes, at the node where it is largest."""
+    vectors, logs = np.random.default_rng(0).standard_normal(split.susceptibility.shape).astype(complex), []
+    for _ in range(20):
+        vectors = split.through_bulk_loop(vectors)
+        lengths = np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-100
+        vectors /= lengths
+        logs.append(np.log(lengths))
+    return float(np.exp(np.mean(logs[-6:], axis=0)).max())
+
+
+def passes_nyquist(inverses: Inverses) -> bool:
     """Nyquist's criterion: det(1 - K(w)) must not wind around 0 as w runs from infinity to 0.
 
     Above the highest frequency at which K is large nothing can wind, so the path starts there, by
     growing K from 0.
     """
-    if isinstance(network, SparseNetwork):
-        return network.bulk_radius() < 1 and _collective_modes_decay(network)
+    network = inverses.network
     nodes, susceptibility, gain = network.grid.nodes, network.spectra.susceptibility, network.point.slopes.gain
     bounds = np.zeros(len(nodes))
-    for synapse, weights in zip(network.synapses, network.weights, strict=True):
+    for synapse, weights in zip(network.synapses, inverses.weights, strict=True):
         scaled = gain[:, None] * weights[:, : len(gain)]
         scaled = abs(scaled) if synapse.has_spread else scaled  # no phases of its entries can make it larger
         norm = np.sqrt(abs(scaled).sum(axis=0).max() * abs(scaled).sum(axis=1).max())  # an upper bound
@@ -67,28 +95,34 @@ def has_no_growing_mode(network: DenseNetwork | SparseNetwork) -> bool:
         bounds += norm * np.sqrt(synapse.filter.power(nodes))
     bounds *= np.abs(susceptibility / gain).max(axis=1)
     for top in reversed(range(len(nodes))):
-        if bounds[top] > _SAFE_RADIUS and not _is_small(network.loop(nodes[top], susceptibility[top])):
+        if bounds[top] > _SAFE_RADIUS and not _is_small(inverses.loop(nodes[top], susceptibility[top])):
             break
     else:
         return True
     top = min(top + 1, len(nodes) - 1)
     # Long delays turn K faster than the grid follows.
     turns = np.arange(0, nodes[top], 1 / network.grid.long_delay_ms)[:2000]
-    highest = network.loop(nodes[top], susceptibility[top])
+    highest = inverses.loop(nodes[top], susceptibility[top])
     phase = _phase_change(lambda size: size * highest, [0.0, 0.5, 1.0])
-    phase += _phase_change(network.loop, np.union1d(nodes[: top + 1], turns)[::-1])
+    phase += _phase_change(inverses.loop, np.union1d(nodes[: top + 1], turns)[::-1])
     return abs(phase) < np.pi / 2
 
 
-def _collective_modes_decay(network: SparseNetwork) -> bool:
-    """The same criterion for the small matrix of the modes, on steps so short that the phase can be followed."""
-    if not network.coupling.patterns.size:
-        return True
-    phases = []
-    for loop in network.collective_loops():
-        phases.append(np.angle(np.linalg.slogdet(np.eye(len(loop)) - loop)[0]))
-    grown = np.angle(1 - linalg.eigvals(loop)).sum()
-    return abs(grown + phases[0] - np.unwrap(phases)[-1]) < np.pi / 2
+def margin_of_modes(split: Split) -> float:
+    """The same criterion for the small matrix of the modes, on steps so short that the phase can be followed.
+
+    Returns 0 if it fails, and otherwise how near to 1 an eigenvalue of Q' K Q comes where the determinant dips.
+    """
+    if not split.coupling.patterns.size:
+        return 1.0
+    loops = split.collective_loops()
+    signs, logs = np.linalg.slogdet(np.eye(loops.shape[1]) - loops)
+    phases, grown = np.unwrap(np.angle(signs)), np.angle(1 - linalg.eigvals(loops[-1])).sum()
+    if abs(grown + phases[0] - phases[-1]) >= np.pi / 2:
+        return 0.0
+    is_dip = (np.diff(logs, prepend=np.inf) <= 0) & (np.diff(logs, append=np.inf) > 0)
+    dips = np.flatnonzero(is_dip)[np.argsort(logs[is_dip])[:8]]
+    return float(abs(1 - np.linalg.eigvals(loops[dips])).min())
 
 
 class _Sample(NamedTuple):

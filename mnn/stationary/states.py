@@ -15,7 +15,7 @@ from scipy import linalg
 from ...sim.checks import Floats
 from ...sim.model import Circuit
 from ..neurons.activation import local_slopes
-from ..numerics import matrices
+from ..numerics import krylov, matrices
 from . import stability
 from .fixed_point import Feedback, FixedPoint, relax
 from .solution import Solution, population_sums
@@ -40,7 +40,7 @@ def is_saddle(solution: Solution) -> bool:
     """
     feedback, point = _uncorrected(solution)
     for loop in (feedback.jacobian(point.slopes), matrices.scaled_rows(solution.point.slopes.gain, feedback.weights)):
-        values, _ = matrices.growing_modes(loop, 1.0)
+        values, _ = krylov.growing_modes(loop, 1.0)
         if len(values) and abs(values[0].imag) < 1e-6:
             return True
     return False
@@ -94,7 +94,7 @@ def _losers(feedback: Feedback, states: list[Floats]) -> Iterator[Any]:
 
 def _leaders(jacobian: Any, active: Any) -> Iterator[Any]:
     """The start led to a tie. These are the active neurons at each end of the mode that breaks it fastest."""
-    for mode in matrices.growing_modes(jacobian, 1.0)[1][:1, : len(active)] if active.any() else ():
+    for mode in krylov.growing_modes(jacobian, 1.0)[1][:1, : len(active)] if active.any() else ():
         for side in (mode, -mode):
             yield active & (side >= side[active].max() - _LEADING * np.ptp(side[active]))
 
@@ -114,9 +114,13 @@ def has_one_state(feedback: Feedback) -> bool:
     if not isinstance(feedback.weights, np.ndarray):
         return False
     gain, by_noise = _steepest(feedback)
-    loop = np.sqrt(gain)[:, None] * feedback.weights * np.sqrt(gain)
-    margin = np.diag(_SAFE_LOOP - by_noise * feedback.noise_weights.sum(axis=1)) - (loop + loop.T) / 2
-    return bool(linalg.lapack.dpotrf(margin, overwrite_a=True)[1] == 0)
+    root, noise = np.sqrt(gain / 2, dtype=np.float32), feedback.received(np.ones(len(gain)))[1]
+    loop = feedback.weights.astype(np.float32)
+    loop *= -root[:, None]
+    loop *= root
+    margin = loop + loop.T
+    margin[np.diag_indices_from(margin)] += _SAFE_LOOP - by_noise * noise
+    return bool(linalg.lapack.spotrf(margin.T, overwrite_a=True, clean=False)[1] == 0)
 
 
 def _starts(circuit: Circuit, feedback: Feedback, unstable: FixedPoint | None) -> Iterator[Any]:
@@ -137,6 +141,6 @@ def _starts(circuit: Circuit, feedback: Feedback, unstable: FixedPoint | None) -
 
 def _along_modes(matrix: Any, least: float, n_neurons: int, only_apart: bool = False) -> Iterator[Any]:
     """Both sides of each growing mode. With `only_apart`, not of those that circle, as a random bulk's do."""
-    values, modes = matrices.growing_modes(matrix, least)
+    values, modes = krylov.growing_modes(matrix, least)
     for mode in (modes[abs(values.imag) < 1e-6] if only_apart else modes)[:_MOST_MODES, :n_neurons]:
         yield from (side > 0.1 * abs(mode).max() for side in (mode, -mode))

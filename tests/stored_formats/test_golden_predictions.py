@@ -27,7 +27,7 @@ def test_a_prediction_is_that_of_the_release(root, case):
     name, theory = case.split("/")
     folder = GOLDEN if (GOLDEN / f"{name}.toml").exists() else root / "examples"
     model = load_model(folder / f"{name}.toml")
-    prediction = predict(model, recurrent_noise="rate") if theory == "rate" else predict(model, theory)
+    prediction = predict(model, exact=True, **({"recurrent_noise": "rate"} if theory == "rate" else {"theory": theory}))
     for key, expected in EXPECTED.items():
         if key.startswith(f"{case}/"):
             found = np.asarray(getattr(prediction, key.rpartition("/")[2]))[tuple(map(slice, expected.shape))]

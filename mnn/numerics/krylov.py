@@ -1,0 +1,90 @@
+"""Linear systems and outer eigenvalues of a matrix that is known by its products."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...sim.checks import Floats
+
+_ARNOLDI_STEPS = 24
+
+
+class Operator(NamedTuple):
+    """A square matrix. `dense`, if there is one, makes its entries."""
+
+    size: int
+    apply: Callable[[Any], Any]
+    dense: Callable[[], Floats] | None = None
+
+    def __matmul__(self, vector: Any) -> Any:
+        return self.apply(vector)
+
+
+def _dots(first: Any, second: Any) -> Any:
+    return np.vecdot(first, second)[..., None]
+
+
+def solve(apply: Callable[[Any], Any], targets: Any, tolerance: Any, most_steps: int) -> tuple[Any, bool]:
+    """The x with `apply(x) = targets`, and whether the residual's length fell below `tolerance`.
+
+    Each row of `targets` is a system of its own. The iterates are those of GMRES, kept as directions whose images
+    are orthonormal, which needs no least-squares problem and serves for up to four digits.
+    """
+    solution, residual, direction = np.zeros_like(targets), targets.copy(), targets
+    earlier: list[tuple[Any, Any]] = []
+    while (unsolved := _dots(residual, residual).real > tolerance**2).any() and len(earlier) < most_steps:
+        image = apply(direction)
+        for old_direction, old_image in earlier:
+            overlap = _dots(old_image, image)
+            direction, image = direction - overlap * old_direction, image - overlap * old_image
+        scale = unsolved / (np.sqrt(_dots(image, image).real) + np.finfo(image.dtype).tiny ** 0.5)
+        direction, image = scale * direction, scale * image
+        earlier.append((direction, image))
+        amount = _dots(image, residual)
+        solution += amount * direction
+        residual -= amount * image
+        direction = image
+    return solution, not unsolved.any()
+
+
+def outer_eigenvalues(matrix: Any) -> Any:
+    """The outermost eigenvalues, from a few products (Arnoldi's method).
+
+    Those that stand apart come out exactly. A random network also has a disc of them, which the method approaches
+    only slowly; but its steps shrink to the disc's radius, which gives both ends to a few percent.
+    """
+    _, steps = _arnoldi(matrix)
+    if len(steps) <= _ARNOLDI_STEPS:
+        return np.linalg.eigvals(steps)
+    centre, radius = (np.median(steps.diagonal(offset)[_ARNOLDI_STEPS // 2 :]) for offset in (0, -1))
+    return np.append(np.linalg.eigvals(steps[:-1]), [centre - radius, centre + radius])
+
+
+def growing_modes(matrix: Any, least: float) -> tuple[Any, Floats]:
+    """The outer eigenvalues whose real part exceeds `least`, largest first, and their vectors' real parts."""
+    vectors, steps = _arnoldi(matrix)
+    size = steps.shape[1]
+    values, mixing = np.linalg.eig(steps[:size])
+    order = [k for k in np.argsort(-values.real) if values[k].real > least and values[k].imag >= 0]
+    return values[order], mixing[:, order].real.T @ vectors[:size]
+
+
+def _arnoldi(matrix: Any) -> tuple[Floats, Floats]:
+    """An orthonormal basis as rows, and the matrix in that basis. It is square if the basis closes early."""
+    size, largest = matrix.size if isinstance(matrix, Operator) else len(matrix), 0.0
+    vectors, steps = np.empty((_ARNOLDI_STEPS + 1, size)), np.zeros((_ARNOLDI_STEPS + 1, _ARNOLDI_STEPS))
+    vectors[0] = np.random.default_rng(0).standard_normal(size)
+    vectors[0] /= np.linalg.norm(vectors[0])
+    for k in range(_ARNOLDI_STEPS):
+        vector, basis = matrix @ vectors[k], vectors[: k + 1]
+        before = (vector @ vector) ** 0.5
+        vector -= (overlap := basis @ vector) @ basis
+        if (length := (vector @ vector) ** 0.5) < 0.1 * before:  # a second time removes what rounding left
+            vector -= (again := basis @ vector) @ basis
+            overlap, length = overlap + again, (vector @ vector) ** 0.5
+        steps[: k + 1, k], steps[k + 1, k], largest = overlap, length, max(largest, before)
+        if length <= 1e-10 * largest:
+            return basis, steps[: k + 1, : k + 1]
+        vectors[k + 1] = vector / length
+    return vectors, steps

@@ -1,0 +1,51 @@
+"""Cubic splines as weights on their values, so that interpolating and integrating are matrix products."""
+
+import numpy as np
+
+from ...sim.checks import Floats, Indices
+
+
+class Spline:
+    """Through four or more rising `knots`. The last two pieces are one cubic ("not a knot").
+
+    So are the first two, unless the spline starts flat.
+    """
+
+    def __init__(self, knots: Floats, starts_flat: bool) -> None:
+        self._knots, self._widths = knots, np.diff(knots)
+        widths, n, inner = self._widths, len(knots), np.arange(1, len(knots) - 1)
+        slopes, system, targets = np.diff(np.eye(n), axis=0) / widths[:, None], np.zeros((n, n)), np.zeros((n, n))
+        system[inner, inner - 1], system[inner, inner + 1] = widths[:-1], widths[1:]
+        system[inner, inner], targets[inner] = 2 * (widths[:-1] + widths[1:]), 6 * np.diff(slopes, axis=0)
+        if starts_flat:
+            system[0, :2], targets[0] = (2 * widths[0], widths[0]), 6 * slopes[0]
+        else:
+            system[0, :3] = widths[1], -widths[0] - widths[1], widths[0]
+        system[-1, -3:] = widths[-1], -widths[-2] - widths[-1], widths[-2]
+        self._curvatures = np.linalg.solve(system, targets)
+        """Times the values, the second derivatives at the knots."""
+
+    def _ends(self, x: Floats) -> list[tuple[Indices, Floats, Floats]]:
+        """For both knots of each x's piece: its index, and the weights of its value and of its second derivative."""
+        piece = np.clip(np.searchsorted(self._knots, x) - 1, 0, len(self._widths) - 1)
+        width = self._widths[piece]
+        right = (x - self._knots[piece]) / width
+        return [
+            (knot, share, share * (share * share - 1) * width**2 / 6)
+            for knot, share in ((piece, 1 - right), (piece + 1, right))
+        ]
+
+    def at(self, x: Floats) -> Floats:
+        """`at(x) @ values` is the spline at each x."""
+        weights = np.zeros((len(x), len(self._knots)))
+        for knot, share, bend in self._ends(x):
+            weights += bend[:, None] * self._curvatures[knot]
+            weights[np.arange(len(x)), knot] += share
+        return weights
+
+    def summed(self, x: Floats, factors: Floats) -> Floats:
+        """`factors @ at(x)`, without that matrix."""
+        n, weights = len(self._knots), np.zeros(len(self._knots))
+        for knot, share, bend in self._ends(x):
+            weights += np.bincount(knot, factors * share, n) + np.bincount(knot, factors * bend, n) @ self._curvatures
+        return weights

@@ -1,0 +1,95 @@
+"""What the split misses of the neurons' input, from inversions at a few frequencies: the anchors.
+
+The split leaves out paths through several synapses. Each synapse on a path multiplies it by about z(w), the typical
+susceptibility times a pathway's transfer, or by its conjugate. So the defect is a power series in both. With unknown
+coefficients that shrink with the order, it is a Gaussian process, which says how to interpolate between the anchors,
+and where the next one tells most.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...sim.checks import Floats
+from .inverses import Inverses
+from .network import Cavity, Network
+from .recurrent_noise import first_order_change
+
+_SHRINK = 0.3
+"""The variance of a coefficient, over that of the order before."""
+_JITTER = 1e-6
+
+
+class Error(NamedTuple):
+    """The RMS error of the rates over their mean, and the median relative error of the count variances."""
+
+    rates: float
+    variances: float
+
+    def exceeds(self, other: "Error") -> bool:
+        return not (self.rates <= other.rates and self.variances <= other.variances)
+
+
+class Anchors:
+    """`approximate` is the split's cavity. The first anchor, which is real and so the cheapest, is frequency 0."""
+
+    def __init__(self, network: Network, inverses: Inverses, approximate: Cavity) -> None:
+        self._network, self._inverses, self._approximate = network, inverses, np.array(approximate)
+        self.nodes: list[int] = []
+        self._defects: list[Floats] = []
+        of_spectra, of_echo = _covariances(network, approximate.spectrum)
+        self._priors = of_spectra, of_spectra, of_echo
+        self.defect = np.zeros_like(self._approximate)
+        """The fields of a `Cavity`."""
+
+    def add(self) -> Error:
+        """One more anchor, and the change that it makes."""
+        self.nodes.append(k := self._most_telling() if self.nodes else 0)
+        self._defects.append(np.array(self._inverses.cavity_at(k)) - self._approximate[:, k])
+        known, before = np.stack(self._defects, axis=1), self.defect
+        self.defect = np.array([self._spread(prior) @ one for prior, one in zip(self._priors, known, strict=True)])
+        return self.effect(self.defect - before)
+
+    def _spread(self, prior: Floats) -> Any:
+        """`[node, anchor]`: the weights that interpolate."""
+        among = prior[np.ix_(self.nodes, self.nodes)]
+        among += np.diag(_JITTER * among.diagonal() + 1e-9 * prior.max() + 1e-200)
+        return np.linalg.solve(among, prior[self.nodes]).T
+
+    def _most_telling(self) -> int:
+        """The node that most lessens the variance of the defect's integral, as the neurons weigh it."""
+        network, prior = self._network, self._priors[0]
+        left = prior - self._spread(prior) @ prior[self.nodes]
+        heard = network.grid.weights * _rms(network.neurons.sensitivity.colour[0])
+        gained = (heard @ left) ** 2 / (abs(left.diagonal()) + _JITTER * prior.diagonal() + 1e-200)
+        gained[self.nodes] = -1
+        return int(gained.argmax())
+
+    def effect(self, defect: Floats) -> Error:
+        """Of a change of the cavity, once the network has passed it on."""
+        slopes = self._network.point.slopes
+        own_rate, own_variance = first_order_change(self._network, Cavity(*defect))
+        rate = self._inverses.static_propagator[:, : len(own_rate)] @ own_rate.astype(np.float32)
+        variance = own_variance + slopes.variance_by_mean * (rate - own_rate) / slopes.gain
+        silent = self._network.circuit.n_neurons / len(rate)
+        relative = abs(variance) / (slopes.variance + 0.1 * slopes.rate)
+        return Error(float(_rms(rate) * silent**0.5 / slopes.rate.mean()), float(np.median(relative)))
+
+
+def _rms(values: Any) -> Any:
+    return np.sqrt(np.mean(np.square(values, dtype=np.float64), axis=-1))
+
+
+def _covariances(network: Network, spectrum: Floats) -> tuple[Floats, Floats]:
+    """Between the nodes, up to a factor: of the defect of an input's spectrum, and of that of its echo."""
+    shares = np.sqrt(network.connectivity.shares)
+    transfers = np.array([synapse.transfer(network.grid.nodes) for synapse in network.synapses]).T * shares
+    steps = network.spectra.susceptibility.mean(axis=1)[:, None] * transfers
+    steps /= np.linalg.norm(steps, axis=1).max()
+    of_spectra = of_echo = np.zeros(2 * (len(steps),))
+    for turned in (np.conj, np.asarray):
+        overlap = steps @ turned(steps).T
+        series = 1 / (1 - _SHRINK * overlap)
+        of_spectra = of_spectra + abs(series) ** 2 - 1
+        of_echo = of_echo + (transfers @ turned(transfers).T * overlap**2 * series).real
+    return of_spectra * np.outer(_rms(spectrum), _rms(spectrum)), of_echo
