@@ -2,8 +2,8 @@
 
 The split leaves out paths through several synapses. Each synapse on a path multiplies it by about z(w), the typical
 susceptibility times a pathway's transfer, or by its conjugate. So the defect is a power series in both. With unknown
-coefficients that shrink with the order, it is a Gaussian process, which says how to interpolate between the anchors,
-and where the next one tells most.
+coefficients that shrink with the order, and a smooth part for resonances, it is a Gaussian process. That says how to
+interpolate between the anchors, where the next one tells most, and how much is left.
 """
 
 from typing import Any, NamedTuple
@@ -17,6 +17,8 @@ from .recurrent_noise import first_order_change
 
 _SHRINK = 0.3
 """The variance of a coefficient, over that of the order before."""
+_SMOOTH_VARIANCE, _SMOOTH_NODES = 0.4, 2.0
+"""Of the part that is no power series. With them the estimate held on the networks of scripts/hard_networks.py."""
 _JITTER = 1e-6
 
 
@@ -39,16 +41,22 @@ class Anchors:
         self._defects: list[Floats] = []
         of_spectra, of_echo = _covariances(network, approximate.spectrum)
         self._priors = of_spectra, of_spectra, of_echo
+        self._heard, self._size = network.grid.weights * _rms(network.neurons.sensitivity.colour[0]), np.zeros(2)
         self.defect = np.zeros_like(self._approximate)
         """The fields of a `Cavity`."""
 
     def add(self) -> Error:
-        """One more anchor, and the change that it makes."""
-        self.nodes.append(k := self._most_telling() if self.nodes else 0)
+        """One more anchor, and the error that is left.
+
+        What an anchor changes, over what the process expected of it, gives the size of the defect. The largest counts.
+        """
+        expected, _ = self._outlook()
+        self.nodes.append(k := int(expected.argmax()) if self.nodes else 0)
         self._defects.append(np.array(self._inverses.cavity_at(k)) - self._approximate[:, k])
         known, before = np.stack(self._defects, axis=1), self.defect
         self.defect = np.array([self._spread(prior) @ one for prior, one in zip(self._priors, known, strict=True)])
-        return self.effect(self.defect - before)
+        self._size = np.maximum(self._size, np.array(self.effect(self.defect - before)) / (expected[k] + 1e-100))
+        return Error(*(self._size * self._outlook()[1]).tolist())
 
     def _spread(self, prior: Floats) -> Any:
         """`[node, anchor]`: the weights that interpolate."""
@@ -56,14 +64,13 @@ class Anchors:
         among += np.diag(_JITTER * among.diagonal() + 1e-9 * prior.max() + 1e-200)
         return np.linalg.solve(among, prior[self.nodes]).T
 
-    def _most_telling(self) -> int:
-        """The node that most lessens the variance of the defect's integral, as the neurons weigh it."""
-        network, prior = self._network, self._priors[0]
+    def _outlook(self) -> tuple[Floats, float]:
+        """The SD of the change that each node would make to the defect's integral, and that of the integral itself."""
+        prior = self._priors[0]
         left = prior - self._spread(prior) @ prior[self.nodes]
-        heard = network.grid.weights * _rms(network.neurons.sensitivity.colour[0])
-        gained = (heard @ left) ** 2 / (abs(left.diagonal()) + _JITTER * prior.diagonal() + 1e-200)
-        gained[self.nodes] = -1
-        return int(gained.argmax())
+        expected = abs(self._heard @ left) / np.sqrt(abs(left.diagonal()) + _JITTER * prior.diagonal() + 1e-200)
+        expected[self.nodes] = -1
+        return expected, float(np.sqrt(abs(self._heard @ left @ self._heard)))
 
     def effect(self, defect: Floats) -> Error:
         """Of a change of the cavity, once the network has passed it on."""
@@ -86,10 +93,13 @@ def _covariances(network: Network, spectrum: Floats) -> tuple[Floats, Floats]:
     transfers = np.array([synapse.transfer(network.grid.nodes) for synapse in network.synapses]).T * shares
     steps = network.spectra.susceptibility.mean(axis=1)[:, None] * transfers
     steps /= np.linalg.norm(steps, axis=1).max()
-    of_spectra = of_echo = np.zeros(2 * (len(steps),))
+    order, sizes, envelope = np.arange(len(steps)), np.linalg.norm(steps, axis=1), _rms(spectrum)
+    of_spectra = _SMOOTH_VARIANCE * np.exp(-0.5 * ((order[:, None] - order) / _SMOOTH_NODES) ** 2) * np.outer(sizes, sizes)
+    echo_envelope = sizes * np.linalg.norm(transfers, axis=1)
+    of_echo = of_spectra * np.outer(echo_envelope, echo_envelope)
     for turned in (np.conj, np.asarray):
         overlap = steps @ turned(steps).T
         series = 1 / (1 - _SHRINK * overlap)
         of_spectra = of_spectra + abs(series) ** 2 - 1
         of_echo = of_echo + (transfers @ turned(transfers).T * overlap**2 * series).real
-    return of_spectra * np.outer(_rms(spectrum), _rms(spectrum)), of_echo
+    return of_spectra * np.outer(envelope, envelope), of_echo

@@ -18,9 +18,9 @@ from .split import Split
 
 _TOLERANCES = (4e-4, 1e-5)
 """The share of the correlations' sum of squares that may be missed; the second, if the variances need it."""
-_MOST_VARIANCE_ERROR = 2e-3
+_MOST_VARIANCE_ERROR = 1.5e-3
 _VARIANCE_SAFETY = 3
-"""The estimate was too low by up to this factor, under strong inhibition."""
+"""Without it, the estimate was too low by about that factor in small clusters."""
 _NEGLIGIBLE = 1e-10
 """A neuron's sum of squared correlations at which single precision ends."""
 _NEURONS_A_PRODUCT = 15

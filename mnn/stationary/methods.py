@@ -27,8 +27,10 @@ Moments = tuple[SecondMoments, tuple[str, ...]]
 """With the doubts about them."""
 
 _MOST_SPECTRAL_VALUES = 10_000_000
-_ALLOWED = Error(rates=7e-4, variances=2e-3)
+_ALLOWED = Error(rates=7e-4, variances=1.5e-3)
 """A third of the targets, since an estimate may be low."""
+_FLOOR = Error(rates=2e-4, variances=5e-4)
+"""What the tables, the shared grid and the passes' last step leave."""
 _LINEAR = Error(rates=1e-2, variances=3e-2)
 """A defect that moves the working point by more than this is measured again at the new one."""
 _MOST_CHECKS = 3
@@ -158,7 +160,7 @@ class Fast(_Splitting):
 
     def __init__(self, circuit: Circuit, connectivity: Connectivity) -> None:
         super().__init__(circuit, connectivity, exact=False)
-        self.error: dict[str, float] = {"rates": 0.0, "variances": 0.0}
+        self.error: dict[str, float] = _FLOOR._asdict()
         self._inverts_all = circuit.correlation.matrix is not None  # the split knows shared noise by its factors
         self._defect: tuple[Grid, Floats] | None = None
         """The fields of a cavity, for all neurons."""
@@ -190,20 +192,21 @@ class Fast(_Splitting):
         # Frequency 0 does not tell pathways apart, nor see the delays of single synapses.
         fewest = 1 + (len(network.synapses) > 1 or network.synapses[0].has_spread)
         while (last := anchors.add()).exceeds(_ALLOWED) or len(anchors.nodes) < fewest:
-            if 3 * len(anchors.nodes) > len(network.grid.nodes):
+            if 2 * len(anchors.nodes) > len(network.grid.nodes):
                 return self._invert_all()
         unapplied = anchors.effect(anchors.defect - self._known_defect(network))
         if not unapplied.exceeds(_ALLOWED):
-            self.error = Error(*np.maximum(last, unapplied).tolist())._asdict()
+            self.error = Error(*np.linalg.norm([last, unapplied, _FLOOR], axis=0).tolist())._asdict()
             return False
         self._checks_left = self._checks_left - 1 if unapplied.exceeds(_LINEAR) else 0
         if unapplied.exceeds(_LINEAR) and not self._checks_left:
             return self._invert_all()
-        self.error, self._defect = last._asdict(), (network.grid, network.of_all(anchors.defect))
+        self.error = Error(*np.hypot(last, _FLOOR).tolist())._asdict()
+        self._defect = network.grid, network.of_all(anchors.defect)
         return True
 
     def _invert_all(self) -> bool:
-        self._inverts_all, self.error = True, {"rates": 0.0, "variances": 0.0}
+        self._inverts_all, self.error = True, _FLOOR._asdict()
         return True
 
     def has_no_growing_mode(self, network: Network) -> bool:

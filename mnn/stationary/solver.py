@@ -74,7 +74,9 @@ def _spectral_radius(solution: Solution) -> float:
     gain, weights = solution.point.slopes.gain, solution.feedback.weights
     if solution.feedback.is_direct:
         return stability.spectral_radius(gain[:, None] * weights)
-    return stability.spectral_radius(scaled_rows(gain, weights))
+    if solution.connectivity.is_sparse:
+        return stability.spectral_radius(scaled_rows(gain, weights))
+    return stability.quick_radius(gain, weights)
 
 
 def _second_moments(circuit: Circuit, moments: SecondMoments, rate_hz: Floats, only: str | None) -> dict[str, Any]:

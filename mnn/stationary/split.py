@@ -20,6 +20,7 @@ from .collective import Coupling, Term
 from .network import Cavity, Network
 
 _MOST_SWEEPS = 100
+_SMALL_LOOP = 0.7
 _VALUES_AT_ONCE = 300_000
 """Frequencies x units x modes."""
 
@@ -168,17 +169,18 @@ class Split:
         return image
 
     def collective_loops(self) -> Complexes:
-        """Q' K(w) Q from frequency 0 to the last node, in steps that follow the delays' turns."""
+        """Q' K(w) Q from frequency 0 until it stays small, in steps that follow the delays' turns."""
         nodes, coupling = self._nodes, self.coupling
-        between = np.interp(np.arange(0, len(nodes) - 1 + 1 / 16, 1 / 16), np.arange(len(nodes)), nodes)
-        omegas = np.union1d(between, np.arange(0, nodes[-1], 0.1 / self.network.grid.long_delay_ms)[:5000])
+        inputs = np.array([coupling.inputs[Term(pathway, 1)] for pathway in range(len(self._synapses))])
+        parts = np.array([coupling.projected(one, inputs) for one in self.susceptibility]).swapaxes(0, 1)
+        passing = np.sqrt([synapse.filter.power(nodes) for synapse in self._synapses])
+        bounds = np.sum(passing * np.linalg.norm(parts, ord=2, axis=(2, 3)), axis=0)
+        top = min(np.flatnonzero(bounds > _SMALL_LOOP).max(initial=-1) + 1, len(nodes) - 1)
+        between = np.interp(np.arange(16 * top + 1) / 16, np.arange(len(nodes)), nodes)
+        omegas = np.union1d(between, np.arange(0, nodes[top], 0.1 / self.network.grid.long_delay_ms)[:5000])
         interpolating = Spline(nodes, starts_flat=False).at(omegas)
-        loops = np.zeros((len(omegas), *2 * coupling.patterns.shape[1:]), complex)
-        for pathway, synapse in enumerate(self._synapses):
-            inputs = coupling.inputs[Term(pathway, 1)]
-            at_nodes = np.array([coupling.projected(one, inputs) for one in self.susceptibility])
-            loops += np.tensordot(synapse.transfer(omegas)[:, None] * interpolating, at_nodes, 1)
-        return loops
+        weights = np.hstack([synapse.transfer(omegas)[:, None] * interpolating for synapse in self._synapses])
+        return np.tensordot(weights, np.concatenate(parts), 1)
 
     def scattered(self) -> Floats:
         """The power that the mean of spread delays loses, and that each neuron passes on as noise of its own."""

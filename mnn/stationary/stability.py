@@ -18,12 +18,34 @@ _SAFE_RADIUS = 0.8
 _SAFE_MARGIN = 0.15
 """How far from 1 the eigenvalues of the modes' loop must stay for the bulk not to matter."""
 _NORM_SHORTFALL = 1.2
+_FEWEST_FOR_PRODUCTS = 60
 
 
 def spectral_radius(matrix: Any) -> float:
     """Of an `Operator`, to a few percent."""
     values = linalg.eigvals(matrix) if isinstance(matrix, np.ndarray) else outer_eigenvalues(matrix)
     return float(np.abs(values).max(initial=0.0))
+
+
+def quick_radius(gain: Floats, weights: Any) -> float:
+    """The spectral radius of diag(gain) times dense weights to about 1%, from products with its cube.
+
+    Neurons on no loop are left out first. They add only zeros to the eigenvalues, but a chain of them amplifies, and
+    products cannot tell that from a loop.
+    """
+    loop = weights.astype(np.float32)
+    loop *= np.where(gain > 1e-12 * gain.max(), gain, 0.0).astype(np.float32)[:, None]
+    is_linked, looped = loop != 0, np.ones(len(loop), bool)
+    inward, outward = np.count_nonzero(is_linked, axis=1), np.count_nonzero(is_linked, axis=0)
+    while (ends := looped & ((inward == 0) | (outward == 0))).any():
+        looped &= ~ends
+        inward, outward = inward - is_linked[:, ends].sum(axis=1), outward - is_linked[ends].sum(axis=0)
+    loop = loop if looped.all() else loop[np.ix_(looped, looped)]
+    if len(loop) < _FEWEST_FOR_PRODUCTS:
+        return spectral_radius(loop.astype(np.float64))
+    loop /= (scale := max(loop.max(), -loop.min()))
+    cube = Operator(len(loop), lambda x: (loop @ (loop @ (loop @ x.astype(np.float32)))).astype(np.float64))
+    return float(scale * spectral_radius(cube) ** (1 / 3))
 
 
 def rough_radius(matrix: Any) -> float:
