@@ -2,11 +2,12 @@
 
 from .neurons.activation import Activation, ActivationDerivatives, moment_activation, moment_derivatives
 from .prediction import predict
-from .results.prediction import Prediction
+from .results.prediction import PartialPrediction, Prediction
 
 __all__ = [
     "Activation",
     "ActivationDerivatives",
+    "PartialPrediction",
     "Prediction",
     "moment_activation",
     "moment_derivatives",

@@ -1,56 +1,112 @@
 """Model -> predicted spike statistics and confidence, with the status that says how far to trust them."""
 
 import warnings
+from collections.abc import Mapping
+from typing import Any, Literal, overload
+
+from numpy.typing import ArrayLike
 
 from ..sim import checks
 from ..sim.errors import InputError
 from ..sim.model import Model, require_model
+from ..sim.model.stimuli import under_stimuli
 from .numerics.threads import blas_threads_for
-from .results.prediction import Prediction
+from .results.prediction import PartialPrediction, Prediction
 from .results.trust import assessed
 from .stationary.solution import Request
 from .stationary.solver import predict_stationary
 
 THEORIES = ("response", "classic", "variance")
+PARTS = ("rates", "readout")
+
+_Part = Literal["rates", "readout"]
+_Stimuli = Mapping[str, ArrayLike]
 
 
+@overload
+def predict(model: Model, theory: str = ..., *, only: None = None, stimuli: None = None, **how: Any) -> Prediction: ...
+@overload
+def predict(model: Model, theory: str = ..., *, only: _Part, stimuli: None = None, **how: Any) -> PartialPrediction: ...
+@overload
 def predict(
+    model: Model, theory: str = ..., *, only: None = None, stimuli: _Stimuli, **how: Any
+) -> list[Prediction]: ...
+@overload
+def predict(
+    model: Model, theory: str = ..., *, only: _Part, stimuli: _Stimuli, **how: Any
+) -> list[PartialPrediction]: ...
+def predict(  # type: ignore[misc]
     model: Model,
     theory: str = "response",
     *,
     recurrent_noise: str | None = None,
     start_rate_hz: float = 0.0,
     exact: bool = False,
-) -> Prediction:
+    only: _Part | None = None,
+    stimuli: _Stimuli | None = None,
+) -> Any:
     """Predict rates, count covariances, and the readout's choice probabilities or angle.
 
-    `recurrent_noise` is the `response` theory's rule for the recurrent input's fluctuations: `spectrum` (the
-    default), `rate`, `variance` or `none`. Of several fixed points, the one reached from `start_rate_hz` is
-    given. Neither applies to a protocol. An unstable or unconverged result also raises a Python warning.
-    The result's `trusted` says whether to rely on it, and its `doubts` say why not.
+    An unstable or unconverged result also raises a Python warning. The result's `trusted` says whether to rely on it,
+    and its `doubts` say why not. The options are for a model without a protocol:
+
+    - `recurrent_noise` is the `response` theory's rule for the recurrent input's fluctuations: `spectrum` (the
+      default), `rate`, `variance` or `none`.
+    - Of several fixed points, the one reached from `start_rate_hz` is given.
+    - `exact` makes `response` invert at every frequency. Otherwise a network of 100 neurons or more takes the fast
+      method, and `numerical_error` estimates the difference.
+    - `only` is `rates` or `readout`. The rest is then not calculated, and the result is a `PartialPrediction`.
+    - `stimuli` gives `input.mean`, `input.std` or `sources.NAME.rate_hz` a number or a row for each stimulus. The
+      result is then a list.
+
+    >>> from spikemoments.sim import Input, Synapses
+    >>> pair = Model(synapses=Synapses(weights=[[0, 0], [2, 0]]), input=Input(mean=1.0, std=2.0))
+    >>> [one.rate_hz[0].round(1).item() for one in predict(pair, only="rates", stimuli={"input.mean": [0.5, 1.5]})]
+    [5.9, 40.7]
     """
-    prediction = predict_quietly(model, theory, recurrent_noise, start_rate_hz, exact)
-    if prediction.status != "ok":
-        warnings.warn(prediction.doubts[0], stacklevel=2)
-    return prediction
+    predictions = predict_each(model, Request(theory, recurrent_noise, start_rate_hz, exact, only), stimuli)
+    for k, prediction in enumerate(predictions):
+        if prediction.status != "ok":
+            warnings.warn(f"{'' if stimuli is None else f'Stimulus {k}: '}{prediction.doubts[0]}", stacklevel=2)
+    return predictions[0] if stimuli is None else predictions
 
 
 def predict_quietly(
     model: Model, theory: str, recurrent_noise: str | None = None, start_rate_hz: float = 0.0, exact: bool = False
 ) -> Prediction:
     """`predict`, for callers that show the status themselves."""
+    return predict_each(model, Request(theory, recurrent_noise, start_rate_hz, exact))[0]
+
+
+def predict_each(model: Model, request: Request, stimuli: _Stimuli | None = None) -> list[Any]:
+    """The same with all options: a prediction for each stimulus, or the model's own."""
     require_model(model)
-    checks.require_known("theory", theory, THEORIES)
-    if recurrent_noise is not None and theory != "response":
-        raise InputError(f"recurrent_noise is an option of the response theory, not of {theory}")
-    if model.protocol is not None and (recurrent_noise is not None or start_rate_hz):
-        raise InputError("recurrent_noise and start_rate_hz choose a fixed point, so they do not apply to a protocol")
+    _check(model, request, stimuli is not None)
+    kind = PartialPrediction if request.only else Prediction
+    models = [model] if stimuli is None else under_stimuli(model, stimuli)
     with blas_threads_for(model.n_neurons):
         if model.protocol is not None:
             from .dynamics.time_course import predict_in_time  # slow to import
 
             model.statistics_shape()  # refuses what is too large
-            fields, findings = predict_in_time(model.circuit, theory)
+            results = iter([predict_in_time(model.circuit, request.theory)])
         else:
-            fields, findings = predict_stationary(model.circuit, Request(theory, recurrent_noise, start_rate_hz, exact))
-        return assessed(Prediction(model=model, theory=theory, warnings=(), **fields), findings)
+            results = predict_stationary([one.circuit for one in models], request)
+        return [
+            assessed(kind(model=one, theory=request.theory, warnings=(), **fields), findings)
+            for one, (fields, findings) in zip(models, results, strict=True)
+        ]
+
+
+def _check(model: Model, request: Request, has_stimuli: bool) -> None:
+    checks.require_known("theory", request.theory, THEORIES)
+    if request.rule is not None and request.theory != "response":
+        raise InputError(f"recurrent_noise is an option of the response theory, not of {request.theory}")
+    if request.only is not None:
+        checks.require_known("only", request.only, PARTS)
+    if request.only == "readout" and model.readout is None:
+        raise InputError("only the readout is asked for, but the model has none")
+    if model.protocol is not None and (request.rule is not None or request.start_rate_hz):
+        raise InputError("recurrent_noise and start_rate_hz choose a fixed point, so they do not apply to a protocol")
+    if model.protocol is not None and (request.only or has_stimuli):
+        raise InputError("only and stimuli do not apply to a protocol, whose conditions are its cues")

@@ -30,7 +30,7 @@ FIELDS = ("seed", "wiring", "coupling", "tau_ms", "correlation", "cv")
 def prediction_for(theory, *fields):
     model = network(**dict(zip(FIELDS, fields, strict=True)), n_neurons=N_NEURONS)
     # `predict` would consult the map that is being made.
-    fields, _ = predict_stationary(model.circuit, Request(theory))
+    [(fields, _)] = predict_stationary([model.circuit], Request(theory))
     return Prediction(model=model, theory=theory, warnings=(), **fields)
 
 

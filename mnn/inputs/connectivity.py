@@ -1,5 +1,6 @@
 """A circuit's weights as the theories hold them: one matrix a pathway, all dense or all sparse."""
 
+import copy
 from collections.abc import Callable
 from functools import cached_property, reduce
 from operator import add
@@ -12,6 +13,7 @@ from ...sim.checks import Floats
 from ...sim.errors import InputError
 from ...sim.model import Circuit
 from ..numerics.matrices import times
+from ..numerics.repeated import Repeated
 from .synapses import Synapse
 
 _LARGEST_MADE_DENSE = 1000
@@ -37,6 +39,9 @@ class Connectivity:
     With `felt`, they lack each neuron's jump onto itself where that comes while it is refractory, and is lost.
     """
 
+    n_copies = 1
+    """Of the network, side by side and unconnected."""
+
     def __init__(self, circuit: Circuit, felt: bool = False) -> None:
         self._n, self._source_rate, self.is_sparse = circuit.n_neurons, circuit.source_rate, solves_sparse(circuit)
         size = len(circuit.pathways) * circuit.n_neurons * circuit.n_units
@@ -56,13 +61,30 @@ class Connectivity:
                 weights = (weights - lost).tocsr() if self.is_sparse else weights - lost.toarray()
             self.weights.append(weights)
 
+    def with_weights(self, circuit: Circuit, weights: list[Any] | None = None) -> "Connectivity":
+        """The same synapses for another circuit: under another stimulus, or with weights that stand for these."""
+        other = copy.copy(self)
+        if weights is not None:
+            vars(other).clear()
+            other.synapses, other.is_sparse, other.shares = self.synapses, self.is_sparse, self.shares
+            other.weights = weights
+        other._n, other._source_rate = circuit.n_neurons, circuit.source_rate
+        return other
+
+    def repeated(self, circuit: Circuit) -> "Connectivity":
+        """For a circuit that has several copies of this dense network."""
+        n_copies = circuit.n_neurons // self._n
+        other = self.with_weights(circuit, [Repeated(one, n_copies) for one in self.weights])
+        other.n_copies, other.total = n_copies, Repeated(self.total, n_copies)
+        return other
+
     @cached_property
     def single_weights(self) -> list[Any]:
         """The dense weights in single precision, without those whose fourth powers would be subnormal, and slow."""
-        copies = [weights.astype(np.float32) for weights in self.weights]
-        for copy in copies:
-            copy *= abs(copy) > 1e-9
-        return copies
+        singles = [weights.astype(np.float32) for weights in self.weights]
+        for weights in singles:
+            weights *= abs(weights) > 1e-9
+        return singles
 
     @cached_property
     def total(self) -> Any:
@@ -74,15 +96,20 @@ class Connectivity:
         return self.between_neurons(self.total)
 
     def between_neurons(self, weights: Any) -> Any:
-        if not len(self._source_rate):
-            return weights
-        return weights[:, : self._n] if self.is_sparse else weights[:, : self._n].copy()
+        return self._columns(weights, of_sources=False) if len(self._source_rate) else weights
 
     def from_sources(self, weights: Any, power: int) -> Floats:
         """The weights of the sources to a power, times their rates."""
         if not len(self._source_rate):
             return np.zeros(self._n)
-        return times(weights[:, self._n :], self._source_rate, power)
+        return times(self._columns(weights, of_sources=True), self._source_rate, power)
+
+    def _columns(self, weights: Any, of_sources: bool) -> Any:
+        n = self._n // self.n_copies
+        units = slice(n, None) if of_sources else slice(n)
+        if isinstance(weights, Repeated):
+            return Repeated(weights.block[:, units], self.n_copies)
+        return weights[:, units] if self.is_sparse else weights[:, units].copy()
 
     @cached_property
     def shares(self) -> Floats:

@@ -56,6 +56,15 @@ def _chebyshev(x: Floats, n_terms: int) -> Floats:
     return np.cos(np.arange(n_terms)[:, None] * np.arccos(x))
 
 
+def _summed(series: Any, terms: Floats) -> Any:
+    """`series @ terms`, without a complex copy of the terms."""
+    if np.isrealobj(series):
+        return series @ terms
+    values = np.empty((len(series), terms.shape[1]), complex)
+    values.real, values.imag = series.real.copy() @ terms, series.imag.copy() @ terms
+    return values
+
+
 class _Table:
     """A box of coordinates with `shape` points, for neurons with these time constants."""
 
@@ -165,7 +174,7 @@ class SingleNeurons:
         for table, members, terms in self._tabulated:
             scales = (point.rate[members] * point.unit_mv[members] ** power for power in quantity.powers)
             series = table.series(quantity, argument)
-            parts.append([one @ (terms * scale) for one, scale in zip(series, scales, strict=True)])
+            parts.append([_summed(one, terms * scale) for one, scale in zip(series, scales, strict=True)])
         if self._kinds is not None:
             parts.append([one[..., self._kinds[1]] for one in quantity.of(self._kinds[0], argument)])
         elif len(self._rest):

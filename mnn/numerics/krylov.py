@@ -8,6 +8,7 @@ import numpy as np
 from ...sim.checks import Floats
 
 _ARNOLDI_STEPS = 24
+_POWER_STEPS, _KEPT_ITERATES = 72, 12
 
 
 class Operator(NamedTuple):
@@ -48,35 +49,51 @@ def solve(apply: Callable[[Any], Any], targets: Any, tolerance: Any, most_steps:
     return solution, not unsolved.any()
 
 
-def outer_eigenvalues(matrix: Any) -> Any:
+def outer_eigenvalues(matrix: Any, n_steps: int = _ARNOLDI_STEPS) -> Any:
     """The outermost eigenvalues, from a few products (Arnoldi's method).
 
     Those that stand apart come out exactly. A random network also has a disc of them, which the method approaches
     only slowly; but its steps shrink to the disc's radius, which gives both ends to a few percent.
     """
-    _, steps = _arnoldi(matrix)
-    if len(steps) <= _ARNOLDI_STEPS:
+    _, steps = _arnoldi(matrix, n_steps)
+    if len(steps) <= n_steps:
         return np.linalg.eigvals(steps)
-    centre, radius = (np.median(steps.diagonal(offset)[_ARNOLDI_STEPS // 2 :]) for offset in (0, -1))
+    centre, radius = (np.median(steps.diagonal(offset)[n_steps // 2 :]) for offset in (0, -1))
     return np.append(np.linalg.eigvals(steps[:-1]), [centre - radius, centre + radius])
+
+
+def largest_eigenvalue_sizes(apply: Callable[[Any], Any], shape: tuple[int, ...]) -> Floats:
+    """Of a matrix for each row of vectors of that shape, in single precision.
+
+    After many products only the outermost eigenvectors are left, and the matrix is projected on the last iterates.
+    """
+    vectors, kept = np.random.default_rng(0).standard_normal(shape[1]).astype(np.float32), []
+    for step in range(_POWER_STEPS):
+        image = apply(vectors)
+        if step >= _POWER_STEPS - _KEPT_ITERATES:
+            kept.append((vectors, image))
+        vectors = image / (np.sqrt(_dots(image, image)) + 1e-15)
+    before, after = np.array(kept, np.float64).transpose(1, 2, 0, 3)
+    inverse = np.linalg.pinv(before @ before.swapaxes(1, 2), rtol=1e-7, hermitian=True)
+    return abs(np.linalg.eigvals(after @ before.swapaxes(1, 2) @ inverse)).max(axis=1)
 
 
 def growing_modes(matrix: Any, least: float) -> tuple[Any, Floats]:
     """The outer eigenvalues whose real part exceeds `least`, largest first, and their vectors' real parts."""
-    vectors, steps = _arnoldi(matrix)
+    vectors, steps = _arnoldi(matrix, _ARNOLDI_STEPS)
     size = steps.shape[1]
     values, mixing = np.linalg.eig(steps[:size])
     order = [k for k in np.argsort(-values.real) if values[k].real > least and values[k].imag >= 0]
     return values[order], mixing[:, order].real.T @ vectors[:size]
 
 
-def _arnoldi(matrix: Any) -> tuple[Floats, Floats]:
+def _arnoldi(matrix: Any, n_steps: int) -> tuple[Floats, Floats]:
     """An orthonormal basis as rows, and the matrix in that basis. It is square if the basis closes early."""
     size, largest = matrix.size if isinstance(matrix, Operator) else len(matrix), 0.0
-    vectors, steps = np.empty((_ARNOLDI_STEPS + 1, size)), np.zeros((_ARNOLDI_STEPS + 1, _ARNOLDI_STEPS))
+    vectors, steps = np.empty((n_steps + 1, size)), np.zeros((n_steps + 1, n_steps))
     vectors[0] = np.random.default_rng(0).standard_normal(size)
     vectors[0] /= np.linalg.norm(vectors[0])
-    for k in range(_ARNOLDI_STEPS):
+    for k in range(n_steps):
         vector, basis = matrix @ vectors[k], vectors[: k + 1]
         before = (vector @ vector) ** 0.5
         vector -= (overlap := basis @ vector) @ basis

@@ -8,6 +8,7 @@ from scipy import linalg
 from ...sim.checks import Floats
 from . import dense_products, krylov, sparse_products
 from .krylov import Operator
+from .repeated import Repeated
 
 _LARGEST_COPIED = 10_000
 """Entries. In a smaller matrix, a copy of their powers costs less than loading a kernel."""
@@ -15,6 +16,8 @@ _MOST_NEWTON_PRODUCTS = 120
 
 
 def _kernels_for(matrix: Any) -> Any:
+    if isinstance(matrix, Repeated):
+        return Repeated
     return dense_products if isinstance(matrix, np.ndarray) else sparse_products
 
 
@@ -41,6 +44,7 @@ def scaled_rows(factors: Floats, matrix: Any) -> Operator:
 
 
 def has_entries(matrix: Any) -> bool:
+    matrix = matrix.block if isinstance(matrix, Repeated) else matrix
     entries = matrix.ravel() if isinstance(matrix, np.ndarray) else matrix.data
     return bool(entries[:_LARGEST_COPIED].any() or entries.any())
 

@@ -6,7 +6,7 @@ development models. docs/trust.md says how often the rule is right on others.
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy.special import ndtr
@@ -16,7 +16,7 @@ from ..inputs.connectivity import Connectivity
 from ..numerics import krylov, matrices
 from .assumptions import Violation, violated_assumptions
 from .operating import OperatingPoints
-from .prediction import Prediction
+from .prediction import PartialPrediction, Prediction
 from .trust_in_time import doubts_in_time
 from .validity import SILENT_HZ, known_failures
 
@@ -37,6 +37,9 @@ _MOST_RATE_ERROR, _MOST_CHOICE_ERROR = 0.025, 0.03
 _MOST_OMITTED_CORRELATION, _MOST_OMITTED_FEEDBACK = 0.004, 0.08
 
 
+_Kind = TypeVar("_Kind", bound=PartialPrediction)
+
+
 class Findings(NamedTuple):
     """What a solver knows beyond the fields of its prediction."""
 
@@ -48,9 +51,11 @@ class Findings(NamedTuple):
     """`[window, neuron]`: what a protocol adds to the input's mean in each condition and read."""
     commits: bool = False
     """Whether the trials part ways, so that the statistics are those of sampled paths."""
+    eigenvalues: Any = None
+    """The outer ones of K, where the solver has them."""
 
 
-def assessed(prediction: Prediction, findings: Findings) -> Prediction:
+def assessed(prediction: _Kind, findings: Findings) -> _Kind:
     """With its doubts, and with those and all other notes as its warnings."""
     circuit, rate = prediction.model.circuit, prediction.rate_hz / 1000
     violations = [
@@ -76,7 +81,7 @@ def assessed(prediction: Prediction, findings: Findings) -> Prediction:
     return replace(prediction, doubts=tuple(doubts), warnings=(*doubts, *notes))
 
 
-def _status(prediction: Prediction) -> Iterator[str]:
+def _status(prediction: PartialPrediction) -> Iterator[str]:
     theory = prediction.theory
     if not prediction.converged:
         yield f"The {theory} theory did not converge (residual {prediction.residual:.1e}): its numbers are no solution."
@@ -86,7 +91,7 @@ def _status(prediction: Prediction) -> Iterator[str]:
         yield f"In the {theory} theory the rates or their covariance run away: its numbers mean nothing."
 
 
-def _silence(prediction: Prediction) -> str:
+def _silence(prediction: PartialPrediction) -> str:
     remedy = "a stronger cue" if prediction.model.protocol else "--start-rate-hz 20 (in Python, start_rate_hz)"
     return (
         f"The network is silent: no neuron reaches {SILENT_HZ:g} Hz. Check its input. If it should sustain its own "
@@ -94,8 +99,8 @@ def _silence(prediction: Prediction) -> str:
     )
 
 
-def _estimates(prediction: Prediction, points: OperatingPoints, findings: Findings) -> Iterator[str]:
-    if prediction.model.protocol is not None:
+def _estimates(prediction: PartialPrediction, points: OperatingPoints, findings: Findings) -> Iterator[str]:
+    if isinstance(prediction, Prediction) and prediction.model.protocol is not None:
         yield from doubts_in_time(prediction, points, findings.commits)
     elif prediction.recurrent_noise == "spectrum":
         yield from _of_first_order(prediction, points, findings.correction)
@@ -103,12 +108,13 @@ def _estimates(prediction: Prediction, points: OperatingPoints, findings: Findin
         yield from _of_white_noise(prediction, points)
     if prediction.theory != "response":
         yield from _of_omitted_covariance(prediction, points)
-    if not prediction.n_paths:
+    if not (isinstance(prediction, Prediction) and prediction.n_paths):
         is_mild = prediction.recurrent_noise == "spectrum" and findings.correction <= _AMPLIFIED_CORRECTION
-        yield from _of_linearising(prediction, points, _MOST_EXCITATION if is_mild else _STRONG_EXCITATION)
+        excitation = _strongest_excitation(prediction, points, findings.eigenvalues)
+        yield from _of_linearising(prediction, excitation, _MOST_EXCITATION if is_mild else _STRONG_EXCITATION)
 
 
-def _of_first_order(prediction: Prediction, points: OperatingPoints, correction: float) -> Iterator[str]:
+def _of_first_order(prediction: PartialPrediction, points: OperatingPoints, correction: float) -> Iterator[str]:
     share, effect = points.typical(points.own_noise_share)[0], points.relative(points.noise_effect)
     if points.roughness > _MOST_ROUGHNESS or share > _MOST_OWN_NOISE or effect > _MOST_NOISE_EFFECT:
         yield points.own_noise_doubt()
@@ -121,7 +127,7 @@ def _of_first_order(prediction: Prediction, points: OperatingPoints, correction:
         yield f"The choice is so sensitive to the rates that its probability may be {error:.2f} off."
 
 
-def _choice_error(prediction: Prediction, points: OperatingPoints) -> float:
+def _choice_error(prediction: PartialPrediction, points: OperatingPoints) -> float:
     """How far the rates' likely error moves the race between the two likeliest rows."""
     readout, mean, covariance = points.circuit.readout, prediction.readout_mean, prediction.readout_covariance
     if readout is None or prediction.choice is None or mean is None or covariance is None:
@@ -135,7 +141,7 @@ def _choice_error(prediction: Prediction, points: OperatingPoints) -> float:
     return float(ndtr(lead / sd) - ndtr((lead - shift) / sd))
 
 
-def _of_white_noise(prediction: Prediction, points: OperatingPoints) -> Iterator[str]:
+def _of_white_noise(prediction: PartialPrediction, points: OperatingPoints) -> Iterator[str]:
     keeps_jumps = prediction.recurrent_noise == "rate"
     missed = sum(
         noise * (_MISSED_OF_JUMPS if keeps_jumps and synapse.filter.jumps else 1.0)
@@ -145,7 +151,7 @@ def _of_white_noise(prediction: Prediction, points: OperatingPoints) -> Iterator
         yield f"The noise that the network makes is not white, as it is taken here: rates may be {error:.0%} off."
 
 
-def _of_omitted_covariance(prediction: Prediction, points: OperatingPoints) -> Iterator[str]:
+def _of_omitted_covariance(prediction: PartialPrediction, points: OperatingPoints) -> Iterator[str]:
     circuit, slopes = points.circuit, points.slopes
     passed = slopes.gain**2 * sum(points.poisson_noises) / (slopes.rate + 1e-300)
     correlation = np.sqrt(2 * points.typical(passed).max() / max(circuit.n_neurons - 1, 1))
@@ -155,8 +161,8 @@ def _of_omitted_covariance(prediction: Prediction, points: OperatingPoints) -> I
         yield "The variance theory leaves out the covariance that shared input causes."
 
 
-def _of_linearising(prediction: Prediction, points: OperatingPoints, most_excitation: float) -> Iterator[str]:
-    if (excitation := _strongest_excitation(points)) > most_excitation:
+def _of_linearising(prediction: PartialPrediction, excitation: float, most_excitation: float) -> Iterator[str]:
+    if excitation > most_excitation:
         yield (
             f"A pattern of activity feeds back on itself with gain {excitation:.2f}. So near 1 its fluctuations "
             "are too large to be linear, and small errors are amplified."
@@ -164,14 +170,21 @@ def _of_linearising(prediction: Prediction, points: OperatingPoints, most_excita
     elif prediction.spectral_radius > _LARGEST_TESTED_RADIUS:
         radius = prediction.spectral_radius
         yield f"K has spectral radius {radius:.2f}, and the theory is tested only up to {_LARGEST_TESTED_RADIUS}."
-    variance = np.einsum("...ii->...i", prediction.count_covariance)
-    pairs, spread = np.sum(prediction.count_covariance**2) - np.sum(variance**2), variance.sum(axis=-1) ** 2
+    if not isinstance(prediction, Prediction):
+        return
+    covariance = prediction.count_covariance
+    variance = np.einsum("...ii->...i", covariance)
+    pairs, spread = np.vdot(covariance, covariance) - np.sum(variance**2), variance.sum(axis=-1) ** 2
     if pairs > _STRONGEST_TESTED_CORRELATION**2 * (np.sum(spread) - np.sum(variance**2)) + 1e-9 * np.sum(spread):
         yield f"The counts have correlations above {_STRONGEST_TESTED_CORRELATION}, and the theory is not tested there."
 
 
-def _strongest_excitation(points: OperatingPoints) -> float:
+def _strongest_excitation(prediction: PartialPrediction, points: OperatingPoints, eigenvalues: Any) -> float:
     """The largest real part among the eigenvalues of K, in the window with the most gain; 0 if it is harmless."""
+    if eigenvalues is not None:
+        return float(eigenvalues.real.max())
+    if prediction.model.protocol is None and prediction.spectral_radius < _STRONG_EXCITATION / 2:
+        return 0.0
     gain, weights = points.slopes.gain[points.slopes.gain.sum(axis=1).argmax()], points.connectivity.recurrent
     if isinstance(weights, np.ndarray) and np.max(gain * abs(weights).sum(axis=1)) < _STRONG_EXCITATION:
         return 0.0

@@ -9,18 +9,17 @@ from importlib import resources
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from ...sim.checks import Floats
 from ..inputs.connectivity import Connectivity
 from ..inputs.drive import external_mean, external_noise
 from ..neurons.activation import moment_activation
-from .prediction import Prediction
+from ..numerics.matrices import times
+from .prediction import PartialPrediction
 
 MAP_FILE = "validity_map.npz"
 """Written by scripts/make_validity_map.py: columns with one entry for each network, theory and window."""
 SILENT_HZ = 0.01
-_BLOCK = 512
 
 
 class Place(NamedTuple):
@@ -58,13 +57,14 @@ class Place(NamedTuple):
         )
 
 
-def place_of(prediction: Prediction) -> Place | None:
+def place_of(prediction: PartialPrediction) -> Place | None:
     """None for a silent network."""
     circuit, rate = prediction.model.circuit, prediction.rate_hz / 1000
     if not (firing := prediction.rate_hz > SILENT_HZ).any():
         return None
     neuron, n, connectivity = circuit.neuron, circuit.n_neurons, Connectivity(circuit)
-    (drive, total), (recurrent, squares), (fourth, _) = _moments(connectivity.recurrent, np.array([rate, firing]).T)
+    drive, recurrent, fourth = (times(connectivity.recurrent, rate, power) for power in (1, 2, 4))
+    total, squares = (times(connectivity.recurrent, firing.astype(float), power) for power in (1, 2))
     mean, external = external_mean(circuit, connectivity), external_noise(circuit, connectivity)
     noise = external + recurrent
     out = moment_activation(mean + drive, np.sqrt(noise), neuron)
@@ -90,16 +90,6 @@ def place_of(prediction: Prediction) -> Place | None:
     )
 
 
-def _moments(weights: Any, sources: Floats) -> Floats:
-    """`[power, source, neuron]`: the weights to the powers 1, 2 and 4, times each column of `sources`."""
-    parts = []
-    for start in range(0, weights.shape[0], _BLOCK):
-        rows = weights[start : start + _BLOCK]
-        squares = rows.power(2) if sparse.issparse(rows) else rows**2
-        parts.append([rows @ sources, squares @ sources, squares**2 @ sources])
-    return np.concatenate(parts, axis=1).swapaxes(1, 2)
-
-
 @cache
 def _cells(theory: str) -> dict[str, Any]:
     with resources.files(__package__).joinpath(MAP_FILE).open("rb") as file, np.load(file) as stored:
@@ -119,7 +109,7 @@ def nearest_cell(theory: str, place: Place) -> dict[str, Any] | None:
     return {name: column[best] for name, column in cells.items()} if np.isfinite(distance[best]) else None
 
 
-def known_failures(prediction: Prediction) -> Iterator[str]:
+def known_failures(prediction: PartialPrediction) -> Iterator[str]:
     """The map is of stable fixed points, under the default rule for the recurrent noise."""
     on_map = prediction.model.protocol is None and prediction.recurrent_noise in (None, "spectrum")
     if not on_map or prediction.status != "ok" or (place := place_of(prediction)) is None:

@@ -32,6 +32,12 @@ class Error(NamedTuple):
         return not (self.rates <= other.rates and self.variances <= other.variances)
 
 
+ALLOWED = Error(rates=7e-4, variances=1.5e-3)
+"""A third of the targets, since an estimate may be low."""
+FLOOR = Error(rates=2e-4, variances=5e-4)
+"""What the tables, the shared grid and the passes' last step leave."""
+
+
 class Anchors:
     """`approximate` is the split's cavity. The first anchor, which is real and so the cheapest, is frequency 0."""
 
@@ -94,7 +100,9 @@ def _covariances(network: Network, spectrum: Floats) -> tuple[Floats, Floats]:
     steps = network.spectra.susceptibility.mean(axis=1)[:, None] * transfers
     steps /= np.linalg.norm(steps, axis=1).max()
     order, sizes, envelope = np.arange(len(steps)), np.linalg.norm(steps, axis=1), _rms(spectrum)
-    of_spectra = _SMOOTH_VARIANCE * np.exp(-0.5 * ((order[:, None] - order) / _SMOOTH_NODES) ** 2) * np.outer(sizes, sizes)
+    of_spectra = (
+        _SMOOTH_VARIANCE * np.exp(-0.5 * ((order[:, None] - order) / _SMOOTH_NODES) ** 2) * np.outer(sizes, sizes)
+    )
     echo_envelope = sizes * np.linalg.norm(transfers, axis=1)
     of_echo = of_spectra * np.outer(echo_envelope, echo_envelope)
     for turned in (np.conj, np.asarray):

@@ -30,7 +30,7 @@ def violated_at_fixed_point(circuit: Circuit, theory: str, solution: Solution, r
             )
         return
     regular = firing & (variance < LOWEST_CV**2 * rate)
-    if n := np.count_nonzero(regular & matrices.linked(solution.feedback.weights)):
+    if regular.any() and (n := np.count_nonzero(regular & matrices.linked(solution.feedback.weights))):
         yield Violation(
             f"{n} connected neuron(s) fire very regularly (CV below {LOWEST_CV}). "
             "They may lock to each other, and their covariances are approximate."

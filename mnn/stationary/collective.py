@@ -57,8 +57,12 @@ class Coupling:
         self.complete = modes.shape[1] < MOST_MODES
         self.patterns = self.readers = self._with_responses(modes, (gain * shared).T)
         """Q, once as the activity of each unit, and once as the weights that sum over the units."""
-        self.inputs = {Term(k, power): weights[k].times(power, self.patterns) for k in pathways for power in (1, 2)}
+        self.inputs = self._inputs()
+
+    def _inputs(self) -> dict[Term, Floats]:
         """What each pattern gives each neuron, through the weights and through their squares."""
+        terms = (Term(pathway, power) for pathway in range(len(self.weights)) for power in (1, 2))
+        return {term: self.weights[term.pathway].times(term.power, self.patterns) for term in terms}
 
     @classmethod
     def of(cls, circuit: Circuit, connectivity: Connectivity, gain: Floats) -> "Coupling":

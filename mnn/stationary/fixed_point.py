@@ -112,6 +112,11 @@ class FixedPoint(NamedTuple):
     slopes: Slopes
     tolerance: float
 
+    def of(self, neurons: Any) -> "FixedPoint":
+        """Where the state is the rates alone."""
+        arrays = (values[neurons] for values in (self.state, self.mismatch, self.mean, self.noise))
+        return FixedPoint._make([*arrays, Slopes(*(values[neurons] for values in self.slopes)), self.tolerance])
+
     @property
     def converged(self) -> bool:
         return self.residual <= self.tolerance

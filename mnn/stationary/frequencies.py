@@ -43,7 +43,8 @@ class Grid:
         # A renewal spectrum has poles at 2 pi k rate, a distance 2 pi^2 k^2 CV^2 rate off the axis.
         regular = point.cv_squared < 0.3
         self._peaks = 2 * np.pi * _HARMONICS * point.rate[regular]
-        self._widths = np.pi * _HARMONICS * self._peaks * np.maximum(point.cv_squared[regular], LOWEST_CV**2)
+        widths = np.pi * _HARMONICS * self._peaks * np.maximum(point.cv_squared[regular], LOWEST_CV**2)
+        self._squared_widths = widths**2
         self._delay_step = 0.7 * np.clip(1 - radius, 0.2, 1.0) / self.long_delay_ms
         self.resolved = True
         while len(nodes := self._march(top, fineness)) > most_nodes * max(fineness, 1):
@@ -70,7 +71,7 @@ class Grid:
         while (omega := nodes[-1]) < top:
             step = max(self._first_step, omega * min(0.3 * max(omega / self._knee, 1), 1.0))
             if self._peaks.size:
-                step = min(step, 0.55 * np.hypot(self._peaks - omega, self._widths).min())
+                step = min(step, 0.55 * ((self._peaks - omega) ** 2 + self._squared_widths).min() ** 0.5)
             step = min(step, self._delay_step * max(omega / self._knee, 1) ** 2 + 0.02 * omega)
             nodes.append(omega + step / fineness)
         return np.array(nodes)

@@ -10,11 +10,11 @@ from ...sim.model import Circuit
 from ..inputs.connectivity import Connectivity
 from ..neurons.spectra import WorkingPoint
 from ..neurons.tables import SingleNeurons, Tables, kinds_of
-from ..numerics import krylov, matrices
+from ..numerics import matrices
 from . import fitted_nodes, stability
-from .anchors import Anchors, Error
+from .anchors import ALLOWED, FLOOR, Anchors, Error
 from .collective import Coupling
-from .fixed_point import FixedPoint
+from .fixed_point import Feedback, FixedPoint
 from .frequencies import MOST_NODES, Grid
 from .inverses import Inverses
 from .network import Cavity, Correction, Network
@@ -27,10 +27,6 @@ Moments = tuple[SecondMoments, tuple[str, ...]]
 """With the doubts about them."""
 
 _MOST_SPECTRAL_VALUES = 10_000_000
-_ALLOWED = Error(rates=7e-4, variances=1.5e-3)
-"""A third of the targets, since an estimate may be low."""
-_FLOOR = Error(rates=2e-4, variances=5e-4)
-"""What the tables, the shared grid and the passes' last step leave."""
 _LINEAR = Error(rates=1e-2, variances=3e-2)
 """A defect that moves the working point by more than this is measured again at the new one."""
 _MOST_CHECKS = 3
@@ -62,6 +58,11 @@ class Method(ABC):
     def refines(self, network: Network) -> bool:
         """Whether, on checking the settled network, it has improved its `cavity`, so that the passes must go on."""
         return False
+
+    def is_stable(self, feedback: Feedback, point: FixedPoint, network: Network | None) -> bool:
+        if network is None:
+            return point.converged
+        return stability.relaxes(feedback.jacobian(point.slopes)) and self.has_no_growing_mode(network)
 
     @abstractmethod
     def has_no_growing_mode(self, network: Network) -> bool: ...
@@ -100,7 +101,8 @@ class _Splitting(Method):
 
     def __init__(self, circuit: Circuit, connectivity: Connectivity, exact: bool) -> None:
         super().__init__(circuit, connectivity)
-        self._exact, self._radius = exact, 0.0
+        self._exact, self.radius = exact, 0.0
+        """That of K at frequency 0, which is found with the modes unless it is given."""
         self._coupling: Coupling | None = None
         self._sampling: tuple[Grid, Tables] | None = None
         self._latest: Split | None = None
@@ -108,16 +110,21 @@ class _Splitting(Method):
     def _coupled(self, gain: Floats) -> tuple[Coupling, float]:
         """With the spectral radius of K at frequency 0."""
         loop = matrices.scaled_rows(gain, self.connectivity.recurrent)
-        return Coupling.of(self.circuit, self.connectivity, gain), float(abs(krylov.outer_eigenvalues(loop)).max())
+        return Coupling.of(self.circuit, self.connectivity, gain), self.radius or stability.spectral_radius(loop)
+
+    def take_over(self, other: "_Splitting | None") -> None:
+        """The modes, grid and tables of the same network under other stimuli."""
+        if other is not None:
+            self._coupling, self.radius, self._sampling = other._coupling, other.radius, other._sampling
 
     def _sampled(self, point: WorkingPoint, gain: Floats) -> tuple[Grid, SingleNeurons]:
         if self._coupling is None:
             firing_gain = np.zeros_like(gain)
             firing_gain[point.index] = point.slopes.gain
-            self._coupling, self._radius = self._coupled(firing_gain)
+            self._coupling, self.radius = self._coupled(firing_gain)
         most_nodes = min(MOST_NODES, _MOST_SPECTRAL_VALUES // self.circuit.n_neurons)
         kinds = kinds_of(point)[0] if self.connectivity.is_sparse else point
-        grid = Grid(self.connectivity.synapses, self.circuit, kinds, self._radius, most_nodes=most_nodes)
+        grid = Grid(self.connectivity.synapses, self.circuit, kinds, self.radius, most_nodes=most_nodes)
         if self._exact:
             return grid, SingleNeurons(point, grid.nodes, shared=True)
         if self._sampling is None or not self._sampling[0].serves_for(grid):
@@ -144,14 +151,14 @@ class Sparse(_Splitting):
 
     def moments(self, network: Network, variance: Floats, stable: bool) -> Moments:
         if stable:
-            return SparseMoments(self._split(network), self._radius).of_all()
+            return SparseMoments(self._split(network), self.radius).of_all()
         own = network.of_all(network.neurons.count_variance(self.circuit.window_ms))[: len(variance)]
         doubt = "An unstable state has no covariances: those given are of independent neurons."
         return independent(self.circuit, own, is_sparse=True), (doubt,)
 
     def readout_moments(self, network: Network, rows: Floats, variance: Floats, stable: bool) -> Moments:
         if stable:
-            return SparseMoments(self._split(network), self._radius).of_readout(rows)
+            return SparseMoments(self._split(network), self.radius).of_readout(rows)
         return self.moments(network, variance, stable)
 
 
@@ -160,7 +167,7 @@ class Fast(_Splitting):
 
     def __init__(self, circuit: Circuit, connectivity: Connectivity) -> None:
         super().__init__(circuit, connectivity, exact=False)
-        self.error: dict[str, float] = _FLOOR._asdict()
+        self.error: dict[str, float] = FLOOR._asdict()
         self._inverts_all = circuit.correlation.matrix is not None  # the split knows shared noise by its factors
         self._defect: tuple[Grid, Floats] | None = None
         """The fields of a cavity, for all neurons."""
@@ -191,23 +198,34 @@ class Fast(_Splitting):
         anchors = Anchors(network, self._inverses(network), self._split(network).cavity())
         # Frequency 0 does not tell pathways apart, nor see the delays of single synapses.
         fewest = 1 + (len(network.synapses) > 1 or network.synapses[0].has_spread)
-        while (last := anchors.add()).exceeds(_ALLOWED) or len(anchors.nodes) < fewest:
+        while (last := anchors.add()).exceeds(ALLOWED) or len(anchors.nodes) < fewest:
             if 2 * len(anchors.nodes) > len(network.grid.nodes):
                 return self._invert_all()
         unapplied = anchors.effect(anchors.defect - self._known_defect(network))
-        if not unapplied.exceeds(_ALLOWED):
-            self.error = Error(*np.linalg.norm([last, unapplied, _FLOOR], axis=0).tolist())._asdict()
+        if not unapplied.exceeds(ALLOWED):
+            self.error = Error(*np.linalg.norm([last, unapplied, FLOOR], axis=0).tolist())._asdict()
             return False
         self._checks_left = self._checks_left - 1 if unapplied.exceeds(_LINEAR) else 0
         if unapplied.exceeds(_LINEAR) and not self._checks_left:
             return self._invert_all()
-        self.error = Error(*np.hypot(last, _FLOOR).tolist())._asdict()
+        self.error = Error(*np.hypot(last, FLOOR).tolist())._asdict()
         self._defect = network.grid, network.of_all(anchors.defect)
         return True
 
     def _invert_all(self) -> bool:
-        self._inverts_all, self.error = True, _FLOOR._asdict()
+        self._inverts_all, self.error = True, FLOOR._asdict()
         return True
+
+    def loop_bounds(self, feedback: Feedback, point: FixedPoint, network: Network) -> Floats:
+        """For each copy of the network, what the norms of K and of the rates' Jacobian are unlikely to exceed."""
+        by_noise = abs(point.slopes.rate_by_noise) * feedback.received(np.ones_like(point.state))[1]
+        by_mean = stability.norm_bounds(self._split(network)).reshape(-1, self.connectivity.n_copies).max(axis=0)
+        return by_mean + by_noise.reshape(len(by_mean), -1).max(axis=1)
+
+    def is_stable(self, feedback: Feedback, point: FixedPoint, network: Network | None) -> bool:
+        if network and not feedback.by_variance and self.loop_bounds(feedback, point, network) < stability.SAFE_RADIUS:
+            return True
+        return super().is_stable(feedback, point, network)
 
     def has_no_growing_mode(self, network: Network) -> bool:
         return stability.is_clearly_stable(self._split(network)) or stability.passes_nyquist(self._inverses(network))
@@ -228,6 +246,20 @@ class Fast(_Splitting):
             if probes.solved:
                 return SecondMoments(readout_covariance=(rows * alone) @ rows.T + (added + added.T) / 2), ()
         return self.moments(network, variance, stable)
+
+
+class Together(Fast):
+    """The passes of several copies of one network, which are checked and completed one by one."""
+
+    def __init__(self, circuit: Circuit, connectivity: Connectivity, single: Fast) -> None:
+        super().__init__(circuit, connectivity)
+        self._single = single
+
+    def _coupled(self, gain: Floats) -> tuple[Coupling, float]:
+        return self._single._coupled(gain.reshape(self.connectivity.n_copies, -1).max(axis=0))
+
+    def refines(self, network: Network) -> bool:
+        return False
 
 
 def _among_all(network: Network, covariance: Floats, variance: Floats) -> SecondMoments:

@@ -1,10 +1,10 @@
 """What each stationary theory returns."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...sim.checks import Floats
+from ...sim.checks import Floats, Indices
 from ...sim.model import Circuit
 from ..inputs.connectivity import Connectivity
 from .fixed_point import Feedback, FixedPoint
@@ -56,6 +56,21 @@ class Solution(NamedTuple):
     correction: float = 0.0
     """The RMS change that the corrections for coloured input made to the rates, over their mean."""
     numerical_error: dict[str, float] | None = None
+    reduced: "Reduced | None" = None
+    radius: float | None = None
+    """The spectral radius of K, if it was found on the way."""
+    is_only_state: bool = False
+    """True if it is known that there is no other fixed point."""
+
+
+class Reduced(NamedTuple):
+    """The circuit of one neuron of each class, from whose solution that of the whole came."""
+
+    circuit: Circuit
+    solution: Any
+    classes: Indices
+    eigenvalues: Any
+    """The outer ones of diag(gain) W."""
 
 
 def outputs_of(circuit: Circuit) -> Floats:

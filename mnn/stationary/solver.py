@@ -1,6 +1,7 @@
 """The prediction for a circuit without a protocol: a fixed point, with its status."""
 
 import logging
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
@@ -16,7 +17,7 @@ from ..numerics.threads import blas_threads_for
 from ..results.assumptions import Violation
 from ..results.readout import gaussian_readout, without_confidence
 from ..results.trust import Findings
-from . import classic, response, stability, states
+from . import batch, classic, response, stability, states
 from .assumptions import several_states, violated_at_fixed_point
 from .solution import Request, SecondMoments, Solution
 
@@ -25,24 +26,34 @@ _MOST_SOLVED = 3
 """Of the states beside a saddle. One whose rates relax may still oscillate."""
 
 
-def predict_stationary(circuit: Circuit, request: Request) -> tuple[dict[str, Any], Findings]:
-    """The fields of a Prediction, or with `request.only` of a PartialPrediction."""
-    with blas_threads_for(0) if solves_sparse(circuit) else nullcontext():  # its dense matrices are all thin
-        return _predict(circuit, request)
-
-
-def _predict(circuit: Circuit, request: Request) -> tuple[dict[str, Any], Findings]:
-    theory, rule, start_rate_hz = request.theory, request.rule, request.start_rate_hz
-    start = circuit.each(checks.non_negative("start_rate_hz", start_rate_hz) / 1000)
-    if theory == "response":
-        rule = rule or response.RULES[0]
-        checks.require_known("recurrent_noise", rule, response.RULES)
-        solve = partial(response.solve, circuit, request._replace(rule=rule))
-    else:
-        solve = partial(classic.solve_classic if theory == "classic" else classic.solve_variance, circuit)
+def predict_stationary(circuits: Sequence[Circuit], request: Request) -> Iterator[tuple[dict[str, Any], Findings]]:
+    """For one network under each stimulus, the fields of a Prediction, or with `request.only` of a partial one."""
+    start = circuits[0].each(checks.non_negative("start_rate_hz", request.start_rate_hz) / 1000)
+    if request.theory == "response":
+        request = request._replace(rule=request.rule or response.RULES[0])
+        checks.require_known("recurrent_noise", request.rule, response.RULES)
     _LOG.info("finding the rates")
-    solution = solve(start)
+    with blas_threads_for(0) if solves_sparse(circuits[0]) else nullcontext():  # its dense matrices are all thin
+        for circuit, solution in zip(circuits, batch.solutions(circuits, request, start), strict=True):
+            yield _predict(circuit, request, start, solution)
+
+
+def _solve(circuit: Circuit, request: Request, start: Floats) -> Solution:
+    if request.theory == "response":
+        return response.solve(circuit, request, start)
+    return (
+        classic.solve_classic(circuit, start) if request.theory == "classic" else classic.solve_variance(circuit, start)
+    )
+
+
+def _predict(
+    circuit: Circuit, request: Request, start: Floats, from_batch: Solution | None
+) -> tuple[dict[str, Any], Findings]:
+    theory, start_rate_hz, solve = request.theory, request.start_rate_hz, partial(_solve, circuit, request)
+    solution = from_batch or solve(start)
     others = states.other_stable_states(circuit, solution, from_silence=not start_rate_hz)
+    if others and from_batch:  # the steps that a batch shares may have led to another state
+        return _predict(circuit, request, start, None)
     reached, violations = f"reached from a start at {start_rate_hz:g} Hz", []
     if others and solution.point.converged and not solution.stable and states.is_saddle(solution):
         for k, rate in enumerate(others[:_MOST_SOLVED]):
@@ -53,7 +64,7 @@ def _predict(circuit: Circuit, request: Request) -> tuple[dict[str, Any], Findin
     rate_hz = 1000 * solution.point.slopes.rate
     radius = _spectral_radius(solution)
     fields = {
-        "recurrent_noise": rule,
+        "recurrent_noise": request.rule,
         "converged": solution.converged,
         "residual": solution.residual,
         "stable": solution.stable,
@@ -67,16 +78,19 @@ def _predict(circuit: Circuit, request: Request) -> tuple[dict[str, Any], Findin
         fields = without_confidence(fields) | {"stable_states_hz": states_hz if solution.stable else states_hz[1:]}
         violations.append(several_states(circuit, states_hz, reached))
     violations += [*map(Violation, solution.doubts), *violated_at_fixed_point(circuit, theory, solution, radius)]
-    return fields, Findings(solution.connectivity, tuple(violations), solution.correction)
+    eigenvalues = solution.reduced and solution.reduced.eigenvalues
+    return fields, Findings(solution.connectivity, tuple(violations), solution.correction, eigenvalues=eigenvalues)
 
 
 def _spectral_radius(solution: Solution) -> float:
     gain, weights = solution.point.slopes.gain, solution.feedback.weights
+    if solution.radius is not None:
+        return solution.radius
     if solution.feedback.is_direct:
         return stability.spectral_radius(gain[:, None] * weights)
     if solution.connectivity.is_sparse:
         return stability.spectral_radius(scaled_rows(gain, weights))
-    return stability.quick_radius(gain, weights)
+    return float(stability.quick_radii(gain[None], weights)[0])
 
 
 def _second_moments(circuit: Circuit, moments: SecondMoments, rate_hz: Floats, only: str | None) -> dict[str, Any]:

@@ -33,11 +33,13 @@ class SparseMoments:
     def _covariance(self, outputs: Floats, slack: float) -> tuple[Floats, bool]:
         """Of the outputs' counts, and whether it reached its tolerance."""
         split, weights = self._split, self._weights
-        solver = PropagatorRows(split.coupling, np.pad(outputs, ((0, 0), (0, len(self._circuit.source_rate)))))
+        solver = PropagatorRows(
+            split.coupling, split.factors, np.pad(outputs, ((0, 0), (0, len(self._circuit.source_rate))))
+        )
         slacks = slack * np.sqrt(abs(weights).max() / np.maximum(abs(weights), 0.01 * abs(weights).max()))
         covariance = (outputs * self._alone) @ outputs.T
         for k, own in enumerate(self._power):
-            rows = solver.at({term: factors[k] for term, factors in split.factors.items()}, slacks[k])
+            rows = solver.at(k, slacks[k])
             pairs = (rows * np.sqrt(own, dtype=np.float32)).view(np.float32)
             driven = rows @ (split.susceptibility[k] * split.coupling.shared).astype(np.complex64).T
             covariance += weights[k] * (pairs @ pairs.T + (driven @ driven.conj().T).real)

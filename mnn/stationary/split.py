@@ -15,6 +15,7 @@ import numpy as np
 
 from ...sim.checks import Floats
 from ..neurons.passage import Complexes
+from ..numerics.repeated import by_copy
 from ..numerics.splines import Spline
 from .collective import Coupling, Term
 from .network import Cavity, Network
@@ -36,7 +37,7 @@ class _Spectra(NamedTuple):
 
 
 class Split:
-    """Arrays cover all units, with zeros for the silent neurons.
+    """Arrays have a row for each frequency and copy of the network, over all its units, with zeros for the silent.
 
     Unless `exact`, the echo and the part of the squared weights are renewed only once, from where those of the
     `earlier` pass left off: the passes converge together with them.
@@ -44,14 +45,18 @@ class Split:
 
     def __init__(self, network: Network, coupling: Coupling, exact: bool, earlier: "Split | None") -> None:
         self.network, self.coupling, self._exact = network, coupling, exact
-        self._nodes, self._synapses = network.grid.nodes, network.synapses
-        self.susceptibility = network.of_all(network.spectra.susceptibility)
-        self._passed = network.of_all(network.passed)
+        self._n_copies, self._synapses = network.connectivity.n_copies, network.synapses
+        self._n, self._nodes = network.circuit.n_neurons // self._n_copies, network.grid.nodes.repeat(self._n_copies)
+        self.susceptibility = self._rows(network.of_all(network.spectra.susceptibility))
+        self._passed = self._rows(network.of_all(network.passed))
         self._transfers = np.array([synapse.transfer(self._nodes) for synapse in self._synapses])
         """`[pathway, frequency]`"""
         is_warm = not exact and earlier is not None and earlier.network.grid is network.grid
         self._last: tuple[Complexes, Floats] | None = earlier._last if earlier and is_warm else None
         """The latest 1 / (1 - f echo), and the latest D less the diagonal of C0."""
+
+    def _rows(self, values: Any) -> Any:
+        return by_copy(values, self._n_copies, self._n).reshape(len(self._nodes), -1)
 
     @cached_property
     def factors(self) -> dict[Term, Complexes]:
@@ -59,13 +64,13 @@ class Split:
         found: dict[Term, Complexes] = {}
         for pathway, factors in enumerate(self.network.delayed_factors):
             for power, factor in enumerate(factors, 1):
-                found[Term(pathway, power)] = self.network.of_all(factor)
+                found[Term(pathway, power)] = self._rows(self.network.of_all(factor))
         return found
 
     @cached_property
     def own_power(self) -> Floats:
         """C0 is this diagonal, plus the outer product of A times each shared noise with itself."""
-        own, shared = self.network.with_sources(self.network.own_power), self.coupling.shared
+        own, shared = self._rows(self.network.with_sources(self.network.own_power)), self.coupling.shared
         return np.maximum(own - self._passed * (shared**2).sum(axis=0), 0.0) if len(shared) else own
 
     def _echo(self) -> Complexes:
@@ -106,7 +111,7 @@ class Split:
     def _independent(self, echo: Complexes) -> tuple[Floats, Floats]:
         """D, and the input that it gives through the bulk."""
         looped = 1 / (1 - self.susceptibility * echo)
-        amplified, n = looped.real**2 + looped.imag**2, self.network.circuit.n_neurons
+        amplified = looped.real**2 + looped.imag**2
         power = self.own_power if self._last is None else self.own_power + self._last[1]
         # Through the squared weights little comes, so it is enough to renew that part once.
         for _ in range(2 if self._exact else 1):
@@ -114,7 +119,7 @@ class Split:
             for _ in range(_MOST_SWEEPS):
                 received = self._through_bulk(power)
                 previous, power = power, np.clip(amplified * (fixed + self._passed * received), 0.0, 1e6)
-                if abs(power - previous).max() <= 1e-3 * power[:, :n].max():
+                if abs(power - previous).max() <= 1e-3 * power[:, : self._n].max():
                     break
         self._last = None if self._exact else (looped, power - self.own_power)
         return power, received
@@ -147,7 +152,8 @@ class Split:
 
     def cavity(self) -> Cavity:
         _, received, with_external, echo = self.spectra
-        return Cavity(*map(self.network.of_firing, (received + with_external, with_external, echo)))
+        parts, n_nodes = (received + with_external, with_external, echo), len(self.network.grid.nodes)
+        return Cavity(*(self.network.of_firing(one[:, : self._n].reshape(n_nodes, -1)) for one in parts))
 
     def bulk_radius(self) -> float:
         """The radius of the disc of eigenvalues that the bulk gives K, at the frequency where it is largest."""

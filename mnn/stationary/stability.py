@@ -9,12 +9,12 @@ from scipy import linalg
 
 from ...sim.checks import Floats
 from ..neurons.passage import Complexes
-from ..numerics.krylov import Operator, outer_eigenvalues
+from ..numerics.krylov import Operator, largest_eigenvalue_sizes, outer_eigenvalues
 from .collective import Term
 from .inverses import Inverses
 from .split import Split
 
-_SAFE_RADIUS = 0.8
+SAFE_RADIUS = 0.8
 _SAFE_MARGIN = 0.15
 """How far from 1 the eigenvalues of the modes' loop must stay for the bulk not to matter."""
 _NORM_SHORTFALL = 1.2
@@ -27,25 +27,24 @@ def spectral_radius(matrix: Any) -> float:
     return float(np.abs(values).max(initial=0.0))
 
 
-def quick_radius(gain: Floats, weights: Any) -> float:
-    """The spectral radius of diag(gain) times dense weights to about 1%, from products with its cube.
+def quick_radii(gains: Floats, weights: Floats) -> Floats:
+    """The spectral radius of diag(gain) times dense weights, to about 1%, for each row of `gains`.
 
     Neurons on no loop are left out first. They add only zeros to the eigenvalues, but a chain of them amplifies, and
     products cannot tell that from a loop.
     """
-    loop = weights.astype(np.float32)
-    loop *= np.where(gain > 1e-12 * gain.max(), gain, 0.0).astype(np.float32)[:, None]
-    is_linked, looped = loop != 0, np.ones(len(loop), bool)
+    is_linked, looped = weights != 0, np.ones(len(weights), bool)
     inward, outward = np.count_nonzero(is_linked, axis=1), np.count_nonzero(is_linked, axis=0)
-    while (ends := looped & ((inward == 0) | (outward == 0))).any():
+    while (ends := looped & ((inward == 0) | (outward == 0) | ~gains.any(axis=0))).any():
         looped &= ~ends
         inward, outward = inward - is_linked[:, ends].sum(axis=1), outward - is_linked[ends].sum(axis=0)
-    loop = loop if looped.all() else loop[np.ix_(looped, looped)]
-    if len(loop) < _FEWEST_FOR_PRODUCTS:
-        return spectral_radius(loop.astype(np.float64))
-    loop /= (scale := max(loop.max(), -loop.min()))
-    cube = Operator(len(loop), lambda x: (loop @ (loop @ (loop @ x.astype(np.float32)))).astype(np.float64))
-    return float(scale * spectral_radius(cube) ** (1 / 3))
+    if not looped.all():
+        gains, weights = gains[:, looped], weights[np.ix_(looped, looped)]
+    if len(weights) < _FEWEST_FOR_PRODUCTS:
+        return np.array([spectral_radius(gain[:, None] * weights) for gain in gains])
+    sizes = gains.max(axis=1, keepdims=True) + 1e-300
+    scales, single = np.where(gains > 1e-12 * sizes, gains / sizes, 0.0).astype(np.float32), weights.astype(np.float32)
+    return sizes[:, 0] * largest_eigenvalue_sizes(lambda vectors: scales * (vectors @ single.T), gains.shape)
 
 
 def rough_radius(matrix: Any) -> float:
@@ -62,7 +61,7 @@ def rough_radius(matrix: Any) -> float:
 
 def _is_small(matrix: Any) -> bool:
     """Whether the spectral radius is well below 1. No row's sum of sizes is less than it."""
-    return abs(matrix).sum(axis=1).max() < _SAFE_RADIUS or rough_radius(matrix) < _SAFE_RADIUS
+    return abs(matrix).sum(axis=1).max() < SAFE_RADIUS or rough_radius(matrix) < SAFE_RADIUS
 
 
 def is_contracting(matrix: Floats) -> bool:
@@ -74,18 +73,22 @@ def relaxes(jacobian: Any) -> bool:
     if not isinstance(jacobian, Operator):
         return _is_small(jacobian) or bool(linalg.eigvals(jacobian).real.max() < 1)
     largest = outer_eigenvalues(jacobian).real.max()
-    return bool(largest < 1) if jacobian.dense is None or largest < _SAFE_RADIUS else relaxes(jacobian.dense())
+    return bool(largest < 1) if jacobian.dense is None or largest < SAFE_RADIUS else relaxes(jacobian.dense())
+
+
+def norm_bounds(split: Split) -> Floats:
+    """Of K, for each row of the split. The phases of spread delays may make it larger than it is without them."""
+    coupling, synapses = split.coupling, split.network.synapses
+    if any(synapse.has_spread for synapse in synapses):
+        return np.ones(len(split.susceptibility))
+    scales = (abs(split.factors[Term(k, 1)]) / (coupling.gain + 1e-100) for k in range(len(synapses)))
+    return _NORM_SHORTFALL * np.array(coupling.norms) @ [scale.max(axis=1) for scale in scales]
 
 
 def is_clearly_stable(split: Split) -> bool:
-    """Whether K is small at every frequency, or its bulk is, and its modes are far from growing. False says nothing."""
-    coupling, synapses = split.coupling, split.network.synapses
-    if not any(synapse.has_spread for synapse in synapses):
-        scales = (abs(split.factors[Term(k, 1)]) / (coupling.gain + 1e-100) for k in range(len(synapses)))
-        bounds = sum(norm * scale.max(axis=1) for norm, scale in zip(coupling.norms, scales, strict=True))
-        if _NORM_SHORTFALL * np.max(bounds) < _SAFE_RADIUS:
-            return True
-    is_small = coupling.complete and max(split.bulk_radius(), _bulk_growth(split)) < _SAFE_RADIUS
+    """Whether the bulk of K is small at every frequency, and its modes are far from growing. False says nothing."""
+    coupling = split.coupling
+    is_small = coupling.complete and max(split.bulk_radius(), _bulk_growth(split)) < SAFE_RADIUS
     return is_small and margin_of_modes(split) > _SAFE_MARGIN
 
 
@@ -113,11 +116,11 @@ def passes_nyquist(inverses: Inverses) -> bool:
         scaled = gain[:, None] * weights[:, : len(gain)]
         scaled = abs(scaled) if synapse.has_spread else scaled  # no phases of its entries can make it larger
         norm = np.sqrt(abs(scaled).sum(axis=0).max() * abs(scaled).sum(axis=1).max())  # an upper bound
-        norm = norm if norm < _SAFE_RADIUS / 2 else np.sqrt(rough_radius(scaled.T @ scaled))
+        norm = norm if norm < SAFE_RADIUS / 2 else np.sqrt(rough_radius(scaled.T @ scaled))
         bounds += norm * np.sqrt(synapse.filter.power(nodes))
     bounds *= np.abs(susceptibility / gain).max(axis=1)
     for top in reversed(range(len(nodes))):
-        if bounds[top] > _SAFE_RADIUS and not _is_small(inverses.loop(nodes[top], susceptibility[top])):
+        if bounds[top] > SAFE_RADIUS and not _is_small(inverses.loop(nodes[top], susceptibility[top])):
             break
     else:
         return True

@@ -8,7 +8,7 @@ whose integral it is. A jump that comes during the refractory time is lost, and 
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -70,6 +70,19 @@ class Circuit:
     def each(self, value: PerNeuron) -> Floats:
         """`value` as a new array with one entry a neuron."""
         return np.full(self.n_neurons, value, dtype=np.float64)
+
+    def of_neurons(self, neurons: Indices) -> "Circuit":
+        """With these neurons, which may repeat, as one population with no readout. Its pathways keep their numbers."""
+        return replace(
+            self,
+            populations={"all": slice(0, len(neurons))},
+            neuron=self.neuron._of(neurons),
+            mean=self.mean[neurons],
+            std=self.std[neurons],
+            correlation=Correlation(self.correlation.loadings[:, neurons]),
+            drives=tuple(one._replace(rate=one.rate[neurons], weight_mv=one.weight_mv[neurons]) for one in self.drives),
+            readout=None,
+        )
 
     def with_sources(self, rate: Floats) -> Floats:
         """The rates of all units, from those of the neurons along a last axis."""

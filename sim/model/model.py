@@ -196,11 +196,14 @@ class Model(Part):
             yield Pathway(receptor_name=None, receptor=JUMP, weights=sparse.csr_array(shape), delay_ms=0.0)
         yield from draw_pathways(self._connections, self.seed, shape)
 
+    def _source_rate(self) -> Floats:
+        rates = [np.full(source.size, source.rate_hz / 1000) for source in self.sources.values()]
+        return np.concatenate([np.empty(0), *rates])
+
     @cached_property
     def circuit(self) -> Circuit:
         """The model as numbers. The synapses are drawn when this is first asked for."""
-        rates = [np.full(source.size, source.rate_hz / 1000) for source in self.sources.values()]
-        source_rate = np.concatenate([np.empty(0), *rates])
+        source_rate = self._source_rate()
         return Circuit(
             populations=self.population_slices,
             neuron=joined_neuron(self._groups),
@@ -230,7 +233,8 @@ class Model(Part):
     @property
     def population_slices(self) -> dict[str, slice]:
         """The neurons of each population, by name and in order."""
-        return {name: group.neurons for name, group in self._groups.items()}
+        edges = accumulate((population.size for population in self._populations.values()), initial=0)
+        return {name: slice(*ends) for name, ends in zip(self._populations, pairwise(edges), strict=True)}
 
     @property
     def has_subset(self) -> bool:

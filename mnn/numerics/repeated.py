@@ -1,0 +1,39 @@
+"""A block-diagonal matrix whose blocks are all one dense matrix."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...sim.checks import Floats
+from . import dense_products
+
+
+def by_copy(values: Any, n_copies: int, n_rows: int) -> Any:
+    """`[..., copy, column]`, from a last axis with the first `n_rows` columns of each copy, and then the others."""
+    leading, edge = values.shape[:-1], n_copies * n_rows
+    if values.shape[-1] == edge:
+        return values.reshape(*leading, n_copies, n_rows)
+    return np.concatenate([part.reshape(*leading, n_copies, -1) for part in np.split(values, [edge], axis=-1)], axis=-1)
+
+
+class Repeated:
+    """Its vectors are ordered as `by_copy` says."""
+
+    def __init__(self, block: Floats, n_copies: int) -> None:
+        self.block, self._n_copies = block, n_copies
+
+    @cached_property
+    def _squares(self) -> Floats:
+        return self.block**2
+
+    def product(self, power: int, vector: Floats) -> Floats:
+        """For the powers 1 and 2."""
+        return (vector.reshape(self._n_copies, -1) @ (self.block if power == 1 else self._squares).T).ravel()
+
+    def two_products(self, first: Floats, second: Floats) -> tuple[Floats, Floats]:
+        return self.product(1, first), self.product(2, second)
+
+    def jump_sums(self, rates: Floats, bend: Floats) -> Floats:
+        copies = (by_copy(one, self._n_copies, len(self.block)) for one in (rates, bend))
+        return np.hstack([dense_products.jump_sums(self.block, *one) for one in zip(*copies, strict=True)])

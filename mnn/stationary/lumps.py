@@ -1,0 +1,181 @@
+"""A large sparse network whose neurons fall into a few classes, solved with one neuron of each.
+
+Neurons are alike if they have the same parameters and drive, and the same sums of weights from every class, as with
+fixed in-degrees. They then share a working point. The classes' means are the collective modes. The rest of the
+wiring is taken as random, and that is checked.
+"""
+
+from dataclasses import replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ...sim.checks import Floats, Indices
+from ...sim.model import Circuit
+from ..inputs.connectivity import Connectivity
+from ..numerics import krylov, matrices
+from ..numerics.powers import DensePowers, made_square
+from .anchors import ALLOWED, FLOOR
+from .collective import Coupling, Term, shared_noise_of
+from .methods import Sparse
+from .network import Cavity, Network
+from .recurrent_noise import first_order_change
+
+_MOST_CLASSES = 48
+_ROUNDING = 1e-11
+_SAMPLED_ROWS = 160
+_FEWEST_SAMPLED = 8
+"""Of each class."""
+_CHECKING_PRODUCTS = 16
+"""They find an eigenvalue 1.4 times the bulk's radius among 10,000 neurons."""
+_OUTLYING = 1.15
+
+
+def _divided(classes: Indices, values: Floats) -> Indices:
+    """The classes, split wherever the values differ, and numbered in the order of the old ones."""
+    order = np.lexsort([values, classes])
+    is_new = (np.diff(classes[order]) != 0) | (np.diff(values[order]) > _ROUNDING * abs(values).max())
+    divided = np.empty_like(classes)
+    divided[order] = np.concatenate([[0], np.cumsum(is_new)])
+    return divided
+
+
+def _classes_of(circuit: Circuit, weights: list[Any], start_rate: Floats) -> Indices | None:
+    """Of all units, with those of the neurons first. None if there are too many."""
+    n, padding = circuit.n_neurons, (0, len(circuit.source_rate))
+    classes = (np.arange(circuit.n_units) >= n).astype(np.int64)
+    own = [*circuit.neuron._table, circuit.mean, circuit.std, start_rate, *circuit.correlation.loadings]
+    for values in (*own, *(one for drive in circuit.drives for one in (drive.rate, drive.weight_mv))):
+        classes = _divided(classes, np.pad(values, padding)) if np.ptp(values) else classes
+    classes = _divided(classes, circuit.with_sources(np.zeros(n)))
+    if classes.max() >= _MOST_CLASSES or any(one.diagonal().any() for one in weights):
+        return None
+    for one in weights:  # excitatory and inhibitory units differ in what they send
+        classes = _divided(classes, np.sign(one.T @ np.ones(n)))
+    while (n_classes := classes.max() + 1) <= _MOST_CLASSES:
+        marks = np.random.default_rng(0).uniform(1, 2, n_classes)[classes]
+        for one in weights:
+            for sums in (matrices.times(one, marks), *matrices.jump_sums(one, marks, np.zeros(n))[:3]):
+                classes = _divided(classes, np.pad(sums, padding))
+        if classes.max() + 1 == n_classes:
+            return classes
+    return None
+
+
+class Lumps:
+    """`circuit` has one unit of each class. A row of its weights is that of one neuron, with classes for columns."""
+
+    def __init__(self, circuit: Circuit, connectivity: Connectivity, classes: Indices) -> None:
+        self.whole, self.classes, self.sizes = connectivity, classes, np.bincount(classes)
+        self.of_neurons, firsts = classes[: circuit.n_neurons], np.unique(classes, return_index=True)[1]
+        self.representatives = firsts[: self.of_neurons.max() + 1]
+        source_rate = circuit.source_rate[firsts[len(self.representatives) :] - circuit.n_neurons]
+        populations = {str(k): slice(k, k + 1) for k in range(len(self.representatives))}
+        self.circuit = replace(
+            circuit.of_neurons(self.representatives), source_rate=source_rate, populations=populations
+        )
+        shape = len(self.representatives), len(firsts)
+        rows = (one[self.representatives] for one in connectivity.weights)
+        weights = [sparse.csr_array((one.data, classes[one.indices], one.indptr), shape=shape) for one in rows]
+        self.connectivity = connectivity.with_weights(self.circuit, weights)
+
+    @classmethod
+    def of(cls, circuit: Circuit, connectivity: Connectivity, start_rate: Floats) -> "Lumps | None":
+        classes = _classes_of(circuit, connectivity.weights, start_rate)
+        return None if classes is None else cls(circuit, connectivity, classes)
+
+    def sample(self) -> Indices:
+        """Neurons of every class."""
+        rng, share = np.random.default_rng(0), _SAMPLED_ROWS / len(self.of_neurons)
+        members = (np.flatnonzero(self.of_neurons == k) for k in range(len(self.representatives)))
+        return np.concatenate([rng.permutation(one)[: max(int(share * len(one)), _FEWEST_SAMPLED)] for one in members])
+
+    def without_means(self, values: Floats) -> Floats:
+        """Of the first units, less the mean of each one's class."""
+        classes = self.classes[: len(values)]
+        return values - (np.bincount(classes, values) / self.sizes[: classes.max() + 1])[classes]
+
+
+class _LumpedCoupling(Coupling):
+    """Each class is a mode. The sums over pairs of synapses between the same two neurons are those of a sample."""
+
+    def __init__(self, lumps: Lumps) -> None:
+        self._lumps, self._sampled = lumps, lumps.sample()
+        self.weights, self.shared = made_square(lumps.connectivity.weights), shared_noise_of(lumps.circuit)
+        self.own, self.complete = np.zeros((len(self.weights), len(lumps.sizes))), True
+        self.patterns, self.readers = np.diag(lumps.sizes**-0.5), np.diag(lumps.sizes**0.5)
+        self.inputs = self._inputs()
+        self.scatter = 0.0
+        """How far a neuron's sums are from its class's, relative to them."""
+        self.overlaps, self.reciprocal = {}, {}
+        rows = [one[self._sampled] for one in lumps.whole.weights]
+        for first, second in combinations(range(len(rows)), 2):
+            if (both := rows[first].multiply(rows[second]).tocoo()).nnz:
+                self.overlaps[first, second] = self._by_class(both.row, both.col, both.data)
+        for back, heard in enumerate(rows):
+            entries = heard[:, : len(lumps.of_neurons)].tocsc().tocoo()  # in this order each row is searched once
+            for out, weights in enumerate(lumps.whole.weights if entries.nnz else ()):
+                sent = weights[entries.col, self._sampled[entries.row]]
+                for power in (1, 2) if sent.any() else ():
+                    self.reciprocal[back, Term(out, power)] = self._by_class(
+                        entries.row, entries.col, entries.data * sent**power
+                    )
+
+    def _by_class(self, rows: Indices, columns: Indices, values: Floats) -> DensePowers:
+        """The sums of entries in the sampled rows, `[class of the row, class of the column]`, for a mean row."""
+        lumps, n_classes = self._lumps, len(self._lumps.sizes)
+        sums = np.bincount(rows * n_classes + lumps.classes[columns], values, len(self._sampled) * n_classes)
+        sums, is_member = sums.reshape(-1, n_classes), np.equal.outer(range(n_classes), lumps.classes[self._sampled])
+        means = is_member @ sums / np.maximum(is_member.sum(axis=1, keepdims=True), 1)
+        self.scatter = max(self.scatter, np.linalg.norm(sums - is_member.T @ means) / (np.linalg.norm(sums) + 1e-100))
+        return DensePowers(means.astype(np.float32))
+
+
+class Lumped(Sparse):
+    """The sparse method on the classes."""
+
+    def __init__(self, lumps: Lumps) -> None:
+        super().__init__(lumps.circuit, lumps.connectivity, exact=False)
+        self._lumps, self._of_classes = lumps, _LumpedCoupling(lumps)
+
+    def _coupled(self, gain: Floats) -> tuple[Coupling, float]:
+        of_means, bulk_radius = self._spectrum(gain)
+        return self._of_classes, max(abs(of_means).max(), bulk_radius)
+
+    def _spectrum(self, gain: Floats) -> tuple[Any, float]:
+        """The eigenvalues that the classes' means give diag(gain) W, and the radius of the disc that the rest gives."""
+        n, parts = len(gain), self._of_classes.weights
+        means = [one.times(1, np.eye(len(self._lumps.sizes)))[:n, :n] for one in parts]
+        squares = sum(one.times(2, np.eye(len(self._lumps.sizes)))[:n, :n] for one in parts)
+        variances = squares - sum(one**2 for one in means) / self._lumps.sizes[:n]
+        bulk_radius = np.sqrt(abs(np.linalg.eigvals(gain[:, None] ** 2 * variances)).max())
+        return np.linalg.eigvals(gain[:, None] * sum(means)), float(bulk_radius)
+
+    def checked(self, network: Network) -> Any:
+        """The outer eigenvalues of diag(gain) W, or None if the classes do not stand for the whole network."""
+        lumps, point, n = self._lumps, network.point, len(self._lumps.representatives)
+        sizes, echo = lumps.sizes[point.index], self.cavity(network).echo
+        # Neurons of one class still differ in their reciprocal pairs, and so in the echo of their own spikes.
+        of_rate = self._of_classes.scatter * first_order_change(network, Cavity(0 * echo, 0 * echo, echo))[0]
+        error = np.sqrt(sizes @ of_rate**2 * len(lumps.of_neurons)) / (sizes @ point.rate)
+        self.error = {"rates": float(np.hypot(error, FLOOR.rates))}
+        gain = network.of_all(point.slopes.gain)[:n]
+        if error > 2 * ALLOWED.rates or self._shares_inputs():
+            return None
+        (of_means, radius), whole, gain = self._spectrum(gain), lumps.whole.recurrent, gain[lumps.of_neurons]
+        bulk = krylov.Operator(len(gain), lambda x: gain * matrices.times(whole, lumps.without_means(x)))
+        if abs(krylov.outer_eigenvalues(bulk, _CHECKING_PRODUCTS)).max() > _OUTLYING * radius + 1e-6:
+            return None
+        return np.append(of_means, [radius, -radius])
+
+    def _shares_inputs(self) -> bool:
+        """Whether the sampled neurons' weights, less their classes' means, overlap more than random ones do."""
+        sampled = self._lumps.whole.total[self._lumps.sample()].toarray()
+        rows = np.array([self._lumps.without_means(one) for one in sampled], np.float32)
+        rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-20
+        # A unit counts by its share of the variance: the edge is that of Marchenko and Pastur, for so many units.
+        overlaps, variances = rows @ rows.T, np.mean(rows**2, axis=0)
+        by_class = np.bincount(self._lumps.classes, variances) ** 2 / self._lumps.sizes
+        return bool(np.linalg.eigvalsh(overlaps)[-1] > _OUTLYING * (1 + np.sqrt(len(rows) * by_class.sum())) ** 2)
