@@ -6,13 +6,11 @@ from typing import Any
 from ..mnn.results.prediction import Prediction
 from ..sim import checks
 from .compare.measurement import Measurement
-from .compare.validator import Validation, ValidationSet
-from .recordings.measure import SpikeStatistics
-from .report import moment_pages, recorded_page, scores_page, sweep_page, validation_pages
+from .report import moment_pages
 from .report.blocks import Page
-from .scoring.result import Scores
 from .storage.study import Study
-from .sweeps.result import Cost, Sweep
+
+_Pages = dict[type, Callable[[Any], Page]]
 
 
 def _study_page(study: Study) -> Page:
@@ -22,20 +20,33 @@ def _study_page(study: Study) -> Page:
     return PAGES[study.name](study)
 
 
-_PAGES: dict[type, Callable[[Any], Page]] = {
+_PAGES: _Pages = {
     Prediction: moment_pages.prediction_page,
     Measurement: moment_pages.measurement_page,
-    Validation: validation_pages.validation_page,
-    ValidationSet: validation_pages.set_page,
-    SpikeStatistics: recorded_page.page,
-    Scores: scores_page.page,
-    Sweep: sweep_page.page,
-    Cost: sweep_page.cost_page,
     Study: _study_page,
 }
 
 
+def _further_pages() -> _Pages:
+    """These are imported on demand, since they would delay every small prediction."""
+    from .compare.validator import Validation, ValidationSet
+    from .recordings.measure import SpikeStatistics
+    from .report import recorded_page, scores_page, sweep_page, validation_pages
+    from .scoring.result import Scores
+    from .sweeps.result import Cost, Sweep
+
+    return {
+        Validation: validation_pages.validation_page,
+        ValidationSet: validation_pages.set_page,
+        SpikeStatistics: recorded_page.page,
+        Scores: scores_page.page,
+        Sweep: sweep_page.page,
+        Cost: sweep_page.cost_page,
+    }
+
+
 def page_of(result: object) -> Page:
-    if type(result) not in _PAGES:
+    page = _PAGES.get(type(result)) or _further_pages().get(type(result))
+    if page is None:
         raise TypeError(f"a {type(result).__name__} is not a result")
-    return _PAGES[type(result)](result)
+    return page(result)

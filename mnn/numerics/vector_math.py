@@ -1,7 +1,7 @@
 """Polynomials, exp and log without calls or branches, so that the loops that use them run as vector code."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,11 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-inlined = njit(error_model="numpy", forceinline=True, fastmath={"contract"})
-kernel = njit(error_model="numpy", cache=True, nogil=True, fastmath={"contract"})
+from .kernel_cache import KernelCache
+
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+inlined = njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+"""For the parts of a kernel. Python must not call them: they are compiled without the wrapper for that."""
 
 _DOUBLE, _INTEGER = ir.DoubleType(), ir.IntType(64)
 _FOUR = ir.VectorType(_DOUBLE, 4)
@@ -20,6 +23,13 @@ _LN2_LOW = 1.4286068203094173e-06
 ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the lowest bits
 _ROUNDER_BITS = 0x4338000000000000
 _ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile `function` at its first call, and keep it on disk. It runs without the interpreter's lock."""
+    compiled = njit(cache=True, nogil=True, **_OPTIONS)(function)
+    compiled._cache = KernelCache(function)
+    return compiled
 
 
 def _horner(builder: Any, coefficients: Sequence[Any], x: Any) -> Any:

@@ -11,7 +11,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 import platformdirs
-from filelock import FileLock
 
 from ..errors import InputError, SimulationError
 from .plan import Structure
@@ -59,6 +58,8 @@ def program_for(structure: Structure, compiler: list[str], processes: Processes)
     program = cache_folder() / key
     if program.exists():
         return program
+    from filelock import FileLock  # slow to import, and only a first build needs it
+
     try:
         program.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(program.with_suffix(".lock")):

@@ -6,6 +6,7 @@ import sys
 import traceback
 from collections.abc import Sequence
 
+from .imports import lasting_imports
 from .parser import build_parser
 
 BAD_INPUT, CRASH, INTERRUPTED, BROKEN_PIPE = 2, 70, 130, 141
@@ -30,8 +31,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(options: object) -> int:
-    from ...sim.errors import InputError, SimulationError
-    from . import commands
+    with lasting_imports():
+        from ...sim.errors import InputError, SimulationError
+        from . import commands
 
     try:
         return commands.run(options)

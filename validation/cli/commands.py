@@ -11,6 +11,7 @@ from spikemoments import validation
 
 from ...sim import InputError, Model, export_brian2, load_model
 from ..progress import Progress
+from .imports import lasting_imports
 from .measure import run_measure, validate_spikes
 from .score import run_score
 from .sweep import run_sweep
@@ -23,6 +24,8 @@ def run(options: Any) -> int:
         _require_writable(options.out)
     if options.command == "export":
         return _export(options)
+    if options.command == "report":
+        return _report(options)
     try:
         result = _COMMANDS[options.command](options)
     except KeyboardInterrupt as interrupt:
@@ -35,17 +38,18 @@ def run(options: Any) -> int:
 
 
 def _deliver(result: Any, options: Any) -> None:
-    from ..storage.result_file import Saved
-    from ..versions import current_versions
     from .terminal import show
 
-    saved = result if isinstance(result, Saved) else Saved(result, current_versions())
     try:
-        if options.out is not None and options.command != "report":
+        if options.out is not None:
             with Progress(not options.quiet).stage("writing the report"):
                 validation.save_result(result, options.out)
     finally:  # a full disk must not cost the user the result
-        show(saved, options.json)
+        show(result, options.json)
+    _name_report(options)
+
+
+def _name_report(options: Any) -> None:
     if options.out is not None:
         print(f"Report: {options.out / 'report.html'}", file=sys.stderr if options.json else sys.stdout)
 
@@ -63,7 +67,8 @@ def _simulation_settings(options: Any) -> dict[str, Any]:
 
 def _predict(options: Any) -> Any:
     model = load_model(options.model)
-    from ...mnn.prediction import predict_quietly
+    with lasting_imports():
+        from ...mnn.prediction import predict_quietly
 
     with Progress(not options.quiet).predicting():
         return predict_quietly(model, options.theory, options.recurrent_noise, options.start_rate_hz)
@@ -121,16 +126,19 @@ def _export(options: Any) -> int:
     return 0
 
 
-def _report(options: Any) -> Any:
+def _report(options: Any) -> int:
     from ..output import write_report
     from ..storage.result_file import load, save
+    from .terminal import show
 
     saved = load(options.folder)
     options.out = options.out or options.folder
     if options.out.resolve() != options.folder.resolve():
         save(saved, options.out)
     write_report(saved, options.out)
-    return saved
+    show(saved.result, options.json, saved.versions)
+    _name_report(options)
+    return 0
 
 
 _COMMANDS = {
@@ -142,5 +150,4 @@ _COMMANDS = {
     "measure": run_measure,
     "score": run_score,
     "sweep": run_sweep,
-    "report": _report,
 }

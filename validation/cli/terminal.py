@@ -10,15 +10,16 @@ from rich.text import Text as RichText
 from ..pages import page_of
 from ..report.blocks import Cell, Note, Table, Text
 from ..storage.json_form import to_json
-from ..storage.result_file import Saved
+from ..versions import current_versions
 
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
 
 
-def show(saved: Saved, as_json: bool) -> None:
-    page = page_of(saved.result)
+def show(result: object, as_json: bool, versions: dict[str, str] | None = None) -> None:
+    """`versions` are those of the software that made the result, if that is not the one that is running."""
+    page = page_of(result)
     if as_json:
-        print(to_json(saved.result, saved.versions), flush=True)
+        print(to_json(result, current_versions() if versions is None else versions), flush=True)
         for note in (block for block in page.summary if isinstance(block, Note)):
             print(f"Note: {note.text}", file=sys.stderr)
         return
