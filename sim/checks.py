@@ -39,7 +39,7 @@ def describe(key: str, values: Any, bad: Any) -> str:
 
 def require(key: str, values: Any, good: Any, rule: str) -> None:
     """Refuse `values` unless `good` holds everywhere; `rule` completes "but must be ..."."""
-    if not np.all(good):
+    if good is not True and not np.asarray(good).all():
         raise InputError(f"{describe(key, values, np.logical_not(good))}, but must be {rule}")
 
 
@@ -55,8 +55,9 @@ def real_array(key: str, value: Any) -> Floats:
 
 
 def require_finite(key: str, values: Any) -> None:
-    require(key, values, np.isfinite(values), "a finite number")
-    require(key, values, np.abs(values) <= MAX_MAGNITUDE, f"at most {MAX_MAGNITUDE:g} in size")
+    if not (small := np.abs(values) <= MAX_MAGNITUDE).all():
+        require(key, values, np.isfinite(values), "a finite number")
+        require(key, values, small, f"at most {MAX_MAGNITUDE:g} in size")
 
 
 def frozen_array(key: str, value: Any) -> Floats:
@@ -67,7 +68,14 @@ def frozen_array(key: str, value: Any) -> Floats:
     return array
 
 
+def _is_plain_number(value: Any) -> bool:
+    """Whether `value` is valid as it stands. A model has dozens of these, and an array for each would be slow."""
+    return (isinstance(value, float) or type(value) is int) and abs(value) <= MAX_MAGNITUDE
+
+
 def number(key: str, value: Any) -> float:
+    if _is_plain_number(value):
+        return float(value)
     array = frozen_array(key, value)
     if array.ndim:
         raise InputError(f"{key} must be one number, but has shape {array.shape}")
@@ -104,6 +112,8 @@ def share(key: str, value: Any) -> float:
 
 
 def per_neuron(key: str, value: Any) -> PerNeuron:
+    if _is_plain_number(value):
+        return float(value)
     array = frozen_array(key, value)
     if array.ndim > 1 or array.size == 0:
         raise InputError(f"{key} has shape {array.shape}, but must be a number or one value a neuron")

@@ -145,7 +145,7 @@ class Model(Part):
                 f"{rows:,} counts, but in a sparse network of {self.n_neurons:,} neurons the limit is {most:,}"
             )
 
-    @property
+    @cached_property
     def _populations(self) -> Mapping[str, Population]:
         if self.synapses is None:
             return self.populations

@@ -12,13 +12,13 @@ from .engine import Job
 from .result import Cost
 from .store import Store
 from .sweep_file import Plan
-from .tasks import PointProcess, address_of
+from .tasks import PointProcess, ProcessDied, address_of, failure
 
 PILOT_S = 60.0
 _ENOUGH_S = 10.0
 _MOST_PILOTS = 5
-_OVERHEAD_S = 0.005
-"""Of a point's way through Dask. It is spent in one process, however many workers there are."""
+_OVERHEAD_S = 0.0003
+"""Of sending a point in a batch, and of storing it. It is spent in one process, however many workers there are."""
 
 
 def estimate(plan: Plan, store: Store, workers: int, notes: list[str]) -> Cost:
@@ -56,7 +56,10 @@ def _pilots(job: Job, chosen: list[int], of_model: bool, notes: list[str]) -> li
         try:
             for k in chosen:
                 begun = time.monotonic()
-                answer = process.ask(function, job.arguments[k], job.files)
+                try:
+                    (answer,) = process.ask(function, [job.arguments[k]], job.files)
+                except ProcessDied as death:
+                    answer = failure(str(death))
                 if time.monotonic() - start >= PILOT_S:
                     return times or [((time.monotonic() - begun) / (2 if of_model else 1), np.nan)]
                 if answer["error"] is not None:

@@ -5,7 +5,7 @@ import pickle
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
-from itertools import islice
+from itertools import count
 from typing import Any, NamedTuple
 
 from ...sim import checks
@@ -13,6 +13,7 @@ from ...sim.errors import SimulationError
 from ...sim.fast.processes import available_cores
 from ..progress import Progress
 from . import tasks
+from .batches import Batches
 from .store import Finished, Outcome, Store, digest, software_digest, source_digest
 
 PointFunction = Callable[..., Mapping[str, Any]]
@@ -71,7 +72,7 @@ def run_job(
 
 
 def _answers(client: Any, run: str, job: Job, indices: list[int], progress: Progress) -> Iterator[tuple[int, Any]]:
-    """As they come. Only a few points are with the scheduler at a time, so its memory does not grow with the job.
+    """As they come. Only a few batches are with the scheduler at a time, so its memory does not grow with the job.
 
     Arguments and answers go as bytes: Dask would search a dictionary, and take a tuple for a task.
     """
@@ -80,7 +81,8 @@ def _answers(client: Any, run: str, job: Job, indices: list[int], progress: Prog
     # As a task's result, and not scattered, the files outlive the worker that holds them.
     files = client.submit(pickle.loads, pickle.dumps(job.files), key=f"files-{run}") if job.files else {}
     common = {"function": tasks.address_of(job.function), "files": files, "run": run, "source": source_digest()}
-    waiting, running, threads, counted = iter(indices), dict[Any, int](), 1, -math.inf
+    waiting, running, threads, counted = Batches(indices), dict[Any, list[int]](), 1, -math.inf
+    serials = count()
     try:
         while True:
             if time.monotonic() - counted > _COUNT_S:
@@ -88,18 +90,29 @@ def _answers(client: Any, run: str, job: Job, indices: list[int], progress: Prog
                 if before and not threads:
                     progress.notice("The scheduler has no workers. Waiting for one: start it with `dask worker`.")
             room = max(_FEWEST_QUEUED, 4 * threads)
-            if len(running) <= room // 2 and (more := list(islice(waiting, room - len(running)))):
-                names, packed = [f"point-{run}{k:016x}" for k in more], [pickle.dumps(job.arguments[k]) for k in more]
-                running.update(zip(client.map(tasks.run_point, packed, key=names, **common), more, strict=True))
+            if len(running) <= room // 2 and (more := waiting.take(room - len(running), threads)):
+                names = [f"points-{run}{next(serials):016x}" for _ in more]
+                packed = [pickle.dumps([job.arguments[k] for k in batch]) for batch in more]
+                running.update(zip(client.map(tasks.run_batch, packed, key=names, **common), more, strict=True))
             if not running:
                 return
             time.sleep(_POLL_S)
             good = [future for future in running if future.status == "finished"]
-            for future, answer in zip(good, client.gather(good) if good else (), strict=True):
-                yield running.pop(future), pickle.loads(answer)
+            for future, data in zip(good, client.gather(good) if good else (), strict=True):
+                batch, answers = running.pop(future), pickle.loads(data)
+                if answers:
+                    waiting.put_back(batch[len(answers) :])
+                else:
+                    waiting.separate(batch)
+                for k, answer in zip(batch, answers, strict=False):
+                    waiting.note_time(answer["seconds"])
+                    yield k, answer
             for future in [future for future in running if future.status in ("error", "cancelled")]:
                 if future.cancelled():
                     raise CancelledError("it dropped the points")
-                yield running.pop(future), tasks.failure(f"{type(error := future.exception()).__name__}: {error}")
+                if len(batch := running.pop(future)) > 1:
+                    waiting.separate(batch)
+                else:
+                    yield batch[0], tasks.failure(f"{type(error := future.exception()).__name__}: {error}")
     except (OSError, CancelledError, ClosedClientError) as error:
         raise SimulationError(f"the scheduler was lost ({error}); run the same command to resume") from None

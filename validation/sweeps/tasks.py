@@ -1,4 +1,4 @@
-"""What a Dask worker does with a point: it hands it to a process that it keeps for each of its threads.
+"""What a Dask worker does with a batch of points: it hands it to a process that it keeps for each of its threads.
 
 So a point that crashes takes no Dask worker down, and it has one BLAS and Numba thread on any cluster.
 """
@@ -17,7 +17,6 @@ from typing import Any
 from ...sim.fast.build import cache_folder
 from .store import source_digest
 
-_ATTEMPTS = 2
 _ONE_THREAD = (
     "OPENBLAS_NUM_THREADS",
     "OMP_NUM_THREADS",
@@ -35,6 +34,10 @@ def address_of(function: Callable[..., Any]) -> str:
 
 def failure(cause: str) -> dict[str, Any]:
     return {"values": {}, "error": cause, "seconds": 0.0, "notices": [], "try_again": True}
+
+
+class ProcessDied(Exception):
+    """Its message says how."""
 
 
 class PointProcess:
@@ -64,17 +67,20 @@ class PointProcess:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def ask(self, function: str, arguments: dict[str, Any], files: dict[str, bytes]) -> dict[str, Any]:
-        """Call "module:function" there, with `files` in its working directory."""
+    def ask(self, function: str, points: list[dict[str, Any]], files: dict[str, bytes]) -> list[dict[str, Any]]:
+        """Call "module:function" there with each of `points`, and with `files` in its working directory.
+
+        A batch that proves slow ends early, with the answers of its first points.
+        """
         new = {name: data for name, data in files.items() if name not in self._sent}
         self._sent.update(new)
-        request = pickle.dumps((function, arguments, new))
+        request = pickle.dumps((function, points, new))
         try:
             self._process.stdin.write(request)
             self._process.stdin.flush()
             return pickle.load(self._process.stdout)
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
-            return failure(self._last_words())
+            raise ProcessDied(self._last_words()) from None
 
     def _last_words(self) -> str:
         status, detail = self._process.wait(), ""
@@ -117,27 +123,39 @@ def source_of_worker() -> str:
     return source_digest()
 
 
-def run_point(arguments: bytes, **common: Any) -> bytes:
-    return pickle.dumps(_answer(pickle.loads(arguments), **common))
+def run_batch(packed: bytes, **common: Any) -> bytes:
+    """The answers of the first few points, or of all. There are none if one of several killed their process.
+
+    A process may be killed through no fault of its point, so a point has a second chance.
+    """
+    points = pickle.loads(packed)
+    try:
+        answers = _ask(points, **common)
+    except ProcessDied as death:
+        answers = [failure(str(death))] if len(points) == 1 else []
+    for k, answer in enumerate(answers):
+        if answer["try_again"]:
+            try:
+                (answers[k],) = _ask([points[k]], **common)
+            except ProcessDied as death:
+                answers[k] = failure(str(death))
+    return pickle.dumps(answers)
 
 
-def _answer(arguments: dict[str, Any], *, function: str, files: dict[str, bytes], run: str, source: str) -> Any:
-    """A process may be killed through no fault of its point, so the point has a second chance."""
+def _ask(points: list[dict[str, Any]], *, function: str, files: dict[str, bytes], run: str, source: str) -> list[Any]:
+    """Ask this thread's process, which is started if there is none."""
     if source != source_digest():
-        return failure(f"its worker {OTHER_SOFTWARE}")
-    for _ in range(_ATTEMPTS):
-        with _lock:
-            if run in _ended:
-                return failure("the run has ended")
-            place = (run, threading.get_ident())
-            for dead in [other for other, process in _processes.items() if other[1] == place[1] and not process.alive]:
-                _processes.pop(dead).close()
-            if place not in _processes:
-                _processes[place] = PointProcess()
-            process = _processes[place]
-        if not (answer := process.ask(function, arguments, files))["try_again"]:
-            break
-    return answer
+        return [failure(f"its worker {OTHER_SOFTWARE}")] * len(points)
+    with _lock:
+        if run in _ended:
+            return [failure("the run has ended")] * len(points)
+        place = (run, threading.get_ident())
+        for dead in [other for other, process in _processes.items() if other[1] == place[1] and not process.alive]:
+            _processes.pop(dead).close()
+        if place not in _processes:
+            _processes[place] = PointProcess()
+        process = _processes[place]
+    return process.ask(function, points, files)
 
 
 def end_run(run: str) -> None:

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import IO, Any, NoReturn
 
 from ...sim.errors import InputError, SimulationError
+from .batches import BATCH_S
 
 _IDLE_S = 120
 """On another's cluster, nobody ends this process for a command that was killed."""
@@ -57,6 +58,17 @@ def _answer(function: str, arguments: dict[str, Any], files: dict[str, bytes]) -
     return {"values": values, "error": error, "seconds": seconds, "notices": notices, "try_again": passing}
 
 
+def _answers(function: str, points: list[dict[str, Any]], files: dict[str, bytes]) -> list[dict[str, Any]]:
+    """A batch that takes far longer than was planned is cut short, so that its finished points are stored."""
+    answers: list[dict[str, Any]] = []
+    deadline = time.monotonic() + 2 * BATCH_S
+    for arguments in points:
+        answers.append(_answer(function, arguments, {} if answers else files))
+        if time.monotonic() > deadline:
+            break
+    return answers
+
+
 def main() -> None:
     # The pipes get descriptors of their own, out of the reach of a point that prints.
     source, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -68,7 +80,7 @@ def main() -> None:
     threading.Thread(target=_listen, args=(source, requests, folder), daemon=True).start()
     with suppress(queue.Empty, BrokenPipeError):
         while True:
-            pickle.dump(_answer(*requests.get(timeout=_IDLE_S)), answers)
+            pickle.dump(_answers(*requests.get(timeout=_IDLE_S)), answers)
             answers.flush()
     _end(folder)
 

@@ -23,7 +23,8 @@ from spikemoments.validation import load_result, save_result, sweep, validate
 from spikemoments.validation.progress import Progress
 from spikemoments.validation.report import sweep_page as page
 from spikemoments.validation.studies.emergence import study as emergence
-from spikemoments.validation.sweeps import cluster, cost, engine, sweeper
+from spikemoments.validation.sweeps import cluster, cost, engine, sweeper, tasks
+from spikemoments.validation.sweeps.batches import BATCH_S
 from spikemoments.validation.sweeps.store import Store
 
 MODEL = '[synapses]\nweights = "w.csv"\ntau_ms = 5\n[input]\nmean = 1.0\nstd = 2.0\n[measure]\nwindow_ms = 100\n'
@@ -48,6 +49,8 @@ def point(x, marker=""):
         pathlib.Path(marker).touch()
         os.kill(os.getppid(), 9)
         time.sleep(60)
+    if x == "slow":
+        time.sleep(float(marker))
     if x == "wait":
         child = subprocess.Popen(["sleep", "60"], start_new_session=True)
         pathlib.Path(marker).write_text(f"{os.getpid()} {child.pid} ")
@@ -187,6 +190,41 @@ def test_a_point_that_kills_its_process(toy, tmp_path):
     assert "signal 9" in outcomes[2].error
     assert outcomes[3] == ({}, "ZeroDivisionError: division by zero")
     assert outcomes[0].values["threads"] == 1
+
+
+@pytest.fixture
+def sent(monkeypatch):
+    """The `x` of each batch that reaches a process of the local cluster."""
+    batches, ask = [], tasks.PointProcess.ask
+
+    def recording(process, function, points, files):
+        batches.append([one["x"] for one in points])
+        return ask(process, function, points, files)
+
+    monkeypatch.setattr(tasks.PointProcess, "ask", recording)
+    return batches
+
+
+def test_in_a_batch_a_point_fails_alone(toy, sent, tmp_path):
+    xs = list(range(1, 1001))
+    xs[300], xs[600] = 0, "crash"
+    outcomes, _ = run_toy(xs, tmp_path / "crashed", folder=tmp_path)
+    assert [one.values.get("y") for one in outcomes] == [None if x in (0, "crash") else 1 / x for x in xs]
+    assert "ZeroDivisionError" in outcomes[300].error
+    assert "signal 9" in outcomes[600].error
+    assert all(len(next(batch for batch in sent if x in batch)) > 1 for x in (0, "crash"))
+    assert len(sent) < len(xs) / 2
+    assert len(stored(tmp_path)) == run_toy(xs, tmp_path / "crashed", folder=tmp_path)[1] == 998
+
+
+def test_a_slow_point_ends_its_batch_and_the_rest_is_sent_again(toy, sent):
+    xs = list(range(1, 1001))
+    xs[300] = "slow"
+    outcomes, _ = run_toy(xs, 2.1 * BATCH_S)
+    assert [one.values["y"] for one in outcomes] == [1 if x == "slow" else 1 / x for x in xs]
+    (batch,) = (batch for batch in sent if "slow" in batch)
+    rest = batch[batch.index("slow") + 1 :]
+    assert {sum(x in other for other in sent) for x in rest} == {2}
 
 
 def test_a_killed_command_resumes(unbroken, no_figures, command, tmp_path):

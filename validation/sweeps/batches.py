@@ -1,0 +1,47 @@
+"""Which points go to Dask together. A task costs Dask about 5 ms, which is more than a small theory takes."""
+
+import statistics
+from collections import deque
+from collections.abc import Iterable
+
+BATCH_S = 0.25
+"""The time that a batch should take. It makes Dask's share about 2%, and an interruption loses little."""
+_MOST_POINTS = 200
+_BATCHES_A_THREAD = 4
+"""The waiting points are split into at least so many, so that the threads finish together."""
+_RECENT_POINTS = 32
+
+
+class Batches:
+    """The points that wait, by index. They go singly until some are timed, and costly ones always do."""
+
+    def __init__(self, indices: Iterable[int]) -> None:
+        self._waiting = deque(indices)
+        self._alone: deque[int] = deque()
+        self._seconds: deque[float] = deque(maxlen=_RECENT_POINTS)
+
+    def take(self, count: int, threads: int) -> list[list[int]]:
+        """Up to `count` batches, for a cluster of so many `threads`."""
+        batches = [[self._alone.popleft()] for _ in range(min(count, len(self._alone)))]
+        while self._waiting and len(batches) < count:
+            batches.append([self._waiting.popleft() for _ in range(self._size(threads))])
+        return batches
+
+    def _size(self, threads: int) -> int:
+        if not self._seconds:
+            return 1
+        # The median, since the first point of each process also loads the kernels.
+        point_s = max(statistics.median(self._seconds), BATCH_S / _MOST_POINTS)
+        share = len(self._waiting) // (_BATCHES_A_THREAD * max(threads, 1))
+        return max(min(int(BATCH_S / point_s), share), 1)
+
+    def note_time(self, seconds: float) -> None:
+        self._seconds.append(seconds)
+
+    def put_back(self, indices: list[int]) -> None:
+        """For the points that a batch had no time for."""
+        self._waiting.extendleft(reversed(indices))
+
+    def separate(self, indices: list[int]) -> None:
+        """For a batch that failed as a whole. Sent one by one, only the point that is to blame fails again."""
+        self._alone.extend(indices)
