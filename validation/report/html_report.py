@@ -1,7 +1,6 @@
 """A page as `report.html`, with its figures beside it."""
 
 import base64
-import io
 import re
 from importlib import resources
 from pathlib import Path
@@ -10,13 +9,13 @@ import jinja2
 
 from ...sim.io.files import write_atomically
 from .blocks import Page, Plot
-
-_MARK = "drawn by spikemoments"
+from .rendering import MARK, render
 
 
 def write_page(page: Page, versions: dict[str, str], folder: Path) -> Path:
     blocks = [*page.summary, *page.body()]
-    images = {block.name: _png(block) for block in blocks if isinstance(block, Plot)}
+    figures = {block.name: block.draw() for block in blocks if isinstance(block, Plot)}
+    images = dict(zip(figures, render(list(figures.values())), strict=True))
     _replace_figures(
         folder / "figures", {re.sub(r"[^\w.]+", "-", name)[-80:] + ".png": data for name, data in images.items()}
     )
@@ -33,16 +32,10 @@ def write_page(page: Page, versions: dict[str, str], folder: Path) -> Path:
     return folder / "report.html"
 
 
-def _png(plot: Plot) -> bytes:
-    buffer = io.BytesIO()
-    plot.draw().savefig(buffer, format="png", dpi=110, metadata={"Software": _MARK})
-    return buffer.getvalue()
-
-
 def _replace_figures(folder: Path, images: dict[str, bytes]) -> None:
     """An earlier result's figures would pass for this one's. They are known by their mark; others stay."""
     for name, data in images.items():
         write_atomically(folder / name, data)
     for path in folder.glob("*.png"):
-        if path.name not in images and path.is_file() and _MARK.encode() in path.read_bytes()[:200]:
+        if path.name not in images and path.is_file() and MARK.encode() in path.read_bytes()[:200]:
             path.unlink()
