@@ -1,121 +1,221 @@
-"""Measure the speed and memory figures of docs/accuracy.md, each as a ratio to a baseline in the same run.
+"""The speed targets, each as a ratio to its baseline in the same run. It exits 1 if a target is missed.
 
-    python scripts/benchmark_speed.py [activation] [simulation] [response] [scaling]
+    python scripts/benchmark_speed.py                  every row with a target (about 15 minutes)
+    python scripts/benchmark_speed.py start sweep      some rows; --help lists them
+    python scripts/benchmark_speed.py scaling          time and memory against size, beside the simulator's cost
+    python scripts/benchmark_speed.py response         how long the simulator needs for the theory's accuracy
 
-`activation` needs the peer: pip install --no-deps moment-neural-network==0.2.1 erfi_pytorch, and torch.
-Run it on an idle machine.
+Both sides have one thread, and on Linux one core. The baseline is release b13e34f, from this repository's history,
+unless the row names another. `activation` needs torch and the peer:
+pip install --no-deps moment-neural-network==0.2.1 erfi_pytorch. Run it on an idle machine.
 """
 
-import multiprocessing
-import resource
+import argparse
+import json
+import os
+import subprocess
 import sys
+import tempfile
 import time
-import timeit
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
 
-import numba
-import numpy as np
-from threadpoolctl import threadpool_limits
+from releases import ROOT, run_python, unpack
 
-from spikemoments.mnn import moment_activation, predict
-from spikemoments.sim import Input, Model, Synapses, gaussian_weights, simulate_spikes
-from spikemoments.sim.fast.processes import available_cores
-from spikemoments.validation import validate
-
-
-def network(n, tau_ms):
-    weights = gaussian_weights(n_neurons=n, coupling_mv=6.5, seed=1)
-    return Model(synapses=Synapses(weights=weights, tau_ms=tau_ms), input=Input(mean=1.0, std=2.0))
-
-
-def seconds(function, number=1, repeat=5):
-    function()
-    return min(timeit.repeat(function, number=number, repeat=repeat)) / number
+RELEASE = "b13e34f"
+COMMAND = ("-m", "spikemoments.validation")
+PAIR = ROOT / "examples/pair.toml"
+SWEEP = """model = '{model}'
+theory = "classic"
+[grid]
+input.std = {{ from = 1, to = 3, count = {side} }}
+input.mean = {{ from = 0.8, to = 1.4, count = {side} }}
+"""
+THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 
-def in_new_process(function, *arguments):
-    with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
+class Row(NamedTuple):
+    job: str
+    seconds: float
+    baseline: str
+    baseline_s: float
+    result: str
+    target: str
+    met: bool
+
+    def __str__(self):
+        times = f"{self.seconds:.3g} s | {self.baseline}: {self.baseline_s:.3g} s"
+        verdict = f"{self.target}: {'met' if self.met else 'MISSED'}" if self.target else "none"
+        return f"| {self.job} | {times} | {self.result} | {verdict} |"
 
 
-def activation():
-    from mnn.mnn_core.mnn_utils import Mnn_Core_Func
-
-    peer, rng = Mnn_Core_Func().fast_forward, np.random.default_rng(0)
-    for size, number in ((1_000_000, 1), (200, 100)):
-        inputs = rng.uniform(-1, 5, size), rng.uniform(0.3, 10, size)
-        for threads in sorted({1, available_cores()}):
-            numba.set_num_threads(threads)
-            with threadpool_limits(threads):
-                theirs = seconds(lambda inputs=inputs: peer(*inputs), number, 7)
-                ours = seconds(lambda inputs=inputs: moment_activation(*inputs), number, 70)
-            print(
-                f"activation, {size:,} inputs, {threads} thread(s) each: {ours / size * 1e9:.1f} ns an input "
-                f"against {theirs / size * 1e9:.0f} ns, {theirs / ours:.0f} times faster"
-            )
+def faster(job, seconds, baseline_s, target, baseline=RELEASE):
+    ratio, wanted = baseline_s / seconds, f"{target} times" if target else ""
+    return Row(job, seconds, baseline, baseline_s, f"{ratio:.1f} times faster", wanted, ratio >= (target or 0))
 
 
-def textbook_trial_seconds(tau_ms):
-    import brian2 as b2
-
-    b2.prefs.codegen.target, b2.defaultclock.dt = "cython", 0.1 * b2.ms
-    current = f"dI/dt = -I / ({tau_ms} * ms) : 1" if tau_ms else "I = 0 : 1"
-    equations = f"dv/dt = (-v / 20 + 1 + I) / ms + 2 * xi / sqrt(ms) : 1 (unless refractory)\n{current}"
-    neurons = b2.NeuronGroup(200, equations, threshold="v > 20", reset="v = 0", refractory=5 * b2.ms, method="euler")
-    synapses = b2.Synapses(neurons, neurons, "w : 1", on_pre=f"I += w / {tau_ms}" if tau_ms else "v += w")
-    synapses.connect()
-    synapses.w = network(200, tau_ms).synapses.weights.T.ravel()
-    whole = b2.Network(neurons, synapses, b2.SpikeMonitor(neurons))
-    return seconds(lambda: whole.run(7500 * b2.ms), repeat=3) / 10
+@cache
+def unpacked_release():
+    folder = tempfile.TemporaryDirectory(prefix="spikemoments-")  # removed at exit
+    unpack(RELEASE, folder.name)
+    return folder
 
 
-def simulation():
-    """Ours includes starting processes and the burn-in. Neither side includes compiling."""
-    for tau_ms in (10, 0):
-        theirs, model = in_new_process(textbook_trial_seconds, tau_ms), network(200, tau_ms)
-        ours = seconds(lambda model=model: simulate_spikes(model, duration_ms=15_000, trials=4, workers=1)) / 80
-        print(
-            f"750 ms of 200 neurons, tau_ms {tau_ms}, one core: {1000 * ours:.1f} ms against textbook Brian2's "
-            f"{1000 * theirs:.0f} ms, {theirs / ours:.1f} times faster"
-        )
+def python(arguments, of_release):
+    return run_python(arguments, unpacked_release().name if of_release else None)
 
 
-def response():
-    """The error of the pair correlations is known only as an upper bound, so the ratio is a lower bound."""
-    for window_ms in (50, 500):
-        model = replace(network(200, 5), window_ms=window_ms)
-        theory, prediction = seconds(lambda model=model: predict(model), repeat=3), predict(model)
-        simulate_spikes(model, duration_ms=1)
-        start = time.perf_counter()
-        check = validate(model, prediction, duration_s=5120).checks["correlation"]
-        spent, details = time.perf_counter() - start, check.details
-        noise = details["rms_correlation"] ** 2 * (1 / details["noise_ceiling"] - 1)
-        error = details["rms_correlation"] ** 2 * (1 - check.interval[0])
-        print(
-            f"response, 200 neurons, {window_ms} ms: {theory:.2f} s, RMS correlation error at most {error**0.5:.4f}; "
-            f"Brian2 needs {spent * noise / error:.0f} s for that, {spent * noise / error / theory:.0f} times longer"
-        )
+@cache
+def measure(job, *arguments, of_release=False):
+    """What a function of speed_jobs.py returns. Rows that need the same job share one run of it."""
+    output = python([Path(__file__).with_name("speed_jobs.py"), job, *arguments], of_release)
+    return json.loads(output.splitlines()[-1])
 
 
-def time_and_memory(n):
-    predict(network(10, 5))
-    model, start = network(n, 5), time.perf_counter()
-    status = predict(model).status
-    return status, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+def command_seconds(arguments, of_release):
+    start = time.perf_counter()
+    python([*COMMAND, *arguments, "--quiet"], of_release)
+    return time.perf_counter() - start
+
+
+def dense(n, target):
+    now, before = measure("dense", n), measure("dense", n, of_release=True)
+    return faster(f"`predict`, dense, {n:,} neurons", now["seconds"], before["seconds"], target)
+
+
+def largest_dense():
+    large, half_s = measure("dense", 4000), measure("dense", 2000)["seconds"]
+    ratio, gigabytes = large["seconds"] / half_s, large["gigabytes"]
+    result, target = f"{ratio:.1f} times as long, {gigabytes:.2f} GB", "at most 10 times, under 2 GB"
+    met = ratio <= 10 and gigabytes < 2
+    return Row("`predict`, dense, 4,000 neurons", large["seconds"], "2,000 neurons", half_s, result, target, met)
+
+
+def brunel(what, target, *only):
+    now, before = measure("brunel", *only), measure("brunel", of_release=True)
+    return faster(f"Brunel's 12,500 neurons, {what}", now["seconds"], before["seconds"], target)
+
+
+def stimuli():
+    return faster("The rates for 128 stimuli of 200 neurons", **measure("stimuli"), target=4, baseline="one by one")
+
+
+def start():
+    """The two take turns. The first turn compiles, so it is never the best."""
+    turns = [[command_seconds(["predict", PAIR], of_release) for of_release in (False, True)] for _ in range(16)]
+    now, before = map(min, zip(*turns, strict=True))
+    return faster("A warm `predict` of two neurons, as a whole process", now, before, 2)
+
+
+def sweep_seconds(side, of_release):
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, "sweep.toml")).write_text(SWEEP.format(model=PAIR, side=side))
+        seconds = command_seconds(["sweep", file, "--out", folder, "--workers", 1], of_release)
+        if n_failed := json.loads(Path(folder, "result.json").read_text())["n_failed"]:
+            sys.exit(f"{n_failed} points of the sweep failed")
+        return seconds
+
+
+def sweep():
+    for of_release in (False, True):
+        sweep_seconds(2, of_release)  # compiles
+    job = "A sweep of 10,000 `classic` points of a pair, with its report"
+    return faster(job, sweep_seconds(100, False), sweep_seconds(100, True), 3)
+
+
+def activation(size, target):
+    found = measure("activation", size)
+    job = f"`moment_activation`, {size:,} inputs"
+    row = faster(job, found["seconds"], found["baseline_s"], target, "`moment-neural-network`")
+    return row._replace(
+        result=f"{row.result}, error {found['error']:.0e}",
+        target=f"{row.target}, within 1e-9",
+        met=row.met and found["error"] <= 1e-9,
+    )
+
+
+def simulator(kind, tau_ms, target):
+    ours, theirs = (measure(job, tau_ms)["seconds"] for job in ("simulator", "plain_brian2"))
+    return faster(f"Simulating 30 s of 200 neurons with {kind}, at 0.1 ms", ours, theirs, target, "`cpp_standalone`")
 
 
 def scaling():
-    smallest = None
-    for n in (100, 200, 500, 1000, 2000):
-        status, spent, gigabytes = in_new_process(time_and_memory, n)
-        smallest = smallest or spent
-        print(
-            f"response, N = {n} ({status}): {spent:.2f} s, {spent / smallest:.0f} times the first; {gigabytes:.2f} GB"
-        )
+    """The last column is how many seconds of spikes the simulator gives in the theory's time, once it has started."""
+    print(
+        "\n| Dense neurons | `predict` (s) | Peak memory (GB) | Simulator's start (s) | A simulated second (s) ", end=""
+    )
+    print("| Simulated seconds at the theory's cost |\n" + "|---" * 6 + "|")
+    for n in (100, 200, 500, 1000, 2000, 4000):
+        theory, spikes = measure("dense", n), measure("simulated_second", n)
+        cells = (theory["seconds"], theory["gigabytes"], spikes["start_s"], spikes["seconds"])
+        print(f"| {n:,} |", *(f"{one:.3g} |" for one in (*cells, theory["seconds"] / spikes["seconds"])), flush=True)
+
+
+def response():
+    print("\n| Dense neurons | Window (ms) | `predict` (s) | RMS error of correlations, at most ", end="")
+    print("| Simulating as accurately (s), at least | Ratio |\n" + "|---" * 6 + "|")
+    for n, window_ms in ((100, 50), (200, 50), (200, 500), (500, 50)):
+        found = measure("equal_accuracy", n, window_ms)
+        cells = f"{found['seconds']:.3g} | {found['error']:.4f} | {found['baseline_s']:.0f}"
+        print(f"| {n} | {window_ms} | {cells} | {found['baseline_s'] / found['seconds']:,.0f} |", flush=True)
+
+
+ROWS = {
+    "dense-200": partial(dense, 200, 8),
+    "dense-1000": partial(dense, 1000, 50),
+    "dense-2000": partial(dense, 2000, 80),
+    "dense-4000": largest_dense,
+    "brunel": partial(brunel, "everything", 3),
+    "brunel-rates": partial(brunel, "the rates alone", 40, "rates"),
+    "stimuli": stimuli,
+    "start": start,
+    "sweep": sweep,
+    "activation": partial(activation, 1_000_000, 30),
+    "jumps": partial(simulator, "jumps", 0, 6),
+    "currents": partial(simulator, "10 ms currents", 10, None),
+}
+TABLES = {"scaling": scaling, "response": response}
+
+
+def keep_to_one_thread():
+    """All that is timed runs in child processes, which inherit this."""
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # a warm start has its bytecode
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+
+
+def print_rows(names):
+    """Whether all met their targets. A row that cannot be measured counts as missed, and the others still run."""
+    print("| Job | Now | Baseline | Result | Target |\n" + "|---" * 5 + "|")
+    met = True
+    for name in names:
+        try:
+            row = ROWS[name]()
+        except subprocess.CalledProcessError:
+            print(f"| {name} | | | failed to run | MISSED |", flush=True)
+            met = False
+        else:
+            print(row, flush=True)
+            met &= row.met
+    return met
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join([*ROWS, *TABLES]))
+    names = parser.parse_args().names or list(ROWS)
+    if unknown := [name for name in names if name not in ROWS | TABLES]:
+        parser.error(f"unknown name {unknown[0]}; choose from {', '.join(ROWS | TABLES)}")
+    keep_to_one_thread()
+    rows = [name for name in names if name in ROWS]
+    met = print_rows(rows) if rows else True
+    for name in names:
+        if name in TABLES:
+            TABLES[name]()
+    return 0 if met else 1
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (activation, simulation, response, scaling)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    sys.exit(main())

@@ -1,0 +1,158 @@
+"""The jobs that benchmark_speed.py times, each in a new process. Those with a baseline also run under that release.
+
+python scripts/speed_jobs.py dense 200      prints the job's measurements as JSON
+"""
+
+import json
+import resource
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from releases import ROOT
+
+from spikemoments.mnn import moment_activation, predict
+from spikemoments.sim import Input, Model, Synapses, gaussian_weights, load_model, simulate_spikes
+
+BRUNEL = ROOT / "examples/brunel.toml"
+STEP_MS = 0.1
+SIMULATED_S = 30
+
+
+def network(n, tau_ms):
+    weights = gaussian_weights(n_neurons=n, coupling_mv=6.5, seed=1)
+    return Model(synapses=Synapses(weights=weights, tau_ms=tau_ms), input=Input(mean=1.0, std=2.0))
+
+
+def seconds(call, budget_s=20, most_calls=20):
+    """The best of several calls. One that takes longer than the budget is made once."""
+    times = []
+    while len(times) < most_calls and sum(times) < budget_s:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def time_prediction(model, smaller, **options):
+    """The `smaller` model compiles the kernels."""
+    predict(smaller, **options)
+    getattr(model, "circuit", None)  # draws the wiring, which the release did on loading
+
+    def call():
+        if (status := predict(model, **options).status) != "ok":
+            sys.exit(f"the prediction is {status}")
+
+    return {"seconds": seconds(call), "gigabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9}
+
+
+def dense(n):
+    return time_prediction(network(n, 5), network(min(n, 200), 5))
+
+
+def brunel(only=None):
+    with tempfile.TemporaryDirectory() as folder:
+        text = BRUNEL.read_text().replace("n_neurons = 12500", "n_neurons = 4100")
+        (path := Path(folder, "smaller.toml")).write_text(text.replace("probability = 0.1", "probability = 0.01"))
+        smaller = load_model(path)
+    return time_prediction(load_model(BRUNEL), smaller, **{"only": only} if only else {})
+
+
+def stimuli():
+    model, means = network(200, 5), 1.0 + 0.2 * np.random.default_rng(0).standard_normal((128, 200))
+
+    def together():
+        return predict(model, only="rates", stimuli={"input.mean": means})
+
+    def one_by_one():
+        return [predict(replace(model, input=replace(model.input, mean=row)), only="rates") for row in means]
+
+    rates = [[one.rate_hz for one in way()] for way in (together, one_by_one)]
+    np.testing.assert_allclose(*rates, rtol=2e-3, atol=1e-3)
+    return {"seconds": seconds(together, 10), "baseline_s": seconds(one_by_one, 10)}
+
+
+def activation(size):
+    """The two take turns, so that a busy moment does not slow one alone."""
+    from mnn.mnn_core.mnn_utils import Mnn_Core_Func
+
+    from spikemoments.mnn.neurons.reference import reference_activation
+    from spikemoments.sim import LIF
+
+    peer, rng = Mnn_Core_Func().fast_forward, np.random.default_rng(0)
+    mean, std = rng.uniform(-1, 5, size), rng.uniform(0.3, 10, size)
+    turns = [
+        (seconds(lambda: moment_activation(mean, std), 1, 50), seconds(lambda: peer(mean, std), 1, 50))
+        for _ in range(5)
+    ]
+    ours, theirs = np.min(turns, axis=0)
+    exact = np.array([reference_activation(mean[k], std[k], LIF()) for k in range(50)]).T
+    found = np.array(moment_activation(mean, std))[:, :50]
+    error = np.max(abs(found - exact) / np.maximum(exact, 1e-280))  # a lower rate is given as 0
+    return {"seconds": ours, "baseline_s": theirs, "error": error}
+
+
+def simulator(tau_ms):
+    """Starting the process and the burn-in are included, and compiling is not."""
+    model = network(200, tau_ms)
+
+    def call():
+        simulate_spikes(model, duration_ms=1000 * SIMULATED_S, dt_ms=STEP_MS, workers=1)
+
+    call()
+    return {"seconds": seconds(call, most_calls=5)}
+
+
+def plain_brian2(tau_ms):
+    """The same network as a textbook would write it. Only the run of the compiled program is timed."""
+    import brian2 as b2
+
+    b2.set_device("cpp_standalone", build_on_run=False)
+    b2.defaultclock.dt = STEP_MS * b2.ms
+    equations = f"dv/dt = (-v / 20 + 1{' + I' if tau_ms else ''}) / ms + 2 * xi / sqrt(ms) : 1 (unless refractory)"
+    if tau_ms:
+        equations += f"\ndI/dt = -I / ({tau_ms} * ms) : 1"
+    neurons = b2.NeuronGroup(200, equations, threshold="v > 20", reset="v = 0", refractory=5 * b2.ms, method="euler")
+    synapses = b2.Synapses(neurons, neurons, "w : 1", on_pre=f"I += w / {tau_ms}" if tau_ms else "v += w")
+    synapses.connect()
+    synapses.w = network(200, tau_ms).synapses.weights.T.ravel()
+    b2.Network(neurons, synapses, b2.SpikeMonitor(neurons)).run(SIMULATED_S * b2.second)
+    with tempfile.TemporaryDirectory() as folder:
+        b2.device.build(directory=folder, run=False, with_output=False)
+        return {"seconds": seconds(lambda: b2.device.run(folder, with_output=False), most_calls=5)}
+
+
+def simulated_second(n):
+    """At the default step. The difference of two runs leaves out the start and the burn-in."""
+    model, long_s = network(n, 5), 20
+    simulate_spikes(model, duration_ms=1, workers=1)
+    start_s = seconds(lambda: simulate_spikes(model, duration_ms=1, workers=1), most_calls=3)
+    whole_s = seconds(lambda: simulate_spikes(model, duration_ms=1000 * long_s, workers=1), most_calls=3)
+    return {"seconds": (whole_s - start_s) / long_s, "start_s": start_s}
+
+
+def equal_accuracy(n, window_ms):
+    """How long the simulator needs until its noise in the pair correlations is as small as the theory's error.
+
+    That error is known only as an upper bound, so the time is a lower bound.
+    """
+    from spikemoments.validation import validate
+
+    model = replace(network(n, 5), window_ms=window_ms)
+    prediction = predict(model)
+    simulate_spikes(model, duration_ms=1)
+    start = time.perf_counter()
+    check = validate(model, prediction, duration_s=5120, workers=1).checks["correlation"]
+    spent_s, power = time.perf_counter() - start, check.details["rms_correlation"] ** 2
+    noise, error = power * (1 / check.details["noise_ceiling"] - 1), power * (1 - check.interval[0])
+    return {"seconds": seconds(lambda: predict(model), 5), "error": error**0.5, "baseline_s": spent_s * noise / error}
+
+
+JOBS = (dense, brunel, stimuli, activation, simulator, plain_brian2, simulated_second, equal_accuracy)
+
+if __name__ == "__main__":
+    job = {one.__name__: one for one in JOBS}[sys.argv[1]]
+    print(json.dumps(job(*(int(word) if word.isdecimal() else word for word in sys.argv[2:]))))
