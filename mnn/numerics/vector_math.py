@@ -25,9 +25,12 @@ _ROUNDER_BITS = 0x4338000000000000
 _ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
 
 
-def kernel(function: Callable[..., Any]) -> Any:
-    """Compile `function` at its first call, and keep it on disk. It runs without the interpreter's lock."""
-    compiled = njit(cache=True, nogil=True, **_OPTIONS)(function)
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
+    """Compile `function` at its first call, and keep it on disk. It runs without the interpreter's lock.
+
+    `options` are Numba's, and override ours.
+    """
+    compiled = njit(cache=True, nogil=True, **_OPTIONS | options)(function)
     compiled._cache = KernelCache(function)
     return compiled
 

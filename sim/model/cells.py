@@ -33,7 +33,7 @@ class LIF(Part):
         for name, value in self._values().items():
             if name in MEMBRANE or value is not None:
                 self._set(name, checks.per_neuron(f"neuron.{name}", value))
-        lengths = {name: len(value) for name, value in self._values().items() if np.ndim(value)}
+        lengths = {name: len(value) for name, value in self._values().items() if isinstance(value, np.ndarray)}
         if len(set(lengths.values())) > 1:
             listed = ", ".join(f"neuron.{name} has {length}" for name, length in lengths.items())
             raise InputError(f"the neuron's lists must be equally long, but {listed}")
@@ -41,9 +41,9 @@ class LIF(Part):
         checks.require("neuron.t_ref_ms", self.t_ref_ms, self.t_ref_ms >= 0, "0 or more")
         if self.c_m_pf is not None:
             checks.require("neuron.c_m_pf", self.c_m_pf, self.c_m_pf > 0, "above 0")
-        below = np.less(self.v_reset_mv, self.v_threshold_mv)
-        threshold = np.broadcast_to(self.v_threshold_mv, below.shape).flat[np.argmin(below)]
-        checks.require("neuron.v_reset_mv", self.v_reset_mv, below, f"below v_threshold_mv ({threshold:g})")
+        if not (below := np.less(self.v_reset_mv, self.v_threshold_mv)).all():
+            threshold = np.broadcast_to(self.v_threshold_mv, below.shape).flat[np.argmin(below)]
+            checks.require("neuron.v_reset_mv", self.v_reset_mv, below, f"below v_threshold_mv ({threshold:g})")
 
     @cached_property
     def _table(self) -> Floats:

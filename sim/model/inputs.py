@@ -87,6 +87,8 @@ class Input(Part):
 
 
 def checked_correlation(value: Any) -> float | Floats:
+    if isinstance(value, float) and abs(value) <= 1:
+        return float(value)
     key = "input.correlation"
     matrix = checks.frozen_array(key, value)
     if matrix.ndim == 0:

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
 
 from ...sim.checks import Floats
 from .estimators import t_quantile
@@ -49,6 +48,8 @@ def rms_bounds(by_group: Floats, tail: float) -> Bounds:
         total = size**2 / scale + freedom
         variance = 1 - freedom / (2 * total)
         return (np.sqrt(square / scale + freedom) - np.sqrt(max(total - variance, 0.0))) / np.sqrt(variance)
+
+    from scipy.optimize import brentq  # slow to import, and a prediction's tables load this module
 
     # Near size 0 noise of either sign looks like an error, so the lower bound takes half the tail.
     above, below, value = t_quantile(n, tail / 2), t_quantile(n, tail), float(np.sqrt(square))

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from ...sim.checks import Floats
 
@@ -21,6 +20,8 @@ class Estimate(NamedTuple):
 
 
 def t_quantile(n_groups: int, tail: float) -> float:
+    from scipy.special import stdtrit  # slow to import, and a prediction's tables load this module
+
     return float(stdtrit(n_groups - 1, 1 - tail))
 
 
