@@ -98,7 +98,9 @@ class Inverses:
         scaled = matrix[:, : self._n] * self._susceptibility(k)
         if circuit.correlation.matrix is not None:
             return real_times(self.shared_noise, scaled.T).T
-        loadings: Any = (circuit.correlation.loadings * circuit.std)[:, self.network.point.index].astype(self._precision)
+        loadings: Any = (circuit.correlation.loadings * circuit.std)[:, self.network.point.index].astype(
+            self._precision
+        )
         shared = np.dot(scaled @ loadings.T, loadings)
         scaled *= (loadings**2).sum(axis=0)
         shared -= scaled

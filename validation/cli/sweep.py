@@ -4,6 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from .imports import lasting_imports
+
 
 def add_sweep_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a sweep file")
@@ -11,9 +13,10 @@ def add_sweep_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run_sweep(options: Any) -> Any:
-    from ..studies.registry import POINTS
-    from ..studies.sweeping import sweep
-    from ..sweeps.sweeper import dry_run
+    with lasting_imports():
+        from ..studies.registry import POINTS
+        from ..studies.sweeping import sweep
+        from ..sweeps.sweeper import dry_run
 
     settings = {"folder": options.out, "workers": options.workers, "progress": not options.quiet}
     if not options.dry_run:

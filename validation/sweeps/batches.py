@@ -4,9 +4,9 @@ import statistics
 from collections import deque
 from collections.abc import Iterable
 
-BATCH_S = 0.25
-"""The time that a batch should take. It makes Dask's share about 2%, and an interruption loses little."""
-_MOST_POINTS = 200
+BATCH_S = 0.5
+"""The time that a batch should take. It makes Dask's share about 1%, and an interruption loses little."""
+_MOST_POINTS = 500
 _BATCHES_A_THREAD = 4
 """The waiting points are split into at least so many, so that the threads finish together."""
 _RECENT_POINTS = 32

@@ -26,6 +26,8 @@ _LOCAL = {
     "distributed.scheduler.idle-timeout": None,
     "distributed.scheduler.work-stealing": False,
     "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "500ms",  # these two would take 4% of a core, to watch an idle loop
+    "distributed.admin.system-monitor.interval": "5s",
     "distributed.admin.low-level-log-length": 100,
 }
 

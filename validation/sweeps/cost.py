@@ -17,7 +17,7 @@ from .tasks import PointProcess, ProcessDied, address_of, failure
 PILOT_S = 60.0
 _ENOUGH_S = 10.0
 _MOST_PILOTS = 5
-_OVERHEAD_S = 0.0003
+_OVERHEAD_S = 0.0001
 """Of sending a point in a batch, and of storing it. It is spent in one process, however many workers there are."""
 
 

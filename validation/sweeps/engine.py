@@ -18,7 +18,7 @@ from .store import Finished, Outcome, Store, digest, software_digest, source_dig
 
 PointFunction = Callable[..., Mapping[str, Any]]
 
-_FEWEST_QUEUED = 64
+_FEWEST_QUEUED = 32
 _POLL_S = 0.05
 _COUNT_S = 5.0
 _MOST_NOTICES = 3

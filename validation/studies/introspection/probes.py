@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata
 
 from ....sim.checks import Floats
 from ...scoring.calibration import brier
@@ -85,6 +84,8 @@ def privileged_access(training: Observations, held_out: Observations, other: Obs
 
 def _matched_auroc(real: Floats, confidence: Floats, level: Any) -> float:
     """Over the pairs of one real and one other trial that share a level."""
+    from scipy.stats import rankdata  # slow to import, and every sweep loads the studies
+
     level = level.astype(int)
     sizes, n_real = np.bincount(level), np.bincount(level, real)
     values = np.unique(confidence, return_inverse=True)[1]
