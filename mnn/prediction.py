@@ -62,7 +62,7 @@ def predict(  # type: ignore[misc]
     >>> from spikemoments.sim import Input, Synapses
     >>> pair = Model(synapses=Synapses(weights=[[0, 0], [2, 0]]), input=Input(mean=1.0, std=2.0))
     >>> [one.rate_hz[0].round(1).item() for one in predict(pair, only="rates", stimuli={"input.mean": [0.5, 1.5]})]
-    [5.9, 40.7]
+    [7.4, 40.7]
     """
     predictions = predict_each(model, Request(theory, recurrent_noise, start_rate_hz, exact, only), stimuli)
     for k, prediction in enumerate(predictions):

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from ..mnn.results.prediction import Prediction
+from ..mnn.results.prediction import PartialPrediction, Prediction
 from ..sim import checks
+from ..sim.errors import InputError
 from .compare.measurement import Measurement
 from .report import moment_pages
 from .report.blocks import Page
@@ -47,6 +48,8 @@ def _further_pages() -> _Pages:
 
 def page_of(result: object) -> Page:
     page = _PAGES.get(type(result)) or _further_pages().get(type(result))
+    if type(result) is PartialPrediction:
+        raise InputError("a partial prediction cannot be saved or reported: call predict without `only`")
     if page is None:
         raise TypeError(f"a {type(result).__name__} is not a result")
     return page(result)

@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ...sim.checks import Floats
+from ...sim.checks import Floats, Indices
 from ...sim.errors import InputError
 from ...sim.model import Circuit
-from ..numerics.matrices import times
+from ..numerics.by_class import ByClass
+from ..numerics.matrices import diagonal, times
 from ..numerics.repeated import Repeated
 from .synapses import Synapse
 
 _LARGEST_MADE_DENSE = 1000
-"""Up to this size the dense theories, which approximate less, take at most half a minute."""
+"""Up to this size the dense theories, which approximate less, take about a second."""
 _MOST_DENSE_WEIGHTS = 128_000_000
 """A gigabyte."""
 _MOST_SPARSE_OUTPUTS = 5_000_000
@@ -56,7 +57,7 @@ class Connectivity:
             weights = pathway.weights
             if sparse.issparse(weights) and not self.is_sparse:
                 weights = weights.toarray()
-            if felt and (own := weights.diagonal() * synapse.lost_on_itself(circuit.neuron.t_ref_ms)).any():
+            if felt and (own := diagonal(weights) * synapse.lost_on_itself(circuit.neuron.t_ref_ms)).any():
                 lost = sparse.diags_array(own, shape=weights.shape)
                 weights = (weights - lost).tocsr() if self.is_sparse else weights - lost.toarray()
             self.weights.append(weights)
@@ -76,6 +77,12 @@ class Connectivity:
         n_copies = circuit.n_neurons // self._n
         other = self.with_weights(circuit, [Repeated(one, n_copies) for one in self.weights])
         other.n_copies, other.total = n_copies, Repeated(self.total, n_copies)
+        return other
+
+    def by_class(self, circuit: Circuit, representatives: Indices, classes: Indices) -> "Connectivity":
+        """For rates that are the same within each class of neurons, whose rows of weights have the same sums."""
+        other = self.with_weights(circuit, [ByClass(one[representatives], classes) for one in self.weights])
+        other.total = ByClass(self.total[representatives], classes)
         return other
 
     @cached_property
@@ -109,6 +116,8 @@ class Connectivity:
         units = slice(n, None) if of_sources else slice(n)
         if isinstance(weights, Repeated):
             return Repeated(weights.block[:, units], self.n_copies)
+        if isinstance(weights, ByClass):
+            return weights.columns(units)
         return weights[:, units] if self.is_sparse else weights[:, units].copy()
 
     @cached_property

@@ -7,6 +7,7 @@ from scipy import linalg
 
 from ...sim.checks import Floats
 from . import dense_products, krylov, sparse_products
+from .by_class import ByClass
 from .krylov import Operator
 from .repeated import Repeated
 
@@ -16,8 +17,8 @@ _MOST_NEWTON_PRODUCTS = 120
 
 
 def _kernels_for(matrix: Any) -> Any:
-    if isinstance(matrix, Repeated):
-        return Repeated
+    if isinstance(matrix, Repeated | ByClass):
+        return type(matrix)
     return dense_products if isinstance(matrix, np.ndarray) else sparse_products
 
 
@@ -43,6 +44,12 @@ def scaled_rows(factors: Floats, matrix: Any) -> Operator:
     return Operator(len(factors), lambda vector: factors * times(matrix, vector), dense)
 
 
+def diagonal(matrix: Any) -> Floats:
+    if isinstance(matrix, np.ndarray):
+        return matrix.diagonal()
+    return sparse_products.entries_at(matrix, *2 * [np.arange(matrix.shape[0])])
+
+
 def has_entries(matrix: Any) -> bool:
     matrix = matrix.block if isinstance(matrix, Repeated) else matrix
     entries = matrix.ravel() if isinstance(matrix, np.ndarray) else matrix.data
@@ -61,7 +68,7 @@ def linked(matrix: Any) -> Any:
 def largest_in_rows(matrix: Any, columns: Any) -> Floats:
     """The largest size in each row, among the columns that a mask marks."""
     if not isinstance(matrix, np.ndarray):
-        return sparse_products.largest_in_rows(matrix, columns)
+        return _kernels_for(matrix).largest_in_rows(matrix, columns)
     marked = matrix if columns.all() else matrix[:, columns]
     return np.maximum(marked.max(axis=1, initial=0.0), -marked.min(axis=1, initial=0.0))
 

@@ -42,6 +42,13 @@ def largest_in_rows(matrix: Any, columns: Any) -> Floats:
     return _largest_in_rows(*_arrays(matrix), columns.astype(np.float64))
 
 
+def entries_at(matrix: Any, rows: Any, columns: Any) -> Floats:
+    """By bisection, where SciPy would read each row whole."""
+    if not matrix.has_canonical_format:
+        return matrix[rows, columns]
+    return _entries_at(*_arrays(matrix), rows.astype(np.int64), columns.astype(np.int64))
+
+
 def product(matrix: Any, power: int, values: Any) -> Any:
     """`(matrix ** power) @ values`, for a power from 1 to 4. Several columns, for a square matrix, are done in
     single precision.
@@ -94,6 +101,23 @@ def _largest_in_rows(ends: Any, sources: Any, entries: Floats, marks: Floats) ->
         for k in range(ends[i], ends[i + 1]):
             largest = max(largest, abs(entries[k]) * marks[sources[k]])
         out[i] = largest
+    return out
+
+
+@summing_kernel
+def _entries_at(ends: Any, sources: Any, entries: Floats, rows: Any, columns: Any) -> Floats:
+    out = np.zeros(len(rows))
+    for k in range(len(rows)):
+        low, high = np.int64(ends[rows[k]]), np.int64(ends[rows[k] + 1])
+        end = high
+        while low < high:
+            middle = (low + high) // 2
+            if sources[middle] < columns[k]:
+                low = middle + 1
+            else:
+                high = middle
+        if low < end and sources[low] == columns[k]:
+            out[k] = entries[low]
     return out
 
 

@@ -76,7 +76,7 @@ def assessed(prediction: _Kind, findings: Findings) -> _Kind:
         points = OperatingPoints(circuit, findings.connectivity, rate, findings.cues)
         doubts += _estimates(prediction, points, findings)
         if prediction.theory != "response" or points.roughness > _ROUGH:
-            doubts += known_failures(prediction)
+            doubts += known_failures(prediction, findings.connectivity)
     notes = [*notes_on_units(circuit), *(one.text for one in violations if not one.is_doubt)]
     return replace(prediction, doubts=tuple(doubts), warnings=(*doubts, *notes))
 

@@ -57,12 +57,12 @@ class Place(NamedTuple):
         )
 
 
-def place_of(prediction: PartialPrediction) -> Place | None:
+def place_of(prediction: PartialPrediction, connectivity: Connectivity | None = None) -> Place | None:
     """None for a silent network."""
     circuit, rate = prediction.model.circuit, prediction.rate_hz / 1000
     if not (firing := prediction.rate_hz > SILENT_HZ).any():
         return None
-    neuron, n, connectivity = circuit.neuron, circuit.n_neurons, Connectivity(circuit)
+    neuron, n, connectivity = circuit.neuron, circuit.n_neurons, connectivity or Connectivity(circuit)
     drive, recurrent, fourth = (times(connectivity.recurrent, rate, power) for power in (1, 2, 4))
     total, squares = (times(connectivity.recurrent, firing.astype(float), power) for power in (1, 2))
     mean, external = external_mean(circuit, connectivity), external_noise(circuit, connectivity)
@@ -109,10 +109,10 @@ def nearest_cell(theory: str, place: Place) -> dict[str, Any] | None:
     return {name: column[best] for name, column in cells.items()} if np.isfinite(distance[best]) else None
 
 
-def known_failures(prediction: PartialPrediction) -> Iterator[str]:
+def known_failures(prediction: PartialPrediction, connectivity: Connectivity) -> Iterator[str]:
     """The map is of stable fixed points, under the default rule for the recurrent noise."""
     on_map = prediction.model.protocol is None and prediction.recurrent_noise in (None, "spectrum")
-    if not on_map or prediction.status != "ok" or (place := place_of(prediction)) is None:
+    if not on_map or prediction.status != "ok" or (place := place_of(prediction, connectivity)) is None:
         return
     if (cell := nearest_cell(prediction.theory, place)) is not None and cell["failure"]:
         yield (

@@ -5,6 +5,8 @@ fixed in-degrees. They then share a working point. The classes' means are the co
 wiring is taken as random, and that is checked.
 """
 
+import copy
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations
 from typing import Any
@@ -17,20 +19,24 @@ from ...sim.model import Circuit
 from ..inputs.connectivity import Connectivity
 from ..numerics import krylov, matrices
 from ..numerics.powers import DensePowers, made_square
-from .anchors import ALLOWED, FLOOR
+from ..numerics.sparse_products import entries_at
+from .anchors import FLOOR
 from .collective import Coupling, Term, shared_noise_of
 from .methods import Sparse
 from .network import Cavity, Network
 from .recurrent_noise import first_order_change
+from .split import Split
 
 _MOST_CLASSES = 48
 _ROUNDING = 1e-11
 _SAMPLED_ROWS = 160
-_FEWEST_SAMPLED = 8
+_FEWEST_SAMPLED = 12
 """Of each class."""
 _CHECKING_PRODUCTS = 16
 """They find an eigenvalue 1.4 times the bulk's radius among 10,000 neurons."""
 _OUTLYING = 1.15
+_MOST_RATE_ERROR = 1e-3
+"""Half the target: beside the split of the whole network, the estimate was up to twice too low."""
 
 
 def _divided(classes: Indices, values: Floats) -> Indices:
@@ -50,7 +56,7 @@ def _classes_of(circuit: Circuit, weights: list[Any], start_rate: Floats) -> Ind
     for values in (*own, *(one for drive in circuit.drives for one in (drive.rate, drive.weight_mv))):
         classes = _divided(classes, np.pad(values, padding)) if np.ptp(values) else classes
     classes = _divided(classes, circuit.with_sources(np.zeros(n)))
-    if classes.max() >= _MOST_CLASSES or any(one.diagonal().any() for one in weights):
+    if classes.max() >= _MOST_CLASSES or any(matrices.diagonal(one).any() for one in weights):
         return None
     for one in weights:  # excitatory and inhibitory units differ in what they send
         classes = _divided(classes, np.sign(one.T @ np.ones(n)))
@@ -107,30 +113,43 @@ class _LumpedCoupling(Coupling):
         self.own, self.complete = np.zeros((len(self.weights), len(lumps.sizes))), True
         self.patterns, self.readers = np.diag(lumps.sizes**-0.5), np.diag(lumps.sizes**0.5)
         self.inputs = self._inputs()
-        self.scatter = 0.0
-        """How far a neuron's sums are from its class's, relative to them."""
-        self.overlaps, self.reciprocal = {}, {}
+        self._overlaps: dict[Any, Floats] = {}
+        self._reciprocal: dict[Any, Floats] = {}
         rows = [one[self._sampled] for one in lumps.whole.weights]
         for first, second in combinations(range(len(rows)), 2):
             if (both := rows[first].multiply(rows[second]).tocoo()).nnz:
-                self.overlaps[first, second] = self._by_class(both.row, both.col, both.data)
+                self._overlaps[first, second] = self._by_class(both.row, both.col, both.data)
         for back, heard in enumerate(rows):
             entries = heard[:, : len(lumps.of_neurons)].tocsc().tocoo()  # in this order each row is searched once
             for out, weights in enumerate(lumps.whole.weights if entries.nnz else ()):
-                sent = weights[entries.col, self._sampled[entries.row]]
+                sent = entries_at(weights, entries.col, self._sampled[entries.row])
                 for power in (1, 2) if sent.any() else ():
-                    self.reciprocal[back, Term(out, power)] = self._by_class(
+                    self._reciprocal[back, Term(out, power)] = self._by_class(
                         entries.row, entries.col, entries.data * sent**power
                     )
+        self._is_member = np.equal.outer(range(len(lumps.sizes)), lumps.classes[self._sampled])
+        self._take(self._is_member / np.maximum(self._is_member.sum(axis=1, keepdims=True), 1))
 
-    def _by_class(self, rows: Indices, columns: Indices, values: Floats) -> DensePowers:
-        """The sums of entries in the sampled rows, `[class of the row, class of the column]`, for a mean row."""
-        lumps, n_classes = self._lumps, len(self._lumps.sizes)
-        sums = np.bincount(rows * n_classes + lumps.classes[columns], values, len(self._sampled) * n_classes)
-        sums, is_member = sums.reshape(-1, n_classes), np.equal.outer(range(n_classes), lumps.classes[self._sampled])
-        means = is_member @ sums / np.maximum(is_member.sum(axis=1, keepdims=True), 1)
-        self.scatter = max(self.scatter, np.linalg.norm(sums - is_member.T @ means) / (np.linalg.norm(sums) + 1e-100))
-        return DensePowers(means.astype(np.float32))
+    def _by_class(self, rows: Indices, columns: Indices, values: Floats) -> Floats:
+        """The sums of entries, `[sampled row, class of the column]`."""
+        n_classes = len(self._lumps.sizes)
+        sums = np.bincount(rows * n_classes + self._lumps.classes[columns], values, len(self._sampled) * n_classes)
+        return sums.reshape(-1, n_classes)
+
+    def _take(self, shares: Floats) -> None:
+        """`shares[class, sampled row]` say which rows stand for each class."""
+        self.overlaps, self.reciprocal = (
+            {key: DensePowers((shares @ sums).astype(np.float32)) for key, sums in one.items()}
+            for one in (self._overlaps, self._reciprocal)
+        )
+
+    def of_members(self) -> Iterator["_LumpedCoupling"]:
+        """With the sums of single neurons in place of their classes' means."""
+        for k in range(1, _FEWEST_SAMPLED + 1):
+            ranks = np.minimum(k, self._is_member.sum(axis=1, keepdims=True))
+            one = copy.copy(self)
+            one._take(self._is_member & (self._is_member.cumsum(axis=1) == ranks))
+            yield one
 
 
 class Lumped(Sparse):
@@ -156,19 +175,26 @@ class Lumped(Sparse):
     def checked(self, network: Network) -> Any:
         """The outer eigenvalues of diag(gain) W, or None if the classes do not stand for the whole network."""
         lumps, point, n = self._lumps, network.point, len(self._lumps.representatives)
-        sizes, echo = lumps.sizes[point.index], self.cavity(network).echo
-        # Neurons of one class still differ in their reciprocal pairs, and so in the echo of their own spikes.
-        of_rate = self._of_classes.scatter * first_order_change(network, Cavity(0 * echo, 0 * echo, echo))[0]
-        error = np.sqrt(sizes @ of_rate**2 * len(lumps.of_neurons)) / (sizes @ point.rate)
+        error = self._rate_error(network)
         self.error = {"rates": float(np.hypot(error, FLOOR.rates))}
         gain = network.of_all(point.slopes.gain)[:n]
-        if error > 2 * ALLOWED.rates or self._shares_inputs():
+        if error > _MOST_RATE_ERROR or self._shares_inputs():
             return None
         (of_means, radius), whole, gain = self._spectrum(gain), lumps.whole.recurrent, gain[lumps.of_neurons]
         bulk = krylov.Operator(len(gain), lambda x: gain * matrices.times(whole, lumps.without_means(x)))
         if abs(krylov.outer_eigenvalues(bulk, _CHECKING_PRODUCTS)).max() > _OUTLYING * radius + 1e-6:
             return None
         return np.append(of_means, [radius, -radius])
+
+    def _rate_error(self, network: Network) -> float:
+        """Neurons of one class still differ in their reciprocal pairs, and so in the echo of their own spikes."""
+        mean, *members = (
+            np.array(Split(network, one, True, None).cavity())
+            for one in (self._of_classes, *self._of_classes.of_members())
+        )
+        changes = np.array([first_order_change(network, Cavity(*(one - mean)))[0] for one in members])
+        sizes, n = self._lumps.sizes[network.point.index], len(self._lumps.of_neurons)
+        return float(np.sqrt(n * sizes @ np.mean(changes**2, axis=0)) / (sizes @ network.point.rate))
 
     def _shares_inputs(self) -> bool:
         """Whether the sampled neurons' weights, less their classes' means, overlap more than random ones do."""

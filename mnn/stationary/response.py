@@ -78,8 +78,9 @@ def _by_lumps(method: Sparse, request: Request, start_rate: Floats) -> Solution 
         return None
     method.radius = lumped.radius
     passes, whole = Passes(method), last.of(lumps.of_neurons)
+    by_class = method.connectivity.by_class(method.circuit, lumps.representatives, lumps.of_neurons)
     solution = passes.solution(first.of(lumps.of_neurons), whole, stable)._replace(
-        reduced=Reduced(lumps.circuit, reduced, lumps.of_neurons, eigenvalues),
+        reduced=Reduced(lumps.circuit, reduced, lumps.of_neurons, by_class, eigenvalues),
         radius=float(abs(eigenvalues).max()),
         numerical_error=lumped.error,
     )

@@ -69,6 +69,8 @@ class Reduced(NamedTuple):
     circuit: Circuit
     solution: Any
     classes: Indices
+    connectivity: Connectivity
+    """That of the whole, for vectors with one value in each class."""
     eigenvalues: Any
     """The outer ones of diag(gain) W."""
 

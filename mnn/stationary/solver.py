@@ -78,8 +78,10 @@ def _predict(
         fields = without_confidence(fields) | {"stable_states_hz": states_hz if solution.stable else states_hz[1:]}
         violations.append(several_states(circuit, states_hz, reached))
     violations += [*map(Violation, solution.doubts), *violated_at_fixed_point(circuit, theory, solution, radius)]
-    eigenvalues = solution.reduced and solution.reduced.eigenvalues
-    return fields, Findings(solution.connectivity, tuple(violations), solution.correction, eigenvalues=eigenvalues)
+    findings = Findings(solution.connectivity, tuple(violations), solution.correction)
+    if (reduced := solution.reduced) is not None:
+        findings = findings._replace(connectivity=reduced.connectivity, eigenvalues=reduced.eigenvalues)
+    return fields, findings
 
 
 def _spectral_radius(solution: Solution) -> float:

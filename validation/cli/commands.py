@@ -71,7 +71,7 @@ def _predict(options: Any) -> Any:
         from ...mnn.prediction import predict_quietly
 
     with Progress(not options.quiet).predicting():
-        return predict_quietly(model, options.theory, options.recurrent_noise, options.start_rate_hz)
+        return predict_quietly(model, options.theory, options.recurrent_noise, options.start_rate_hz, options.exact)
 
 
 def _simulate(options: Any) -> Any:

@@ -41,13 +41,15 @@ def build_parser() -> argparse.ArgumentParser:
     predict = command("predict", "predict spike statistics and confidence by theory alone")
     predict.add_argument("model", type=Path, metavar="MODEL", help="a model file")
     _add_out(predict, None)
-    _add_theory(predict).add_argument(
+    theory = _add_theory(predict)
+    theory.add_argument(
         "--start-rate-hz",
         type=float,
         default=0.0,
         metavar="R",
         help="of several fixed points, find the one reached from R",
     )
+    theory.add_argument("--exact", action="store_true", help="solve `response` by the slow reference method")
 
     simulate = command("simulate", "measure spike statistics by simulation alone")
     simulate.add_argument("model", type=Path, metavar="MODEL", help="a model file")

@@ -17,6 +17,9 @@ def prediction_page(result: Prediction) -> Page:
     rows = [("status", f"{result.status} (residual {result.residual:.0e})"), *moment_rows(result)]
     if result.model.protocol is None:
         rows.append(("spectral radius of K", f"{result.spectral_radius:.3f}"))
+    if result.numerical_error is not None:
+        errors = ", ".join(f"{name} {error:.2%}" for name, error in result.numerical_error.items())
+        rows.append(("numerical error, estimated", errors))
     for at, label in cells(result.model):
         if result.choice_probability is not None and result.choice is None:
             rows.append(("choice, confidence", "none: there are several stable states"))

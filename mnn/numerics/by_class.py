@@ -1,0 +1,27 @@
+"""A sparse matrix whose rows and columns fall into classes, for vectors that have one value in each class."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ...sim.checks import Floats, Indices
+from . import sparse_products
+
+
+class ByClass:
+    """`rows` has one row of each class, and `classes` says which stands for each row of the whole matrix."""
+
+    def __init__(self, rows: sparse.csr_array, classes: Indices) -> None:
+        self._rows, self._classes = rows, classes
+
+    def columns(self, chosen: slice) -> "ByClass":
+        return ByClass(self._rows[:, chosen], self._classes)
+
+    def product(self, power: int, values: Floats) -> Floats:
+        columns = np.reshape(values, (len(values), -1)).T
+        products = np.array([sparse_products.product(self._rows, power, one) for one in columns]).T
+        return products[self._classes].reshape(-1, *values.shape[1:])
+
+    def largest_in_rows(self, columns: Any) -> Floats:
+        return sparse_products.largest_in_rows(self._rows, columns)[self._classes]
