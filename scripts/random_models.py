@@ -66,8 +66,8 @@ def drive(rng, neuron, n):
     return Input(mean=mean - rate * weight_mv, std=std * np.sqrt(1 - share), poisson=[events]), mean, std
 
 
-def network(rng, strongest):
-    n, wiring = int(rng.choice(SIZES)), rng.choice(WIRINGS)
+def network(rng, strongest, sizes=SIZES):
+    n, wiring = int(rng.choice(sizes)), rng.choice(WIRINGS)
     tau_m = rng.uniform(10, 25) * rng.uniform(1 - (spread := rng.choice([0, 0.2])), 1 + spread, n)
     neuron = LIF(tau_m_ms=tau_m, v_reset_mv=rng.uniform(0, 10), t_ref_ms=rng.uniform(2, 5))
     given, mean, std = drive(rng, neuron, n)

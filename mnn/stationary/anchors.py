@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...sim.checks import Floats
+from ..inputs.stand_in import Listener
 from .inverses import Inverses
 from .network import Cavity, Network
-from .recurrent_noise import first_order_change
+from .recurrent_noise import change_by_frequency, first_order_change
 
 _SHRINK = 0.3
 """The variance of a coefficient, over that of the order before."""
@@ -87,6 +88,29 @@ class Anchors:
         silent = self._network.circuit.n_neurons / len(rate)
         relative = abs(variance) / (slopes.variance + 0.1 * slopes.rate)
         return Error(float(_rms(rate) * silent**0.5 / slopes.rate.mean()), float(np.median(relative)))
+
+
+def grid_error(network: Network, cavity: Cavity) -> Error:
+    """How much the corrections depend on where the nodes happen to lie.
+
+    With jumps, or at high rates, their integrands still ripple where the grid's steps are long. The sixth differences
+    over the nodes keep that ripple, and little of what the grid resolves.
+    """
+    spectrum, slopes = cavity.spectrum + network.drive_spectrum, network.point.slopes
+    terms = network.grid.weights[:, None] * change_by_frequency(
+        network, cavity._replace(spectrum=spectrum - spectrum[-1])
+    )
+    rate, variance = np.linalg.norm(np.diff(terms[:, 1:], 6, axis=1), axis=1) / 2**6
+    if network.filtered_from_outside().any():  # the correction for a smooth voltage still grows at the last node
+        nodes, weights, white = network.grid.nodes, network.grid.weights, network.white_noise
+        flat = white + cavity.spectrum[-1] * any(synapse.filter.jumps for synapse in network.synapses)
+        whole, shorter = (
+            Listener(network.point, network.neurons.sensitivity, nodes, one).smoothness_change(white + spectrum, flat)
+            for one in (weights, weights * (nodes < nodes[-1] / 3))
+        )
+        rate, variance = np.hypot([rate, variance], whole - shorter)
+    of_rates = np.linalg.norm(rate) * np.sqrt(network.circuit.n_neurons) / slopes.rate.sum()
+    return Error(float(of_rates), float(np.median(variance / (slopes.variance + 0.01 * slopes.rate))))
 
 
 def _rms(values: Any) -> Any:

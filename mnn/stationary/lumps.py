@@ -134,14 +134,12 @@ class _LumpedCoupling(Coupling):
         """The sums of entries, `[sampled row, class of the column]`."""
         n_classes = len(self._lumps.sizes)
         sums = np.bincount(rows * n_classes + self._lumps.classes[columns], values, len(self._sampled) * n_classes)
-        return sums.reshape(-1, n_classes)
+        return np.reshape(sums, (-1, n_classes)).astype(np.float64)
 
     def _take(self, shares: Floats) -> None:
         """`shares[class, sampled row]` say which rows stand for each class."""
-        self.overlaps, self.reciprocal = (
-            {key: DensePowers((shares @ sums).astype(np.float32)) for key, sums in one.items()}
-            for one in (self._overlaps, self._reciprocal)
-        )
+        self.overlaps = {key: DensePowers(np.float32(shares @ sums)) for key, sums in self._overlaps.items()}
+        self.reciprocal = {key: DensePowers(np.float32(shares @ sums)) for key, sums in self._reciprocal.items()}
 
     def of_members(self) -> Iterator["_LumpedCoupling"]:
         """With the sums of single neurons in place of their classes' means."""

@@ -12,7 +12,7 @@ from ..neurons.spectra import WorkingPoint
 from ..neurons.tables import SingleNeurons, Tables, kinds_of
 from ..numerics import matrices
 from . import fitted_nodes, stability
-from .anchors import ALLOWED, FLOOR, Anchors, Error
+from .anchors import ALLOWED, FLOOR, Anchors, Error, grid_error
 from .collective import Coupling
 from .fixed_point import Feedback, FixedPoint
 from .frequencies import MOST_NODES, Grid
@@ -30,6 +30,8 @@ _MOST_SPECTRAL_VALUES = 10_000_000
 _LINEAR = Error(rates=1e-2, variances=3e-2)
 """A defect that moves the working point by more than this is measured again at the new one."""
 _MOST_CHECKS = 3
+_MOST_GRID_ERROR = Error(rates=1e-3, variances=2.5e-3)
+"""Half the targets. Among 260 random networks, another grid mostly missed them where this estimate did."""
 
 
 class Method(ABC):
@@ -81,9 +83,7 @@ class Exact(Method):
     is_direct = True
 
     def _sampled(self, point: WorkingPoint, gain: Floats) -> tuple[Grid, SingleNeurons]:
-        radius = stability.rough_radius(gain[:, None] * self.connectivity.recurrent)
-        grid = Grid(self.connectivity.synapses, self.circuit, point, radius)
-        return grid, SingleNeurons(point, grid.nodes, shared=False)
+        return _sampled_anew(self.circuit, self.connectivity, point, gain)
 
     def cavity(self, network: Network) -> Cavity:
         """In single precision, which is ample for a correction and twice as fast."""
@@ -167,12 +167,20 @@ class Fast(_Splitting):
 
     def __init__(self, circuit: Circuit, connectivity: Connectivity) -> None:
         super().__init__(circuit, connectivity, exact=False)
+        self._floor, self._of_cavity = FLOOR, Error(0.0, 0.0)
         self.error: dict[str, float] = FLOOR._asdict()
         self._inverts_all = circuit.correlation.matrix is not None  # the split knows shared noise by its factors
         self._defect: tuple[Grid, Floats] | None = None
         """The fields of a cavity, for all neurons."""
         self._checks_left = _MOST_CHECKS
         self._inverted: Inverses | None = None
+        self._samples_anew = False
+        """Whether each pass has the grid and the spectra that the exact method would give it."""
+
+    def _sampled(self, point: WorkingPoint, gain: Floats) -> tuple[Grid, SingleNeurons]:
+        if self._samples_anew:
+            return _sampled_anew(self.circuit, self.connectivity, point, gain)
+        return super()._sampled(point, gain)
 
     def _inverses(self, network: Network) -> Inverses:
         if self._inverted is None or self._inverted.network is not network:
@@ -193,6 +201,21 @@ class Fast(_Splitting):
         return cavity if self._defect is None else Cavity(*(np.array(cavity) + self._known_defect(network)))
 
     def refines(self, network: Network) -> bool:
+        is_refined = self._checks_grid(network) or self._checks_cavity(network)
+        self.error = Error(*np.hypot(self._floor, self._of_cavity).tolist())._asdict()
+        return is_refined
+
+    def _checks_grid(self, network: Network) -> bool:
+        """True if it changes to the exact method's grids."""
+        if self._samples_anew:
+            return False
+        error = grid_error(network, self._split(network).cavity())
+        self._samples_anew = error.exceeds(_MOST_GRID_ERROR)
+        self._floor = FLOOR if self._samples_anew else Error(*np.hypot(error, FLOOR).tolist())
+        return self._samples_anew
+
+    def _checks_cavity(self, network: Network) -> bool:
+        """True if the anchors change it."""
         if self._inverts_all or not self._checks_left:
             return False
         anchors = Anchors(network, self._inverses(network), self._split(network).cavity())
@@ -203,17 +226,16 @@ class Fast(_Splitting):
                 return self._invert_all()
         unapplied = anchors.effect(anchors.defect - self._known_defect(network))
         if not unapplied.exceeds(ALLOWED):
-            self.error = Error(*np.linalg.norm([last, unapplied, FLOOR], axis=0).tolist())._asdict()
+            self._of_cavity = Error(*np.hypot(last, unapplied).tolist())
             return False
         self._checks_left = self._checks_left - 1 if unapplied.exceeds(_LINEAR) else 0
         if unapplied.exceeds(_LINEAR) and not self._checks_left:
             return self._invert_all()
-        self.error = Error(*np.hypot(last, FLOOR).tolist())._asdict()
-        self._defect = network.grid, network.of_all(anchors.defect)
+        self._of_cavity, self._defect = last, (network.grid, network.of_all(anchors.defect))
         return True
 
     def _invert_all(self) -> bool:
-        self._inverts_all, self.error = True, FLOOR._asdict()
+        self._inverts_all, self._of_cavity = True, Error(0.0, 0.0)
         return True
 
     def loop_bounds(self, feedback: Feedback, point: FixedPoint, network: Network) -> Floats:
@@ -260,6 +282,14 @@ class Together(Fast):
 
     def refines(self, network: Network) -> bool:
         return False
+
+
+def _sampled_anew(
+    circuit: Circuit, connectivity: Connectivity, point: WorkingPoint, gain: Floats
+) -> tuple[Grid, SingleNeurons]:
+    radius = stability.rough_radius(gain[:, None] * connectivity.recurrent)
+    grid = Grid(connectivity.synapses, circuit, point, radius)
+    return grid, SingleNeurons(point, grid.nodes, shared=False)
 
 
 def _among_all(network: Network, covariance: Floats, variance: Floats) -> SecondMoments:

@@ -92,6 +92,7 @@ class Passes:
                 if not method.refines(network):
                     break
                 last, damped_from = last._replace(change=_SETTLED), n_passes + _UNDAMPED_PASSES
+                network = self.linearised(last)  # perhaps on another grid
         if n_passes and last.point.converged and not method.is_direct:
             feedback = self.feedback(last.correction)
             # Each copy is judged by its own rates, which may be far below the highest.

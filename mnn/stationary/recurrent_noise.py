@@ -24,16 +24,19 @@ def first_guess(connectivity: Connectivity, n_neurons: int) -> Correction:
 
 def first_order_change(network: Network, cavity: Cavity) -> Floats:
     """Of each neuron's rate and count variance, if its input changes by that much."""
-    colour = network.grid.weights @ (cavity.spectrum * network.neurons.sensitivity.colour)
-    return colour + _echo_change(network, cavity.echo)
+    return network.grid.weights @ change_by_frequency(network, cavity)
 
 
-def _echo_change(network: Network, echo: Floats) -> Floats:
+def change_by_frequency(network: Network, cavity: Cavity) -> Floats:
+    return cavity.spectrum * network.neurons.sensitivity.colour + _of_echo(network, cavity.echo)
+
+
+def _of_echo(network: Network, echo: Floats) -> Floats:
     """The echo oscillates with the refractory time and the delay, and is faded where the grid loses it."""
     point, delay_ms = network.point, network.connectivity.typical(lambda synapse: synapse.mean_delay_ms)
     turns = network.grid.nodes[:, None] * (point.t_ref + 2 * delay_ms + point.tau / 20) / 8
     fade = np.exp(-np.minimum(np.square(turns**2), 50.0))
-    return 2 * network.grid.weights @ (echo * fade * network.neurons.sensitivity.echo)
+    return 2 * echo * fade * network.neurons.sensitivity.echo
 
 
 def improved(network: Network, cavity: Cavity, previous: Correction) -> Correction:
@@ -55,7 +58,7 @@ def improved(network: Network, cavity: Cavity, previous: Correction) -> Correcti
     if (from_outside := network.filtered_from_outside()).any():
         smoothness = listener.smoothness_change(network.white_noise + spectrum, network.white_noise + flat)
         change += ratio(from_outside, guessed - flat) * smoothness
-    change += _echo_change(network, cavity.echo)
+    change += weights @ _of_echo(network, cavity.echo)
     change += listener.jump_change([*felt, *listener.jumps_of(network.events)])
     change[1] -= 2 * point.slopes.gain * point.slopes.rate_by_noise * sum(one.cube for one in felt)  # K carries this
     stand_in = listener.stand_in(spectrum, change, network.spectra)

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...mnn.inputs.connectivity import solves_sparse
 from ...mnn.prediction import predict_quietly
-from ...mnn.results.prediction import Prediction
+from ...mnn.results.prediction import PartialPrediction, Prediction
 from ...sim.errors import InputError
 from ...sim.model import Model
 from ...sim.model.plausibility import notes_on_units
@@ -167,6 +167,8 @@ def _validate(
     progress: Progress,
     control: Model | None,
 ) -> Validation:
+    if type(theory) is PartialPrediction:
+        raise InputError("a partial prediction cannot be validated: call predict without `only`")
     unwarned = None
     if isinstance(source, Sampler):
         source.announce(progress)

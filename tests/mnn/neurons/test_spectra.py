@@ -8,6 +8,7 @@ from spikemoments.mnn import moment_activation
 from spikemoments.mnn.inputs.connectivity import Connectivity
 from spikemoments.mnn.neurons.sensitivity import sensitivity
 from spikemoments.mnn.neurons.spectra import WorkingPoint
+from spikemoments.mnn.neurons.tables import SingleNeurons, Tables
 from spikemoments.mnn.stationary.frequencies import Grid
 from spikemoments.sim import LIF
 
@@ -69,3 +70,14 @@ def test_white_colour_is_more_noise_and_a_higher_threshold_is_one(point):
     raised = moment_activation([0.3, 1.0, 1.5, 3.0], [2.0, 2.0, 1.0, 8.0], LIF(v_threshold_mv=20 + 1e-5))
     change = (np.array(raised[:2]) - [slopes.rate, slopes.variance]) / 1e-5
     np.testing.assert_allclose(kernels.threshold, change, rtol=1e-2)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_tables_give_each_neurons_own_values(seed):
+    rng, nodes = np.random.default_rng(seed), np.geomspace(1e-3, 10, 20)
+    point = point_at(rng.normal(rng.uniform(0.6, 1.2), 0.15, 400), rng.uniform(1.8, 2.2, 400))
+    tabulated, own = SingleNeurons(point, nodes, True, tables := Tables(nodes)), SingleNeurons(point, nodes, False)
+    assert sum(len(members) for _, members, _ in tables.covering(point)) > 380
+    for found, expected in zip(tabulated.spectra, own.spectra, strict=True):
+        assert abs(found - expected).max() < 3e-3 * abs(expected).max()
+    np.testing.assert_allclose(tabulated.count_variance(100), own.count_variance(100), rtol=2e-3)
