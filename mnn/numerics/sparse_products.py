@@ -1,13 +1,14 @@
 """Products with a function of a CSR matrix's entries. SciPy's are slower, and need a copy of the matrix for each."""
 
+from functools import partial
 from typing import Any
 
-import numba
 import numpy as np
 
 from ...sim.checks import Floats
+from .vector_math import kernel
 
-summing_kernel = numba.njit(error_model="numpy", cache=True, nogil=True, fastmath={"reassoc", "contract"})
+summing_kernel = partial(kernel, fastmath={"reassoc", "contract"})
 _CACHED_VALUES = 64_000
 
 
