@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable
 from functools import cached_property, reduce
-from operator import add
+from operator import add, or_
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,8 @@ _MOST_DENSE_WEIGHTS = 128_000_000
 """A gigabyte."""
 _MOST_SPARSE_OUTPUTS = 5_000_000
 """Rows times neurons: the sparse theory holds a few dozen vectors for each chosen neuron and readout row."""
+_MOST_LAYERS = 32
+"""A longer chain is solved as a recurrent network is."""
 
 
 def solves_sparse(circuit: Circuit) -> bool:
@@ -101,6 +103,18 @@ class Connectivity:
     @cached_property
     def recurrent(self) -> Any:
         return self.between_neurons(self.total)
+
+    @cached_property
+    def layers(self) -> list[Indices] | None:
+        """The neurons of a feedforward network, in groups that hear only earlier ones. None for any other network."""
+        if not all(isinstance(one, np.ndarray) and len(one) == self._n for one in self.weights):
+            return None
+        hears = reduce(or_, (one[:, : self._n] != 0 for one in self.weights))
+        waiting, found = np.ones(self._n, bool), list[Indices]()
+        while len(found) < _MOST_LAYERS and (ready := waiting & ~hears.any(axis=1)).any():
+            found.append(np.flatnonzero(ready))
+            waiting[ready], hears[:, ready] = False, False
+        return None if waiting.any() else found
 
     def between_neurons(self, weights: Any) -> Any:
         return self._columns(weights, of_sources=False) if len(self._source_rate) else weights

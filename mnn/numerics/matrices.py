@@ -81,5 +81,5 @@ def solve_shifted(matrix: Any, shift: float, target: Floats) -> Floats:
         tolerance = 1e-2 * np.linalg.norm(scaled)
         return size * krylov.solve(lambda x: shift * x - matrix @ x, scaled, tolerance, _MOST_NEWTON_PRODUCTS)[0]
     shifted = -matrix
-    shifted[np.diag_indices_from(shifted)] += shift
+    shifted.flat[:: len(shifted) + 1] += shift
     return linalg.lapack.dgesv(shifted, target, overwrite_a=True)[2]

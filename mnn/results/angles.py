@@ -1,13 +1,14 @@
 """An angle that is read from two rows, (cos, sin), and the measures of its uncertainty."""
 
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
 from ...sim.checks import Floats
 
 INTERVAL = 0.9
+_INTERVAL_IN_SDS = NormalDist().inv_cdf((1 + INTERVAL) / 2) * np.array([-1, 1])
 
 
 class AngleSpread(NamedTuple):
@@ -44,7 +45,7 @@ def spread_of_gaussian(mean: Floats, covariance: Floats) -> AngleSpread:
     """Linearised, for `mean[..., 2]`. The SD is held to that of an angle that could be anything."""
     angle = np.arctan2(mean[..., 1], mean[..., 0])
     sd = np.minimum(np.sqrt(np.maximum(variance_along_ring(mean, covariance), 0)), np.pi / np.sqrt(3))
-    return AngleSpread(angle, sd, angle[..., None] + sd[..., None] * ndtri((1 + INTERVAL) / 2) * np.array([-1, 1]))
+    return AngleSpread(angle, sd, angle[..., None] + sd[..., None] * _INTERVAL_IN_SDS)
 
 
 def variance_along_ring(mean: Floats, covariance: Floats) -> Floats:

@@ -1,7 +1,8 @@
 """From the predicted moments of a readout to the probability of each choice."""
 
+from functools import lru_cache
+
 import numpy as np
-from scipy.special import ndtr, ndtri
 
 from ...sim.checks import Floats
 
@@ -16,20 +17,26 @@ def choice_probabilities(mean: Floats, covariance: Floats) -> Floats:
     >>> choice_probabilities(np.array([1.0, 0.0]), np.eye(2) / 2).round(3)
     array([0.841, 0.159])
     """
+    from scipy.special import ndtr  # slow to import
+
     # Only differences matter, and what all entries share may dwarf them.
     contrast = np.eye(len(mean)) - np.eye(len(mean))[0]
     rounding = 1e-12 * np.abs(mean).max(), 1e-12 * np.abs(covariance).max()
     mean, covariance = contrast @ mean, contrast @ covariance @ contrast.T
     if len(mean) == 2 and covariance[1, 1] > rounding[1]:
         return ndtr(np.array([-1, 1]) * mean[1] / np.sqrt(covariance[1, 1]))
-    from scipy.stats import qmc  # slow to import
-
     values, vectors = np.linalg.eigh(covariance)
     factors = (vectors * np.sqrt(np.where(values > rounding[1], values, 0.0))).T[::-1]
-    points = qmc.Sobol(len(mean), seed=0).random_base2(_LOG2_POINTS)
-    samples = mean + ndtri(np.clip(points, 1e-12, 1 - 1e-12)) @ factors
+    samples = mean + _normal_points(len(mean)) @ factors
     winners = samples >= samples.max(axis=1, keepdims=True) - rounding[0] - 1e-9 * np.abs(factors).max()
     return (winners / winners.sum(axis=1, keepdims=True)).mean(axis=0)
+
+
+@lru_cache(maxsize=1)
+def _normal_points(n_dimensions: int) -> Floats:
+    from scipy.stats import norm, qmc  # slow to import
+
+    return norm.ppf(np.clip(qmc.Sobol(n_dimensions, seed=0).random_base2(_LOG2_POINTS), 1e-12, 1 - 1e-12))
 
 
 def wins(scores: Floats) -> Floats:

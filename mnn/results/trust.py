@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from scipy.special import ndtr
 
 from ...sim.model.plausibility import notes_on_units
 from ..inputs.connectivity import Connectivity
@@ -136,6 +135,8 @@ def _choice_error(prediction: PartialPrediction, points: OperatingPoints) -> flo
     contrast[np.argsort(mean)[-2:]] = -1, 1
     if (variance := contrast @ covariance @ contrast) <= 0:
         return 0.0
+    from scipy.special import ndtr  # slow to import
+
     shift = _SECOND_ORDER * points.circuit.window_ms * abs(contrast @ readout.weights @ points.noise_effect[0])
     lead, sd = contrast @ mean, np.sqrt(variance)
     return float(ndtr(lead / sd) - ndtr((lead - shift) / sd))

@@ -69,8 +69,10 @@ def place_of(prediction: PartialPrediction, connectivity: Connectivity | None = 
     noise = external + recurrent
     out = moment_activation(mean + drive, np.sqrt(noise), neuron)
 
+    shares = firing / np.count_nonzero(firing)
+
     def typical(values: Any) -> float:
-        return float(np.mean(circuit.each(values)[firing]))
+        return float(shares @ values if isinstance(values, np.ndarray) else values)
 
     loadings, matrix = circuit.correlation
     if matrix is None:
@@ -97,14 +99,18 @@ def _cells(theory: str) -> dict[str, Any]:
         return {name: stored[name][chosen] for name in stored.files}
 
 
+@cache
+def _known_steps(theory: str) -> Floats:
+    return Place(*(_cells(theory)[name] for name in Place._fields)).in_steps()
+
+
 def nearest_cell(theory: str, place: Place) -> dict[str, Any] | None:
     """The map's most similar entry, unless there is none within a step or so in every coordinate."""
     cells = _cells(theory)
-    known = Place(*(cells[name] for name in Place._fields))
     # Past the map's edge in these, a theory only gets worse.
     capped = {name: min(getattr(place, name), cells[name].max()) for name in ("spread", "weight", "correlation")}
-    steps = known.in_steps().T - place._replace(**capped).in_steps()
-    distance = np.where(abs(steps).max(axis=1) <= 1.25, np.sum(steps**2, axis=1), np.inf)
+    squares = (_known_steps(theory) - place._replace(**capped).in_steps()[:, None]) ** 2
+    distance = np.where(squares.max(axis=0) <= 1.25**2, squares.sum(axis=0), np.inf)
     best = np.argmin(distance)
     return {name: column[best] for name, column in cells.items()} if np.isfinite(distance[best]) else None
 

@@ -27,7 +27,7 @@ def solve_variance(circuit: Circuit, start_rate: Floats) -> Solution:
     connectivity = Connectivity(circuit)
     feedback = Feedback.of(circuit, connectivity, by_variance=True)
     point = relax(feedback, feedback.state_at(start_rate))
-    stable = point.converged and stability.relaxes(feedback.jacobian(point.slopes))
+    stable = point.converged and (bool(feedback.n_layers) or stability.relaxes(feedback.jacobian(point.slopes)))
     moments = independent(circuit, point.slopes.variance * circuit.window_ms, connectivity.is_sparse)
     return Solution(connectivity, feedback, point, moments, point.converged, point.residual, stable)
 
@@ -60,7 +60,9 @@ def solve_classic(circuit: Circuit, start_rate: Floats) -> Solution:
     converged = point.converged and change < _TOLERANCE
     # Past radius 1 the correlations grow until their own noise flattens the gain, which is no working point.
     coupling = uncorrelated.point.slopes.gain[:, None] * weights
-    stable = converged and stability.is_contracting(coupling) and stability.relaxes(feedback.jacobian(point.slopes))
+    stable = converged
+    if converged and not feedback.n_layers:
+        stable = stability.is_contracting(coupling) and stability.relaxes(feedback.jacobian(point.slopes))
     covariance = ((between + between.T) / 2 + np.diag(point.slopes.variance)) * circuit.window_ms
     residual = max(point.residual, change) if np.isfinite(change) else point.residual
     moments = SecondMoments.of_all(circuit, covariance)

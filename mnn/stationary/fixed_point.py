@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg
+from scipy.linalg import blas
 
 from ...sim.checks import Floats
 from ...sim.model import LIF, Circuit
@@ -37,6 +37,8 @@ class Feedback:
     """Matrices whose sum is `weights`, each with the share of its squares that each neuron takes as noise."""
     is_direct: bool
     """Whether the Jacobian is made, and not only its products."""
+    n_layers: int = 0
+    """Of a feedforward network, and otherwise 0."""
     by_variance: bool = False
     tolerance: float = _TOLERANCE
 
@@ -50,6 +52,7 @@ class Feedback:
             noise=external_noise(circuit, connectivity),
             parts=((connectivity.recurrent, circuit.each(1.0)),),
             is_direct=not connectivity.is_sparse,
+            n_layers=len(connectivity.layers or ()),
             by_variance=by_variance,
         )
 
@@ -101,7 +104,7 @@ class Feedback:
             slopes.variance_by_mean[:, None] * self.weights,
             slopes.variance_by_noise[:, None] * self._noise_weights,
         ]
-        return np.block([[by_mean, by_noise], lower])
+        return np.vstack([np.hstack([by_mean, by_noise]), np.hstack(lower)])
 
 
 class FixedPoint(NamedTuple):
@@ -133,12 +136,16 @@ def relax(feedback: Feedback, state: Floats, first_step: float = 0.3) -> FixedPo
     Following the flow, where Newton's method would jump, finds the fixed point that the start leads to.
     """
     point, step = feedback.evaluate(state), first_step
+    for _ in range(feedback.n_layers):  # each turn puts one more layer right
+        if point.converged:
+            return point
+        point = feedback.evaluate(point.state + point.mismatch)
     for _ in range(_MOST_STEPS):
         if point.converged or point.slopes.rate.max() > _RUNAWAY_RATE:
             break
         change = solve_shifted(feedback.jacobian(point.slopes), 1 + 1 / step, point.mismatch)
-        trial = feedback.evaluate(np.clip(np.nan_to_num(point.state + change), 0.0, 1e6))
-        surprise = linalg.norm(trial.mismatch - change / step) / linalg.norm(point.mismatch)
+        trial = feedback.evaluate(np.fmin(np.fmax(point.state + change, 0.0), 1e6))
+        surprise = blas.dnrm2(trial.mismatch - change / step) / blas.dnrm2(point.mismatch)
         if surprise < 0.5 or step < 1e-3:
             point, step = trial, min(step * (8 if surprise < 0.1 else 2), 1e12)
         else:

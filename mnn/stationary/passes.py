@@ -58,6 +58,7 @@ class Passes:
             noise=drive.white_noise(circuit.std, events),
             parts=tuple(parts),
             is_direct=method.is_direct,
+            n_layers=len(connectivity.layers or ()),
         )
         """Its `noise` is only what is white already. The stand-in is for the filtered drive and the sources."""
 

@@ -86,6 +86,8 @@ def _predict(
 
 def _spectral_radius(solution: Solution) -> float:
     gain, weights = solution.point.slopes.gain, solution.feedback.weights
+    if solution.feedback.n_layers:
+        return 0.0
     if solution.radius is not None:
         return solution.radius
     if solution.feedback.is_direct:

@@ -61,7 +61,7 @@ def other_stable_states(circuit: Circuit, solution: Solution, from_silence: bool
     """The rates of the stable fixed points that the search finds besides the solution's, in the order of finding."""
     if (reduced := solution.reduced) is not None:
         return [one[reduced.classes] for one in other_stable_states(reduced.circuit, reduced.solution, from_silence)]
-    if solution.is_only_state or not matrices.has_entries(solution.feedback.weights):
+    if solution.is_only_state or solution.feedback.n_layers or not matrices.has_entries(solution.feedback.weights):
         return []
     if solution.point.converged and has_one_state(solution.uncorrected or solution.feedback):
         return []

@@ -99,6 +99,9 @@ def joined(groups: Mapping[str, Group], part: str, key: str) -> Floats:
 
 def joined_neuron(groups: Mapping[str, Group]) -> LIF:
     """A field that all neurons share stays one number, which the kernels take faster."""
+    first, *others = groups.values()
+    if not others and first.neuron._table.shape[1] == 1:
+        return first.neuron
     values = {key: joined(groups, "neuron", key) for key in MEMBRANE}
     return LIF(**{key: value if np.ptp(value) else value[0] for key, value in values.items()})
 

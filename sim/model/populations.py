@@ -80,7 +80,8 @@ def groups_of(populations: Mapping[str, Population], neuron: LIF, background: In
         drives = tuple(replace(drive, **_sliced(drive, neurons)) for drive in background.poisson)
         inherited: dict[str, Any] = _sliced(background, neurons) | {"poisson": drives, "correlation": 0.0}
         with checks.prefixed(prefix):
-            cells = LIF(**_sliced(neuron, neurons) | dict(population.neuron))
+            is_own = len(populations) > 1 or population.neuron
+            cells = LIF(**_sliced(neuron, neurons) | dict(population.neuron)) if is_own else neuron
             own = Input(**inherited | dict(population.input))
         drive_key = f"{prefix}input.poisson" if "poisson" in population.input else "input.poisson"
         groups[name], first = Group(neurons, cells, own, drive_key), neurons.stop

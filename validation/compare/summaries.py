@@ -23,8 +23,8 @@ def rates(name: str, values: Floats, _: Floats) -> dict[str, float]:
 
 def pairs(name: str, values: Floats, se: Floats) -> dict[str, float]:
     """The RMS is corrected for sampling noise."""
-    upper = np.triu_indices(values.shape[-1], 1)
-    values, se = values[..., *upper], se[..., *upper]
+    is_upper = ~np.tri(values.shape[-1], dtype=bool)
+    values, se = values[..., is_upper], se[..., is_upper]
     return {name: _mean(values), f"{name}_rms": np.sqrt(np.maximum(_mean(values**2 - se**2), 0))}
 
 
