@@ -1,5 +1,6 @@
 """Moment theory: what a LIF network's spike counts should do. Nothing here imports Brian2."""
 
+from .classifiers.peer import import_checkpoint
 from .neurons.activation import Activation, ActivationDerivatives, moment_activation, moment_derivatives
 from .prediction import predict
 from .results.prediction import PartialPrediction, Prediction
@@ -9,6 +10,7 @@ __all__ = [
     "ActivationDerivatives",
     "PartialPrediction",
     "Prediction",
+    "import_checkpoint",
     "moment_activation",
     "moment_derivatives",
     "predict",

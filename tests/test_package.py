@@ -59,7 +59,9 @@ def test_a_small_prediction_imports_only_what_it_needs(root):
     assert {"spikemoments.mnn.stationary.response", "rich.table"} <= modules
     libraries = {"brian2", "dask", "filelock", "jinja2", "matplotlib", "mpmath", "pandas", "torch", "xarray"}
     libraries |= {"numba.np.arraymath"}
-    libraries |= {f"scipy.{name}" for name in ("integrate", "interpolate", "optimize", "sparse.linalg", "special", "stats")}
+    libraries |= {
+        f"scipy.{name}" for name in ("integrate", "interpolate", "optimize", "sparse.linalg", "special", "stats")
+    }
     ours = {"mnn.dynamics", *(f"validation.{name}" for name in ("recordings", "scoring", "storage.tags", "sweeps"))}
     assert not modules & (libraries | {f"spikemoments.{name}" for name in ours})
 

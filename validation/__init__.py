@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from .scoring import Scores, score
     from .storage.result_file import load_result
     from .storage.study import Study
+    from .studies.classifiers.training import train_classifier
+    from .studies.data_sets.study import predict_stimuli, simulate_stimuli, validate_stimuli
     from .studies.rings.training import train_ring
     from .studies.runner import run_study
     from .studies.suite import validate_suite
@@ -34,16 +36,20 @@ _HOMES = {
     "ValidationSet": "compare.validator",
     "load_result": "storage.result_file",
     "measure": "recordings.measure",
+    "predict_stimuli": "studies.data_sets.study",
     "run_study": "studies.runner",
     "save_result": "output",
     "score": "scoring",
     "simulate": "compare.measurement",
+    "simulate_stimuli": "studies.data_sets.study",
     "sweep": "studies.sweeping",
+    "train_classifier": "studies.classifiers.training",
     "train_cognitive_tasks": "studies.tasks.training",
     "train_ring": "studies.rings.training",
     "validate": "compare.validator",
     "validate_all": "compare.validator",
     "validate_recorded": "recordings.validator",
+    "validate_stimuli": "studies.data_sets.study",
     "validate_suite": "studies.suite",
 }
 
@@ -59,16 +65,20 @@ __all__ = [
     "ValidationSet",
     "load_result",
     "measure",
+    "predict_stimuli",
     "run_study",
     "save_result",
     "score",
     "simulate",
+    "simulate_stimuli",
     "sweep",
+    "train_classifier",
     "train_cognitive_tasks",
     "train_ring",
     "validate",
     "validate_all",
     "validate_recorded",
+    "validate_stimuli",
     "validate_suite",
 ]
 

@@ -2,6 +2,7 @@
 
     mean = drive + W filtered        rate = activation(mean, std)        filtered += release (rate - filtered)
 
+With the variances, the noise is `std^2 + W^2 filtered variance`, and the variance is filtered as the rate is.
 Trials are packed, the longest first: step t has one row for each of the `running[t]` trials that have not ended.
 """
 
@@ -12,7 +13,11 @@ import numpy as np
 
 from ...sim.checks import PerNeuron
 from ...sim.model import LIF
+from ..neurons.activation import local_slopes
 from .moment_step import MomentStep
+
+COUPLINGS = ("none", "variance", "full")
+"""What of the neurons' fluctuations comes back to them as noise."""
 
 
 class Course(NamedTuple):
@@ -46,7 +51,62 @@ def gradient_by_drive(course: Course, running: Any, weights: Any, release: float
     for rows in reversed(list(_steps(running))):
         later = by_filtered[: rows.stop - rows.start]
         total = by_mean[rows] + course.gain[rows] * (by_rate[rows] + release * later)
-        by_drive[rows] = total = np.where(abs(total) > 1e-25, total, 0)
+        by_drive[rows] = total = _without_denormals(total)
         later *= 1 - release
         later += total @ weights
     return by_drive
+
+
+def _without_denormals(gradient: Any) -> Any:
+    return np.where(abs(gradient) > 1e-25, gradient, 0)
+
+
+class CoupledCourse(NamedTuple):
+    """As a `Course`, with the variances, and the slopes that the gradient needs."""
+
+    mean: Any
+    filtered: Any
+    filtered_variance: Any
+    rate: Any
+    variance: Any
+    gain: Any
+    rate_by_noise: Any
+    variance_by_mean: Any
+    variance_by_noise: Any
+
+
+def follow_with_variance(
+    drive: Any, running: Any, weights: Any, std: PerNeuron, neuron: LIF, release: float
+) -> CoupledCourse:
+    course = CoupledCourse(*np.empty((len(CoupledCourse._fields), *drive.shape), drive.dtype))
+    filtered, filtered_variance = np.zeros((2, running[0], len(weights)), drive.dtype)
+    by_source, external = np.ascontiguousarray(weights.T), np.square(std)
+    squares = by_source**2
+    for rows in _steps(running):
+        course.filtered[rows] = filtered = filtered[: rows.stop - rows.start]
+        course.filtered_variance[rows] = filtered_variance = filtered_variance[: rows.stop - rows.start]
+        course.mean[rows] = drive[rows] + filtered @ by_source
+        slopes = local_slopes(course.mean[rows], np.sqrt(external + filtered_variance @ squares), neuron)
+        for name in CoupledCourse._fields[3:]:
+            np.add(getattr(slopes, name), 1e-15, out=getattr(course, name)[rows], casting="same_kind")
+        filtered += release * (course.rate[rows] - filtered)
+        filtered_variance += release * (course.variance[rows] - filtered_variance)
+    return course
+
+
+def gradients_with_variance(
+    course: CoupledCourse, running: Any, weights: Any, release: float, by_mean: Any, by_rate: Any, by_variance: Any
+) -> tuple[Any, Any]:
+    """By the drive and by the weights, from a loss's direct derivatives by the mean, the rate and the variance."""
+    by_drive, by_noise = np.empty((2, *course.mean.shape), course.mean.dtype)
+    by_filtered, squares = np.zeros((2, running[0], len(weights)), course.mean.dtype), weights**2
+    for rows in reversed(list(_steps(running))):
+        later = by_filtered[:, : rows.stop - rows.start]
+        of_rate, of_variance = by_rate[rows] + release * later[0], by_variance[rows] + release * later[1]
+        of_mean = by_mean[rows] + course.gain[rows] * of_rate + course.variance_by_mean[rows] * of_variance
+        of_noise = course.rate_by_noise[rows] * of_rate + course.variance_by_noise[rows] * of_variance
+        by_drive[rows], by_noise[rows] = _without_denormals(of_mean), _without_denormals(of_noise)
+        later *= 1 - release
+        later[0] += by_drive[rows] @ weights
+        later[1] += by_noise[rows] @ squares
+    return by_drive, by_drive.T @ course.filtered + 2 * weights * (by_noise.T @ course.filtered_variance)

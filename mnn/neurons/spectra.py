@@ -8,13 +8,13 @@ the transform of the interval density, refractory time included (Lindner and Sch
 """
 
 import copy
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ...sim.checks import Floats, Indices
 from ...sim.model import LIF
+from ..numerics import laplace
 from .activation import Slopes, local_slopes
 from .passage import Complexes, passage
 
@@ -22,8 +22,6 @@ LOWEST_CV = 0.1
 """Neurons more regular than this have their spectral peaks widened to it, so that a grid can resolve them."""
 
 _SILENT_RATE = 1e-12
-_EULER = np.array([math.comb(11, k) for k in range(12)]) / 2**11
-_FEWEST_TERMS = 24
 
 
 class Spectra(NamedTuple):
@@ -40,7 +38,7 @@ class Spectra(NamedTuple):
 class WorkingPoint:
     """The neurons that fire under an input of `mean` and variance `noise`. `index` says which they are."""
 
-    def __init__(self, mean: Floats, noise: Floats, neuron: LIF) -> None:
+    def __init__(self, mean: Floats, noise: Floats, neuron: LIF, lowest_cv: float = LOWEST_CV) -> None:
         slopes = local_slopes(mean, np.sqrt(noise), neuron)
         self.index = index = np.flatnonzero(slopes.rate > _SILENT_RATE)
         self.slopes = Slopes(*(values[index] for values in slopes))
@@ -52,7 +50,9 @@ class WorkingPoint:
         # Noise this far below the distance to threshold changes nothing, and keeps the bounds finite.
         self.unit_mv = np.maximum(np.sqrt(self.noise * self.tau), 1e-4 * np.maximum(-high, 1e-30))
         self.upper, self.lower = high / self.unit_mv, low / self.unit_mv
-        self._missing_cv_squared = np.maximum(LOWEST_CV**2 - self.cv_squared, 0.0)
+        self.rest = -mean[index] * self.tau / self.unit_mv
+        self._missing_cv_squared = np.maximum(lowest_cv**2 - self.cv_squared, 0.0)
+        self.widened_cv_squared = np.maximum(self.cv_squared, lowest_cv**2)
 
     def of(self, neurons: Indices) -> "WorkingPoint":
         """Some of those that fire, by their places in `index`."""
@@ -62,7 +62,7 @@ class WorkingPoint:
         return chosen
 
     def log_hold(self, frequencies: Floats) -> Complexes:
-        """The log transform of the refractory time, with the jitter that widens peaks to LOWEST_CV."""
+        """The log transform of the refractory time, with the jitter that widens peaks to the lowest CV."""
         omega = frequencies[:, None]
         return -1j * omega * self.t_ref - self._missing_cv_squared * (omega / self.rate) ** 2 / 2
 
@@ -93,24 +93,27 @@ class WorkingPoint:
     def count_variance(self, window_ms: float) -> Floats:
         """The variance of each neuron's count in a window, however regular it is."""
         spikes, variance = self.rate * window_ms, self.slopes.variance * window_ms
-        # Harmonic k of the firing rate fades as exp(-2 pi^2 k^2 CV^2 spikes). Sum past those that are left.
-        harmonics = np.minimum(np.sqrt(0.6 / np.maximum(self.cv_squared * spikes, 1e-12)), 300.0)
-        further = np.where(harmonics >= 1, np.minimum(2.5 * spikes * (harmonics + 1), 20_000), 0).astype(int)
+        n_terms = self.euler_terms(window_ms)
         is_short = np.minimum(self.cv_squared, 1) * spikes <= 1e4  # otherwise the window is as good as endless
-        for n_further in set(further[is_short].tolist()):
-            neurons = np.flatnonzero(is_short & (further == n_further))
-            variance[neurons] = self._invert_count_variance(neurons, window_ms, _FEWEST_TERMS + n_further)
+        for n in set(n_terms[is_short].tolist()):
+            neurons = np.flatnonzero(is_short & (n_terms == n))
+            variance[neurons] = self._invert_count_variance(neurons, window_ms, n)
         return np.maximum(variance, 0.0)
 
+    def euler_terms(self, window_ms: float | Floats) -> Indices:
+        """How many terms each neuron needs, to invert the transform of its counts in a window."""
+        spikes = self.rate * window_ms
+        # Harmonic k of the firing rate fades as exp(-2 pi^2 k^2 CV^2 spikes). Sum past those that are left.
+        harmonics = np.minimum(np.sqrt(0.6 / np.maximum(self.cv_squared * spikes, 1e-12)), 300.0)
+        further = np.where(harmonics >= 1, np.minimum(2.5 * spikes * (harmonics + 1), 20_000), 0)
+        return laplace.FEWEST_TERMS + further.astype(np.intp)
+
     def _invert_count_variance(self, neurons: Indices, window_ms: float, n_terms: int) -> Floats:
-        """Invert rate (1 + F) / ((1 - F) p^2) - 2 rate^2 / p^3 by Euler summation (Abate and Whitt 1995)."""
-        k, damping = np.arange(n_terms)[:, None], 16.0
+        """Invert rate (1 + F) / ((1 - F) p^2) - 2 rate^2 / p^3."""
         p = np.empty((1 + n_terms, len(neurons)), complex)
         # The first point gives the rate that belongs to the computed F, so that the two poles cancel exactly.
-        p[0], p[1:] = 1e-9j * self.rate[neurons], (damping / 2 + 1j * np.pi * k) / window_ms
+        p[0], p[1:] = 1e-9j * self.rate[neurons], laplace.nodes(n_terms, window_ms)
         log_ratio = passage(self.lower[neurons], self.upper[neurons], p * self.tau[neurons])[0]
         log_f = log_ratio - p * self.t_ref[neurons]
         rate, p, log_f = -p[0].imag / log_f[0].imag, p[1:], log_f[1:]
-        terms = (-1.0) ** k * (rate * (-2 / np.expm1(log_f) - 1 - 2 * rate / p) / p**2).real
-        terms[0] /= 2
-        return math.exp(damping / 2) / window_ms * _EULER @ np.cumsum(terms, axis=0)[-len(_EULER) :]
+        return laplace.inverse(rate * (-2 / np.expm1(log_f) - 1 - 2 * rate / p) / p**2, window_ms)

@@ -6,10 +6,11 @@ import numpy as np
 
 from ...sim.checks import Floats
 
-_LOG2_POINTS = 17
+_LOG2_POINTS, _LOG2_QUICK_POINTS = 17, 13
+_RARE = 2e-3
 
 
-def choice_probabilities(mean: Floats, covariance: Floats) -> Floats:
+def choice_probabilities(mean: Floats, covariance: Floats, log2_points: int = _LOG2_POINTS) -> Floats:
     """The chance that each entry of a Gaussian vector is the largest. Entries that tie share their chance.
 
     Exact for two entries. For more it is a fixed quasi-random sum, good to about 0.001.
@@ -27,16 +28,34 @@ def choice_probabilities(mean: Floats, covariance: Floats) -> Floats:
         return ndtr(np.array([-1, 1]) * mean[1] / np.sqrt(covariance[1, 1]))
     values, vectors = np.linalg.eigh(covariance)
     factors = (vectors * np.sqrt(np.where(values > rounding[1], values, 0.0))).T[::-1]
-    samples = mean + _normal_points(len(mean)) @ factors
+    samples = mean + _normal_points(len(mean), log2_points) @ factors
     winners = samples >= samples.max(axis=1, keepdims=True) - rounding[0] - 1e-9 * np.abs(factors).max()
     return (winners / winners.sum(axis=1, keepdims=True)).mean(axis=0)
 
 
-@lru_cache(maxsize=1)
-def _normal_points(n_dimensions: int) -> Floats:
+def quick_choice_probabilities(mean: Floats, covariance: Floats) -> Floats:
+    """The same to about 0.004, for many stimuli.
+
+    Where the likeliest entry hardly ever loses, each other gets its chance of beating that one. So very sure choices
+    keep their order, which samples would not resolve.
+    """
+    from scipy.special import ndtr  # slow to import
+
+    best = int(np.argmax(mean))
+    variance = covariance.diagonal() + covariance[best, best] - 2 * covariance[best]
+    upsets = ndtr((mean - mean[best]) / np.sqrt(np.maximum(variance, 1e-300)))
+    upsets[best] = 0
+    if upsets.sum() > _RARE:
+        return choice_probabilities(mean, covariance, _LOG2_QUICK_POINTS)
+    upsets[best] = 1 - upsets.sum()
+    return upsets
+
+
+@lru_cache(maxsize=2)
+def _normal_points(n_dimensions: int, log2_points: int) -> Floats:
     from scipy.stats import norm, qmc  # slow to import
 
-    return norm.ppf(np.clip(qmc.Sobol(n_dimensions, seed=0).random_base2(_LOG2_POINTS), 1e-12, 1 - 1e-12))
+    return norm.ppf(np.clip(qmc.Sobol(n_dimensions, seed=0).random_base2(log2_points), 1e-12, 1 - 1e-12))
 
 
 def wins(scores: Floats) -> Floats:

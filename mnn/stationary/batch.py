@@ -15,7 +15,7 @@ from ..inputs.connectivity import Connectivity, solves_sparse
 from .methods import Fast, Together
 from .network import Network
 from .passes import Pass, Passes
-from .response import completed
+from .response import completed, is_deep
 from .solution import Request, Solution
 from .stability import SAFE_RADIUS, quick_radii
 from .states import has_one_state
@@ -59,7 +59,7 @@ class _Batch:
 
     def solve(self, circuits: Sequence[Circuit]) -> list[Solution | None] | None:
         """None if the passes did not settle, or the split is not accurate enough for this network."""
-        if (joint := self._settled(circuits)) is None:
+        if is_deep(circuits[0], self._connectivity) or (joint := self._settled(circuits)) is None:
             return None
         n, point = circuits[0].n_neurons, joint.last.point
         methods = [Fast(circuit, self._connectivity.with_weights(circuit)) for circuit in circuits]

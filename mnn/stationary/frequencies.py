@@ -9,7 +9,7 @@ from ...sim.checks import Floats
 from ...sim.model import Circuit
 from ..inputs.drive import events_of
 from ..inputs.synapses import Synapse
-from ..neurons.spectra import LOWEST_CV, WorkingPoint
+from ..neurons.spectra import WorkingPoint
 from ..numerics.splines import Spline
 
 MOST_NODES = 400
@@ -43,7 +43,7 @@ class Grid:
         # A renewal spectrum has poles at 2 pi k rate, a distance 2 pi^2 k^2 CV^2 rate off the axis.
         regular = point.cv_squared < 0.3
         self._peaks = 2 * np.pi * _HARMONICS * point.rate[regular]
-        widths = np.pi * _HARMONICS * self._peaks * np.maximum(point.cv_squared[regular], LOWEST_CV**2)
+        widths = np.pi * _HARMONICS * self._peaks * point.widened_cv_squared[regular]
         self._squared_widths = widths**2
         self._delay_step = 0.7 * np.clip(1 - radius, 0.2, 1.0) / self.long_delay_ms
         self.resolved = True

@@ -47,7 +47,7 @@ class Correction(NamedTuple):
     limited: Floats
     """1 where a correction was too large to be of first order, and was cut back."""
 
-    def towards(self, other: "Correction", share: float) -> "Correction":
+    def towards(self, other: "Correction", share: float | Floats) -> "Correction":
         return Correction(*(share * new + (1 - share) * old for old, new in zip(self, other, strict=True)))
 
 
@@ -94,6 +94,9 @@ class Network:
         """`of_all` for rates or spectra, which for a source are its rate."""
         return self.circuit.with_sources(self.of_all(values)[..., : self.circuit.n_neurons])
 
+    def unit_rates(self) -> Floats:
+        return self.with_sources(self.point.rate)
+
     @cached_property
     def window_weights(self) -> Floats:
         return self.grid.window_weights(self.circuit.window_ms)
@@ -107,9 +110,11 @@ class Network:
         noise = self.drive_membrane_noise.copy()
         for synapse, weights in zip(self.synapses, self.connectivity.weights, strict=True):
             if not synapse.filter.jumps:
-                received = self.connectivity.from_sources(weights, 2)[self.point.index]
-                noise += received * synapse.filter.membrane_share(self.point.tau)
+                noise += self._from_outside(weights) * synapse.filter.membrane_share(self.point.tau)
         return noise
+
+    def _from_outside(self, weights: Any) -> Floats:
+        return self.connectivity.from_sources(weights, 2)[self.point.index]
 
     @cached_property
     def factors(self) -> list[tuple[Complexes, Complexes]]:

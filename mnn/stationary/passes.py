@@ -17,7 +17,7 @@ from .solution import SecondMoments, Solution
 
 _LOG = logging.getLogger(__name__)
 
-_SETTLED = 1e-3
+SETTLED = 1e-3
 """The corrections are final when a pass changes no rate by more than this share of the largest."""
 _MOST_PASSES, _UNDAMPED_PASSES = 16, 4
 _NOTABLE = 0.05
@@ -78,6 +78,8 @@ class Passes:
         return self.method.linearise(one.point, one.correction)
 
     def is_stable(self, one: Pass, network: Network | None) -> bool:
+        if self._plain.n_layers:
+            return one.point.converged
         return self.method.is_stable(self.feedback(one.correction), one.point, network)
 
     def settle(self, last: Pass, network: Network | None) -> tuple[Pass, Network | None]:
@@ -89,10 +91,10 @@ class Passes:
             _LOG.info("correcting for the input's colour, pass %d", n_passes + 1)
             last = self._next(last, network, 1.0 if n_passes < damped_from else 0.5)
             network, n_passes = self.linearised(last), n_passes + 1
-            if network is not None and last.change < _SETTLED:
+            if network is not None and last.change < SETTLED:
                 if not method.refines(network):
                     break
-                last, damped_from = last._replace(change=_SETTLED), n_passes + _UNDAMPED_PASSES
+                last, damped_from = last._replace(change=SETTLED), n_passes + _UNDAMPED_PASSES
                 network = self.linearised(last)  # perhaps on another grid
         if n_passes and last.point.converged and not method.is_direct:
             feedback = self.feedback(last.correction)
@@ -121,10 +123,11 @@ class Passes:
             feedback=self.feedback(last.correction),
             point=point,
             moments=SecondMoments(),
-            converged=point.converged and last.change < _SETTLED,
-            residual=point.residual if last.change < _SETTLED else last.change,
+            converged=point.converged and last.change < SETTLED,
+            residual=point.residual if last.change < SETTLED else last.change,
             stable=stable,
             doubts=tuple(doubts),
             uncorrected=None if last is first else self.feedback(first.correction),
+            stand_ins=last.correction,
             correction=float(np.sqrt(np.mean((rate - first_rate) ** 2)) / max(rate.mean(), 1e-300)),
         )

@@ -43,7 +43,7 @@ def improved(network: Network, cavity: Cavity, previous: Correction) -> Correcti
     point, weights = network.point, network.grid.weights
     listener = Listener(point, network.neurons.sensitivity, network.grid.nodes, weights)
     filters = [synapse.filter for synapse in network.synapses]
-    rates, bend = network.with_sources(point.rate), network.of_all(listener.bend)
+    rates, bend = network.unit_rates(), network.of_all(listener.bend)
     jumps = [Jumps(*network.of_firing(jump_sums(one, rates, bend))) for one in network.connectivity.weights]
     poisson_noise, is_jump = np.array([one.square for one in jumps]), np.array([one.jumps for one in filters])
     shares = np.array([listener.felt_share(one) for one in filters])

@@ -7,6 +7,7 @@ from ...sim.checks import Floats
 from ...sim.model import Circuit
 from ..inputs.connectivity import Connectivity
 from .fixed_point import Feedback, relax
+from .layered import Layered
 from .lumps import Lumped, Lumps
 from .methods import Exact, Fast, Method, Sparse
 from .network import Network
@@ -28,11 +29,26 @@ def solve(circuit: Circuit, request: Request, start_rate: Floats) -> Solution:
         method = Sparse(circuit, connectivity, request.exact)
         may_lump = request.rule == "spectrum" and not request.exact
         return (may_lump and _by_lumps(method, request, start_rate)) or _by(method, request, start_rate)
-    if not request.exact and circuit.n_neurons >= _SMALLEST_FAST:
-        if (solution := _by(Fast(circuit, connectivity), request, start_rate)).converged:
+    has_layers = request.rule == "spectrum" and connectivity.layers is not None
+    is_fast = not request.exact and circuit.n_neurons >= _SMALLEST_FAST
+    kind = Fast if is_fast else Exact
+    if not (has_layers and is_deep(circuit, connectivity)):
+        if (solution := _by(kind(circuit, connectivity), request, start_rate)).converged:
             return solution
-        _LOG.info("starting again with the exact method")
-    return _by(Exact(circuit, connectivity), request, start_rate)
+        if not has_layers:
+            return _by(Exact(circuit, connectivity), request, start_rate) if is_fast else solution
+    return _by_layers(kind(circuit, connectivity), request.only)
+
+
+def is_deep(circuit: Circuit, connectivity: Connectivity) -> bool:
+    """Whether sources feed several layers, as in a classifier. Passes over all at once are slow to settle there."""
+    return bool(circuit.sources) and len(connectivity.layers or ()) > 1
+
+
+def _by_layers(method: Method, only: str | None) -> Solution:
+    layered = Layered(method)
+    first, last = layered.corrected()
+    return completed(layered.passes.solution(first, last, True), method, layered.passes.linearised(last), only)
 
 
 def _by(method: Method, request: Request, start_rate: Floats) -> Solution:

@@ -8,6 +8,7 @@ from ...sim.checks import Floats, Indices
 from ...sim.model import Circuit
 from ..inputs.connectivity import Connectivity
 from .fixed_point import Feedback, FixedPoint
+from .network import Correction
 
 
 class Request(NamedTuple):
@@ -55,6 +56,8 @@ class Solution(NamedTuple):
     """The feedback without what belongs to this state alone, if `feedback` has any of that."""
     correction: float = 0.0
     """The RMS change that the corrections for coloured input made to the rates, over their mean."""
+    stand_ins: Correction | None = None
+    """The last of those corrections."""
     numerical_error: dict[str, float] | None = None
     reduced: "Reduced | None" = None
     radius: float | None = None

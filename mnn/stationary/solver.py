@@ -35,7 +35,7 @@ def predict_stationary(circuits: Sequence[Circuit], request: Request) -> Iterato
     _LOG.info("finding the rates")
     with blas_threads_for(0) if solves_sparse(circuits[0]) else nullcontext():  # its dense matrices are all thin
         for circuit, solution in zip(circuits, batch.solutions(circuits, request, start), strict=True):
-            yield _predict(circuit, request, start, solution)
+            yield fields_of(circuit, request, start, solution)
 
 
 def _solve(circuit: Circuit, request: Request, start: Floats) -> Solution:
@@ -46,14 +46,15 @@ def _solve(circuit: Circuit, request: Request, start: Floats) -> Solution:
     )
 
 
-def _predict(
-    circuit: Circuit, request: Request, start: Floats, from_batch: Solution | None
+def fields_of(
+    circuit: Circuit, request: Request, start: Floats, given: Solution | None
 ) -> tuple[dict[str, Any], Findings]:
+    """Of one circuit, which is solved here unless its solution is given."""
     theory, start_rate_hz, solve = request.theory, request.start_rate_hz, partial(_solve, circuit, request)
-    solution = from_batch or solve(start)
+    solution = given or solve(start)
     others = states.other_stable_states(circuit, solution, from_silence=not start_rate_hz)
-    if others and from_batch:  # the steps that a batch shares may have led to another state
-        return _predict(circuit, request, start, None)
+    if others and given:  # the steps that a batch shares may have led to another state
+        return fields_of(circuit, request, start, None)
     reached, violations = f"reached from a start at {start_rate_hz:g} Hz", []
     if others and solution.point.converged and not solution.stable and states.is_saddle(solution):
         for k, rate in enumerate(others[:_MOST_SOLVED]):

@@ -88,7 +88,11 @@ class TaskNetwork:
 
     def answers(self, trials: Trials) -> Floats:
         """The angles that the moment network's mean gives, in the steps in which it was trained."""
-        model, angles = self.model, np.empty(len(trials))
+        return angle_of(self.mean_readouts(trials).T)
+
+    def mean_readouts(self, trials: Trials) -> Floats:
+        """`[trial, row]`, whose angles are the `answers`."""
+        model, readouts = self.model, np.empty((len(trials), 2))
         weights, std = model.required_synapses().dense_weights().astype(np.float32), model.each(model.input.std)
         for chosen in equally_long(trials):
             inputs, input_weights = self._inputs(trials[chosen])
@@ -96,8 +100,8 @@ class TaskNetwork:
             running, release = np.full(len(drive), len(chosen)), STEP_MS / model.required_synapses().tau_ms
             course = recurrence.follow(drive.reshape(-1, model.n_neurons), running, weights, std, model.neuron, release)
             last = course.rate.reshape(drive.shape)[-round(model.window_ms / STEP_MS) :]
-            angles[chosen] = angle_of(self.readout @ last.sum(axis=0).T)
-        return angles
+            readouts[chosen] = STEP_MS * last.sum(axis=0) @ self.readout.T
+        return readouts
 
 
 def equally_long(trials: Trials) -> Iterator[Any]:

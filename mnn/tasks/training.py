@@ -1,7 +1,6 @@
 """Backpropagation through time on the tasks. The loss sees the mean alone, so nothing teaches confidence."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import torch
 
 from ...sim.checks import Floats
 from ..layers import RATE_UNIT, Recurrent
-from ..numerics.threads import blas_threads_for
+from ..layers.activation import one_thread
 from .battery import share_in_training
 from .checkpoint import Checkpoint, Plan
 from .design import Task
@@ -88,18 +87,6 @@ class _Learner:
         self._adam.step()
 
 
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """On matrices this small, torch's and NumPy's threads starve each other."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with blas_threads_for(1):
-            yield
-    finally:
-        torch.set_num_threads(before)
-
-
 def accuracy_by_task(network: TaskNetwork, trials: Trials) -> Floats:
     return np.bincount(trials.task, trials.correct(network.answers(trials))) / np.bincount(trials.task)
 
@@ -119,7 +106,7 @@ def train(plan: Plan, tasks: Mapping[str, Task], start: Checkpoint | None = None
     for first in range(start.update if start else 0, plan.updates, BLOCK):
         rng, updates = stream(_TRAINING, first // BLOCK), range(first, min(first + BLOCK, plan.updates))
         trials = draw(tasks, rng.choice(len(tasks), BATCH * len(updates), p=shares / shares.sum()), rng)
-        with _one_thread():
+        with one_thread():
             for k, update in enumerate(updates):
                 if update in marks:
                     kept[update] = learner.weights()

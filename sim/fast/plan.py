@@ -162,11 +162,11 @@ def protocol_arrays(circuit: Circuit, condition: int, dt_ms: float, zero_ms: flo
     }
 
 
-def trial_arrays(network: Arrays, seed: int, trial: int, n_steps: int) -> Arrays:
+def trial_arrays(start_range: tuple[Floats, Floats], seed: int, trial: int, n_steps: int) -> Arrays:
     """The start and the noise seed of one trial, which depend on `seed` and `trial` alone."""
     start, noise = np.random.SeedSequence(seed, spawn_key=(trial,)).spawn(2)
     return {
-        "v": np.random.default_rng(start).uniform(network["v_reset"], network["v_threshold"]),
+        "v": np.random.default_rng(start).uniform(*start_range),
         "seed": noise.generate_state(_SEED_WORDS).astype(np.float64),
         "n_steps": np.array([float(n_steps)]),
     }

@@ -42,7 +42,10 @@ class SimulatedTrial(NamedTuple):
 
 
 class Simulator:
-    """Runs independent trials of one circuit in worker processes. Use it in a `with` block."""
+    """Runs independent trials of one circuit in worker processes. Use it in a `with` block.
+
+    A trial starts from random voltages, with a burn-in. With `from_rest` it starts at rest, at time 0.
+    """
 
     def __init__(
         self,
@@ -52,6 +55,7 @@ class Simulator:
         dt_ms: float | None = None,
         burn_in_ms: float | None = None,
         workers: int | None = None,
+        from_rest: bool = False,
     ) -> None:
         self.circuit = circuit
         self.seed = checks.whole_number("seed", seed, 0)
@@ -60,7 +64,7 @@ class Simulator:
         self.dt_ms = default_step_ms(circuit, bundles) if dt_ms is None else checked_step_ms(circuit, dt_ms)
         network = plan.network_arrays(circuit, bundles, self.dt_ms)
         if burn_in_ms is None:
-            burn_in_ms = default_burn_in_ms(circuit, bundles)
+            burn_in_ms = 0.0 if from_rest else default_burn_in_ms(circuit, bundles)
         del bundles  # a large network's are as big as its message
         self.burn_in_ms = checks.non_negative("burn_in_ms", burn_in_ms)
         self._zero_ms = self.burn_in_ms + (circuit.protocol.settle_ms if circuit.protocol else 0.0)
@@ -71,7 +75,7 @@ class Simulator:
         self._compiler = build.find_compiler()
         self.backend = "cpp_standalone" if self._compiler else "numpy"
         self._network_message = wire.encode(network)
-        self._voltages = {name: network[name] for name in ("v_reset", "v_threshold")}
+        self._start_range = (circuit.each(0.0),) * 2 if from_rest else (network["v_reset"], network["v_threshold"])
 
     def __enter__(self) -> Self:
         self._processes = Processes()
@@ -125,7 +129,7 @@ class Simulator:
         n_conditions = self.circuit.protocol.n_conditions if self.circuit.protocol else 1
         messages = [
             wire.encode(
-                plan.trial_arrays(self._voltages, self.seed, k, n_steps)
+                plan.trial_arrays(self._start_range, self.seed, k, n_steps)
                 | plan.protocol_arrays(self.circuit, k % n_conditions, self.dt_ms, self._zero_ms)
             )
             for k in trials

@@ -25,7 +25,7 @@ _COMMENT = re.compile(r"\s*(#(?![A-Z/0]+[!?]|N/A)|%|//)|\"?sep=.\"?\s*$")
 
 class Shape(NamedTuple):
     """What a table must hold: `square` (of any size), a `vector` of n values, `rows` of n columns, or for
-    `conditions` either of the last two; or a `matrix` of n columns and `n_rows`.
+    `conditions` either of the last two; a `matrix` of n columns and `n_rows`; or `any` shape.
     """
 
     kind: str
@@ -33,6 +33,8 @@ class Shape(NamedTuple):
     n_rows: int = 0
 
     def fits(self, table: Floats) -> bool:
+        if self.kind == "any":
+            return True
         if self.kind == "matrix":
             return table.shape == (self.n_rows, self.n)
         vector, rows = table.shape in ((self.n, 1), (1, self.n)), table.shape[1] == self.n

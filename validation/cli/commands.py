@@ -11,21 +11,26 @@ from spikemoments import validation
 
 from ...sim import InputError, Model, export_brian2, load_model
 from ..progress import Progress
+from .importing import run_import
 from .imports import lasting_imports
 from .measure import run_measure, validate_spikes
 from .score import run_score
+from .stimuli import stimuli_arguments
 from .sweep import run_sweep
 
 _EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
+_TRAINING_OPTIONS = {
+    "ring": {"n_neurons", "recipe"},
+    "cognitive-tasks": {"n_neurons", "updates", "tasks"},
+    "classifier": {"stimuli", "labels", "hidden", "updates", "tau_ms", "std", "penalty"},
+}
 
 
 def run(options: Any) -> int:
     if options.out is not None:
         _require_writable(options.out)
-    if options.command == "export":
-        return _export(options)
-    if options.command == "report":
-        return _report(options)
+    if options.command in _WITHOUT_RESULT:
+        return _WITHOUT_RESULT[options.command](options)
     try:
         result = _COMMANDS[options.command](options)
     except KeyboardInterrupt as interrupt:
@@ -34,7 +39,9 @@ def run(options: Any) -> int:
             print("The same command resumes the run.", file=sys.stderr)
         raise
     _deliver(result, options)
-    return _EXIT_CODES[result.verdict] if options.command == "validate" else 0
+    if options.command != "validate":
+        return 0
+    return _EXIT_CODES[result.verdict if options.stimuli is None else result.findings["verdict"]]
 
 
 def _deliver(result: Any, options: Any) -> None:
@@ -67,6 +74,8 @@ def _simulation_settings(options: Any) -> dict[str, Any]:
 
 def _predict(options: Any) -> Any:
     model = load_model(options.model)
+    if (arguments := stimuli_arguments(options)) is not None:
+        return validation.predict_stimuli(model, **arguments)
     with lasting_imports():
         from ...mnn.prediction import predict_quietly
 
@@ -76,6 +85,8 @@ def _predict(options: Any) -> Any:
 
 def _simulate(options: Any) -> Any:
     model = load_model(options.model)
+    if (arguments := stimuli_arguments(options)) is not None:
+        return validation.simulate_stimuli(model, **arguments)
     return validation.simulate(model, **_simulation_settings(options))
 
 
@@ -92,8 +103,13 @@ def _validate(options: Any) -> Any:
         "recurrent_noise": options.recurrent_noise,
         "tolerances": validation.Tolerances(**{key: value for key, value in given.items() if value is not None}),
     }
+    arguments = stimuli_arguments(options)
     if (checked := validate_spikes(options, models, settings)) is not None:
         return checked
+    if arguments is not None:
+        if len(models) != 1:
+            raise InputError(f"--stimuli needs one MODEL, but there are {len(models)}")
+        return validation.validate_stimuli(models.popitem()[1], tolerances=settings["tolerances"], **arguments)
     settings["folder"] = options.out
     if len(models) == 1:
         return validation.validate(models.popitem()[1], **settings)
@@ -106,10 +122,12 @@ def _study(options: Any) -> Any:
 
 
 def _train(options: Any) -> Any:
-    names = ("n_neurons", "recipe", "updates", "tasks")
+    names = {name for own in _TRAINING_OPTIONS.values() for name in own}
     given = {name: value for name in names if (value := getattr(options, name)) is not None}
-    if foreign := given.keys() & ({"updates", "tasks"} if options.name == "ring" else {"recipe"}):
-        raise InputError(f"--{min(foreign)} is not an option of train {options.name}")
+    if foreign := given.keys() - _TRAINING_OPTIONS[options.name]:
+        raise InputError(f"--{min(foreign).replace('_', '-')} is not an option of train {options.name}")
+    if options.name == "classifier":
+        return validation.train_classifier(seed=options.seed, progress=not options.quiet, **given)
     if options.name == "cognitive-tasks":
         return validation.train_cognitive_tasks(options.out, seed=options.seed, progress=not options.quiet, **given)
     with Progress(not options.quiet).stage("training"):
@@ -141,6 +159,7 @@ def _report(options: Any) -> int:
     return 0
 
 
+_WITHOUT_RESULT = {"export": _export, "import": run_import, "report": _report}
 _COMMANDS = {
     "predict": _predict,
     "simulate": _simulate,

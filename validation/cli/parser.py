@@ -8,8 +8,10 @@ from typing import Any
 
 from ..compare.tolerances import Tolerances
 from ..studies.catalogue import STUDIES, TRAININGS
+from .importing import add_import_options
 from .measure import add_measure_options, add_spikes_options
 from .score import add_score_options
+from .stimuli import add_files, add_stimuli_options, listed
 from .sweep import add_sweep_options
 
 DEFAULT_FOLDER = Path("spikemoments-results")
@@ -35,6 +37,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_out(validate, DEFAULT_FOLDER)
     _add_theory(validate)
     _add_simulation(validate, "until the verdict is decided")
+    add_stimuli_options(validate, simulates=True)
     add_spikes_options(validate)
     _add_tolerances(validate)
 
@@ -50,11 +53,13 @@ def build_parser() -> argparse.ArgumentParser:
         help="of several fixed points, find the one reached from R",
     )
     theory.add_argument("--exact", action="store_true", help="solve `response` by the slow reference method")
+    add_stimuli_options(predict, simulates=False)
 
     simulate = command("simulate", "measure spike statistics by simulation alone")
     simulate.add_argument("model", type=Path, metavar="MODEL", help="a model file")
     _add_out(simulate, None)
     _add_simulation(simulate, "until the rates' median standard error is under 1%%")
+    add_stimuli_options(simulate, simulates=True)
 
     measure = command("measure", "measure the statistics of a spike file from any simulator")
     _add_out(measure, None)
@@ -80,7 +85,15 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument("--seed", type=int, default=0, help="default: 0")
     train.add_argument("--n-neurons", type=int, metavar="N", help="default: 200 for a ring, 128 for the tasks")
     train.add_argument("--recipe", type=str.lower, help="for a ring: holding (default), or published")
-    _add_tasks(train).add_argument("--updates", type=int, metavar="N", help="batches of 64 trials (default: 20000)")
+    train.add_argument("--updates", type=int, metavar="N", help="default: 20000 for the tasks, 1200 for a classifier")
+    _add_tasks(train)
+    add_files(classifier := train.add_argument_group("classifier"))
+    classifier.add_argument("--hidden", type=listed(int), metavar="A,B", help="the layers' sizes (default: 128,128)")
+    classifier.add_argument("--tau-ms", type=float, metavar="X", help="of the synaptic currents (default: 2)")
+    classifier.add_argument("--std", type=float, metavar="X", help="the background noise in mV/sqrt(ms) (default: 2)")
+    classifier.add_argument("--penalty", type=float, metavar="X", help="on the squared weights (default: 0.03)")
+
+    add_import_options(command("import", "turn a classifier that moment-neural-network trained into a model file"))
 
     sweep = command("sweep", "run a parameter study, or resume it")
     _add_out(sweep, DEFAULT_FOLDER)

@@ -30,7 +30,7 @@ def error_cell(check: Check | None) -> str | Cell:
     return Cell(f"< {percent(high, round_up=True)}" if np.isfinite(high) else "unknown", check.verdict)
 
 
-def _interval(check: Check) -> str:
+def interval_text(check: Check) -> str:
     (_, low, high), _ = _as_error(check)
     if low <= 0:
         return "within the noise" if np.isfinite(high) else "too few spikes"
@@ -47,7 +47,7 @@ def checks_table(case: Validation) -> Table:
         [
             CHECK_RULES[name].criteria[check.measure].label,
             error_cell(check),
-            _interval(check),
+            interval_text(check),
             f"{100 * _as_error(check)[1]:.3g}%",
             Cell(check.verdict, check.verdict),
             *(_error_beside(check, others.get(name)) for others in beside.values()),

@@ -44,12 +44,13 @@ def _draw_trials(n: int, resamples: int, batch: int, seed: int) -> Iterator[Indi
         yield rng.integers(n, size=(min(batch, resamples - start), n))
 
 
-def draw_weights(counts: Floats, resamples: int, seed: int) -> Iterator[Floats]:
+def draw_weights(counts: Floats, resamples: int, seed: int, n_used: int = 0) -> Iterator[Floats]:
     """Batches `[resample, kind]` of how often each kind of trial is drawn, where there are `counts` of each.
 
-    This serves statistics that take weights. Its cost does not grow with the number of equal trials.
+    This serves statistics that take weights. Its cost does not grow with the number of equal trials. A caller that
+    makes more values of each resample says how many in `n_used`, and gets smaller batches.
     """
-    n, n_kinds, batch = round(counts.sum()), len(counts), max(_BATCH_VALUES // len(counts), 1)
+    n, n_kinds, batch = round(counts.sum()), len(counts), max(_BATCH_VALUES // max(len(counts), n_used // 10), 1)
     # Drawing the trials one by one is quicker where few of them are equal.
     if n < 4 * n_kinds and len(kind := np.repeat(np.arange(n_kinds), counts.astype(np.intp))) == n:
         for picks in _draw_trials(n, resamples, batch, seed):

@@ -17,21 +17,22 @@ _PREDICTION_INTERNALS = ("model", "all_variances", "population_variance")
 
 def to_json(result: Any, versions: dict[str, str], most_values: float = math.inf) -> str:
     """Arrays of more than `most_values` are left out."""
-    return json.dumps({**_plain(result, most_values), "versions": versions}, allow_nan=False)
+    return json.dumps({**plain(result, most_values), "versions": versions}, allow_nan=False)
 
 
-def _plain(value: Any, most_values: float) -> Any:
+def plain(value: Any, most_values: float = math.inf) -> Any:
+    """As the dictionaries, lists and numbers of its JSON."""
     if isinstance(value, np.ndarray):
         if value.dtype.kind == "f" and not np.isfinite(value).all():
             return np.where(np.isfinite(value), value.astype(object), None).tolist()  # type: ignore[call-overload]
         return value.tolist()
     if is_dataclass(value):
-        return _plain(_members(value), most_values)
+        return plain(_members(value), most_values)
     if isinstance(value, dict):
         kept = {key: one for key, one in value.items() if getattr(one, "size", 0) <= most_values}
-        return {key: _plain(one, most_values) for key, one in kept.items()}
+        return {key: plain(one, most_values) for key, one in kept.items()}
     if isinstance(value, tuple | list):
-        return [_plain(one, most_values) for one in value]
+        return [plain(one, most_values) for one in value]
     value = value.item() if isinstance(value, np.generic) else value
     return None if isinstance(value, float) and not math.isfinite(value) else value
 

@@ -10,8 +10,10 @@ STUDIES = {
     "correlations": "the same against the correlation of that noise",
     "heterogeneity": "the same against the differences between neurons",
     "validity": "a map of where each theory agrees with Brian2",
+    "reliability": "stimuli with the same evidence and different noise: what does the covariance add to confidence?",
 }
 TRAININGS = {
     "ring": "a ring attractor, by reservoir training",
     "cognitive-tasks": "16 tasks, by backpropagation (needs torch); the same command resumes it",
+    "classifier": "a feedforward classifier, on --stimuli and --labels or on digits (needs torch)",
 }

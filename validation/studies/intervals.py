@@ -4,17 +4,26 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from ...sim.checks import Floats
 from ..report.blocks import with_interval
 from ..statistics.bootstrap import Interval, bootstrap
-from ..statistics.estimators import LEVEL, standard_error, t_quantile
+from ..statistics.estimators import LEVEL, standard_error, t_quantile, wilson_interval
 
 RESAMPLES = 400
 
 
 def finding(interval: Interval) -> dict[str, Any]:
     return {"value": interval.value, "ci": tuple(interval.ci)}
+
+
+def share_of(outcomes: Any) -> dict[str, Any]:
+    value = np.mean(outcomes) if len(outcomes) else np.nan
+    return {
+        "value": value,
+        "ci": tuple(wilson_interval(value, np.array(max(len(outcomes), 1)), ndtri((1 + LEVEL) / 2))),
+    }
 
 
 def over_trials(statistic: Callable[..., Any], *columns: Any) -> dict[str, Any]:
@@ -32,4 +41,4 @@ def over_seeds(values: Any) -> dict[str, Any]:
 
 
 def shown(found: dict[str, Any], form: str = ".2f") -> str:
-    return with_interval(found["value"], found["ci"], form)
+    return "-" if np.isnan(found["value"]) else with_interval(found["value"], found["ci"], form)

@@ -4,8 +4,11 @@ from collections.abc import Callable
 
 from ..report.blocks import Page
 from ..storage.study import Study
+from .classifiers import page as classifier_page
+from .data_sets import page as data_set_page
 from .emergence import page as emergence_page
 from .introspection import page as introspection_page
+from .reliability import page as reliability_page
 from .rings import levels, levels_page, published_page, working_memory_page
 from .rings import training_page as ring_page
 from .tasks import page as cognitive_tasks_page
@@ -20,6 +23,11 @@ PAGES: dict[str, Callable[[Study], Page]] = {
     "cognitive-tasks": cognitive_tasks_page.page,
     **dict.fromkeys(levels.DESIGNS, levels_page.page),
     "validity": validity_page.page,
+    "reliability": reliability_page.page,
+    "stimuli-predicted": data_set_page.predicted_page,
+    "stimuli-measured": data_set_page.measured_page,
+    "stimuli-validated": data_set_page.validated_page,
+    "classifier": classifier_page.page,
     "ring": ring_page.page,
     "task-training": task_training_page.page,
 }

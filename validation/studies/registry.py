@@ -7,6 +7,7 @@ from ..storage.study import Study
 from ..sweeps.engine import PointFunction
 from .emergence import study as emergence
 from .introspection import study as introspection
+from .reliability import study as reliability
 from .rings import levels, published, working_memory
 from .settings import Settings
 from .tasks import study as cognitive_tasks
@@ -20,6 +21,7 @@ RUNS: dict[str, Callable[[Settings], Study]] = {
     "cognitive-tasks": cognitive_tasks.run,
     **{name: partial(levels.run, design) for name, design in levels.DESIGNS.items()},
     "validity": validity.run,
+    "reliability": reliability.run,
 }
 
 POINTS: dict[str, PointFunction] = {

@@ -26,7 +26,7 @@ _SYNC_S = 1.0
 
 class Outcome(NamedTuple):
     values: dict[str, Any]
-    """Numbers by name; a model's point also has verdicts. Empty if the point failed."""
+    """Numbers by name; a model's point also has verdicts, and a data set's has lists. Empty if the point failed."""
     error: str | None = None
 
 

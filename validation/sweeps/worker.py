@@ -50,7 +50,8 @@ def _answer(function: str, arguments: dict[str, Any], files: dict[str, bytes]) -
                 Path(name).write_bytes(data)
             call = pkgutil.resolve_name(function)
             start = time.perf_counter()
-            values = {str(name): one if isinstance(one, str) else float(one) for name, one in call(**arguments).items()}
+            found = call(**arguments).items()
+            values = {str(name): one if isinstance(one, str | list) else float(one) for name, one in found}
         except Exception as cause:
             error = str(cause) if isinstance(cause, InputError) else f"{type(cause).__name__}: {cause}"
             passing = isinstance(cause, SimulationError)

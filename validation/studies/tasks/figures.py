@@ -8,7 +8,8 @@ from ...report import plots
 from ...scoring.calibration import probability_bin
 from ...scoring.discrimination import type2_roc
 from ...storage.study import Study
-from .scores import ease, share_of
+from ..intervals import share_of
+from .scores import ease
 
 _THEORIES = {"response": plots.BLUE, "classic": plots.ORANGE, "variance": plots.GREEN}
 

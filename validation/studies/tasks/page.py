@@ -6,6 +6,7 @@ from typing import Any
 from ...report.blocks import Block, Cell, Heading, Note, Page, Plot, Table, Text, number
 from ...storage.study import Study
 from ..intervals import shown
+from ..rivals import rivals_table
 from . import figures
 
 _TARGETS = {
@@ -26,11 +27,7 @@ _CONFIDENCES = {
 
 
 def _scores(found: dict[str, Any], names: Any = _SCORES) -> list[str]:
-    return [_maybe(found[name], ".3f" if "ece" in name else ".2f") for name in names]
-
-
-def _maybe(found: dict[str, Any], form: str) -> str:
-    return "-" if number(found["value"], form) == "-" else shown(found, form)
+    return [shown(found[name], ".3f" if "ece" in name else ".2f") for name in names]
 
 
 def _target_row(name: str, found: dict[str, Any]) -> tuple[str | Cell, ...]:
@@ -44,6 +41,10 @@ def _target_row(name: str, found: dict[str, Any]) -> tuple[str | Cell, ...]:
         Cell(*outcome),
         f"{control}: {number(found['control'], '.3f')}, {control_outcome}",
     )
+
+
+def _rivals(found: dict[str, Any] | None) -> list[Block]:
+    return [rivals_table({"pooled": found["pooled"], "within task and difficulty": found["within"]})] if found else []
 
 
 def page(study: Study) -> Page:
@@ -60,6 +61,7 @@ def page(study: Study) -> Page:
             ("confidence", *_SCORES.values()),
             [(label, *_scores(confidence[name])) for name, label in _CONFIDENCES.items()],
         ),
+        *_rivals(found.get("rivals")),
         Text(
             f"Confidence is scored on {confidence['n_trials']:,} spiking decision trials, with "
             f"{confidence['n_errors']:,} errors. It is the share of the theory's sampled paths that give their usual "
@@ -104,7 +106,7 @@ def _body(study: Study) -> list[Block]:
             f"{one['update']:,}",
             *(f"{one[key]['value']:.1%}" for key in ("moment_network", "brian2")),
             *_scores(one, ("auroc2", "auroc2_within", "ece")),
-            _maybe(one["systematic"], ".0%"),
+            shown(one["systematic"], ".0%"),
         )
         for one in found["checkpoints"]
     ]

@@ -3,23 +3,16 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
+from ....mnn.results.angles import angle_of
 from ....mnn.tasks.forecast import Forecast
 from ....mnn.tasks.trials import Trials
 from ....sim.checks import Floats
 from ...scoring.calibration import ece
 from ...scoring.discrimination import auroc2
-from ...statistics.estimators import LEVEL, divide, wilson_interval
-from ..intervals import over_trials
-
-
-def share_of(outcomes: Any) -> dict[str, Any]:
-    value = np.mean(outcomes) if len(outcomes) else np.nan
-    return {
-        "value": value,
-        "ci": tuple(wilson_interval(value, np.array(max(len(outcomes), 1)), ndtri((1 + LEVEL) / 2))),
-    }
+from ...statistics.estimators import divide
+from ..intervals import over_trials, share_of
+from ..rivals import against_rivals, auroc2_within
 
 
 class Outcomes(NamedTuple):
@@ -27,12 +20,18 @@ class Outcomes(NamedTuple):
 
     trials: Trials
     expected: Forecast
-    spiking_rad: Floats
+    noise_free: Floats
+    """The readout of the moment network's mean, which knows no covariance."""
+    spiking: Floats
+    """The readout of the trial's spikes."""
+
+    @property
+    def spiking_rad(self) -> Floats:
+        return angle_of(self.spiking[..., None])[:, 0]
 
     def only(self, chosen: Any) -> "Outcomes":
-        return Outcomes(
-            self.trials[chosen], Forecast(*(one[chosen] for one in self.expected)), self.spiking_rad[chosen]
-        )
+        expected = Forecast(*(one[chosen] for one in self.expected))
+        return Outcomes(self.trials[chosen], expected, self.noise_free[chosen], self.spiking[chosen])
 
     @property
     def correct(self) -> Any:
@@ -57,16 +56,6 @@ def ease(task: Any, difficulty: Floats) -> Floats:
     return highest[task] - difficulty
 
 
-def auroc2_within(correct: Any, confidence: Floats, strata: Any) -> float:
-    """Over the pairs of a correct and a wrong trial that share a stratum."""
-    wins = pairs = 0.0
-    for stratum in np.unique(strata[~correct]):
-        chosen = strata == stratum
-        if n := np.count_nonzero(correct[chosen]) * np.count_nonzero(~correct[chosen]):
-            wins, pairs = wins + n * auroc2(correct[chosen], confidence[chosen]), pairs + n
-    return float(divide(wins, pairs))
-
-
 def metacognition(outcomes: Outcomes, rank: Floats | None, probability: Floats | None) -> dict[str, Any]:
     """`rank` orders the trials, surest highest. `probability` is the stated chance of being right."""
     correct, hardest, undefined = outcomes.correct, outcomes.hardest, {"value": np.nan, "ci": (np.nan, np.nan)}
@@ -78,6 +67,21 @@ def metacognition(outcomes: Outcomes, rank: Floats | None, probability: Floats |
         found["ece"] = over_trials(ece, correct, probability)
         found["ece_hardest"] = over_trials(ece, correct[hardest], probability[hardest])
     return found
+
+
+def beside_rivals(outcomes: Outcomes) -> dict[str, Any] | None:
+    """An angle's readout is the longer, the more clearly one answer has won."""
+    if not len(outcomes.trials):
+        return None
+    rivals = {
+        name: {"length": np.linalg.norm(readouts, axis=1)}
+        for name, readouts in (("mean_alone", outcomes.noise_free), ("own_readout", outcomes.spiking))
+    }
+    correct, confidence = outcomes.correct, outcomes.expected.confidence
+    return {
+        "pooled": against_rivals(correct, confidence, rivals),
+        "within": against_rivals(correct, confidence, rivals, strata=outcomes.strata),
+    }
 
 
 def systematic_share(outcomes: Outcomes) -> dict[str, Any]:

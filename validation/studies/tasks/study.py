@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....mnn.results.angles import angle_of, indicators
+from ....mnn.results.angles import indicators
 from ....mnn.tasks import checkpoint
 from ....mnn.tasks.forecast import Forecast, forecast
 from ....mnn.tasks.network import TaskNetwork, equally_long
@@ -14,6 +14,7 @@ from ....sim.checks import Floats
 from ....sim.errors import InputError
 from ....sim.fast.simulator import NO_COMPILER, Simulator
 from ...storage.study import Study
+from ..intervals import share_of
 from ..settings import Settings
 from . import scores
 from .scores import Outcomes
@@ -71,7 +72,7 @@ class _Runner:
 
     def outcomes(self, network: TaskNetwork, trials: Trials, label: str) -> Outcomes:
         expected = self.forecast(network, trials, "response", label)
-        return Outcomes(trials, expected, angle_of(self.readouts(network, trials, label)[0].T))
+        return Outcomes(trials, expected, network.mean_readouts(trials), self.readouts(network, trials, label)[0])
 
 
 def stream(settings: Settings, key: int) -> np.random.Generator:
@@ -115,13 +116,14 @@ def run(settings: Settings, size: Size | None = None) -> Study:
     }
 
     findings: dict[str, Any] = {
-        "accuracy": {"moment_network": scores.share_of(moment_correct), **scores.accuracies(final)},
+        "accuracy": {"moment_network": share_of(moment_correct), **scores.accuracies(final)},
         "by_task": {
             name: _one_task(k, final, moment_correct, beside, by_update[0])
             | {"spread": scores.spread_error(readouts[:, k::n_tasks], spreads["response"][k::n_tasks])}
             for k, name in enumerate(trials.names)
         },
         "confidence": _confidences(final.only(trials.decision), stream(settings, _SHUFFLE)),
+        "rivals": scores.beside_rivals(final.only(trials.decision)),
         "theories": {name: _one_theory(name, one) for name, one in beside.items()},
         "spread": {name: scores.spread_error(readouts, one) for name, one in spreads.items()},
         "checkpoints": tuple(
@@ -191,7 +193,7 @@ def _one_theory(theory: str, outcomes: Outcomes) -> dict[str, Any]:
 def _one_checkpoint(network: TaskNetwork, outcomes: Outcomes) -> dict[str, Any]:
     trials, decisions = outcomes.trials, outcomes.only(outcomes.trials.decision)
     return {
-        "moment_network": scores.share_of(trials.correct(network.answers(trials))),
+        "moment_network": share_of(trials.correct(network.answers(trials))),
         **scores.accuracies(outcomes),
         **_own_confidence(decisions),
         "systematic": scores.systematic_share(decisions),

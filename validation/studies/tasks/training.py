@@ -1,7 +1,6 @@
 """`train cognitive-tasks`: train in a folder, or go on from the checkpoint that it holds."""
 
 import os
-import sys
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
@@ -16,7 +15,8 @@ from ....mnn.tasks.trials import draw, named
 from ....sim import InputError, load_model
 from ...progress import Progress
 from ...storage.study import Study
-from .scores import share_of
+from ..intervals import share_of
+from ..needs import needing
 
 _NEW_TRIALS = 400
 _EXAMPLES = 4
@@ -86,15 +86,8 @@ def _resumed(plan: Plan, path: Path) -> Checkpoint | None:
 def _train(
     plan: Plan, tasks: Mapping[str, Task], state: Checkpoint | None, path: Path | None, progress: Progress
 ) -> Checkpoint:
-    try:
+    with needing("torch", "training needs torch"):
         from ....mnn.tasks import training
-    except ModuleNotFoundError as error:
-        if error.name != "torch":
-            raise
-        raise InputError(
-            f"training needs torch: run {sys.executable} -m pip install torch, "
-            'or pip install ".[train]" in the spikemoments folder'
-        ) from None
 
     done, began = state.update if state else 0, time.monotonic()
     with progress.stage(f"resuming after update {done:,}" if done else "training", plan.updates - done) as bar:

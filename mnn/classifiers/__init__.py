@@ -1,0 +1,1 @@
+"""Feedforward classifiers: those that `moment-neural-network` trained, and our own."""

@@ -1,0 +1,71 @@
+"""The spike count of a neuron that starts at rest, under white noise that is constant from then on.
+
+With F0 the Laplace transform of the time to the first spike, and F that of an interval, the count's mean has the
+transform F0 / (p (1 - F)), and its mean square that times (1 + F) / (1 - F). Both come from passage.py, and so do their
+derivatives by the input.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...sim.checks import Floats
+from ..numerics import laplace
+from .passage import passage
+from .spectra import WorkingPoint
+
+_SETTLING_SPIKES = 20
+"""After so many, the count is taken to grow at its stationary pace. A variance is a small difference by then."""
+_MOST_TERMS, _TERMS_A_GROUP = 264, 24
+
+Transfer = Callable[[Any], Any]
+"""What passes a synapse, at an angular frequency that may be complex."""
+
+
+class Onset(NamedTuple):
+    """One value for each neuron of the working point."""
+
+    spikes: Floats
+    variance: Floats
+    by_mean: Floats
+    by_noise: Floats
+    """The derivatives of `spikes` by the input's mean and by its variance."""
+    delivered: Floats
+    """`[synapse, neuron]`: how many of the spikes have passed each synapse."""
+
+
+def counts_from_rest(point: WorkingPoint, time_ms: float, transfers: Sequence[Transfer], lag_ms: float) -> Onset:
+    """Up to `time_ms`. `lag_ms` is the longest among the synapses' `transfers`."""
+    followed_ms = np.minimum(time_ms, np.maximum(_SETTLING_SPIKES / point.rate, 8 * lag_ms))
+    n_terms = np.minimum(-(-point.euler_terms(followed_ms) // _TERMS_A_GROUP) * _TERMS_A_GROUP, _MOST_TERMS)
+    slopes = point.slopes
+    paces = [slopes.rate, slopes.variance, slopes.gain, slopes.rate_by_noise, *[slopes.rate] * len(transfers)]
+    found = (time_ms - followed_ms) * np.array(paces)
+    for n in np.unique(n_terms):
+        neurons = np.flatnonzero(n_terms == n)
+        found[:, neurons] += _inverted(point.of(neurons), followed_ms[neurons], n, transfers)
+    count = np.maximum(found[0], 0.0)
+    least_variance = count % 1 * (1 - count % 1)  # that of a count which takes only two values
+    return Onset(count, np.maximum(found[1], least_variance), found[2], found[3], np.clip(found[4:], 0.0, count))
+
+
+def _inverted(point: WorkingPoint, time_ms: Floats, n_terms: int, transfers: Sequence[Transfer]) -> Floats:
+    p = laplace.nodes(n_terms, time_ms)
+    again = passage(point.lower, point.upper, p * point.tau)
+    first = again if np.array_equal(point.rest, point.lower) else passage(point.rest, point.upper, p * point.tau)
+    later = 1 / (1 - np.exp(again[0] - p * point.t_ref)) - 1  # F / (1 - F)
+    mean = np.exp(first[0]) * (1 + later) / p
+
+    def change(at_rest: Any, at_reset: Any, at_threshold: Any) -> Any:
+        """Of the mean's transform, if the three bounds move by so much."""
+        upper = at_threshold * again[2]
+        return mean * (at_rest * first[1] - upper + later * (at_reset * again[1] - upper))
+
+    by_mean = change(1, 1, 1) * -point.tau / point.unit_mv
+    by_noise = change(point.rest, point.lower, point.upper) * -point.tau / (2 * point.unit_mv**2)
+    delivered = (mean * transfer(-1j * p) for transfer in transfers)
+    transforms = mean, mean * (1 + 2 * later), by_mean, by_noise, *delivered
+    found = np.array([laplace.inverse(one, time_ms) for one in transforms])
+    found[1] -= found[0] ** 2
+    return found

@@ -1,0 +1,29 @@
+"""A function's value at one time, from its Laplace transform, by Euler summation (Abate and Whitt 1995)."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ...sim.checks import Floats
+
+FEWEST_TERMS = 24
+_DAMPING = 16.0
+"""The function's value at three times the time leaks in, times exp(-this)."""
+_EULER = np.array([math.comb(11, k) for k in range(12)]) / 2**11
+
+
+def nodes(n_terms: int, time: float | Floats) -> Any:
+    """`[term, time]`: where the transform is needed."""
+    return (_DAMPING / 2 + 1j * np.pi * np.arange(n_terms)[:, None]) / time
+
+
+def inverse(transform: Any, time: float | Floats) -> Floats:
+    """From the transform at the `nodes`.
+
+    >>> round(inverse(1 / (1 + nodes(FEWEST_TERMS, 2.0)), 2.0).item(), 5), round(math.exp(-2), 5)
+    (0.13534, 0.13534)
+    """
+    terms = (-1.0) ** np.arange(len(transform))[:, None] * transform.real
+    terms[0] /= 2
+    return math.exp(_DAMPING / 2) / time * (_EULER @ np.cumsum(terms, axis=0)[-len(_EULER) :])

@@ -1,0 +1,109 @@
+"""`train classifier`: on a user's stimuli and labels, or on scikit-learn's digits."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ....sim import InputError, checks
+from ....sim.checks import Floats, Indices
+from ...progress import Progress
+from ...storage.study import Study
+from ..data_sets import data
+from ..intervals import share_of
+from ..needs import needing
+
+_HELD_OUT, _MOST_HELD_OUT = 0.225, 400
+_FULL_PIXEL_HZ = 1000.0
+_FEWEST_STIMULI = 10
+_MOST_PRODUCTS = 100_000_000
+"""Of two neighbouring layers' sizes and the units before them: a layer's input variances take so many a stimulus."""
+
+
+def digits() -> tuple[Floats, Indices]:
+    """The 1,797 handwritten digits of Alpaydin and Kaynak, of 8 x 8 pixels, as scikit-learn has them."""
+    with needing("sklearn", "the digits need scikit-learn"):
+        from sklearn.datasets import load_digits
+
+    pixels, labels = load_digits(return_X_y=True)
+    return _FULL_PIXEL_HZ * pixels / pixels.max(), labels
+
+
+def _data(stimuli: Any, labels: Any) -> tuple[Floats, Indices]:
+    if stimuli is None and labels is None:
+        return digits()
+    if stimuli is None or labels is None:
+        raise InputError("a classifier needs both stimuli and labels, or neither for scikit-learn's digits")
+    rate_hz = data.stimuli_of(stimuli, None)
+    labels = data.labels_of(labels, len(rate_hz), data.MOST_CLASSES)
+    if len(rate_hz) < _FEWEST_STIMULI or not np.ptp(labels) or not np.ptp(rate_hz, axis=0).any():
+        raise InputError(f"a training needs {_FEWEST_STIMULI} or more stimuli that differ, and two or more labels")
+    return rate_hz, labels
+
+
+def train_classifier(
+    stimuli: Any = None,
+    labels: Any = None,
+    *,
+    hidden: Sequence[int] | None = None,
+    updates: int | None = None,
+    tau_ms: float | None = None,
+    std: float | None = None,
+    penalty: float | None = None,
+    seed: int = 0,
+    progress: bool = False,
+) -> Study:
+    """Train a feedforward classifier, with `hidden` neurons in each layer. It needs torch.
+
+    `stimuli` and `labels` are as in `validate_stimuli`. Up to 400 of them are held out, and are among the result's
+    tables. The synapses' `tau_ms`, the background noise `std` and the `penalty` on the weights have defaults under
+    which the theory holds.
+    """
+    rate_hz, labels = _data(stimuli, labels)
+    given: dict[str, Any] = {"tau_ms": tau_ms, "std": std, "penalty": penalty}
+    given = {name: checks.non_negative(name, value) for name, value in given.items() if value is not None}
+    if updates is not None:
+        given["updates"] = checks.whole_number("updates", updates, 1)
+    if hidden is not None:
+        given["hidden"] = _checked_sizes(hidden, rate_hz.shape[1])
+    order = np.random.default_rng(checks.whole_number("seed", seed, 0)).permutation(len(labels))
+    held_out, taught = np.split(order, [min(round(_HELD_OUT * len(order)), _MOST_HELD_OUT)])
+    with needing("torch", "training needs torch"):
+        from ....mnn import classifier_training
+
+    recipe = classifier_training.Recipe(**given)
+    with Progress(progress).stage("training", recipe.updates) as bar:
+        trained = classifier_training.train(
+            rate_hz[taught], labels[taught], int(labels.max()) + 1, recipe, seed, lambda: bar.advance(bar.task_ids[0])
+        )
+    return Study(
+        name="classifier",
+        settings=recipe._asdict() | {"seed": seed, "data": "digits" if stimuli is None else "given"},
+        findings={
+            "n_trained_on": len(taught),
+            "n_held_out": len(held_out),
+            "accuracy": share_of(trained.answer(rate_hz[held_out]) == labels[held_out]),
+            "largest_weight_mv": max(abs(one.weight_mv).max() for one in trained.model.projections),
+            "notes": tuple(data.notes_on_unit(rate_hz)),
+        },
+        tables={
+            "held-out-stimuli": {f"input_{k}": one for k, one in enumerate(rate_hz[held_out].T)},
+            "held-out-labels": {"label": labels[held_out]},
+        },
+        drawn={"losses": trained.losses},
+        model=trained.model,
+    )
+
+
+def _checked_sizes(hidden: Sequence[int], n_inputs: int) -> tuple[int, ...]:
+    sizes = tuple(checks.whole_number("hidden", size, 1) for size in hidden)
+    if not sizes:
+        raise InputError("hidden is empty, but needs the size of one or more layers")
+    checks.require_size("hidden, in all,", sum(sizes))
+    products = max(size * max([n_inputs, *sizes[:k]]) * (sizes[k - 1] if k else 1) for k, size in enumerate(sizes))
+    if products > _MOST_PRODUCTS:
+        raise InputError(
+            f"hidden layers of {list(sizes)} need {products:,} products a stimulus for their input variances, but the "
+            f"limit is {_MOST_PRODUCTS:,}"
+        )
+    return sizes

@@ -1,0 +1,66 @@
+"""The findings of a data set's validation: its verdicts, and theory against spikes at each read."""
+
+from typing import Any
+
+import numpy as np
+
+from ...compare.verdicts import FAIL, INCONCLUSIVE, PASS, Check, overall
+from ...statistics.estimators import divide
+from .checks import Judge
+from .data_set import DataSet
+from .tallies import Expected, Measured
+
+
+def by_read(given: DataSet, judge: Judge, measured: Measured, expected: Expected) -> dict[str, Any]:
+    found: dict[str, Any] = dict.fromkeys(("accuracy_predicted", "readout_covariance_error", "readout_variance_ratio"))
+    if given.labels is not None:
+        found["accuracy_predicted"] = expected.accuracy(given.labels)
+    if measured.readouts is not None:
+        found["readout_covariance_error"] = tuple(
+            _stored(judge.covariance(expected, k)) for k in range(len(given.read_ms))
+        )
+        variance = measured.readouts.var(axis=1, ddof=1).sum(axis=(0, 2))
+        found["readout_variance_ratio"] = divide(np.einsum("srkk->r", expected.readout_covariance), variance)
+    return found
+
+
+def _stored(check: Check) -> dict[str, Any]:
+    return {key: getattr(check, key) for key in ("measure", "value", "interval", "tolerance", "verdict")}
+
+
+def _checks(judge: Judge, expected: Expected) -> dict[str, Any]:
+    """`layers` has two checks for each population, and `readout` the rest."""
+    layers = {name: {key: _stored(one) for key, one in own.items()} for name, own in judge.layers(expected).items()}
+    return {"layers": layers, "readout": {name: _stored(one) for name, one in judge.readout(expected).items()}}
+
+
+def _verdict(found: dict[str, Any]) -> str:
+    return overall(one["verdict"] for part in (*found["layers"].values(), found["readout"]) for one in part.values())
+
+
+def verdicts(judge: Judge, expected: Expected, classic: Expected, control: Expected) -> dict[str, Any]:
+    found, of_control = _checks(judge, expected), _checks(judge, control)
+    verdict, n_unsolved = _verdict(found), sum(status != "ok" for status in expected.status)
+    if verdict == PASS and _verdict(of_control) != FAIL:
+        verdict = INCONCLUSIVE
+    return {
+        "verdict": FAIL if n_unsolved else verdict,
+        "n_unsolved": n_unsolved,
+        "failing_layers": tuple(
+            name for name, own in found["layers"].items() if any(one["verdict"] == FAIL for one in own.values())
+        ),
+        "checks": found,
+        "classic_checks": _checks(judge, classic),
+        "control_checks": of_control,
+    }
+
+
+def drawn(given: DataSet, expected: Expected, measured: Measured) -> dict[str, Any]:
+    """Rates and variances of evenly spaced stimuli, as (predicted, measured)."""
+    some = slice(None, None, -(-len(given.rate_hz) // 40))
+    rates = given.rates_of(np.array([expected.count_mean[some], measured.count_by_group[:, some].mean(axis=0)]))
+    found: dict[str, Any] = {"rates": {name: rates[..., part] for name, part in given.model.population_slices.items()}}
+    if measured.readouts is not None:
+        predicted = np.einsum("skk->s", expected.readout_covariance[:, -1])
+        found["readout_variance"] = np.array([predicted, measured.readouts[:, :, -1].var(axis=1, ddof=1).sum(axis=1)])
+    return found

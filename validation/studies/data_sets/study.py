@@ -1,0 +1,182 @@
+"""`predict`, `simulate` and `validate` for a set of stimuli."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ....mnn.prediction import THEORIES
+from ....mnn.stationary.solution import Request
+from ....sim import checks
+from ....sim.errors import InputError
+from ....sim.fast.simulator import NO_COMPILER
+from ....sim.model import Model
+from ...compare.tolerances import Tolerances
+from ...progress import Progress
+from ...storage.study import Study
+from ..settings import Settings
+from . import comparison, confidence, data
+from .checks import Judge, accuracy_interval, control_of
+from .data_set import DataSet
+from .tallies import Expected, Measured, covariance_of, stacked
+
+_MOST_PAIRS = 2_000_000
+_MOST_DOUBTS = 3
+_SAME_FOR_ALL = ("theory", "recurrent_noise")
+
+
+def _settings(
+    workers: int | None = None,
+    scheduler: str | None = None,
+    folder: str | os.PathLike[str] | None = None,
+    progress: bool = False,
+) -> Settings:
+    return Settings(
+        seed=0,
+        full=False,
+        workers=None if workers is None else checks.whole_number("workers", workers, 1),
+        progress=Progress(progress),
+        scheduler=scheduler,
+        folder=None if folder is None else Path(folder),
+    )
+
+
+def predict_stimuli(
+    model: Model,
+    stimuli: Any,
+    labels: Any = None,
+    *,
+    read_ms: Sequence[float] | None = None,
+    theory: str = "response",
+    recurrent_noise: str | None = None,
+    start_rate_hz: float = 0.0,
+    exact: bool = False,
+    **running: Any,
+) -> Study:
+    """The keys of a prediction's JSON, with the stimuli on a leading axis. The arguments are as in `validate_stimuli`.
+
+    With `labels` or `read_ms`, the findings also have a trial from rest: `from_rest`, and `accuracy_predicted`.
+    """
+    given, settings = DataSet.checked(model, stimuli, labels, read_ms), _settings(**running)
+    checks.require_known("theory", theory, THEORIES)
+    if from_rest := labels is not None or read_ms is not None:
+        given.require_rest()
+        if recurrent_noise or start_rate_hz or exact:
+            raise InputError("recurrent_noise, start_rate_hz and exact do not apply to trials that start at rest")
+    with_pairs = len(given.rate_hz) * len(model.covariance_neurons) ** 2 <= _MOST_PAIRS
+    stationary = {"request": tuple(Request(theory, recurrent_noise, start_rate_hz, exact)), "with_pairs": with_pairs}
+    records = given.records(settings, stationary=stationary, theories=[theory] * from_rest)
+    first, notes = records[0]["stationary"], data.notes_on_unit(given.rate_hz)
+    findings = stacked([one["stationary"] for one in records]) | {key: first[key] for key in _SAME_FOR_ALL}
+    findings |= given.members() | {"read_ms": None, "accuracy_predicted": None, "from_rest": None}
+    if from_rest:
+        expected = Expected.of(records, theory)
+        findings |= {"read_ms": np.array(given.read_ms), "from_rest": _readout_of(expected)}
+        findings["accuracy_predicted"] = None if given.labels is None else expected.accuracy(given.labels)
+    if not with_pairs:
+        notes.append(f"Covariances and correlations are left out: there would be more than {_MOST_PAIRS:,} of each.")
+    findings["notes"] = (*notes, *_common_doubts([one["stationary"]["doubts"] for one in records]))
+    return Study(name="stimuli-predicted", settings={"theory": theory}, findings=findings)
+
+
+def _readout_of(expected: Expected) -> dict[str, Any]:
+    return {key: getattr(expected, key) for key in ("readout_mean", "readout_covariance", "choice_probability")}
+
+
+def _common_doubts(doubts: Sequence[Sequence[str]]) -> list[str]:
+    """Doubts that differ in their numbers alone count as one, and the first stimulus speaks for the rest."""
+    counts, first = Counter[str](), dict[str, str]()
+    for k, own in enumerate(doubts):
+        for doubt in own:
+            counts[kind := "".join(filter(str.isalpha, doubt))[:50]] += 1
+            first.setdefault(kind, f"such as number {k}: {doubt}")
+    return [f"For {n:,} of {len(doubts):,} stimuli, {first[kind]}" for kind, n in counts.most_common(_MOST_DOUBTS)]
+
+
+def simulate_stimuli(
+    model: Model,
+    stimuli: Any,
+    labels: Any = None,
+    *,
+    read_ms: Sequence[float] | None = None,
+    trials: int | None = None,
+    seed: int = 0,
+    dt_ms: float | None = None,
+    **running: Any,
+) -> Study:
+    """The measured side of `validate_stimuli` alone. Rates and the readout's moments are those up to the last read."""
+    given, settings = DataSet.checked(model, stimuli, labels, read_ms), _settings(**running)
+    simulation = given.simulation(trials, seed, dt_ms)
+    measured = Measured(given.records(settings, simulation=simulation), simulation["trials"], seed)
+    findings = given.members() | _measured_members(given, measured, simulation["trials"])
+    findings["rate_hz"] = given.rates_of(measured.count_by_group.mean(axis=0))
+    if measured.readouts is not None:
+        last = measured.readouts[:, :, -1]
+        findings |= {"readout_mean": last.mean(axis=1), "readout_covariance": covariance_of(last)}
+    return Study(name="stimuli-measured", settings=simulation, findings=findings, tables=_tables(given, None, measured))
+
+
+def _measured_members(given: DataSet, measured: Measured, trials: int) -> dict[str, Any]:
+    notes = (*data.notes_on_unit(given.rate_hz), *[NO_COMPILER] * (measured.backend == "numpy"))
+    if given.labels is None:
+        return {"accuracy_measured": None, "accuracy_measured_ci": None, "notes": notes}
+    by_group = measured.accuracy_by_group(given.labels)
+    interval = accuracy_interval(by_group, len(given.labels) * trials)
+    return {"accuracy_measured": by_group.mean(axis=0), "accuracy_measured_ci": interval, "notes": notes}
+
+
+def _tables(given: DataSet, expected: Expected | None, measured: Measured) -> dict[str, Any]:
+    if not given.has_choices:
+        return {}
+    return {"trials": confidence.trial_table(given.read_ms, expected, measured, given.labels)}
+
+
+def validate_stimuli(
+    model: Model,
+    stimuli: Any,
+    labels: Any = None,
+    *,
+    read_ms: Sequence[float] | None = None,
+    theory: str = "response",
+    trials: int | None = None,
+    seed: int = 0,
+    dt_ms: float | None = None,
+    tolerances: Tolerances | None = None,
+    **running: Any,
+) -> Study:
+    """Check a theory against spikes on a data set. The result's `findings["verdict"]` is the verdict.
+
+    `stimuli` has a row of source rates in Hz for each stimulus, and `labels` the readout row that should win, from 0.
+    Each is an array or a file's path. Every stimulus gets `trials` trials, which start at rest and are read at the
+    times `read_ms`. The further arguments are `workers`, a Dask `scheduler`, a `folder` to resume from, and `progress`.
+    """
+    given, settings = DataSet.checked(model, stimuli, labels, read_ms), _settings(**running)
+    checks.require_known("theory", theory, THEORIES)
+    simulation, tolerances = given.simulation(trials, seed, dt_ms), tolerances or Tolerances()
+    records = given.records(settings, theories=list(dict.fromkeys([theory, "classic"])), simulation=simulation)
+    expected, classic = Expected.of(records, theory), Expected.of(records, "classic")
+    measured = Measured(records, simulation["trials"], seed)
+    judge = Judge(model, measured, given.labels, tolerances, simulation["trials"])
+    with settings.progress.stage("comparing"):
+        findings = given.members() | _measured_members(given, measured, simulation["trials"])
+        findings |= comparison.verdicts(judge, expected, classic, control_of(expected, tolerances))
+        findings |= comparison.by_read(given, judge, measured, expected) | {
+            "classic": comparison.by_read(given, judge, measured, classic)
+        }
+        findings["confidence"] = None
+        if given.labels is not None:
+            reads = range(len(given.read_ms))
+            findings["confidence"] = tuple(confidence.scores_at(k, expected, measured, given.labels) for k in reads)
+    findings["notes"] += (*_common_doubts(expected.doubts),)
+    findings |= {"theory": theory, "n_trusted": sum(not one for one in expected.doubts)}
+    return Study(
+        name="stimuli-validated",
+        settings=simulation | {"tolerances": asdict(tolerances)},
+        findings=findings,
+        tables=_tables(given, expected, measured),
+        drawn=comparison.drawn(given, expected, measured),
+    )

@@ -1,0 +1,80 @@
+"""The records of all stimuli as arrays, with the stimuli on a first axis."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ....mnn.results.confidence import wins
+from ....sim.checks import Floats, Indices
+from .points import N_GROUPS, Records
+
+
+def stacked(values: list[Any]) -> Any:
+    """One value a stimulus as an array if they are numbers, and dictionaries key by key. None is NaN among numbers."""
+    if all(one is None for one in values):
+        return None
+    if all(isinstance(one, dict) for one in values):
+        return {key: stacked([one.get(key) for one in values]) for key in values[0]}
+    try:
+        array = np.array(values)
+        return array if array.dtype.kind in "bif" and array.size else _numbers(array, values)
+    except (TypeError, ValueError):  # they differ in shape
+        return tuple(values)
+
+
+def _numbers(array: Any, values: list[Any]) -> Any:
+    return array.astype(np.float64) if array.dtype == object else tuple(values)
+
+
+class Expected(NamedTuple):
+    """As in `FromRest`, but `count_mean` is at the last read, and `count_variance` is that by population."""
+
+    count_mean: Floats
+    count_variance: Floats
+    readout_mean: Any
+    readout_covariance: Any
+    choice_probability: Any
+    status: tuple[str, ...]
+    doubts: tuple[list[str], ...]
+
+    @classmethod
+    def of(cls, records: Records, theory: str) -> "Expected":
+        return cls(**stacked([one[theory] for one in records]))
+
+    def accuracy(self, labels: Indices) -> Floats:
+        """At each read."""
+        return self.choice_probability[np.arange(len(labels)), :, labels].mean(axis=0)
+
+
+class Measured:
+    """`readouts` is `[stimulus, trial, read, row]`. What is `by_group` has the groups of trials on a first axis."""
+
+    def __init__(self, records: Records, trials: int, seed: int) -> None:
+        found, self._seed = stacked([one["measured"] for one in records]), seed
+        self.readouts, self.backend = found["readouts"], found["backend"][0]
+        self.count_by_group = found["summed_counts"].swapaxes(0, 1) / (trials // N_GROUPS)
+        self.variance_by_group = found["count_variance"].swapaxes(0, 1)
+
+    @staticmethod
+    def grouped(values: Any) -> Any:
+        """From `[stimulus, trial, ...]` to `[group, stimulus, trial, ...]`."""
+        return values.reshape(len(values), N_GROUPS, -1, *values.shape[2:]).swapaxes(0, 1)
+
+    @cached_property
+    def choice(self) -> Indices:
+        """`[stimulus, trial, read]`. A tie is decided by lot."""
+        lots = 1 + np.random.default_rng(self._seed).random(self.readouts.shape)
+        return np.argmax(wins(self.readouts) * lots, axis=-1)
+
+    def correct(self, labels: Indices) -> Any:
+        return self.choice == labels[:, None, None]
+
+    def accuracy_by_group(self, labels: Indices) -> Floats:
+        return self.grouped(self.correct(labels)).mean(axis=(1, 2))
+
+
+def covariance_of(readouts: Floats) -> Floats:
+    """`[..., row, row]`, from `[..., trial, row]`."""
+    deviations = readouts - readouts.mean(axis=-2, keepdims=True)
+    return deviations.mT @ deviations / (readouts.shape[-2] - 1)

@@ -1,0 +1,82 @@
+"""What does the covariance add? A confidence's type-2 AUROC, beside those of simpler ones on the same trials."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ...sim.checks import Floats
+from ..report.blocks import Table
+from ..scoring.discrimination import auroc2
+from ..statistics.bootstrap import draw_weights, percentile_interval
+from ..statistics.estimators import divide
+from .intervals import RESAMPLES, shown
+
+LABELS = {
+    "predicted": "predicted mean and covariance",
+    "mean_alone": "predicted mean alone",
+    "own_readout": "the trial's own readout",
+}
+Scores = Mapping[str, Floats]
+"""Ways to rank the trials, surest highest, by name."""
+
+
+def margins(readouts: Floats) -> Scores:
+    """How clearly the largest row wins, along a last axis."""
+    ordered = np.sort(readouts, axis=-1)
+    lead = ordered[..., -1] - ordered[..., -2]
+    return {
+        "lead over the second": lead,
+        "lead over the average": ordered[..., -1] - ordered.mean(axis=-1),
+        "lead over the second, in SDs of the rows": np.nan_to_num(divide(lead, ordered.std(axis=-1))),
+    }
+
+
+def auroc2_within(correct: Any, confidence: Floats, strata: Any, weights: Floats | None = None) -> Any:
+    """Over the pairs of a correct and a wrong trial that share a stratum."""
+    weights = np.ones(len(correct)) if weights is None else weights
+    wins, pairs = np.zeros((2, *weights.shape[:-1]))
+    for stratum in np.unique(strata[~correct]):
+        chosen = strata == stratum
+        own, is_right = weights[..., chosen], correct[chosen]
+        n = (own @ is_right) * (own @ ~is_right)
+        wins, pairs = wins + n * np.nan_to_num(auroc2(is_right, confidence[chosen], own)), pairs + n
+    return divide(wins, pairs)
+
+
+def against_rivals(
+    correct: Any, confidence: Floats, rivals: Mapping[str, Scores], *, units: Any = None, strata: Any = None
+) -> dict[str, Any]:
+    """The AUROC of `confidence` under the key `predicted`, and that of each rival, with the `gain` over it.
+
+    A rival is given its best score on these very trials, which favours it. Trials with the same number in `units`,
+    such as those of one stimulus, are resampled together, and all confidences on the same resamples.
+    """
+    units = np.arange(len(correct)) if units is None else units
+    strata = np.zeros(len(correct)) if strata is None else strata
+    best = {
+        name: max(scores, key=lambda key: np.nan_to_num(auroc2_within(correct, scores[key], strata)))
+        for name, scores in rivals.items()
+    }
+    ranks = [confidence, *(rivals[name][key] for name, key in best.items())]
+    values = np.array([auroc2_within(correct, one, strata) for one in ranks])
+    batches = (weights[:, units] for weights in draw_weights(np.ones(units.max() + 1), RESAMPLES, 0, len(units)))
+    draws = np.hstack([[auroc2_within(correct, one, strata, weights) for one in ranks] for weights in batches])
+
+    def finding(value: float, draws: Floats) -> dict[str, Any]:
+        return {"value": float(value), "ci": percentile_interval(draws)}
+
+    return {"predicted": finding(values[0], draws[0])} | {
+        name: finding(values[k], draws[k]) | {"score": key, "gain": finding(values[0] - values[k], draws[0] - draws[k])}
+        for k, (name, key) in enumerate(best.items(), 1)
+    }
+
+
+def rivals_table(columns: Mapping[str, dict[str, Any]]) -> Table:
+    """From results of `against_rivals`, by their headings."""
+    rows = [[label, *(shown(one[name], ".3f") for one in columns.values())] for name, label in LABELS.items()]
+    rows += [
+        [f"gain over {label}", *(shown(one[name]["gain"], "+.3f") for one in columns.values())]
+        for name, label in list(LABELS.items())[1:]
+    ]
+    return Table(("type-2 AUROC", *columns), rows)
