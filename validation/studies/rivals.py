@@ -1,22 +1,18 @@
 """What does the covariance add? A confidence's type-2 AUROC, beside those of simpler ones on the same trials."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from ...sim.checks import Floats
-from ..report.blocks import Table
+from ..report.blocks import Table, number
 from ..scoring.discrimination import auroc2
 from ..statistics.bootstrap import draw_weights, percentile_interval
 from ..statistics.estimators import divide
 from .intervals import RESAMPLES, shown
 
-LABELS = {
-    "predicted": "predicted mean and covariance",
-    "mean_alone": "predicted mean alone",
-    "own_readout": "the trial's own readout",
-}
+_RIVALS = {"mean_alone": "mean alone", "own_readout": "own readout"}
 Scores = Mapping[str, Floats]
 """Ways to rank the trials, surest highest, by name."""
 
@@ -72,11 +68,17 @@ def against_rivals(
     }
 
 
-def rivals_table(columns: Mapping[str, dict[str, Any]]) -> Table:
-    """From results of `against_rivals`, by their headings."""
-    rows = [[label, *(shown(one[name], ".3f") for one in columns.values())] for name, label in LABELS.items()]
-    rows += [
-        [f"gain over {label}", *(shown(one[name]["gain"], "+.3f") for one in columns.values())]
-        for name, label in list(LABELS.items())[1:]
-    ]
-    return Table(("type-2 AUROC", *columns), rows)
+def rivals_table(rows: Mapping[str, dict[str, Any]]) -> Table:
+    """From results of `against_rivals`, by their labels. Each gain is that of the predicted confidence."""
+
+    def cells(found: dict[str, Any]) -> Iterator[str]:
+        yield shown(found["predicted"], ".3f")
+        for name in _RIVALS:
+            yield from (number(found[name]["value"], ".3f"), shown(found[name]["gain"], "+.3f"))
+
+    header = (
+        "type-2 AUROC",
+        "predicted confidence",
+        *(one for name in _RIVALS.values() for one in (name, "gain over it")),
+    )
+    return Table(header, [(label, *cells(found)) for label, found in rows.items()])

@@ -1,4 +1,4 @@
-"""The checks of a data set. Each pools the stimuli, and its interval is that of the trials' noise alone."""
+"""The checks of a data set. Each pools the stimuli, and is an equivalence test, as in a model's validation."""
 
 from typing import Any
 
@@ -15,6 +15,7 @@ from .tallies import Expected, Measured, covariance_of
 
 _QUIET_POPULATION = 0.1
 """A population with less than this share of the network's mean is judged against that share."""
+_MANY_STIMULI = 50
 _FEWEST_SPIKES = 3
 """A rate that gives fewer in all trials may well give none."""
 
@@ -83,11 +84,13 @@ class Judge:
 
     def covariance(self, expected: Expected, read: int) -> Check:
         """The RMS error of the entries, over their RMS. Both are free of the sampling noise."""
-        by_group = covariance_of(self._measured.grouped(self._measured.readouts[:, :, read])).reshape(N_GROUPS, -1)
-        error, size = (
-            rms_bounds(one, self._tail) for one in (by_group - expected.readout_covariance[:, read].ravel(), by_group)
-        )
-        bounds = (divide(error.value, size.value), divide(error.low, size.high), divide(error.high, size.low))
+        by_group = covariance_of(self._measured.grouped(self._measured.readouts[:, :, read]))
+        errors = by_group - expected.readout_covariance[:, read]
+        if errors.shape[1] >= _MANY_STIMULI:
+            bounds = _relative_rms_over_stimuli(errors, by_group, self._tail)
+        else:
+            error, size = (rms_bounds(one.reshape(N_GROUPS, -1), self._tail) for one in (errors, by_group))
+            bounds = divide(np.array(error), np.array([size.value, size.high, size.low]))
         return self._judge("rms_error", bounds, self._tolerances.readout_covariance)
 
     def _accuracy(self, expected: Expected, labels: Indices) -> Check:
@@ -95,6 +98,20 @@ class Judge:
         interval = accuracy_interval(by_group, len(labels) * self._trials, self._tail / len(predicted))
         bounds = largest_bounds(by_group.mean(axis=0) - predicted, interval - predicted[:, None])
         return self._judge("largest_error", bounds, self._tolerances.choice)
+
+
+def _relative_rms_over_stimuli(errors: Floats, values: Floats, tail: float) -> Floats:
+    """From `[group, stimulus, row, row]`, with its bounds.
+
+    Products of different groups give each stimulus's squares without the noise's own. Many stimuli show the scatter of
+    those far better than a few groups do.
+    """
+    error, size = (np.sum(one.sum(axis=0) ** 2 - np.sum(one**2, axis=0), axis=(1, 2)) for one in (errors, values))
+    square = divide(error.mean(), size.mean())
+    se = divide(standard_error(error - square * size), size.mean())
+    low, high = around(square, se, len(error), tail)
+    # An estimate below 0 is chance, and must not tighten the upper bound.
+    return np.sqrt(np.maximum([square, low, high - min(square, 0)], 0))
 
 
 def accuracy_interval(by_group: Floats, n_trials: int, tail: float = TAIL) -> Any:

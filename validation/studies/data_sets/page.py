@@ -16,7 +16,7 @@ from . import figures
 _MOST_LISTED = 10
 _SUBJECTS = {
     "rate": "rates",
-    "variance": "count variances",
+    "variance": "variances",
     "readout_mean": "readout's mean",
     "readout_covariance": "readout's covariance",
     "accuracy": "accuracy",
@@ -44,9 +44,11 @@ def _by_read(found: dict[str, Any]) -> list[Block]:
                 number(one, ".1%") for one in source["accuracy_predicted"]
             ]
     if found.get("readout_covariance_error"):
-        columns["error of covariance"] = [error_cell(Check(**one)) for one in found["readout_covariance_error"]]
-        for name, source in sources.items():
-            columns[f"variance: {name} / Brian2"] = [number(one, ".2f") for one in source["readout_variance_ratio"]]
+        columns["covariance error"] = [error_cell(Check(**one)) for one in found["readout_covariance_error"]]
+        for name, source in zip(("variance ratio", "of classic"), sources.values(), strict=False):
+            columns[name] = [number(one, ".2f") for one in source["readout_variance_ratio"]]
+    if found.get("confidence") is not None and "verdict" in found:
+        columns["ECE"] = [shown(one["ece"], ".3f") for one in found["confidence"]]
     if not columns:
         return []
     reads = [f"{one:g}" for one in found["read_ms"]]
@@ -138,10 +140,11 @@ def _checks_table(found: dict[str, Any]) -> Table:
 def _confidence(found: dict[str, Any]) -> list[Block]:
     if found["confidence"] is None:
         return []
-    scores = {f"{ms:g} ms": one for ms, one in zip(found["read_ms"], found["confidence"], strict=True)}
-    table = rivals_table({name: one["auroc2"] for name, one in scores.items()})
-    calibration = ("ECE of the predicted confidence", *(shown(one["ece"], ".3f") for one in scores.values()))
-    return [table._replace(rows=[*table.rows, calibration])]
+    return [
+        rivals_table(
+            {f"{ms:g} ms": one["auroc2"] for ms, one in zip(found["read_ms"], found["confidence"], strict=True)}
+        )
+    ]
 
 
 def validated_page(study: Study) -> Page:
@@ -156,7 +159,8 @@ def _validated_body(study: Study) -> list[Block]:
         Text(
             f"The checks are of the counts from 0 to {last}, and that of the accuracy is of its worst read. Errors of "
             "rates and of the readout are RMS errors over all stimuli, without the sampling noise. The control has "
-            "counts and variances that are too large by five times their tolerances, and must fail."
+            "counts and variances that are too large by five times their tolerances, and must fail. The variance ratio is the "
+            "readout's predicted variance over its measured one."
         ),
         *_accuracy_plot(found),
         Heading("Layer by layer"),

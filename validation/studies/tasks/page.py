@@ -44,7 +44,7 @@ def _target_row(name: str, found: dict[str, Any]) -> tuple[str | Cell, ...]:
 
 
 def _rivals(found: dict[str, Any] | None) -> list[Block]:
-    return [rivals_table({"pooled": found["pooled"], "within task and difficulty": found["within"]})] if found else []
+    return [rivals_table({"pooled": found["pooled"], "within": found["within"]})] if found else []
 
 
 def page(study: Study) -> Page:
