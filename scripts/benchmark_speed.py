@@ -67,8 +67,8 @@ def python(arguments, of_release):
 
 
 @cache
-def measure(job, *arguments, of_release=False):
-    """What a function of speed_jobs.py returns. Rows that need the same job share one run of it."""
+def measure(job, *arguments, of_release=False, turn=0):
+    """What a function of speed_jobs.py returns. Rows that need the same job share one run of it in each turn."""
     output = python([Path(__file__).with_name("speed_jobs.py"), job, *arguments], of_release)
     return json.loads(output.splitlines()[-1])
 
@@ -79,13 +79,14 @@ def command_seconds(arguments, of_release):
     return time.perf_counter() - start
 
 
-def dense(n, target):
-    now, before = measure("dense", n), measure("dense", n, of_release=True)
-    return faster(f"`predict`, dense, {n:,} neurons", now["seconds"], before["seconds"], target)
+def dense(n, target, turns=1):
+    """A shared machine's speed drifts within seconds, so the two sides of a short job take turns."""
+    seconds = [[measure("dense", n, of_release=old, turn=k)["seconds"] for old in (False, True)] for k in range(turns)]
+    return faster(f"`predict`, dense, {n:,} neurons", *map(min, zip(*seconds, strict=True)), target)
 
 
 def largest_dense():
-    large, half_s = measure("dense", 4000), measure("dense", 2000)["seconds"]
+    large, half_s = measure("dense", 4000), measure("dense", 2000, of_release=False, turn=0)["seconds"]
     ratio, gigabytes = large["seconds"] / half_s, large["gigabytes"]
     result, target = f"{ratio:.1f} times as long, {gigabytes:.2f} GB", "at most 10 times, under 2 GB"
     met = ratio <= 10 and gigabytes < 2
@@ -162,8 +163,8 @@ def response():
 
 
 ROWS = {
-    "dense-200": partial(dense, 200, 8),
-    "dense-1000": partial(dense, 1000, 50),
+    "dense-200": partial(dense, 200, 8, turns=4),
+    "dense-1000": partial(dense, 1000, 50, turns=3),
     "dense-2000": partial(dense, 2000, 80),
     "dense-4000": largest_dense,
     "brunel": partial(brunel, "everything", 3),

@@ -6,7 +6,7 @@ import torch
 from torch.nn.utils.rnn import pack_sequence, unpack_sequence
 
 from spikemoments import mnn
-from spikemoments.mnn.layers import RATE_UNIT, Recurrent, moment_activation
+from spikemoments.mnn.layers import RATE_UNIT, Feedforward, Recurrent, moment_activation
 from spikemoments.sim import LIF, Cue, InputError, Protocol
 
 REGIMES = {
@@ -55,6 +55,10 @@ def test_it_broadcasts_and_keeps_the_precision():
         (lambda: Recurrent(2, 3, std=[1.0, 2.0]), "input.std"),
         (lambda: Recurrent(2, 3, tau_ms=10), "step_ms"),
         (lambda: Recurrent(2, 3)(torch.ones(4, 2)), "trial, step, input"),
+        (lambda: Recurrent(2, 3, coupling="some"), "unknown coupling"),
+        (lambda: Feedforward([4, 2]), "hidden layers"),
+        (lambda: Feedforward([4, 3, 2])(torch.ones(2, 5)), "stimulus, 4"),
+        (lambda: Feedforward([4, 3, 2])(-torch.ones(2, 4)), "0 or more"),
     ],
 )
 def test_bad_input_is_named(call, cause):
@@ -98,3 +102,71 @@ def test_the_layer_is_an_ordinary_model():
     model = replace(layer.to_model(), protocol=Protocol(cues=(cue,), read_ms=[1500]))
     rate_hz = 1000 * layer(shown.expand(1, 75, 3)).rate[0, -25:].mean(dim=0).detach()
     np.testing.assert_allclose(mnn.predict(model).rate_hz[0, 0], rate_hz, rtol=0.03)
+
+
+def gradcheck_parameters(network, inputs, outputs_of):
+    """By the inputs and by every parameter."""
+    names, values = zip(*network.named_parameters(), strict=True)
+
+    def outputs(inputs, *values):
+        return outputs_of(torch.func.functional_call(network, dict(zip(names, values, strict=True)), (inputs,)))
+
+    return torch.autograd.gradcheck(outputs, (inputs.requires_grad_(), *values), atol=1e-7, rtol=1e-4)
+
+
+@pytest.mark.parametrize("coupling", ["none", "variance", "full"])
+def test_gradcheck_of_the_recurrent_layer(coupling):
+    torch.manual_seed(2)
+    layer = Recurrent(2, 3, std=1.0, tau_ms=40, coupling=coupling).double()
+    inputs = 0.3 * torch.rand(2, 4, 2, dtype=torch.float64)
+    assert gradcheck_parameters(layer, inputs, lambda found: tuple(one for one in found if one is not None))
+
+
+@pytest.mark.parametrize(("coupling", "theory"), [("variance", "variance"), ("full", "classic")])
+def test_a_coupled_layer_settles_where_its_theory_does(coupling, theory):
+    def settled(coupling):
+        torch.manual_seed(3)
+        layer = Recurrent(1, 6, std=1.0, tau_ms=40, coupling=coupling).double()
+        layer.weight.data = RATE_UNIT * 3 * torch.randn(6, 6, dtype=torch.float64)
+        return layer.to_model(), layer(torch.zeros(1, 150, 1, dtype=torch.float64))
+
+    model, found = settled(coupling)
+    wanted = mnn.predict(model, theory)
+    np.testing.assert_allclose(1000 * found.rate[0, -1].detach(), wanted.rate_hz, rtol=1e-5)
+    np.testing.assert_allclose(model.window_ms * found.variance[0, -1].detach(), wanted.count_variance, rtol=1e-5)
+    if coupling == "full":
+        np.testing.assert_allclose(model.window_ms * found.covariance[0].detach(), wanted.count_covariance, atol=1e-5)
+    assert abs(1000 * settled("none")[1].rate[0, -1].detach().numpy() / wanted.rate_hz - 1).max() > 0.02
+
+
+@pytest.mark.parametrize("coupling", ["variance", "full"])
+def test_packed_trials_of_a_coupled_layer_are_each_as_alone(coupling):
+    torch.manual_seed(4)
+    layer = Recurrent(3, 4, coupling=coupling).double()
+    trials = [torch.rand(n, 3, dtype=torch.float64) for n in (4, 9, 6, 6)]
+    packed = layer(pack_sequence(trials, enforce_sorted=False))
+    for k, trial in enumerate(trials):
+        alone = layer(trial[None])
+        torch.testing.assert_close(unpack_sequence(packed.variance)[k], alone.variance[0])
+        if coupling == "full":
+            torch.testing.assert_close(packed.covariance[k], alone.covariance[0])
+
+
+@pytest.mark.parametrize("sizes", [(4, 5, 2), (4, 5, 4, 3, 2)])
+@pytest.mark.parametrize("tau_ms", [0, 5])
+def test_gradcheck_of_the_feedforward_layers(sizes, tau_ms):
+    torch.manual_seed(5)
+    network = Feedforward(sizes, std=0.5, tau_ms=tau_ms).double()
+    rates = 0.1 + 0.3 * torch.rand(2, sizes[0], dtype=torch.float64)
+    assert gradcheck_parameters(network, rates, lambda found: (found.mean, 100 * found.covariance, *found.rates))
+
+
+@pytest.mark.parametrize("sizes", [(6, 9, 3), (6, 9, 8, 3), (6, 9, 8, 7, 3)])
+def test_the_feedforward_layers_are_the_classic_theory_of_their_model(sizes):
+    torch.manual_seed(6)
+    network, rates = Feedforward(sizes, std=0.5).double(), 0.5 * torch.rand(3, sizes[0], dtype=torch.float64)
+    model, found = network.to_model(), network(rates)
+    wanted = mnn.predict(model, "classic", stimuli={"sources.input.rate_hz": 1000 * rates.numpy()})
+    for name, values in (("readout_mean", found.mean), ("readout_covariance", found.covariance)):
+        np.testing.assert_allclose(model.window_ms * values.detach(), [getattr(one, name) for one in wanted], rtol=1e-6)
+    assert network(rates, covariance=False).covariance is None

@@ -14,6 +14,7 @@ from spikemoments.validation import load_result
 from spikemoments.validation.storage.json_form import to_json
 from spikemoments.validation.storage.result_file import load
 from spikemoments.validation.studies.catalogue import STUDIES
+from spikemoments.validation.studies.pages import PAGES
 
 HERE = Path(__file__).parent
 SAMPLES = sorted(path.parent.relative_to(HERE).as_posix() for path in HERE.rglob("arrays.npz"))
@@ -37,7 +38,7 @@ def test_a_loss_is_noticed():
 
 def test_every_study_and_training_has_a_sample():
     names = {load_result(HERE / sample).name for sample in SAMPLES if sample.startswith("studies")}
-    assert names == {*STUDIES, "ring", "task-training"}
+    assert names == set(PAGES) >= set(STUDIES)
 
 
 @pytest.mark.parametrize("sample", SAMPLES)

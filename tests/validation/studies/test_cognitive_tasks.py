@@ -15,7 +15,7 @@ from spikemoments.validation import load_result, run_study, save_result, train_c
 from spikemoments.validation.progress import Progress
 from spikemoments.validation.studies.settings import Settings
 from spikemoments.validation.studies.tasks import study as cognitive_tasks
-from spikemoments.validation.studies.tasks.scores import auroc2_within
+from spikemoments.validation.studies.rivals import auroc2_within
 
 TINY = ["train", "cognitive-tasks", "--tasks", "react-go", "--n-neurons", "6", "--updates", "6"]
 
