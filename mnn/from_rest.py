@@ -22,7 +22,9 @@ from .stationary.solver import fields_of
 
 _LOWEST_CV = 0.3
 """Of the spectra from which the stand-ins are found. The counts themselves keep their regularity."""
-_NO_ONSET = "Only a dense feedforward network is followed from rest. This is taken as stationary: early reads may be far off."
+_NO_ONSET = (
+    "Only a dense feedforward network is followed from rest. This is taken as stationary: early reads may be far off."
+)
 
 
 class FromRest(NamedTuple):

@@ -137,7 +137,8 @@ def activation(size, target):
 
 
 def simulator(kind, tau_ms, target):
-    ours, theirs = (measure(job, tau_ms)["seconds"] for job in ("simulator", "plain_brian2"))
+    turns = [[measure(job, tau_ms, turn=k)["seconds"] for job in ("simulator", "plain_brian2")] for k in range(3)]
+    ours, theirs = map(min, zip(*turns, strict=True))
     return faster(f"Simulating 30 s of 200 neurons with {kind}, at 0.1 ms", ours, theirs, target, "`cpp_standalone`")
 
 

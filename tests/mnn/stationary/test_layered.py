@@ -41,7 +41,12 @@ def with_spread_delays(model):
 
 
 @pytest.mark.parametrize(
-    "vary", [lambda model: model, with_spread_delays, lambda model: replace(model, input=Input(mean=1, std=2, correlation=0.1))]
+    "vary",
+    [
+        lambda model: model,
+        with_spread_delays,
+        lambda model: replace(model, input=Input(mean=1, std=2, correlation=0.1)),
+    ],
 )
 def test_layer_by_layer_gives_what_the_whole_network_does(monkeypatch, vary):
     """With jumps, the two differ only in their grids and in when they stop."""

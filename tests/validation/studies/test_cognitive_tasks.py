@@ -13,9 +13,9 @@ from spikemoments.mnn.tasks.trials import named
 from spikemoments.sim import LIF, InputError, load_model
 from spikemoments.validation import load_result, run_study, save_result, train_cognitive_tasks
 from spikemoments.validation.progress import Progress
+from spikemoments.validation.studies.rivals import auroc2_within
 from spikemoments.validation.studies.settings import Settings
 from spikemoments.validation.studies.tasks import study as cognitive_tasks
-from spikemoments.validation.studies.rivals import auroc2_within
 
 TINY = ["train", "cognitive-tasks", "--tasks", "react-go", "--n-neurons", "6", "--updates", "6"]
 

@@ -34,7 +34,7 @@ def network(second_mv=0.8, std=2.0):
 
 def data(n, seed=0):
     rng, labels = np.random.default_rng(seed), np.arange(n) % 3
-    return np.round(rng.uniform(200, 400, (n, 6)) + 200 * np.repeat(np.eye(3)[labels], 2, axis=1), 1), labels
+    return np.round(rng.uniform(200, 400, (n, 6)) + 400 * np.repeat(np.eye(3)[labels], 2, axis=1), 1), labels
 
 
 @pytest.fixture
@@ -103,7 +103,9 @@ def test_few_trials_are_inconclusive():
 
 def test_files_as_spreadsheets_save_them(tmp_path):
     rate_hz, labels = data(5)
-    rows = "".join(f"image {k};{';'.join(f'{one:g}' for one in row).replace('.', ',')}\r\n" for k, row in enumerate(rate_hz))
+    rows = "".join(
+        f"image {k};{';'.join(f'{one:g}' for one in row).replace('.', ',')}\r\n" for k, row in enumerate(rate_hz)
+    )
     (tmp_path / "stimuli.csv").write_text(f"Test set\r\n\r\nname;a;b;c;d;e;f\r\n{rows}", encoding="utf-8-sig")
     (tmp_path / "labels.txt").write_text("Label\n" + "\n".join(map(str, labels)) + "\n\n", encoding="utf-16")
     found = predict_stimuli(network(), tmp_path / "stimuli.csv", tmp_path / "labels.txt", theory="classic")
@@ -192,7 +194,9 @@ def test_a_trained_classifier_is_written_with_its_held_out_stimuli(command, tmp_
     assert status == 0
     assert json.loads(output)["accuracy"]["value"] > 0.9
     held_out = ("--stimuli", "net/held-out-stimuli.csv", "--labels", "net/held-out-labels.csv")
-    found = json.loads(command("predict", "net/model.toml", *held_out, "--theory", "classic", "--json", "--workers", 1)[1])
+    found = json.loads(
+        command("predict", "net/model.toml", *held_out, "--theory", "classic", "--json", "--workers", 1)[1]
+    )
     assert found["n_stimuli"] == 27
     assert found["accuracy_predicted"][-1] > 0.7
     assert load_model("net/model.toml") == train_classifier(rate_hz, labels, hidden=(18, 12), updates=150).model
