@@ -2,7 +2,6 @@
 
 Left to itself, a deep network grows weights so large that one spike fires a neuron. Three things keep it away from
 there: synaptic currents, background noise, and a penalty on the squared weights.
-docs/classifiers.md shows what each does.
 """
 
 from collections.abc import Callable
@@ -18,12 +17,12 @@ from .layers import Feedforward
 from .layers.activation import one_thread
 
 _BATCH = 50
-_PACE = 0.04
+_PACE = 0.1
 """Adam's first steps, as a share of each parameter's starting size."""
 _FIRST_SPREAD = 0.3
 """In mV/ms: how much the mean input of a neuron differs between stimuli before the training."""
-_READOUT_SIZE, _READOUT_PENALTY = 40.0, 1e-5
-_PRESENTATION_MS = 100.0
+_READOUT_SIZE, _READOUT_PENALTY = 40.0, 1e-3
+_PRESENTATION_MS = 25.0
 """Each time a stimulus is shown, its rates are those of Poisson counts in this time."""
 
 
@@ -32,7 +31,7 @@ class Recipe(NamedTuple):
     updates: int = 1200
     tau_ms: float = 2.0
     std: float = 2.0
-    penalty: float = 0.03
+    penalty: float = 0.01
     """On the noise that Poisson spikes would give a neuron through its weights, in mV^2 per ms."""
 
 
@@ -100,9 +99,9 @@ def _hidden_rates(network: Feedforward, rates: Tensor) -> list[tuple[Tensor, ...
 
 
 def _penalty(network: Feedforward, rates: list[Tensor], strength: float) -> Tensor:
-    """Each squared weight counts as often as its input fires."""
+    """Each squared weight counts as often as its input fires. The rates are not penalised: few spikes are noisy."""
     *hidden, readout = (
-        (layer.weight.square() @ rate.mean(dim=0)).mean()
+        (layer.weight.square() @ rate.detach().mean(dim=0)).mean()
         for layer, rate in zip((*network.hidden, network.readout), rates, strict=True)
     )
     return strength * sum(hidden) + _READOUT_PENALTY * readout

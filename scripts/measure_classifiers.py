@@ -2,7 +2,7 @@
 
     python scripts/measure_classifiers.py peer [SEED]         one and two hidden layers that the peer trains
     python scripts/measure_classifiers.py ours [SEED]         the default of `train classifier`
-    python scripts/measure_classifiers.py ablations [SEED]    the same without each safeguard, on 64 digits
+    python scripts/measure_classifiers.py unguarded [SEED]    the same with no penalty, current or noise, on 64 digits
 
 `peer` needs: pip install --no-deps moment-neural-network==0.2.1 erfi_pytorch
 """
@@ -22,12 +22,6 @@ from spikemoments.validation.studies.classifiers.training import digits
 
 READ_MS = (10, 20, 50, 100)
 N_HELD_OUT = 400
-ABLATIONS = {
-    "no penalty": {"penalty": 0},
-    "no currents": {"tau_ms": 0},
-    "no background noise": {"std": 0},
-    "none of the three": {"penalty": 0, "tau_ms": 0, "std": 0},
-}
 
 
 def validated(name, model, rate_hz, labels, seed):
@@ -97,11 +91,10 @@ def ours(seed, name="the default", n_stimuli=N_HELD_OUT, **recipe):
     validated(name, trained.model, rate_hz[:n_stimuli], labels[:n_stimuli], seed)
 
 
-def ablations(seed):
-    for name, recipe in ABLATIONS.items():
-        ours(seed, name, 64, **recipe)
+def unguarded(seed):
+    ours(seed, "without the safeguards", 64, penalty=0, tau_ms=0, std=0)
 
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    {"peer": peer, "ours": ours, "ablations": ablations}[sys.argv[1]](int(sys.argv[2]) if sys.argv[2:] else 0)
+    {"peer": peer, "ours": ours, "unguarded": unguarded}[sys.argv[1]](int(sys.argv[2]) if sys.argv[2:] else 0)

@@ -46,7 +46,10 @@ def random():
         counts["another status"] += fast.status != exact.status
         counts["another `trusted`"] += fast.trusted != exact.trusted
         if fast.status == exact.status == "ok" and fast.stable_states_hz is None:
-            excesses[fast.trusted].append(max(error / TARGETS[key] for key, error in errors_of(fast, exact).items()))
+            errors = errors_of(fast, exact)
+            excesses[fast.trusted].append(excess := max(error / TARGETS[key] for key, error in errors.items()))
+            if excess > 1:
+                print(f"seed {seed}: errors {errors}, estimated {fast.numerical_error}; {fast.doubts[:1]}", flush=True)
     print(dict(counts))
     for trusted, found in excesses.items():
         missed = np.count_nonzero(np.array(found) > 1)

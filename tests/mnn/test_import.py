@@ -1,7 +1,8 @@
-"""Checkpoints as `moment-neural-network` writes them. scripts/measure_classifiers.py compares with the package itself."""
+"""Checkpoints as `moment-neural-network` writes them. scripts/measure_classifiers.py runs the package itself."""
 
 import json
 import os
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from spikemoments.sim import LIF, InputError, load_model
 
 def checkpoint(sizes, stem="mlp", seed=0, optional=True):
     rng, variance, arrays = np.random.default_rng(seed), {"mlp": "var", "layers": "variance"}[stem], {}
-    for k, (n_in, n) in enumerate(zip(sizes[:-2], sizes[1:-1], strict=True)):
+    for k, (n_in, n) in enumerate(pairwise(sizes[:-1])):
         linear, norm = f"{stem}.{3 * k}", f"{stem}.{3 * k + 1}"
         arrays |= {
             f"{linear}.weight": rng.normal(0, 0.4, (n, n_in)),

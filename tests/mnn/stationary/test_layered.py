@@ -1,6 +1,7 @@
 """Feedforward networks, layer by layer, and their counts from rest."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -19,10 +20,7 @@ from spikemoments.sim import LIF, Input
 
 def network(seed, sizes=(12, 10, 8, 6), weight_mv=1.0, std=2.0, tau_ms=0):
     rng = np.random.default_rng(seed)
-    layers = [
-        Layer(rng.normal(0, weight_mv, (n, n_in)), rng.uniform(0.8, 2, n), std)
-        for n_in, n in zip(sizes[:-1], sizes[1:], strict=True)
-    ]
+    layers = [Layer(rng.normal(0, weight_mv, (n, n_in)), rng.uniform(0.8, 2, n), std) for n_in, n in pairwise(sizes)]
     return classifier_model(layers, rng.normal(size=(3, sizes[-1])), None, neuron=LIF(), tau_ms=tau_ms)
 
 

@@ -23,12 +23,12 @@ READ_MS = [20, 100]
 
 
 def network(second_mv=0.8, std=2.0):
-    """Each class has two inputs, and a third of each layer."""
+    """Each class has two inputs, and a third of each layer. A row of the readout sums enough neurons to be Gaussian."""
     rng, classes = np.random.default_rng(0), np.eye(3) - 1 / 3
     first = np.kron(classes, np.ones((6, 2))) * 0.8 + rng.normal(0, 0.2, (18, 6))
-    second = second_mv * (np.kron(classes, np.ones((4, 6))) * 3 + rng.normal(0, 0.5, (12, 18)))
-    layers = [Layer(first, rng.uniform(1.5, 2.5, 18), 2.0), Layer(second, rng.uniform(1.2, 2.2, 12), std)]
-    readout = np.kron(np.eye(3), np.ones(4)) * rng.uniform(0.7, 1.3, 12)
+    second = second_mv * (np.kron(classes, np.ones((12, 6))) * 3 + rng.normal(0, 0.5, (36, 18)))
+    layers = [Layer(first, rng.uniform(1.5, 2.5, 18), 2.0), Layer(second, rng.uniform(1.2, 2.2, 36), std)]
+    readout = np.kron(np.eye(3), np.ones(12)) * rng.uniform(0.5, 1.5, 36)
     return classifier_model(layers, readout, np.array([0.01, 0, -0.01]), neuron=LIF(), tau_ms=0)
 
 
@@ -53,7 +53,7 @@ def test_the_theory_from_rest_passes_where_the_stationary_one_fails(command, fil
     np.testing.assert_allclose(found["accuracy_predicted"], found["accuracy_measured"], atol=0.02)
     assert 0.4 < found["accuracy_measured"][0] < found["accuracy_measured"][1] - 0.1
     for name in ("classic_checks", "control_checks"):
-        assert found[name]["layers"]["layer2"]["rate"]["verdict"] == "fail"
+        assert found[name]["layers"]["layer2"]["variance"]["verdict"] == "fail"
     assert plain(load_result(tmp_path / "out")) | {"versions": found["versions"]} == found
     status, output, _ = command("score", "out/trials.csv", "--by", "read_ms", "--json")
     assert status == 0
@@ -164,9 +164,18 @@ def test_the_covariance_errors_interval_covers_the_truth(true_error):
         rates = rng.uniform(0.5, 4, (60, 3))
         by_group = covariance_of(rng.poisson(rates[:, None], (8, 60, 4, 3)))
         errors = by_group - (1 + true_error) * rates[:, :, None] * np.eye(3)
-        _, low, high = checks._relative_rms_over_stimuli(errors, by_group, 0.025)
+        _, low, high = checks.rms_over_stimuli(errors, 0.025) / np.sqrt(np.mean(rates**2) / 3)
         covered.append((low <= true_error <= high, high < true_error + 0.3))
     assert (np.mean(covered, axis=0) >= 0.9).all()
+
+
+def test_the_accuracys_interval_covers_that_of_these_stimuli():
+    rng = np.random.default_rng(0)
+    chances = np.column_stack([rng.uniform(0.3, 0.9, 40), rng.beta(0.3, 0.03, 40), np.full(40, 0.999)])
+    low, high = np.array([checks.accuracy_interval(rng.random((40, 16, 3)) < chances[:, None]) for _ in range(500)]).T
+    truth = chances.mean(axis=0)[:, None]
+    assert (np.mean((low <= truth) & (truth <= high), axis=1) > 0.92).all()
+    assert (high - low).max() < 0.09
 
 
 def test_a_gain_over_a_rival_is_found_only_where_there_is_one():
@@ -209,4 +218,4 @@ def test_the_covariance_knows_which_stimuli_are_noisy():
     found = run_study("reliability", seed=7, workers=1).findings
     assert found["calibrated"]
     assert found["ece"]["predicted"]["ci"][1] < found["ece"]["shuffled"]["ci"][0]
-    assert found["auroc2"]["same_evidence"]["mean_alone"]["gain"]["ci"][0] > 0
+    assert found["auroc2"]["mean_alone"]["gain"]["ci"][0] > 0

@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from ....sim.checks import Floats, Indices
 from ....sim.model import Model
 from ...compare.tolerances import Tolerances
 from ...compare.verdicts import Check, judge
 from ...statistics.bounds import Bounds, largest_bounds, rms_bounds
-from ...statistics.estimators import TAIL, around, around_positive, divide, proportion, standard_error
+from ...statistics.estimators import TAIL, around, around_positive, divide, standard_error, wilson_interval
 from .points import N_GROUPS
 from .tallies import Expected, Measured, covariance_of
 
@@ -51,10 +52,10 @@ class Judge:
     def _rate(self, expected: Expected, part: slice) -> Check:
         """The RMS error of the neurons' rates, over their mean."""
         counts = self._measured.count_by_group
-        errors = (counts[..., part] - expected.count_mean[:, part]).reshape(N_GROUPS, -1)
-        value, low, high = rms_bounds(errors, self._tail)
+        errors = counts[..., part] - expected.count_mean[:, part]
+        value, low, high = rms_over_stimuli(errors, self._tail)
         scale = max(counts[..., part].mean(), _QUIET_POPULATION * counts.mean())
-        unseen = _FEWEST_SPIKES / (self._trials * errors.shape[1])
+        unseen = _FEWEST_SPIKES / (self._trials * errors[0].size)
         bounds = (divide(value, scale), max(low - unseen, 0) / (scale + unseen), divide(high + unseen, scale))
         return self._judge("rms_error", bounds, self._tolerances.rate)
 
@@ -79,43 +80,46 @@ class Judge:
         readouts = self._measured.readouts[:, :, -1]
         errors = self._measured.grouped(readouts).mean(axis=2) - expected.readout_mean[:, -1]
         sd = np.sqrt(readouts.var(axis=1, ddof=1).mean())
-        bounds = divide(np.array(rms_bounds(errors.reshape(N_GROUPS, -1), self._tail)), sd)
+        bounds = divide(rms_over_stimuli(errors, self._tail), sd)
         return self._judge("rms_error", bounds, self._tolerances.readout_mean)
 
     def covariance(self, expected: Expected, read: int) -> Check:
         """The RMS error of the entries, over their RMS. Both are free of the sampling noise."""
         by_group = covariance_of(self._measured.grouped(self._measured.readouts[:, :, read]))
         errors = by_group - expected.readout_covariance[:, read]
-        if errors.shape[1] >= _MANY_STIMULI:
-            bounds = _relative_rms_over_stimuli(errors, by_group, self._tail)
-        else:
-            error, size = (rms_bounds(one.reshape(N_GROUPS, -1), self._tail) for one in (errors, by_group))
-            bounds = divide(np.array(error), np.array([size.value, size.high, size.low]))
+        error, (size, least, most) = (rms_over_stimuli(one, self._tail) for one in (errors, by_group))
+        bounds = divide(error, np.array([size, most, least]))
         return self._judge("rms_error", bounds, self._tolerances.readout_covariance)
 
     def _accuracy(self, expected: Expected, labels: Indices) -> Check:
-        by_group, predicted = self._measured.accuracy_by_group(labels), expected.accuracy(labels)
-        interval = accuracy_interval(by_group, len(labels) * self._trials, self._tail / len(predicted))
-        bounds = largest_bounds(by_group.mean(axis=0) - predicted, interval - predicted[:, None])
+        correct, predicted = self._measured.correct(labels), expected.accuracy(labels)
+        interval = accuracy_interval(correct, self._tail / len(predicted))
+        bounds = largest_bounds(correct.mean(axis=(0, 1)) - predicted, interval - predicted[:, None])
         return self._judge("largest_error", bounds, self._tolerances.choice)
 
 
-def _relative_rms_over_stimuli(errors: Floats, values: Floats, tail: float) -> Floats:
-    """From `[group, stimulus, row, row]`, with its bounds.
+def rms_over_stimuli(by_group: Floats, tail: float) -> Floats:
+    """The RMS of the true mean of `by_group[group, stimulus, ...]`, and its lower and upper bound.
 
-    Products of different groups give each stimulus's squares without the noise's own. Many stimuli show the scatter of
-    those far better than a few groups do.
+    Products of different groups give each stimulus's mean square without the noise's own. Many stimuli show the scatter
+    of those far better than a few groups do.
     """
-    error, size = (np.sum(one.sum(axis=0) ** 2 - np.sum(one**2, axis=0), axis=(1, 2)) for one in (errors, values))
-    square = divide(error.mean(), size.mean())
-    se = divide(standard_error(error - square * size), size.mean())
-    low, high = around(square, se, len(error), tail)
+    n_groups, n_stimuli = by_group.shape[:2]
+    if n_stimuli < _MANY_STIMULI:
+        return np.array(rms_bounds(by_group.reshape(n_groups, -1), tail))
+    products = (by_group.sum(axis=0) ** 2 - np.sum(by_group**2, axis=0)) / (n_groups * (n_groups - 1))
+    squares = products.reshape(n_stimuli, -1).mean(axis=1)
+    low, high = around(square := squares.mean(), standard_error(squares), n_stimuli, tail)
     # An estimate below 0 is chance, and must not tighten the upper bound.
     return np.sqrt(np.maximum([square, low, high - min(square, 0)], 0))
 
 
-def accuracy_interval(by_group: Floats, n_trials: int, tail: float = TAIL) -> Any:
-    """From the scatter of the groups. Where they all agree, as for a perfect score, it is the binomial one."""
-    se = standard_error(by_group)
-    scattered = np.clip(around(by_group.mean(axis=0), se, N_GROUPS, tail), 0, 1)
-    return np.where(se[:, None] > 1e-12, scattered, proportion(by_group, n_trials, tail).ci)
+def accuracy_interval(correct: Any, tail: float = TAIL) -> Floats:
+    """For these stimuli at each read, from `correct[stimulus, trial, read]`.
+
+    It is Wilson's interval for as many trials as the scatter within the stimuli implies. One more trial that could go
+    either way keeps it from closing where all trials agree.
+    """
+    n, share = correct[..., 0].size, correct.mean(axis=(0, 1))
+    within = correct.var(axis=1, ddof=1).mean(axis=0) + 1 / n
+    return wilson_interval(share, n * np.maximum(share * (1 - share) / within, 1), ndtri(1 - tail))

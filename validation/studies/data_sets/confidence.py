@@ -18,9 +18,9 @@ def confidence_of(expected: Expected) -> Any:
 
 
 def scores_at(
-    read: int, expected: Expected, measured: Measured, labels: Indices, by_stimulus: bool = True, strata: Any = None
+    read: int, expected: Expected, measured: Measured, labels: Indices, by_stimulus: bool = True
 ) -> dict[str, Any]:
-    """The ECE and the AUROCs. Intervals are over stimuli, or else over trials. `strata` has one entry a stimulus."""
+    """The ECE and the AUROCs. Intervals are over stimuli, or else over trials."""
     correct = measured.correct(labels)[..., read]
     stimulus, correct = np.repeat(np.arange(len(correct)), correct.shape[1]), correct.ravel()
     units, confidence = stimulus if by_stimulus else np.arange(len(correct)), confidence_of(expected)[stimulus, read]
@@ -28,11 +28,10 @@ def scores_at(
         "mean_alone": margins(expected.readout_mean[stimulus, read]),
         "own_readout": margins(measured.readouts[:, :, read].reshape(len(correct), -1)),
     }
-    strata = None if strata is None else strata[stimulus]
     return {
         "n_errors": int(np.count_nonzero(~correct)),
         "ece": calibration_error(correct, confidence, units),
-        "auroc2": against_rivals(correct, confidence, rivals, units=units, strata=strata),
+        "auroc2": against_rivals(correct, confidence, rivals, units=units),
     }
 
 

@@ -159,8 +159,8 @@ def _validated_body(study: Study) -> list[Block]:
         Text(
             f"The checks are of the counts from 0 to {last}, and that of the accuracy is of its worst read. Errors of "
             "rates and of the readout are RMS errors over all stimuli, without the sampling noise. The control has "
-            "counts and variances that are too large by five times their tolerances, and must fail. The variance ratio is the "
-            "readout's predicted variance over its measured one."
+            "counts and variances that are too large by five times their tolerances, and must fail. The variance ratio "
+            "is the readout's predicted variance over its measured one."
         ),
         *_accuracy_plot(found),
         Heading("Layer by layer"),

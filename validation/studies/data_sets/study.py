@@ -112,7 +112,7 @@ def simulate_stimuli(
     given, settings = DataSet.checked(model, stimuli, labels, read_ms), _settings(**running)
     simulation = given.simulation(trials, seed, dt_ms)
     measured = Measured(given.records(settings, simulation=simulation), simulation["trials"], seed)
-    findings = given.members() | _measured_members(given, measured, simulation["trials"])
+    findings = given.members() | _measured_members(given, measured)
     findings["rate_hz"] = given.rates_of(measured.count_by_group.mean(axis=0))
     if measured.readouts is not None:
         last = measured.readouts[:, :, -1]
@@ -120,13 +120,13 @@ def simulate_stimuli(
     return Study(name="stimuli-measured", settings=simulation, findings=findings, tables=_tables(given, None, measured))
 
 
-def _measured_members(given: DataSet, measured: Measured, trials: int) -> dict[str, Any]:
+def _measured_members(given: DataSet, measured: Measured) -> dict[str, Any]:
     notes = (*data.notes_on_unit(given.rate_hz), *[NO_COMPILER] * (measured.backend == "numpy"))
     if given.labels is None:
         return {"accuracy_measured": None, "accuracy_measured_ci": None, "notes": notes}
-    by_group = measured.accuracy_by_group(given.labels)
-    interval = accuracy_interval(by_group, len(given.labels) * trials)
-    return {"accuracy_measured": by_group.mean(axis=0), "accuracy_measured_ci": interval, "notes": notes}
+    correct = measured.correct(given.labels)
+    accuracy, interval = correct.mean(axis=(0, 1)), accuracy_interval(correct)
+    return {"accuracy_measured": accuracy, "accuracy_measured_ci": interval, "notes": notes}
 
 
 def _tables(given: DataSet, expected: Expected | None, measured: Measured) -> dict[str, Any]:
@@ -162,7 +162,7 @@ def validate_stimuli(
     measured = Measured(records, simulation["trials"], seed)
     judge = Judge(model, measured, given.labels, tolerances, simulation["trials"])
     with settings.progress.stage("comparing"):
-        findings = given.members() | _measured_members(given, measured, simulation["trials"])
+        findings = given.members() | _measured_members(given, measured)
         findings |= comparison.verdicts(judge, expected, classic, control_of(expected, tolerances))
         findings |= comparison.by_read(given, judge, measured, expected) | {
             "classic": comparison.by_read(given, judge, measured, classic)

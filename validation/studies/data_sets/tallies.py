@@ -70,9 +70,6 @@ class Measured:
     def correct(self, labels: Indices) -> Any:
         return self.choice == labels[:, None, None]
 
-    def accuracy_by_group(self, labels: Indices) -> Floats:
-        return self.grouped(self.correct(labels)).mean(axis=(1, 2))
-
 
 def covariance_of(readouts: Floats) -> Floats:
     """`[..., row, row]`, from `[..., trial, row]`."""

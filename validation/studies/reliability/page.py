@@ -29,10 +29,10 @@ def page(study: Study) -> Page:
             f"its ECE must be at most {MOST_ECE}, and the control's above that."
         ),
         Table(("confidence", "ECE"), [(label, shown(found["ece"][key], ".3f")) for key, label in _CONFIDENCES.items()]),
-        rivals_table({"pooled": found["auroc2"]["pooled"], "at equal evidence": found["auroc2"]["same_evidence"]}),
+        rivals_table({"all trials": found["auroc2"]}),
         Text("Intervals are 95%, over trials, and the gains are paired."),
     ]
-    caption = "The shared rate changes the noise and hardly the mean. Dots are Brian2, for both signs of the evidence."
+    caption = "Lines are the predicted confidence, and dots the share of spiking trials that are correct."
     return Page(
         "Where only a covariance can know",
         "",
@@ -42,17 +42,20 @@ def page(study: Study) -> Page:
 
 
 def _curves(stimuli: dict[str, Any]) -> Any:
-    levels, shared = np.unique(stimuli["evidence_hz"]), np.unique(stimuli["shared_hz"])
-    figure, panels = plots.panels(len(levels), 3.5)
-    for axes, evidence in zip(panels, levels, strict=True):
-        own = {name: values[stimuli["evidence_hz"] == evidence] for name, values in stimuli.items()}
-        axes.plot(own["shared_hz"], own["accuracy"], "o", color="black", markersize=4, label="share correct", zorder=3)
-        for name, colour in (("predicted", plots.BLUE), ("typical_noise", plots.ORANGE)):
-            means = [own[name][own["shared_hz"] == rate].mean() for rate in shared]
-            axes.plot(shared, means, color=colour, label=_CONFIDENCES[name])
-        axes.set(xscale="log", ylim=(0.5, 1.02), title=f"evidence {evidence:g} Hz", xlabel="shared rate (Hz)")
-        axes.set_xticks(shared, [f"{rate:g}" for rate in shared])
-        axes.minorticks_off()
-    panels[0].set(ylabel="confidence, or share correct")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    figure, (axes,) = plots.panels(1, 4.2, 8)
+    colours = plots.BLUE, plots.GREEN, plots.ORANGE, plots.PINK
+
+    def by_evidence(name: str, chosen: Any) -> Any:
+        level = np.unique(stimuli["evidence_hz"][chosen], return_inverse=True)[1]
+        return np.bincount(level, stimuli[name][chosen]) / np.bincount(level)
+
+    for shared, colour in zip(np.unique(stimuli["shared_hz"]), colours, strict=True):
+        chosen = stimuli["shared_hz"] == shared
+        lead = by_evidence("mean_lead", chosen)
+        axes.plot(lead, by_evidence("predicted", chosen), color=colour, label=f"{shared:g} Hz shared")
+        axes.plot(lead, by_evidence("accuracy", chosen), "o", color=colour, markersize=4)
+    order = np.argsort(stimuli["mean_lead"])
+    axes.plot(stimuli["mean_lead"][order], stimuli["typical_noise"][order], "k--", label="average covariance")
+    axes.set(xlabel="lead of the predicted mean", ylabel="confidence, or share correct")
+    figure.legend(loc="outside right center", frameon=False)
     return figure

@@ -18,7 +18,8 @@ from ..data_sets.data_set import DataSet
 from ..data_sets.tallies import Expected, Measured
 from ..settings import Settings
 
-EVIDENCE_HZ, SHARED_HZ = (6.0, 12.0, 24.0), (20.0, 60.0, 200.0, 600.0)
+EVIDENCE_HZ, SHARED_HZ = np.geomspace(6, 24, 12), (20.0, 60.0, 200.0, 600.0)
+"""Noise lowers the neurons' gain by a little. Among a few levels of evidence, that alone would rank the stimuli."""
 MOST_ECE = 0.03
 _POOL, _POPULATION = 20, 16
 _READ_MS = 200.0
@@ -39,7 +40,7 @@ def network(seed: int) -> Model:
 
 
 def run(settings: Settings, trials: int | None = None) -> Study:
-    trials = trials or (2000 if settings.full else 400)
+    trials = trials or (800 if settings.full else 104)
     evidence, shared, labels = np.array(list(product(EVIDENCE_HZ, SHARED_HZ, (0, 1)))).T
     labels, sign = labels.astype(np.intp), 1 - 2 * labels
     rate_hz = np.repeat(shared[:, None] + np.outer(sign * evidence, [0.5, -0.5]), _POOL, axis=1)
@@ -60,11 +61,9 @@ def run(settings: Settings, trials: int | None = None) -> Study:
         name: confidence.calibration_error(correct.ravel(), np.repeat(one, trials), np.arange(correct.size))
         for name, one in confidences.items()
     }
-    scores = {
-        name: confidence.scores_at(0, expected, measured, labels, by_stimulus=False, strata=strata)["auroc2"]
-        for name, strata in (("pooled", None), ("same_evidence", evidence))
-    }
+    scores = confidence.scores_at(0, expected, measured, labels, by_stimulus=False)["auroc2"]
     by_stimulus = {"evidence_hz": evidence, "shared_hz": shared, "label": labels, "accuracy": correct.mean(axis=1)}
+    by_stimulus["mean_lead"] = np.ptp(expected.readout_mean[:, 0], axis=1)
     return Study(
         name="reliability",
         settings={"seed": settings.seed, "full": settings.full, "trials": trials, "read_ms": _READ_MS},
