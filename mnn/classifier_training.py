@@ -17,8 +17,8 @@ from .layers import Feedforward
 from .layers.activation import one_thread
 
 _BATCH = 50
-_PACE = 0.1
-"""Adam's first steps, as a share of each parameter's starting size."""
+_PACE = 0.04
+"""Adam's first steps, as a share of each parameter's starting size. Longer ones end in larger weights."""
 _FIRST_SPREAD = 0.3
 """In mV/ms: how much the mean input of a neuron differs between stimuli before the training."""
 _READOUT_SIZE, _READOUT_PENALTY = 40.0, 1e-3
@@ -31,7 +31,7 @@ class Recipe(NamedTuple):
     updates: int = 1200
     tau_ms: float = 2.0
     std: float = 2.0
-    penalty: float = 0.01
+    penalty: float = 0.02
     """On the noise that Poisson spikes would give a neuron through its weights, in mV^2 per ms."""
 
 

@@ -91,7 +91,7 @@ def build_parser() -> argparse.ArgumentParser:
     classifier.add_argument("--hidden", type=listed(int), metavar="A,B", help="the layers' sizes (default: 128,128)")
     classifier.add_argument("--tau-ms", type=float, metavar="X", help="of the synaptic currents (default: 2)")
     classifier.add_argument("--std", type=float, metavar="X", help="the background noise in mV/sqrt(ms) (default: 2)")
-    classifier.add_argument("--penalty", type=float, metavar="X", help="on the squared weights (default: 0.01)")
+    classifier.add_argument("--penalty", type=float, metavar="X", help="on the squared weights (default: 0.02)")
 
     add_import_options(command("import", "turn a classifier that moment-neural-network trained into a model file"))
 
