@@ -91,13 +91,27 @@ struct Random {
 
 inline Random generator;
 
-// One normal number, from a stock that the lanes refill.
-inline double normal() {
-    constexpr size_t STOCK = 8 * Lanes::OVERRUN;
-    static float stock[STOCK];
-    static size_t left = 0;
-    if (left == 0) lanes.normals(stock, left = STOCK);
-    return stock[--left];
-}
+// Draws of one kind, for those who need fewer than the lanes make at once.
+template <void (Lanes::*refill)(float*, size_t)> class Stock {
+    static constexpr size_t SIZE = 8 * Lanes::OVERRUN;
+    float values[SIZE];
+    size_t left = 0;
+
+public:
+    float take() {
+        if (left == 0) (lanes.*refill)(values, left = SIZE);
+        return values[--left];
+    }
+
+    void fill(float* out, size_t n) {
+        if (n > Lanes::OVERRUN / 4) return (lanes.*refill)(out, n);
+        for (size_t k = 0; k < n; k++) out[k] = take();
+    }
+};
+
+inline Stock<&Lanes::normals> normals;
+inline Stock<&Lanes::exponentials> exponentials;
+
+inline double normal() { return normals.take(); }
 
 }  // namespace spm

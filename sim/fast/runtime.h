@@ -130,8 +130,8 @@ template <class T> void write(const char* name, const T* values, size_t length) 
 // Draws this step's noise for all neurons at once, which lets the compiler vectorise the membrane update.
 inline void draw_noise() {
     float* __restrict out = noise.data();
-    lanes.normals(out, n_neurons);
-    if (n_factors == 0) return lanes.exponentials(crossing_bounds.data(), n_neurons);
+    normals.fill(out, n_neurons);
+    if (n_factors == 0) return exponentials.fill(crossing_bounds.data(), n_neurons);
     lanes.normals(factor_noise.data(), n_factors);
     for (size_t i = 0; i < n_neurons; i++) out[i] *= private_share[i];
     for (size_t k = 0; k < n_factors; k++) {
