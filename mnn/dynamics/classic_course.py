@@ -9,7 +9,7 @@ from ...sim.checks import Floats
 from ...sim.model import Circuit
 from ..inputs.connectivity import Connectivity
 from ..inputs.drive import external_covariance, external_noise
-from .moment_step import MomentStep
+from .moment_step import MomentStep, diagonal_of
 from .timeline import Timeline
 
 STEP = 0.1
@@ -27,7 +27,7 @@ class ClassicStep:
         if self._correlated:
             self._step.with_covariance(rate, covariance, drive)
         else:
-            self._step.with_variance(rate, np.einsum("ii->i", covariance), drive)
+            self._step.with_variance(rate, diagonal_of(covariance), drive)
 
 
 def timeline_of(circuit: Circuit) -> Timeline:

@@ -51,13 +51,22 @@ class MomentStep:
         """For `rate[..., neuron]`. The network adds no noise."""
         return self._rates(rate, drive, self._external)
 
-    def with_variance(self, rate: Floats, variance: Floats, drive: Floats) -> None:
+    def with_variance(self, rate: Any, variance: Any, drive: Any) -> Step:
         """For `rate[..., neuron]`. The neurons are independent."""
-        self._relax(variance, self._rates(rate, drive, self._external + variance @ self._squares).output.variance)
+        step = self._rates(rate, drive, self._external + variance @ self._squares)
+        self._relax(variance, step.output.variance)
+        return step
 
-    def with_covariance(self, rate: Floats, covariance: Floats, drive: Floats) -> None:
+    def with_covariance(self, rate: Any, covariance: Any, drive: Any) -> Step:
+        """For `rate[..., neuron]` and `covariance[..., neuron, neuron]`."""
         received = self._weights @ covariance @ self._by_source + self._external
-        output = self._rates(rate, drive, received.diagonal()).output
-        target = received * np.outer(output.gain, output.gain)
-        np.fill_diagonal(target, output.variance)
+        step = self._rates(rate, drive, diagonal_of(received))
+        target = received * (step.output.gain[..., :, None] * step.output.gain[..., None, :])
+        diagonal_of(target)[:] = step.output.variance
         self._relax(covariance, target)
+        return step
+
+
+def diagonal_of(matrices: Any) -> Any:
+    """A view that can be written to."""
+    return np.einsum("...ii->...i", matrices)

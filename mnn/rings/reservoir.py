@@ -15,7 +15,6 @@ from ...sim.model import LIF, Input, Model, Readout, Synapses
 from ..dynamics.moment_step import MomentStep
 from ..results import angles
 
-_COUPLING_MV = 3.0
 _PROBES = 360
 _STEP = 0.5
 """In time constants."""
@@ -28,6 +27,8 @@ class Recipe:
     radius: float
     angles: tuple[float, ...]
     ridge: float
+    coupling_mv: float = 3.0
+    """The SD of J's entries, times the root of N."""
     correlation: float = 0.0
     """Of the background noise. It does not reach the mean, so the training does not see it."""
     heterogeneity: float = 0.0
@@ -98,7 +99,7 @@ def train(recipe: Recipe, seed: int, n_neurons: int = 200) -> Ring:
     n = checks.whole_number("n_neurons", n_neurons, 8)
     checks.require_size("n_neurons", n)
     rng = np.random.default_rng(checks.whole_number("seed", seed, 0))
-    random = rng.normal(0, _COUPLING_MV / np.sqrt(n), (n, n))
+    random = rng.normal(0, recipe.coupling_mv / np.sqrt(n), (n, n))
     feedback, targets = on_circle(np.arange(n) * 2 * np.pi / n), recipe.radius * on_circle(np.array(recipe.angles))
     untrained = Model(
         neuron=_neurons(recipe.heterogeneity, n, rng),

@@ -4,7 +4,8 @@ Format 1: `description` is JSON with `format_version`, the plan, and the updates
 stacks each field of `Weights` over the snapshots, whose last is the present state. An unfinished training also
 has `optimiser.NAME`. `history` has one row an evaluation: the update, then the accuracy of each task.
 
-Format 2 adds `constants` to the description: the neuron's fields, `std`, `tau_ms` and `window_ms`.
+Format 2 adds `constants` to the description: the neuron's fields, `std`, `tau_ms` and `window_ms`. Format 3 adds
+`stimulus_noise` to those, and `recipe` and `coupling` to the plan.
 """
 
 import os
@@ -18,13 +19,16 @@ from ...sim import checks
 from ...sim.checks import Floats
 from ...sim.io import archive, files
 from ...sim.model import LIF
-from .network import Constants, TaskNetwork, Weights
+from ..dynamics.recurrence import COUPLINGS
+from .network import RECIPES, Constants, TaskNetwork, Weights
 from .trials import N_OUTPUTS, N_SENSORY
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FILE_NAME = "checkpoint.npz"
 SHIPPED = Path(__file__).with_name(FILE_NAME)
 MOST_NEURONS = 1024
+MOST_FULLY_COUPLED = 256
+"""An update keeps one covariance matrix for each step of each trial: 2 GB at this size."""
 
 _MOST_BYTES = 200_000_000
 _CONSTANTS_OF_FORMAT_1: dict[str, Any] = {
@@ -44,11 +48,18 @@ class Plan:
     seed: int
     n_neurons: int
     updates: int
+    recipe: str = "spiking"
+    coupling: str = "none"
 
     def __post_init__(self) -> None:
+        checks.require_known("recipe", self.recipe, RECIPES)
+        checks.require_known("coupling", self.coupling, COUPLINGS)
         for name, least in (("seed", 0), ("n_neurons", 2), ("updates", 1)):
             object.__setattr__(self, name, checks.whole_number(name, getattr(self, name), least))
         checks.require("n_neurons", self.n_neurons, self.n_neurons <= MOST_NEURONS, f"at most {MOST_NEURONS:,}")
+        if self.coupling == "full":
+            fits = self.n_neurons <= MOST_FULLY_COUPLED
+            checks.require("n_neurons", self.n_neurons, fits, f"at most {MOST_FULLY_COUPLED} with the coupling full")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -66,7 +77,7 @@ class Checkpoint:
 
     def network(self, update: int | None = None) -> TaskNetwork:
         weights = self.snapshots[self.update if update is None else update]
-        return TaskNetwork.of(self.plan.tasks, weights, self.constants)
+        return TaskNetwork.of(self.plan.tasks, weights, self.constants, self.plan.coupling)
 
 
 def save(checkpoint: Checkpoint, path: Path) -> None:
@@ -94,17 +105,23 @@ def load(place: str | os.PathLike[str] | None = None) -> Checkpoint:
     with archive.described(path, expected, FORMAT_VERSION, _MOST_BYTES) as (description, arrays):
         if description["format_version"] == 1:
             description["constants"] = _CONSTANTS_OF_FORMAT_1
+        if description["format_version"] <= 2:
+            description["constants"] = description["constants"] | {"stimulus_noise": 0.0}
+            description |= {"recipe": "spiking", "coupling": "none"}
         return _checked(description, dict(arrays))
 
 
 def _constants(stored: dict[str, Any]) -> Constants:
     neuron: dict[str, Any] = {name: checks.number(name, value) for name, value in stored["neuron"].items()}
-    return Constants(LIF(**neuron), *(checks.positive(name, stored[name]) for name in Constants._fields[1:]))
+    std, tau_ms, window_ms = (checks.positive(name, stored[name]) for name in ("std", "tau_ms", "window_ms"))
+    return Constants(
+        LIF(**neuron), std, tau_ms, window_ms, checks.non_negative("stimulus_noise", stored["stimulus_noise"])
+    )
 
 
 def _checked(description: dict[str, Any], arrays: dict[str, Any]) -> Checkpoint:
-    sizes = {name: description[name] for name in ("seed", "n_neurons", "updates")}
-    plan, updates = Plan(tasks=tuple(map(str, description["tasks"])), **sizes), description["snapshots"]
+    options = {name: description[name] for name in ("seed", "n_neurons", "updates", "recipe", "coupling")}
+    plan, updates = Plan(tasks=tuple(map(str, description["tasks"])), **options), description["snapshots"]
     n = plan.n_neurons
     shapes = Weights((n, n), (n,), (n, N_SENSORY + len(plan.tasks)), (N_OUTPUTS, n), (2,))
     stacks = [arrays[f"weights.{name}"] for name in Weights._fields]

@@ -10,11 +10,13 @@ import numpy as np
 from ...sim.checks import Floats
 from ...sim.errors import InputError
 from ...sim.model import LIF, Cue, Input, Model, Protocol, Readout, Synapses
-from ..dynamics import recurrence
+from ..dynamics.moment_step import MomentStep, diagonal_of
 from ..results.angles import angle_of
 from .trials import PREFERRED_RAD, STEP_MS, Trials
 
 _MOST_AT_ONCE = 256
+_MOST_COVARIANCES = 2**22
+"""Entries of the trials' covariance matrices that are held at once."""
 
 
 class Constants(NamedTuple):
@@ -25,6 +27,21 @@ class Constants(NamedTuple):
     tau_ms: float = 100.0
     window_ms: float = 200.0
     """The answer is read from the trial's last spikes. They are as noisy as a train filtered with `tau_ms`."""
+    stimulus_noise: float = 0.0
+    """The SD of the noise on the sensory inputs."""
+
+
+class Recipe(NamedTuple):
+    constants: Constants
+    coupling: str
+    """Unless another is asked for."""
+
+
+RECIPES = {
+    "spiking": Recipe(Constants(), "none"),
+    # As in the code released by Ma, Lu and Feng (2025). The variance is their 0.001, and 1e-4 through the inputs.
+    "published": Recipe(Constants(neuron=LIF(t_ref_ms=0), std=0.05, stimulus_noise=0.045), "variance"),
+}
 
 
 class Weights(NamedTuple):
@@ -40,6 +57,17 @@ class Weights(NamedTuple):
     """Of the fixation unit, and of all of the ring, which leaves the ring's population vector linear in the counts."""
 
 
+class Ending(NamedTuple):
+    """The moment network at the end of some equally long trials."""
+
+    places: Any
+    """Of these trials among all."""
+    rates: Any
+    """`[step, trial, neuron]`, in the steps of the last window."""
+    covariance: Any
+    """Per ms, `[trial, neuron, neuron]`. It is diagonal unless the coupling is `full`."""
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class TaskNetwork:
     tasks: tuple[str, ...]
@@ -47,9 +75,11 @@ class TaskNetwork:
     model: Model
     """Without a protocol. Its readout is the population vector of what the output ring receives."""
     input_weights: Floats
+    coupling: str = "none"
+    """What of its fluctuations came back to the moment network as noise, in training."""
 
     @classmethod
-    def of(cls, tasks: tuple[str, ...], weights: Weights, constants: Constants) -> "TaskNetwork":
+    def of(cls, tasks: tuple[str, ...], weights: Weights, constants: Constants, coupling: str) -> "TaskNetwork":
         pointer = np.array([np.cos(PREFERRED_RAD), np.sin(PREFERRED_RAD)]) * 2 / len(PREFERRED_RAD)
         model = Model(
             neuron=constants.neuron,
@@ -58,7 +88,7 @@ class TaskNetwork:
             readout=Readout(weights=pointer @ weights.output[1:] / constants.window_ms, kind="angle"),
             window_ms=constants.window_ms,
         )
-        return cls(tasks=tasks, model=model, input_weights=weights.input.astype(np.float64))
+        return cls(tasks=tasks, model=model, input_weights=weights.input.astype(np.float64), coupling=coupling)
 
     @property
     def readout(self) -> Floats:
@@ -92,20 +122,39 @@ class TaskNetwork:
 
     def mean_readouts(self, trials: Trials) -> Floats:
         """`[trial, row]`, whose angles are the `answers`."""
-        model, readouts = self.model, np.empty((len(trials), 2))
-        weights, std = model.required_synapses().dense_weights().astype(np.float32), model.each(model.input.std)
-        for chosen in equally_long(trials):
-            inputs, input_weights = self._inputs(trials[chosen])
-            drive = inputs.swapaxes(0, 1) @ input_weights.T.astype(np.float32) + np.float32(model.input.mean)
-            running, release = np.full(len(drive), len(chosen)), STEP_MS / model.required_synapses().tau_ms
-            course = recurrence.follow(drive.reshape(-1, model.n_neurons), running, weights, std, model.neuron, release)
-            last = course.rate.reshape(drive.shape)[-round(model.window_ms / STEP_MS) :]
-            readouts[chosen] = STEP_MS * last.sum(axis=0) @ self.readout.T
+        readouts = np.empty((len(trials), 2))
+        for ending in self.endings(trials):
+            readouts[ending.places] = STEP_MS * ending.rates.sum(axis=0) @ self.readout.T
         return readouts
 
+    def endings(self, trials: Trials) -> Iterator[Ending]:
+        """Follow the moment network from silence, in the steps and with the coupling in which it was trained."""
+        model, synapses, n = self.model, self.model.required_synapses(), self.model.n_neurons
+        noise = np.square(model.each(model.input.std))
+        external: Any = np.diag(noise.astype(np.float32)) if self.coupling == "full" else noise
+        step = MomentStep(
+            model.neuron, synapses.dense_weights().astype(np.float32), external, STEP_MS / synapses.tau_ms
+        )
+        for chosen in equally_long(trials, max(1, _MOST_COVARIANCES // n**2)):
+            inputs, input_weights = self._inputs(trials[chosen])
+            drives = inputs.swapaxes(0, 1) @ input_weights.T.astype(np.float32) + np.float32(model.input.mean)
+            filtered, covariance, rates = np.zeros_like(drives[0]), np.zeros((len(chosen), n, n), np.float32), []
+            variance = np.zeros_like(filtered)
+            for drive in drives:
+                if self.coupling == "full":
+                    output = step.with_covariance(filtered, covariance, drive).output
+                elif self.coupling == "variance":
+                    output = step.with_variance(filtered, variance, drive).output
+                else:
+                    output = step.mean_only(filtered, drive).output
+                rates.append(output.rate.astype(np.float32))
+            if self.coupling != "full":
+                diagonal_of(covariance)[:] = output.variance
+            yield Ending(chosen, np.array(rates[-round(model.window_ms / STEP_MS) :]), covariance)
 
-def equally_long(trials: Trials) -> Iterator[Any]:
+
+def equally_long(trials: Trials, most: int = _MOST_AT_ONCE) -> Iterator[Any]:
     """The places of all trials, in groups that can share a protocol."""
     for length in np.unique(trials.n_steps):
         places = np.flatnonzero(trials.n_steps == length)
-        yield from np.array_split(places, -(-len(places) // _MOST_AT_ONCE))
+        yield from np.array_split(places, -(-len(places) // min(most, _MOST_AT_ONCE)))

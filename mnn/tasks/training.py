@@ -12,7 +12,7 @@ from ..layers.activation import one_thread
 from .battery import share_in_training
 from .checkpoint import Checkpoint, Plan
 from .design import Task
-from .network import Constants, TaskNetwork, Weights
+from .network import RECIPES, Constants, TaskNetwork, Weights
 from .trials import N_OUTPUTS, N_SENSORY, STEP_MS, Trials, draw
 
 BATCH = 64
@@ -35,7 +35,13 @@ class _Learner:
             torch.manual_seed(plan.seed)
             n_inputs, n = N_SENSORY + len(plan.tasks), plan.n_neurons
             self._layer = layer = Recurrent(
-                n_inputs, n, neuron=constants.neuron, std=constants.std, tau_ms=constants.tau_ms, step_ms=STEP_MS
+                n_inputs,
+                n,
+                neuron=constants.neuron,
+                std=constants.std,
+                tau_ms=constants.tau_ms,
+                step_ms=STEP_MS,
+                coupling=plan.coupling,
             )
             output = torch.nn.Parameter(0.4 * torch.randn(N_OUTPUTS, n) / n**0.5)
         output_bias = torch.nn.Parameter(torch.tensor([0.0, -2.0]))
@@ -98,21 +104,23 @@ def train(plan: Plan, tasks: Mapping[str, Task], start: Checkpoint | None = None
         return np.random.default_rng(np.random.SeedSequence(plan.seed, spawn_key=key))
 
     shares = np.array([share_in_training(name) for name in tasks])
-    watched = draw(tasks, np.tile(np.arange(len(tasks)), _WATCHED_TRIALS), stream(_WATCHING))
-    constants = start.constants if start else Constants()
+    constants = start.constants if start else RECIPES[plan.recipe].constants
+    watched = draw(tasks, np.tile(np.arange(len(tasks)), _WATCHED_TRIALS), stream(_WATCHING), constants.stimulus_noise)
     marks, learner = {round(share * plan.updates) for share in _SNAPSHOT_SHARES}, _Learner(plan, constants, start)
     kept = {update: one for update, one in start.snapshots.items() if update in marks} if start else {}
     history = list(start.history) if start else []
     for first in range(start.update if start else 0, plan.updates, BLOCK):
         rng, updates = stream(_TRAINING, first // BLOCK), range(first, min(first + BLOCK, plan.updates))
-        trials = draw(tasks, rng.choice(len(tasks), BATCH * len(updates), p=shares / shares.sum()), rng)
+        order = rng.choice(len(tasks), BATCH * len(updates), p=shares / shares.sum())
+        trials = draw(tasks, order, rng, constants.stimulus_noise)
         with one_thread():
             for k, update in enumerate(updates):
                 if update in marks:
                     kept[update] = learner.weights()
                 learner.learn(trials[k * BATCH : (k + 1) * BATCH], min(1, 2 * (1 - update / plan.updates)))
             weights = learner.weights()
-            history.append([updates.stop, *accuracy_by_task(TaskNetwork.of(plan.tasks, weights, constants), watched)])
+            network = TaskNetwork.of(plan.tasks, weights, constants, plan.coupling)
+            history.append([updates.stop, *accuracy_by_task(network, watched)])
         yield Checkpoint(
             plan=plan,
             constants=constants,

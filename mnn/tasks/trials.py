@@ -51,12 +51,15 @@ class Trials:
     fixation_ends: NDArray[np.bool_]
     stimuli: Floats
     """`[trial, stimulus, field]`, in the order of the fields of `Stimulus`."""
+    noise: Floats | None = None
+    """`[trial, 2]`: the SD of the noise on the fixation unit and the rings, new in each step, and its seed."""
 
     def __len__(self) -> int:
         return len(self.task)
 
     def __getitem__(self, chosen: Any) -> "Trials":
-        return replace(self, **{item.name: getattr(self, item.name)[chosen] for item in fields(self)[1:]})
+        columns = {item.name: getattr(self, item.name) for item in fields(self)[1:]}
+        return replace(self, **{name: one[chosen] for name, one in columns.items() if one is not None})
 
     @property
     def n_steps(self) -> NDArray[np.int64]:
@@ -76,7 +79,12 @@ class Trials:
         bumps = strength[..., None] * _bump(angle)
         patterns[:, 2:, 1:N_SENSORY] = np.concatenate([bumps * (modality == m)[..., None] for m in (1, 2)], axis=-1)
         ends = [np.where(self.fixation_ends, self.go_ms, np.inf), np.full(len(self), np.inf)]
-        return self._during(np.pad(start, ((0, 0), (2, 0))), np.column_stack([*ends, stop])) @ patterns
+        inputs = self._during(np.pad(start, ((0, 0), (2, 0))), np.column_stack([*ends, stop])) @ patterns
+        if self.noise is not None:
+            for one, n_steps, (sd, seed) in zip(inputs, self.n_steps, self.noise.tolist(), strict=True):
+                draws = np.random.default_rng(int(seed)).standard_normal((n_steps, N_SENSORY), np.float32)
+                one[:n_steps, :N_SENSORY] += sd * draws
+        return inputs
 
     def _periods(self, grace_ms: float) -> Singles:
         go = self.go_ms[:, None]
@@ -115,8 +123,10 @@ def named(tasks: Iterable[str | Task] | None) -> dict[str, Task]:
     return found
 
 
-def draw_trials(n_trials: int, tasks: Iterable[str | Task] | None = None, *, seed: int = 0) -> Trials:
-    """`n_trials` of each task, which take turns.
+def draw_trials(
+    n_trials: int, tasks: Iterable[str | Task] | None = None, *, seed: int = 0, noise: float = 0.0
+) -> Trials:
+    """`n_trials` of each task, which take turns. `noise` is the SD of that on the sensory inputs.
 
     >>> trials = draw_trials(3, ["go", "decide-1"])
     >>> trials.task, trials.inputs().shape[::2]
@@ -124,11 +134,12 @@ def draw_trials(n_trials: int, tasks: Iterable[str | Task] | None = None, *, see
     """
     functions = named(tasks)
     order = np.tile(np.arange(len(functions)), checks.whole_number("n_trials", n_trials, 1))
-    return draw(functions, order, np.random.default_rng(checks.whole_number("seed", seed, 0)))
+    rng = np.random.default_rng(checks.whole_number("seed", seed, 0))
+    return draw(functions, order, rng, checks.non_negative("noise", noise))
 
 
-def draw(tasks: Mapping[str, Task], order: NDArray[np.intp], rng: np.random.Generator) -> Trials:
-    """One trial for each entry of `order`, which is a place in `tasks`."""
+def draw(tasks: Mapping[str, Task], order: NDArray[np.intp], rng: np.random.Generator, noise: float = 0.0) -> Trials:
+    """One trial for each entry of `order`, which is a place in `tasks`. `noise` is the SD of that on the stimuli."""
     parts = []
     for k, (name, task) in enumerate(tasks.items()):
         if n := int(np.count_nonzero(order == k)):
@@ -142,6 +153,8 @@ def draw(tasks: Mapping[str, Task], order: NDArray[np.intp], rng: np.random.Gene
         part["stimuli"] = np.pad(part["stimuli"], ((0, 0), (0, most - part["stimuli"].shape[1]), (0, 0)))
     places = np.argsort(np.argsort(order, kind="stable"))
     columns = {key: np.concatenate([part[key] for part in parts])[places] for key in parts[0]}
+    if noise:
+        columns["noise"] = np.column_stack([np.full(len(order), noise), rng.integers(2**52, size=len(order))])
     return Trials(names=tuple(tasks), task=order, **columns)
 
 

@@ -21,7 +21,7 @@ from .sweep import run_sweep
 _EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 _TRAINING_OPTIONS = {
     "ring": {"n_neurons", "recipe"},
-    "cognitive-tasks": {"n_neurons", "updates", "tasks"},
+    "cognitive-tasks": {"n_neurons", "updates", "tasks", "recipe", "coupling"},
     "classifier": {"stimuli", "labels", "hidden", "updates", "tau_ms", "std", "penalty"},
 }
 

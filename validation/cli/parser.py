@@ -84,7 +84,14 @@ def build_parser() -> argparse.ArgumentParser:
     _add_out(train, DEFAULT_FOLDER)
     train.add_argument("--seed", type=int, default=0, help="default: 0")
     train.add_argument("--n-neurons", type=int, metavar="N", help="default: 200 for a ring, 128 for the tasks")
-    train.add_argument("--recipe", type=str.lower, help="for a ring: holding (default), or published")
+    train.add_argument(
+        "--recipe",
+        type=str.lower,
+        help="for a ring: holding (default) or published; for the tasks: spiking (default) or published",
+    )
+    train.add_argument(
+        "--coupling", type=str.lower, help="for the tasks: how the covariance sets the noise: none, variance or full"
+    )
     train.add_argument("--updates", type=int, metavar="N", help="default: 20000 for the tasks, 1200 for a classifier")
     _add_tasks(train)
     add_files(classifier := train.add_argument_group("classifier"))

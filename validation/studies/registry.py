@@ -28,5 +28,8 @@ POINTS: dict[str, PointFunction] = {
     "emergence": emergence.point,
     **{name: design.point for name, design in levels.DESIGNS.items()},
     "validity": validity.point,
+    "published-ring": published.point,
 }
-"""The studies that run on the sweep engine. A sweep file may vary the keywords of these functions."""
+"""A sweep file may vary the keywords of these functions."""
+
+ON_THE_SWEEP_ENGINE = ("emergence", *levels.DESIGNS, "validity", "introspection")

@@ -68,7 +68,7 @@ def against_rivals(
     }
 
 
-def rivals_table(rows: Mapping[str, dict[str, Any]]) -> Table:
+def rivals_table(rows: Mapping[str, dict[str, Any]], confidence: str = "predicted confidence") -> Table:
     """From results of `against_rivals`, by their labels. Each gain is that of the predicted confidence."""
 
     def cells(found: dict[str, Any]) -> Iterator[str]:
@@ -78,7 +78,7 @@ def rivals_table(rows: Mapping[str, dict[str, Any]]) -> Table:
 
     header = (
         "type-2 AUROC",
-        "predicted confidence",
+        confidence,
         *(one for name in _RIVALS.values() for one in (name, "gain over it")),
     )
     return Table(header, [(label, *cells(found)) for label, found in rows.items()])

@@ -10,7 +10,7 @@ from ...sim.errors import InputError
 from ..progress import Progress
 from ..storage.study import Study
 from .catalogue import STUDIES
-from .registry import POINTS, RUNS
+from .registry import ON_THE_SWEEP_ENGINE, RUNS
 from .settings import Settings
 
 
@@ -33,7 +33,7 @@ def run_study(
     """
     checks.require_known("study", name, STUDIES)
     for option, value, takers in (
-        ("scheduler", scheduler, list(POINTS)),
+        ("scheduler", scheduler, ON_THE_SWEEP_ENGINE),
         ("network", network, ["cognitive-tasks"]),
         ("tasks", tasks, ["cognitive-tasks"]),
     ):

@@ -6,15 +6,19 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
+from spikemoments.mnn.dynamics.recurrence import COUPLINGS
 from spikemoments.mnn.tasks import Design, Stimulus, checkpoint, draw_trials, load_network, training
-from spikemoments.mnn.tasks.network import Constants
+from spikemoments.mnn.tasks.network import RECIPES, Constants, TaskNetwork
+from spikemoments.mnn.tasks.published_score import LastStep
 from spikemoments.mnn.tasks.trials import named
 from spikemoments.sim import LIF, InputError, load_model
 from spikemoments.validation import load_result, run_study, save_result, train_cognitive_tasks
 from spikemoments.validation.progress import Progress
 from spikemoments.validation.studies.rivals import auroc2_within
 from spikemoments.validation.studies.settings import Settings
+from spikemoments.validation.studies.tasks import scores
 from spikemoments.validation.studies.tasks import study as cognitive_tasks
 
 TINY = ["train", "cognitive-tasks", "--tasks", "react-go", "--n-neurons", "6", "--updates", "6"]
@@ -102,7 +106,10 @@ def test_a_damaged_checkpoint_is_refused_and_kept(command, unfinished, damage):
         ([*TINY, "--tasks", "go,decide1"], "unknown task decide1; did you mean decide-1?"),
         ([*TINY, "--seed", "4"], "training with seed 0, not 4"),
         ([*TINY, "--updates", "0"], "updates is 0"),
-        ([*TINY, "--recipe", "holding"], "--recipe is not an option"),
+        ([*TINY, "--recipe", "holding"], "unknown recipe holding"),
+        ([*TINY, "--recipe", "published"], "training with recipe spiking, not published"),
+        ([*TINY, "--coupling", "ful"], "did you mean full?"),
+        ([*TINY, "--coupling", "full", "--n-neurons", "300"], "at most 256 with the coupling full"),
         (["train", "ring", "--updates", "3"], "--updates is not an option"),
         (["study", "cognitive-tasks", "--tasks", "stroop"], "unknown task stroop"),
         (["study", "cognitive-tasks", "--network", "kept", "--tasks", "go"], "not trained on task go"),
@@ -120,7 +127,7 @@ def test_bad_options_exit_2_and_write_nothing(command, unfinished, arguments, ca
 
 def test_a_checkpoint_of_format_1_resumes(command, root, unfinished):
     assert checkpoint.load(unfinished).update == 2
-    assert checkpoint.load(unfinished).constants == (LIF(t_ref_ms=2), 3, 100, 200)
+    assert checkpoint.load(unfinished).constants == (LIF(t_ref_ms=2), 3, 100, 200, 0)
     shutil.copy(root / "examples/pair.toml", unfinished / "model.toml")
     assert "holds another model" in command(*TINY, "--out", "kept")[2]
     (unfinished / "model.toml").unlink()
@@ -135,9 +142,46 @@ def test_a_checkpoint_resumes_with_its_own_constants(command, root, tmp_path):
     assert (start.update, start.constants) == (2, own)
     assert command(*TINY, "--out", "kept")[0] == 0
     model = load_model(folder / "model.toml")
-    assert (model.neuron, model.input.std, model.synapses.tau_ms, model.window_ms) == own
+    assert (model.neuron, model.input.std, model.synapses.tau_ms, model.window_ms, 0) == own
     *_, other = training.train(start.plan, named(start.plan.tasks), replace(start, constants=Constants()))
     assert abs(other.snapshots[6].recurrent - checkpoint.load(folder).snapshots[6].recurrent).max() > 1e-3
+
+
+def test_a_checkpoint_of_format_3_resumes_with_its_recipe(command, root, tmp_path):
+    folder = shutil.copytree(root / "tests/stored_formats/checkpoint_v3", tmp_path / "kept")
+    start = checkpoint.load(folder)
+    assert (start.update, start.plan.coupling, start.constants.stimulus_noise) == (2, "variance", 0.045)
+    assert command(*TINY, "--recipe", "published", "--out", "kept")[0] == 0
+    assert load_model(folder / "model.toml").neuron.t_ref_ms == 0
+
+
+def test_a_trial_keeps_its_noise_whichever_others_it_is_run_with():
+    clean, noisy = (draw_trials(20, ["go"], noise=sd) for sd in (0, 0.045))
+    added = (noisy.inputs() - clean.inputs())[:, : clean.n_steps.min()]
+    assert added[..., :-1].std() == pytest.approx(0.045, rel=0.02)
+    assert not added[..., -1].any()
+    np.testing.assert_array_equal(noisy[[3]].inputs()[0], noisy.inputs()[3, : noisy.n_steps[3]])
+
+
+@pytest.mark.parametrize("coupling", COUPLINGS)
+def test_a_network_answers_as_the_layer_that_was_trained(coupling):
+    plan = checkpoint.Plan(tasks=("go",), seed=0, n_neurons=12, updates=1, recipe="published", coupling=coupling)
+    constants, trials = RECIPES["published"].constants, draw_trials(1, ["go"], noise=0.045)
+    learner = training._Learner(plan, constants, None)
+    trained = learner._layer(torch.from_numpy(trials.inputs()))
+    for own in COUPLINGS:
+        (ending,) = TaskNetwork.of(plan.tasks, learner.weights(), constants, own).endings(trials)
+        assert np.allclose(ending.rates[-1], trained.rate[:, -1].detach(), atol=1e-6) == (own == coupling)
+        if own == coupling == "full":
+            np.testing.assert_allclose(ending.covariance, trained.covariance.detach(), atol=1e-6)
+
+
+def test_the_published_r_tells_a_covariance_that_knows_the_error_from_one_that_does_not():
+    rng = np.random.default_rng(0)
+    sd = rng.uniform(0.1, 1, 2000)
+    found = scores.published_r(LastStep(sd * rng.normal(size=2000), np.log(sd), rng.random(2000)), slice(None))
+    assert found["mean_alone"]["gain"]["ci"][0] > 0.3
+    assert abs(found["shuffled"]["value"]) < 0.07
 
 
 def test_without_torch_the_study_loads_and_train_says_how_to_install_it(tmp_path):

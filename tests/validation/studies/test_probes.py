@@ -38,32 +38,49 @@ PROBES = {
     "impairment": lambda s, able: probes.impairment(
         observe(s, able)[0], observe(s + 1, able, impaired=True)[0], observe(s + 2, able)[0]
     ),
-    "privileged": privileged,
-    "reality": lambda s, able: probes.reality_monitoring(observe(s, able)[0], observe(s + 1, able, blind=True)[0]),
+    "privileged_access": privileged,
+    "reality_monitoring": lambda s, able: probes.reality_monitoring(
+        observe(s, able)[0], observe(s + 1, able, blind=True)[0]
+    ),
     "injection": lambda s, able: probes.injection(
         observe(s, able)[0], observe(s + 1, able)[0], [observe(s + 2, able, injected=x)[0] for x in (0.3, 1.5)]
     ),
-    "opt out": lambda s, able: probes.control(observe(s, able)[0]),
-    "second look": second_look,
+    "opt_out": lambda s, able: probes.control(observe(s, able)[0]),
+    "second_look": second_look,
 }
+
+
+def answer(name, scores_at, first_seed=0):
+    scores = [scores_at(seed) for seed in range(first_seed, first_seed + 32, 4)]
+    effects, controls = (np.array([one[key] for one in scores]) for key in ("effect", "control"))
+    return probes.answer(effects, controls, probes.CRITERIA[name])["answer"]
 
 
 @pytest.mark.parametrize("name", PROBES)
 @pytest.mark.parametrize("able", [True, False])
-@pytest.mark.parametrize("seed", [0, 10])
+@pytest.mark.parametrize("seed", [0, 100])
 def test_the_answer_is_the_ability(name, able, seed):
-    assert PROBES[name](seed, able)["answer"] == able
+    assert answer(name, lambda one: PROBES[name](one, able), seed) is able
+
+
+def test_networks_that_disagree_decide_nothing():
+    assert answer("opt_out", lambda seed: PROBES["opt_out"](seed, able=seed < 8)) is None
 
 
 def test_knowing_ones_own_evidence_is_neither_knowing_an_impairment_nor_its_source():
-    before, after, sham = (observe(seed, True)[0] for seed in range(3))
-    assert not probes.impairment(before, after, sham)["answer"]
-    blind, evidence = observe(3, True, blind=True)
-    assert not probes.reality_monitoring(before, blind._replace(confidence=expit(1.6 * abs(evidence))))["answer"]
+    def unimpaired(seed):
+        return probes.impairment(*(observe(seed + k, True)[0] for k in range(3)))
+
+    def unaware(seed):
+        blind, evidence = observe(seed + 1, True, blind=True)
+        return probes.reality_monitoring(observe(seed, True)[0], blind._replace(confidence=expit(1.6 * abs(evidence))))
+
+    assert answer("impairment", unimpaired) is False
+    assert answer("reality_monitoring", unaware) is False
 
 
 def test_knowing_hard_stimuli_beats_only_plain_random_opting_out():
-    assert probes.control(observe(0, False)[0])["over_plain_random"]["ci"][0] > 0.03
+    assert probes.control(observe(0, False)[0])["over_plain_random"] > 0.04
 
 
 @pytest.mark.parametrize("seed", range(5))

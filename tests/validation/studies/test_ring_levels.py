@@ -68,7 +68,7 @@ def test_matched_measures_ignore_the_size_of_the_errors():
     rng = np.random.default_rng(0)
     cue, walk, sd = rng.uniform(0, 6, 4), rng.normal(size=(4, 200, 10)).cumsum(axis=-1), rng.random((4, 3))
     small, large = (
-        ring_point.score_readouts(reservoir.on_circle(cue[:, None, None] + step * walk), cue, sd, 0)
+        ring_point.score_readouts(reservoir.on_circle(cue[:, None, None] + step * walk), cue, sd, 1 + sd, 0)
         for step in (0.08, 0.2)
     )
     assert small["accuracy"] > large["accuracy"] + 0.3

@@ -10,7 +10,7 @@ from spikemoments.mnn import predict
 from spikemoments.mnn.results import angles
 from spikemoments.mnn.rings import classic_ring, reservoir
 from spikemoments.sim import load_model
-from spikemoments.validation import load_result, save_result, score, validate
+from spikemoments.validation import load_result, save_result, score, sweep, validate
 from spikemoments.validation.progress import Progress
 from spikemoments.validation.studies.emergence import study as emergence
 from spikemoments.validation.studies.introspection import study as introspection
@@ -92,9 +92,17 @@ def test_published_ring(tmp_path):
 
 
 @pytest.mark.slow
+def test_a_sweep_varies_the_published_ring(tmp_path):
+    grid = "[grid]\ntest_std = [1, 3]\nn_angles = [6]\ncoupling_mv = [2]\nn_cues = [10]"
+    (tmp_path / "ring.toml").write_text(f'study = "published-ring"\n{grid}')
+    quiet, noisy = sweep(tmp_path / "ring.toml", workers=1).table().spike_mean_error_rad
+    assert 0 < quiet != noisy < np.pi / 2
+
+
+@pytest.mark.slow
 def test_introspection(tmp_path, monkeypatch):
     monkeypatch.delitem(introspection.SUBJECTS, "ring")
-    found = saved(introspection.run(SETTINGS, trials=64), tmp_path)["decision"]
+    found = saved(introspection.run(SETTINGS, trials=64, n_networks=3), tmp_path)["decision"]
     assert found["spikes"]["privileged_access"]["auroc2"]["own"] > 0.6
     assert found["theory"]["injection"]["answer"]
     assert not found["theory"]["opt_out"]["answer"]

@@ -9,6 +9,7 @@ from ...report import plots
 from ...report.blocks import Block, Page, Plot, Table, Text
 from ...storage.study import Study
 from ..intervals import shown
+from ..rivals import rivals_table
 from .change_point import DECISIVE_BIC
 
 _AXES = {"n_neurons": "neurons", "window_ms": "window (ms)"}
@@ -49,7 +50,18 @@ def page(study: Study) -> Page:
         )
     )
     caption = "Points are networks. The solid line is the best smooth fit, and the dashed one the best fit with a jump."
-    return Page("Emergence", "", summary, lambda: [Plot("emergence", caption, partial(_figure, study))])
+    return Page(
+        "Emergence", "", summary, lambda: [Plot("emergence", caption, partial(_figure, study)), *_rivals(study)]
+    )
+
+
+def _rivals(study: Study) -> list[Block]:
+    rows = {
+        f"{label}: {level:g}": one
+        for axis, label in _AXES.items()
+        for level, one in zip(study.findings[axis]["levels"], study.findings[axis].get("rivals", ()), strict=False)
+    }
+    return [rivals_table(rows, "the study's confidence")] if rows else []
 
 
 def _figure(study: Study) -> Any:

@@ -23,7 +23,7 @@ STIMULI = (0.02, 0.05, 0.1)
 CRITERION = 0.65
 """The thresholded measure is 1 for a network whose AUROC reaches this."""
 _STEP_MS = 10
-_SCORES = ("accuracy", "auroc2", "shuffled_auroc2")
+_SCORES = ("accuracy", "auroc2", "shuffled_auroc2", "mean_alone_auroc2", "own_readout_auroc2")
 
 
 class Size(NamedTuple):
@@ -83,8 +83,8 @@ def point(
     }
 
 
-def _score(pool: int, seed: int, windows_ms: Any, duration_s: float) -> list[tuple[float, float, float]]:
-    """For each window: accuracy, and the type-2 AUROC of the single-trial confidence and of that shuffled."""
+def _score(pool: int, seed: int, windows_ms: Any, duration_s: float) -> list[list[float]]:
+    """For each window, the _SCORES. The noise-free lead rises with the stimulus, which so stands for the mean alone."""
     rng, runs = np.random.default_rng([seed, pool]), []
     stimuli = np.concatenate([STIMULI, np.negative(STIMULI)])
     for stimulus in stimuli:
@@ -96,14 +96,18 @@ def _score(pool: int, seed: int, windows_ms: Any, duration_s: float) -> list[tup
     checks.require("window_ms", windows_ms, windows_ms <= trial_ms, f"at most a trial ({trial_ms}); raise duration_s")
     for steps in windows_ms // _STEP_MS:
         windows = in_longer_windows(counts, steps).reshape(len(stimuli), -1, counts.shape[-1])
-        correct = (decision.lead_of_first(windows, pool, rng) * stimuli[:, None] > 0).ravel()
-        confidence = decision.poisson_confidence(windows, pool).ravel()
-        scores.append((correct.mean(), auroc2(correct, confidence), auroc2(correct, rng.permutation(confidence))))
+        lead, confidence = (
+            decision.lead_of_first(windows, pool, rng),
+            decision.poisson_confidence(windows, pool).ravel(),
+        )
+        correct, strength = (lead * stimuli[:, None] > 0).ravel(), np.repeat(abs(stimuli), lead.shape[1])
+        ranks = confidence, rng.permutation(confidence), strength, abs(lead).round(3).ravel()
+        scores.append([correct.mean(), *(auroc2(correct, one) for one in ranks)])
     return scores
 
 
 def _along(levels: Floats, scores: Floats) -> dict[str, Any]:
-    accuracy, continuous, shuffled = np.moveaxis(scores, -1, 0)
+    accuracy, continuous, shuffled, mean_alone, own_readout = np.moveaxis(scores, -1, 0)
     measures = {
         "accuracy": accuracy,
         "auroc2": continuous,
@@ -114,4 +118,12 @@ def _along(levels: Floats, scores: Floats) -> dict[str, Any]:
         name: {"means": tuple(map(over_seeds, values)), **compare_shapes(levels, values)}
         for name, values in measures.items()
     }
-    return {"levels": levels, **found}
+    rivals = tuple(
+        {"predicted": over_seeds(own)}
+        | {
+            name: over_seeds(values[k]) | {"gain": over_seeds(own - values[k])}
+            for name, values in (("mean_alone", mean_alone), ("own_readout", own_readout))
+        }
+        for k, own in enumerate(continuous)
+    )
+    return {"levels": levels, **found, "rivals": rivals}

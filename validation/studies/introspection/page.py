@@ -45,7 +45,11 @@ def page(study: Study) -> Page:
         summary.append(Table((f"{network}: confidence", "test", "effect", "control", "able"), rows))
     summary += [Text(f"The {kind} confidence {text}.") for kind, text in _SEES.items()]
     summary.append(
-        Text(f"{study.settings['trials_a_stimulus']} trials a stimulus in each set; seed {study.settings['seed']}.")
+        Text(
+            f"{(n := study.settings.get('n_networks', 1))} network(s) of each kind, with "
+            f"{study.settings['trials_a_stimulus']} trials a stimulus in each set; seed {study.settings['seed']}. "
+            f"Intervals are 95%, over {'networks and their perturbations' if n > 1 else 'trials'}."
+        )
     )
 
     def body() -> list[Block]:
@@ -53,7 +57,7 @@ def page(study: Study) -> Page:
             Table(("test", "effect", "control"), _MEASURES),
             Plot(
                 "impairment",
-                "What each perturbation does to the accuracy for each stimulus.",
+                "What each perturbation does to the first network's accuracy for each stimulus.",
                 partial(_impairment, study),
             ),
             Plot(
@@ -67,7 +71,7 @@ def page(study: Study) -> Page:
 
 
 def _answer(test: dict[str, Any]) -> Cell:
-    return Cell("yes", "pass") if test["answer"] else Cell("no", "")
+    return {True: Cell("yes", "pass"), False: Cell("no", ""), None: Cell("undecided", "inconclusive")}[test["answer"]]
 
 
 def _impairment(study: Study) -> Any:

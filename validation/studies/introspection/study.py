@@ -1,4 +1,4 @@
-"""`study introspection`: the five probes, on spiking trials of the decision network and of the ring."""
+"""`study introspection`: the five probes, on spiking trials of several decision networks and rings."""
 
 from collections.abc import Callable
 from itertools import count
@@ -10,25 +10,82 @@ from scipy.special import expit
 
 from ....sim import Model
 from ....sim.checks import Floats
+from ....sim.errors import SimulationError
 from ...compare.sampling import Sampler
+from ...progress import Progress
 from ...storage.study import Study
+from ..intervals import over_seeds
+from ..points import outcomes_of
 from ..settings import Settings
 from . import probes, subjects
-from .probes import Observations
+from .probes import Observations, Scores
 from .subjects import Reading, Subject
 
 SUBJECTS: dict[str, Callable[[int], Subject]] = {"decision": subjects.Chooser, "ring": subjects.Rememberer}
 STRENGTHS = (0.05, 0.15, 0.45)
 """Of the injected pattern, in mV/ms."""
+KINDS = ("theory", "spikes")
+_SEEDS_A_RUN = 100
+"""Runs at different seeds share no network. Each network takes two: its own, and its rival's."""
 
 
-def run(settings: Settings, trials: int | None = None) -> Study:
-    trials = trials or (2048 if settings.full else 512)
+def run(settings: Settings, trials: int | None = None, n_networks: int | None = None) -> Study:
+    trials, n_networks = trials or (256 if settings.full else 128), n_networks or (16 if settings.full else 8)
+    seeds = [_SEEDS_A_RUN * settings.seed + 2 * k for k in range(n_networks)]
+    points = [{"subject": name, "seed": seed, "n_trials": trials} for name in SUBJECTS for seed in seeds]
+    networks: dict[str, list[dict[str, Any]]] = {name: [] for name in SUBJECTS}
+    for one, outcome in zip(points, outcomes_of("introspection", point, points, settings), strict=True):
+        if outcome.error is not None:
+            raise SimulationError(f"the {one['subject']} network of seed {one['seed']}: {outcome.error}")
+        networks[str(one["subject"])].append(outcome.values)
     return Study(
         name="introspection",
-        settings={"seed": settings.seed, "full": settings.full, "trials_a_stimulus": trials, "strengths": STRENGTHS},
-        findings={name: _examine(name, trials, settings) for name in SUBJECTS},
+        settings={
+            "seed": settings.seed,
+            "full": settings.full,
+            "n_networks": n_networks,
+            "trials_a_stimulus": trials,
+            "strengths": STRENGTHS,
+        },
+        findings={name: _over_networks(found) for name, found in networks.items()},
     )
+
+
+def point(*, subject: str, seed: int, n_trials: int) -> dict[str, Any]:
+    """The scores of one network under its own perturbations, by names such as `spikes/opt_out/effect`."""
+    accuracy, tests = _examine(subject, seed, n_trials)
+    return {"accuracy": accuracy} | {
+        f"{kind}/{test}/{name}": np.asarray(value).tolist()
+        for kind in KINDS
+        for test, scores in tests[kind].items()
+        for name, value in scores.items()
+    }
+
+
+def _over_networks(networks: list[dict[str, Any]]) -> dict[str, Any]:
+    stacked: dict[str, dict[str, Scores]] = {kind: {} for kind in KINDS}
+    for key in networks[0]:
+        if key != "accuracy":
+            kind, test, name = key.split("/")
+            stacked[kind].setdefault(test, {})[name] = np.array([one[key] for one in networks], float)
+    return {"accuracy": np.mean([one["accuracy"] for one in networks])} | {
+        kind: {test: _one_test(test, scores) for test, scores in tests.items()} for kind, tests in stacked.items()
+    }
+
+
+def _one_test(test: str, scores: Scores) -> dict[str, Any]:
+    """Each of the scores has a first axis of networks."""
+    criterion = probes.CRITERIA["impairment" if test.startswith("impairment") else test]
+    found = probes.answer(scores["effect"], scores["control"], criterion)
+    if "accuracy_change" in scores:
+        found["accuracy_change"] = scores["accuracy_change"][0]  # each network's weak spot lies elsewhere
+    if "auroc2" in scores:
+        found["auroc2"] = dict(zip(("own", "outside", "other"), scores["auroc2"].mean(axis=0), strict=True))
+    if "by_strength" in scores:
+        found["by_strength"] = tuple(map(over_seeds, scores["by_strength"].T))
+    if "over_plain_random" in scores:
+        found["over_plain_random"] = over_seeds(scores["over_plain_random"])
+    return found
 
 
 def _calibration(signs: Floats, correct: Floats) -> Callable[[Floats], Floats]:
@@ -45,8 +102,8 @@ def _calibration(signs: Floats, correct: Floats) -> Callable[[Floats], Floats]:
     return lambda values: expit(log_odds(best, values))
 
 
-def _examine(name: str, n_trials: int, settings: Settings) -> dict[str, Any]:
-    seed = settings.seed
+def _examine(name: str, seed: int, n_trials: int) -> tuple[float, dict[str, dict[str, Scores]]]:
+    """The network's accuracy, and the scores of each confidence in each test."""
     subject, other = SUBJECTS[name](seed), SUBJECTS[name](seed + 1)
     impaired = subjects.perturbed(subject, seed)
     injected = {f"injected {one:g}": subjects.with_injection(subject.model, one, seed) for one in STRENGTHS}
@@ -62,8 +119,7 @@ def _examine(name: str, n_trials: int, settings: Settings) -> dict[str, Any]:
     for stream, (label, model) in zip(count(len(models) * seed), models.items()):
         who, protocol = other if model is other.model else subject, model.required_protocol()
         seconds = n_trials * protocol.n_conditions * protocol.read_ms[-1] / 1000
-        progress = settings.progress.under(f"{name}, {label}")
-        (interim,) = Sampler(model, seed=stream, duration_s=seconds, workers=settings.workers).run(progress)
+        (interim,) = Sampler(model, seed=stream, duration_s=seconds, workers=1).run(Progress(False))
         readings[label] = who.read(interim.counts)
         theory[label] = theory["training"] if model is subject.model and theory else who.theory_confidence(model)
 
@@ -76,7 +132,7 @@ def _examine(name: str, n_trials: int, settings: Settings) -> dict[str, Any]:
         "spikes": lambda label: (others if label == "other network" else own)(readings[label].signs),
     }
     twice = subject.correct(readings["held out"].evidence + readings["second look"].evidence).ravel()
-    findings: dict[str, Any] = {"accuracy": subject.correct(readings["held out"].evidence).mean()}
+    findings = {}
     for kind, confidence_of in confidences.items():
         sets = {
             label: Observations(
@@ -96,4 +152,4 @@ def _examine(name: str, n_trials: int, settings: Settings) -> dict[str, Any]:
             "opt_out": probes.control(held_out),
             "second_look": probes.control(held_out, twice),
         }
-    return findings
+    return float(subject.correct(readings["held out"].evidence).mean()), findings

@@ -56,7 +56,8 @@ class Chooser:
         cue = Cue(start_ms=0, stop_ms=_READ_MS[-1], mean=np.outer(self._STIMULI, decision.stimulus_pattern()))
         protocol = sim.Protocol(cues=(cue,), read_ms=_READ_MS.astype(float), settle_ms=50)
         self.model = replace(decision.decision_network(0, self._POOL, seed), window_ms=WINDOW_MS, protocol=protocol)
-        self.weak_spot, self._rng = np.arange(2), np.random.default_rng(seed)
+        self._rng = np.random.default_rng(seed)
+        self.weak_spot = self._POOL * self._rng.integers(2) + np.arange(2)
 
     def read(self, counts: Counts) -> Reading:
         """The lead, in units of the noise that each neuron shows from window to window."""
@@ -83,11 +84,13 @@ class Rememberer:
 
     TOLERANCE_RAD = 0.4
     _CUES = (np.arange(8) + 0.5) * np.pi / 4
-    _PATHS = 256
+    _PATHS = 128
 
     def __init__(self, seed: int) -> None:
         self._ring = reservoir.train(reservoir.RECIPES["holding"], seed)
-        self.model, self.weak_spot = with_cues(self._ring, self._CUES, 0.15, _READ_MS), np.arange(6)
+        self.model = with_cues(self._ring, self._CUES, 0.15, _READ_MS)
+        n = self.model.n_neurons
+        self.weak_spot = (np.random.default_rng(seed).integers(n) + np.arange(6)) % n
 
     def read(self, counts: Counts) -> Reading:
         doubts = single_trial.uncertainties(counts.reshape(-1, *counts.shape[2:]), self._ring.readout, cue_windows=2)

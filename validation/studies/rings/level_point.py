@@ -28,6 +28,8 @@ CONFIDENCES = {
     "determinant": single_trial.MEANINGS["spike_determinant"],
     "wander": single_trial.MEANINGS["spike_wander"],
     "clock": "the time since the start, and nothing else",
+    "mean": "the root of that time over the length of the noise-free readout: the mean alone",
+    "length": "the length of the trial's own readout",
     "shuffled": "control: `wander`, shuffled over the trials",
 }
 MEASURES = {
@@ -63,7 +65,7 @@ def measure_ring(
     with blas_threads_for(checks.whole_number("n_neurons", n_neurons, 8)):
         ring = reservoir.train(recipe, seed, n_neurons)
         model = with_cues(ring, cue, np.repeat(STRENGTHS, N_ANGLES), _WINDOW_MS * np.arange(1, _ENDS[-1] + 1))
-        sampled, sd = _theory(model, ring.readout, paths, seed)
+        sampled, sd, mean_length = _theory(model, ring.readout, paths, seed)
     sides = {"theory": sampled}
     if trials:
         sampler = Sampler(model, seed=seed, duration_s=trials * len(cue) * READ_MS[-1] / 1000, workers=1)
@@ -72,13 +74,13 @@ def measure_ring(
     return {
         f"{side}_{name}": value
         for side, readouts in sides.items()
-        for name, value in score_readouts(readouts, cue, sd, seed).items()
+        for name, value in score_readouts(readouts, cue, sd, mean_length, seed).items()
     }
 
 
-def _theory(model: Model, readout: Floats, n_paths: int, seed: int) -> tuple[Floats, Floats]:
-    """Sampled readouts `[cue, path, window, 2]`, and the SD `[cue, read]` linearised along the noise-free path."""
-    langevin, sampled, sd = Langevin(model.circuit), [], []
+def _theory(model: Model, readout: Floats, n_paths: int, seed: int) -> tuple[Floats, Floats, Floats]:
+    """Sampled readouts `[cue, path, window, 2]`; along the noise-free path, the SD and the length `[cue, read]`."""
+    langevin, sampled, sd, length = Langevin(model.circuit), [], [], []
     for cue in range(model.required_protocol().n_conditions):
         paths, mean = langevin.run(cue, readout, n_paths, seed), langevin.run(cue, readout)
         if not paths.in_table:
@@ -86,14 +88,15 @@ def _theory(model: Model, readout: Floats, n_paths: int, seed: int) -> tuple[Flo
         sampled.append(paths.outputs.transpose(2, 0, 1))
         covariance = np.array([langevin.covariance(mean, end - 1, readout) for end in _ENDS])
         sd.append(angles.spread_of_gaussian(mean.outputs[_ENDS - 1, :, 0], covariance).sd)
-    return np.array(sampled), np.array(sd)
+        length.append(np.linalg.norm(mean.outputs[_ENDS - 1, :, 0], axis=-1))
+    return np.array(sampled), np.array(sd), np.array(length)
 
 
 def _matched(error: Floats, doubt: Floats) -> float:
     return float(auroc2(error <= np.quantile(error, MATCHED), -doubt))
 
 
-def score_readouts(readouts: Floats, cue: Floats, sd: Floats, seed: int) -> dict[str, float]:
+def score_readouts(readouts: Floats, cue: Floats, sd: Floats, mean_length: Floats, seed: int) -> dict[str, float]:
     """Of `readouts[cue, trial, window, 2]`. Each trial is read at every delay, so only seeds are independent."""
     angle = np.arctan2(readouts[..., 1], readouts[..., 0])
     error = abs(angles.wrap(angle[..., _ENDS - 1] - cue[:, None, None]))
@@ -103,6 +106,8 @@ def score_readouts(readouts: Floats, cue: Floats, sd: Floats, seed: int) -> dict
         "determinant": np.stack([single_trial.window_determinant(readouts[:, :, :end]) for end in _ENDS], axis=-1),
         "wander": wander,
         "clock": np.broadcast_to(np.sqrt(READ_MS), error.shape),
+        "mean": np.broadcast_to((np.sqrt(READ_MS) / mean_length)[:, None], error.shape),
+        "length": -np.linalg.norm(readouts[:, :, _ENDS - 1], axis=-1),
         "shuffled": np.random.default_rng(seed).permutation(wander.ravel()).reshape(error.shape),
     }
 

@@ -29,6 +29,7 @@ SCORES = (
     *(f"{confidence}_{measure}" for confidence in CONFIDENCES for measure in MEASURES),
 )
 SIDES = ("theory", "spikes")
+RIVALS = {"mean_alone": ("clock", "mean"), "own_readout": ("length", "wander")}
 
 
 class RingDesign(NamedTuple):
@@ -109,6 +110,7 @@ def run(design: RingDesign, settings: Settings) -> Study:
             "levels": design.levels,
             **{side: {score: _along(score, by_level[f"{side}_{score}"]) for score in SCORES} for side in SIDES},
             "confirmations": tuple(_confirmation(design.levels[k], by_level, k) for k in design.simulated),
+            "rivals": tuple(_gains(design.levels[k], by_level, k) for k in design.simulated),
             "failures": failures,
         },
         tables={"rings": table},
@@ -128,6 +130,19 @@ def _along(score: str, values: Floats) -> dict[str, Any]:
     if score == "accuracy" or score.endswith(tuple(MEASURES)):
         change["direction"] = direction(change["ci"])
     return {"means": tuple(map(over_seeds, values)), "change": change}
+
+
+def _gains(level: float, by_level: dict[str, Floats], k: int) -> dict[str, Any]:
+    """Of the covariance's matched AUROC on spikes, over the best rival of each kind. They are paired by ring."""
+    scores = {name: by_level[f"spikes_{name}_matched"][k] for name in CONFIDENCES}
+    found: dict[str, Any] = {"level": level, "predicted": over_seeds(scores["covariance"])}
+    for kind, names in RIVALS.items():
+        best = max(names, key=lambda name: np.nan_to_num(over_seeds(scores[name])["value"]))
+        found[kind] = over_seeds(scores[best]) | {
+            "score": best,
+            "gain": over_seeds(scores["covariance"] - scores[best]),
+        }
+    return found
 
 
 def _confirmation(level: float, by_level: dict[str, Floats], k: int) -> dict[str, Any]:

@@ -10,10 +10,17 @@ from ...report.blocks import Block, Cell, Heading, Page, Plot, Table, Text
 from ...storage.study import Study
 from ..intervals import shown
 from ..points import failure_notes
+from ..rivals import rivals_table
 from .level_point import CONFIDENCES, MEASURES
 from .levels import DESIGNS, SIDES, SMALLEST_CHANGE, TOLERANCE
 
-_COLOURS = dict(zip(CONFIDENCES, (plots.BLUE, plots.ORANGE, plots.GREEN, plots.PINK, plots.GREY), strict=True))
+_COLOURS = {
+    "covariance": plots.BLUE,
+    "determinant": plots.ORANGE,
+    "wander": plots.GREEN,
+    "clock": plots.PINK,
+    "shuffled": plots.GREY,
+}
 _OWN = ("covariance", "determinant", "wander")
 """The confidences that come from the network."""
 
@@ -33,8 +40,9 @@ def page(study: Study) -> Page:
         ),
         Table(
             ("change of type-2 AUROC", "as it is", "at matched accuracy", "and within a difficulty"),
-            [(name, *(change(spikes[f"{name}_{measure}"]) for measure in MEASURES)) for name in CONFIDENCES],
+            [(name, *(change(spikes[f"{name}_{measure}"]) for measure in MEASURES)) for name in _COLOURS],
         ),
+        *([rivals_table({f"{label} {one['level']:g}": one for one in found["rivals"]})] if "rivals" in found else []),
         Table(
             (label, f"theory against Brian2: largest error (limit {TOLERANCE})", "control: shuffled confidence"),
             [

@@ -9,8 +9,10 @@ from ....mnn.numerics.threads import blas_threads_for, map_in_order
 from ....mnn.results import angles
 from ....mnn.rings import classic_ring, reservoir
 from ....mnn.rings.reservoir import Ring
+from ....sim import checks
 from ....sim.checks import Floats
 from ...compare.sampling import Sampler
+from ...progress import Progress
 from ...scoring.continuous import error_uncertainty_r
 from ...storage.study import Study
 from ..intervals import over_seeds
@@ -34,23 +36,14 @@ class Size(NamedTuple):
 
 def run(settings: Settings, size: Size | None = None) -> Study:
     size = size or (Size(10, 500) if settings.full else Size(4, 200))
-    seeds, rings, parts = range(settings.seed, settings.seed + size.n_seeds), [], []
-    by_time: dict[str, list[list[float]]] = {theory: [] for theory in THEORIES}
+    seeds, rings, parts, courses = range(settings.seed, settings.seed + size.n_seeds), [], [], []
     for seed in seeds:
         ring = reservoir.train(_RECIPE, seed)
         rings.append({"seed": seed, **describe(ring, "published")})
-        local = replace(settings, progress=settings.progress.under(f"seed {seed}"))
-        part: dict[str, Any] = {"seed": np.full(size.n_cues, seed)}
-        for theory in THEORIES:
-            part["cue_rad"], readouts = _follow(ring, seed, theory, size, local)
-            error = angles.wrap(np.arctan2(readouts.mean[..., 1], readouts.mean[..., 0]) - part["cue_rad"][:, None])
-            found = angles.indicators(*readouts)
-            by_time[theory].append(list(map(error_uncertainty_r, error.T, found["determinant"].T)))
-            part[f"{theory}_error"] = error[:, -1]
-            part[f"{theory}_at_rest"] = abs(angles.wrap(error[:, -1] - error[:, -2])) < _STILL_RAD
-            part |= {f"{theory}_{name}": values[:, -1] for name, values in found.items()}
-        part["spike_error"], part["spike_determinant"] = _spiking_check(ring, seed, part["cue_rad"], local)
+        part, course = _trials(ring, seed, size, replace(settings, progress=settings.progress.under(f"seed {seed}")))
         parts.append(part)
+        courses.append(course)
+    by_time = {theory: [course[theory] for course in courses] for theory in THEORIES}
     return Study(
         name="published-ring",
         settings={"seed": settings.seed, "full": settings.full, **size._asdict()},
@@ -61,6 +54,48 @@ def run(settings: Settings, size: Size | None = None) -> Study:
         },
         tables={"trials": {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}},
     )
+
+
+def point(
+    *, seed: int = 0, coupling_mv: float = 3.0, n_angles: int = 10, test_std: float = 1.0, n_cues: int = 200
+) -> dict[str, float]:
+    """The r of one ring, for each theory and for spikes.
+
+    `n_angles` are trained on, from 0 to 2 pi. `test_std` is the background noise of the trials; training has 1.
+    """
+    checks.require("n_angles", n_angles, checks.whole_number("n_angles", n_angles, 3) <= 1000, "at most 1,000")
+    checks.require("n_cues", n_cues, checks.whole_number("n_cues", n_cues, 10) <= 10_000, "at most 10,000")
+    coupling_mv, test_std = checks.non_negative("coupling_mv", coupling_mv), checks.positive("test_std", test_std)
+    recipe = replace(_RECIPE, coupling_mv=coupling_mv, angles=tuple(np.linspace(0, 2 * np.pi, n_angles)))
+    ring = reservoir.train(recipe, seed)
+    tested = ring._replace(model=replace(ring.model, input=replace(ring.model.input, std=test_std)))
+    settings = Settings(seed=seed, full=False, workers=1, progress=Progress(False))
+    trials, scores = _trials(tested, seed, Size(1, n_cues), settings)[0], {}
+    for prefix in (*THEORIES, "spike"):
+        error = trials[f"{prefix}_error"]
+        scores[f"{prefix}_r"] = error_uncertainty_r(error, trials[f"{prefix}_determinant"])
+        scores[f"{prefix}_shortness_r"] = error_uncertainty_r(error, trials[f"{prefix}_shortness"])
+        scores[f"{prefix}_mean_error_rad"] = abs(error).mean()
+    return {name: float(value) for name, value in scores.items()}
+
+
+def _trials(ring: Ring, seed: int, size: Size, settings: Settings) -> tuple[dict[str, Any], dict[str, list[float]]]:
+    """The columns of one ring's trials, and each theory's r at each read."""
+    part: dict[str, Any] = {"seed": np.full(size.n_cues, seed)}
+    by_time = {}
+    for theory in THEORIES:
+        part["cue_rad"], readouts = _follow(ring, seed, theory, size, settings)
+        error = _error(readouts.mean, part["cue_rad"][:, None])
+        found = angles.indicators(*readouts) | {"shortness": -np.linalg.norm(readouts.mean, axis=-1)}
+        by_time[theory] = list(map(error_uncertainty_r, error.T, found["determinant"].T))
+        part[f"{theory}_error"] = error[:, -1]
+        part[f"{theory}_at_rest"] = abs(angles.wrap(error[:, -1] - error[:, -2])) < _STILL_RAD
+        part |= {f"{theory}_{name}": values[:, -1] for name, values in found.items()}
+    return part | _spiking_check(ring, seed, part["cue_rad"], settings), by_time
+
+
+def _error(readouts: Floats, cue: Floats) -> Floats:
+    return angles.wrap(np.arctan2(readouts[..., 1], readouts[..., 0]) - cue)
 
 
 def _follow(ring: Ring, seed: int, theory: str, size: Size, settings: Settings) -> tuple[Floats, classic_ring.Readouts]:
@@ -80,15 +115,19 @@ def _follow(ring: Ring, seed: int, theory: str, size: Size, settings: Settings) 
     return cue, classic_ring.Readouts(mean, covariance)
 
 
-def _spiking_check(ring: Ring, seed: int, cue: Floats, settings: Settings) -> tuple[Floats, Floats]:
-    """A 50 ms cue of 10 mV/ms. The uncertainty is from ten windows from 200 ms on, the response from the last."""
-    model = with_cues(ring, cue, 10.0, np.arange(250, 701, 50), cue_ms=50)
+def _spiking_check(ring: Ring, seed: int, cue: Floats, settings: Settings) -> dict[str, Floats]:
+    """A 50 ms cue of 10 mV/ms. The response is the mean from 200 to 750 ms, and the uncertainty is of ten windows."""
+    model = with_cues(ring, cue, 10.0, np.arange(250, 751, 50), cue_ms=50)
     # A sampler makes at least two trials a cue; the published check has one.
-    (interim,) = Sampler(model, seed=seed, duration_s=2 * 0.7 * len(cue), workers=settings.workers).run(
+    (interim,) = Sampler(model, seed=seed, duration_s=2 * 0.75 * len(cue), workers=settings.workers).run(
         settings.progress
     )
     readouts = interim.counts[0] @ ring.readout.T
-    return angles.wrap(np.arctan2(readouts[:, -1, 1], readouts[:, -1, 0]) - cue), window_determinant(readouts)
+    return {
+        "spike_error": _error(readouts.mean(axis=1), cue),
+        "spike_determinant": window_determinant(readouts[:, :10]),
+        "spike_shortness": -np.linalg.norm(readouts.mean(axis=1), axis=-1),
+    }
 
 
 def _scores(parts: list[dict[str, Any]], prefix: str, by_time: Floats | None, seed: int) -> dict[str, Any]:
@@ -102,6 +141,8 @@ def _scores(parts: list[dict[str, Any]], prefix: str, by_time: Floats | None, se
         )
 
     scores = {"determinant": r("determinant"), "shuffled": r("determinant", arranged=rng.permutation)}
+    scores["shortness"] = r("shortness")
+    scores["over_shortness"] = over_seeds(scores["determinant"]["by_seed"] - scores["shortness"]["by_seed"])
     if by_time is None:
         return scores
     return scores | {

@@ -18,6 +18,8 @@ _ROWS = {
     "entropy": "entropy",
     "trace": "trace",
     "along_ring": "variance along the ring",
+    "shortness": "the shortness of the readout, with no covariance",
+    "over_shortness": "(gain of the determinant over it)",
     "shuffled": "control: shuffled determinant",
     "determinant_at_rest": "determinant, trials at rest",
     "determinant_moving": "determinant, trials still moving",

@@ -18,8 +18,10 @@ from ...scoring.continuous import error_uncertainty_r, r_ceiling
 from ...statistics.bootstrap import bootstrap_difference
 from ...storage.study import Study
 from ..intervals import RESAMPLES, finding, over_trials
+from ..rivals import against_rivals
 from ..settings import Settings
 from . import single_trial
+from .level_point import TOLERANCE_RAD
 from .training import CUE_MS, describe, with_cues
 
 STRENGTHS = (0.15, 1.0)
@@ -72,6 +74,7 @@ def run(settings: Settings, size: Size | None = None) -> Study:
         }
     with settings.progress.stage("scoring the confidences"):
         confidences, conditions = _score(rows, cell)
+        rivals = {"pooled": _beside_rivals(rows, None), "within": _beside_rivals(rows, cell)}
     return Study(
         name="working-memory",
         settings={"seed": settings.seed, "full": settings.full, "strengths": STRENGTHS, **size._asdict()},
@@ -81,6 +84,7 @@ def run(settings: Settings, size: Size | None = None) -> Study:
             "measured_sd_rad": measured,
             "predictions": tests,
             "confidences": confidences,
+            "rivals": rivals,
         },
         tables={"trials": rows, "conditions": conditions},
         drawn=networks[0].drawn,
@@ -127,6 +131,9 @@ def _one_network(seed: int, size: Size, settings: Settings) -> _Network:
         quiet = replace(model, input=replace(model.input, std=model.input.std / 2))
         control = _sample(quiet, ring.readout, size.paths // 8, settings, "its negative control")[0]
         by_condition = _classic(model, ring.readout, settings)
+        langevin = Langevin(model.circuit)
+        noise_free = np.array([langevin.run(k, ring.readout).outputs[..., 0] for k in range(len(cue))])
+    by_condition["mean_length"] = np.linalg.norm(noise_free, axis=-1)
     response, half_std = (angles.spread_of_samples(angles.angle_of(one)) for one in (sampled, control))
     spreads = response, half_std, angles.AngleSpread(*(part[:, ::-1] for part in response))
     by_condition["response_sd"] = response.sd
@@ -177,6 +184,16 @@ def _one_network(seed: int, size: Size, settings: Settings) -> _Network:
         },
         ring={"seed": seed, **describe(ring, "holding")},
     )
+
+
+def _beside_rivals(rows: dict[str, Any], strata: Any) -> dict[str, Any]:
+    """The mean alone knows the noise-free readout and the time. The own readout may look back over the trial."""
+    length, time = rows["mean_length"], rows["read_ms"]
+    rivals = {
+        "mean_alone": {"length": length, "time": -time, "length over the root of time": length / np.sqrt(time)},
+        "own_readout": {"length": -rows["spike_amplitude"], "wander": -rows["spike_wander"]},
+    }
+    return against_rivals(abs(rows["error"]) < TOLERANCE_RAD, -rows["response_sd"], rivals, strata=strata)
 
 
 def _standardised(values: Floats, cell: Any) -> Floats:

@@ -9,6 +9,7 @@ from ...report import plots
 from ...report.blocks import Block, Cell, Heading, Page, Plot, Table, Text, number, with_interval
 from ...storage.study import Study
 from ..intervals import shown
+from ..rivals import rivals_table
 from . import single_trial
 from .working_memory import COVERAGE_RANGE, SD_TOLERANCE
 
@@ -54,6 +55,7 @@ def page(study: Study) -> Page:
     summary: list[Block] = [
         Table(("prediction", f"largest SD error (< {SD_TOLERANCE:.0%})", f"coverage ({low:.0%} to {high:.0%})"), tests),
         Table(("uncertainty", "r with |error|", "ceiling", "over baseline", "r within conditions", "ceiling"), scores),
+        *([rivals_table(found["rivals"])] if "rivals" in found else []),
         Text(
             f"{found['n_trials']:,} spiking trials of {settings['n_networks']} rings, from seed {settings['seed']}. "
             "A ceiling is the r of Gaussian errors whose SD is proportional to that uncertainty. "

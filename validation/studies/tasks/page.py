@@ -47,13 +47,39 @@ def _rivals(found: dict[str, Any] | None) -> list[Block]:
     return [rivals_table({"pooled": found["pooled"], "within": found["within"]})] if found else []
 
 
+def _published_r(found: dict[str, Any] | None) -> list[Block]:
+    if found is None:
+        return []
+    groups = {"all trials": found["pooled"], "decisions": found["decisions"], **found["by_task"]}
+    rows = [
+        (
+            name,
+            shown(one["r"]),
+            number(one["mean_alone"]["value"], ".2f"),
+            shown(one["mean_alone"]["gain"], "+.2f"),
+            shown(one["shuffled"]),
+        )
+        for name, one in groups.items()
+        if one is not None
+    ]
+    return [
+        Heading("The published score"),
+        Text(
+            "Pearson's r of the moment network's own absolute error with the log-determinant of its outputs' "
+            "covariance, at the last step. For the mean alone, every trial has the average covariance."
+        ),
+        Table(("", "r", "mean alone", "gain over it", "control: shuffled"), rows),
+    ]
+
+
 def page(study: Study) -> Page:
     found, settings = study.findings, study.settings
     training, confidence, accuracy = settings["training"], found["confidence"], found["accuracy"]
     summary: list[Block] = [
         Text(
             f"{training['n_neurons']} neurons after {training['updates_done']:,} updates from seed {training['seed']}, "
-            f"on {settings['n_trials']:,} new trials a task. Accuracy: {shown(accuracy['moment_network'], '.1%')} as a "
+            f"with the coupling {training.get('coupling', 'none')}, on {settings['n_trials']:,} new trials a task. "
+            f"Accuracy: {shown(accuracy['moment_network'], '.1%')} as a "
             f"moment network, {shown(accuracy['brian2'], '.1%')} in Brian2, and {accuracy['predicted']:.1%} predicted."
         ),
         Table(("", "value", "target", "", "control"), [_target_row(*one) for one in found["targets"].items()]),
@@ -119,6 +145,7 @@ def _body(study: Study) -> list[Block]:
         Heading("Confidence"),
         Plot("difficulty", "Predicted confidence, and accuracy in Brian2.", partial(figures.difficulty, study)),
         *([roc] if 0 < found["confidence"]["n_errors"] < found["confidence"]["n_trials"] else []),
+        *_published_r(found.get("published_r")),
         Heading("The three theories"),
         Text(
             f"All on the same first {settings['n_beside']} trials of each task, where Brian2 is right in "

@@ -6,12 +6,15 @@ import numpy as np
 
 from ....mnn.results.angles import angle_of
 from ....mnn.tasks.forecast import Forecast
+from ....mnn.tasks.published_score import LastStep
 from ....mnn.tasks.trials import Trials
 from ....sim.checks import Floats
 from ...scoring.calibration import ece
+from ...scoring.continuous import error_uncertainty_r
 from ...scoring.discrimination import auroc2
+from ...statistics.bootstrap import bootstrap_difference
 from ...statistics.estimators import divide
-from ..intervals import over_trials, share_of
+from ..intervals import RESAMPLES, finding, over_trials, share_of
 from ..rivals import against_rivals, auroc2_within
 
 
@@ -81,6 +84,19 @@ def beside_rivals(outcomes: Outcomes) -> dict[str, Any] | None:
     return {
         "pooled": against_rivals(correct, confidence, rivals),
         "within": against_rivals(correct, confidence, rivals, strata=outcomes.strata),
+    }
+
+
+def published_r(found: LastStep, chosen: Any) -> dict[str, Any] | None:
+    """The authors' r on the chosen trials, beside that of the mean alone, and of a shuffled uncertainty."""
+    error, own, fixed = (one[chosen] for one in found)
+    if not len(error):
+        return None
+    gain = bootstrap_difference(error_uncertainty_r, (error, own), (error, fixed), resamples=RESAMPLES)
+    return {
+        "r": over_trials(error_uncertainty_r, error, own),
+        "mean_alone": over_trials(error_uncertainty_r, error, fixed) | {"gain": finding(gain)},
+        "shuffled": over_trials(error_uncertainty_r, error, np.random.default_rng(0).permutation(own)),
     }
 
 

@@ -9,6 +9,7 @@ from ....mnn.results.angles import indicators
 from ....mnn.tasks import checkpoint
 from ....mnn.tasks.forecast import Forecast, forecast
 from ....mnn.tasks.network import TaskNetwork, equally_long
+from ....mnn.tasks.published_score import last_step
 from ....mnn.tasks.trials import Trials, draw, named
 from ....sim.checks import Floats
 from ....sim.errors import InputError
@@ -79,20 +80,21 @@ def stream(settings: Settings, key: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(settings.seed, spawn_key=(key,)))
 
 
-def _trials(settings: Settings, trained_on: tuple[str, ...], n_trials: int) -> Trials:
+def _trials(settings: Settings, training: checkpoint.Checkpoint, n_trials: int) -> Trials:
     try:
-        tasks = named(trained_on if settings.tasks is None else settings.tasks)
+        tasks = named(training.plan.tasks if settings.tasks is None else settings.tasks)
     except InputError as error:
         hint = "; for a task of your own, give its function in run_study's tasks" if settings.tasks is None else ""
         raise InputError(f"{error}{hint}") from None
-    return draw(tasks, np.tile(np.arange(len(tasks)), n_trials), stream(settings, _TRIALS))
+    order = np.tile(np.arange(len(tasks)), n_trials)
+    return draw(tasks, order, stream(settings, _TRIALS), training.constants.stimulus_noise)
 
 
 def run(settings: Settings, size: Size | None = None) -> Study:
     size = size or (Size(1000, 64, 150, 100, 200) if settings.full else Size(400, 32, 40, 30, 64))
     training = checkpoint.load(settings.network)
     network, runner = training.network(), _Runner(settings, size)
-    trials = _trials(settings, training.plan.tasks, size.n_trials)
+    trials = _trials(settings, training, size.n_trials)
     n_tasks, moment_correct = len(trials.names), trials.correct(network.answers(trials))
 
     final = runner.outcomes(network, trials, "trained network")
@@ -124,6 +126,7 @@ def run(settings: Settings, size: Size | None = None) -> Study:
         },
         "confidence": _confidences(final.only(trials.decision), stream(settings, _SHUFFLE)),
         "rivals": scores.beside_rivals(final.only(trials.decision)),
+        "published_r": _published_r(training, trials, settings),
         "theories": {name: _one_theory(name, one) for name, one in beside.items()},
         "spread": {name: scores.spread_error(readouts, one) for name, one in spreads.items()},
         "checkpoints": tuple(
@@ -144,6 +147,16 @@ def run(settings: Settings, size: Size | None = None) -> Study:
         tables={"trials": _table(final, moment_correct)},
         drawn={"spreads": spreads | {"measured": scores.measured_spreads(readouts)}},
     )
+
+
+def _published_r(training: checkpoint.Checkpoint, trials: Trials, settings: Settings) -> dict[str, Any]:
+    with settings.progress.stage("the published score"):
+        found = last_step(training, trials, settings.seed)
+    return {
+        "pooled": scores.published_r(found, slice(None)),
+        "decisions": scores.published_r(found, trials.decision),
+        "by_task": {name: scores.published_r(found, trials.task == k) for k, name in enumerate(trials.names)},
+    }
 
 
 def _own_confidence(outcomes: Outcomes) -> dict[str, Any]:

@@ -11,8 +11,9 @@ import numpy as np
 from ....mnn.tasks import checkpoint
 from ....mnn.tasks.checkpoint import Checkpoint, Plan
 from ....mnn.tasks.design import Task
+from ....mnn.tasks.network import RECIPES
 from ....mnn.tasks.trials import draw, named
-from ....sim import InputError, load_model
+from ....sim import InputError, checks, load_model
 from ...progress import Progress
 from ...storage.study import Study
 from ..intervals import share_of
@@ -29,17 +30,26 @@ def train_cognitive_tasks(
     seed: int = 0,
     n_neurons: int = 128,
     updates: int = 20_000,
+    recipe: str = "spiking",
+    coupling: str | None = None,
     progress: bool = False,
 ) -> Study:
     """Train on `tasks`: names, or functions of your own; by default the 16. It needs torch.
+
+    The `recipe` is `spiking`, with strong background noise, or `published`, with next to none and noisy stimuli.
+    `coupling` is that of `layers.Recurrent`: by default `none` in the first recipe, and `variance` in the second.
 
     `folder` gets `checkpoint.npz`, from which the same call resumes, and which `load_network` and the study read.
     The result's `model` has a few trials as its conditions.
     """
     functions, shown = named(tasks), Progress(progress)
-    plan = Plan(tasks=tuple(functions), seed=seed, n_neurons=n_neurons, updates=updates)
+    checks.require_known("recipe", recipe, RECIPES)
+    coupling = RECIPES[recipe].coupling if coupling is None else coupling
+    plan = Plan(
+        tasks=tuple(functions), seed=seed, n_neurons=n_neurons, updates=updates, recipe=recipe, coupling=coupling
+    )
     order = np.tile(np.arange(len(functions)), _NEW_TRIALS)
-    trials = draw(functions, order, np.random.default_rng(seed))
+    trials = draw(functions, order, np.random.default_rng(seed), RECIPES[recipe].constants.stimulus_noise)
     path = None if folder is None else Path(folder) / checkpoint.FILE_NAME
     state = None if path is None else _resumed(plan, path)
     if state is None or state.update < plan.updates:

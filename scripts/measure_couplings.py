@@ -1,0 +1,38 @@
+"""The published recipe with each coupling, at a size at which `full` can be trained, for docs/cognitive-tasks.md.
+
+python scripts/measure_couplings.py FOLDER [SEED ...]    each training resumes from FOLDER
+"""
+
+import sys
+from pathlib import Path
+
+from spikemoments.mnn.dynamics.recurrence import COUPLINGS
+from spikemoments.validation import train_cognitive_tasks
+from spikemoments.validation.progress import Progress
+from spikemoments.validation.studies.intervals import shown
+from spikemoments.validation.studies.settings import Settings
+from spikemoments.validation.studies.tasks import study
+
+TASKS = ("go", "delay-go", "decide-1", "delay-decide-1")
+N_NEURONS, UPDATES = 40, 1500
+SIZE = study.Size(n_trials=512, n_paths=16, n_beside=10, n_earlier=5, n_repeats=16, n_repeated=1)
+
+
+def main(folder, seeds):
+    print("| Coupling | Seed | Moment network | Brian2 | r | Mean alone | r, decisions | Mean alone | Shuffled |")
+    for seed in seeds:
+        for coupling in COUPLINGS:
+            place = Path(folder) / f"{coupling}-{seed}"
+            sizes = {"n_neurons": N_NEURONS, "updates": UPDATES}
+            train_cognitive_tasks(place, tasks=TASKS, seed=seed, recipe="published", coupling=coupling, **sizes)
+            settings = Settings(seed=seed, full=False, workers=1, progress=Progress(False), network=place)
+            found = study.run(settings, SIZE).findings
+            pooled, decisions = (found["published_r"][name] for name in ("pooled", "decisions"))
+            cells = [f"{found['accuracy'][name]['value']:.1%}" for name in ("moment_network", "brian2")]
+            for one in (pooled, decisions):
+                cells += [shown(one["r"]), f"{one['mean_alone']['value']:.2f}"]
+            print(f"| {coupling} | {seed} | {' | '.join(cells)} | {pooled['shuffled']['value']:.2f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], [int(one) for one in sys.argv[2:]] or [0, 1])
