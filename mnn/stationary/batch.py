@@ -15,7 +15,7 @@ from ..inputs.connectivity import Connectivity, solves_sparse
 from .methods import Fast, Together
 from .network import Network
 from .passes import Pass, Passes
-from .response import completed, is_deep
+from .response import completed, is_deep, may_have_strayed
 from .solution import Request, Solution
 from .stability import SAFE_RADIUS, quick_radii
 from .states import has_one_state
@@ -85,9 +85,8 @@ class _Batch:
                 radius=float(radius),
                 is_only_state=has_one and np.array_equal(passes.feedback(first.correction).noise, checked.noise),
             )
-            found.append(
-                completed(solution, passes.method, network, self._only) if stable and solution.converged else None
-            )
+            is_sound = stable and solution.converged and not may_have_strayed(solution)
+            found.append(completed(solution, passes.method, network, self._only) if is_sound else None)
         return found
 
     def _settled(self, circuits: Sequence[Circuit]) -> _Joint | None:

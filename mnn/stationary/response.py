@@ -20,6 +20,8 @@ RULES = ("spectrum", "rate", "variance", "none")
 _LOG = logging.getLogger(__name__)
 _SMALLEST_FAST = 100
 """With fewer neurons the exact method takes a tenth of a second."""
+_LARGE_CORRECTION = 0.5
+"""Of the mean rate. No prediction with so large a one is trusted."""
 
 
 def solve(circuit: Circuit, request: Request, start_rate: Floats) -> Solution:
@@ -33,11 +35,19 @@ def solve(circuit: Circuit, request: Request, start_rate: Floats) -> Solution:
     is_fast = not request.exact and circuit.n_neurons >= _SMALLEST_FAST
     kind = Fast if is_fast else Exact
     if not (has_layers and is_deep(circuit, connectivity)):
-        if (solution := _by(kind(circuit, connectivity), request, start_rate)).converged:
+        solution = _by(kind(circuit, connectivity), request, start_rate)
+        if is_fast and solution.converged and may_have_strayed(solution):
+            solution = _by(Exact(circuit, connectivity), request, start_rate)
+        if solution.converged:
             return solution
         if not has_layers:
             return _by(Exact(circuit, connectivity), request, start_rate) if is_fast else solution
     return _by_layers(kind(circuit, connectivity), request.only)
+
+
+def may_have_strayed(solution: Solution) -> bool:
+    """Near instability one pass of the fast method can throw the rates into saturation, where no check sees it."""
+    return solution.correction > _LARGE_CORRECTION
 
 
 def is_deep(circuit: Circuit, connectivity: Connectivity) -> bool:

@@ -10,7 +10,7 @@ from random_models import network
 
 from spikemoments.mnn import predict
 from spikemoments.mnn.prediction import predict_quietly
-from spikemoments.mnn.stationary import methods
+from spikemoments.mnn.stationary import methods, response
 from spikemoments.mnn.stationary.anchors import Error
 from spikemoments.mnn.stationary.inverses import Inverses
 from spikemoments.sim import gaussian_weights, save_model
@@ -94,3 +94,11 @@ def test_the_command_shows_and_stores_the_error(command, tmp_path):
     assert set(shown) == set(TARGETS)
     assert load_result(tmp_path / "out").numerical_error == shown
     assert json.loads(command("predict", "model.toml", "--json", "--exact")[1])["numerical_error"] is None
+
+
+def test_a_pass_that_throws_the_rates_into_saturation_is_not_believed(monkeypatch):
+    model = network(np.random.default_rng(1120), 1.6, sizes=(100, 120, 160))
+    exact = predict_quietly(model, "response", exact=True).rate_hz
+    np.testing.assert_allclose(predict_quietly(model, "response").rate_hz, exact)
+    monkeypatch.setattr(response, "_LARGE_CORRECTION", np.inf)
+    assert predict_quietly(model, "response").rate_hz.mean() > 10 * exact.mean()
