@@ -95,7 +95,7 @@ def test_published_ring(tmp_path):
 def test_a_sweep_varies_the_published_ring(tmp_path):
     grid = "[grid]\ntest_std = [1, 3]\nn_angles = [6]\ncoupling_mv = [2]\nn_cues = [10]"
     (tmp_path / "ring.toml").write_text(f'study = "published-ring"\n{grid}')
-    quiet, noisy = sweep(tmp_path / "ring.toml", workers=1).table().spike_mean_error_rad
+    quiet, noisy = sweep(tmp_path / "ring.toml", workers=1).table()["spike_mean_error_rad"]
     assert 0 < quiet != noisy < np.pi / 2
 
 
