@@ -8,6 +8,7 @@ import numpy as np
 
 from ..sim.checks import Floats
 from ..sim.model import Model
+from .choice import chosen_theory
 from .dynamics.feedforward_onset import Counts, counts_until
 from .inputs.connectivity import Connectivity
 from .numerics.threads import blas_threads_for
@@ -41,6 +42,7 @@ class FromRest(NamedTuple):
 
 def predict_from_rest(model: Model, theory: str, read_ms: Sequence[float]) -> FromRest:
     """`response` follows the onset of a feedforward network. Otherwise the stationary state stands for the trial."""
+    chosen_theory(model, theory)  # refuses what the theory cannot take
     circuit, connectivity = model.circuit, Connectivity(model.circuit)
     prediction: PartialPrediction
     if theory != "response":

@@ -1,4 +1,4 @@
-"""How long a trial runs before its spikes count."""
+"""How a trial starts, and how long it runs before its spikes count."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,12 @@ import numpy as np
 
 from .model import Circuit
 from .synapses import Bundle, Kernel
+
+OPENING_MS = 200.0
+"""With a start rate, the neurons are made to fire at random, at a rate that falls from it to 0 in this time.
+
+A sudden end would silence a self-sustained state, since inhibition outlasts excitation.
+"""
 
 
 def default_burn_in_ms(circuit: Circuit, bundles: Sequence[Bundle]) -> float:
@@ -17,6 +23,7 @@ def default_burn_in_ms(circuit: Circuit, bundles: Sequence[Bundle]) -> float:
     kernels = [bundle.kernel for bundle in working] + [Kernel.of(drive.receptor) for drive in circuit.drives]
     slowest = max([float(np.max(circuit.neuron.tau_m_ms)), *(kernel.mean_lag_ms for kernel in kernels)])
     latest = max((bundle.longest_delay_ms for bundle in working), default=0.0)
+    adapting = 3 * float(np.max(circuit.adex.tau_w_ms)) if circuit.adex is not None else 0.0
     if circuit.protocol is not None:
-        return 10 * slowest + latest
-    return max(500.0, 20 * slowest, 20 * latest)
+        return max(10 * slowest, adapting) + latest
+    return max(500.0, 20 * slowest, 20 * latest, adapting) + (OPENING_MS if circuit.start_rate else 0.0)

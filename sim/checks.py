@@ -23,6 +23,8 @@ MAX_NEURONS = 4000
 MAX_SPARSE_NEURONS = 100_000
 MAX_SYNAPSES = 40_000_000
 """Of sparse weights. Each worker of a simulation holds them all."""
+MAX_POPULATION_NEURONS = 100_000_000
+"""Of a model whose synapses are never drawn."""
 
 MAX_MAGNITUDE = 1e12
 """No voltage, time or input of a neuron is this large; the limit keeps all products finite."""

@@ -39,10 +39,12 @@ class Kernel(NamedTuple):
 
     rise: float
     decay: float
+    reversal_mv: float | None = None
+    """Of a conductance."""
 
     @classmethod
     def of(cls, receptor: Receptor) -> "Kernel":
-        return cls(receptor.rise_ms, receptor.tau_ms)
+        return cls(receptor.rise_ms, receptor.tau_ms, receptor.reversal_mv)
 
     @property
     def jumps(self) -> bool:
@@ -51,6 +53,10 @@ class Kernel(NamedTuple):
     @property
     def rises(self) -> bool:
         return self.rise > 0
+
+    @property
+    def conducts(self) -> bool:
+        return self.reversal_mv is not None
 
     @property
     def mean_lag_ms(self) -> float:
@@ -94,14 +100,23 @@ class Kernel(NamedTuple):
         times = {f"tau_rise_{name}": self.rise, f"tau_decay_{name}": self.decay}
         return {key: time for key, time in times.items() if time}
 
+    def _variable(self, name: str) -> str:
+        """A current or a conductance, divided by the capacitance."""
+        return f"g_{name}" if self.conducts else f"I_{name}"
+
+    def membrane_term(self, name: str) -> str:
+        """What the receptor adds to dv/dt in Brian2."""
+        return f"g_{name} * (E_{name} - v)" if self.conducts else f"I_{name}"
+
     def equations(self, name: str) -> list[str]:
-        """Brian2's equations of the current `I_name`, which is divided by the capacitance and so adds to dv/dt."""
+        """Brian2's equations of the receptor."""
+        own, unit = self._variable(name), "hertz" if self.conducts else "volt/second"
         if self.rises:
             return [
-                f"dI_{name}/dt = (x_{name} - I_{name}) / tau_decay_{name} : volt/second",
-                f"dx_{name}/dt = -x_{name} / tau_rise_{name} : volt/second",
+                f"d{own}/dt = (x_{name} - {own}) / tau_decay_{name} : {unit}",
+                f"dx_{name}/dt = -x_{name} / tau_rise_{name} : {unit}",
             ]
-        return [f"dI_{name}/dt = -I_{name} / tau_decay_{name} : volt/second"]
+        return [f"d{own}/dt = -{own} / tau_decay_{name} : {unit}"]
 
     def on_spike(self, name: str, voltage: str, suffix: str = "") -> str:
         """Brian2's statement that delivers the expression `voltage`. In a synapse the `suffix` is "_post"."""
@@ -109,7 +124,7 @@ class Kernel(NamedTuple):
             return f"v{suffix} += {voltage}"
         if self.rises:
             return f"x_{name}{suffix} += {voltage} / tau_rise_{name}"
-        return f"I_{name}{suffix} += {voltage} / tau_decay_{name}"
+        return f"{self._variable(name)}{suffix} += {voltage} / tau_decay_{name}"
 
 
 class Bundle(NamedTuple):

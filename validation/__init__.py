@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .compare.measurement import Measurement, simulate
+    from .compare.population_validator import PopulationValidation
     from .compare.tolerances import Tolerances
     from .compare.validator import Validation, ValidationSet, validate, validate_all
     from .compare.verdicts import Check
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Check": "compare.verdicts",
     "Measurement": "compare.measurement",
+    "PopulationValidation": "compare.population_validator",
     "Scores": "scoring",
     "SpikeStatistics": "recordings.measure",
     "Study": "storage.study",
@@ -56,6 +58,7 @@ _HOMES = {
 __all__ = [
     "Check",
     "Measurement",
+    "PopulationValidation",
     "Scores",
     "SpikeStatistics",
     "Study",

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from ..mnn.results.populations import PopulationPrediction
 from ..mnn.results.prediction import PartialPrediction, Prediction
 from ..sim import checks
 from ..sim.errors import InputError
@@ -30,14 +31,17 @@ _PAGES: _Pages = {
 
 def _further_pages() -> _Pages:
     """These are imported on demand, since they would delay every small prediction."""
+    from .compare.population_validator import PopulationValidation
     from .compare.validator import Validation, ValidationSet
     from .recordings.measure import SpikeStatistics
-    from .report import recorded_page, scores_page, sweep_page, validation_pages
+    from .report import population_pages, recorded_page, scores_page, sweep_page, validation_pages
     from .scoring.result import Scores
     from .sweeps.result import Cost, Sweep
 
     return {
         Validation: validation_pages.validation_page,
+        PopulationPrediction: population_pages.prediction_page,
+        PopulationValidation: validation_pages.validation_page,
         ValidationSet: validation_pages.set_page,
         SpikeStatistics: recorded_page.page,
         Scores: scores_page.page,

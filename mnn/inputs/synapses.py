@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import linalg
 
 from ...sim.checks import Floats, Indices, PerNeuron
 from ...sim.model import Pathway, Receptor
@@ -50,6 +51,19 @@ class Filter:
         """The variance of the charge that Poisson spikes deliver in a window, as a share of that of jumps."""
         lengths = window_ms / self.duration_ms if self.duration_ms else math.inf
         return 1 + math.expm1(-lengths) / lengths
+
+    def over_step(self, step_ms: float) -> tuple[float, float, float]:
+        """Where a current's charge goes in a step, as shares of what each of its two stages holds.
+
+        They go from the first stage to the membrane, from the first to the second, and from the second to the
+        membrane. Without a rise time the first stage holds only what has just arrived.
+        """
+        released = -math.expm1(-step_ms / self._tau)
+        if not self._rise:
+            return released, 1 - released, released
+        rates = np.array([[-1 / self._rise, 0], [1 / self._rise, -1 / self._tau]])
+        kept, handed_on = linalg.expm(rates * step_ms)[:, 0]
+        return 1 - kept - handed_on, handed_on, released
 
 
 class Steps(NamedTuple):

@@ -10,37 +10,18 @@ from ...sim.model import Model
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class PartialPrediction:
-    """What `predict` gives with `only`: the rates, and perhaps the readout. What does not apply is None."""
+class Assessed:
+    """What every prediction says of itself."""
 
     model: Model
     theory: str
-    recurrent_noise: str | None
     converged: bool
     residual: float
     stable: bool
-    spectral_radius: float
-    """Of K = diag(gain) W."""
     warnings: tuple[str, ...]
     """All that there is to say: the doubts, and notes that are no reason for doubt."""
-    rate_hz: Floats
-    readout_mean: Floats | None = None
-    readout_covariance: Floats | None = None
-    choice_probability: Floats | None = None
-    angle_rad: Floats | None = None
-    angle_sd_rad: Floats | None = None
-    angle_interval_rad: Floats | None = None
-    """Where 90% of trials should fall."""
     doubts: tuple[str, ...] = ("Nothing has estimated this prediction's error: predict it again to find out.",)
     """The reasons not to rely on it."""
-    stable_states_hz: Floats | None = None
-    """`[state, neuron]`, if a stationary network has several. The first is `rate_hz`, if that is stable."""
-    numerical_error: dict[str, float] | None = None
-    """The fast method's estimate of its distance from the exact one, which says nothing of the theory's own error.
-
-    `rates` is the RMS error over the mean rate, `variances` the median relative error, and `correlations` the share
-    of the correlations' sum of squares that is missed.
-    """
 
     @property
     def status(self) -> str:
@@ -51,6 +32,31 @@ class PartialPrediction:
     def trusted(self) -> bool:
         """Whether `validate` is expected to pass it at the default tolerances."""
         return self.status == "ok" and not self.doubts
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PartialPrediction(Assessed):
+    """What `predict` gives with `only`: the rates, and perhaps the readout. What does not apply is None."""
+
+    recurrent_noise: str | None
+    spectral_radius: float
+    """Of K = diag(gain) W."""
+    rate_hz: Floats
+    readout_mean: Floats | None = None
+    readout_covariance: Floats | None = None
+    choice_probability: Floats | None = None
+    angle_rad: Floats | None = None
+    angle_sd_rad: Floats | None = None
+    angle_interval_rad: Floats | None = None
+    """Where 90% of trials should fall."""
+    stable_states_hz: Floats | None = None
+    """`[state, neuron]`, if a stationary network has several. The first is `rate_hz`, if that is stable."""
+    numerical_error: dict[str, float] | None = None
+    """The fast method's estimate of its distance from the exact one, which says nothing of the theory's own error.
+
+    `rates` is the RMS error over the mean rate, `variances` the median relative error, and `correlations` the share
+    of the correlations' sum of squares that is missed.
+    """
 
     @property
     def choice(self) -> Any:
@@ -80,6 +86,10 @@ class Prediction(PartialPrediction):
     """Of each population's summed count, `[..., population]`. None in a result with a subset from before format 3."""
     n_paths: int = 0
     """Of each condition, if the statistics are those of sampled paths."""
+    population_cv: Floats | None = None
+    """Of each population of a stationary network, with its neurons taken as renewal processes."""
+    pair: dict[str, Any] | None = None
+    """The spectra and the cross-correlogram of the model's `measured_pair`, as in a measurement."""
 
     def __post_init__(self) -> None:
         if self.population_variance is None and self.all_variances is None:
@@ -97,7 +107,7 @@ class Prediction(PartialPrediction):
 
     @property
     def populations(self) -> dict[str, dict[str, Floats | None]]:
-        """By name: the mean and SD of its rates, its neurons' Fano factor, and that of its summed count."""
+        """By name: the mean and SD of its rates, its neurons' CV and Fano factor, and that of its summed count."""
         found: dict[str, dict[str, Floats | None]] = {}
         for k, (name, part) in enumerate(self.model.population_slices.items()):
             rate_hz = self.rate_hz[..., part]
@@ -107,6 +117,7 @@ class Prediction(PartialPrediction):
             found[name] = {
                 "rate_hz": rate_hz.mean(axis=-1),
                 "rate_sd_hz": rate_hz.std(axis=-1),
+                "cv": None if self.population_cv is None else self.population_cv[k],
                 "fano_factor": self.count_variance[..., part].sum(axis=-1) / count,
                 "population_fano_factor": summed,
             }

@@ -5,7 +5,6 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import blas
 
 from ...sim.checks import Floats
 from ...sim.model import LIF, Circuit
@@ -13,10 +12,10 @@ from ..inputs.connectivity import Connectivity
 from ..inputs.drive import external_mean, external_noise
 from ..neurons.activation import Slopes, local_slopes
 from ..numerics.krylov import Operator
-from ..numerics.matrices import solve_shifted, times_and_squared
+from ..numerics.matrices import times_and_squared
+from ..numerics.relaxation import follow
 
 _TOLERANCE = 1e-10
-_MOST_STEPS = 200
 _RUNAWAY_RATE = 1e3
 """Spikes per ms beyond which the search gives up."""
 
@@ -125,29 +124,20 @@ class FixedPoint(NamedTuple):
         return self.residual <= self.tolerance
 
     @property
+    def ends_search(self) -> bool:
+        return self.converged or self.slopes.rate.max() > _RUNAWAY_RATE
+
+    @property
     def residual(self) -> float:
         """The largest mismatch, relative to the largest entry of the state."""
         return float(abs(self.mismatch).max() / max(self.state.max(), self.slopes.rate.max(), 1e-300))
 
 
 def relax(feedback: Feedback, state: Floats, first_step: float = 0.3) -> FixedPoint:
-    """Follow d state / dt = mismatch from `state` to rest, in implicit steps that grow into Newton's.
-
-    Following the flow, where Newton's method would jump, finds the fixed point that the start leads to.
-    """
-    point, step = feedback.evaluate(state), first_step
+    """The fixed point that `state` leads to."""
+    point = feedback.evaluate(state)
     for _ in range(feedback.n_layers):  # each turn puts one more layer right
         if point.converged:
             return point
         point = feedback.evaluate(point.state + point.mismatch)
-    for _ in range(_MOST_STEPS):
-        if point.converged or point.slopes.rate.max() > _RUNAWAY_RATE:
-            break
-        change = solve_shifted(feedback.jacobian(point.slopes), 1 + 1 / step, point.mismatch)
-        trial = feedback.evaluate(np.fmin(np.fmax(point.state + change, 0.0), 1e6))
-        surprise = blas.dnrm2(trial.mismatch - change / step) / blas.dnrm2(point.mismatch)
-        if surprise < 0.5 or step < 1e-3:
-            point, step = trial, min(step * (8 if surprise < 0.1 else 2), 1e12)
-        else:
-            step = min(step, 100) / 4
-    return point
+    return follow(feedback.evaluate, lambda at: feedback.jacobian(at.slopes), point, first_step)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from ...sim.checks import Floats
+from ...sim.checks import Floats, Indices
 from ..neurons.passage import Complexes
 from ..numerics.threads import map_in_order
 from .network import Cavity, Network
@@ -112,14 +112,29 @@ class Inverses:
     def _power(self, k: int) -> Any:
         return self.network.circuit.with_sources(self.network.own_power[k]).astype(self._precision)
 
+    def _weighted(self, rows: Any, k: int) -> Any:
+        """Rows of the propagator, times C0."""
+        weighted = rows * self._power(k)
+        if self.network.has_shared_noise:
+            weighted[:, : self._n] += self._through_shared_noise(rows, k) * self._susceptibility(k).conj()
+        return weighted
+
     def _cross_spectra_at(self, k: int) -> Any:
         propagator = self._propagator(k, self._delayed(self._nodes[k], k))
         if not self.network.has_shared_noise:
             scaled = _pairs(propagator * np.sqrt(self._power(k)))
             return scaled @ scaled.T  # NumPy sees that this is symmetric, and does half the work
-        weighted = propagator * self._power(k)
-        weighted[:, : self._n] += self._through_shared_noise(propagator, k) * self._susceptibility(k).conj()
-        return _pairs(weighted) @ _pairs(propagator).T
+        return _pairs(self._weighted(propagator, k)) @ _pairs(propagator).T
+
+    def spectra_between(self, neurons: Indices) -> Complexes:
+        """`[node, neuron, neuron]`: C between a few of the circuit's neurons, which may be silent."""
+        chosen: Any = np.equal.outer(neurons, self.network.point.index).astype(self._precision)
+
+        def at(k: int) -> Any:
+            rows = chosen @ self._propagator(k, self._delayed(self._nodes[k], k))
+            return self._weighted(rows, k) @ rows.conj().T
+
+        return np.array(list(map_in_order(at, len(self._nodes), self._n)), complex)
 
     def cross_spectra(self, nodes: Any) -> Iterator[tuple[int, Any]]:
         """Each of these nodes, with the real part of C at it."""

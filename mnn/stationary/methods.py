@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ...sim.checks import Floats
+from ...sim.checks import Floats, Indices
 from ...sim.model import Circuit
 from ..inputs.connectivity import Connectivity
+from ..neurons.passage import Complexes
 from ..neurons.spectra import WorkingPoint
 from ..neurons.tables import SingleNeurons, Tables, kinds_of
 from ..numerics import matrices
@@ -75,6 +76,10 @@ class Method(ABC):
 
     def readout_moments(self, network: Network, rows: Floats, variance: Floats, stable: bool) -> Moments:
         return self.moments(network, variance, stable)
+
+    def spectra_between(self, network: Network, neurons: Indices) -> Complexes:
+        """`[node, neuron, neuron]`: the cross-spectra of a few neurons."""
+        return Inverses(network, np.float32).spectra_between(neurons)
 
 
 class Exact(Method):
@@ -160,6 +165,9 @@ class Sparse(_Splitting):
         if stable:
             return SparseMoments(self._split(network), self.radius).of_readout(rows)
         return self.moments(network, variance, stable)
+
+    def spectra_between(self, network: Network, neurons: Indices) -> Complexes:
+        return SparseMoments(self._split(network), self.radius).spectra_between(neurons)
 
 
 class Fast(_Splitting):

@@ -2,10 +2,15 @@
 
 import logging
 from dataclasses import replace
+from typing import Any
 
+import numpy as np
+
+from ...sim.axes import FOURIER_HZ
 from ...sim.checks import Floats
 from ...sim.model import Circuit
 from ..inputs.connectivity import Connectivity
+from ..results.activity import pair_statistics
 from .fixed_point import Feedback, relax
 from .layered import Layered
 from .lumps import Lumped, Lumps
@@ -126,7 +131,15 @@ def completed(solution: Solution, method: Method, network: Network | None, only:
         moments, doubts = method.readout_moments(network, circuit.readout.weights, variance, solution.stable)
     else:
         moments, doubts = method.moments(network, variance, solution.stable)
+    if network is not None and circuit.pair is not None and solution.stable and only is None:
+        moments = moments._replace(pair=_of_pair(method, network, circuit.pair))
     if network is not None and not network.grid.resolved:
         doubts += ("The spectra have more fine structure than the frequency grid resolves.",)
     error = method.error or solution.numerical_error
     return solution._replace(moments=moments, doubts=(*doubts, *solution.doubts), numerical_error=error)
+
+
+def _of_pair(method: Method, network: Network, pair: tuple[int, int]) -> dict[str, Any]:
+    at_nodes = method.spectra_between(network, np.array(pair))
+    spectra = np.tensordot(at_nodes, network.grid.at(2 * np.pi * FOURIER_HZ / 1000), (0, 1))
+    return {"neurons": np.array(pair), **pair_statistics(spectra)}

@@ -12,13 +12,17 @@ from .network import Correction
 
 
 class Request(NamedTuple):
-    """What a caller wants of a stationary theory, as in `predict`."""
+    """What a caller wants of a theory, as in `predict`."""
 
     theory: str
+    """Empty for the one that suits the model."""
     rule: str | None = None
-    start_rate_hz: float = 0.0
+    start_rate_hz: float | None = 0.0
     exact: bool = False
     only: str | None = None
+    seed: int = 0
+    wired: bool = False
+    """Whether `replay` takes the model's own wiring."""
 
 
 class SecondMoments(NamedTuple):
@@ -28,6 +32,7 @@ class SecondMoments(NamedTuple):
     readout_covariance: Floats | None = None
     all_variances: Floats | None = None
     population_variance: Floats | None = None
+    pair: dict[str, Any] | None = None
 
     @classmethod
     def of_all(cls, circuit: Circuit, covariance: Floats) -> "SecondMoments":

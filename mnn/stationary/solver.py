@@ -14,6 +14,7 @@ from ...sim.model import Circuit
 from ..inputs.connectivity import solves_sparse
 from ..numerics.matrices import scaled_rows
 from ..numerics.threads import blas_threads_for
+from ..results.activity import mean_cv, renewal_cvs
 from ..results.assumptions import Violation
 from ..results.readout import gaussian_readout, without_confidence
 from ..results.trust import Findings
@@ -22,13 +23,14 @@ from .assumptions import several_states, violated_at_fixed_point
 from .solution import Request, SecondMoments, Solution
 
 _LOG = logging.getLogger(__name__)
+_NO_PAIR = "A pair's spectra and cross-correlogram need the response theory, and a stable state in which neurons fire."
 _MOST_SOLVED = 3
 """Of the states beside a saddle. One whose rates relax may still oscillate."""
 
 
 def predict_stationary(circuits: Sequence[Circuit], request: Request) -> Iterator[tuple[dict[str, Any], Findings]]:
     """For one network under each stimulus, the fields of a Prediction, or with `request.only` of a partial one."""
-    start = circuits[0].each(checks.non_negative("start_rate_hz", request.start_rate_hz) / 1000)
+    start = circuits[0].each((request.start_rate_hz or 0.0) / 1000)
     if request.theory == "response":
         request = request._replace(rule=request.rule or response.RULES[0])
         checks.require_known("recurrent_noise", request.rule, response.RULES)
@@ -50,7 +52,7 @@ def fields_of(
     circuit: Circuit, request: Request, start: Floats, given: Solution | None
 ) -> tuple[dict[str, Any], Findings]:
     """Of one circuit, which is solved here unless its solution is given."""
-    theory, start_rate_hz, solve = request.theory, request.start_rate_hz, partial(_solve, circuit, request)
+    theory, start_rate_hz, solve = request.theory, request.start_rate_hz or 0.0, partial(_solve, circuit, request)
     solution = given or solve(start)
     others = states.other_stable_states(circuit, solution, from_silence=not start_rate_hz)
     if others and given:  # the steps that a batch shares may have led to another state
@@ -74,6 +76,11 @@ def fields_of(
         "numerical_error": solution.numerical_error,
         **_second_moments(circuit, solution.moments, rate_hz, request.only),
     }
+    if not request.only:
+        cvs, chances = renewal_cvs(solution.point.slopes.rate, solution.point.slopes.variance)
+        fields["population_cv"] = np.array([mean_cv(cvs[one], chances[one]) for one in circuit.populations.values()])
+        if circuit.pair is not None and solution.moments.pair is None:
+            violations.append(Violation(_NO_PAIR, is_doubt=False))
     if others and solution.converged:
         states_hz = np.array([rate_hz, *(1000 * rate for rate in others)])
         fields = without_confidence(fields) | {"stable_states_hz": states_hz if solution.stable else states_hz[1:]}

@@ -6,7 +6,8 @@ all neurons from the split.
 
 import numpy as np
 
-from ...sim.checks import Floats
+from ...sim.checks import Floats, Indices
+from ..neurons.passage import Complexes
 from .collective import MOST_MODES
 from .propagator_rows import PropagatorRows
 from .solution import SecondMoments, outputs_of, population_sums
@@ -30,21 +31,30 @@ class SparseMoments:
         self._variance = np.maximum(self._alone + self._weights @ split.spectra.spikes[:, :n], 0.0)
         self._power = split.own_power + split.scattered()
 
-    def _covariance(self, outputs: Floats, slack: float) -> tuple[Floats, bool]:
-        """Of the outputs' counts, and whether it reached its tolerance."""
-        split, weights = self._split, self._weights
+    def _spectra(self, outputs: Floats, slacks: Floats) -> tuple[Complexes, bool]:
+        """`[node, output, output]`, and whether they reached their tolerance."""
+        split, spectra = self._split, []
         solver = PropagatorRows(
             split.coupling, split.factors, np.pad(outputs, ((0, 0), (0, len(self._circuit.source_rate))))
         )
-        slacks = slack * np.sqrt(abs(weights).max() / np.maximum(abs(weights), 0.01 * abs(weights).max()))
-        covariance = (outputs * self._alone) @ outputs.T
         for k, own in enumerate(self._power):
             rows = solver.at(k, slacks[k])
-            pairs = (rows * np.sqrt(own, dtype=np.float32)).view(np.float32)
+            scaled = rows * np.sqrt(own, dtype=np.float32)
             driven = rows @ (split.susceptibility[k] * split.coupling.shared).astype(np.complex64).T
-            covariance += weights[k] * (pairs @ pairs.T + (driven @ driven.conj().T).real)
+            spectra.append(scaled @ scaled.conj().T + driven @ driven.conj().T)
+        return np.array(spectra, complex), solver.resolved
+
+    def _covariance(self, outputs: Floats, slack: float) -> tuple[Floats, bool]:
+        """Of the outputs' counts, and whether it reached its tolerance."""
+        sizes = abs(self._weights)
+        spectra, resolved = self._spectra(outputs, slack * np.sqrt(sizes.max() / np.maximum(sizes, 0.01 * sizes.max())))
+        covariance = (outputs * self._alone) @ outputs.T + np.tensordot(self._weights, spectra.real, 1)
         np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), 0.0))
-        return (covariance + covariance.T) / 2, solver.resolved
+        return (covariance + covariance.T) / 2, resolved
+
+    def spectra_between(self, neurons: Indices) -> Complexes:
+        outputs = np.equal.outer(neurons, np.arange(self._circuit.n_neurons)).astype(np.float64)
+        return self._spectra(outputs, np.full(len(self._weights), _POPULATION_SLACK))[0]
 
     def of_readout(self, rows: Floats) -> tuple[SecondMoments, tuple[str, ...]]:
         covariance, resolved = self._covariance(rows, _POPULATION_SLACK)

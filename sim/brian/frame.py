@@ -1,11 +1,12 @@
 """The parts of the Brian2 script that are the same for every model."""
 
 OPENING = '''\
-"""A network of leaky integrate-and-fire neurons in Brian2. It needs only Brian2 and NumPy.
+"""A network of integrate-and-fire neurons in Brian2. It needs only Brian2 and NumPy.
 
     python network.py --help
 
 A weight is all the voltage that one spike delivers, and a current is divided by the capacitance.
+So is a conductance, whose weight is the integral of that ratio over time.
 With white noise, Euler steps make the rates too low, by an amount that shrinks with the root of the step.
 """
 

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..burn_in import OPENING_MS
 from ..checks import Floats
 from ..model import Circuit
+from ..model.cells import AdEx
 from ..synapses import Kernel
 from ..white_noise import NoiseFactors
 from .listing import Listing, block, dictionary, number, quoted
@@ -34,6 +36,11 @@ class Current(NamedTuple):
     def constants(self) -> dict[str, str]:
         return {name: f"{number(time)} * ms" for name, time in self.kernel.constants_ms(self.word).items()}
 
+    @property
+    def weight_unit(self) -> str:
+        """A conductance's weight is the integral of g / c_m, which is a plain number."""
+        return "" if self.kernel.conducts else "mV"
+
 
 class PopulationWriter:
     """Writes one population. `currents` has the receptors that reach it, by name."""
@@ -58,6 +65,8 @@ class PopulationWriter:
         """Returns the group's variable."""
         self._add_membrane()
         self._add_currents()
+        reset = self._add_adex()
+        threshold = self._threshold()
         self._add_cues()
         noisy = self._add_noise(noise)
         drives = self._drives()
@@ -66,8 +75,8 @@ class PopulationWriter:
             "NeuronGroup",
             str(self._size),
             block([*self._membrane_equation(), *self._equations]),
-            'threshold="v >= v_threshold"',
-            'reset="v = v_reset"',
+            f"threshold={quoted(threshold)}",
+            f"reset={quoted(reset)}",
             'refractory="t_ref"',
             # Brian2's "exact" gives NaN where two time constants are equal.
             'method="euler"' if noisy else 'method="rk2"',
@@ -85,7 +94,7 @@ class PopulationWriter:
         for term in self._terms[1:]:
             if len(lines[-1]) + len(term) > _EQUATION_WIDTH:
                 lines.append("       ")
-            lines[-1] += f" + {term}"
+            lines[-1] += f" - {term[1:]}" if term.startswith("-") else f" + {term}"
         return [*lines[:-1], f"{lines[-1]} : volt (unless refractory)"]
 
     def _constant(self, name: str, of_all: float | Floats, unit: str) -> None:
@@ -110,10 +119,43 @@ class PopulationWriter:
             self._terms.append("mu")
 
     def _add_currents(self) -> None:
-        self._terms += [f"I_{current.word}" for current in self._currents.values()]
+        self._terms += [current.kernel.membrane_term(current.word) for current in self._currents.values()]
         self._equations[:0] = [line for one in self._currents.values() for line in one.kernel.equations(one.word)]
         for current in self._currents.values():
             self._namespace |= current.constants
+            if (reversal_mv := current.kernel.reversal_mv) is not None:
+                self._namespace[f"E_{current.word}"] = f"{number(reversal_mv)} * mV"
+
+    def _add_adex(self) -> str:
+        """Returns the reset."""
+        if (adex := self._circuit.adex) is None:
+            return "v = v_reset"
+        own = AdEx(*(self._circuit.each(values)[self._neurons] for values in adex))
+        if own.is_exponential:
+            # A slope that is all but 0 leaves a leaky neuron among exponential ones as it is.
+            self._constant("delta_t", np.maximum(adex.delta_t_mv, 1e-9), "mV")
+            self._constant("v_t", np.where(np.equal(adex.delta_t_mv, 0), 1e9, adex.v_t_mv), "mV")
+            self._terms.append("delta_t / tau_m * exp((clip(v, -inf * mV, v_threshold) - v_t) / delta_t)")
+        if not own.adapts:
+            return "v = v_reset"
+        self._constant("a", 1000 * adex.a, "Hz")
+        self._constant("b", adex.b, "mV / ms")
+        self._constant("tau_w", adex.tau_w_ms, "ms")
+        self._terms.append("-adaptation")
+        self._equations.insert(
+            0, "dadaptation/dt = (a * (clip(v, -inf * mV, v_threshold) - v_rest) - adaptation) / tau_w : volt/second"
+        )
+        return "v = v_reset; adaptation += b"
+
+    def _threshold(self) -> str:
+        """With a start rate, the neurons are also made to fire at random at first."""
+        if not self._circuit.start_rate:
+            return "v >= v_threshold"
+        self._namespace |= {
+            "t_start": f"{number(OPENING_MS)} * ms",
+            "start_rate": f"{number(1000 * self._circuit.start_rate)} * Hz",
+        }
+        return "v >= v_threshold or rand() < start_rate * dt * (1 - t / t_start)"
 
     def _add_cues(self) -> None:
         """Each cue is a TimedArray with three rows as long as the cue: before it, during it and after it."""
@@ -146,9 +188,9 @@ class PopulationWriter:
         statements: dict[str, list[str]] = {}
         for k, drive in enumerate(one for one in self._circuit.drives if one.rate[self._neurons].any()):
             self._constant(f"drive_rate_{k}", 1000 * drive.rate, "Hz")
-            self._constant(f"drive_weight_{k}", drive.weight_mv, "mV")
-            voltage = f"poisson(drive_rate_{k} * dt) * drive_weight_{k}"
             kernel = Kernel.of(drive.receptor)
+            self._constant(f"drive_weight_{k}", drive.weight_mv, Current("", kernel).weight_unit)
+            voltage = f"poisson(drive_rate_{k} * dt) * drive_weight_{k}"
             word = "" if drive.receptor_name is None else self._currents[drive.receptor_name].word
             when = "before_thresholds" if kernel.jumps else "start"
             statements.setdefault(when, []).append(kernel.on_spike(word, voltage))

@@ -13,7 +13,7 @@ _BRIANS_ENDINGS = re.compile(
 )
 """Brian2 names the parts of an object by adding these to its name."""
 _BRIANS_OBJECTS = ("defaultclock", "network")
-_NOT_RECEPTORS = "pre post i j n t v w z mu sigma lastspike rates count delay loading"
+_NOT_RECEPTORS = "pre post i j n t v w z a b mu adaptation sigma lastspike rates count delay loading"
 """No variable may end in _pre or _post. In C++, `I_v` of the group E would also be `v` of the group E_I."""
 
 

@@ -20,6 +20,8 @@ from .listing import Listing, block, dictionary, number, quoted
 from .names import receptor_identifiers
 
 _BRIANS_STEP_MS = 0.1
+_SHORTEST_NONLINEAR_MS = 0.25
+"""How short a conductance or the upswing of a spike is taken to make the membrane's time constant."""
 _DURATION_MS = 500.0
 _MOST_SPIKES_A_STEP = 0.02
 """A unit of a PoissonGroup fires at most once a step, which lowers the variance of its count by this share."""
@@ -92,6 +94,8 @@ class _NetworkWriter:
             if name is not None:
                 self._currents[population][name] = Current(words[name], kernel)
         times = [kernel.shortest_ms for *_, kernel in reached if not kernel.jumps]
+        if any(kernel.conducts for *_, kernel in reached) or (circuit.adex is not None and circuit.adex.is_exponential):
+            times.append(_SHORTEST_NONLINEAR_MS)
         self.step_ms = _plain_step_ms(min([float(np.min(circuit.neuron.tau_m_ms)), *times]))
 
     def write(self) -> dict[str, str]:
@@ -165,14 +169,19 @@ class _NetworkWriter:
         delay = listing.quantity(f"{name}.delay", np.repeat(one.delay, copies), "ms")
         if kernel.jumps:
             delay = f"jump_delay({delay})"
-        arguments = [self._variables[one.source], self._variables[one.target], quoted("w : volt")]
+        arguments = [
+            self._variables[one.source],
+            self._variables[one.target],
+            quoted(f"w : {'1' if kernel.conducts else 'volt'}"),
+        ]
         arguments.append(f"on_pre={quoted(kernel.on_spike(current.word, voltage, '_post'))}")
         if not one.bundle.spread:
             arguments.append(f"delay={delay}")
         synapses = listing.create(name, "Synapses", *arguments, f"namespace={dictionary(namespace)}")
         pre = (copies * one.pre[:, None] + np.arange(copies, dtype=np.int32)).ravel()
         self._connect(synapses, name, pre, np.repeat(one.post, copies))
-        listing.add(f"{synapses}.w = {listing.quantity(f'{name}.w', np.repeat(one.weight_mv, copies), 'mV')}")
+        weights = listing.quantity(f"{name}.w", np.repeat(one.weight_mv, copies), current.weight_unit)
+        listing.add(f"{synapses}.w = {weights}")
         if one.bundle.spread:
             listing.add(f"{synapses}.delay = {delay}")
         if kernel.jumps:

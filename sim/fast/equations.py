@@ -8,7 +8,8 @@ Textbook Euler steps fire several percent too slowly. These equations do not:
    neither is rounded to the grid.
 4. A step may hold any number of Poisson events. Near threshold each gets its own time, so that neither
    the leak nor an inhibitory event later in the step hides a crossing.
-5. A current gives the membrane exactly the voltage that its receptor releases in the step.
+5. A current gives the membrane exactly the voltage that its receptor releases in the step. A conductance adds
+   its mean over the step to the leak, and the term of an exponential neuron is taken at the middle of the step.
 
 Variables are plain numbers in ms and mV, with voltages above rest. Brian2's clock only counts the steps, one a
 second, so that neither the step nor the delays are compiled in.
@@ -60,13 +61,26 @@ coupled = start_step(t_in_timesteps)
 v_start = v
 {arrivals}
 total_drive = drive + cue_drive(){currents}
+total_leak = leak_rate{conductances}
 {updates}
 free = clip(step - hold, 0, 2 * step)
 hold = clip(hold - step, 0, inf)
-leak = 0.5 * free * leak_rate
+leak = 0.5 * free * total_leak
+{exponential}
 v = (v_start * (1 - leak) + total_drive * free + sigma * sqrt(free) * step_noise(){kicks}) / (1 + leak)
 margin = crossing_bound() * sigma * sigma * free - 2 * {room}
 """
+
+_EXPONENTIAL = """
+upswing = leak_rate * delta_t * vector_exp(clip((v_start - v_t) * steepness, -30, 30))
+halfway = clip(v_start * (1 - leak) + 0.5 * free * (total_drive + upswing), -inf, v_threshold)
+total_drive += leak_rate * delta_t * vector_exp(clip((halfway - v_t) * steepness, -30, 30))
+"""
+_ADAPTATION = "adaptation += (adaptation_a * v_start - adaptation) * adaptation_share"
+
+_OPENING_SPIKE = (
+    "t_in_timesteps < opening_steps and crossing_uniform(0, i) < opening_chance * (1 - t_in_timesteps / opening_steps)"
+)
 
 # The chance of a touch is exp(-2 room / (sigma^2 free)), so an exponential draw decides it. `margin` has an upper
 # bound in its place, which spares most neurons the draw.
@@ -98,7 +112,7 @@ touch : 1         # the share of the free time after which the path reached thre
 """
 _KICKS = "kicks = poisson_kicks(i, clip(step - hold, 0, 2 * step), step)"
 _TOUCH = """
-rise = v - v_start - kicks / (1 + 0.5 * free * leak_rate)
+rise = v - v_start - kicks / (1 + 0.5 * free * {leak})
 touch = poisson_touch(i, v_threshold - v_start, rise, sigma * sigma * free)
 """
 _TOUCH_TIME = "since_crossing += int(touch > 0) * (free * (1 - touch) - since_crossing)"
@@ -122,6 +136,7 @@ FUNCTIONS = {
     "crossing_uniform": _Signature(("integer", "integer")),
     "first_synapse": _Signature(("integer", "integer"), "integer", stateless=True),
     "synapse_target": _Signature(("integer", "integer"), "integer", stateless=True),
+    "vector_exp": _Signature(("float",), stateless=True),
     "draw_external": _Signature(("integer",)),
     "arrivals": _Signature(("integer",), per_neuron=True),
     "poisson_kicks": _Signature(("integer", "float", "float")),
@@ -174,25 +189,41 @@ def _neurons(structure: Structure, functions: Mapping[str, brian2.Function]) -> 
     if structure.external:
         state.append("drawn : 1 (shared)")  # Brian2 calls a function only for its value
         arrivals = [f"{channel.variables[0]} += arrivals({k})" for k, channel in enumerate(currents)]
+    if structure.has_opening:
+        threshold = f"({threshold}) or ({_OPENING_SPIKE})"
+    terms = [
+        f"{channel.current} * reversal_{k}" if k in structure.conductances else channel.current
+        for k, channel in enumerate(currents)
+    ]
+    updates, reset = [channel.update for channel in channels], _RESET.format(poisson=touch_time)
+    if structure.conductances:
+        state.append("total_leak : 1")
+    if structure.adapts:
+        state.append("adaptation : 1")
+        terms, updates, reset = [*terms, "-adaptation"], [*updates, _ADAPTATION], f"{reset}adaptation += adaptation_b"
     neurons = brian2.NeuronGroup(
         structure.n_neurons,
         "\n".join(state),
         threshold=threshold,
-        reset=_RESET.format(poisson=touch_time),
+        reset=reset,
         namespace=dict(functions),
         name="neurons",
     )
     step = _STEP.format(
         arrivals="\n".join(arrivals),
-        currents="".join(f" + {channel.current}" for channel in currents),
-        updates="\n".join(channel.update for channel in channels),
+        currents="".join(f" + {term}" for term in terms),
+        conductances="".join(f" + {currents[k].current}" for k in structure.conductances),
+        updates="\n".join(updates),
+        exponential=_EXPONENTIAL if structure.exponential else "",
         kicks=kicks,
         room=_ROOM,
     )
     neurons.run_regularly(step, when="groups")
     if structure.poisson_jumps:
         neurons.run_regularly(_KICKS, when="before_groups")
-        neurons.run_regularly(_TOUCH, when="after_groups")
+        neurons.run_regularly(
+            _TOUCH.format(leak="total_leak" if structure.conductances else "leak_rate"), when="after_groups"
+        )
     if structure.external:
         neurons.run_regularly("drawn = draw_external(t_in_timesteps)", when="start")
     return neurons

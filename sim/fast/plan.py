@@ -10,8 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ..burn_in import OPENING_MS
 from ..checks import Floats, Indices
 from ..model import Circuit
+from ..model.cells import AdEx
 from ..synapses import Bundle, Kernel, Shares, sorted_by_sender
 from ..white_noise import noise_factors
 
@@ -38,6 +40,12 @@ class Structure:
     """Whether drives or sources do."""
     external: bool
     """Whether there are sources, or drives through a current."""
+    conductances: Sequence[int] = ()
+    """The channels among the currents that are conductances."""
+    exponential: bool = False
+    adapts: bool = False
+    has_opening: bool = False
+    """Whether a trial opens with Poisson spikes at a start rate."""
 
     @property
     def n_channels(self) -> int:
@@ -52,12 +60,16 @@ class Structure:
         names = list(_MEMBRANE)
         for k in range(self.n_currents):
             names += [f"{share}_{k}" for share in (Shares._fields if self.rises(k) else ["released"])]
-        return names
+        names += [f"reversal_{k}" for k in self.conductances]
+        names += ["delta_t", "v_t", "steepness"] if self.exponential else []
+        names += ["adaptation_a", "adaptation_b", "adaptation_share"] if self.adapts else []
+        return names + (["opening_steps", "opening_chance"] if self.has_opening else [])
 
 
 def _currents(circuit: Circuit, bundles: Sequence[Bundle]) -> list[Kernel]:
     kernels = {bundle.kernel for bundle in bundles} | {Kernel.of(drive.receptor) for drive in circuit.drives}
-    return sorted((kernel for kernel in kernels if not kernel.jumps), key=lambda kernel: (kernel.rises, kernel))
+    currents = (kernel for kernel in kernels if not kernel.jumps)
+    return sorted(currents, key=lambda one: (one.rises, one.rise, one.decay, one.conducts, one.reversal_mv))
 
 
 def structure_of(circuit: Circuit, bundles: Sequence[Bundle]) -> Structure:
@@ -71,6 +83,10 @@ def structure_of(circuit: Circuit, bundles: Sequence[Bundle]) -> Structure:
         synaptic_jumps=any(bundle.kernel.jumps for bundle in bundles),
         poisson_jumps=any(kernel.jumps for kernel in drives + sources),
         external=bool(sources) or any(not kernel.jumps for kernel in drives),
+        conductances=tuple(k for k, kernel in enumerate(currents) if kernel.conducts),
+        exponential=circuit.adex is not None and circuit.adex.is_exponential,
+        adapts=circuit.adex is not None and circuit.adex.adapts,
+        has_opening=circuit.start_rate > 0,
     )
 
 
@@ -101,6 +117,13 @@ def network_arrays(circuit: Circuit, bundles: Sequence[Bundle], dt_ms: float) ->
     }
     for k, kernel in enumerate(currents):
         arrays |= {f"{name}_{k}": circuit.each(share) for name, share in kernel.shares(dt_ms)._asdict().items()}
+        if kernel.reversal_mv is not None:
+            arrays[f"reversal_{k}"] = circuit.each(kernel.reversal_mv - neuron.v_rest_mv)
+    if (adex := circuit.adex) is not None:
+        arrays |= _adex_arrays(circuit, adex, dt_ms)
+    if circuit.start_rate:
+        arrays["opening_chance"] = circuit.each(circuit.start_rate * dt_ms)
+        arrays["opening_steps"] = circuit.each(OPENING_MS / dt_ms)
     for k in range(structure_of(circuit, bundles).n_channels):
         members = [one for one in bundles if not one.from_sources and channel(one.kernel) == k]
         arrays |= _synapse_arrays(
@@ -114,6 +137,18 @@ def network_arrays(circuit: Circuit, bundles: Sequence[Bundle], dt_ms: float) ->
         delay=[one.delay_in_steps(dt_ms) for one in members],
         channel=[np.array([channel(one.kernel)], np.float64) for one in members],
     )
+
+
+def _adex_arrays(circuit: Circuit, adex: AdEx, dt_ms: float) -> Arrays:
+    delta_t = circuit.each(adex.delta_t_mv)
+    return {
+        "delta_t": delta_t,
+        "steepness": 1 / np.where(delta_t > 0, delta_t, np.inf),
+        "v_t": circuit.each(adex.v_t_mv - circuit.neuron.v_rest_mv),
+        "adaptation_a": circuit.each(adex.a),
+        "adaptation_b": circuit.each(adex.b),
+        "adaptation_share": circuit.each(-np.expm1(-dt_ms / adex.tau_w_ms)),
+    }
 
 
 def _synapse_arrays(suffix: str, bundles: Sequence[Bundle], n_senders: int, **columns: list[Floats]) -> Arrays:

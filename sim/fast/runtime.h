@@ -15,6 +15,9 @@
 
 #include <sys/wait.h>
 #include <unistd.h>
+#ifdef __SSE__
+#include <xmmintrin.h>
+#endif
 
 #include "network.h"
 
@@ -54,6 +57,9 @@ inline bool read_message() {
 }
 
 inline void read_network() {
+#ifdef __SSE__
+    _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);  // a current that gets no input decays into subnormals, which are slow
+#endif
     read_message();
     n_neurons = data.at("drive").size();
     private_share = data.at("private").data();
@@ -171,6 +177,15 @@ inline double crossing_uniform(int draw, int64_t i) {
 // Independent draws are made for all neurons at once, and are their own bound. Correlated ones are made on demand.
 inline double crossing_bound(int64_t i) { return crossing_bounds[i]; }
 inline double crossing_exponential(int64_t i) { return n_factors ? -std::log(crossing_uniform(0, i)) : crossing_bounds[i]; }
+
+// exp(x / 1024) by its series, squared ten times: to 1e-7 for |x| <= 30. The library's exp would not be vectorised.
+inline double vector_exp(double x) {
+    x *= 1.0 / 1024;
+    x = 1 + x * (1 + x * (1.0 / 2 + x * (1.0 / 6 + x * (1.0 / 24 + x * (1.0 / 120)))));
+    x *= x, x *= x, x *= x, x *= x, x *= x;
+    x *= x, x *= x, x *= x, x *= x, x *= x;
+    return x;
+}
 
 inline int first_synapse(int channel, int64_t i) { return synapse_starts[channel][i]; }
 inline int synapse_target(int channel, int64_t k) { return synapse_targets[channel][k]; }

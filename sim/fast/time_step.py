@@ -12,6 +12,8 @@ from ..synapses import Bundle, Kernel, step_for_delays
 _LADDER_MS = (0.5, 0.25, 0.1, 0.05, 0.02)
 _MOST_EVENTS = 300
 """Of one Poisson drive in a step, on average. The chance of none in two steps must not underflow."""
+_NONLINEAR_STEP_MS = 0.1
+"""For conductances and exponential neurons. tests/against_brian2/test_conductances.py shows that it suffices."""
 
 
 def default_step_ms(circuit: Circuit, bundles: Sequence[Bundle]) -> float:
@@ -25,6 +27,10 @@ def default_step_ms(circuit: Circuit, bundles: Sequence[Bundle]) -> float:
     external = [one.kernel for one in bundles if one.from_sources]
     external += [Kernel.of(drive.receptor) for drive in circuit.drives if drive.rate.any()]
     limits += [kernel.resolving_step_ms for kernel in external if not kernel.jumps]
+    if any(kernel.conducts for kernel in (*external, *(one.kernel for one in bundles))):
+        limits.append(_NONLINEAR_STEP_MS)
+    if circuit.adex is not None:
+        limits.append(_NONLINEAR_STEP_MS if circuit.adex.is_exponential else float(np.min(circuit.adex.tau_w_ms)) / 40)
     step = next((step for step in _LADDER_MS if step <= min(limits)), _LADDER_MS[-1])
     return step_for_delays(bundles, min(step, shortest_tau_m / 10))
 

@@ -120,6 +120,7 @@ def run_numpy(structure: Structure, network: Arrays, trials: Sequence[Arrays]) -
         "crossing_uniform": lambda draw, neurons: inputs.crossing_uniform(draw, neurons),
         "first_synapse": lambda channel, neuron: first_synapse[channel][neuron],
         "synapse_target": lambda channel, synapse: targets[channel][synapse],
+        "vector_exp": lambda exponent: np.exp(exponent),
         "draw_external": lambda step: inputs.poisson.draw_external(step),
         "arrivals": lambda channel, _neurons: inputs.poisson.arrivals(channel),
         "poisson_kicks": lambda _neurons, free, _step: inputs.poisson.kicks(free),

@@ -16,13 +16,24 @@ from scipy import sparse
 from .. import checks
 from ..errors import InputError
 from ..model import Model, require_model
+from ..model.cells import MEMBRANE
 from ..model.part import Part
 from . import files
 from .model_reader import NAMED_SECTIONS, model_from
 
 __all__ = ["document_of", "format_of", "load_model", "model_files", "model_from", "read_toml", "save_model"]
 
-_SECTIONS = ("seed", "synapses", "neuron", "input", *NAMED_SECTIONS, "projections", "readout", "protocol")
+_SECTIONS = (
+    "seed",
+    "start_rate_hz",
+    "synapses",
+    "neuron",
+    "input",
+    *NAMED_SECTIONS,
+    "projections",
+    "readout",
+    "protocol",
+)
 _LARGEST_INLINE = 64
 
 
@@ -43,7 +54,8 @@ def load_model(path: str | os.PathLike[str]) -> Model:
 
 def format_of(model: Model) -> int:
     """The oldest format that can hold the model, so that older releases open what they can."""
-    newer = [model.neuron.c_m_pf]
+    newer = [value for name, value in model.neuron._values().items() if name not in MEMBRANE]
+    newer += [model.measured_pair, model.start_rate_hz or None]
     for drive in model.input.poisson:
         newer += [drive.psp_mv, drive.weight_pa]
     if model.readout is not None:
@@ -78,6 +90,8 @@ def document_of(model: Model, store: Callable[[str, Any], Any], rules: bool = Fa
     measure: dict[str, Any] = {"window_ms": model.window_ms}
     if model.measured_neurons is not None:
         measure["neurons"] = model.measured_neurons.tolist()
+    if model.measured_pair is not None:
+        measure["pair"] = list(model.measured_pair)
     return {"format_version": format_of(model), **parts, "measure": measure}
 
 

@@ -44,8 +44,8 @@ NAME_KEYS = ("source", "target", "receptor", "population", "kind", "generator")
 """Their texts are names. Any other text names a file."""
 
 _PARTS = {"synapses": Synapses, "neuron": LIF, "input": Input, "readout": Readout, "protocol": Protocol}
-_KEYS = {name: schema.keys_of(part) for name, part in _PARTS.items()} | {"measure": ["window_ms", "neurons"]}
-_TOP_KEYS = (*_KEYS, *NAMED_SECTIONS, "projections", "seed", "format_version")
+_KEYS = {name: schema.keys_of(part) for name, part in _PARTS.items()} | {"measure": ["window_ms", "neurons", "pair"]}
+_TOP_KEYS = (*_KEYS, *NAMED_SECTIONS, "projections", "seed", "start_rate_hz", "format_version")
 _GENERATORS: dict[str, Callable[..., Any]] = {"gaussian": gaussian_weights, "sparse_ei": sparse_ei_weights}
 
 
@@ -75,6 +75,10 @@ def _checked_sections(document: Mapping[str, Any]) -> dict[str, Any]:
             for key in schema.lower_keys(section, name).keys() - _KEYS[name]:
                 for home in (home for home, keys in _KEYS.items() if key in keys):
                     raise InputError(f"unknown key {name}.{key}; did you mean {home}.{key}?")
+                if key == "start_rate_hz":
+                    raise InputError(
+                        f"unknown key {name}.{key}; write it at the top of the file, above every [section]"
+                    )
     return sections
 
 
@@ -123,9 +127,11 @@ class _Reader:
                 for key, table in schema.listed(sections.get("projections", []), "projections")
             ),
             seed=sections.get("seed", 0),
+            start_rate_hz=sections.get("start_rate_hz", 0.0),
             readout=readout,
             protocol=self._protocol(n) if "protocol" in sections else None,
             measured_neurons=_neurons(measure.pop("neurons", None), n),
+            measured_pair=measure.pop("pair", None),
             **measure,
         )
 

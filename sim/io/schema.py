@@ -12,17 +12,15 @@ _UNSUPPORTED = {
     r"plastic|stdp|(^|_)st[pdf](_|$)|learning|hebb|tsodyks|facilitat|depress|tau_(rec|fac|plus|minus|pre|post)": (
         "synaptic plasticity"
     ),
-    r"reversal|^e_(rev|ex|in)|conductance|^weight_ns$|^mg_|magnesium": "a conductance-based synapse",
-    r"^(delta_t|v_t)(_mv)?$": "an exponential neuron",
-    r"^(a_ns|b_pa|tau_w(_ms)?)$|adapt": "adaptation",
+    r"^mg_|magnesium": "a voltage-dependent synapse",
     r"gap_junction|electrical": "a gap junction",
     r"compartment|dendri|morpholog": "a neuron with compartments",
     r"release_prob|p_release|failure": "stochastic release",
     r"distance|position|spatial|topolog": "wiring by distance (give a matrix of weights)",
     r"^spike_times": "a source with given spike times",
-    r"^start_rate_hz$": "a starting rate in the model file",
 }
 """What other simulators have and we lack, by the words that users would try for it."""
+_OUR_WORDS = {r"^e_(rev|ex|in)|conductance": "reversal_mv under [receptors.NAME]", r"adapt": "a_ns, b_pa and tau_w_ms"}
 
 
 def lower_keys(table: Any, name: str) -> dict[str, Any]:
@@ -41,6 +39,9 @@ def require_supported(name: str, key: str) -> None:
     for words, feature in _UNSUPPORTED.items():
         if re.search(words, key):
             raise InputError(f"{_joined(name, key)}: {feature} is unsupported in this release")
+    for words, keys in _OUR_WORDS.items():
+        if re.search(words, key):
+            raise InputError(f"unknown key {_joined(name, key)}; did you mean {keys}?")
 
 
 def settings(table: Any, name: str, known: Iterable[str], required: Iterable[str] = ()) -> dict[str, Any]:

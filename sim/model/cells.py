@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ..errors import InputError
 from .part import Part
 
 MEMBRANE = ("tau_m_ms", "v_rest_mv", "v_threshold_mv", "v_reset_mv", "t_ref_ms")
-"""The fields that the dynamics depend on. The capacitance only converts units."""
+"""The fields of a leaky membrane. The capacitance only converts units."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -19,7 +20,11 @@ class LIF(Part):
     """A leaky integrate-and-fire neuron. Each field is a number, or one value a neuron.
 
     It fires at `v_threshold_mv`, and is held at `v_reset_mv` for `t_ref_ms`. The capacitance `c_m_pf` is needed
-    only for weights in pA.
+    only for values in pA or nS.
+
+    With `delta_t_mv` and `v_t_mv` the neuron is exponential, and `v_threshold_mv` is its cut-off. `a_ns`, `b_pa` and
+    `tau_w_ms` add the adaptation of Brette and Gerstner (2005): `tau_w dw/dt = a (V - v_rest) - w`, a spike adds b to
+    w, and `-w / c_m` enters dV/dt.
     """
 
     tau_m_ms: PerNeuron = 20.0
@@ -28,6 +33,11 @@ class LIF(Part):
     v_reset_mv: PerNeuron = 0.0
     t_ref_ms: PerNeuron = 5.0
     c_m_pf: PerNeuron | None = None
+    delta_t_mv: PerNeuron | None = None
+    v_t_mv: PerNeuron | None = None
+    a_ns: PerNeuron | None = None
+    b_pa: PerNeuron | None = None
+    tau_w_ms: PerNeuron | None = None
 
     def __post_init__(self) -> None:
         for name, value in self._values().items():
@@ -39,8 +49,11 @@ class LIF(Part):
             raise InputError(f"the neuron's lists must be equally long, but {listed}")
         checks.require("neuron.tau_m_ms", self.tau_m_ms, self.tau_m_ms > 0, "above 0")
         checks.require("neuron.t_ref_ms", self.t_ref_ms, self.t_ref_ms >= 0, "0 or more")
-        if self.c_m_pf is not None:
-            checks.require("neuron.c_m_pf", self.c_m_pf, self.c_m_pf > 0, "above 0")
+        for name in ("c_m_pf", "tau_w_ms"):
+            if (value := getattr(self, name)) is not None:
+                checks.require(f"neuron.{name}", value, value > 0, "above 0")
+        if self.delta_t_mv is not None:
+            checks.require("neuron.delta_t_mv", self.delta_t_mv, self.delta_t_mv >= 0, "0 or more")
         if not (below := np.less(self.v_reset_mv, self.v_threshold_mv)).all():
             threshold = np.broadcast_to(self.v_threshold_mv, below.shape).flat[np.argmin(below)]
             checks.require("neuron.v_reset_mv", self.v_reset_mv, below, f"below v_threshold_mv ({threshold:g})")
@@ -53,3 +66,49 @@ class LIF(Part):
     def _of(self, neurons: Indices | slice) -> "LIF":
         """The parameters of some of the neurons."""
         return LIF(**{name: value[neurons] if np.ndim(value) else value for name, value in self._values().items()})
+
+
+class AdEx(NamedTuple):
+    """What a neuron has beyond a leaky membrane. `a` (per ms) and `b` (mV/ms) are divided by the capacitance."""
+
+    delta_t_mv: PerNeuron
+    """0 where the neuron is not exponential."""
+    v_t_mv: PerNeuron
+    a: PerNeuron
+    b: PerNeuron
+    tau_w_ms: PerNeuron
+
+    @classmethod
+    def of(cls, neuron: LIF) -> "AdEx":
+        """Refuses a field that lacks the others that it needs."""
+        return cls(*_spike_onset(neuron), *_adaptation(neuron))
+
+    @property
+    def is_exponential(self) -> bool:
+        return bool(np.any(self.delta_t_mv))
+
+    @property
+    def adapts(self) -> bool:
+        return bool(np.any(self.a) or np.any(self.b))
+
+
+def _spike_onset(neuron: LIF) -> tuple[PerNeuron, PerNeuron]:
+    if neuron.delta_t_mv is None and neuron.v_t_mv is not None:
+        raise InputError("neuron.v_t_mv needs delta_t_mv, which is 0 for a neuron that is not exponential")
+    if neuron.delta_t_mv is None or not np.any(neuron.delta_t_mv):
+        return 0.0, neuron.v_threshold_mv
+    if neuron.v_t_mv is None:
+        raise InputError("neuron.delta_t_mv needs v_t_mv, the voltage at which the exponential takes over")
+    below = np.less(neuron.v_t_mv, neuron.v_threshold_mv) | np.equal(neuron.delta_t_mv, 0)
+    checks.require("neuron.v_t_mv", neuron.v_t_mv, below, "below v_threshold_mv, which is the cut-off of the spike")
+    return neuron.delta_t_mv, neuron.v_t_mv
+
+
+def _adaptation(neuron: LIF) -> tuple[PerNeuron, PerNeuron, PerNeuron]:
+    a_ns, b_pa = (0.0 if value is None else value for value in (neuron.a_ns, neuron.b_pa))
+    if not (np.any(a_ns) or np.any(b_pa)):
+        return 0.0, 0.0, neuron.tau_m_ms
+    if neuron.tau_w_ms is None or neuron.c_m_pf is None:
+        missing = "tau_w_ms" if neuron.tau_w_ms is None else "c_m_pf"
+        raise InputError(f"neuron.{'a_ns' if np.any(a_ns) else 'b_pa'} is adaptation, which needs {missing}")
+    return a_ns / neuron.c_m_pf, b_pa / neuron.c_m_pf, neuron.tau_w_ms

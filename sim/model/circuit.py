@@ -4,17 +4,18 @@
 
 A spike of unit j delivers `weights[i, j]` mV to neuron i after the delay: at once, or through a receptor's current,
 whose integral it is. A jump that comes during the refractory time is lost, and a current goes on receiving spikes.
+A conductance is such a current times (reversal - V). An exponential or adapting neuron has the terms of `AdEx` besides.
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..checks import Floats, Indices, PerNeuron
-from .cells import LIF, MEMBRANE
+from .cells import LIF, MEMBRANE, AdEx
 from .noise import Correlation
 from .pathways import Pathway
 from .populations import Group
@@ -24,13 +25,16 @@ from .receptors import Receptor, mv_per_unit, receptor_named, weight_key
 
 
 class Drive(NamedTuple):
-    """Poisson events of each neuron's own: their rate per ms, and the mV that one delivers."""
+    """Poisson events of each neuron's own: their rate per ms, and the mV that one delivers.
+
+    In a circuit each has one value a neuron. In a population each may be one number.
+    """
 
     receptor_name: str | None
     """None where the voltage jumps."""
     receptor: Receptor
-    rate: Floats
-    weight_mv: Floats
+    rate: Any
+    weight_mv: Any
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -39,6 +43,8 @@ class Circuit:
 
     populations: Mapping[str, slice]
     neuron: LIF
+    adex: AdEx | None
+    """None if all neurons are leaky, and none adapts."""
     mean: Floats
     std: Floats
     correlation: Correlation
@@ -54,6 +60,9 @@ class Circuit:
     readout: LinearReadout | None
     subset: Indices | None
     """The neurons whose covariances are wanted, unless those of all are."""
+    pair: tuple[int, int] | None
+    """The neurons whose spectra and cross-correlogram are wanted."""
+    start_rate: float
 
     @property
     def n_neurons(self) -> int:
@@ -93,7 +102,7 @@ class Circuit:
 
 
 def joined(groups: Mapping[str, Group], part: str, key: str) -> Floats:
-    """A field of the groups' `neuron` or `input`, with one entry for each neuron of the network."""
+    """A field of the groups' `neuron`, `adex` or `input`, with one entry for each neuron of the network."""
     return np.concatenate([np.full(group.size, getattr(getattr(group, part), key)) for group in groups.values()])
 
 
@@ -106,18 +115,28 @@ def joined_neuron(groups: Mapping[str, Group]) -> LIF:
     return LIF(**{key: value if np.ptp(value) else value[0] for key, value in values.items()})
 
 
-def joined_drives(groups: Mapping[str, Group], receptors: Mapping[str, Receptor]) -> tuple[Drive, ...]:
+def joined_adex(groups: Mapping[str, Group]) -> AdEx | None:
+    if not any(group.adex.is_exponential or group.adex.adapts for group in groups.values()):
+        return None
+    return AdEx(*(joined(groups, "adex", key) for key in AdEx._fields))
+
+
+def drives_of(group: Group, receptors: Mapping[str, Receptor]) -> Iterator[Drive]:
+    for k, poisson in enumerate(group.input.poisson):
+        prefix, unit = f"{group.drive_key}[{k}].", weight_key(poisson)
+        receptor = receptor_named(poisson.receptor, receptors, f"{prefix}receptor")
+        weight_mv = getattr(poisson, unit) * mv_per_unit(unit, receptor, group.neuron, prefix)
+        yield Drive(None if receptor.jumps else poisson.receptor, receptor, poisson.rate_hz / 1000, weight_mv)
+
+
+def joined_drives(groups: Mapping[str, Group], own_drives: Mapping[str, tuple[Drive, ...]]) -> tuple[Drive, ...]:
     """The first drive that each population has through a receptor makes one `Drive`, and so does the second."""
     n_neurons = sum(group.size for group in groups.values())
     drives: dict[tuple[str | None, int], Drive] = {}
-    for group in groups.values():
+    for population, group in groups.items():
         seen = Counter[str | None]()
-        for k, poisson in enumerate(group.input.poisson):
-            prefix, unit = f"{group.drive_key}[{k}].", weight_key(poisson)
-            receptor = receptor_named(poisson.receptor, receptors, f"{prefix}receptor")
-            name = None if receptor.jumps else poisson.receptor
+        for name, receptor, rate, weight_mv in own_drives[population]:
             seen[name] += 1
             drive = drives.setdefault((name, seen[name]), Drive(name, receptor, *np.zeros((2, n_neurons))))
-            drive.rate[group.neurons] = poisson.rate_hz / 1000
-            drive.weight_mv[group.neurons] = getattr(poisson, unit) * mv_per_unit(unit, receptor, group.neuron, prefix)
+            drive.rate[group.neurons], drive.weight_mv[group.neurons] = rate, weight_mv
     return tuple(drives.values())

@@ -9,7 +9,7 @@ from .. import checks
 from ..checks import Floats, PerNeuron
 from ..errors import InputError
 from .part import Part
-from .receptors import weight_key
+from .receptors import require_conductance, weight_key
 
 _MOST_DRIVES = 16
 _HIGHEST_RATE_HZ = 1e7
@@ -24,19 +24,23 @@ class Poisson(Part):
     """Random events at `rate_hz`. Every neuron has events of its own: for n inputs that fire at r, the rate is n r.
 
     An event passes through the `receptor` of that name, and without one the voltage jumps. Its size is one of
-    `weight_mv`, `psp_mv` and `weight_pa`, as in a `Projection`. Rate and size are each a number, or one value a neuron.
+    `weight_mv`, `psp_mv`, `weight_pa` and `weight_ns`, as in a `Projection`. Rate and size are each a number, or one
+    value a neuron.
     """
 
     rate_hz: PerNeuron
     weight_mv: PerNeuron | None = None
     psp_mv: PerNeuron | None = None
     weight_pa: PerNeuron | None = None
+    weight_ns: PerNeuron | None = None
     receptor: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("rate_hz", weight_key(self)):
             self._set(name, checks.per_neuron(name, getattr(self, name)))
         _require_rate(self.rate_hz, _HIGHEST_RATE_HZ)
+        if self.weight_ns is not None:
+            require_conductance(self.weight_ns)
         if self.receptor is not None:
             checks.require_name("receptor", self.receptor)
 

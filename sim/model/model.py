@@ -13,7 +13,8 @@ from .. import checks
 from ..checks import Floats, Indices, PerNeuron
 from ..errors import InputError
 from .cells import LIF
-from .circuit import Circuit, Drive, joined, joined_drives, joined_neuron
+from .circuit import Circuit, Drive, drives_of, joined, joined_adex, joined_drives, joined_neuron
+from .ensemble import Ensemble, ensemble_of
 from .inputs import Input, Source
 from .noise import Correlation, correlation_of
 from .part import Named, Part
@@ -30,9 +31,11 @@ BOTH_FORMS = "synapses is the short form for one population; with populations, g
 _PARTS = {"synapses": Synapses, "input": Input, "neuron": LIF, "readout": Readout, "protocol": Protocol}
 _NAMED_PARTS = {"populations": (Population, 100), "sources": (Source, 100), "receptors": (Receptor, 16)}
 """The class of each, and how many there may be."""
-_USUAL_SUBSET = 50
+_USUAL_SUBSET, _LARGE = 50, 1000
 _MOST_SUBSET_VALUES = 5_000_000
 """Rows times neurons: the sparse theory holds a few dozen vectors for each chosen neuron and readout row."""
+_BYTES_A_SYNAPSE, _BYTES_A_NEURON = 64, 1000
+"""In one worker of a simulation."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -63,23 +66,28 @@ class Model(Part):
     protocol: Protocol | None = None
     """Without one, the input is constant and the network is taken in its stationary state."""
     measured_neurons: Indices | None = None
-    """The neurons, in rising order, whose covariances are wanted. By default all; past 4,000 neurons, 50."""
+    """The neurons, in rising order, whose covariances are wanted. By default all; in a large network, 50."""
     populations: Mapping[str, Population] = field(default_factory=dict)
     sources: Mapping[str, Source] = field(default_factory=dict)
     receptors: Mapping[str, Receptor] = field(default_factory=dict)
     projections: tuple[Projection, ...] = ()
     seed: int = 0
     """Of the projections' wiring, weights and delays."""
+    start_rate_hz: float = 0.0
+    """Both sides begin as if the network had been firing at this rate, which a self-sustained state needs."""
+    measured_pair: tuple[int, int] | None = None
+    """Two neurons whose spectra and cross-correlogram are wanted."""
 
     def __post_init__(self) -> None:
         self._check_kinds()
         self._set("seed", checks.whole_number("seed", self.seed, 0))
         self._check_sizes()
         self._check_outputs()
+        self._check_start_and_pair()
         # These refuse what the circuit could not be made from, and draw no synapse.
-        self._drives()
-        self._correlation()
-        checks.require_sparse_size("projections", self.n_neurons, self.n_synapses)
+        _ = self._drives
+        if self.can_be_drawn:
+            self._correlation()
         if (n_kinds := len({connection.kind for connection in self._connections})) > MOST_PATHWAYS:
             raise InputError(
                 f"projections have {n_kinds} combinations of receptor and delay, but the limit is {MOST_PATHWAYS}"
@@ -112,7 +120,11 @@ class Model(Part):
 
     def _check_sizes(self) -> None:
         n, whose = self.n_neurons, "the populations have" if self.populations else "synapses.weights has"
-        checks.require_sparse_size("populations", n, 0)
+        if n > checks.MAX_POPULATION_NEURONS:
+            raise InputError(
+                f"populations describes {n:,} neurons, but the limit for a sparse network is "
+                f"{checks.MAX_SPARSE_NEURONS:,}, and for the population theories {checks.MAX_POPULATION_NEURONS:,}"
+            )
         if (n_trains := sum(source.size for source in self.sources.values())) > checks.MAX_SPARSE_NEURONS:
             raise InputError(f"sources have {n_trains:,} trains, but the limit is {checks.MAX_SPARSE_NEURONS:,}")
         require_lengths("neuron", self.neuron._values(), n, whose)
@@ -139,11 +151,22 @@ class Model(Part):
         if self.measured_neurons is not None:
             self._set("measured_neurons", _checked_neurons(self.measured_neurons, self.n_neurons))
         rows = len(self.covariance_neurons) + (0 if self.readout is None else len(self.readout.weights))
-        if self.n_neurons > checks.MAX_NEURONS and rows > (most := _MOST_SUBSET_VALUES // self.n_neurons):
+        is_sparse = checks.MAX_NEURONS < self.n_neurons <= checks.MAX_SPARSE_NEURONS
+        if is_sparse and not self.calls_for_replay and rows > (most := _MOST_SUBSET_VALUES // self.n_neurons):
             raise InputError(
                 f"measure.neurons{'' if self.readout is None else ' and the readout'} ask for the covariances of "
                 f"{rows:,} counts, but in a sparse network of {self.n_neurons:,} neurons the limit is {most:,}"
             )
+
+    def _check_start_and_pair(self) -> None:
+        self._set("start_rate_hz", rate := checks.non_negative("start_rate_hz", self.start_rate_hz))
+        checks.require("start_rate_hz", rate, rate <= 1000, "at most 1,000")
+        if self.measured_pair is not None:
+            self._set("measured_pair", checked_pair("measure.pair", self.measured_pair, self.n_neurons))
+        if self.protocol is not None and rate:
+            raise InputError("start_rate_hz chooses a stationary state, so it does not apply to a protocol")
+        if self.protocol is not None and self.measured_pair is not None:
+            raise InputError("measure.pair asks for stationary statistics, so it does not apply to a protocol")
 
     @cached_property
     def _populations(self) -> Mapping[str, Population]:
@@ -165,8 +188,9 @@ class Model(Part):
         parts = self._groups, self._source_units, self.receptors
         return [Connection(k, projection, *parts) for k, projection in enumerate(self.projections)]
 
-    def _drives(self) -> tuple[Drive, ...]:
-        return joined_drives(self._groups, self.receptors)
+    @cached_property
+    def _drives(self) -> dict[str, tuple[Drive, ...]]:
+        return {name: tuple(drives_of(group, self.receptors)) for name, group in self._groups.items()}
 
     def _correlation(self) -> Correlation:
         within = [
@@ -203,14 +227,16 @@ class Model(Part):
     @cached_property
     def circuit(self) -> Circuit:
         """The model as numbers. The synapses are drawn when this is first asked for."""
+        self._require_drawable()
         source_rate = self._source_rate()
         return Circuit(
             populations=self.population_slices,
             neuron=joined_neuron(self._groups),
+            adex=joined_adex(self._groups),
             mean=joined(self._groups, "input", "mean"),
             std=joined(self._groups, "input", "std"),
             correlation=self._correlation(),
-            drives=self._drives(),
+            drives=joined_drives(self._groups, self._drives),
             sources=self._source_units,
             source_rate=source_rate,
             pathways=tuple(self._pathways(self.n_neurons + len(source_rate))),
@@ -218,7 +244,28 @@ class Model(Part):
             window_ms=self.window_ms,
             readout=self.linear_readout,
             subset=self.covariance_neurons if self.has_subset else None,
+            pair=self.measured_pair,
+            start_rate=self.start_rate_hz / 1000,
         )
+
+    @cached_property
+    def ensemble(self) -> Ensemble:
+        """The model as populations and the statistics of their wiring. No synapse is drawn for it."""
+        return ensemble_of(self._groups, self._drives, self.sources, self._connections, self.synapses)
+
+    @property
+    def can_be_drawn(self) -> bool:
+        """Whether it is small enough for its synapses to be drawn. If not, only the population theories take it."""
+        return self.n_neurons <= checks.MAX_SPARSE_NEURONS and self.n_synapses <= checks.MAX_SYNAPSES
+
+    def _require_drawable(self) -> None:
+        if not self.can_be_drawn:
+            gigabytes = (_BYTES_A_SYNAPSE * self.n_synapses + _BYTES_A_NEURON * self.n_neurons) / 1e9
+            raise InputError(
+                f"the model has {self.n_neurons:,} neurons and {self.n_synapses:,} synapses, which would need about "
+                f"{gigabytes:,.1f} GB of memory to simulate, but the limits for a sparse network are "
+                f"{checks.MAX_SPARSE_NEURONS:,} and {checks.MAX_SYNAPSES:,}; predict takes it with replay or mean-field"
+            )
 
     @cached_property
     def n_neurons(self) -> int:
@@ -239,7 +286,35 @@ class Model(Part):
     @property
     def has_subset(self) -> bool:
         """Whether covariances are given for `covariance_neurons` alone, with the variances of all beside them."""
-        return self.measured_neurons is not None or self.n_neurons > checks.MAX_NEURONS
+        is_large = self.n_neurons > (_LARGE if self.calls_for_replay else checks.MAX_NEURONS)
+        return self.measured_neurons is not None or is_large
+
+    @cached_property
+    def calls_for_replay(self) -> str | None:
+        """What in a stationary model of populations is beyond a theory of leaky neurons under given noise."""
+        if self.protocol is not None:
+            return None
+        if self.nonlinear_parts:
+            return f"it has {' and '.join(self.nonlinear_parts)}"
+        if not self.can_be_drawn:
+            return "it is too large for its synapses to be drawn"
+        is_driven = (
+            self.sources or any(self._drives.values()) or any(np.any(g.input.std) for g in self._groups.values())
+        )
+        if self.projections and self.n_neurons > _LARGE and not is_driven:
+            return "it is large, and has no noise but its own"
+        return None
+
+    @cached_property
+    def nonlinear_parts(self) -> tuple[str, ...]:
+        """What it has beyond leaky neurons with currents and jumps."""
+        used: list[Any] = [*self._connections, *(drive for drives in self._drives.values() for drive in drives)]
+        has = {
+            "conductances": any(one.receptor.reversal_mv is not None for one in used),
+            "exponential neurons": any(group.adex.is_exponential for group in self._groups.values()),
+            "adaptation": any(group.adex.adapts for group in self._groups.values()),
+        }
+        return tuple(part for part in has if has[part])
 
     @property
     def covariance_neurons(self) -> Indices:
@@ -309,6 +384,15 @@ def _checked_neurons(value: Any, n_neurons: int) -> Indices:
     neurons = numbers.astype(np.int64)
     neurons.flags.writeable = False
     return neurons
+
+
+def checked_pair(key: str, value: Any, n_neurons: int) -> tuple[int, int]:
+    numbers = checks.frozen_array(key, value)
+    if numbers.shape != (2,) or numbers[0] == numbers[1]:
+        raise InputError(f"{key} must name two different neurons, such as [0, 1]")
+    within = (numbers >= 0) & (numbers < n_neurons) & (numbers % 1 == 0)
+    checks.require(key, numbers, within, f"a whole number from 0 to {n_neurons - 1}")
+    return int(numbers[0]), int(numbers[1])
 
 
 def require_model(value: object) -> None:

@@ -54,7 +54,8 @@ def require_no_source(key: str, targets: Sequence[str], sources: Iterable[str]) 
         raise InputError(f"{key} is {name}, which is a source, and takes no input")
 
 
-class _Target(NamedTuple):
+class Target(NamedTuple):
+    name: str
     first: int
     block: Block
     mv_per_unit: PerNeuron
@@ -77,7 +78,7 @@ class Connection:
         self._units = units[projection.source]
         n_pre = self._units.stop - self._units.start
         self.receptor = receptor_named(projection.receptor, receptors, f"{prefix}receptor")
-        self._targets = []
+        self.targets = []
         require_no_source(f"{prefix}target", projection.targets, sources)
         for name in projection.targets:
             checks.require_defined(f"{prefix}target", name, "population", groups)
@@ -86,8 +87,8 @@ class Connection:
                 rule = f"at most {block.n_others:,}, the neurons of {projection.source} that one of {name} can hear"
                 checks.require(f"{prefix}in_degree", in_degree, in_degree <= block.n_others, rule)
             scale = mv_per_unit(projection.unit, self.receptor, groups[name].neuron, prefix)
-            self._targets.append(_Target(groups[name].neurons.start, block, scale))
-        shape = (sum(target.block.n_post for target in self._targets), n_pre)
+            self.targets.append(Target(name, groups[name].neurons.start, block, scale))
+        shape = (sum(target.block.n_post for target in self.targets), n_pre)
         if projection.rule is None and projection.weight.shape != shape:
             raise InputError(
                 f"{prefix}{projection.unit} has shape {projection.weight.shape}, but must be {shape}: one row for each "
@@ -104,12 +105,12 @@ class Connection:
     def expected_synapses(self) -> float:
         if (rule := self.projection.rule) is None:
             return count_entries(self.projection.weight)
-        return sum(rule.expected_synapses(target.block) for target in self._targets)
+        return sum(rule.expected_synapses(target.block) for target in self.targets)
 
     def draw(self, seed: int) -> Iterator[SynapseList]:
         """The synapses onto each target. Their delays are left out unless they are spread."""
         projection, first_row = self.projection, 0
-        for k, (first, block, scale) in enumerate(self._targets):
+        for k, (_, first, block, scale) in enumerate(self.targets):
             if (rule := projection.rule) is None:
                 entries = sparse.coo_array(projection.weight[first_row : first_row + block.n_post])
                 (post, pre), weights = entries.coords, entries.data

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import checks
 from ..errors import InputError
-from .cells import LIF
+from .cells import LIF, AdEx
 from .inputs import Input
 from .part import Named, Part
 
@@ -64,6 +64,7 @@ class Group(NamedTuple):
 
     neurons: slice
     neuron: LIF
+    adex: AdEx
     input: Input
     drive_key: str
     """Where its Poisson drive stands in the model file."""
@@ -83,8 +84,10 @@ def groups_of(populations: Mapping[str, Population], neuron: LIF, background: In
             is_own = len(populations) > 1 or population.neuron
             cells = LIF(**_sliced(neuron, neurons) | dict(population.neuron)) if is_own else neuron
             own = Input(**inherited | dict(population.input))
+        with checks.prefixed(prefix if population.neuron else ""):
+            adex = AdEx.of(cells)
         drive_key = f"{prefix}input.poisson" if "poisson" in population.input else "input.poisson"
-        groups[name], first = Group(neurons, cells, own, drive_key), neurons.stop
+        groups[name], first = Group(neurons, cells, adex, own, drive_key), neurons.stop
     return groups
 
 

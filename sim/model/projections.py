@@ -11,7 +11,7 @@ from .. import checks
 from ..checks import Floats
 from ..errors import InputError
 from .part import Part, dense
-from .receptors import weight_key
+from .receptors import require_conductance, weight_key
 from .wiring import InDegree, Probability, Rule, TotalNumber
 
 _RULES: dict[str, type[Rule]] = {"probability": Probability, "in_degree": InDegree, "n_synapses": TotalNumber}
@@ -61,10 +61,10 @@ class Synapses(Part):
 class Projection(Part):
     """Synapses from the population or source `source` onto the population `target`, or onto each of several.
 
-    They act through the `receptor` of that name, and without one the voltage jumps. The weight has one of three keys:
-    `weight_mv`, all the voltage that a spike delivers; `psp_mv`, the peak of the PSP at rest; or `weight_pa`, the peak
-    of the current. It is either a number, with one of the rules `probability`, `in_degree` and `n_synapses`, or a
-    `[target, source]` matrix, dense or SciPy sparse.
+    They act through the `receptor` of that name, and without one the voltage jumps. The weight has one of four keys:
+    `weight_mv`, all the voltage that a spike delivers; `psp_mv`, the peak of the PSP at rest; `weight_pa`, the peak of
+    the current; or `weight_ns`, the peak of a conductance. It is either a number, with one of the rules `probability`,
+    `in_degree` and `n_synapses`, or a `[target, source]` matrix, dense or SciPy sparse.
 
     `weight_sd`, in the weight's unit, and `delay_sd_ms` are normal spreads. A weight keeps its sign, and no delay is
     negative.
@@ -79,6 +79,7 @@ class Projection(Part):
     weight_mv: Any = None
     psp_mv: Any = None
     weight_pa: Any = None
+    weight_ns: Any = None
     weight_sd: float = 0.0
     delay_ms: float = 0.0
     delay_sd_ms: float = 0.0
@@ -111,6 +112,8 @@ class Projection(Part):
         if weight.ndim not in (0, 2):
             raise InputError(f"{key} has shape {weight.shape}, but must be a number or a [target, source] matrix")
         self._set(key, weight if weight.ndim else float(weight))
+        if key == "weight_ns":
+            require_conductance(weight)
         if len(rules) > 1:
             raise InputError(f"{' and '.join(rules)} are given together, but a projection has one rule")
         if rules and weight.ndim:

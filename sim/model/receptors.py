@@ -12,23 +12,28 @@ from ..errors import InputError
 from .cells import LIF
 from .part import Part
 
-WEIGHT_KEYS = ("weight_mv", "psp_mv", "weight_pa")
+WEIGHT_KEYS = ("weight_mv", "psp_mv", "weight_pa", "weight_ns")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Receptor(Part):
     """The time course of a synaptic current, which decays with `tau_ms`. With `tau_ms` 0 the voltage jumps.
 
-    With `rise_ms` above 0 the current is a difference of exponentials, and at `tau_ms` an alpha function.
+    With `rise_ms` above 0 the current is a difference of exponentials, and at `tau_ms` an alpha function. With
+    `reversal_mv` the time course is that of a conductance, which draws the voltage toward that value.
     """
 
     tau_ms: float = 0.0
     rise_ms: float = 0.0
+    reversal_mv: float | None = None
 
     def __post_init__(self) -> None:
         self._set("tau_ms", checks.non_negative("tau_ms", self.tau_ms))
         self._set("rise_ms", checks.non_negative("rise_ms", self.rise_ms))
         checks.require("rise_ms", self.rise_ms, self.rise_ms <= self.tau_ms, f"at most tau_ms ({self.tau_ms:g})")
+        if self.reversal_mv is not None:
+            self._set("reversal_mv", checks.number("reversal_mv", self.reversal_mv))
+            checks.require("tau_ms", self.tau_ms, self.tau_ms > 0, "above 0, since reversal_mv makes a conductance")
 
     @property
     def jumps(self) -> bool:
@@ -42,10 +47,15 @@ def weight_key(part: Part) -> str:
     """The one of WEIGHT_KEYS that a projection or a Poisson drive has."""
     given = [key for key in WEIGHT_KEYS if getattr(part, key) is not None]
     if not given:
-        raise InputError("weight_mv is missing; psp_mv or weight_pa may stand in its place")
+        raise InputError("weight_mv is missing; psp_mv, weight_pa or weight_ns may stand in its place")
     if len(given) > 1:
         raise InputError(f"{' and '.join(given)} are given together, but a weight has one key")
     return given[0]
+
+
+def require_conductance(weight_ns: Any) -> None:
+    lowest = weight_ns if np.ndim(weight_ns) == 0 else weight_ns.min()
+    checks.require("weight_ns", lowest, lowest >= 0, "0 or more: the reversal potential makes a conductance inhibit")
 
 
 def receptor_named(name: str | None, receptors: Mapping[str, Receptor], key: str) -> Receptor:
@@ -56,7 +66,14 @@ def receptor_named(name: str | None, receptors: Mapping[str, Receptor], key: str
 
 
 def mv_per_unit(unit: str, receptor: Receptor, neuron: LIF, prefix: str) -> PerNeuron:
-    """All the voltage that a spike delivers to each neuron, for a weight of 1 under the key `unit`."""
+    """All the voltage that a spike delivers to each neuron, for a weight of 1 under the key `unit`.
+
+    Through a conductance that is for each mV between the voltage and the reversal potential.
+    """
+    if unit == "weight_ns" and receptor.reversal_mv is None:
+        raise InputError(f"{prefix}weight_ns is the peak of a conductance, so it needs a receptor with reversal_mv")
+    if unit != "weight_ns" and receptor.reversal_mv is not None:
+        raise InputError(f"{prefix}{unit} is given, but its receptor is a conductance, which takes weight_ns")
     if unit == "weight_pa" and receptor.jumps:
         raise InputError(f"{prefix}weight_pa is the peak of a current, so it needs a receptor with tau_ms above 0")
     if unit == "weight_mv" or receptor.jumps:
@@ -66,7 +83,7 @@ def mv_per_unit(unit: str, receptor: Receptor, neuron: LIF, prefix: str) -> PerN
         tau_m, kind = np.unique(neuron.tau_m_ms, return_inverse=True)
         return 1 / (tau_m * _peak([*stages, tau_m]))[kind.reshape(np.shape(neuron.tau_m_ms))]
     if neuron.c_m_pf is None:
-        raise InputError(f"{prefix}weight_pa needs the capacitance of the neurons that receive it: give neuron.c_m_pf")
+        raise InputError(f"{prefix}{unit} needs the capacitance of the neurons that receive it: give neuron.c_m_pf")
     return 1 / (neuron.c_m_pf * _peak(stages)[0])
 
 

@@ -51,7 +51,8 @@ def _with(model: Model, values: Mapping[str, Any]) -> Model:
                 sources[name] = replace(source, rate_hz=values[key])
     # `replace` would check the whole description again, and draw its synapses again.
     circuit, changed = model.circuit, copy.copy(model)
-    vars(changed).pop("_groups", None)
+    for cached in ("_groups", "ensemble"):
+        vars(changed).pop(cached, None)
     changed._set("sources", Named(sources))
     changed._set("input", replace(model.input, **noise) if noise else model.input)
     require_lengths("input", changed.input._values(), model.n_neurons, "the model has")

@@ -5,7 +5,7 @@ all draws are made from that, and the order in which the code here consumes it m
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,11 +29,27 @@ class Stream:
         return (self.uniform(count) * limit).astype(np.int32)
 
     def spread(self, centres: Floats, sd: float) -> Floats:
-        """Normal around `centres`, as if a value of the other sign were drawn again. A centre of 0 is positive."""
-        from scipy.special import ndtr, ndtri  # slow to import
+        return spread_at(self.uniform(len(centres)), centres, sd)
 
-        sizes = abs(centres) - sd * ndtri(self.uniform(len(centres)) * ndtr(abs(centres) / sd))
-        return np.where(centres < 0, -1, 1) * np.maximum(sizes, 0.0)
+
+def spread_at(shares: Floats, centres: Any, sd: float) -> Floats:
+    """Normal around `centres`, as if a value of the other sign were drawn again. A centre of 0 is positive.
+
+    Each value is exceeded in size with the chance in `shares`.
+    """
+    from scipy.special import ndtr, ndtri  # slow to import
+
+    sizes = abs(centres) - sd * ndtri(shares * ndtr(abs(centres) / sd))
+    return np.where(centres < 0, -1, 1) * np.maximum(sizes, 0.0)
+
+
+class InDegrees(NamedTuple):
+    """Over the neurons of a target."""
+
+    mean: float
+    variance: float
+    overlap: float
+    """The share of the source that a neuron hears, where no pair is drawn twice; 0 where pairs are drawn freely."""
 
 
 class Pairs(NamedTuple):
@@ -68,6 +84,10 @@ class Probability(NamedTuple):
     def expected_synapses(self, block: Block) -> float:
         return self.value * block.n_post * block.n_others
 
+    def in_degrees(self, block: Block) -> InDegrees:
+        mean = self.value * block.n_others
+        return InDegrees(mean, mean * (1 - self.value), mean / block.n_pre)
+
     def draw(self, block: Block, stream: Stream) -> Pairs:
         """The gaps between successive synapses are geometric, so the cost is that of the synapses alone."""
         n_pairs, places, last = block.n_post * block.n_others, [np.empty(0, np.int64)], -1
@@ -89,6 +109,9 @@ class InDegree(NamedTuple):
     def expected_synapses(self, block: Block) -> float:
         return self.value * block.n_post
 
+    def in_degrees(self, block: Block) -> InDegrees:
+        return InDegrees(self.value, 0.0, self.value / block.n_pre)
+
     def draw(self, block: Block, stream: Stream) -> Pairs:
         n_rows = max(_BLOCK // max(self.value, 1), 1)
         rows = [
@@ -105,6 +128,9 @@ class TotalNumber(NamedTuple):
 
     def expected_synapses(self, block: Block) -> float:
         return self.value
+
+    def in_degrees(self, block: Block) -> InDegrees:
+        return InDegrees(self.value / block.n_post, self.value / block.n_post, 0.0)
 
     def draw(self, block: Block, stream: Stream) -> Pairs:
         return Pairs(stream.below(block.n_post, self.value), stream.below(block.n_pre, self.value))

@@ -6,12 +6,13 @@ from scipy import sparse
 from scipy.stats import multivariate_normal
 
 from spikemoments.mnn import moment_activation, predict
-from spikemoments.mnn.prediction import THEORIES, predict_quietly
+from spikemoments.mnn.choice import NEURON_THEORIES
+from spikemoments.mnn.prediction import predict_quietly
 from spikemoments.mnn.results.confidence import choice_probabilities
 from spikemoments.sim import InputError, gaussian_weights
 
 
-@pytest.mark.parametrize("theory", THEORIES)
+@pytest.mark.parametrize("theory", NEURON_THEORIES)
 def test_unconnected_neurons_follow_the_activation(make, theory):
     result = predict(make(3, [-5, 1, 1.5], [0.1, 2, 0], window_ms=1e5), theory)
     expected = moment_activation([-5, 1, 1.5], [0.1, 2, 0])
@@ -68,7 +69,7 @@ def test_delayed_inhibition_oscillates(make, delay_ms, stable, copies):
     assert result.stable == stable
 
 
-@pytest.mark.parametrize("theory", THEORIES)
+@pytest.mark.parametrize("theory", NEURON_THEORIES)
 def test_runaway_is_unconverged(make, theory):
     with pytest.warns(UserWarning, match="did not converge"):
         result = predict(make([[0, 40], [40, 0]], t_ref_ms=0), theory)

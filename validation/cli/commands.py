@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -72,19 +73,27 @@ def _simulation_settings(options: Any) -> dict[str, Any]:
     return {name: getattr(options, name) for name in names} | {"progress": not options.quiet}
 
 
+def _model(path: Path, options: Any) -> Model:
+    given = {"start_rate_hz": options.start_rate_hz, "measured_pair": options.pair}
+    model, given = load_model(path), {name: value for name, value in given.items() if value is not None}
+    return replace(model, **given) if given else model
+
+
 def _predict(options: Any) -> Any:
-    model = load_model(options.model)
+    model = _model(options.model, options)
     if (arguments := stimuli_arguments(options)) is not None:
         return validation.predict_stimuli(model, **arguments)
     with lasting_imports():
-        from ...mnn.prediction import predict_quietly
+        from ...mnn.prediction import predict_each
+        from ...mnn.stationary.solution import Request
 
     with Progress(not options.quiet).predicting():
-        return predict_quietly(model, options.theory, options.recurrent_noise, options.start_rate_hz, options.exact)
+        request = Request(options.theory or "", options.recurrent_noise, None, options.exact, seed=options.seed)
+        return predict_each(model, request)[0]
 
 
 def _simulate(options: Any) -> Any:
-    model = load_model(options.model)
+    model = _model(options.model, options)
     if (arguments := stimuli_arguments(options)) is not None:
         return validation.simulate_stimuli(model, **arguments)
     return validation.simulate(model, **_simulation_settings(options))
@@ -94,7 +103,7 @@ def _validate(options: Any) -> Any:
     models: dict[str, Model] = {}
     unique = len({path.stem for path in options.models}) == len(options.models)
     for path in options.models:
-        models[path.stem if unique else str(path)] = load_model(path)
+        models[path.stem if unique else str(path)] = _model(path, options)
     given = {
         key.removeprefix("tolerance_"): value for key, value in vars(options).items() if key.startswith("tolerance_")
     }

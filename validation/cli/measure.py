@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from .stimuli import listed
+
 _READING = ("duration_ms", "start_ms", "neurons", "time_unit", "step_ms", "columns", "as_trials")
 _SIMULATION = ("seed", "duration_s", "max_duration_s", "dt_ms", "workers")
 _FILES = "CSV, NEST's .gdf or .dat (all threads' files), or .npz"
@@ -14,7 +16,13 @@ _MOST_IDS = 1_000_000
 def add_measure_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("spikes", nargs="+", type=Path, metavar="SPIKES", help=_FILES)
     parser.add_argument("--window-ms", type=float, required=True, metavar="W", help="the counting window")
+    add_pair(parser, "by their ids")
     _add_reading(parser.add_argument_group("recording"))
+
+
+def add_pair(group: Any, counting: str) -> None:
+    text = f"give the spectra and cross-correlogram of these two neurons, {counting}"
+    group.add_argument("--pair", type=listed(int), metavar="I,J", help=text)
 
 
 def add_spikes_options(parser: argparse.ArgumentParser) -> None:
@@ -55,7 +63,9 @@ def _given(options: Any, names: tuple[str, ...]) -> dict[str, Any]:
 def run_measure(options: Any) -> Any:
     from ..recordings.measure import measure
 
-    return measure(options.spikes, options.window_ms, progress=not options.quiet, **_given(options, _READING))
+    return measure(
+        options.spikes, options.window_ms, progress=not options.quiet, **_given(options, (*_READING, "pair"))
+    )
 
 
 def validate_spikes(options: Any, models: dict[str, Any], settings: dict[str, Any]) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 from ..compare.tolerances import Tolerances
 from ..studies.catalogue import STUDIES, TRAININGS
 from .importing import add_import_options
-from .measure import add_measure_options, add_spikes_options
+from .measure import add_measure_options, add_pair, add_spikes_options
 from .score import add_score_options
 from .stimuli import add_files, add_stimuli_options, listed
 from .sweep import add_sweep_options
@@ -36,6 +36,7 @@ def build_parser() -> argparse.ArgumentParser:
     validate.add_argument("models", nargs="*", type=Path, metavar="MODEL", help="model files; none: the built-in suite")
     _add_out(validate, DEFAULT_FOLDER)
     _add_theory(validate)
+    _add_overrides(validate)
     _add_simulation(validate, "until the verdict is decided")
     add_stimuli_options(validate, simulates=True)
     add_spikes_options(validate)
@@ -45,13 +46,8 @@ def build_parser() -> argparse.ArgumentParser:
     predict.add_argument("model", type=Path, metavar="MODEL", help="a model file")
     _add_out(predict, None)
     theory = _add_theory(predict)
-    theory.add_argument(
-        "--start-rate-hz",
-        type=float,
-        default=0.0,
-        metavar="R",
-        help="of several fixed points, find the one reached from R",
-    )
+    theory.add_argument("--seed", type=int, default=0, help="of the replay theory (default: 0)")
+    _add_overrides(predict)
     theory.add_argument("--exact", action="store_true", help="solve `response` by the slow reference method")
     add_stimuli_options(predict, simulates=False)
 
@@ -59,6 +55,7 @@ def build_parser() -> argparse.ArgumentParser:
     simulate.add_argument("model", type=Path, metavar="MODEL", help="a model file")
     _add_out(simulate, None)
     _add_simulation(simulate, "until the rates' median standard error is under 1%%")
+    _add_overrides(simulate)
     add_stimuli_options(simulate, simulates=True)
 
     measure = command("measure", "measure the statistics of a spike file from any simulator")
@@ -131,8 +128,12 @@ def _add_out(parser: argparse.ArgumentParser, default: Path | None) -> None:
 
 def _add_theory(parser: argparse.ArgumentParser) -> Any:
     group = parser.add_argument_group("theory")
-    theories, rules = ("response", "classic", "variance"), ("spectrum", "rate", "variance", "none")
-    group.add_argument("--theory", type=str.lower, choices=theories, default=theories[0], help="default: response")
+    theories, rules = (
+        ("response", "classic", "variance", "mean-field", "replay"),
+        ("spectrum", "rate", "variance", "none"),
+    )
+    text = "default: response, unless the model calls for replay"
+    group.add_argument("--theory", type=str.lower, choices=theories, help=text)
     group.add_argument(
         "--recurrent-noise",
         type=str.lower,
@@ -140,6 +141,13 @@ def _add_theory(parser: argparse.ArgumentParser) -> Any:
         help="how `response` treats recurrent noise (default: spectrum)",
     )
     return group
+
+
+def _add_overrides(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("in place of the model file's")
+    text = "of several states, take the one that is reached from firing at R"
+    group.add_argument("--start-rate-hz", type=float, metavar="R", help=text)
+    add_pair(group, "counted from 0")
 
 
 def _add_simulation(parser: argparse.ArgumentParser, goal: str) -> None:

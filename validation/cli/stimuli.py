@@ -9,8 +9,10 @@ _NEED_STIMULI = ("labels", "read_ms", "trials", "scheduler")
 _FOREIGN = {
     "duration_s": "the length of a data set's run is set by --trials",
     "max_duration_s": "the length of a data set's run is set by --trials",
+    "pair": "a data set has no spectra",
     "spikes": "a data set's trials are simulated",
 }
+_NOT_FROM_REST = {"recurrent_noise": "a trial from rest has one rule", "start_rate_hz": "a trial starts at rest"}
 
 
 def listed(kind: Callable[[str], Any]) -> Callable[[str], list[Any]]:
@@ -55,7 +57,7 @@ def stimuli_arguments(options: Any) -> dict[str, Any] | None:
             if name in given:
                 raise InputError(f"{_flag(name)} describes a data set, so it needs --stimuli")
         return None
-    foreign = _FOREIGN | ({} if options.command == "predict" else {"recurrent_noise": "a trial from rest has one rule"})
+    foreign = _FOREIGN | ({} if options.command == "predict" else _NOT_FROM_REST)
     for name in foreign.keys() & given.keys():
         raise InputError(f"{_flag(name)} does not go with --stimuli: {foreign[name]}")
     names = (
@@ -66,7 +68,6 @@ def stimuli_arguments(options: Any) -> dict[str, Any] | None:
         "dt_ms",
         "theory",
         "recurrent_noise",
-        "start_rate_hz",
         "exact",
     )
     return {name: given[name] for name in names if name in given} | {

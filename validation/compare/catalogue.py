@@ -14,6 +14,7 @@ from ...sim.checks import Floats
 from ...sim.model import LinearReadout
 from ..statistics.estimators import Estimate, correlation_of
 from ..statistics.sample import CountSample
+from ..statistics.stretches import PopulationStretches
 from . import neuron_checks, pair_checks, readout_checks, summaries
 from .evidence import Evidence, Limits
 from .verdicts import Check
@@ -73,6 +74,8 @@ class Statistic:
     """Takes a CountSample, and the model's LinearReadout if the statistic has a `readout`."""
     readout: str | None = None
     """The kind of readout that it needs, if any. A readout needs the counts of every neuron."""
+    of_stretches: bool = False
+    """For a population's statistic: whether the estimator takes its PopulationStretches, in place of its counts."""
     needs_every_neuron: bool = False
     """For a population's statistic: whether a part of the population cannot stand for the whole."""
     from_prediction: Callable[[Prediction], Floats] | None = None
@@ -201,6 +204,7 @@ STATISTICS = (
 POPULATION_STATISTICS = (
     Statistic(name="rate_hz", label="rate", unit="Hz", estimator=CountSample.mean_rate_hz),
     Statistic(name="rate_sd_hz", label="SD of the rates", unit="Hz", estimator=CountSample.rate_sd_hz),
+    Statistic(name="cv", label="ISI CV", estimator=PopulationStretches.cv, of_stretches=True),
     Statistic(name="fano_factor", label="Fano factor", estimator=CountSample.fano_factor),
     Statistic(
         name="population_fano_factor",
@@ -218,5 +222,48 @@ POPULATION_STATISTICS = (
     ),
 )
 """Each is estimated from the counts of one population, and stands under its name in a result's `populations`."""
+
+POPULATION_CURVES = (
+    Statistic(
+        name="rate_quantiles_hz",
+        label="quantile of the rates",
+        unit="Hz",
+        axes=("quantile",),
+        estimator=CountSample.rate_quantiles_hz,
+    ),
+    Statistic(
+        name="fano_factor_by_window",
+        label="Fano factor",
+        axes=("window_ms",),
+        estimator=PopulationStretches.fano_factor_by_window,
+        of_stretches=True,
+    ),
+    Statistic(
+        name="population_fano_factor_by_window",
+        label="population Fano factor",
+        axes=("window_ms",),
+        estimator=PopulationStretches.population_fano_factor_by_window,
+        of_stretches=True,
+        needs_every_neuron=True,
+    ),
+    Statistic(
+        name="spectrum_hz",
+        label="a neuron's spectrum",
+        unit="Hz",
+        axes=("frequency_hz",),
+        estimator=PopulationStretches.spectrum_hz,
+        of_stretches=True,
+    ),
+    Statistic(
+        name="population_spectrum_hz",
+        label="population spectrum",
+        unit="Hz",
+        axes=("frequency_hz",),
+        estimator=PopulationStretches.population_spectrum_hz,
+        of_stretches=True,
+        needs_every_neuron=True,
+    ),
+)
+"""They stand beside those, for a stationary network. Their axes are in `sim.axes`."""
 
 CHECK_RULES = {rule.name: rule for statistic in (*STATISTICS, *POPULATION_STATISTICS) for rule in statistic.checks}

@@ -1,8 +1,8 @@
 """Counts and a prediction -> the checks that apply, and their verdict."""
 
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
-from ...mnn.results.prediction import Prediction
+from ...mnn.results.prediction import Assessed, Prediction
 from ...sim.model import Model
 from ..statistics.sample import CountSample
 from .catalogue import POPULATION_STATISTICS, STATISTICS
@@ -10,9 +10,11 @@ from .evidence import Evidence
 from .tolerances import Tolerances
 from .verdicts import FAIL, INCONCLUSIVE, Check, verdict_of
 
+_Kind = TypeVar("_Kind", bound=Assessed, covariant=True)
 
-class Judged(NamedTuple):
-    prediction: Prediction
+
+class Judged(NamedTuple, Generic[_Kind]):
+    prediction: _Kind
     checks: dict[str, Check]
 
     @property

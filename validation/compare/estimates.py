@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ...sim.axes import axes_by_name
 from ...sim.checks import Floats
 from ...sim.model import LinearReadout
 from ..statistics.estimators import SUFFIXES, Estimate
 from ..statistics.sample import CountSample
-from .catalogue import PAIRS, POPULATION_STATISTICS, STATISTICS
+from ..statistics.stretches import Stretches
+from .catalogue import PAIRS, POPULATION_CURVES, POPULATION_STATISTICS, STATISTICS
 
 Estimates = dict[str, Floats | None]
 """Each statistic under its name, and with `_se` and `_ci` after that. What does not apply is None, or absent."""
@@ -29,6 +31,8 @@ class Estimated:
     estimates: Estimates
     populations: dict[str, Estimates]
     """By name, each with the statistics of a population."""
+    pair: Estimates | None = None
+    """The spectra and the cross-correlogram of two `neurons`, if they were asked for."""
 
     def __getattr__(self, key: str) -> Any:
         if key not in KEYS:
@@ -40,6 +44,9 @@ class Estimated:
 
     def estimates_by_key(self) -> Estimates:
         return dict.fromkeys(KEYS) | self.estimates
+
+    def activity_members(self) -> dict[str, Any]:
+        return {"populations": self.populations, "pair": self.pair, "axes": axes_by_name()}
 
 
 def estimate_statistics(
@@ -58,16 +65,36 @@ def estimate_statistics(
     return found
 
 
-def estimate_population(samples: Sequence[CountSample], columns: slice, size: int, shape: tuple[int, ...]) -> Estimates:
-    """For a population of `size` neurons, of which `columns` were counted."""
-    found: Estimates = dict.fromkeys(POPULATION_KEYS)
-    if not (n_counted := columns.stop - columns.start):
-        return found
-    if n_counted < len(samples[0].spikes):
-        samples = [one.of(columns) for one in samples]
-    for statistic in POPULATION_STATISTICS:
-        if n_counted == size or not statistic.needs_every_neuron:
-            found |= _stacked(statistic.name, [statistic.estimator(one) for one in samples], shape)
+def estimate_populations(
+    samples: Sequence[CountSample],
+    stretches: Stretches | None,
+    places: Mapping[str, slice],
+    sizes: Sequence[int],
+    shape: tuple[int, ...],
+) -> dict[str, Estimates]:
+    """For populations of `sizes` neurons, of which the columns `places` were counted."""
+    found: dict[str, Estimates] = {name: dict.fromkeys(POPULATION_KEYS) for name in places}
+    tallied = stretches.populations() if stretches else None
+    correlations = None if shape else samples[0].mean_correlations(list(places.values()))
+    for k, (name, columns) in enumerate(places.items()):
+        if not (n_counted := columns.stop - columns.start):
+            continue
+        own = samples if n_counted == len(samples[0].spikes) else [one.of(columns) for one in samples]
+        for statistic in (*POPULATION_STATISTICS, *(() if shape else POPULATION_CURVES)):
+            sources = (tallied[k : k + 1] if tallied else []) if statistic.of_stretches else own
+            if sources and (n_counted == sizes[k] or not statistic.needs_every_neuron):
+                found[name] |= _stacked(statistic.name, [statistic.estimator(one) for one in sources], shape)
+        if correlations is not None:
+            found[name] |= _stacked("mean_correlation", [Estimate(*(part[k] for part in correlations))], ())
+    return found
+
+
+def estimate_pair(stretches: Stretches | None, neurons: Sequence[int] | None) -> Estimates | None:
+    if neurons is None or not stretches or stretches.pair is None:
+        return None
+    found: Estimates = {"neurons": np.array(neurons)}
+    for name, estimate in stretches.of_pair().items():
+        found |= _stacked(name, [estimate], ())
     return found
 
 

@@ -6,17 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from ...sim import checks
 from ...sim.checks import Indices
 from ...sim.model import Model
 from ...sim.model.plausibility import notes_on_units
 from ...sim.spikes import Spikes
 from ..progress import Progress
 from ..statistics.estimators import standard_error
-from .estimates import Estimated, estimate_population, estimate_statistics
+from .estimates import Estimated, estimate_pair, estimate_populations, estimate_statistics
 from .populations import name_neurons, places_by_population
 from .sampling import Interim, Run, Sampler
 
 _TARGET_SE = 0.01
+NO_STRETCH = "No trial lasts 5 s, which the spectra and the cross-correlogram of a pair need."
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -43,7 +45,7 @@ class Measurement(Estimated):
         members = {**model_members(self.model), "warnings": self.warnings, **self.estimates_by_key()}
         if len(self.counted_neurons) < self.model.n_neurons:
             members["counted_neurons"] = self.counted_neurons
-        return members | {"populations": self.populations, **asdict(self.run)}
+        return members | self.activity_members() | asdict(self.run)
 
 
 def model_members(model: Model) -> dict[str, Any]:
@@ -67,7 +69,13 @@ def simulate(
     If `max_duration_s` runs out first, the result's warnings say so.
     """
     sampler = Sampler(
-        model, seed=seed, duration_s=duration_s, max_duration_s=max_duration_s, dt_ms=dt_ms, workers=workers
+        model,
+        seed=seed,
+        duration_s=duration_s,
+        max_duration_s=max_duration_s,
+        dt_ms=dt_ms,
+        workers=workers,
+        aim="activity",
     )
     model.statistics_shape()  # refuses what is too large
     notes, shown = list(notes_on_units(model.circuit)), Progress(progress)
@@ -88,17 +96,22 @@ def measurement_of(model: Model, interim: Interim, notes: Sequence[str] = ()) ->
     counted = model.neurons_of(len(samples[0].spikes))
     whole = len(counted) == model.n_neurons
     paired = [one.of(model.covariance_neurons) for one in samples] if whole and model.has_subset else samples
-    sizes = {name: part.stop - part.start for name, part in model.population_slices.items()}
+    has_matrices = len(model.covariance_neurons) <= checks.MAX_NEURONS
+    sizes = [part.stop - part.start for part in model.population_slices.values()]
     if len(silent := counted[sum(one.spikes for one in samples) == 0]):
         notes = [*notes, f"No spike came from {name_neurons(silent, model)}, whose correlations are undefined."]
+    if model.measured_pair is not None and not interim.stretches:
+        notes = [*notes, NO_STRETCH]
     return Measurement(
         model=model,
         run=interim.run,
         warnings=tuple(notes),
         raster=interim.raster,
-        estimates=estimate_statistics(samples, paired, model.linear_readout if whole else None, shape),
-        populations={
-            name: estimate_population(samples, columns, sizes[name], shape)
-            for name, columns in places_by_population(model, counted).items()
-        },
+        estimates=estimate_statistics(
+            samples, paired if has_matrices else None, model.linear_readout if whole else None, shape
+        ),
+        populations=estimate_populations(
+            samples, interim.stretches, places_by_population(model, counted), sizes, shape
+        ),
+        pair=estimate_pair(interim.stretches, model.measured_pair),
     )

@@ -30,7 +30,7 @@ def short_plan(model: Model, needs: Needs, n_windows: int) -> str:
     )
 
 
-def on_failures(judged: Judged) -> Iterator[str]:
+def on_failures(judged: Judged[Prediction]) -> Iterator[str]:
     for name, check in judged.checks.items():
         if check.culprits:
             yield f"Off in the {CHECK_RULES[name].subject}: {check.culprits}."
@@ -51,7 +51,7 @@ def on_gaps(model: Model, interim: Interim, comparison: Comparison, prediction: 
         yield "The readout's choice or angle is not checked, since none is predicted."
 
 
-def on_no_decision(interim: Interim, judged: Judged, needs: Needs, n_windows: int) -> str:
+def on_no_decision(interim: Interim, judged: Judged[Prediction], needs: Needs, n_windows: int) -> str:
     """`n_windows` are those that the whole plan has."""
     run, growth = interim.run, needs.windows / interim.samples[0].n_windows
     opening = f"{run.duration_s:,g} s of spikes did not decide"

@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...sim import checks
+from ...sim.axes import STRETCH_MS
 from ...sim.checks import Floats, Indices
 from ...sim.errors import InputError
 from ...sim.fast.simulator import Simulator
 from ...sim.model import Model
 from ..statistics.grouping import MOST_GROUPS
+from ..statistics.stretches import MOST_STRETCHES
 
 MOST_COUNTS = 250_000_000
 """Windows times neurons: a gigabyte of counts."""
@@ -18,7 +20,7 @@ MOST_COUNTS = 250_000_000
 _FIRST_TRIALS = MOST_GROUPS // 2
 _FIRST_PROTOCOL_TRIALS = 256
 _TRIAL_MS = 10_000
-_LARGE_NETWORK, _LARGE_TRIAL_MS, _FIRST_LARGE_TRIALS = 1000, 2500, 16
+_LARGE_NETWORK, _LARGE_TRIAL_MS, _FIRST_LARGE_TRIALS, _FIRST_STRETCHES = 1000, 2500, 16, 8
 """In a large sparse network, where a second of spikes costs seconds."""
 _MOST_WINDOWS_A_TRIAL = 1000
 _MOST_NEURON_SECONDS, _MOST_NEURON_STEPS = 2.5e6, 2.5e10
@@ -43,25 +45,34 @@ class Plan(NamedTuple):
         return len(self.read_ms) - (np.arange(n_trials) >= n_trials - surplus)
 
 
-def plan_for(model: Model, simulator: Simulator, duration_s: float | None, max_duration_s: float | None) -> Plan:
-    """`duration_s` fixes the simulated time. Otherwise it doubles from one analysis to the next, up to the budget."""
+def plan_for(
+    model: Model, simulator: Simulator, duration_s: float | None, max_duration_s: float | None, in_stretches: bool
+) -> Plan:
+    """`duration_s` fixes the simulated time. Otherwise it doubles from one analysis to the next, up to the budget.
+
+    With `in_stretches` a stationary trial lasts a stretch or more, even if that leaves few trials.
+    """
     if duration_s is not None and max_duration_s is not None:
         raise InputError("give duration_s or max_duration_s, not both")
     protocol = model.protocol
     large = model.has_subset and protocol is None and model.n_neurons > _LARGE_NETWORK
     if protocol is None:
+        stretch = math.ceil(STRETCH_MS / model.window_ms - 1e-9) if in_stretches else 1
         trial_ms = max(_LARGE_TRIAL_MS if large else _TRIAL_MS, simulator.burn_in_ms)
-        usual = min(math.ceil(trial_ms / model.window_ms), _MOST_WINDOWS_A_TRIAL)
-        first, trial_ms = _FIRST_LARGE_TRIALS if large else _FIRST_TRIALS, usual * model.window_ms
+        usual = max(min(math.ceil(trial_ms / model.window_ms), _MOST_WINDOWS_A_TRIAL), stretch)
+        first = (_FIRST_STRETCHES if in_stretches else _FIRST_LARGE_TRIALS) if large else _FIRST_TRIALS
+        trial_ms = usual * model.window_ms
         unit_s = model.window_ms / 1000
     else:
-        usual, first, trial_ms = 1, _FIRST_PROTOCOL_TRIALS, protocol.read_ms[-1]
+        usual, stretch, first, trial_ms = 1, 1, _FIRST_PROTOCOL_TRIALS, protocol.read_ms[-1]
         unit_s = protocol.n_conditions * trial_ms / 1000
     cells = 1 if protocol is None else protocol.n_conditions * len(protocol.read_ms)
     most_units = MOST_COUNTS // (model.n_neurons * cells)
     key, seconds = ("max_duration_s", max_duration_s) if duration_s is None else ("duration_s", duration_s)
     if seconds is None:
         units = min(max(int(_default_budget_s(simulator, trial_ms, large) / unit_s), _FIRST_TRIALS), most_units)
+        if large and in_stretches:
+            units = min(units, MOST_STRETCHES * stretch)
     else:
         units = int(checks.positive(key, seconds) / unit_s + 1e-9)
         two = "two windows" if protocol is None else "two trials of each condition"
@@ -71,6 +82,7 @@ def plan_for(model: Model, simulator: Simulator, duration_s: float | None, max_d
 
     # As many trials as fill whole groups, and then as many windows a trial as fit the time.
     last = min(units, _FIRST_TRIALS * max(1, units // (usual * _FIRST_TRIALS)))
+    last = min(last, max(units // stretch, 1))
     if duration_s is None:
         windows = min(units // last, usual)
         trials, units = [*(n for k in range(30) if (n := first * 2**k) < 0.8 * last), last], last * windows

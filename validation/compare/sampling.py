@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,8 +15,9 @@ from ...sim.fast.simulator import NO_COMPILER, Simulator
 from ...sim.model import Model
 from ...sim.spikes import Counts, Spikes
 from ..progress import Progress, time_span
-from ..statistics.grouping import MOST_GROUPS, uneven_groups
+from ..statistics.grouping import FEWEST_BLOCKS, MOST_GROUPS, uneven_groups
 from ..statistics.sample import CountSample
+from ..statistics.stretches import Stretches
 from ..versions import current_versions
 from . import unfinished
 from .plan import plan_for
@@ -50,6 +51,7 @@ class Interim(NamedTuple):
     """One for a stationary model. With a protocol, one for each condition and read, in that order."""
     run: Run
     raster: Spikes
+    stretches: Stretches | None = None
 
     @property
     def silent(self) -> bool:
@@ -78,6 +80,8 @@ class Sampler:
     """Plans the trials at once, so that bad settings are refused before any work.
 
     With a `folder`, it keeps the counts of each finished analysis there, and goes on from those that it finds.
+    Its `aim` is `counts` alone, `moments` with whatever stretches the trials have, or `activity`, for which the trials
+    are a stretch long if the time allows.
     """
 
     def __init__(
@@ -90,16 +94,20 @@ class Sampler:
         dt_ms: float | None = None,
         workers: int | None = None,
         folder: str | os.PathLike[str] | None = None,
+        aim: Literal["counts", "moments", "activity"] = "counts",
     ) -> None:
         self._model, self._conditions = model, model.protocol.n_conditions if model.protocol else 1
         self._simulator = Simulator(model.circuit, seed=seed, dt_ms=dt_ms, workers=workers)
-        self.plan = plan_for(model, self._simulator, duration_s, max_duration_s)
+        self.plan = plan_for(model, self._simulator, duration_s, max_duration_s, aim == "activity")
+        self._tallies = aim != "counts" and model.protocol is None
+        self.seed = self._simulator.seed
         self.n_analyses = len(self.plan.trials)
         self._trial_ms = float(self.plan.read_ms[-1])
         self._path = None if folder is None else Path(folder) / unfinished.FOLDER / f"{self._fingerprint()}.npz"
 
     def _fingerprint(self) -> str:
-        counting = repr((self._model.window_ms, self.plan.read_ms.tolist(), current_versions())).encode()
+        tallied = self._model.population_slices, self._model.measured_pair
+        counting = repr((self._model.window_ms, self.plan.read_ms.tolist(), tallied, current_versions())).encode()
         return hashlib.sha256(self._simulator.fingerprint() + counting).hexdigest()[:20]
 
     def _duration_s(self, n_trials: int) -> float:
@@ -131,10 +139,11 @@ class Sampler:
     def run(self, progress: Progress) -> Iterator[Interim]:
         model, conditions, plan = self._model, self._conditions, self.plan
         counts: Counts = np.empty((plan.trials[-1], conditions, len(plan.read_ms), model.n_neurons), np.int32)
-        done = 0
+        done, stretches = 0, Stretches(list(model.population_slices.values()), model.measured_pair)
         if kept := self._kept(progress):
             done, raster = min(len(kept.counts), len(counts)), kept.raster
             counts[:done] = kept.counts[:done]
+            stretches.restore(kept.tallies)
             progress.say(f"resuming after {self._duration_s(done):,g} s of spikes")
         with self._simulator as simulator:
             self._prepare(progress)
@@ -144,10 +153,12 @@ class Sampler:
                     text = f"simulating to {self._duration_s(wanted):,.0f} s"
                     for k, trial in enumerate(progress.track(text, trials, len(indices)), indices.start):
                         counts[divmod(k, conditions)] = trial.spikes.counts_before(plan.read_ms, model.window_ms)
+                        if self._tallies:
+                            stretches.add_trial(trial.spikes)
                         if k == 0:
                             raster = trial.spikes if model.protocol else _opening(trial.spikes)
                     done = wanted
-                    self._keep(unfinished.Kept(counts[:done], raster), progress)
+                    self._keep(unfinished.Kept(counts[:done], raster, stretches.arrays()), progress)
                 run = Run(
                     backend=simulator.backend,
                     seed=simulator.seed,
@@ -156,7 +167,7 @@ class Sampler:
                     trials=wanted * conditions,
                     duration_s=self._duration_s(wanted),
                 )
-                yield Interim(counts[:wanted], self._samples(counts[:wanted]), run, raster)
+                yield Interim(counts[:wanted], self._samples(counts[:wanted]), run, raster, stretches)
 
     def _prepare(self, progress: Progress) -> None:
         """The NumPy backend runs trials side by side, so one trial says nothing of its cost."""
@@ -199,7 +210,7 @@ class Sampler:
             return [
                 CountSample(counts[:, k, read, None], window_ms, grouping) for k, read in np.ndindex(counts.shape[1:3])
             ]
-        if not np.ptp(lengths := self.plan.lengths(n_trials)):
+        if not np.ptp(lengths := self.plan.lengths(n_trials)) and n_trials >= FEWEST_BLOCKS:
             return [CountSample(counts[:, 0], window_ms)]
         counted = np.arange(counts.shape[2]) < lengths[:, None]
         return [CountSample(counts[:, 0][counted], window_ms, uneven_groups(lengths, window_ms))]

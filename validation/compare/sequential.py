@@ -24,7 +24,7 @@ class Decision(Generic[Key]):
     """The analysis at which the loop stopped."""
 
     interim: Interim
-    judged: dict[Key, Judged]
+    judged: dict[Key, Judged[Prediction]]
     comparisons: dict[float, Comparison]
     """By window, to check further predictions on the same spikes."""
 
@@ -68,7 +68,7 @@ def run_until_decided(
     return decision
 
 
-def _is_open(judged: Judged, interim: Interim, growth: float, tolerances: Tolerances) -> bool:
+def _is_open(judged: Judged[Prediction], interim: Interim, growth: float, tolerances: Tolerances) -> bool:
     """Whether `growth` times the spikes so far might decide."""
     if not judged.undecided:
         return False

@@ -24,6 +24,10 @@ class Tolerances:
     population_correlation: float = _tolerance(0.005, "RMS error of weak correlations, averaged by population")
     readout_mean: float = _tolerance(0.30, "largest error of a readout row's mean, in its SDs")
     readout_covariance: float = _tolerance(0.20, "largest relative error of the readout's covariance")
+    population_rate: float = _tolerance(0.05, "under a population theory, largest relative error of a mean rate")
+    rate_sd: float = _tolerance(0.15, "under a population theory, largest relative error of the rates' SD")
+    cv: float = _tolerance(0.05, "under a population theory, largest relative error of a mean ISI CV")
+    fano_factor: float = _tolerance(0.10, "under a population theory, largest relative error of a Fano factor")
 
     def __post_init__(self) -> None:
         from ...sim import checks

@@ -3,17 +3,21 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, Literal
 
+from ...mnn.choice import POPULATION_THEORIES, chosen_theory
 from ...mnn.inputs.connectivity import solves_sparse
 from ...mnn.prediction import predict_quietly
+from ...mnn.results.populations import PopulationPrediction
 from ...mnn.results.prediction import PartialPrediction, Prediction
+from ...mnn.stationary.solution import Request
 from ...sim.errors import InputError
-from ...sim.model import Model
+from ...sim.model import Model, require_model
 from ...sim.model.plausibility import notes_on_units
 from ..progress import Progress
 from . import notes
 from .measurement import Measurement, measurement_of
+from .population_validator import PopulationValidation, validate_populations
 from .reach import least_needs, needs_of
 from .sampling import Sampler, Source, planned_windows
 from .sequential import Decision, Interrupted, run_until_decided
@@ -21,6 +25,8 @@ from .tolerances import Tolerances
 from .verdicts import FAIL, INCONCLUSIVE, PASS, Check, overall, verdict_of
 
 _DEFAULT_TOLERANCES = Tolerances()
+
+Theory = str | Prediction | PopulationPrediction | None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -57,7 +63,7 @@ class Validation:
 class ValidationSet:
     """Validations by name. The set passes if all do, and fails if any does."""
 
-    cases: dict[str, Validation]
+    cases: dict[str, Validation | PopulationValidation]
     complete: bool = True
     """False if the run was interrupted. Then some cases may be missing, and the set cannot pass."""
 
@@ -72,7 +78,7 @@ class ValidationSet:
 
 def validate(
     model: Model,
-    theory: str | Prediction = "response",
+    theory: Theory = None,
     *,
     tolerances: Tolerances = _DEFAULT_TOLERANCES,
     recurrent_noise: str | None = None,
@@ -83,8 +89,11 @@ def validate(
     workers: int | None = None,
     folder: str | os.PathLike[str] | None = None,
     progress: bool = False,
-) -> Validation:
+) -> Any:
     """Check a theory against Brian2. `theory` is a name, or a prediction made beforehand, even of another model.
+
+    By default it is the one that `predict` would choose. The result is a `Validation`, or under `mean-field` and
+    `replay` a `PopulationValidation`.
 
     The simulation goes on until the verdict is decided or `max_duration_s` is spent; `duration_s` fixes its
     length instead. An unstable prediction fails, and an unconverged one is inconclusive. With a `folder`, the counts
@@ -99,13 +108,14 @@ def validate(
         dt_ms=dt_ms,
         workers=workers,
         folder=folder,
+        aim=_aim(model, theory),
     )
     result = _validate(model, sampler, theory, recurrent_noise, tolerances, Progress(progress), None)
     sampler.discard_kept_counts()
     return result
 
 
-def validate_all(models: Mapping[str, Model], theory: str = "response", **options: Any) -> ValidationSet:
+def validate_all(models: Mapping[str, Model], theory: str | None = None, **options: Any) -> ValidationSet:
     """Validate each model, with the options of `validate`: say, one network under several stimuli.
 
     The k-th model is simulated with seed + k.
@@ -116,7 +126,7 @@ def validate_all(models: Mapping[str, Model], theory: str = "response", **option
 def validate_with_controls(
     models: Mapping[str, Model],
     controls: Mapping[str, Model],
-    theory: str,
+    theory: str | None,
     *,
     tolerances: Tolerances = _DEFAULT_TOLERANCES,
     recurrent_noise: str | None = None,
@@ -126,8 +136,11 @@ def validate_with_controls(
 ) -> ValidationSet:
     if not models:
         raise InputError("there is no model to validate")
-    samplers = {name: Sampler(model, seed=seed + k, **settings) for k, (name, model) in enumerate(models.items())}
-    cases: dict[str, Validation] = {}
+    samplers = {
+        name: Sampler(model, seed=seed + k, aim=_aim(model, theory), **settings)
+        for k, (name, model) in enumerate(models.items())
+    }
+    cases: dict[str, Validation | PopulationValidation] = {}
     try:
         for name, model in models.items():
             shown = Progress(progress).under(name)
@@ -148,17 +161,49 @@ def validate_with_controls(
 def validate_against(
     model: Model,
     source: Source,
-    theory: str | Prediction = "response",
+    theory: Theory = None,
     *,
     tolerances: Tolerances = _DEFAULT_TOLERANCES,
     recurrent_noise: str | None = None,
     progress: bool = False,
-) -> Validation:
+) -> Validation | PopulationValidation:
     """`validate`, on counts from anywhere: of all neurons, or of the model's `covariance_neurons` alone."""
     return _validate(model, source, theory, recurrent_noise, tolerances, Progress(progress), None)
 
 
+def is_of_populations(model: Model, theory: Theory) -> bool:
+    """It refuses a theory that cannot take the model."""
+    if theory is None or isinstance(theory, str):
+        return chosen_theory(model, theory)[0] in POPULATION_THEORIES
+    return isinstance(theory, PopulationPrediction)
+
+
+def _aim(model: Model, theory: Theory) -> Literal["moments", "activity"]:
+    require_model(model)
+    return "activity" if is_of_populations(model, theory) or model.measured_pair is not None else "moments"
+
+
 def _validate(
+    model: Model,
+    source: Source,
+    theory: Theory,
+    recurrent_noise: str | None,
+    tolerances: Tolerances,
+    progress: Progress,
+    control: Model | None,
+) -> Validation | PopulationValidation:
+    if not is_of_populations(model, theory):
+        assert not isinstance(theory, PopulationPrediction)
+        return _validate_neurons(model, source, theory or "response", recurrent_noise, tolerances, progress, control)
+    if control is not None:
+        raise InputError("the built-in networks are for the theories of single neurons: name a MODEL")
+    seed = source.seed if isinstance(source, Sampler) else 0
+    request = Request(theory if isinstance(theory, str) else "", recurrent_noise, None, seed=seed)
+    made = theory if isinstance(theory, PopulationPrediction) else None
+    return validate_populations(model, source, made, request, tolerances, progress)
+
+
+def _validate_neurons(
     model: Model,
     source: Source,
     theory: str | Prediction,

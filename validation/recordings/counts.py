@@ -1,11 +1,12 @@
 """A recording -> the counts of chosen neurons in whole windows, with a note on all that is left out or assumed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...sim import checks
+from ...sim.axes import BIN_MS, N_BINS, STRETCH_MS
 from ...sim.checks import Floats
 from ...sim.errors import InputError
 from ...sim.io.spike_file import MOST_NEURONS
@@ -13,6 +14,7 @@ from ...sim.spikes import Counts, Spikes, window_index
 from ..compare.plan import MOST_COUNTS
 from ..statistics.grouping import BLOCK_MS, uneven_groups
 from ..statistics.sample import CountSample
+from ..statistics.stretches import Stretches
 from .recording import Ids, RecordedTrial, Recording, spans
 from .table import ID_RULE, are_ids
 
@@ -65,6 +67,16 @@ def require_recorded(ids: Ids, recording: Recording) -> None:
         raise InputError(f"--neurons has {spans(absent)}, but the spikes are of neurons {spans(recording.ids)}")
 
 
+def columns_of(pair: Sequence[int] | None, ids: Ids) -> tuple[int, int] | None:
+    if pair is None:
+        return None
+    named = checks.real_array("pair", pair)
+    if named.shape != (2,) or named[0] == named[1] or not np.isin(named, ids).all():
+        raise InputError(f"the pair must be two different neurons among those recorded, {spans(ids)}")
+    first, second = np.searchsorted(ids, named).tolist()
+    return first, second
+
+
 def count_windows(recording: Recording, ids: Ids, window_ms: float, span: Span) -> Counted:
     """Successive windows from the start of each trial to its end."""
     notes: list[str] = []
@@ -104,6 +116,29 @@ def count_windows(recording: Recording, ids: Ids, window_ms: float, span: Span) 
     return Counted(counts[None, None], [sample], int((lengths > 0).sum()), sample.duration_s, raster, notes)
 
 
+def tally_stretches(recording: Recording, ids: Ids, span: Span, stretches: Stretches) -> Stretches:
+    """Successive whole stretches of each trial."""
+    lengths = np.maximum(window_index(_ends_ms(recording.trials, STRETCH_MS, span, []), STRETCH_MS, span.start_ms), 0)
+    for trial, length in zip(recording.trials, lengths, strict=True):
+        # A long trial is gone through in a few passes, each of which holds a small part of its spikes.
+        at_once = max(int(length * _CHUNK / max(len(trial.neuron), 1)), 1)
+        for first in range(0, length, at_once):
+            if not stretches.wants_more:
+                return stretches
+            parts = [(np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64))]
+            for column, time_ms in _chosen(trial, ids, _near(trial.zero_ms + span.start_ms, first, at_once)):
+                parts.append((column, time_ms, window_index(time_ms, BIN_MS, trial.zero_ms + span.start_ms)))
+            column, time_ms, bins = map(np.concatenate, zip(*parts, strict=True))
+            for k in range(first, min(first + at_once, length)):
+                inside = (bins >= k * N_BINS) & (bins < (k + 1) * N_BINS)
+                stretches.add(column[inside], time_ms[inside], bins[inside] - k * N_BINS)
+    return stretches
+
+
+def _near(zero_ms: float, first: int, n_stretches: int) -> tuple[float, float]:
+    return zero_ms + first * STRETCH_MS - 1, zero_ms + (first + n_stretches) * STRETCH_MS + 1
+
+
 def count_reads(
     recording: Recording, ids: Ids, window_ms: float, span: Span, read_ms: Floats, n_conditions: int
 ) -> Counted:
@@ -141,10 +176,15 @@ def count_reads(
     return Counted(counts, samples, len(trials), len(trials) * float(read_ms[-1]) / 1000, raster, notes)
 
 
-def _chosen(trial: RecordedTrial, ids: Ids) -> Iterator[tuple[Any, Floats]]:
+def _chosen(
+    trial: RecordedTrial, ids: Ids, between_ms: tuple[float, float] | None = None
+) -> Iterator[tuple[Any, Floats]]:
     """The spikes of `ids`, a part at a time, as their neuron's position in `ids` and their time."""
     for start in range(0, len(trial.neuron), _CHUNK):
         neuron, time_ms = (part[start : start + _CHUNK] for part in trial[:2])
+        if between_ms is not None:
+            inside = (time_ms >= between_ms[0]) & (time_ms <= between_ms[1])
+            neuron, time_ms = neuron[inside], time_ms[inside]
         column = np.minimum(np.searchsorted(ids, neuron), len(ids) - 1)
         kept = ids[column] == neuron
         yield column[kept], time_ms[kept]

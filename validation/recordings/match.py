@@ -19,10 +19,13 @@ class Match(NamedTuple):
     """With the recorded neurons as its subset, unless all were recorded."""
     ids: Ids
     """The recording's id for each neuron that is checked."""
+    neurons: Indices
+    """The model's number for each."""
     notes: list[str]
 
 
-def match(model: Model, recording: Recording, chosen: Ids | None, first_id: Any) -> Match:
+def match(model: Model, recording: Recording, chosen: Ids | None, first_id: Any, keeps_all: bool) -> Match:
+    """Unless it `keeps_all`, a large model is checked on no more neurons than its `covariance_neurons`."""
     ids, n = (recording.ids if chosen is None else chosen).astype(np.int64), model.n_neurons
     require_recorded(ids, recording)
     first = _first_id(recording, np.union1d(ids, recording.ids), n, first_id)
@@ -33,7 +36,7 @@ def match(model: Model, recording: Recording, chosen: Ids | None, first_id: Any)
             "check the model and --first-id, or choose some with --neurons"
         )
     if len(ids) == n:
-        return Match(model, ids, [])
+        return Match(model, ids, ids - first, [])
     in_doubt = chosen is None and not recording.names_silent
     if in_doubt and ids[-1] - ids[0] >= len(ids):
         raise InputError(
@@ -43,11 +46,11 @@ def match(model: Model, recording: Recording, chosen: Ids | None, first_id: Any)
     notes = [f"Ids {spans(ids)} are taken as the model's neurons {_named(ids - first, model)} (--first-id)."]
     if in_doubt:
         notes.append(f"The model's other neurons are not checked. If they were silent, give --neurons {every}.")
-    if model.has_subset and len(ids) > len(own := model.covariance_neurons):
+    if not keeps_all and model.has_subset and len(ids) > len(own := model.covariance_neurons):
         spaced = ids[np.arange(len(own)) * len(ids) // len(own)]
         ids = own + first if np.isin(own + first, ids).all() else spaced
         notes.append(f"Only {len(ids):,} of the recorded neurons are checked, as many as the model's measure.neurons.")
-    return Match(replace(model, measured_neurons=ids - first), ids, notes)
+    return Match(replace(model, measured_neurons=ids - first), ids, ids - first, notes)
 
 
 def _named(neurons: Indices, model: Model) -> str:

@@ -10,11 +10,13 @@ from ...sim import checks
 from ...sim.checks import Floats
 from ...sim.spikes import Spikes
 from ..compare.catalogue import PAIRS, STATISTICS
-from ..compare.estimates import Estimated, estimate_population, estimate_statistics
+from ..compare.estimates import Estimated, estimate_pair, estimate_populations, estimate_statistics
+from ..compare.measurement import NO_STRETCH
 from ..compare.populations import SOLE_POPULATION, name_neurons
 from ..progress import Progress
 from ..statistics.estimators import divide
-from .counts import checked_ids, checked_span, count_windows, require_recorded
+from ..statistics.stretches import Stretches
+from .counts import checked_ids, checked_span, columns_of, count_windows, require_recorded, tally_stretches
 from .recording import Hints, Ids, Recording, spans
 from .sources import read_recording
 
@@ -67,7 +69,7 @@ class SpikeStatistics(Estimated):
         members = {name: getattr(self, name) for name in (*sizes, "n_blocks", "warnings")} | self.estimates_by_key()
         if self.n_neurons > _MOST_WITH_JSON_INTERVALS:
             members |= {f"{statistic.name}_ci": None for statistic in STATISTICS if statistic.axes == PAIRS}
-        members |= {"fano_factor": self.fano_factor, "populations": self.populations, "backend": "recorded"}
+        members |= {"fano_factor": self.fano_factor, **self.activity_members(), "backend": "recorded"}
         return members | dict.fromkeys(_NOT_RECORDED)
 
 
@@ -78,6 +80,7 @@ def measure(
     duration_ms: float | None = None,
     start_ms: float = 0.0,
     neurons: Any = None,
+    pair: Sequence[int] | None = None,
     time_unit: str | None = None,
     step_ms: float | None = None,
     columns: Sequence[str] | None = None,
@@ -87,7 +90,8 @@ def measure(
     """Rates, and the covariances and correlations of counts in whole windows from `start_ms` to `duration_ms`.
 
     `spikes` is a path, `Spikes`, a Brian2 `SpikeMonitor`, a list of Neo trains, a list of any one of these, or a
-    DataFrame or dict of columns. `neurons` are the source's ids to take. The other options are for tables that do not
+    DataFrame or dict of columns. `neurons` are the source's ids to take, and `pair` two of them whose spectra and
+    cross-correlogram are wanted. The other options are for tables that do not
     explain themselves. The result's warnings say what was left out or assumed.
 
     >>> measure({"neuron": [0, 0, 0], "time_s": [0.0, 0.05, 0.2]}, 100, duration_ms=400).count_variance * 12
@@ -106,7 +110,11 @@ def measure(
         ids = _all_recorded(recording, notes)
     require_recorded(ids, recording)
     counted = count_windows(recording, ids, window_ms, span)
+    everyone = slice(0, len(ids))
+    stretches = tally_stretches(recording, ids, span, Stretches([everyone], columns_of(pair, ids)))
     del recording
+    if pair is not None and not stretches:
+        notes.append(NO_STRETCH)
     (sample,), notes = counted.samples, notes + counted.notes
 
     estimates = estimate_statistics([sample], [sample] if len(ids) <= MOST_PAIRED else None, None, ())
@@ -130,7 +138,8 @@ def measure(
         warnings=tuple(notes),
         raster=counted.raster,
         estimates=estimates,
-        populations={SOLE_POPULATION: estimate_population([sample], slice(0, len(ids)), len(ids), ())},
+        populations=estimate_populations([sample], stretches, {SOLE_POPULATION: everyone}, [len(ids)], ()),
+        pair=estimate_pair(stretches, pair),
     )
 
 

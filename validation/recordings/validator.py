@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 
 from ...mnn.results.prediction import Prediction
 from ...sim.model import Model, require_model
+from ..compare.populations import places_by_population
 from ..compare.sampling import Interim, Run
 from ..compare.tolerances import Tolerances
-from ..compare.validator import Validation, validate_against
+from ..compare.validator import Theory, is_of_populations, validate_against
 from ..progress import Progress
-from .counts import checked_ids, checked_span, count_reads, count_windows
+from ..statistics.stretches import Stretches
+from .counts import checked_ids, checked_span, columns_of, count_reads, count_windows, tally_stretches
 from .match import match
 from .recording import Hints
 from .sources import read_recording
@@ -28,7 +30,7 @@ class _AllAtOnce(NamedTuple):
 def validate_recorded(
     model: Model,
     spikes: Any,
-    theory: str | Prediction = "response",
+    theory: Theory = None,
     *,
     tolerances: Tolerances | None = None,
     recurrent_noise: str | None = None,
@@ -38,7 +40,7 @@ def validate_recorded(
     neurons: Any = None,
     progress: bool = False,
     **table_options: Any,
-) -> Validation:
+) -> Any:
     """`validate`, against spikes that were recorded from all of the model's neurons or from some.
 
     `first_id` is the spikes' id for the model's neuron 0. The other options, and `spikes`, are those of `measure`.
@@ -46,12 +48,16 @@ def validate_recorded(
     """
     require_model(model)
     model.statistics_shape()  # refuses what is too large
+    keeps_all, stretches = is_of_populations(model, theory), None
     span, chosen, hints = checked_span(start_ms, duration_ms), checked_ids(neurons), Hints(**table_options)
     with Progress(progress).stage("reading the spikes"):
         recording = read_recording(spikes, hints)
-    model, ids, notes = match(model, recording, chosen, first_id)
+    model, ids, neurons, notes = match(model, recording, chosen, first_id, keeps_all)
     if (protocol := model.protocol) is None:
         counted = count_windows(recording, ids, model.window_ms, span)
+        places = list(places_by_population(model, neurons).values())
+        pair = columns_of(model.measured_pair, neurons)
+        stretches = tally_stretches(recording, ids, span, Stretches(places, pair))
     else:
         counted = count_reads(recording, ids, model.window_ms, span, protocol.read_ms, protocol.n_conditions)
     notes = [*recording.notes, *notes, *counted.notes]
@@ -68,7 +74,7 @@ def validate_recorded(
     )
     result = validate_against(
         model,
-        _AllAtOnce(Interim(counted.counts, list(counted.samples), run, counted.raster)),
+        _AllAtOnce(Interim(counted.counts, list(counted.samples), run, counted.raster, stretches)),
         theory,
         tolerances=tolerances or Tolerances(),
         recurrent_noise=recurrent_noise,

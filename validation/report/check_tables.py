@@ -5,6 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..compare.catalogue import CHECK_RULES
+from ..compare.population_checks import POPULATION_RULES
+from ..compare.population_validator import PopulationValidation
 from ..compare.validator import Validation
 from ..compare.verdicts import FAIL, INCONCLUSIVE, PASS, Check
 from ..statistics.bounds import Bounds
@@ -69,11 +71,12 @@ def listed(words: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def subjects(case: Validation, verdict: str) -> list[str]:
-    return [CHECK_RULES[name].subject for name, check in case.checks.items() if check.verdict == verdict]
+def subjects(case: Validation | PopulationValidation, verdict: str) -> list[str]:
+    rules = CHECK_RULES if isinstance(case, Validation) else POPULATION_RULES
+    return [rules[name].subject for name, check in case.checks.items() if check.verdict == verdict]
 
 
-def verdict_sentence(case: Validation) -> str:
+def verdict_sentence(case: Validation | PopulationValidation) -> str:
     theory, run = f"{case.predicted.theory} theory", case.measured.run
     spikes = f"{run.duration_s:,g} s of {'recorded' if run.backend == 'recorded' else 'simulated'} spikes"
     if not case.complete:

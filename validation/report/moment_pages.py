@@ -2,10 +2,11 @@
 
 from functools import partial
 
-from ...mnn.results.prediction import Prediction
+from ...mnn.results.prediction import Assessed, Prediction
 from ...sim.model import Model
 from ..compare.measurement import Measurement
 from . import moment_figures
+from .activity_figures import activity_plots
 from .blocks import Block, Note, Page, Plot, Table, Text, number, with_interval
 from .model_details import model_details
 from .moment_tables import cells, median_relative_se, moment_rows, population_tables, scalar_rows
@@ -35,11 +36,16 @@ def prediction_page(result: Prediction) -> Page:
             f"Predicted statistics of the counts{which_cell(result.model)}.",
             partial(moment_figures.moments, result),
         )
-        return [*course_plots("", result, None), moments, model_details(result.model)]
+        return [
+            *course_plots("", result, None),
+            moments,
+            *activity_plots("", result, None),
+            model_details(result.model),
+        ]
 
     notes = [note for note in result.warnings if note not in result.doubts]
     summary: list[Block] = [
-        *_trust(result),
+        *trust_texts(result),
         Table(("", result.theory), rows),
         *population_tables(result),
         *_state_tables(result),
@@ -48,7 +54,7 @@ def prediction_page(result: Prediction) -> Page:
     return Page("Prediction", "", summary, body)
 
 
-def _trust(result: Prediction) -> list[Block]:
+def trust_texts(result: Assessed) -> list[Block]:
     if result.trusted:
         return [Text("Trusted: no estimate of the theory's own error exceeds the default tolerances.")]
     first, *others = result.doubts or (f"The solution is {result.status}.",)
@@ -90,7 +96,8 @@ def measurement_page(result: Measurement) -> Page:
         partial(moment_figures.moments, result),
     )
     title = "Recording" if recorded else "Simulation"
-    return Page(title, "", summary, lambda: [raster_plot("", result), plot, model_details(result.model)])
+    figures = [raster_plot("", result), plot, *activity_plots("", None, result)]
+    return Page(title, "", summary, lambda: [*figures, model_details(result.model)])
 
 
 def which_cell(model: Model) -> str:

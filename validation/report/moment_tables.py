@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 
+from ...mnn.results.populations import PopulationPrediction
 from ...mnn.results.prediction import Prediction
 from ...sim.checks import Floats
 from ...sim.model import Model
@@ -19,6 +20,7 @@ _SIDE_BY_SIDE = 2
 """As many statistics fit the width of a terminal, predicted and measured."""
 
 Index = tuple[int, ...]
+Side = Prediction | PopulationPrediction | Measurement
 
 
 def cells(model: Model, most: int = _MOST_ROWS) -> list[tuple[Index, str]]:
@@ -68,7 +70,7 @@ def scalar_rows(result: Prediction | Measurement, at: Index, label: str) -> list
     return [(statistic.title + label, number(values[at], ".3f")) for statistic, values in _values(result, SCALAR)]
 
 
-def _population_cell(result: Prediction | Measurement, population: str, statistic: Statistic, at: Index) -> str:
+def _population_cell(result: Side, population: str, statistic: Statistic, at: Index) -> str:
     found = result.populations[population]
     if (value := found.get(statistic.name)) is None:
         return "-"
@@ -77,7 +79,7 @@ def _population_cell(result: Prediction | Measurement, population: str, statisti
     return number(value, form) if interval is None or np.isnan(value) else with_interval(value, interval[at], form)
 
 
-def _population_table(sides: dict[str, Prediction | Measurement], model: Model, shown: Sequence[Statistic]) -> Table:
+def _population_table(sides: dict[str, Side], model: Model, shown: Sequence[Statistic]) -> Table:
     """`sides` are by what their columns' headings add to a statistic's title."""
     protocol = model.protocol
     rows = [
@@ -93,10 +95,9 @@ def _population_table(sides: dict[str, Prediction | Measurement], model: Model, 
     return Table(("population", "neurons" if protocol is None else "condition", *headings), rows)
 
 
-def population_tables(result: Prediction | Measurement) -> list[Table]:
-    return (
-        [_population_table({"": result}, result.model, POPULATION_STATISTICS)] if has_populations(result.model) else []
-    )
+def population_tables(result: Side) -> list[Table]:
+    is_shown = has_populations(result.model) or isinstance(result, PopulationPrediction)
+    return [_population_table({"": result}, result.model, POPULATION_STATISTICS)] if is_shown else []
 
 
 def rate_table(predicted: Prediction, measured: Measurement) -> Table:
@@ -127,7 +128,7 @@ def compared_population_tables(predicted: Prediction, measured: Measurement) -> 
     model, others = measured.model, POPULATION_STATISTICS[1:]
     if not has_populations(model) or predicted.model.population_slices != model.population_slices:
         return population_tables(measured)
-    sides: dict[str, Prediction | Measurement] = {f", {predicted.theory}": predicted, ", measured": measured}
+    sides: dict[str, Side] = {f", {predicted.theory}": predicted, ", measured": measured}
     return [
         _population_table(sides, model, others[k : k + _SIDE_BY_SIDE]) for k in range(0, len(others), _SIDE_BY_SIDE)
     ]

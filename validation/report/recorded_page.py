@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..compare.catalogue import NEURONS, PAIRS, STATISTICS
+from ..compare.populations import SOLE_POPULATION
 from ..recordings.measure import SpikeStatistics
 from ..recordings.recording import spans
 from . import plots
+from .activity_figures import activity_plots
 from .blocks import Block, Note, Page, Plot, Table, Text, number
 from .moment_tables import median_relative_se, single_values
 
@@ -25,6 +27,8 @@ def page(result: SpikeStatistics) -> Page:
         if statistic.axes in (NEURONS, PAIRS) and (values := result.estimates.get(statistic.name)) is not None
     ]
     rows.append(_row("Fano factor", result.fano_factor))
+    if (cv := result.populations[SOLE_POPULATION].get("cv")) is not None:
+        rows.append(["ISI CV, in stretches of 5 s", number(cv, ".4g"), "", ""])
     se = median_relative_se(result)
     facts = (
         f"{result.n_spikes:,} spikes of {result.n_neurons:,} neuron(s) (ids {spans(result.neuron_id)}), in "
@@ -38,6 +42,7 @@ def page(result: SpikeStatistics) -> Page:
     figures: list[Block] = [
         Plot("raster", f"The first trial, from {result.start_ms:,g} ms on.", partial(_raster, result)),
         Plot("moments", caption, partial(_moments, result)),
+        *activity_plots("", None, result),
     ]
     return Page("Recorded spikes", "", summary, lambda: figures)
 

@@ -10,8 +10,22 @@ from ..sweeps.result import population_column
 from . import plots, population_marks
 from .sweep_view import View
 
-_COLOURS = {"response": plots.BLUE, "classic": plots.ORANGE, "variance": plots.PINK, "simulation": "black"}
-_STYLES = {"response": (".", "-"), "classic": ("x", "--"), "variance": ("+", ":"), "simulation": ("o", "none")}
+_COLOURS = {
+    "response": plots.BLUE,
+    "classic": plots.ORANGE,
+    "variance": plots.PINK,
+    "mean-field": plots.GREY,
+    "replay": plots.GREEN,
+    "simulation": "black",
+}
+_STYLES = {
+    "response": (".", "-"),
+    "classic": ("x", "--"),
+    "variance": ("+", ":"),
+    "mean-field": ("1", "-."),
+    "replay": ("s", "-"),
+    "simulation": ("o", "none"),
+}
 _VERDICTS = {FAIL: "#b3261e", INCONCLUSIVE: "#f0d890", PASS: plots.GREEN}
 _DOUBT: dict[str, Any] = {
     "marker": "X",

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from ..compare.catalogue import CHECK_RULES, POPULATION_STATISTICS, STATISTICS
+from ..compare.population_checks import POPULATION_RULES
 from ..compare.verdicts import FAIL, INCONCLUSIVE, PASS
 from ..progress import time_span
-from ..sweeps.result import Cost, Sweep, error_column, population_column
+from ..sweeps.result import STABILITY_COLUMNS, Cost, Sweep, error_column, population_column
 from . import sweep_figures as figures
 from .blocks import Block, Cell, Details, Note, Page, Plot, Table, Text, number
 from .sweep_view import View
@@ -18,7 +19,9 @@ from .sweep_view import View
 _MODEL_MEASURES = (
     *(statistic.drawn_column or statistic.name for statistic in STATISTICS if statistic.summary is not None),
     "spectral_radius",
+    *STABILITY_COLUMNS,
     *(error_column(rule.name, next(iter(rule.criteria))) for rule in CHECK_RULES.values()),
+    *(error_column(name, "largest_error") for name in POPULATION_RULES if name != "population_variance"),
 )
 _MOST_MEASURES = 12
 _MOST_COLUMNS = 3
@@ -95,7 +98,7 @@ def _notes(result: Sweep) -> list[Block]:
     notes = list(result.warnings)
     if n := sum(status not in ("", "ok") for status in result.texts.get("status", ())):
         notes.append(
-            f"{n:,} predictions are unstable or unconverged (column status). Means and figures leave them out."
+            f"{n:,} predictions are unstable or unconverged (column status). Means and figures leave out their rates."
         )
     if doubts := [text for text in result.texts.get("doubts", ()) if text]:
         notes.append(f"{len(doubts):,} predictions are not trusted (columns trusted and doubts). Figures mark them.")

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..compare.verdicts import FAIL, INCONCLUSIVE, PASS
 from ..statistics.estimators import LEVEL, divide, t_quantile
-from ..sweeps.result import Sweep
+from ..sweeps.result import STABILITY_COLUMNS, Sweep
 
 
 class View:
@@ -24,7 +24,10 @@ class View:
 
         shape = (*self.shape, self.n_seeds, len(self.sources))
         usable = np.isin(result.labels("status"), ("", "ok")) if "status" in result.texts else True
-        self.by_seed = {name: np.where(usable, result.numbers[name], np.nan).reshape(shape) for name in measures}
+        self.by_seed = {
+            name: np.where(usable | (name in STABILITY_COLUMNS), result.numbers[name], np.nan).reshape(shape)
+            for name in measures
+        }
         self.mean, self.half_width = {}, {}
         for name, values in self.by_seed.items():
             defined = np.isfinite(values)

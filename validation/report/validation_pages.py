@@ -1,11 +1,16 @@
 """What the terminal and the report say about one validation, and about several."""
 
+from collections.abc import Mapping
 from functools import partial
 
+import numpy as np
+
+from ..compare.population_validator import PopulationValidation
 from ..compare.sequential import RISK
 from ..compare.validator import Validation, ValidationSet
 from ..compare.verdicts import FAIL, INCONCLUSIVE, PASS, verdict_of
-from . import validation_figures
+from . import population_pages, validation_figures
+from .activity_figures import activity_plots
 from .blocks import Block, Cell, Heading, Note, Page, Plot, Table, Text, number, with_interval
 from .check_tables import checks_table, error_cell, listed, verdict_sentence
 from .model_details import model_details
@@ -21,7 +26,10 @@ _HOW_TO_READ = Text(
 )
 
 
-def validation_page(result: Validation) -> Page:
+Case = Validation | PopulationValidation
+
+
+def validation_page(result: Case) -> Page:
     def body() -> list[Block]:
         return [_HOW_TO_READ, *_calibration({"": result}), *_case_figures("", result)]
 
@@ -29,7 +37,8 @@ def validation_page(result: Validation) -> Page:
 
 
 def set_page(result: ValidationSet) -> Page:
-    beside = next(iter(result.cases.values())).classic.theory
+    of_neurons = [case for case in result.cases.values() if isinstance(case, Validation)]
+    beside = of_neurons[0].classic.theory if len(of_neurons) == len(result.cases) else "baseline"
     header = (
         "network",
         "predicted (Hz)",
@@ -41,7 +50,7 @@ def set_page(result: ValidationSet) -> Page:
         beside,
     )
     summary: list[Block] = [Text(_set_sentence(result)), Table(header, [_row(*case) for case in result.cases.items()])]
-    controls = [verdict_of(case.control_checks) for case in result.cases.values() if case.control_checks]
+    controls = [verdict_of(case.control_checks) for case in of_neurons if case.control_checks]
     if controls:
         summary.append(
             Text(f"Negative controls (threshold 2 mV too high): {controls.count(FAIL)} of {len(controls)} fail.")
@@ -58,7 +67,8 @@ def set_page(result: ValidationSet) -> Page:
 
 
 def _set_sentence(result: ValidationSet) -> str:
-    cases, theory = result.cases, next(iter(result.cases.values())).predicted.theory
+    cases = result.cases
+    theory = " or ".join(dict.fromkeys(case.predicted.theory for case in cases.values()))
     passed, failed, undecided = (
         [name for name, case in cases.items() if case.verdict == verdict] for verdict in (PASS, FAIL, INCONCLUSIVE)
     )
@@ -72,20 +82,29 @@ def _set_sentence(result: ValidationSet) -> str:
     )
 
 
-def _row(name: str, case: Validation) -> list[str | Cell]:
-    classic = verdict_of(case.classic_checks) if case.classic.status == "ok" else case.classic.status
+def _row(name: str, case: Case) -> list[str | Cell]:
+    if isinstance(case, Validation):
+        classic = verdict_of(case.classic_checks) if case.classic.status == "ok" else case.classic.status
+        rate_hz, errors = case.predicted.rate_hz[..., case.measured.counted_neurons].mean(), ("rate", "variance")
+    else:
+        classic = "" if case.baseline_checks is None else verdict_of(case.baseline_checks)
+        sizes = [part.stop - part.start for part in case.model.population_slices.values()]
+        rate_hz = np.average([one["rate_hz"] for one in case.predicted.populations.values()], weights=sizes)
+        errors = ("rate", "fano_factor")
     return [
         name,
-        number(case.predicted.rate_hz[..., case.measured.counted_neurons].mean(), ".4g"),
+        number(rate_hz, ".4g"),
         number(case.measured.rate_hz.mean(), ".4g"),
-        *(error_cell(case.checks[check]) for check in ("rate", "variance")),
+        *(error_cell(case.checks.get(check)) for check in errors),
         "yes" if case.predicted.trusted else "no",
         Cell(case.verdict, case.verdict),
         classic,
     ]
 
 
-def _case_summary(case: Validation) -> list[Block]:
+def _case_summary(case: Case) -> list[Block]:
+    if isinstance(case, PopulationValidation):
+        return population_pages.case_summary(case)
     model, predicted = case.model, case.predicted
     among = f" (pairs among {len(model.covariance_neurons)})" if model.has_subset else ""
     facts = f"{model.n_neurons} neurons{among}, {model.window_ms:g} ms windows"
@@ -101,7 +120,9 @@ def _case_summary(case: Validation) -> list[Block]:
     ]
 
 
-def _case_figures(prefix: str, case: Validation) -> list[Block]:
+def _case_figures(prefix: str, case: Case) -> list[Block]:
+    if isinstance(case, PopulationValidation):
+        return population_pages.case_figures(prefix, case)
     caption = "Predicted against measured. They agree on the diagonal. The band is the tolerance of the typical error."
     if (check := case.checks.get("correlation")) and check.details:
         caption += (
@@ -117,13 +138,14 @@ def _case_figures(prefix: str, case: Validation) -> list[Block]:
             partial(validation_figures.covariances, case),
         ),
         *course_plots(prefix, case.predicted, case.measured),
+        *activity_plots(prefix, case.predicted, case.measured),
         raster_plot(prefix, case.measured),
         model_details(case.model),
     ]
 
 
-def _calibration(cases: dict[str, Validation]) -> list[Block]:
-    choosing = {name: case for name, case in cases.items() if "choice" in case.checks}
+def _calibration(cases: Mapping[str, Case]) -> list[Block]:
+    choosing = {name: case for name, case in cases.items() if isinstance(case, Validation) and "choice" in case.checks}
     if not choosing:
         return []
     rows = []

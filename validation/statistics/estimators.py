@@ -26,6 +26,9 @@ def t_quantile(n_groups: int, tail: float) -> float:
 
 
 def standard_error(by_group: Floats) -> Floats:
+    """NaN for a single group."""
+    if len(by_group) < 2:
+        return np.full(by_group.shape[1:], np.nan)[()]
     return by_group.std(axis=0, ddof=1) / np.sqrt(len(by_group))
 
 
@@ -37,6 +40,16 @@ def around(centre: Any, se: Any, n_groups: int, tail: float = TAIL) -> Floats:
 def around_positive(value: Any, se: Any, n_groups: int, tail: float = TAIL) -> Floats:
     """The same in the logarithm, for a variance or another value that cannot be negative."""
     return np.expand_dims(value, -1) * np.exp(around(0.0, np.nan_to_num(divide(se, value)), n_groups, tail))
+
+
+def mean_of(by_group: Floats) -> Estimate:
+    value, se = by_group.mean(axis=0), standard_error(by_group)
+    return Estimate(value, se, around(value, se, len(by_group)))
+
+
+def jackknife_se(without_each: Floats) -> Floats:
+    """From the values of a statistic with each group left out in turn."""
+    return standard_error(without_each) * (len(without_each) - 1)
 
 
 def ratio(top: Floats, bottom: Floats) -> Estimate:

@@ -11,8 +11,10 @@ from functools import cached_property
 
 import numpy as np
 
+from ...mnn.results.activity import mean_correlations
 from ...mnn.results.angles import spread_of_samples, wrap
 from ...mnn.results.confidence import wins
+from ...sim.axes import QUANTILES
 from ...sim.checks import Floats, Indices
 from ...sim.model import LinearReadout
 from ...sim.spikes import Counts
@@ -24,6 +26,8 @@ from .estimators import (
     around_positive,
     correlation_of,
     divide,
+    jackknife_se,
+    mean_of,
     proportion,
     ratio,
     standard_error,
@@ -144,17 +148,34 @@ class CountSample:
     def mean_rate_hz(self) -> Estimate:
         return self._rate(self.rates_by_group.mean(axis=1), len(self.spikes))
 
-    def rate_sd_hz(self) -> Estimate:
-        """The SD of the measured rates over the neurons, which their sampling noise enlarges.
-
-        The interval is that of the true rates' SD, widened where needed to hold the value.
-        """
+    def rate_sd_hz(self, tail: float = TAIL) -> Estimate:
+        """The SD of the true rates over the neurons: what the counting noise adds to it is taken out."""
         centred = self.rates_by_group - self.rates_by_group.mean(axis=1, keepdims=True)
-        mean = centred.mean(axis=0)
-        value = np.sqrt(np.mean(mean**2))
-        se = np.nan_to_num(divide(standard_error(centred @ mean / len(mean)), value))
-        _, low, high = rms_bounds(centred, TAIL)
-        return Estimate(value, se, np.array([min(low, value), max(high, value)]))
+        value, low, high = rms_bounds(centred, tail)
+        se = np.nan_to_num(divide(standard_error(centred @ centred.mean(axis=0) / centred.shape[1]), value))
+        return Estimate(np.float64(value), se, np.array([low, high]))  # type: ignore[arg-type]
+
+    def rate_quantiles_hz(self) -> Estimate:
+        """At QUANTILES. The measured rates are drawn toward their mean, so that they have the SD of the true ones."""
+        rates, n = self.rates_by_group.mean(axis=0), self.n_groups
+        shrinkage = np.nan_to_num(divide(self.rate_sd_hz().value, rates.std()))
+
+        def quantiles(values: Floats) -> Floats:
+            return values.mean() + shrinkage * (np.quantile(values, QUANTILES) - values.mean())
+
+        se = jackknife_se(np.array([quantiles((n * rates - one) / (n - 1)) for one in self.rates_by_group]))
+        return Estimate(quantiles(rates), se, around(quantiles(rates), se, n))
+
+    def mean_correlations(self, places: Sequence[slice]) -> Estimate:
+        """`[population, population]`, between the neurons at `places`."""
+        sizes, n = np.array([place.stop - place.start for place in places], np.float64), self.n_groups
+        summed = np.array(list(self.summed(places)._products())) / (1 + self._excess)[:, None, None]
+        variances = divide(np.column_stack([self.variances_by_group[:, place].sum(axis=1) for place in places]), sizes)
+        weights = (1 + self._excess) * (1 - np.eye(n + 1, n))  # the last row leaves out no group
+        weights /= weights.sum(axis=1, keepdims=True)
+        *others, value = (mean_correlations(np.tensordot(row, summed, 1), row @ variances, sizes) for row in weights)
+        se = jackknife_se(np.array(others))
+        return Estimate(value, se, around(value, se, n))
 
     def fano_factor(self) -> Estimate:
         """The neurons' mean count variance over their mean count."""
@@ -172,9 +193,7 @@ class CountSample:
         return readout.of(self.rates_by_group * self.window_ms / 1000), covariance
 
     def readout_mean(self, readout: LinearReadout) -> Estimate:
-        by_group, _ = self.readout_by_group(readout)
-        value, se = by_group.mean(axis=0), standard_error(by_group)
-        return Estimate(value, se, around(value, se, self.n_groups))
+        return mean_of(self.readout_by_group(readout)[0])
 
     def readout_covariance(self, readout: LinearReadout) -> Estimate:
         _, by_group = self.readout_by_group(readout)

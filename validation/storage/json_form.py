@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from ...mnn.results.prediction import Prediction
+from ...sim.axes import axes_by_name
 from ..compare.catalogue import STATISTICS
 from ..compare.measurement import model_members
 
 _PREDICTION_PROPERTIES = ("trusted", "status", "choice", "confidence", "populations")
-_PREDICTION_INTERNALS = ("model", "all_variances", "population_variance")
+_PREDICTION_INTERNALS = ("model", "all_variances", "population_variance", "population_cv")
 
 
 def to_json(result: Any, versions: dict[str, str], most_values: float = math.inf) -> str:
@@ -52,4 +53,5 @@ def _prediction_members(prediction: Prediction) -> dict[str, Any]:
         *(item.name for item in fields(prediction) if item.name not in _PREDICTION_INTERNALS),
         *(statistic.name for statistic in STATISTICS if statistic.from_prediction is None),
     ]
-    return model_members(prediction.model) | {name: getattr(prediction, name) for name in names}
+    axes = {} if prediction.pair is None else {"axes": axes_by_name()}
+    return model_members(prediction.model) | {name: getattr(prediction, name) for name in names} | axes

@@ -5,9 +5,11 @@ A tag and its class's fields are part of the format; the name and the place of t
 
 from typing import Any
 
+from ...mnn.results.populations import PopulationPrediction
 from ...mnn.results.prediction import Prediction
 from ...sim.spikes import Spikes
 from ..compare.measurement import Measurement
+from ..compare.population_validator import PopulationValidation
 from ..compare.sampling import Run
 from ..compare.tolerances import Tolerances
 from ..compare.validator import Validation, ValidationSet
@@ -22,6 +24,8 @@ CLASSES: dict[str, type[Any]] = {
     "$GroupScores": GroupScores,
     "$Measure": Measure,
     "$Measurement": Measurement,
+    "$PopulationPrediction": PopulationPrediction,
+    "$PopulationValidation": PopulationValidation,
     "$Prediction": Prediction,
     "$Run": Run,
     "$Scores": Scores,

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ..report.blocks import Page
 from ..storage.study import Study
+from .benchmarks import page as benchmarks_page
 from .classifiers import page as classifier_page
 from .data_sets import page as data_set_page
 from .emergence import page as emergence_page
@@ -24,6 +25,7 @@ PAGES: dict[str, Callable[[Study], Page]] = {
     **dict.fromkeys(levels.DESIGNS, levels_page.page),
     "validity": validity_page.page,
     "reliability": reliability_page.page,
+    "benchmarks": benchmarks_page.page,
     "stimuli-predicted": data_set_page.predicted_page,
     "stimuli-measured": data_set_page.measured_page,
     "stimuli-validated": data_set_page.validated_page,

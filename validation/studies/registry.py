@@ -5,6 +5,7 @@ from functools import partial
 
 from ..storage.study import Study
 from ..sweeps.engine import PointFunction
+from .benchmarks import study as benchmarks
 from .emergence import study as emergence
 from .introspection import study as introspection
 from .reliability import study as reliability
@@ -22,6 +23,7 @@ RUNS: dict[str, Callable[[Settings], Study]] = {
     **{name: partial(levels.run, design) for name, design in levels.DESIGNS.items()},
     "validity": validity.run,
     "reliability": reliability.run,
+    "benchmarks": benchmarks.run,
 }
 
 POINTS: dict[str, PointFunction] = {
@@ -32,4 +34,4 @@ POINTS: dict[str, PointFunction] = {
 }
 """A sweep file may vary the keywords of these functions."""
 
-ON_THE_SWEEP_ENGINE = ("emergence", *levels.DESIGNS, "validity", "introspection")
+ON_THE_SWEEP_ENGINE = ("emergence", *levels.DESIGNS, "validity", "introspection", "benchmarks")

@@ -62,7 +62,7 @@ def suite_models() -> dict[str, Model]:
     }
 
 
-def validate_suite(theory: str = "response", **options: Any) -> ValidationSet:
+def validate_suite(theory: str | None = None, **options: Any) -> ValidationSet:
     """Validate the built-in networks, with the options of `validate`.
 
     Each has a negative control on the same spikes: a prediction made with the threshold 2 mV too high.

@@ -51,7 +51,7 @@ class Design:
 
 def design_from(settings: Mapping[str, Any]) -> Design:
     """From a sweep file's `grid`, `sample`, `samples`, `sample_seed` and `seeds`."""
-    given = [(part, *one) for part in ("grid", "sample") for one in _flatten(settings.get(part, {}), part, "")]
+    given = [(part, *one) for part in ("grid", "sample") for one in flattened(settings.get(part, {}), part, "")]
     if ("samples" in settings) != any(part == "sample" for part, *_ in given):
         raise InputError("fields under [sample] and their number of points, as in samples = 100, go together")
     n_samples = _count("samples", settings.get("samples", 1))
@@ -94,14 +94,14 @@ def _count(key: str, value: Any) -> int:
     return count
 
 
-def _flatten(table: Any, part: str, prefix: str) -> Iterator[tuple[str, Any]]:
+def flattened(table: Any, part: str, prefix: str) -> Iterator[tuple[str, Any]]:
     """TOML reads a dotted key without quotes as nested tables."""
     if not isinstance(table, dict):
         raise InputError(f"{part} must be a [section]")
     for name, value in table.items():
         key = prefix + re.sub(r"\[(\d+)\]", r".\1", name.strip())
         if isinstance(value, dict) and value and not {"from", "to"} & value.keys():
-            yield from _flatten(value, part, f"{key}.")
+            yield from flattened(value, part, f"{key}.")
         else:
             yield key, value
 

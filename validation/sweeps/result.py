@@ -10,6 +10,8 @@ import numpy as np
 from ...sim.checks import Floats
 
 NETCDF_VERSION = 1
+STABILITY_COLUMNS = ("stable", "stability_margin", "oscillation_hz")
+"""Of a population theory. Unlike its other measures, they mean something in an unstable state too."""
 _POPULATIONS = "populations."
 
 

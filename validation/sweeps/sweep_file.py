@@ -5,12 +5,13 @@ import os
 import random
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...mnn.prediction import THEORIES
+from ...mnn.choice import THEORIES, chosen_theory
 from ...mnn.stationary.response import RULES
 from ...sim import checks
 from ...sim.errors import InputError
@@ -20,6 +21,7 @@ from ...sim.io.model_file import model_from
 from ..compare.sampling import Sampler
 from ..compare.tolerances import Tolerances
 from . import model_point
+from .derived import Derived
 from .design import Design, design_from
 from .documents import ArrayFiles, map_file_names, path_in, read_document, with_fields, without_digests
 from .engine import Job, PointFunction
@@ -28,7 +30,7 @@ from .store import digest, software_digest
 FORMAT_VERSION = 1
 
 _KEYS = ("format_version", "model", "study", "seeds", "grid", "sample", "samples", "sample_seed")
-_MODEL_KEYS = ("run", "theory", "recurrent_noise", "simulation", "tolerances")
+_MODEL_KEYS = ("run", "theory", "recurrent_noise", "simulation", "tolerances", "derived")
 _RUNS = ("theory", "simulation", "both")
 _SIMULATION_KEYS = ("duration_s", "max_duration_s", "dt_ms")
 _DEFAULT_DURATION_S = 100.0
@@ -98,13 +100,13 @@ def _study_plan(document: dict[str, Any], design: Design, studies: Mapping[str, 
     return Plan(design, Job(name, studies[name], points, points, {}), {"study": name}, (), {}, "")
 
 
-def _model_settings(document: dict[str, Any]) -> dict[str, Any]:
+def _model_settings(document: dict[str, Any], default_theory: str) -> dict[str, Any]:
     """The keywords of `model_point.point` that all points share."""
     run = _word("run", document.get("run", "theory"), _RUNS)
     unused = {"theory": ("simulation", "tolerances"), "simulation": ("theory", "recurrent_noise", "tolerances")}
     for key in (key for key in unused.get(run, ()) if key in document):
         raise InputError(f'{key} has no use with run = "{run}"; remove it, or write run = "both"')
-    named = document.get("theory", THEORIES[0])
+    named = document.get("theory", default_theory)
     theories = list(
         dict.fromkeys(_word("theory", one, THEORIES) for one in (named if isinstance(named, list) else [named]))
     )
@@ -132,17 +134,19 @@ def _model_settings(document: dict[str, Any]) -> dict[str, Any]:
 def _model_plan(document: dict[str, Any], design: Design, folder: Path) -> Plan:
     if not isinstance(document["model"], str):
         raise InputError('model must name a model file, as in model = "net.toml"')
-    settings, array_files = _model_settings(document), ArrayFiles()
+    array_files, derived = ArrayFiles(), Derived(document.get("derived", {}), design)
     for key in design.fields.keys() & {*_KEYS, *_MODEL_KEYS}:
         raise InputError(f"{key} is no field of the model; write it at the top of the file, above every [section]")
     model_path = path_in(folder, document["model"])
     written = read_document(model_path)
     base = map_file_names(written, partial(array_files.pack, model_path.parent))
+    settings = _model_settings(document, "" if "theory" in document else _suited_theory(written, model_path.parent))
 
     def arguments(point: dict[str, Any]) -> dict[str, Any]:
-        given = {key: value for key, value in point.items() if key != "seed"}
+        given = derived.fields_at({key: value for key, value in point.items() if key != "seed"})
         model = _seeded(with_fields(base, map_file_names(given, partial(array_files.pack, folder))), point["seed"])
-        return {"document": model, **settings, **({"seed": point["seed"]} if "simulation" in settings else {})}
+        is_random = "simulation" in settings or "replay" in settings["theories"]
+        return {"document": model, **settings, **({"seed": point["seed"]} if is_random else {})}
 
     points = design.points()
     job = Job("model", model_point.point, list(map(arguments, points)), points, array_files.files)
@@ -155,6 +159,14 @@ def _model_plan(document: dict[str, Any], design: Design, folder: Path) -> Plan:
         {"the model file": digest(written), **array_files.digests},
         "",
     )
+
+
+def _suited_theory(document: dict[str, Any], folder: Path) -> str:
+    """A model file that is incomplete without the sweep's fields gets `response`."""
+    with suppress(InputError):
+        if "populations" in document:
+            return chosen_theory(model_from(document, folder), None)[0]
+    return "response"
 
 
 def _seeded(model: dict[str, Any], seed: int) -> dict[str, Any]:
@@ -179,6 +191,8 @@ def _require_a_good_point(job: Job) -> None:
         for one in (job.arguments[k] for k in tried):
             try:
                 model = model_from(one["document"], Path(folder))
+                for theory in one["theories"]:
+                    chosen_theory(model, theory)
                 if "simulation" in one:
                     Sampler(model, seed=0, **one["simulation"])
                 return

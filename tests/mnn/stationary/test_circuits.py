@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from spikemoments.mnn import moment_activation, predict
+from spikemoments.mnn.choice import NEURON_THEORIES
 from spikemoments.mnn.inputs import connectivity
-from spikemoments.mnn.prediction import THEORIES
 from spikemoments.sim import (
     Input,
     Model,
@@ -31,7 +31,7 @@ def assert_same(first, second, tolerance):
     np.testing.assert_allclose(first.count_covariance, second.count_covariance, atol=tolerance * scale)
 
 
-@pytest.mark.parametrize("theory", THEORIES)
+@pytest.mark.parametrize("theory", NEURON_THEORIES)
 def test_two_receptors_that_are_the_same_act_as_one(make, theory):
     parts = {"up": np.maximum(WEIGHTS, 0), "down": np.minimum(WEIGHTS, 0)}
     split = Model(
@@ -77,7 +77,7 @@ def test_the_sparse_theory_agrees_with_the_dense(root, monkeypatch):
     assert np.linalg.norm(error) < 0.05 * np.linalg.norm(dense.count_covariance[pairs])
 
 
-@pytest.mark.parametrize("theory", THEORIES)
+@pytest.mark.parametrize("theory", NEURON_THEORIES)
 def test_a_constant_input_leads_to_the_stationary_prediction(root, theory):
     model = load_model(root / "examples/populations.toml")
     still, timed = predict(model, theory), predict(replace(model, protocol=Protocol(read_ms=[400])), theory)

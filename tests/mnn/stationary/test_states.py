@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 from spikemoments.mnn import predict
-from spikemoments.mnn.prediction import THEORIES
+from spikemoments.mnn.choice import NEURON_THEORIES
 from spikemoments.sim import Input, Readout, gaussian_weights
 from spikemoments.validation.studies.races import race
 
@@ -16,7 +16,7 @@ def winners(result, n_pools):
     return sorted(result.stable_states_hz.reshape(-1, n_pools, len(result.rate_hz) // n_pools).mean(-1).argmax(1))
 
 
-@pytest.mark.parametrize("theory", THEORIES)
+@pytest.mark.parametrize("theory", NEURON_THEORIES)
 def test_the_tie_of_a_winner_take_all_network_is_left(make, theory):
     result = predict(make(np.kron([[0.5, -1.5], [-1.5, 0.5]], np.ones((20, 20))), 1.5, tau_ms=10), theory)
     assert (result.status, result.trusted) == ("ok", False)

@@ -130,10 +130,6 @@ def test_a_bad_model_exits_2_and_names_the_key(command, edited, old, new, words)
         ("in_degree = 2", 'in_degree = 2\nplasticity = "stdp"', "projections[0].plasticity"),
         ("in_degree = 2", "in_degree = 2\ntau_rec_ms = 800", "projections[0].tau_rec_ms"),
         ("[measure]", "[stdp]\nrate = 1\n[measure]", "stdp"),
-        ("weight_mv = 1\n", "weight_ns = 1\n", "projections[2].weight_ns"),
-        ("rise_ms = 1", "reversal_mv = -80", "receptors.gaba.reversal_mv"),
-        ("c_m_pf = 200", "delta_t_mv = 2", "neuron.delta_t_mv"),
-        ("c_m_pf = 200", "tau_w_ms = 2", "neuron.tau_w_ms"),
     ],
 )
 def test_a_feature_that_we_lack_is_called_unsupported(command, edited, old, new, key):

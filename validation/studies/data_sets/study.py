@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ....mnn.prediction import THEORIES
+from ....mnn.choice import NEURON_THEORIES, chosen_theory
 from ....mnn.stationary.solution import Request
 from ....sim import checks
 from ....sim.errors import InputError
@@ -53,7 +53,7 @@ def predict_stimuli(
     read_ms: Sequence[float] | None = None,
     theory: str = "response",
     recurrent_noise: str | None = None,
-    start_rate_hz: float = 0.0,
+    start_rate_hz: float | None = None,
     exact: bool = False,
     **running: Any,
 ) -> Study:
@@ -62,10 +62,11 @@ def predict_stimuli(
     With `labels` or `read_ms`, the findings also have a trial from rest: `from_rest`, and `accuracy_predicted`.
     """
     given, settings = DataSet.checked(model, stimuli, labels, read_ms), _settings(**running)
-    checks.require_known("theory", theory, THEORIES)
+    checks.require_known("theory for a data set:", theory, NEURON_THEORIES)
+    chosen_theory(model, theory)  # refuses what the theory cannot take
     if from_rest := labels is not None or read_ms is not None:
         given.require_rest()
-        if recurrent_noise or start_rate_hz or exact:
+        if recurrent_noise or start_rate_hz or model.start_rate_hz or exact:
             raise InputError("recurrent_noise, start_rate_hz and exact do not apply to trials that start at rest")
     with_pairs = len(given.rate_hz) * len(model.covariance_neurons) ** 2 <= _MOST_PAIRS
     stationary = {"request": tuple(Request(theory, recurrent_noise, start_rate_hz, exact)), "with_pairs": with_pairs}
@@ -155,7 +156,8 @@ def validate_stimuli(
     times `read_ms`. The further arguments are `workers`, a Dask `scheduler`, a `folder` to resume from, and `progress`.
     """
     given, settings = DataSet.checked(model, stimuli, labels, read_ms), _settings(**running)
-    checks.require_known("theory", theory, THEORIES)
+    checks.require_known("theory for a data set:", theory, NEURON_THEORIES)
+    chosen_theory(model, theory)  # refuses what the theory cannot take
     simulation, tolerances = given.simulation(trials, seed, dt_ms), tolerances or Tolerances()
     records = given.records(settings, theories=list(dict.fromkeys([theory, "classic"])), simulation=simulation)
     expected, classic = Expected.of(records, theory), Expected.of(records, "classic")

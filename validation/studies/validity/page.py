@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ....mnn.prediction import THEORIES
+from ....mnn.choice import NEURON_THEORIES
 from ...compare.verdicts import FAIL, INCONCLUSIVE, PASS
 from ...report import plots
 from ...report.blocks import Block, Heading, Page, Plot, Table, Text
@@ -47,7 +47,7 @@ def page(study: Study) -> Page:
             Plot("errors", errors, partial(_errors, table, study.settings["tolerances"])),
             *(
                 block
-                for theory in THEORIES
+                for theory in NEURON_THEORIES
                 for block in (Heading(f"The {theory} theory"), Plot(theory, caption, partial(_map, table, theory)))
             ),
             Heading("Wirings"),
@@ -90,7 +90,7 @@ def _errors(table: dict[str, Any], tolerances: Any) -> Any:
         "share of correlations unexplained": (1 - table["explained"], 1 - tolerances.explained),
     }
     for one, (title, (error, limit)) in zip(axes, shown.items(), strict=True):
-        for theory, colour in reversed(list(zip(THEORIES, (plots.BLUE, plots.ORANGE, plots.PINK), strict=True))):
+        for theory, colour in reversed(list(zip(NEURON_THEORIES, (plots.BLUE, plots.ORANGE, plots.PINK), strict=True))):
             at = (table["theory"] == theory) & (table["window_ms"] == WINDOWS_MS[1]) & (table["status"] == "ok")
             one.plot(table["spectral_radius"][at], error[at], ".", color=colour, alpha=0.7, label=theory)
         one.axhline(limit, color=plots.GREY, linewidth=0.8)

@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....mnn.prediction import THEORIES, predict_quietly
+from ....mnn.choice import NEURON_THEORIES
+from ....mnn.prediction import predict_quietly
+from ....mnn.results.prediction import Prediction
 from ....sim.checks import number, require
 from ....sim.model import Model
 from ...compare.comparison import Judged
@@ -30,7 +32,7 @@ _CELL_VALUES = ("verdict", *(f"{name}_{part}" for name in CHECKS for part in ("v
 
 
 class Tried(NamedTuple):
-    cells: dict[tuple[str, int], Judged]
+    cells: dict[tuple[str, int], Judged[Prediction]]
     """By theory and window."""
     control: str
     """The verdict on a prediction with the threshold 2 mV too high, which must be `fail`."""
@@ -44,8 +46,8 @@ class Tried(NamedTuple):
 
 def run(settings: Settings, points: list[dict[str, Any]] | None = None) -> Study:
     points = [{"seed": settings.seed, **one} for one in points or grid(settings.full)]
-    cells = [(theory, window) for theory in THEORIES for window in WINDOWS_MS]
-    names = [*_NETWORK_VALUES, *(f"{theory}_status" for theory in THEORIES)]
+    cells = [(theory, window) for theory in NEURON_THEORIES for window in WINDOWS_MS]
+    names = [*_NETWORK_VALUES, *(f"{theory}_status" for theory in NEURON_THEORIES)]
     names += [f"{theory}_{window}ms_{name}" for theory, window in cells for name in _CELL_VALUES]
     found, failures = run_points("validity", point, points, names, settings)
     found = {name: column[np.isfinite(found["duration_s"])] for name, column in found.items()}
@@ -80,7 +82,9 @@ def try_theories(model: Model, seed: int, max_duration_s: float) -> Tried:
     models = {window: replace(model, window_ms=window) for window in WINDOWS_MS}
     shortest = models[WINDOWS_MS[0]]
     sampler = Sampler(shortest, seed=seed, max_duration_s=max_duration_s, workers=1)
-    predictions = {(name, window): predict_quietly(one, name) for name in THEORIES for window, one in models.items()}
+    predictions = {
+        (name, window): predict_quietly(one, name) for name in NEURON_THEORIES for window, one in models.items()
+    }
     wrong = replace(shortest, neuron=replace(model.neuron, v_threshold_mv=model.neuron.v_threshold_mv + 2))
     decision = run_until_decided(shortest, sampler, predictions, Tolerances(), Progress(False))
     control = decision.comparisons[shortest.window_ms].checks(predict_quietly(wrong, "response"))

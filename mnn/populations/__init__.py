@@ -1,0 +1,1 @@
+"""Theories of whole populations, which read the wiring rules and draw no synapse."""

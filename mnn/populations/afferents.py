@@ -1,0 +1,73 @@
+"""The moments of what the neurons of each unit receive, by channel.
+
+A channel is a receptor and a sign, so that excitation and inhibition stay apart where they share a receptor.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ...sim.checks import Floats
+from ...sim.model import Receptor
+from ...sim.model.circuit import Drive
+from ...sim.model.ensemble import Ensemble
+
+
+class Afferents:
+    """Rates are per ms. The tables are `[unit, channel, sender]`."""
+
+    def __init__(self, ensemble: Ensemble) -> None:
+        self._channels: dict[tuple[Any, ...], int] = {}
+        self.receptors: list[Receptor] = []
+        """Of each channel."""
+        self.channel_of_link = [self._channel(link.receptor, link.weights.mean()) for link in ensemble.links]
+        drives = [(a, self.channel_of(one), one) for a, unit in enumerate(ensemble.units) for one in unit.drives]
+        self.source_rate = np.array([np.mean(source.rate) for source in ensemble.sources])
+        self._source_variance = np.array([np.var(source.rate) for source in ensemble.sources])
+        shape = len(ensemble.units), len(self.receptors), len(ensemble.units) + len(ensemble.sources)
+        self._charge, self._noise, self._by_variance, self._by_square = np.zeros((4, *shape))
+        """A sender's rate adds to the mean and to the noise. Its variance and its square add to the spread."""
+        for link, channel in zip(ensemble.links, self.channel_of_link, strict=True):
+            at, (count, count_variance, overlap) = (link.target, channel, link.sender), link.in_degrees
+            weight, weight_variance, square = link.weights.mean(), link.weights.var(), np.mean(np.square(link.scale))
+            self._charge[at] += count * weight * np.mean(link.scale)
+            self._noise[at] += count * (weight**2 + weight_variance) * square
+            self._by_variance[at] += count * ((1 - overlap) * weight**2 + weight_variance) * square
+            self._by_square[at] += (count_variance * weight**2 + count * weight_variance) * square
+        self._driven = np.zeros((3, *shape[:2]))
+        for a, channel, (_, _, rate, weight) in drives:
+            self._driven[:, a, channel] += np.mean(rate * weight), np.mean(rate * weight**2), np.var(rate * weight)
+
+    def _channel(self, receptor: Receptor, weight: Any) -> int:
+        if (key := _key(receptor, weight)) not in self._channels:
+            self._channels[key] = len(self.receptors)
+            self.receptors.append(receptor)
+        return self._channels[key]
+
+    def find(self, receptor: Receptor, sign: int) -> int | None:
+        return self._channels.get(_key(receptor, sign))
+
+    def channel_of(self, drive: Drive) -> int:
+        return self._channel(drive.receptor, np.mean(drive.weight_mv))
+
+    def private_noise(self, power: Floats) -> Floats:
+        """`[unit, channel]`: what one neuron alone receives through links, if the units have this spectrum."""
+        return self._by_variance @ np.append(power, self.source_rate)
+
+    def moments(self, rate: Floats, rate_variance: Floats, noise_factor: Any = 1.0) -> tuple[Floats, Floats, Floats]:
+        """`[..., unit, channel]`: the mean in mV/ms, the noise if it were white, and the variance over neurons."""
+
+        def received(table: Floats, of_units: Floats, of_sources: Floats) -> Floats:
+            n = len(table)
+            return np.einsum("acb,...b->...ac", table[..., :n], of_units) + table[..., n:] @ of_sources
+
+        spread = received(self._by_variance, rate_variance, self._source_variance)
+        return (
+            self._driven[0] + received(self._charge, rate, self.source_rate),
+            self._driven[1] + received(self._noise, rate * noise_factor, self.source_rate),
+            self._driven[2] + spread + received(self._by_square, rate**2, self.source_rate**2),
+        )
+
+
+def _key(receptor: Receptor, weight: Any) -> tuple[Any, ...]:
+    return receptor.tau_ms, receptor.rise_ms, receptor.reversal_mv, bool(weight < 0)

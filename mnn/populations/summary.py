@@ -1,0 +1,69 @@
+"""What a population theory finds for its units, and the statistics of the populations that follow from it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...sim.axes import FOURIER_HZ, QUANTILES, SPECTRUM_BANDS, WINDOWS_MS
+from ...sim.checks import Floats
+from ...sim.model.ensemble import Ensemble
+from ..neurons.passage import Complexes
+from ..results.activity import count_variances, mean_correlations, mean_cv
+from .loop import BANDS
+
+SHARES = (np.arange(200) + 0.5) / 200
+"""A unit's distribution of rates is given at these quantiles."""
+
+
+class State(NamedTuple):
+    """Each has a first axis of units, unless it says otherwise. Rates and spectra are per ms."""
+
+    rate: Floats
+    rate_variance: Floats
+    rates: Floats
+    """At SHARES."""
+    cv: Floats
+    cv_share: Floats
+    """Of the neurons and stretches that have enough spikes for a CV."""
+    power: Floats
+    """The mean spectrum of a neuron, in the loop's BANDS."""
+    cross_spectra: Complexes
+    """`[band, sender, sender]`, of the mean activities."""
+
+
+def statistics_of(ensemble: Ensemble, state: State, window_ms: float) -> dict[str, Any]:
+    """Each has a first axis of populations."""
+    members = np.array(
+        [[one.size * (one.population == name) for one in ensemble.units] for name in ensemble.populations]
+    )
+    sizes = members.sum(axis=1).astype(np.float64)
+    shares = members / sizes[:, None]
+    rate, n_units = shares @ state.rate, len(ensemble.units)
+    power = BANDS.at(FOURIER_HZ, shares @ state.power)
+    summed = np.einsum(
+        "pa,fab,qb->pqf", members, state.cross_spectra[:, :n_units, :n_units].real, members, optimize=True
+    )
+    summed = BANDS.at(FOURIER_HZ, summed)
+    windows_ms = np.append(WINDOWS_MS, window_ms)
+    variance = count_variances(power, rate, windows_ms)
+    covariance = count_variances(summed, np.diag(sizes * rate), windows_ms)
+    counts = np.where(rate > 0, rate, np.nan)[:, None] * windows_ms
+    fano, population_fano = variance / counts, np.einsum("ppw->pw", covariance) / (sizes[:, None] * counts)
+    return {
+        "rate_hz": 1000 * rate,
+        "rate_sd_hz": 1000 * np.sqrt(np.maximum(shares @ (state.rate_variance + state.rate**2) - rate**2, 0.0)),
+        "cv": mean_cv(state.cv, shares * state.cv_share),
+        "fano_factor": fano[:, -1],
+        "population_fano_factor": population_fano[:, -1],
+        "mean_correlation": mean_correlations(covariance[..., -1], variance[:, -1], sizes),
+        "rate_quantiles_hz": 1000 * np.array([_quantiles(state.rates, row) for row in shares]),
+        "fano_factor_by_window": fano[:, :-1],
+        "population_fano_factor_by_window": population_fano[:, :-1],
+        "spectrum_hz": 1000 * SPECTRUM_BANDS.means(power),
+        "population_spectrum_hz": 1000 * SPECTRUM_BANDS.means(np.einsum("ppf->pf", summed)) / sizes[:, None],
+    }
+
+
+def _quantiles(rates: Floats, shares: Floats) -> Any:
+    weights = np.broadcast_to(shares[:, None], rates.shape)
+    return np.quantile(rates.ravel(), QUANTILES, weights=weights.ravel(), method="inverted_cdf")

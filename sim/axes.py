@@ -1,0 +1,53 @@
+"""Where the statistics of a network's activity are taken, so that theory and spikes give the same numbers."""
+
+import numpy as np
+
+STRETCH_MS = 5000.0
+FEWEST_SPIKES = 10
+"""A CV is the mean over the neurons, and over the stretches in which each has at least so many spikes."""
+BIN_MS = 0.5
+N_BINS = round(STRETCH_MS / BIN_MS)
+
+QUANTILES = np.linspace(0.05, 0.95, 19)
+"""Of the rates of a population's neurons."""
+WINDOWS_MS = np.array([1.0, 2, 5, 10, 20, 50, 100, 200, 500, 1000])
+"""Of the Fano factors."""
+LAG_STEP_MS = 1.0
+LAGS_MS = LAG_STEP_MS * np.arange(-50, 51)
+"""Of a cross-correlogram of counts in bins of one step. At a positive lag the second neuron fires after the first."""
+
+FOURIER_HZ = np.fft.rfftfreq(N_BINS, BIN_MS / 1000)
+
+
+class Bands:
+    """Up to `count` logarithmic bands, which cover `FOURIER_HZ[first:stop]`. Spectra run along a last axis."""
+
+    def __init__(self, first: int, stop: int, count: int) -> None:
+        self.edges = np.unique(np.geomspace(first, stop, count + 1).round().astype(int))
+        self.centres_hz = (FOURIER_HZ[self.edges[:-1]] + FOURIER_HZ[self.edges[1:] - 1]) / 2
+        self.of_frequencies = np.searchsorted(self.edges[1:-1], np.arange(len(FOURIER_HZ)), side="right")
+        """The band of each of FOURIER_HZ, or the nearest one."""
+
+    def means(self, spectrum: np.ndarray) -> np.ndarray:
+        """From its values at FOURIER_HZ."""
+        return np.add.reduceat(spectrum[..., : self.edges[-1]], self.edges[:-1], axis=-1) / np.diff(self.edges)
+
+    def at(self, frequencies_hz: np.ndarray, means: np.ndarray) -> np.ndarray:
+        """Linear between the centres, and flat beyond them."""
+        place = np.interp(frequencies_hz, self.centres_hz, np.arange(len(self.centres_hz)))
+        below = np.minimum(place.astype(int), len(self.centres_hz) - 2)
+        return means[..., below] + (place - below) * (means[..., below + 1] - means[..., below])
+
+
+SPECTRUM_BANDS = Bands(5, 2500, 44)
+"""From 1 to 500 Hz. A reported spectrum is the mean over each."""
+
+
+def axes_by_name() -> dict[str, np.ndarray]:
+    """As they stand in a result's JSON."""
+    return {
+        "quantile": QUANTILES,
+        "window_ms": WINDOWS_MS,
+        "frequency_hz": SPECTRUM_BANDS.centres_hz,
+        "lag_ms": LAGS_MS,
+    }

@@ -1,0 +1,202 @@
+"""The ensemble: a model as groups of like neurons, and the statistics of the wiring between them.
+
+The population theories read nothing else, and its size does not depend on the number of neurons. A matrix of weights
+enters by its in-degrees and its distribution of weights, as if it were wired at random.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ..checks import Floats, Indices, PerNeuron
+from .cells import LIF, AdEx
+from .circuit import Drive
+from .inputs import Source
+from .pathways import Connection
+from .populations import Group
+from .projections import Synapses
+from .receptors import Receptor
+from .wiring import InDegrees, spread_at
+
+_SHARES = (np.arange(256) + 0.5) / 256
+"""A distribution is given by its values at these quantiles."""
+
+
+class Unit(NamedTuple):
+    """A population. One whose matrices make some neurons excitatory and the others inhibitory is two units."""
+
+    population: str
+    neurons: slice | Indices
+    """Among those of the model."""
+    size: int
+    neuron: LIF
+    adex: AdEx
+    mean: PerNeuron
+    std: PerNeuron
+    drives: tuple[Drive, ...]
+
+
+class Train(NamedTuple):
+    """A source of Poisson trains."""
+
+    size: int
+    rate: PerNeuron
+
+
+class Link(NamedTuple):
+    """The synapses of one sign from a unit or a source onto a unit. Sources are numbered after the units."""
+
+    sender: int
+    target: int
+    receptor: Receptor
+    in_degrees: InDegrees
+    weights: Floats
+    """Equally likely values, which times `scale` are in mV a spike. So are the delays."""
+    scale: PerNeuron
+    delays_ms: Floats
+
+
+class Ensemble(NamedTuple):
+    units: tuple[Unit, ...]
+    sources: tuple[Train, ...]
+    links: tuple[Link, ...]
+    has_matrices: bool
+    """Whether any of the wiring was given as a matrix, whose structure is lost here."""
+
+    @property
+    def populations(self) -> list[str]:
+        return list(dict.fromkeys(unit.population for unit in self.units))
+
+
+class _Block(NamedTuple):
+    """The synapses from one population or source onto one population."""
+
+    source: str
+    target: str
+    receptor: Receptor
+    weight: Any
+    """A number, or a CSR matrix."""
+    in_degrees: InDegrees | None
+    scale: PerNeuron
+    weight_sd: float
+    delays_ms: Floats
+
+
+def ensemble_of(
+    groups: Mapping[str, Group],
+    drives: Mapping[str, tuple[Drive, ...]],
+    sources: Mapping[str, Source],
+    connections: Sequence[Connection],
+    short_form: Synapses | None,
+) -> Ensemble:
+    blocks = [block for connection in connections for block in _blocks(connection)]
+    if short_form is not None:
+        name, receptor = next(iter(groups)), Receptor(tau_ms=short_form.tau_ms)
+        weights, delays = sparse.csr_array(short_form.weights), np.array([short_form.delay_ms])
+        blocks.append(_Block(name, name, receptor, weights, None, 1.0, 0.0, delays))
+    # Each part is a population or a source, and those of its members that make a unit.
+    parts = [(name, members) for name, group in groups.items() for members in _by_sign(name, group.size, blocks)]
+    units = tuple(_unit(name, groups[name], drives[name], members) for name, members in parts)
+    senders = parts + [(name, slice(0, source.size)) for name, source in sources.items()]
+    sizes = [unit.size for unit in units] + [source.size for source in sources.values()]
+    links = [
+        link
+        for block in blocks
+        for target, (onto, rows) in enumerate(parts)
+        for sender, (name, columns) in enumerate(senders)
+        if (name, onto) == (block.source, block.target)
+        for link in _links(block, sender, target, rows, columns, sizes[sender] / _size_of(name, groups, sources))
+    ]
+    trains = tuple(Train(source.size, source.rate_hz / 1000) for source in sources.values())
+    return Ensemble(units, trains, tuple(links), any(block.in_degrees is None and block.weight.nnz for block in blocks))
+
+
+def _size_of(name: str, groups: Mapping[str, Group], sources: Mapping[str, Source]) -> int:
+    return groups[name].size if name in groups else sources[name].size
+
+
+def _blocks(connection: Connection) -> Iterator[_Block]:
+    projection, first_row = connection.projection, 0
+    delays = _spread(np.array([projection.delay_ms]), projection.delay_sd_ms)
+    for name, _, block, scale in connection.targets:
+        if (rule := projection.rule) is None:
+            weight, in_degrees = sparse.csr_array(projection.weight[first_row : first_row + block.n_post]), None
+            first_row += block.n_post
+        else:
+            weight, in_degrees = projection.weight, rule.in_degrees(block)
+        yield _Block(
+            projection.source, name, connection.receptor, weight, in_degrees, scale, projection.weight_sd, delays
+        )
+
+
+def _spread(centres: Floats, sd: float) -> Floats:
+    """The stride is prime to the number of shares, and pairs each centre with a share that is unrelated to it."""
+    return spread_at(_SHARES[np.arange(len(_SHARES)) * 99 % len(_SHARES)], centres, sd) if sd else centres
+
+
+def _by_sign(name: str, size: int, blocks: Sequence[_Block]) -> list[slice | Indices]:
+    """The population's excitatory and inhibitory neurons, if its matrices obey Dale's law; otherwise all of them."""
+    excites, inhibits = np.zeros((2, size if any(block.in_degrees is None for block in blocks) else 0), bool)
+    for block in blocks:
+        if block.source == name and block.in_degrees is None:
+            excites[block.weight.indices[block.weight.data > 0]] = True
+            inhibits[block.weight.indices[block.weight.data < 0]] = True
+    if excites.any() and inhibits.any() and not (excites & inhibits).any():
+        return [np.flatnonzero(~inhibits), np.flatnonzero(inhibits)]
+    return [slice(0, size)]
+
+
+def _of(value: PerNeuron, members: slice | Indices) -> PerNeuron:
+    return value[members] if isinstance(value, np.ndarray) else value
+
+
+def _unit(name: str, group: Group, drives: tuple[Drive, ...], members: slice | Indices) -> Unit:
+    is_whole = isinstance(members, slice)
+    return Unit(
+        population=name,
+        neurons=group.neurons if isinstance(members, slice) else group.neurons.start + members,
+        size=group.size if isinstance(members, slice) else len(members),
+        neuron=group.neuron if is_whole else group.neuron._of(members),
+        adex=AdEx(*(_of(value, members) for value in group.adex)),
+        mean=_of(group.input.mean, members),
+        std=_of(group.input.std, members),
+        drives=tuple(
+            one._replace(rate=_of(one.rate, members), weight_mv=_of(one.weight_mv, members)) for one in drives
+        ),
+    )
+
+
+def _links(
+    block: _Block, sender: int, target: int, rows: slice | Indices, columns: slice | Indices, share: float
+) -> Iterator[Link]:
+    """`share` is the part of the block's source that `columns` are."""
+    for in_degrees, weights in _synapses(block, rows, columns, share):
+        if in_degrees.mean and weights.any():
+            spread = _spread(weights, block.weight_sd)
+            yield Link(sender, target, block.receptor, in_degrees, spread, _of(block.scale, rows), block.delays_ms)
+
+
+def _synapses(
+    block: _Block, rows: slice | Indices, columns: slice | Indices, share: float
+) -> Iterator[tuple[InDegrees, Floats]]:
+    if (whole := block.in_degrees) is not None:
+        variance = share**2 * whole.variance + share * (1 - share) * whole.mean * (1 - whole.overlap)
+        yield InDegrees(share * whole.mean, variance, whole.overlap), np.array([block.weight])
+        return
+    matrix = block.weight[rows][:, columns]
+    for chosen in (matrix.data > 0, matrix.data < 0):
+        if chosen.any():
+            counts = np.diff(np.append(0, np.cumsum(chosen))[matrix.indptr])
+            in_degrees = InDegrees(counts.mean(), counts.var(), counts.mean() / matrix.shape[1])
+            yield in_degrees, _typical(matrix.data[chosen])
+
+
+def _typical(weights: Floats) -> Floats:
+    """The mean of each equal share of the sorted weights, which keeps their mean even under a heavy tail."""
+    if not np.ptp(weights):
+        return weights[:1]
+    edges = np.linspace(0, len(weights), len(_SHARES) + 1)
+    sums = np.interp(edges, np.arange(len(weights) + 1), np.append(0, np.cumsum(np.sort(weights))))
+    return np.diff(sums) / np.diff(edges)

@@ -1,0 +1,123 @@
+"""The figures of populations' activity and of a pair. Lines are predicted, and points with bands are measured."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...sim.axes import LAGS_MS, SPECTRUM_BANDS, axes_by_name
+from ..compare.catalogue import POPULATION_CURVES
+from ..compare.populations import places_by_population
+from . import plots, population_marks
+from .blocks import Block, Plot
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Found = Mapping[str, Any]
+
+_AXIS_LABELS = {"quantile": "share of the neurons", "window_ms": "window (ms)", "frequency_hz": "frequency (Hz)"}
+
+
+def activity_plots(prefix: str, predicted: Any, measured: Any) -> list[Block]:
+    """For a prediction, a measurement, or both. What a result lacks is left out."""
+    legend = "" if predicted is None else "Lines are predicted. "
+    if measured is not None:
+        legend += "Points are measured, and bands are their 95% intervals."
+    blocks: list[Block] = []
+    populations = [_if_it_has(getattr(one, "populations", None), "rate_quantiles_hz") for one in (predicted, measured)]
+    if any(populations):
+        blocks.append(
+            Plot(f"{prefix}activity", f"The populations' activity. {legend}", partial(activity, *populations))
+        )
+    pairs = [getattr(one, "pair", None) for one in (predicted, measured)]
+    if (known := pairs[0] or pairs[1]) is not None:
+        first, second = known["neurons"]
+        caption = f"Neurons {first} and {second}. At a positive lag, {second} fires after {first}. {legend}"
+        blocks.append(Plot(f"{prefix}pair", caption, partial(pair, *pairs)))
+    return blocks
+
+
+def _if_it_has(populations: Mapping[str, Found] | None, key: str) -> Mapping[str, Found]:
+    return populations if populations and any(key in found for found in populations.values()) else {}
+
+
+def draw_curve(
+    axes: Any, x: Any, key: str, sides: tuple[Found | None, Found | None], colour: str, row: Any = ()
+) -> None:
+    predicted, measured = (side if side and side.get(key) is not None else None for side in sides)
+    if predicted:
+        axes.plot(x, predicted[key][row], color=colour, linewidth=1.2)
+    if measured:
+        axes.plot(x, measured[key][row], "o", color=colour, markersize=2.5)
+        limits = axes.dataLim.frozen()
+        axes.fill_between(x, *measured[f"{key}_ci"][row].T, color=colour, alpha=0.18, linewidth=0)
+        axes.dataLim.set(limits)  # a band may reach 0, and would stretch a logarithmic axis
+
+
+def activity(predicted: Mapping[str, Found], measured: Mapping[str, Found]) -> "Figure":
+    names = list(predicted or measured)
+    every = [*predicted.values(), *measured.values()]
+    curves = [curve for curve in POPULATION_CURVES if any(found.get(curve.name) is not None for found in every)]
+    figure, axes = plots.panel_grid(len(curves) + 1, 3, 3.0, 10.0)
+    for one, curve in zip(axes, curves, strict=False):
+        (axis,) = curve.axes
+        for k, name in enumerate(names):
+            sides = predicted.get(name), measured.get(name)
+            draw_curve(one, axes_by_name()[axis], curve.name, sides, population_marks.colour(k))
+        one.set(title=curve.title, xlabel=_AXIS_LABELS[axis])
+        if axis != "quantile":
+            one.set_xscale("log")
+            low, high = one.dataLim.intervaly
+            one.set_yscale("log" if 0 < 8 * low < high else "linear")
+    _draw_correlations(axes[-1], names, predicted, measured)
+    if len(names) > 1:
+        population_marks.add_legend(figure, names)
+    return figure
+
+
+def _draw_correlations(
+    axes: Any, names: list[str], predicted: Mapping[str, Found], measured: Mapping[str, Found]
+) -> None:
+    """Above each population stand its correlations with all of them, in their colours."""
+    offsets = (np.arange(len(names)) - (len(names) - 1) / 2) * 0.8 / len(names)
+    colours = [population_marks.colour(k) for k in range(len(names))]
+    for k, name in enumerate(names):
+        if (row := predicted.get(name, {}).get("mean_correlation")) is not None:
+            axes.hlines(row, k + offsets - 0.35 / len(names), k + offsets + 0.35 / len(names), colours)
+        if (row := measured.get(name, {}).get("mean_correlation")) is not None:
+            axes.vlines(k + offsets, *measured[name]["mean_correlation_ci"].T, colours, alpha=0.35, linewidth=3)
+            axes.scatter(k + offsets, row, 9, colours)
+    axes.axhline(0, color=plots.GREY, linewidth=0.6, zorder=0)
+    axes.set(title="mean count correlation", xlim=(-0.5, len(names) - 0.5))
+    axes.set_xticks(range(len(names)), list(map(population_marks.shown_name, names)), fontsize=8)
+
+
+def pair(predicted: Found | None, measured: Found | None) -> "Figure":
+    figure, (correlogram, spectra, across) = plots.panels(3)
+    sides, frequencies_hz = (predicted, measured), SPECTRUM_BANDS.centres_hz
+    draw_curve(correlogram, LAGS_MS, "cross_correlogram_hz2", sides, plots.BLUE)
+    correlogram.set(title="cross-correlogram (Hz\u00b2)", xlabel="lag (ms)")
+    for axes, key, title, labels in (
+        (spectra, "spectrum_hz", "spectra (Hz)", ("first", "second")),
+        (across, "cross_spectrum_hz", "cross-spectrum (Hz)", ("real", "imaginary")),
+    ):
+        for row, (label, colour) in enumerate(zip(labels, (plots.BLUE, plots.ORANGE), strict=True)):
+            draw_curve(axes, frequencies_hz, key, sides, colour, row)
+            axes.plot([], [], color=colour, label=label)
+        axes.set(title=title, xlabel="frequency (Hz)", xscale="log")
+        axes.legend(frameon=False, fontsize=8)
+    return figure
+
+
+def single_rates(model: Any, predicted_hz: Any, counted: Any, measured_hz: Any) -> "Figure":
+    figure, (axes,) = plots.panels(1, 4.0, 4.5)
+    for k, place in enumerate(places_by_population(model, counted).values()):
+        axes.plot(
+            predicted_hz[counted[place]], measured_hz[place], ".", color=population_marks.colour(k), markersize=1.5
+        )
+    axes.set(xlabel="predicted rate (Hz)", ylabel="measured rate (Hz)")
+    plots.diagonal(axes)
+    population_marks.add_legend(figure, model.population_slices)
+    return figure

@@ -1,0 +1,161 @@
+"""Spike times -> CVs, Fano factors against the window, spectra and a cross-correlogram, with standard errors.
+
+The spikes are tallied in stretches of 5 s, and are not kept. Errors come from the spread between stretches.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import fft
+
+from ...mnn.results.activity import interval_cvs
+from ...sim.axes import BIN_MS, LAG_STEP_MS, LAGS_MS, N_BINS, SPECTRUM_BANDS, STRETCH_MS, WINDOWS_MS
+from ...sim.checks import Floats, Indices
+from ...sim.spikes import Spikes, window_index
+from .estimators import Estimate, mean_of, ratio
+
+MOST_STRETCHES, MOST_PAIR_STRETCHES = 64, 4096
+"""Later ones are not tallied, since a small network is simulated faster than that is done."""
+_SIGNED_SUMS = 64
+"""The neurons' mean spectrum is that of so many sums of their trains, with random signs that cancel the cross terms."""
+_BINS_A_WINDOW = np.round(WINDOWS_MS / BIN_MS).astype(int)
+_N_WINDOWS = N_BINS // _BINS_A_WINDOW
+
+
+class Stretches:
+    """`places` are the columns of each population among the neurons that are counted, and `pair` is two columns."""
+
+    def __init__(self, places: Sequence[slice], pair: tuple[int, int] | None = None) -> None:
+        self._places, self.pair = places, pair
+        self._tallies: dict[str, list[Any]] = {}
+
+    def __len__(self) -> int:
+        return len(self._tallies.get("counts", ()))
+
+    @property
+    def wants_more(self) -> bool:
+        pair_is_short = self.pair is not None and len(self._tallies.get("pair_counts", ())) < MOST_PAIR_STRETCHES
+        return len(self) < MOST_STRETCHES or pair_is_short
+
+    def add_trial(self, spikes: Spikes) -> None:
+        if self.wants_more:
+            bins = window_index(spikes.time_ms, BIN_MS)
+            for k in range(int(window_index(spikes.duration_ms, STRETCH_MS))):
+                inside = bins // N_BINS == k
+                self.add(spikes.neuron[inside], spikes.time_ms[inside], bins[inside] % N_BINS)
+
+    def add(self, column: Any, time_ms: Any, bins: Indices) -> None:
+        """The spikes of one stretch, with the bin of each in it."""
+        found = _of_pair([bins[column == one] for one in self.pair]) if self.pair and self.wants_more else {}
+        if len(self) < MOST_STRETCHES:
+            order = np.lexsort((time_ms, column))
+            found |= self._of_populations(column[order].astype(np.int64), time_ms[order], bins[order])
+        for name, values in found.items():
+            self._tallies.setdefault(name, []).append(values)
+
+    def _of_populations(self, column: Indices, time_ms: Floats, bins: Indices) -> dict[str, Any]:
+        n = max(place.stop for place in self._places)
+        cvs, signs = interval_cvs(column, time_ms, n), np.random.default_rng(len(self)).choice([-1.0, 1.0], n)
+        found = []
+        for place in self._places:
+            own = slice(*np.searchsorted(column, [place.start, place.stop]))
+            found.append(_of_population(column[own] - place.start, bins[own], cvs[place], signs[place]))
+        return {"counts": np.bincount(column, minlength=n)} | {key: [one[key] for one in found] for key in found[0]}
+
+    def arrays(self) -> dict[str, Any]:
+        """All that has been tallied, with the stretches on a first axis."""
+        return {name: np.array(values) for name, values in self._tallies.items()}
+
+    def restore(self, arrays: Mapping[str, Any]) -> None:
+        self._tallies = {name: list(values) for name, values in arrays.items()}
+
+    def populations(self) -> list["PopulationStretches"]:
+        arrays = self.arrays()
+        own = [name for name in arrays if name != "counts" and not name.startswith("pair_")]
+        return [
+            PopulationStretches(arrays["counts"][:, place], {name: arrays[name][:, k] for name in own})
+            for k, place in enumerate(self._places)
+        ]
+
+    def of_pair(self) -> dict[str, Estimate]:
+        """As in `pair_statistics`. The correlogram is the covariance of the two rates at each lag."""
+        counts, products, spectra = (
+            np.array(self._tallies[f"pair_{key}"]) for key in ("counts", "products", "spectra")
+        )
+        rates = counts * (1000 / STRETCH_MS)
+        mean = rates.mean(axis=0)
+        chance = (rates @ mean[::-1] - mean.prod())[:, None]
+        return {
+            "spectrum_hz": mean_of(spectra[:, :2]),
+            "cross_spectrum_hz": mean_of(spectra[:, 2:]),
+            "cross_correlogram_hz2": mean_of(products * (1000 / LAG_STEP_MS) ** 2 - chance),
+        }
+
+
+def _in_hz(products: Any) -> Floats:
+    """The spectrum, from the products of the binned trains' transforms."""
+    return SPECTRUM_BANDS.means(products) * (1000 / STRETCH_MS)
+
+
+def _of_population(neuron: Indices, bins: Indices, cvs: Floats, signs: Floats) -> dict[str, Any]:
+    """The spikes are sorted by neuron and time."""
+    summed, n_sums = np.bincount(bins, minlength=N_BINS), min(len(cvs), _SIGNED_SUMS) or 1
+    signed = np.bincount(neuron % n_sums * N_BINS + bins, signs[neuron], n_sums * N_BINS).astype(np.float32)
+    squares = []
+    for length in _BINS_A_WINDOW:
+        window = (neuron * N_BINS + bins) // length
+        squares.append(np.sum(np.diff(np.flatnonzero(np.diff(window, prepend=-1, append=-1))) ** 2))
+    return {
+        "cv_sum": np.nansum(cvs),
+        "cv_count": np.isfinite(cvs).sum(),
+        "squares": squares,
+        "summed_squares": [np.sum(summed.reshape(-1, length).sum(axis=1) ** 2) for length in _BINS_A_WINDOW],
+        "power": _in_hz(np.sum(abs(fft.rfft(signed.reshape(n_sums, N_BINS))) ** 2, axis=0, dtype=np.float64)),
+        "summed_power": _in_hz(abs(fft.rfft(summed)) ** 2),
+    }
+
+
+def _of_pair(bins: Sequence[Indices]) -> dict[str, Any]:
+    trains = np.array([np.bincount(one, minlength=N_BINS) for one in bins], np.float64)
+    first, second = fft.rfft(trains)
+    across = second * first.conj()
+    coarse = trains.reshape(2, -1, round(LAG_STEP_MS / BIN_MS)).sum(axis=2)
+    lags, length = np.round(LAGS_MS / LAG_STEP_MS).astype(int), coarse.shape[1]
+    first_padded, second_padded = fft.rfft(coarse, 2 * length)
+    return {
+        "pair_counts": trains.sum(axis=1),
+        "pair_products": fft.irfft(second_padded * first_padded.conj())[lags] / (length - abs(lags)),
+        "pair_spectra": _in_hz(np.array([abs(first) ** 2, abs(second) ** 2, across.real, across.imag])),
+    }
+
+
+class PopulationStretches:
+    """`counts` is `[stretch, neuron]`. Of a single stretch there are values, but their errors are NaN."""
+
+    def __init__(self, counts: Indices, tallies: Mapping[str, Floats]) -> None:
+        self._counts, self._tallies = counts.astype(np.float64), tallies
+        self.n_stretches, self._size = counts.shape
+
+    def cv(self) -> Estimate:
+        return ratio(self._tallies["cv_sum"], self._tallies["cv_count"])
+
+    def _fano_factors(self, counts: Floats, squares: Floats) -> Estimate:
+        """`squares` are the sums of the squared counts in the windows."""
+        mean, n_windows = counts.mean(axis=0), self.n_stretches * _N_WINDOWS
+        deviations = squares - (2 * counts @ mean - mean @ mean)[:, None] / _N_WINDOWS
+        return ratio(deviations * n_windows / (n_windows - 1), counts.sum(axis=1, keepdims=True))
+
+    def fano_factor_by_window(self) -> Estimate:
+        return self._fano_factors(self._counts, self._tallies["squares"])
+
+    def population_fano_factor_by_window(self) -> Estimate:
+        return self._fano_factors(self._counts.sum(axis=1, keepdims=True), self._tallies["summed_squares"])
+
+    def spectrum_hz(self) -> Estimate:
+        """The mean of the neurons' spike-train spectra, which tends to their rate."""
+        return mean_of(self._tallies["power"] / self._size)
+
+    def population_spectrum_hz(self) -> Estimate:
+        """That of the summed train, over the number of neurons. Independent neurons would give `spectrum_hz`."""
+        return mean_of(self._tallies["summed_power"] / self._size)

@@ -1,0 +1,62 @@
+"""The report of `study benchmarks`."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from ...compare.population_checks import POPULATION_RULES, value_of
+from ...report import activity_figures
+from ...report.blocks import Block, Heading, Note, Page, Plot, Table, Text, number
+from ...storage.study import Study
+from .study import SIMULATION
+
+_HEADINGS = ("rate (Hz)", "SD of the rates", "ISI CV", "Fano factor", "population Fano, 50 ms")
+
+
+def page(study: Study) -> Page:
+    summary: list[Block] = [
+        Text(
+            "Brian2's values are means over the wirings, with their standard error. After a theory's value stands its "
+            "error against those. The full microcircuit is too large to simulate."
+        )
+    ]
+    for name, by_source in study.findings.items():
+        summary += [Heading(name), _table(by_source)]
+        for source, found in by_source.items():
+            if (error := found.get("error_against_nest")) is not None:
+                summary.append(Text(f"Against the published NEST run, {source} has a mean rate error of {error:.1%}."))
+        summary += [Note(f"{source}: {one['doubts']}") for source, one in by_source.items() if one["doubts"]]
+
+    def body() -> list[Block]:
+        return [
+            Plot(
+                f"{name}-{source}",
+                f"{name}: lines are {source}{', and points Brian2' if SIMULATION in by_source else ''}.",
+                partial(activity_figures.activity, found["populations"], _simulated(by_source)),
+            )
+            for name, by_source in study.findings.items()
+            for source, found in by_source.items()
+            if source != SIMULATION
+        ]
+
+    return Page("The benchmark networks", "", summary, body)
+
+
+def _simulated(by_source: Mapping[str, Any]) -> dict[str, Any]:
+    return by_source[SIMULATION]["populations"] if SIMULATION in by_source else {}
+
+
+def _table(by_source: Mapping[str, Any]) -> Table:
+    simulated, rows = _simulated(by_source), []
+    for population in next(iter(by_source.values()))["populations"]:
+        for source, found in reversed(list(by_source.items())):
+            own, cells = found["populations"][population], []
+            for rule in POPULATION_RULES.values():
+                text = number(value := value_of(own, rule), ".3g")
+                if source == SIMULATION:
+                    text += f" \u00b1 {number(value_of(own, rule, '_se'), '.1g')}"
+                elif simulated and (measured := value_of(simulated[population], rule)):
+                    text += f" ({number(value / measured - 1, '+.1%')})"
+                cells.append(text)
+            rows.append((population, source, *cells))
+    return Table(("", "", *_HEADINGS), rows)
