@@ -1,7 +1,7 @@
-"""Our simulator against NEST's `iaf_psc_exp` and `iaf_psc_alpha`, on the same wiring (about 5 minutes).
+"""Our simulator against NEST's `iaf_psc_exp`, `iaf_psc_alpha` and `iaf_cond_exp`, on the same wiring.
 
     pip install nest-simulator
-    python scripts/compare_with_nest.py
+    python scripts/compare_with_nest.py [NEURON ...]    (about 3 minutes each)
 
 The target is 2% in the mean rate of each population. The negative control is our simulation with the two receptors'
 time constants exchanged, which must miss it. NEST runs at 0.025 ms, since its spikes are bound to the grid.
@@ -20,16 +20,27 @@ SIZES, TAU_M_MS = {"E": 160, "I": 40}, {"E": 20.0, "I": 10.0}
 SYNAPSE_MS, DELAY_MS = {"E": 1.5, "I": 5.0}, {"E": 2.0, "I": 0.8}
 DRIVE_HZ = {"E": 5200.0, "I": 9000.0}
 CELL = {"C_m": 250.0, "t_ref": 2.0, "E_L": -70.0, "V_th": -52.0, "V_reset": -62.0}
+NEURONS = ("iaf_psc_exp", "iaf_psc_alpha", "iaf_cond_exp")
+REVERSAL_MV = {"E": 0.0, "I": -80.0}
 
 
-def peaks_pa(neuron, seed):
-    """The drive's weight, and the `[target, source]` weights from each population. An alpha current lasts longer."""
+def peaks(neuron, seed):
+    """The drive's weight, and the `[target, source]` weights from each population, in pA or nS as NEST takes them.
+
+    An alpha current lasts longer, so it is smaller.
+    """
     rng, scale = np.random.default_rng(seed), 1 / np.e if neuron == "iaf_psc_alpha" else 1.0
     connected = {name: rng.random((sum(SIZES.values()), size)) < 0.15 for name, size in SIZES.items()}
-    return 35 * scale, {"E": 50 * scale * connected["E"], "I": -90 * scale * connected["I"]}
+    drive, excitatory, inhibitory = (0.7, 1.0, -5.0) if neuron == "iaf_cond_exp" else (35, 50, -90)
+    return drive * scale, {"E": excitatory * scale * connected["E"], "I": inhibitory * scale * connected["I"]}
 
 
-def our_model(neuron, drive_pa, weights_pa):
+def our_model(neuron, drive, matrices):
+    conducts = neuron == "iaf_cond_exp"
+
+    def weight(value):
+        return {"weight_ns": abs(value)} if conducts else {"weight_pa": value}
+
     return Model(
         neuron=LIF(
             c_m_pf=CELL["C_m"],
@@ -42,17 +53,21 @@ def our_model(neuron, drive_pa, weights_pa):
             name: Population(
                 size=size,
                 neuron={"tau_m_ms": TAU_M_MS[name]},
-                input=Input(poisson=[Poisson(rate_hz=DRIVE_HZ[name], weight_pa=drive_pa, receptor="E")]),
+                input=Input(poisson=[Poisson(rate_hz=DRIVE_HZ[name], receptor="E", **weight(drive))]),
             )
             for name, size in SIZES.items()
         },
         receptors={
-            name: Receptor(tau_ms=tau, rise_ms=tau if neuron == "iaf_psc_alpha" else 0)
+            name: Receptor(
+                tau_ms=tau,
+                rise_ms=tau if neuron == "iaf_psc_alpha" else 0,
+                reversal_mv=REVERSAL_MV[name] if conducts else None,
+            )
             for name, tau in SYNAPSE_MS.items()
         },
         projections=[
-            Projection(source=name, target=list(SIZES), receptor=name, weight_pa=weights, delay_ms=DELAY_MS[name])
-            for name, weights in weights_pa.items()
+            Projection(source=name, target=list(SIZES), receptor=name, delay_ms=DELAY_MS[name], **weight(weights))
+            for name, weights in matrices.items()
         ],
     )
 
@@ -63,18 +78,22 @@ def our_rates_hz(model, seed):
     return np.array([rate_hz[neurons].mean() for neurons in model.population_slices.values()])
 
 
-def nest_rates_hz(neuron, drive_pa, weights_pa, seed):
+def nest_rates_hz(neuron, drive, matrices, seed):
     nest.ResetKernel()
     nest.set(resolution=NEST_STEP_MS, rng_seed=seed)
     synapses = {"tau_syn_ex": SYNAPSE_MS["E"], "tau_syn_in": SYNAPSE_MS["I"]}
-    cells = {name: nest.Create(neuron, n, CELL | synapses | {"tau_m": TAU_M_MS[name]}) for name, n in SIZES.items()}
+    leaks = {name: {"tau_m": tau} for name, tau in TAU_M_MS.items()}
+    if neuron == "iaf_cond_exp":
+        synapses |= {"E_ex": REVERSAL_MV["E"], "E_in": REVERSAL_MV["I"]}
+        leaks = {name: {"g_L": CELL["C_m"] / tau} for name, tau in TAU_M_MS.items()}
+    cells = {name: nest.Create(neuron, n, CELL | synapses | leaks[name]) for name, n in SIZES.items()}
     ids, recorders = np.concatenate([group.tolist() for group in cells.values()]), []
     for name, group in cells.items():
         nest.Connect(
-            nest.Create("poisson_generator", params={"rate": DRIVE_HZ[name]}), group, syn_spec={"weight": drive_pa}
+            nest.Create("poisson_generator", params={"rate": DRIVE_HZ[name]}), group, syn_spec={"weight": drive}
         )
-        post, pre = np.nonzero(weights_pa[name])
-        synapse = {"weight": weights_pa[name][post, pre], "delay": np.full(len(pre), DELAY_MS[name])}
+        post, pre = np.nonzero(matrices[name])
+        synapse = {"weight": matrices[name][post, pre], "delay": np.full(len(pre), DELAY_MS[name])}
         nest.Connect(np.array(group.tolist())[pre], ids[post], "one_to_one", synapse)
         recorders.append(nest.Create("spike_recorder", params={"start": BURN_IN_MS}))
         nest.Connect(group, recorders[-1])
@@ -85,11 +104,15 @@ def nest_rates_hz(neuron, drive_pa, weights_pa, seed):
 def main():
     nest.verbosity, met = nest.VerbosityLevel.ERROR, True
     print("| Neuron | Seed | Population | NEST (Hz) | Ours (Hz) | Difference | Control |\n" + "|---" * 7 + "|")
-    for neuron in ("iaf_psc_exp", "iaf_psc_alpha"):
+    for neuron in sys.argv[1:] or NEURONS:
         for seed in (1, 2):
-            wiring = peaks_pa(neuron, seed)
+            wiring = peaks(neuron, seed)
             model = our_model(neuron, *wiring)
-            exchanged = replace(model, receptors={"E": model.receptors["I"], "I": model.receptors["E"]})
+            other = {name: model.receptors[source] for name, source in ("EI", "IE")}
+            exchanged = {
+                name: replace(one, reversal_mv=model.receptors[name].reversal_mv) for name, one in other.items()
+            }
+            exchanged = replace(model, receptors=exchanged)
             rates = nest_rates_hz(neuron, *wiring, seed), our_rates_hz(model, seed), our_rates_hz(exchanged, seed)
             for name, theirs, ours, control in zip(SIZES, *rates, strict=True):
                 error, missed = ours / theirs - 1, control / theirs - 1

@@ -4,6 +4,8 @@ The covariances of the chosen neurons and of the readout come from their own row
 all neurons from the split.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ...sim.checks import Floats, Indices
@@ -31,30 +33,31 @@ class SparseMoments:
         self._variance = np.maximum(self._alone + self._weights @ split.spectra.spikes[:, :n], 0.0)
         self._power = split.own_power + split.scattered()
 
-    def _spectra(self, outputs: Floats, slacks: Floats) -> tuple[Complexes, bool]:
-        """`[node, output, output]`, and whether they reached their tolerance."""
-        split, spectra = self._split, []
-        solver = PropagatorRows(
-            split.coupling, split.factors, np.pad(outputs, ((0, 0), (0, len(self._circuit.source_rate))))
-        )
-        for k, own in enumerate(self._power):
-            rows = solver.at(k, slacks[k])
-            scaled = rows * np.sqrt(own, dtype=np.float32)
-            driven = rows @ (split.susceptibility[k] * split.coupling.shared).astype(np.complex64).T
-            spectra.append(scaled @ scaled.conj().T + driven @ driven.conj().T)
-        return np.array(spectra, complex), solver.resolved
+    def _solver(self, outputs: Floats) -> PropagatorRows:
+        padded = np.pad(outputs, ((0, 0), (0, len(self._circuit.source_rate))))
+        return PropagatorRows(self._split.coupling, self._split.factors, padded)
+
+    def _parts(self, rows: Any, k: int) -> tuple[Any, Any]:
+        """What reaches the outputs at node k from each unit's own noise, and from each factor of the shared noise."""
+        shared = (self._split.susceptibility[k] * self._split.coupling.shared).astype(np.complex64)
+        return rows * np.sqrt(self._power[k], dtype=np.float32), rows @ shared.T
 
     def _covariance(self, outputs: Floats, slack: float) -> tuple[Floats, bool]:
         """Of the outputs' counts, and whether it reached its tolerance."""
-        sizes = abs(self._weights)
-        spectra, resolved = self._spectra(outputs, slack * np.sqrt(sizes.max() / np.maximum(sizes, 0.01 * sizes.max())))
-        covariance = (outputs * self._alone) @ outputs.T + np.tensordot(self._weights, spectra.real, 1)
+        solver, weights = self._solver(outputs), self._weights
+        slacks = slack * np.sqrt(abs(weights).max() / np.maximum(abs(weights), 0.01 * abs(weights).max()))
+        covariance = (outputs * self._alone) @ outputs.T
+        for k, weight in enumerate(weights):
+            own, driven = self._parts(solver.at(k, slacks[k]), k)
+            pairs = own.view(np.float32)
+            covariance += weight * (pairs @ pairs.T + (driven @ driven.conj().T).real)
         np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), 0.0))
-        return (covariance + covariance.T) / 2, resolved
+        return (covariance + covariance.T) / 2, solver.resolved
 
     def spectra_between(self, neurons: Indices) -> Complexes:
-        outputs = np.equal.outer(neurons, np.arange(self._circuit.n_neurons)).astype(np.float64)
-        return self._spectra(outputs, np.full(len(self._weights), _POPULATION_SLACK))[0]
+        solver = self._solver(np.equal.outer(neurons, np.arange(self._circuit.n_neurons)).astype(np.float64))
+        parts = (np.hstack(self._parts(solver.at(k, _POPULATION_SLACK), k)) for k in range(len(self._weights)))
+        return np.array([part @ part.conj().T for part in parts], complex)
 
     def of_readout(self, rows: Floats) -> tuple[SecondMoments, tuple[str, ...]]:
         covariance, resolved = self._covariance(rows, _POPULATION_SLACK)

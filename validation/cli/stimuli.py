@@ -60,6 +60,8 @@ def stimuli_arguments(options: Any) -> dict[str, Any] | None:
     foreign = _FOREIGN | ({} if options.command == "predict" else _NOT_FROM_REST)
     for name in foreign.keys() & given.keys():
         raise InputError(f"{_flag(name)} does not go with --stimuli: {foreign[name]}")
+    if options.command == "predict":
+        del given["seed"]  # only replay has one, and it takes no stimuli
     names = (
         "stimuli",
         *_NEED_STIMULI,

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import fft
+from numpy import fft
 
 from ...mnn.results.activity import interval_cvs
 from ...sim.axes import BIN_MS, LAG_STEP_MS, LAGS_MS, N_BINS, SPECTRUM_BANDS, STRETCH_MS, WINDOWS_MS

@@ -7,12 +7,16 @@ from spikemoments.sim import Model, load_model
 from spikemoments.sim.model import LinearReadout
 from spikemoments.validation import Tolerances, simulate, validate
 from spikemoments.validation.compare.catalogue import CHECK_RULES
+from spikemoments.validation.compare.population_checks import POPULATION_RULES
 from spikemoments.validation.statistics.sample import CountSample
 
 
 def test_every_tolerance_limits_one_measure():
     used = [criterion.tolerance for rule in CHECK_RULES.values() for criterion in rule.criteria.values()]
-    assert sorted(used) == sorted(item.name for item in fields(Tolerances))
+    assert len(set(used)) == len(used)
+    assert sorted({*used, *(rule.tolerance for rule in POPULATION_RULES.values())}) == sorted(
+        item.name for item in fields(Tolerances)
+    )
 
 
 def test_what_does_not_apply_is_none_and_other_names_are_refused(root):

@@ -9,18 +9,21 @@ from spikemoments.validation import measure, simulate, validate, validate_record
 
 
 def plainly(counts, window_ms):
-    """The statistics of one population, from `counts[window, neuron]`."""
+    """The statistics of one population, from `counts[window, neuron]`. Different blocks share no counting noise."""
+    blocks = counts.reshape(20, -1, counts.shape[1]).mean(axis=1) * 1000 / window_ms
+    blocks -= blocks.mean(axis=1, keepdims=True)
+    products = blocks @ blocks.T / counts.shape[1]
     rates, summed = counts.mean(axis=0) * 1000 / window_ms, counts.sum(axis=1)
     return {
         "rate_hz": rates.mean(),
-        "rate_sd_hz": rates.std(),
+        "rate_sd_hz": np.sqrt(max(np.mean(products[~np.eye(len(blocks), dtype=bool)]), 0)),
         "fano_factor": counts.var(axis=0, ddof=1).mean() / counts.mean(),
         "population_fano_factor": summed.var(ddof=1) / summed.mean(),
     }
 
 
-def values(found):
-    return {name: value for name, value in found.items() if not name.endswith(("_se", "_ci"))}
+def values(found, *more):
+    return {name: found[name] for name in ("rate_hz", "rate_sd_hz", "fano_factor", "population_fano_factor", *more)}
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +63,9 @@ def test_the_sides_agree(make, populations):
     model = make(6, [1, 1.2, 1.4, 0.9, 1.5, 1], correlation=0.1, window_ms=100)
     result = validate(model, duration_s=2560, workers=1)
     for name in populations:
-        assert values(result.measured.populations[name]) == pytest.approx(result.predicted.populations[name], rel=0.04)
+        assert values(result.measured.populations[name], "cv") == pytest.approx(
+            result.predicted.populations[name], rel=0.04
+        )
     shared = result.measured.populations["L2/3.E"]
     assert shared["population_fano_factor_ci"][0] > shared["fano_factor_ci"][1]
 
@@ -69,7 +74,11 @@ def test_a_protocol_adds_its_axes(root, populations):
     model = load_model(root / "examples/pulses.toml")
     for result in (predict(model), simulate(model, duration_s=6, workers=1)):
         for name, found in result.populations["_<b>"].items():
-            assert found.shape == ((2, 2, 2) if name.endswith("_ci") else (2, 2))
+            assert (
+                found is None
+                if name.startswith("cv")
+                else found.shape == ((2, 2, 2) if name.endswith("_ci") else (2, 2))
+            )
         np.testing.assert_allclose(result.populations["_<b>"]["rate_hz"], result.rate_hz[..., 3:5].mean(axis=-1))
 
 

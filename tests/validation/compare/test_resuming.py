@@ -95,6 +95,6 @@ def test_a_killed_and_resumed_run_equals_an_unbroken_one(root, command, tmp_path
 
 
 def test_stored_counts_of_format_1_open(root):
-    counts, raster = unfinished.load(root / "tests/stored_formats/unfinished_v1.npz")
+    counts, raster, _ = unfinished.load(root / "tests/stored_formats/unfinished_v1.npz")
     assert counts.shape == (32, 1, 10, 2)
     np.testing.assert_array_equal(raster.counts(100), counts[0, 0])

@@ -53,7 +53,7 @@ def test_a_population_that_was_not_recorded(root, tmp_path, populations):
     model = load_model(root / "examples/decision.toml")
     result = validate_recorded(model, simulate_spikes(model, duration_ms=20_000, workers=1), neurons=[1, 2, 3, 4])
     save_result(result, tmp_path)
-    assert [row[2:].count("-") for row in population_rows(load_result(tmp_path).measured)] == [1, 0, 4]
+    assert [row[2:].count("-") for row in population_rows(load_result(tmp_path).measured)] == [1, 0, 5]
 
 
 def test_a_sweep_has_columns_and_curves_for_each_population(root, tmp_path, populations, monkeypatch):

@@ -36,7 +36,7 @@ def _two_populations(n_excitatory: int, neuron_e: Any = None, neuron_i: Any = No
     }
 
 
-def _onto_both(key: str, weights: tuple[float, float], **wiring: Any) -> tuple[Projection, ...]:
+def _onto_both(key: str, weights: tuple[Any, Any], **wiring: Any) -> tuple[Projection, ...]:
     return tuple(
         Projection(source=source, target=("E", "I"), receptor=receptor, **wiring | {key: weight})
         for source, receptor, weight in zip("EI", ("excitatory", "inhibitory"), weights, strict=True)
