@@ -19,9 +19,13 @@ BANDS = Bands(1, len(FOURIER_HZ), 300)
 """From 0.2 to 1,000 Hz, in steps of at most 3%."""
 OMEGA = 2 * np.pi * BANDS.centres_hz / 1000
 
-NEAREST = 0.15
-"""An eigenvalue of Q is kept so far from 1, since a mode that is nearer is limited by what is not linear."""
-_RESONANT = 0.5
+NEAREST = 0.05
+"""An eigenvalue of Q is kept so far from 1, since the bands would not resolve a sharper peak.
+
+Under `replay` a mode limits itself before that, as its noise lowers the neurons' response. At 0.15 the microcircuit's
+did not, and its rates were further from NEST's.
+"""
+RESONANT = 0.3
 """An eigenvalue that comes so near to 1 makes a visible peak."""
 _SLOWEST_OSCILLATION_HZ = 1.0
 
@@ -30,6 +34,8 @@ class Stability(NamedTuple):
     stable: bool
     margin: float
     """The least distance of an eigenvalue of Q from 1."""
+    strongest: float
+    """The largest size of one."""
     oscillation_hz: float | None
     """Of the mode that grows, or in a stable state of one that is weakly damped."""
 
@@ -77,10 +83,6 @@ class Loop:
         """`[band, sender, sender]`, from S0 / N as `[band, sender]`."""
         return (self.propagator * intrinsic[:, None, :]) @ self.propagator.conj().mT
 
-    def passed_on(self, cross_spectra: Complexes) -> Floats:
-        """`[band, unit]`: what the mean activities add to the spectrum of a neuron."""
-        return np.sum((self.gain @ cross_spectra) * self.gain.conj(), axis=-1).real
-
     @cached_property
     def stability(self) -> Stability:
         """By Nyquist's criterion: det(1 - Q) must not wind around 0 as the frequency falls to 0."""
@@ -90,13 +92,16 @@ class Loop:
         nearest = abs(distances).min(axis=1)
         band = int(nearest.argmin()) if stable else self._strongest_crossing()
         frequency = float(BANDS.centres_hz[band])
-        oscillates = frequency >= _SLOWEST_OSCILLATION_HZ and (not stable or nearest[band] < _RESONANT)
-        return Stability(stable, float(nearest.min()), frequency if oscillates else None)
+        oscillates = frequency >= _SLOWEST_OSCILLATION_HZ and (not stable or nearest[band] < RESONANT)
+        return Stability(
+            stable, float(nearest.min()), float(abs(self._eigenvalues).max()), frequency if oscillates else None
+        )
 
     def _strongest_crossing(self) -> int:
-        """The band in which an eigenvalue crosses the real axis furthest beyond 1; or the first, if none does."""
+        """The band in which an eigenvalue crosses the real axis furthest to the right. The first stands for 0."""
         values = self._eigenvalues
         follower = abs(values[:-1, :, None] - values[1:, None, :]).argmin(axis=2)
         following = np.take_along_axis(values[1:], follower, axis=1)
-        crosses = (values[:-1].imag > 0) & (following.imag <= 0) & (following.real > 1)
+        crosses = (values[:-1].imag > 0) & (following.imag <= 0)
+        crosses[0] = values[0].real > 1
         return int(np.where(crosses, following.real, 0.0).max(axis=1).argmax())

@@ -93,10 +93,12 @@ def _replay(model: Model, start_rate: float, seed: int, wired: bool) -> _Solved:
     drift = float(abs(np.log(last / first)).max() / len(records))
     doubts, rate_hz = list(trust.replay_doubts(found)), None
     if wired and (rates := rates_in(model.circuit, replay, records, state)) is not None:
-        rate_hz = 1000 * rates
+        rate_hz, over_wirings = 1000 * rates, found["rate_hz"] + 1e-300
         by_population = [rate_hz[neurons] for neurons in model.population_slices.values()]
         found["rate_hz"], found["rate_sd_hz"] = (np.array(list(map(of, by_population))) for of in (np.mean, np.std))
         found["rate_quantiles_hz"] = np.array([np.quantile(one, QUANTILES) for one in by_population])
+        for key in ("spectrum_hz", "population_spectrum_hz"):  # they tend to the rate
+            found[key] *= (found["rate_hz"] / over_wirings)[:, None]
     elif wired:
         doubts.append("The single neurons' rates in this wiring do not settle, so these are means over all wirings.")
     return _Solved(found, loop.stability, drift < _MOST_DRIFT, drift, doubts, rate_hz)

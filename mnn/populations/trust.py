@@ -8,13 +8,13 @@ import numpy as np
 from ...sim.axes import WINDOWS_MS
 from ...sim.model import Model
 from ..results.validity import SILENT_HZ
-from .loop import Stability
+from .loop import RESONANT, Stability
 from .mean_field import MeanField, Point
 
 SUMMED_WINDOW = int(np.flatnonzero(WINDOWS_MS == 50)[0])
 """The variance of a population's summed count is judged in this one of WINDOWS_MS."""
 
-_LEAST_MARGIN = 0.3
+_LOCKING_CV, _LOCKING_GAIN = 0.4, 0.3
 _MOST_SPREAD, _MOST_FEEDBACK = 0.3, 0.2
 _MOST_CORRELATION = 0.02
 _MOST_FANO_FACTOR = 5.0
@@ -37,11 +37,13 @@ def common_doubts(model: Model, found: Mapping[str, Any], stability: Stability) 
     at = "" if stability.oscillation_hz is None else f" at {stability.oscillation_hz:.3g} Hz"
     if not stability.stable:
         yield f"The asynchronous state is unstable: the network will {'oscillate' + at if at else 'leave it'}."
-    elif stability.margin < _LEAST_MARGIN:
+    elif stability.margin < RESONANT:
         yield (
             f"The network is near {'an oscillation' + at if at else 'an instability'} (margin {stability.margin:.2f}), "
             "so the variances of the populations' summed counts may be far off."
         )
+    if (found["cv"] < _LOCKING_CV).any() and stability.strongest > _LOCKING_GAIN:
+        yield "Regular neurons drive each other, and may fire in step more than a linear theory allows."
     own, summed = (found[f"{key}_by_window"][:, SUMMED_WINDOW] for key in ("fano_factor", "population_fano_factor"))
     is_shaped = abs(summed - own) > _MOST_FEEDBACK * np.fmin(own, summed)
     if is_shaped.any() and (found["rate_sd_hz"] > _MOST_SPREAD * rate_hz).any():

@@ -79,7 +79,7 @@ def _legend(figure: Any, view: View) -> None:
 
 def _mark_doubts(axes: Any, x: Any, y: Any, doubted: Any) -> None:
     if doubted.any():
-        size = np.clip(100 / np.sqrt(doubted.size), 2, 6)
+        size = np.clip(50 / np.sqrt(doubted.size), 1.5, 6)
         axes.plot(x[doubted], y[doubted], markersize=size, **_DOUBT)
 
 
