@@ -22,8 +22,9 @@ FOURIER_HZ = np.fft.rfftfreq(N_BINS, BIN_MS / 1000)
 class Bands:
     """Up to `count` logarithmic bands, which cover `FOURIER_HZ[first:stop]`. Spectra run along a last axis."""
 
-    def __init__(self, first: int, stop: int, count: int) -> None:
-        self.edges = np.unique(np.geomspace(first, stop, count + 1).round().astype(int))
+    def __init__(self, first: int, stop: int, count: int, narrowest: int = 1) -> None:
+        steps = np.geomspace(first, stop, count + 1) - first
+        self.edges = first + np.unique(np.minimum((steps / narrowest).round().astype(int) * narrowest, stop - first))
         self.centres_hz = (FOURIER_HZ[self.edges[:-1]] + FOURIER_HZ[self.edges[1:] - 1]) / 2
         self.of_frequencies = np.searchsorted(self.edges[1:-1], np.arange(len(FOURIER_HZ)), side="right")
         """The band of each of FOURIER_HZ, or the nearest one."""

@@ -141,7 +141,8 @@ class Replay:
         aims, loop = np.mean([record.rate for record in records], axis=0), self._class_loop(classes)
         rows = [_averaged(*each) for each in zip(by_unit, classes, aims, strict=True)]
         # The neurons fired a little off the rates that their generations point to, and all is scaled to those.
-        scales = np.append(aims / [one.rate.sum() + 1e-300 for one in classes], np.ones(len(self.ensemble.sources)))
+        fired = np.array([one.rate.sum() for one in classes])
+        scales = np.append(aims / np.where(fired > 0, fired, np.inf), np.ones(len(self.ensemble.sources)))
         cross_spectra = loop.cross_spectra(np.mean([record.replayed for record in records], axis=0))
         cross_spectra *= np.sqrt(np.outer(scales, scales))
         return State._make([*map(np.array, zip(*rows, strict=True)), cross_spectra]), loop.loop

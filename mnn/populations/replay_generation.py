@@ -14,13 +14,11 @@ from ...sim.axes import N_BINS, STRETCH_MS
 from ...sim.checks import Floats, Indices
 from ..neurons.passage import Complexes
 from .replay_inputs import Pool
-from .replay_units import Block
+from .replay_units import RESPONSE_BANDS, Block
 
 _CLASS_EDGES = np.array([-0.5, 0.3, 1.3])
 """In SDs from the mean rate. Rates are skewed, and a few fast neurons fire many of the spikes."""
 N_CLASSES = len(_CLASS_EDGES) + 1
-_SLOW_BANDS = 5
-"""These, up to 1 Hz, stand for frequency 0 together with the differences between neurons."""
 _LEAST_WEIGHT = 0.05
 
 
@@ -92,7 +90,9 @@ def generation_of(blocks: Sequence[Block]) -> tuple[Generation, Pool]:
     classes = np.searchsorted(_CLASS_EDGES * np.sqrt(weights @ deviations**2), deviations)
     members = weights * (classes == np.arange(N_CLASSES)[:, None])
     lasting = N_BINS * (joined.means - weights @ joined.means)
-    slow = lasting[:, :, None] * lasting[:, None, :] + 2 * joined.products[:, :_SLOW_BANDS].sum(axis=1).real
+    # The first band stands for frequency 0, together with the differences between the neurons.
+    n_slow = 2 * np.diff(RESPONSE_BANDS.edges)[0]
+    slow = lasting[:, :, None] * lasting[:, None, :] + n_slow * joined.products[:, 0].real
     each = np.ones_like(rates), rates, deviations**2, joined.power, joined.links, joined.products, slow
     sums = Classes._make(np.tensordot(members, values, 1) for values in each)
     generation = Generation(weights, joined.neurons, rates, joined.cv, joined.links, sums)

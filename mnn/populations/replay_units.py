@@ -19,7 +19,8 @@ from .loop import BANDS, OMEGA, delay_transform, sizes_of
 from .replay_inputs import BlockInput, Pool, Singles, at_neurons
 from .replay_kernels import LANES
 
-RESPONSE_BANDS = Bands(1, len(FOURIER_HZ), 45)
+RESPONSE_BANDS = Bands(1, len(FOURIER_HZ), 45, narrowest=4)
+"""A response is smooth, and is measured the better the more Fourier components a band holds."""
 _LONGEST_STEP_MS, _SHORTEST_STEP_MS = 0.1, 0.02
 _SLOW_RECEPTOR_MS = 2.5
 """Through slower receptors than this, spikes are timed only to their bin."""

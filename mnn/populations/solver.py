@@ -18,6 +18,7 @@ from .summary import statistics_of
 
 _JACKKNIFE_GROUPS = 6
 """Of successive generations, which are correlated."""
+_RUNAWAY_HZ = 1000.0
 _MOST_DRIFT = 0.03
 """Of the logarithm of a rate in a generation, on average over those that are kept."""
 
@@ -38,13 +39,15 @@ def predict_populations(
     with blas_threads_for(0):
         start = start_rate_hz / 1000
         solved = _mean_field(model, start) if theory == "mean-field" else _replay(model, start, seed, wired)
-    doubts = [*trust.common_doubts(model, solved.found, solved.stability), *solved.doubts]
-    if not solved.converged:
-        doubts.insert(0, f"The {theory} theory did not converge: its numbers are no solution.")
+    converged = solved.converged and solved.found["rate_hz"].max() < _RUNAWAY_HZ
+    if converged:
+        doubts = [*trust.common_doubts(model, solved.found, solved.stability), *solved.doubts]
+    else:
+        doubts = [f"The {theory} theory did not converge, or its rates run away: its numbers are no solution."]
     return PopulationPrediction(
         model=model,
         theory=theory,
-        converged=solved.converged,
+        converged=bool(converged),
         residual=solved.residual,
         stable=solved.stability.stable,
         stability_margin=solved.stability.margin,

@@ -13,6 +13,8 @@ from .loop import BANDS
 
 SHARES = (np.arange(200) + 0.5) / 200
 """A unit's distribution of rates is given at these quantiles."""
+_SILENT = 1e-9
+"""Spikes per ms, below which a population has no Fano factors."""
 
 
 class State(NamedTuple):
@@ -47,7 +49,7 @@ def statistics_of(ensemble: Ensemble, state: State, window_ms: float) -> dict[st
     windows_ms = np.append(WINDOWS_MS, window_ms)
     variance = count_variances(power, rate, windows_ms)
     covariance = count_variances(summed, np.diag(sizes * rate), windows_ms)
-    counts = np.where(rate > 0, rate, np.nan)[:, None] * windows_ms
+    counts = np.where(rate > _SILENT, rate, np.nan)[:, None] * windows_ms
     fano, population_fano = variance / counts, np.einsum("ppw->pw", covariance) / (sizes[:, None] * counts)
     return {
         "rate_hz": 1000 * rate,

@@ -18,7 +18,7 @@ _LOCKING_CV, _LOCKING_GAIN = 0.4, 0.3
 _MOST_SPREAD, _MOST_FEEDBACK = 0.3, 0.2
 _MOST_CORRELATION = 0.02
 _MOST_FANO_FACTOR = 5.0
-_MOST_SAMPLING_ERROR = 0.02
+_MOST_SAMPLING_ERROR, _MOST_SUMMED_ERROR = 0.02, 0.08
 _FEWEST_NEURONS = 100
 _MOST_LAG, _LARGEST_SPIKE, _MOST_COLOUR = 0.1, 0.06, 0.04
 _HIGH_START = 0.1
@@ -67,6 +67,11 @@ def replay_doubts(found: Mapping[str, Any]) -> Iterator[str]:
         error := np.max(found["rate_hz_se"][is_firing] / found["rate_hz"][is_firing], initial=0)
     ) > _MOST_SAMPLING_ERROR:
         yield f"The theory's own sampling error in a population's rate is {error:.0%}. Compare another seed."
+    summed, se = (
+        found[f"population_fano_factor_by_window{suffix}"][is_firing, SUMMED_WINDOW] for suffix in ("", "_se")
+    )
+    if (error := np.max(se / (abs(summed) + 1e-300), initial=0)) > _MOST_SUMMED_ERROR:
+        yield f"The theory's own sampling error in the variance of a summed count is {error:.0%}. Compare another seed."
 
 
 def mean_field_doubts(theory: MeanField, point: Point, from_silence: bool) -> Iterator[str]:

@@ -8,7 +8,7 @@ from spikemoments.mnn import moment_activation, predict
 from spikemoments.mnn.populations import replay_kernels as kernels
 from spikemoments.mnn.populations.replay import Effort, Replay
 from spikemoments.mnn.populations.replay_inputs import Pool
-from spikemoments.sim import Input, Model, Population, load_model
+from spikemoments.sim import Input, Model, Population, Projection, load_model
 
 BRIEF = Effort(n_blocks=2, n_settling=0, n_kept=4)
 
@@ -66,3 +66,12 @@ def test_it_gives_the_benchmarks_figures(root, name, expected):
         assert 0 < found[f"{key}_se"] < 0.03 * value
         assert abs(found[key] - value) < limit * value + 2 * found[f"{key}_se"], key
     assert any("summed count" in doubt for doubt in result.doubts)
+
+
+def test_a_silent_population_leaves_the_others_as_they_are():
+    model = Model(
+        populations={"firing": Population(size=200), "silent": Population(size=200, input={"mean": -3})},
+        projections=[Projection(source="silent", target="firing", probability=0.1, weight_mv=1.0)],
+        input=Input(mean=1.0, std=2.0),
+    )
+    assert brief_state(model).rate.tolist() == [pytest.approx(moment_activation(1.0, 2.0).rate, rel=0.01), 0]
