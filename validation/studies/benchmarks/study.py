@@ -74,4 +74,5 @@ def point(*, network: str, source: str, seed: int, duration_s: float = 10.0) -> 
     else:
         (prediction,) = predict_each(model, Request(source, start_rate_hz=None, seed=seed))
         populations, doubts = prediction.populations, " ".join(prediction.doubts)
-    return {key: np.array([one[key] for one in populations.values()]) for key in _KEYS} | {"doubts": doubts}
+    values = {key: np.array([one[key] for one in populations.values()]).tolist() for key in _KEYS}
+    return values | {"doubts": doubts}
