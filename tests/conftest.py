@@ -1,4 +1,5 @@
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,11 @@ from spikemoments.validation.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+# These import torch as they are collected. `scripts/run test --rest` installs it, and runs them.
+collect_ignore_glob = (
+    [] if find_spec("torch") else ["*/test_layers.py", "*/test_import.py", "*/test_cognitive_tasks.py"]
+)
 
 
 @pytest.fixture(scope="session", autouse=True)

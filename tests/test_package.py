@@ -1,8 +1,8 @@
+import configparser
 import doctest
 import importlib
 import json
 import os
-import pkgutil
 import re
 import shutil
 import subprocess
@@ -13,15 +13,27 @@ import pytest
 PACKAGES = ("sim", "mnn", "validation")
 
 
-def test_doctests():
+def test_doctests(root):
     attempted = 0
-    for package in (importlib.import_module(f"spikemoments.{name}") for name in PACKAGES):
-        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-            if not module.name.endswith(("worker", "equations", "__main__")):  # these import Brian2, or run
-                failed, tried = doctest.testmod(importlib.import_module(module.name))
-                assert not failed
-                attempted += tried
+    for path in (path for name in PACKAGES for path in (root / name).rglob("*.py")):
+        if ">>>" in path.read_text():
+            name = ".".join(path.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
+            failed, tried = doctest.testmod(importlib.import_module(f"spikemoments.{name}"))
+            assert not failed
+            attempted += tried
     assert attempted >= 5
+
+
+def test_every_library_that_the_source_imports_is_declared(root):
+    config = configparser.ConfigParser()
+    config.read(root / "setup.cfg")
+    listed = config["options"]["install_requires"] + config["options.extras_require"]["train"]
+    declared = {name.replace("-", "_") for name in re.findall(r"^[\w-]+", listed, re.MULTILINE)}
+    text = "\n".join(path.read_text() for name in PACKAGES for path in (root / name).rglob("*.py"))
+    imported = set(re.findall(r"^ *(?:import|from) (\w+)(?=[\w.]*(?: import | as |$|  #))", text, re.MULTILINE))
+    imported = {{"sklearn": "scikit_learn"}.get(name, name) for name in imported - sys.stdlib_module_names}
+    assert imported - {"spikemoments"} <= declared
+    assert declared - imported <= {"h5netcdf", "h5py"}  # xarray writes with them
 
 
 def test_the_python_page_runs(root, monkeypatch, tmp_path):

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from ..sim.io.files import write_atomically
+from ..sim.io.files import all_or_nothing, write_atomically
 from .pages import page_of
 from .report.html_report import write_page
 from .report.study_files import save_trained, write_table
@@ -19,15 +19,20 @@ _MOST_JSON_VALUES = 500_000
 
 
 def save_result(result: object, folder: str | os.PathLike[str]) -> Path:
-    """Write a result's arrays, JSON, figures and HTML report in `folder`, and return the report's path."""
+    """Write a result's arrays, JSON, figures and HTML report in `folder`, and return the report's path.
+
+    They replace an earlier result's files all together, or not at all.
+    """
     saved = Saved(result, current_versions())
     page_of(result)  # refuses what is no result, before anything is replaced
-    if isinstance(result, Study) and result.model is not None:
-        save_trained(result.model, Path(folder) / "model.toml")
-    save(saved, Path(folder))
-    return write_report(saved, Path(folder))
+    with all_or_nothing():
+        if isinstance(result, Study) and result.model is not None:
+            save_trained(result.model, Path(folder) / "model.toml")
+        save(saved, Path(folder))
+        return write_report(saved, Path(folder))
 
 
+@all_or_nothing()
 def write_report(saved: Saved, folder: Path) -> Path:
     result, versions = saved
     write_atomically(folder / "result.json", to_json(result, versions, _MOST_JSON_VALUES).encode())

@@ -13,7 +13,6 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -21,6 +20,7 @@ from ...sim import checks
 from ...sim.checks import Floats
 from ...sim.errors import InputError
 from ...sim.model import LIF
+from ..numerics.threads import thread_count
 from . import activation_kernels as kernels
 
 _DEFAULT_NEURON = LIF()
@@ -103,7 +103,7 @@ def _evaluate(n_outputs: int, mean: ArrayLike, std: ArrayLike, neuron: LIF) -> F
     if size < 2 * _INPUTS_A_THREAD:
         valid = kernels.activation(flat_means, flat_stds, table, out, 0, size)
     else:
-        threads = min(numba.get_num_threads(), size // _INPUTS_A_THREAD)
+        threads = min(thread_count(), size // _INPUTS_A_THREAD)
         edges = [size * k // threads for k in range(threads + 1)]
         with ThreadPoolExecutor(threads) as pool:
             valid = all(pool.map(partial(kernels.activation, flat_means, flat_stds, table, out), edges, edges[1:]))

@@ -26,6 +26,15 @@ def _controller() -> Any:
     return ThreadpoolController()
 
 
+def thread_count() -> int:
+    """Numba's setting. Its own getter would start its thread pool, after which the caller could not safely fork."""
+    try:
+        numba.threading_layer()
+    except ValueError:  # the pool has not been started, so nobody has changed the number
+        return int(numba.config.NUMBA_NUM_THREADS)
+    return int(numba.get_num_threads())
+
+
 def blas_threads_for(size: int) -> AbstractContextManager[Any]:
     return _controller().limit(limits=1, user_api="blas") if size <= _LARGEST_SMALL else nullcontext()
 
@@ -38,7 +47,7 @@ def map_in_order(function: Callable[[int], T], count: int, size: int) -> Iterato
 
 
 def map_in_threads(function: Callable[[int], T], count: int) -> Iterator[T]:
-    if (threads := min(numba.get_num_threads(), _MOST_THREADS)) == 1:
+    if (threads := min(thread_count(), _MOST_THREADS)) == 1:
         yield from map(function, range(count))
     else:
         with ThreadPoolExecutor(threads) as pool:

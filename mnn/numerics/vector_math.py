@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -26,12 +27,13 @@ _ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
-    """Compile `function` at its first call, and keep it on disk. It runs without the interpreter's lock.
+    """Compile `function` at its first call, and keep it on disk if it can. It runs without the interpreter's lock.
 
     `options` are Numba's, and override ours.
     """
-    compiled = njit(cache=True, nogil=True, **_OPTIONS | options)(function)
-    compiled._cache = KernelCache(function)
+    compiled = njit(nogil=True, **_OPTIONS | options)(function)
+    with suppress(RuntimeError):  # Numba finds no folder that it can write in
+        compiled._cache = KernelCache(function)
     return compiled
 
 

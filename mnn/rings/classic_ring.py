@@ -9,10 +9,10 @@ its passage through J. Higher orders in the weak coupling gain x J are dropped. 
 takes longer steps.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from ...sim.checks import Floats
 from ..dynamics.classic_course import STEP, ClassicStep
@@ -114,7 +114,7 @@ def _times(rows: Any, matrix: Any) -> Any:
     return (rows.reshape(-1, rows.shape[-1]) @ matrix).reshape(rows.shape)
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@partial(kernel, fastmath=True)
 def _dot(first: Any, second: Any) -> Any:
     total = np.float32(0)
     for i in range(len(first)):

@@ -25,6 +25,10 @@ if platform.machine() == "x86_64":
 _HEADERS = ("random.h", "runtime.h", "sources.h", "poisson.h")
 _HELPERS = ("_clip", "_higher_type", "_brian_mod", "_brian_floordiv", "_rand")
 """Brian2 defines these again in each source file."""
+_COMPILER_ADVICE = (
+    "Name a working C++17 compiler in CXX, such as CXX=g++, or unset CXX to take the first on the path. "
+    "With CXX=none the simulation runs in NumPy, which is many times slower."
+)
 
 
 def find_compiler() -> list[str] | None:
@@ -39,7 +43,17 @@ def find_compiler() -> list[str] | None:
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("SPIKEMOMENTS_CACHE") or platformdirs.user_cache_dir("spikemoments")).absolute()
+    """Where the user's home cannot be written in, programs are kept only as long as this process runs."""
+    if named := os.environ.get("SPIKEMOMENTS_CACHE"):
+        return Path(named).absolute()
+    usual = Path(platformdirs.user_cache_dir("spikemoments")).absolute()
+    nearest = next(path for path in (usual, *usual.parents) if os.path.exists(path))
+    return usual if nearest.is_dir() and os.access(nearest, os.W_OK) else Path(_passing_folder().name)
+
+
+@cache
+def _passing_folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="spikemoments-", ignore_cleanup_errors=True)
 
 
 @cache
@@ -53,25 +67,38 @@ def _toolchain() -> bytes:
 
 
 def program_for(structure: Structure, compiler: list[str], processes: Processes) -> Path:
-    """The path of the compiled program. It appears whole or not at all."""
+    """The path of the compiled program. It appears whole or not at all, and a damaged one is built again."""
     key = hashlib.sha256(_toolchain() + repr((structure, compiler)).encode()).hexdigest()[:24]
     program = cache_folder() / key
-    if program.exists():
+    if _is_intact(program):
         return program
     from filelock import FileLock  # slow to import, and only a first build needs it
 
     try:
         program.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(program.with_suffix(".lock")):
-            if not program.exists():
+            if not _is_intact(program):
                 with tempfile.TemporaryDirectory(dir=program.parent, ignore_cleanup_errors=True) as folder:
                     processes.run("Brian2's code generation", [*worker_command(structure), folder])
-                    _compile(Path(folder), compiler, processes).replace(program)
+                    built = _compile(Path(folder), compiler, processes)
+                    program.with_suffix(".sha256").write_bytes(_checksum(built))
+                    built.replace(program)
     except OSError as error:
         raise InputError(
             f"cannot write the build cache {program.parent}: {error.strerror}; set SPIKEMOMENTS_CACHE to another folder"
         ) from None
     return program
+
+
+def _checksum(program: Path) -> bytes:
+    return hashlib.sha256(program.read_bytes()).hexdigest().encode()
+
+
+def _is_intact(program: Path) -> bool:
+    try:
+        return os.access(program, os.X_OK) and _checksum(program) == program.with_suffix(".sha256").read_bytes()
+    except OSError:
+        return False
 
 
 def _compile(project: Path, compiler: list[str], processes: Processes) -> Path:
@@ -89,8 +116,13 @@ def _compile(project: Path, compiler: list[str], processes: Processes) -> Path:
     whole.write_text("\n".join(lines) + "\n")
     headers = [word for name in _HEADERS for word in ("-include", str(_HERE / name))]
     command = [*compiler, *_FLAGS, f"-I{project}", *headers, "-o", str(program)]
-    try:
-        processes.run("the C++ compiler", [*command, *_TUNING, str(whole)])
-    except SimulationError:
-        processes.run("the C++ compiler", [*command, *map(str, sources)])
-    return program
+    for arguments in ([*_TUNING, str(whole)], list(map(str, sources))):
+        try:
+            processes.run(f"the C++ compiler {shlex.join(compiler)}", [*command, *arguments])
+        except SimulationError as error:
+            failure = str(error)
+        else:
+            if program.exists():
+                return program
+            failure = f"the C++ compiler {shlex.join(compiler)} made no program."
+    raise SimulationError(f"{failure}\n{_COMPILER_ADVICE}")

@@ -3,7 +3,10 @@
 import codecs
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
 
 from ..errors import InputError
@@ -79,17 +82,57 @@ def _plain(path: Path, text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "").rstrip("\x1a")
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+class Changes:
+    """Files that are written in full under other names, and steps that then put them all in place."""
+
+    def __init__(self) -> None:
+        self.partial_files: list[Path] = []
+        self.steps: list[tuple[Path, Callable[[], object]]] = []
+
+
+_changes: ContextVar[Changes | None] = ContextVar("changes", default=None)
+
+
+@contextmanager
+def all_or_nothing() -> Iterator[Changes]:
+    """No file that is written inside replaces another until all are whole, so a full disk leaves the old ones."""
+    if (outer := _changes.get()) is not None:
+        yield outer
+        return
+    token = _changes.set(changes := Changes())
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        yield changes
+        for path, step in changes.steps:
+            with _writing(path):
+                step()
+    finally:
+        _changes.reset(token)
+        for partial_file in changes.partial_files:
+            with suppress(OSError):
+                partial_file.unlink(missing_ok=True)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    partial_file = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    with all_or_nothing() as changes, _writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        changes.partial_files.append(partial_file)
+        with partial_file.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        changes.steps.append((path, partial(partial_file.replace, path)))
+
+
+def change_with_the_rest(path: Path, step: Callable[[], object]) -> None:
+    """Remove or rename `path` only when the files that are written with it are put in place."""
+    with all_or_nothing() as changes:
+        changes.steps.append((path, step))

@@ -11,6 +11,8 @@ import torch
 from spikemoments.mnn import import_checkpoint, moment_activation, predict
 from spikemoments.sim import LIF, InputError, load_model
 
+pytestmark = pytest.mark.torch
+
 
 def checkpoint(sizes, stem="mlp", seed=0, optional=True):
     rng, variance, arrays = np.random.default_rng(seed), {"mlp": "var", "layers": "variance"}[stem], {}

@@ -9,6 +9,8 @@ from spikemoments import mnn
 from spikemoments.mnn.layers import RATE_UNIT, Feedforward, Recurrent, moment_activation
 from spikemoments.sim import LIF, Cue, InputError, Protocol
 
+pytestmark = pytest.mark.torch
+
 REGIMES = {
     "noise-driven": ([0.0, 0.5, 0.9], [3.0, 2.0, 1.0]),
     "mean-driven": ([1.5, 3.0, 40.0], [1.0, 0.5, 2.0]),

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 from spikemoments import validation
 
 from ...sim import InputError, Model, export_brian2, load_model
+from ...sim.io.files import all_or_nothing
 from ..progress import Progress
 from .importing import run_import
 from .imports import lasting_imports
@@ -135,12 +137,27 @@ def _train(options: Any) -> Any:
     given = {name: value for name in names if (value := getattr(options, name)) is not None}
     if foreign := given.keys() - _TRAINING_OPTIONS[options.name]:
         raise InputError(f"--{min(foreign).replace('_', '-')} is not an option of train {options.name}")
+    if options.name != "cognitive-tasks":  # which resumes, and looks at the folder itself
+        _require_no_other_model(options, given)
     if options.name == "classifier":
         return validation.train_classifier(seed=options.seed, progress=not options.quiet, **given)
     if options.name == "cognitive-tasks":
         return validation.train_cognitive_tasks(options.out, seed=options.seed, progress=not options.quiet, **given)
     with Progress(not options.quiet).stage("training"):
         return validation.train_ring(seed=options.seed, **given)
+
+
+def _require_no_other_model(options: Any, given: dict[str, Any]) -> None:
+    """The same ring may be trained again, since that gives the same model."""
+    if not (path := options.out / "model.toml").exists():
+        return
+    wanted = {"n_neurons": 200, "recipe": "holding", "seed": options.seed} | given
+    with suppress(InputError):
+        earlier = validation.load_result(options.out)
+        is_ring = options.name == getattr(earlier, "name", None) == "ring"
+        if is_ring and wanted.items() <= earlier.settings.items() and earlier.model == load_model(path):
+            return
+    raise InputError(f"{path} holds another model; move it, or choose another folder")
 
 
 def _export(options: Any) -> int:
@@ -160,9 +177,10 @@ def _report(options: Any) -> int:
 
     saved = load(options.folder)
     options.out = options.out or options.folder
-    if options.out.resolve() != options.folder.resolve():
-        save(saved, options.out)
-    write_report(saved, options.out)
+    with all_or_nothing():
+        if options.out.resolve() != options.folder.resolve():
+            save(saved, options.out)
+        write_report(saved, options.out)
     show(saved.result, options.json, saved.versions)
     _name_report(options)
     return 0

@@ -18,7 +18,9 @@ _COLUMNS = {
 
 def add_score_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("trials", type=Path, metavar="TRIALS", help="a CSV or other text table, one row a trial")
-    parser.add_argument("--by", metavar="COLUMN", help="also score each group of this column")
+    parser.add_argument(
+        "--by", action="append", metavar="COLUMN", help="also score each group of this column; may be repeated"
+    )
     columns = parser.add_argument_group("columns", "Each is found under its own name, in any letter case, or give:")
     for role, text in _COLUMNS.items():
         columns.add_argument(f"--{role}", metavar="COLUMN", help=text)
@@ -27,6 +29,9 @@ def add_score_options(parser: argparse.ArgumentParser) -> None:
         "--task", type=str.lower, choices=("choice", "continuous"), help="default: continuous with an error column"
     )
     values.add_argument("--period", type=float, metavar="P", help="reports are angles that repeat after P, such as 180")
+    values.add_argument(
+        "--boundary", type=float, metavar="X", help="of a graded stimulus: below X the lower response is right"
+    )
     values.add_argument(
         "--confidence-scale",
         type=_scale,
@@ -38,7 +43,7 @@ def add_score_options(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="CODE",
-        help="leave out the rows whose confidence is this number, or that hold this word; may be repeated",
+        help="leave out the rows that hold this word or number; may be repeated",
     )
     intervals = parser.add_argument_group("intervals")
     intervals.add_argument("--seed", type=int, default=0, help="default: 0")
@@ -53,7 +58,7 @@ def _scale(text: str) -> str | tuple[float, float]:
 def run_score(options: Any) -> Any:
     from ..scoring import score
 
-    names = ("by", "task", "period", "confidence_scale", "missing", "seed", "resamples")
+    names = ("by", "task", "period", "boundary", "confidence_scale", "missing", "seed", "resamples")
     columns = {role: name for role in _COLUMNS if (name := getattr(options, role)) is not None}
     settings = {name: getattr(options, name) for name in names}
     return score(options.trials, columns=columns, progress=not options.quiet, **settings)

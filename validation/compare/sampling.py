@@ -12,7 +12,7 @@ import numpy as np
 
 from ...sim.errors import InputError
 from ...sim.fast.simulator import NO_COMPILER, Simulator
-from ...sim.model import Model
+from ...sim.model import Model, require_model
 from ...sim.spikes import Counts, Spikes
 from ..progress import Progress, time_span
 from ..statistics.grouping import FEWEST_BLOCKS, MOST_GROUPS, uneven_groups
@@ -96,6 +96,7 @@ class Sampler:
         folder: str | os.PathLike[str] | None = None,
         aim: Literal["counts", "moments", "activity"] = "counts",
     ) -> None:
+        require_model(model)
         self._model, self._conditions = model, model.protocol.n_conditions if model.protocol else 1
         self._simulator = Simulator(model.circuit, seed=seed, dt_ms=dt_ms, workers=workers)
         self.plan = plan_for(model, self._simulator, duration_s, max_duration_s, aim == "activity")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import jinja2
 
-from ...sim.io.files import write_atomically
+from ...sim.io.files import change_with_the_rest, write_atomically
 from .blocks import Page, Plot
 from .rendering import MARK, render
 
@@ -38,4 +38,4 @@ def _replace_figures(folder: Path, images: dict[str, bytes]) -> None:
         write_atomically(folder / name, data)
     for path in folder.glob("*.png"):
         if path.name not in images and path.is_file() and MARK.encode() in path.read_bytes()[:200]:
-            path.unlink()
+            change_with_the_rest(path, path.unlink)

@@ -4,6 +4,7 @@ from functools import partial
 
 from ..scoring.catalogue import MEASURES
 from ..scoring.result import GroupScores, Measure, Scores
+from ..scoring.roles import is_grouping
 from . import scores_figures as figures
 from .blocks import Block, Heading, Note, Page, Plot, Table, Text, number, with_interval
 
@@ -95,7 +96,14 @@ def _group_table(scores: Scores, keys: list[str], intervals: bool) -> Table:
 
     means, errors = zip(*(map(_plain, scores.group_mean(key)) for key in keys), strict=True)
     rows = [*map(row, scores.groups), ["(mean of groups)", "", *means], ["(its standard error)", "", *errors]]
-    return Table((_printable(scores.columns["by"]), "trials", *(MEASURES[key].label for key in keys)), rows)
+    return Table(
+        (
+            _printable(" / ".join(name for role, name in scores.columns.items() if is_grouping(role))),
+            "trials",
+            *(MEASURES[key].label for key in keys),
+        ),
+        rows,
+    )
 
 
 def _undefined_in_groups(scores: Scores, keys: list[str]) -> list[Note]:

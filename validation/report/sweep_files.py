@@ -3,18 +3,19 @@
 import csv
 import io
 import tempfile
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from ...sim.errors import InputError
-from ...sim.io.files import write_atomically
+from ...sim.io.files import change_with_the_rest, write_atomically
 from ..sweeps.result import Sweep
 
 
 def write_sweep(result: Sweep, versions: dict[str, str], folder: Path) -> None:
     """Files of those names that hold something else, such as an earlier sweep, move to `earlier/`."""
-    contents = {"csv": _csv(result), "nc": _netcdf(result, versions)}
+    contents = {"csv": _csv(result), "nc": _netcdf(result, result.worker_versions or versions)}
     paths = {kind: folder / f"sweep.{kind}" for kind in contents}
     try:
         if any(path.exists() and path.read_bytes() != contents[kind] for kind, path in paths.items()):
@@ -22,7 +23,7 @@ def write_sweep(result: Sweep, versions: dict[str, str], folder: Path) -> None:
             k = next(k for k in count(1) if not any(earlier.glob(f"sweep-{k}.*")))
             for kind, path in paths.items():
                 if path.exists():
-                    path.rename(earlier / f"sweep-{k}.{kind}")
+                    change_with_the_rest(path, partial(path.rename, earlier / f"sweep-{k}.{kind}"))
     except OSError as error:
         raise InputError(f"cannot set aside the earlier sweep in {folder}: {error.strerror}") from None
     for kind, data in contents.items():

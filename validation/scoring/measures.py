@@ -120,7 +120,7 @@ def _detection_table(trials: ScoredTrials) -> Floats | str:
     if len(shown) != 2:
         return f"it needs two stimuli, but there {'is' if len(shown) == 1 else 'are'} {len(shown):,}"
     if not np.isin(response, [*shown, -2]).all():
-        return "some responses are neither of the two stimuli"
+        return "some responses are neither of the two stimuli; --missing leaves them out"
     second = stimulus == shown[1]
     said = np.where(response == -2, second == trials.outcome[kept], response == shown[1])
     confidence, levels = trials.confidence[kept], trials.scale.ratings

@@ -22,6 +22,11 @@ SURENESS = ("confidence", "uncertainty", "sd")
 """A table is scored on one of these."""
 
 
+def is_grouping(role: str) -> bool:
+    """The columns to group by have the parts `by`, `by 2`, and so on."""
+    return role.partition(" ")[0] == "by"
+
+
 def assign_roles(
     header: Sequence[str], given: Mapping[str, str], task: str | None, has_period: bool, warnings: list[str]
 ) -> tuple[str, dict[str, int]]:
@@ -35,7 +40,7 @@ def assign_roles(
     def present(*roles: str) -> dict[str, int]:
         return {role: k for role in roles if (k := look_for(role)) is not None}
 
-    taken = {k for role, k in named.items() if role != "by"}
+    taken = {k for role, k in named.items() if not is_grouping(role)}
     if task is None:
         spread = not present("correct", "confidence") and present("sd")
         hinted = has_period or "error" in named or ("correct" not in named and (present("error") or spread))
@@ -62,7 +67,7 @@ def assign_roles(
     if others:
         used, unused = header[found[sureness]], header[found[others[0]]]
         warnings.append(f"Column {used} is scored, and {unused} is not. For that one, give --{others[0]} {unused}.")
-    return task, roles | {sureness: found[sureness]} | ({"by": named["by"]} if "by" in named else {})
+    return task, roles | {sureness: found[sureness]} | {role: k for role, k in named.items() if is_grouping(role)}
 
 
 def _listed(header: Sequence[str]) -> str:
@@ -79,4 +84,4 @@ def _require_column(header: Sequence[str], name: str, role: str) -> int:
     by_plain_name = {plain_name(one): one for one in header}
     nearest = get_close_matches(plain_name(name), by_plain_name, n=1, cutoff=0.7)
     hint = f"did you mean {by_plain_name[nearest[0]]}?" if nearest else f"the columns are {_listed(header)}"
-    raise InputError(f"there is no column {name!r} for --{role}; {hint}")
+    raise InputError(f"there is no column {name!r} for --{role.partition(' ')[0]}; {hint}")

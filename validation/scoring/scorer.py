@@ -1,7 +1,7 @@
 """`score`: any observer's table of trials -> its measures of metacognition."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -26,10 +26,11 @@ _WEAK_D_PRIME = 0.2
 def score(
     trials: Any,
     *,
-    by: str | None = None,
+    by: str | Sequence[str] | None = None,
     columns: dict[str, str] | None = None,
     task: str | None = None,
     period: float | None = None,
+    boundary: float | None = None,
     confidence_scale: str | tuple[float, float] | None = None,
     missing: float | str | Iterable[float | str] = (),
     seed: int = 0,
@@ -38,13 +39,14 @@ def score(
 ) -> Scores:
     """Score the confidence in a table with one row a trial: a path, a pandas DataFrame or a mapping of columns.
 
-    by: the column whose groups are each scored too.
+    by: a column, or several, whose groups are each scored too.
     columns: headings for the parts `correct`, `stimulus`, `response`, `error`, `confidence`, `uncertainty`
         and `sd`, where the table has others.
     task: `choice` or `continuous`. By default an error column makes it continuous.
     period: of an angle, in its own units. Errors are then taken the short way round.
+    boundary: the level of a graded stimulus below which the lower of two responses is right.
     confidence_scale: `probability`, `percent`, `rating`, or the lowest and highest rating.
-    missing: codes whose rows are left out. A number counts in the confidence column, and a word in any.
+    missing: codes whose rows are left out. A number does not count in a column of which it may be a real value.
     resamples: of the bootstrap; 0 gives no intervals.
 
     >>> score({"correct": [1, 1, 1, 0, 0], "confidence": [0.9, 0.8, 0.6, 0.7, 0.6]})["auroc2"].value
@@ -52,7 +54,10 @@ def score(
     """
     for role in columns or {}:
         checks.require_known("part of a table", role, NAMES)
-    names = {role: str(name) for role, name in {**(columns or {}), "by": by}.items() if name is not None}
+    listed = dict.fromkeys(by if isinstance(by, list | tuple) else [by])
+    grouping = {f"by {k}" if k > 1 else "by": name for k, name in enumerate(listed, 1)}
+    names = {role: str(name) for role, name in {**(columns or {}), **grouping}.items() if name is not None}
+    boundary = None if boundary is None else checks.number("boundary", boundary)
     if task is not None:
         checks.require_known("task", task, TASKS)
     period = None if period is None else checks.positive("period", period)
@@ -65,7 +70,13 @@ def score(
     shown = Progress(progress)
     with shown.stage("reading the trials"):
         reading = read_trials(
-            _table(trials, names), names, task=task, period=period, declared=declared, missing=[*map(str, codes)]
+            _table(trials, names),
+            names,
+            task=task,
+            period=period,
+            declared=declared,
+            missing=[*map(str, codes)],
+            boundary=boundary,
         )
     pooled = reading.trials
     parts = chain([("all", pooled)], ((name, pooled.subset(rows)) for name, rows in reading.groups.items()))

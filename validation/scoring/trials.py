@@ -1,5 +1,6 @@
 """A table -> the trials to score: what happened on each, and how sure the observer was."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,12 +12,14 @@ from ...sim.errors import InputError
 from ..tables import cells
 from ..tables.table import Column, Table, plain_name
 from .continuous import wrap
-from .roles import SURENESS, assign_roles
+from .missing import complete_rows, how_many, values_of
+from .roles import SURENESS, assign_roles, is_grouping
 from .scales import Declared, Scale, rating_levels, read_scale, suspected_codes
 
 MOST_GROUPS = 2000
 _MOST_ALTERNATIVES = 20
 """With more fractional values than this, responses are taken for measurements."""
+_MOST_STRAYS = 0.05
 
 Indices = NDArray[np.intp]
 
@@ -54,8 +57,10 @@ def read_trials(
     period: float | None,
     declared: Declared,
     missing: Sequence[str],
+    boundary: float | None = None,
 ) -> Reading:
     warnings: list[str] = []
+    is_declared_choice, task = task == "choice", task or (None if boundary is None else "choice")
     task, positions = assign_roles(table.header, names, task, period is not None, warnings)
     sureness = next(role for role in SURENESS if role in positions)
     if declared is not None and sureness != "confidence":
@@ -64,53 +69,25 @@ def read_trials(
     warnings += notes
     if not len(read[0].codes):
         raise InputError("there are no trials under the header")
-    columns = _complete_rows(dict(zip(positions, read, strict=True)), task, sureness, missing, warnings)
+    columns = complete_rows(dict(zip(positions, read, strict=True)), task, missing, warnings)
+    if boundary is not None:
+        columns = _on_either_side(columns, task, boundary, table.decimal_comma_likely, warnings)
+    grouping = [column for role, column in columns.items() if is_grouping(role)]
 
     confidence, scale = _confidence(columns[sureness], sureness, declared, table.decimal_comma_likely, warnings)
     if task == "choice":
-        outcome, labels = _choices(columns, warnings)
+        outcome, labels = _choices(columns, is_declared_choice, warnings)
     else:
         outcome, labels = np.abs(_errors(columns, period, table.decimal_comma_likely)), None
-    if "by" not in columns and (people := [name for name in table.header if plain_name(name) == "subjidx"]):
+    if not grouping and (people := [name for name in table.header if plain_name(name) == "subjidx"]):
         warnings.append(f"All subjects are pooled. To score each one, give --by {people[0]}.")
     return Reading(
         trials=ScoredTrials(task=task, outcome=outcome, confidence=confidence, scale=scale, labels=labels),
-        groups=_groups(columns["by"], warnings) if "by" in columns else {},
+        groups=_groups(grouping, warnings) if grouping else {},
         columns={role: column.name for role, column in columns.items()},
         n_dropped=len(read[0].codes) - len(outcome),
         warnings=warnings,
     )
-
-
-def _how_many(column: Column, marked: NDArray[np.bool_]) -> str:
-    return f"{marked.sum():,} of {len(marked):,} rows (first in row {column.rows[marked][0]})"
-
-
-def _complete_rows(
-    columns: dict[str, Column], task: str, sureness: str, missing: Sequence[str], warnings: list[str]
-) -> dict[str, Column]:
-    """Without the rows that lack a needed value. A numeric code counts in confidence alone: -10 may be an error."""
-    codes = {code: cells.as_number(code) for code in map(cells.tidy, missing)}
-    words = {code for code, value in codes.items() if np.isnan(value)}
-    kept = np.ones(len(columns[sureness].codes), np.bool_)
-    for role, column in columns.items():
-        is_label = task == "choice" and role in ("stimulus", "response")
-        if is_label and "correct" in columns:
-            continue
-        blanks = {""} if role == "by" else cells.NO_LABEL if is_label else cells.NO_NUMBER
-        absent = cells.is_among(column, words | blanks)
-        if role == sureness and codes:
-            values = [cells.as_number(cells.tidy(text).removesuffix("%")) for text in column.texts]
-            absent |= np.isin(values, list(codes.values()))[column.codes]
-        if absent.all():
-            advice = "; if this is a table of choices, give --task choice" if role == "error" else ""
-            raise InputError(f"column {column.name} has no value in any row{advice}")
-        if absent.any():
-            warnings.append(f"{column.name} is missing in {_how_many(column, absent)}, which are left out.")
-        kept &= ~absent
-    if not kept.any():
-        raise InputError(f"no row has all of {', '.join(column.name for column in columns.values())}")
-    return {role: column.select(kept) for role, column in columns.items()}
 
 
 def _confidence(
@@ -146,7 +123,34 @@ def _errors(columns: dict[str, Column], period: float | None, decimal_comma_like
     return error if period is None else wrap(error, period)
 
 
-def _choices(columns: dict[str, Column], warnings: list[str]) -> tuple[Floats, Indices | None]:
+def _on_either_side(
+    columns: dict[str, Column], task: str, boundary: float, decimal_comma_likely: bool, warnings: list[str]
+) -> dict[str, Column]:
+    """A graded stimulus becomes the response that is right for it: the lower of the two below the boundary."""
+    if task != "choice" or "stimulus" not in columns:
+        raise InputError("--boundary needs a choice task with a column of stimuli")
+    level = cells.numbers(columns["stimulus"], decimal_comma_likely, " to compare with --boundary")
+    if not level.min() < boundary < level.max():
+        raise InputError(f"--boundary is {boundary:g}, but the stimuli run from {level.min():g} to {level.max():g}")
+    if (tied := level == boundary).any():
+        where = how_many(columns["stimulus"], tied)
+        warnings.append(f"{columns['stimulus'].name} is at the boundary in {where}, which are left out.")
+    columns, sides = {role: column.select(~tied) for role, column in columns.items()}, ["below", "above"]
+    if "correct" in columns:
+        columns.pop("response", None)  # it follows from the side and the outcome
+    else:
+        response = columns["response"]
+        if len(said := np.unique(values_of(response))) != 2 or np.isnan(said).any():
+            listed = ", ".join(f"{text!r:.20}" for text in response.texts[:5])
+            raise InputError(
+                f"column {response.name} holds {listed}, but with --boundary it must hold two numbers, of which the "
+                "lower means below; leave others out with --missing, or add a column `correct`"
+            )
+        sides = list(map(repr, said.tolist()))
+    return columns | {"stimulus": columns["stimulus"]._replace(texts=sides, codes=1 * (level[~tied] > boundary))}
+
+
+def _choices(columns: dict[str, Column], is_declared: bool, warnings: list[str]) -> tuple[Floats, Indices | None]:
     correct = cells.outcomes(columns["correct"]) if "correct" in columns else None
     if correct is not None and "stimulus" not in columns:
         return correct, None
@@ -157,16 +161,15 @@ def _choices(columns: dict[str, Column], warnings: list[str]) -> tuple[Floats, I
     said = np.unique(response[response >= 0])
     # Two labels each, but not the same two: nothing says which response goes with which stimulus.
     recoded = not (said < n_stimuli).any() or (n_stimuli == len(said) == 2 and len(known) > 2)
+    if (strange := response >= n_stimuli).any() and not recoded and (correct is None or n_stimuli == 2):
+        warnings.append(_on_stray_responses(columns["response"], strange, n_stimuli, correct is None))
     if correct is None:
-        _require_comparable(columns["stimulus"], columns["response"], known, recoded)
-        if (strange := response >= n_stimuli).any():
-            warnings.append(
-                f"{columns['response'].name} is none of the stimuli in {_how_many(columns['response'], strange)}, "
-                "which count as wrong."
-            )
+        if len(said) == 2:
+            _require_no_grades(columns["stimulus"], ~np.isin(stimulus, said))
+        _require_comparable(columns["stimulus"], columns["response"], known, recoded, is_declared)
         if len(said) == 2 and (unsaid := ~np.isin(stimulus, said)).any():
             warnings.append(
-                f"{columns['stimulus'].name} is neither of the responses in {_how_many(columns['stimulus'], unsaid)}, "
+                f"{columns['stimulus'].name} is neither of the responses in {how_many(columns['stimulus'], unsaid)}, "
                 "which count as wrong."
             )
         return 1.0 * (stimulus == response), np.stack([stimulus, response], axis=1)
@@ -175,21 +178,45 @@ def _choices(columns: dict[str, Column], warnings: list[str]) -> tuple[Floats, I
     labels = np.stack([stimulus, response], axis=1)
     if (blank := (labels == -1).any(axis=1)).any() and not blank.all():
         warnings.append(
-            f"d' and meta-d' leave out {_how_many(columns['stimulus'], blank)} with no stimulus or response."
+            f"d' and meta-d' leave out {how_many(columns['stimulus'], blank)} with no stimulus or response."
         )
     if not recoded and (odd := ~blank & ((stimulus == response) != correct)).any():
         warnings.append(
-            f"{columns['correct'].name} disagrees with stimulus and response in {_how_many(columns['correct'], odd)}. "
+            f"{columns['correct'].name} disagrees with stimulus and response in {how_many(columns['correct'], odd)}. "
             "d' and meta-d' use those two, and the other measures use it."
         )
     return correct, labels
 
 
-def _require_comparable(stimulus: Column, response: Column, known: dict[str | float, int], recoded: bool) -> None:
-    if sum(isinstance(label, float) and label % 1 != 0 for label in known) > _MOST_ALTERNATIVES:
+def _on_stray_responses(response: Column, strange: NDArray[np.bool_], n_stimuli: int, count_as_wrong: bool) -> str:
+    text = f"{response.name} is none of the stimuli in {how_many(response, strange)}"
+    text += ", which count as wrong." if count_as_wrong else "."
+    if n_stimuli != 2:
+        return text
+    flags = " ".join(
+        f"--missing={shlex.quote(one.strip())}" for one in response.select(strange).texts[:_MOST_ALTERNATIVES]
+    )
+    return f"{text} For d' and meta-d', leave them out with {flags}"
+
+
+def _require_no_grades(stimulus: Column, unsaid: NDArray[np.bool_]) -> None:
+    """`unsaid` marks the stimuli that are neither of the two responses. A rare one is a stray, and no grade."""
+    levels = np.unique(values_of(stimulus))
+    if len(levels) > 2 and not np.isnan(levels).any() and unsaid.mean() > _MOST_STRAYS:
+        raise InputError(
+            f"column {stimulus.name} has {len(levels)} levels from {levels[0]:g} to {levels[-1]:g}, but there are two "
+            f"responses; give the level that parts them, such as --boundary={(levels[0] + levels[-1]) / 2:g}, "
+            "or add a column `correct`"
+        )
+
+
+def _require_comparable(
+    stimulus: Column, response: Column, known: dict[str | float, int], recoded: bool, is_declared: bool
+) -> None:
+    if not is_declared and sum(isinstance(label, float) and label % 1 != 0 for label in known) > _MOST_ALTERNATIVES:
         raise InputError(
             f"columns {stimulus.name} and {response.name} look like measurements, not choices; "
-            "give --task continuous, with --period if they are angles"
+            "give --task continuous, with --period if they are angles, or --task choice if only an exact match is right"
         )
     if recoded:
         shown, said = (", ".join(f"{text!r:.20}" for text in one.texts[:4]) for one in (stimulus, response))
@@ -199,15 +226,25 @@ def _require_comparable(stimulus: Column, response: Column, known: dict[str | fl
         )
 
 
-def _groups(column: Column, warnings: list[str]) -> dict[str, Indices]:
-    """The rows of each group, in the order of first appearance. Names stay text, so 007 is not 7."""
+def _groups(columns: Sequence[Column], warnings: list[str]) -> dict[str, Indices]:
+    """The rows of each combination, in the order of first appearance. Names stay text, so 007 is not 7."""
+    names, codes = zip(*(_named_rows(column, warnings) for column in columns), strict=True)
+    combinations, group = np.unique(np.column_stack(codes), axis=0, return_inverse=True)
+    if len(combinations) > MOST_GROUPS:
+        listed = " with ".join(column.name for column in columns)
+        raise InputError(f"column {listed} has {len(combinations):,} groups, but the limit is {MOST_GROUPS:,}")
+    labels = [" / ".join(own[k] for own, k in zip(names, row, strict=True)) for row in combinations]
+    if len(set(labels)) < len(labels):
+        raise InputError("two groups would have the same name, since a value under --by holds ' / '; rename it")
+    members = np.split(np.argsort(group.ravel(), kind="stable"), np.bincount(group.ravel()).cumsum()[:-1])
+    return dict(sorted(zip(labels, members, strict=True), key=lambda item: item[1][0]))
+
+
+def _named_rows(column: Column, warnings: list[str]) -> tuple[list[str], Indices]:
     known: dict[str, int] = {}
-    group = np.array([known.setdefault(text.strip(), len(known)) for text in column.texts])[column.codes]
-    if len(known) > MOST_GROUPS:
-        raise InputError(f"column {column.name} has {len(known):,} groups, but the limit is {MOST_GROUPS:,}")
+    codes = np.array([known.setdefault(text.strip(), len(known)) for text in column.texts])[column.codes]
     alike: dict[str, str] = {}
     twins = [(first, name) for name in known if (first := alike.setdefault(cells.tidy(name), name)) != name]
     if twins:
         warnings.append(f"{column.name} holds both {twins[0][0]!r} and {twins[0][1]!r}, which are scored apart.")
-    members = np.split(np.argsort(group, kind="stable"), np.bincount(group).cumsum()[:-1])
-    return dict(sorted(zip(known, members, strict=True), key=lambda item: item[1][0]))
+    return list(known), codes

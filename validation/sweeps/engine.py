@@ -61,7 +61,7 @@ def run_job(
             store.open()
             with progress.stage(text, len(missing)) as bar:
                 for k, answer in _answers(client, run, job, list(missing.values()), progress):
-                    outcomes[keys[k]] = outcome = Outcome(answer["values"], answer["error"])
+                    outcomes[keys[k]] = outcome = Outcome(answer["values"], answer["error"], answer.get("versions"))
                     store.add(keys[k], job.labels[k], Finished(outcome, answer["seconds"]))
                     bar.advance(bar.task_ids[0])
                     for notice in answer["notices"]:

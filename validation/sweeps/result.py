@@ -31,6 +31,8 @@ class Sweep:
     """The same, flattened, and empty there. `error` has the cause of a failure."""
     n_reused: int
     warnings: tuple[str, ...]
+    worker_versions: dict[str, str] | None = None
+    """Of the software that computed the points. Where the workers differ, each version is named."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -81,7 +83,7 @@ class Sweep:
         )
 
     def json_members(self) -> dict[str, Any]:
-        names = ("name", "settings", "n_points", "n_failed", "n_reused", "warnings", "axes")
+        names = ("name", "settings", "n_points", "n_failed", "n_reused", "warnings", "worker_versions", "axes")
         return {name: getattr(self, name) for name in names} | {"table": self.table()}
 
 

@@ -28,6 +28,8 @@ class Outcome(NamedTuple):
     values: dict[str, Any]
     """Numbers by name; a model's point also has verdicts, and a data set's has lists. Empty if the point failed."""
     error: str | None = None
+    versions: dict[str, str] | None = None
+    """Of the software in the process that computed it."""
 
 
 class Finished(NamedTuple):
@@ -73,7 +75,7 @@ class Store:
     def finished(self, keys: Collection[str]) -> dict[str, Finished]:
         """Those of `keys` that have numbers. A failure may have been the machine's, so it does not count."""
         return {
-            line["key"]: Finished(Outcome(line["values"]), line["seconds"])
+            line["key"]: Finished(Outcome(line["values"], None, line.get("versions")), line["seconds"])
             for run in self._runs()
             for line in run
             if line.get("key") in keys and line.get("error", "") is None and line.keys() >= {"values", "seconds"}

@@ -95,4 +95,10 @@ def _collect(name: str, plan: Plan, outcomes: list[Outcome], n_reused: int, note
         texts={key: tuple(column) for key, column in texts.items()},
         n_reused=n_reused,
         warnings=tuple(notes),
+        worker_versions=_versions_among(outcomes),
     )
+
+
+def _versions_among(outcomes: list[Outcome]) -> dict[str, str] | None:
+    known = [outcome.versions for outcome in outcomes if outcome.versions]
+    return {name: " and ".join(sorted({one[name] for one in known})) for name in known[0]} if known else None

@@ -17,8 +17,10 @@ from pathlib import Path
 from typing import IO, Any, NoReturn
 
 from ...sim.errors import InputError, SimulationError
+from ..versions import current_versions
 from .batches import BATCH_S
 
+_VERSIONS = current_versions()
 _IDLE_S = 120
 """On another's cluster, nobody ends this process for a command that was killed."""
 
@@ -64,7 +66,7 @@ def _answers(function: str, points: list[dict[str, Any]], files: dict[str, bytes
     answers: list[dict[str, Any]] = []
     deadline = time.monotonic() + 2 * BATCH_S
     for arguments in points:
-        answers.append(_answer(function, arguments, {} if answers else files))
+        answers.append(_answer(function, arguments, {} if answers else files) | {"versions": _VERSIONS})
         if time.monotonic() > deadline:
             break
     return answers

@@ -21,6 +21,8 @@ from spikemoments.validation.studies.settings import Settings
 from spikemoments.validation.studies.tasks import scores
 from spikemoments.validation.studies.tasks import study as cognitive_tasks
 
+pytestmark = pytest.mark.torch
+
 TINY = ["train", "cognitive-tasks", "--tasks", "react-go", "--n-neurons", "6", "--updates", "6"]
 
 

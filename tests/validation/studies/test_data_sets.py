@@ -194,6 +194,7 @@ def test_a_gain_over_a_rival_is_found_only_where_there_is_one():
     assert margins(np.array([1.0, 6.0, 2.0]))["lead over the second"] == 4
 
 
+@pytest.mark.torch
 def test_a_trained_classifier_is_written_with_its_held_out_stimuli(command, tmp_path):
     rate_hz, labels = data(120)
     np.save(tmp_path / "stimuli.npy", rate_hz)

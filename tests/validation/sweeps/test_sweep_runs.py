@@ -4,6 +4,7 @@ import asyncio
 import importlib
 import json
 import os
+import platform
 import shutil
 import socket
 import subprocess
@@ -326,3 +327,12 @@ def test_a_scheduler_that_does_not_answer(command, tmp_path, monkeypatch, kind):
     assert address in errors
     assert ("is no address" if kind == "no address" else "does not answer") in errors
     assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_the_dataset_records_the_versions_of_the_workers(tmp_path, monkeypatch, no_figures):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("spikemoments.validation.output.current_versions", lambda: {"python": "the client's"})
+    save_result(sweep(write(tmp_path), workers=1), "out")
+    recorded = xarray.load_dataset("out/sweep.nc").attrs["versions"]
+    assert f"python {platform.python_version()}" in recorded
+    assert "client" not in recorded

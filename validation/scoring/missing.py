@@ -1,0 +1,72 @@
+"""The rows of a table of trials that lack a value, or that hold a code for one that is missing."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...sim.checks import Floats
+from ...sim.errors import InputError
+from ..tables import cells
+from ..tables.table import Column
+from .roles import SURENESS, is_grouping
+
+_FAR_OFF = 3
+"""A number that is so many times the size of any other in a column of measurements is no measurement."""
+
+
+def how_many(column: Column, marked: NDArray[np.bool_]) -> str:
+    return f"{marked.sum():,} of {len(marked):,} rows (first in row {column.rows[marked][0]})"
+
+
+def values_of(column: Column) -> Floats:
+    """NaN where a cell is no number."""
+    return np.array([cells.as_number(cells.tidy(text).removesuffix("%")) for text in column.texts])[column.codes]
+
+
+def complete_rows(
+    columns: dict[str, Column], task: str, missing: Sequence[str], warnings: list[str]
+) -> dict[str, Column]:
+    """Without the rows that lack a needed value, or that hold one of the codes `missing` in any column."""
+    codes = {code: cells.as_number(code) for code in map(cells.tidy, missing)}
+    words = {code for code, value in codes.items() if np.isnan(value)}
+    absent = {}
+    for role, column in columns.items():
+        is_label = task == "choice" and role in ("stimulus", "response")
+        blanks = {""} if is_grouping(role) else cells.NO_LABEL if is_label else cells.NO_NUMBER
+        absent[role] = cells.is_among(column, words if is_label and "correct" in columns else words | blanks)
+    for code in (value for value in codes.values() if not np.isnan(value)):
+        for role, column in columns.items():
+            if (coded := values_of(column) == code).any() and not _may_be_real(code, role, task, columns):
+                absent[role] |= coded
+            elif task == "continuous" and not is_grouping(role) and coded.any():
+                warnings.append(
+                    f"{column.name} is {code:g} in {how_many(column, coded)}, which may be real and are kept."
+                )
+    for role, column in columns.items():
+        if absent[role].all():
+            advice = "; if this is a table of choices, give --task choice" if role == "error" else ""
+            raise InputError(f"column {column.name} has no value in any row{advice}")
+        if absent[role].any():
+            warnings.append(f"{column.name} is missing in {how_many(column, absent[role])}, which are left out.")
+    if not (kept := ~np.any(list(absent.values()), axis=0)).any():
+        raise InputError(f"no row has all of {', '.join(column.name for column in columns.values())}")
+    return {role: column.select(kept) for role, column in columns.items()}
+
+
+def _may_be_real(code: float, role: str, task: str, columns: Mapping[str, Column]) -> bool:
+    """Whether the column has that number as one of its own values. One code serves the whole table."""
+    if role in SURENESS or is_grouping(role):
+        return is_grouping(role)
+    if role == "correct":
+        return code in (0, 1)
+    values = values_of(columns[role])
+    others = values[(values != code) & ~np.isnan(values)]
+    if task == "continuous":
+        return bool(abs(code) <= _FAR_OFF * abs(others).max(initial=0))
+    partner = columns.get("response" if role == "stimulus" else "stimulus")
+    if partner is not None and (values_of(partner) == code).any():
+        return True
+    is_one_of_two = len(np.unique(others)) == 1
+    is_a_level = role == "stimulus" and others.size and others.min() < code < others.max()
+    return bool(is_one_of_two or is_a_level)
