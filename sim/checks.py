@@ -13,7 +13,8 @@ from scipy import sparse
 
 from .errors import InputError
 
-Floats = NDArray[np.float64]
+Floats = NDArray[Any]
+"""Its dtype is left open, since NumPy's versions disagree on what their functions are declared to return."""
 Indices = NDArray[np.int64]
 PerNeuron = float | Floats
 

@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class SimulationError(RuntimeError):
     """A simulation that did not finish. None of its spikes are returned."""
+
+
+class FileNote(UserWarning):
+    """Says what in a file was not taken as numbers."""

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from . import checks
 
-Counts = NDArray[np.int32]
+Counts = NDArray[np.signedinteger[Any]]
 
 _ROUNDING = 4 * float(np.finfo(np.float64).eps)
 

@@ -33,7 +33,7 @@ def test_every_library_that_the_source_imports_is_declared(root):
     imported = set(re.findall(r"^ *(?:import|from) (\w+)(?=[\w.]*(?: import | as |$|  #))", text, re.MULTILINE))
     imported = {{"sklearn": "scikit_learn"}.get(name, name) for name in imported - sys.stdlib_module_names}
     assert imported - {"spikemoments"} <= declared
-    assert declared - imported <= {"h5netcdf", "h5py"}  # xarray writes with them
+    assert declared - imported <= {"h5netcdf"}  # xarray writes with it
 
 
 def test_the_python_page_runs(root, monkeypatch, tmp_path):

@@ -78,7 +78,9 @@ class Commitment:
                     "sampling paths in condition %d, %d of %d", condition, len(batches) * BATCH, n_batches * BATCH
                 )
             spikes, counts, missing, highest = zip(*batches, strict=True)
-            found = Sampled(np.mean(spikes, 0), np.concatenate(counts, -1), np.mean(missing, 0), np.max(highest, 0))
+            found = Sampled(
+                np.mean(spikes, 0), np.concatenate(counts, -1), np.mean(missing, 0), np.maximum.reduce(highest)
+            )
             if np.all(found.highest < self._highest):
                 return found
             self._highest = np.maximum(self._highest, self._lowest + 2 * (found.highest - self._lowest))

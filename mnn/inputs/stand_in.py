@@ -125,7 +125,7 @@ class Listener:
 def log_grid(lowest: float, highest: float, n_nodes: int) -> tuple[Floats, Floats]:
     """Nodes and weights for a `Listener`, even in the logarithm. They suit spectra without sharp peaks."""
     nodes = np.geomspace(lowest, highest, n_nodes)
-    weights = np.trapezoid(np.diag(nodes), np.log(nodes), axis=0)
+    weights = np.asarray(np.trapezoid(np.diag(nodes), np.log(nodes), axis=0))
     weights[0] += nodes[0]
     return nodes, weights / np.pi
 

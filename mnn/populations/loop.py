@@ -43,7 +43,7 @@ class Stability(NamedTuple):
 def delay_transform(link: Link) -> Complexes:
     """The mean of exp(-i w delay) over the synapses."""
     if len(delays := link.delays_ms) == 1:
-        return np.exp(-1j * OMEGA * delays[0])
+        return np.exp(-1j * OMEGA * delays[0]).astype(np.complex128)
     return _spread_transform(delays.tobytes())
 
 

@@ -62,7 +62,7 @@ class Point(NamedTuple):
 
     @property
     def ends_search(self) -> bool:
-        return self.converged or self.state.max() > _RUNAWAY_RATE
+        return bool(self.converged or self.state.max() > _RUNAWAY_RATE)
 
 
 class MeanField:

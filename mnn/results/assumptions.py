@@ -53,7 +53,7 @@ def violated_assumptions(
         spikes = rate[np.ptp(circuit.readout.weights, axis=0) > 0].sum() * circuit.window_ms
         if spikes < _FEW_SPIKES:
             text = f"The readout rests on about {spikes:.0f} spike(s) a window, too few for a Gaussian."
-            yield Violation(text, spikes < _TOO_FEW_SPIKES)
+            yield Violation(text, bool(spikes < _TOO_FEW_SPIKES))
 
 
 def _filtered_noises(circuit: Circuit, connectivity: Connectivity) -> list[tuple[Filter, Floats]]:

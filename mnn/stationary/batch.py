@@ -5,7 +5,7 @@ Each product with the weights then serves them all, and so do the modes, the gri
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -114,5 +114,7 @@ def _sums(values: Floats, n_neurons: int) -> Floats:
 def _side_by_side(circuits: Sequence[Circuit]) -> Circuit:
     """The neurons of each in turn, and then the sources of each. Its weights are left to the `Connectivity`."""
     copies = circuits[0].of_neurons(np.tile(np.arange(circuits[0].n_neurons), len(circuits)))
-    varied = {name: np.concatenate([getattr(one, name) for one in circuits]) for name in ("mean", "std", "source_rate")}
+    varied: dict[str, Any] = {
+        name: np.concatenate([getattr(one, name) for one in circuits]) for name in ("mean", "std", "source_rate")
+    }
     return replace(copies, **varied)

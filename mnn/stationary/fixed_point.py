@@ -125,7 +125,7 @@ class FixedPoint(NamedTuple):
 
     @property
     def ends_search(self) -> bool:
-        return self.converged or self.slopes.rate.max() > _RUNAWAY_RATE
+        return bool(self.converged or self.slopes.rate.max() > _RUNAWAY_RATE)
 
     @property
     def residual(self) -> float:

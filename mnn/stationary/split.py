@@ -181,7 +181,7 @@ class Split:
         parts = np.array([coupling.projected(one, inputs) for one in self.susceptibility]).swapaxes(0, 1)
         passing = np.sqrt([synapse.filter.power(nodes) for synapse in self._synapses])
         bounds = np.sum(passing * np.linalg.norm(parts, ord=2, axis=(2, 3)), axis=0)
-        top = min(np.flatnonzero(bounds > _SMALL_LOOP).max(initial=-1) + 1, len(nodes) - 1)
+        top = min(int(np.flatnonzero(bounds > _SMALL_LOOP).max(initial=-1)) + 1, len(nodes) - 1)
         between = np.interp(np.arange(16 * top + 1) / 16, np.arange(len(nodes)), nodes)
         omegas = np.union1d(between, np.arange(0, nodes[top], 0.1 / self.network.grid.long_delay_ms)[:5000])
         interpolating = Spline(nodes, starts_flat=False).at(omegas)

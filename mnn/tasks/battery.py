@@ -4,6 +4,7 @@ A decision's difficulty is log2(0.32 / coherence), so 0 to 5. That of the other 
 """
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,8 @@ _DELAYED_COHERENCES = (0.08, 0.16, 0.32)
 
 def _point(rng: np.random.Generator, n: int, *, turn: float, timing: str) -> Design:
     """Answer `turn` away from a stimulus: when fixation ends, at once, or after a delay."""
-    angle, delay = rng.uniform(0, 2 * np.pi, n), np.zeros(n)
+    angle = rng.uniform(0, 2 * np.pi, n)
+    delay: Any = np.zeros(n)
     start = 100 * (rng.integers(5, 26, n) if timing == "react" else rng.integers(3, 8, n))
     if timing == "delay":
         stop, delay = start + rng.choice(_BRIEF_MS, n), rng.choice(_DELAYS_MS, n)

@@ -178,7 +178,7 @@ class _NetworkWriter:
         if not one.bundle.spread:
             arguments.append(f"delay={delay}")
         synapses = listing.create(name, "Synapses", *arguments, f"namespace={dictionary(namespace)}")
-        pre = (copies * one.pre[:, None] + np.arange(copies, dtype=np.int32)).ravel()
+        pre = (copies * one.pre[:, None] + np.arange(copies)).ravel().astype(np.int32)
         self._connect(synapses, name, pre, np.repeat(one.post, copies))
         weights = listing.quantity(f"{name}.w", np.repeat(one.weight_mv, copies), current.weight_unit)
         listing.add(f"{synapses}.w = {weights}")

@@ -64,7 +64,7 @@ class PoissonInput:
         least = room - self._upward
         near = (least <= 0) | (least * (least - rise) <= 8 * variance)
         shares = np.zeros_like(room)
-        for i in np.flatnonzero(near & (room > 0) & self._any):
+        for i in np.flatnonzero(near & (room > 0) & self._any).tolist():
             generator = self._generators[i // self._n_neurons]
             jumps = generator.permutation(np.repeat(self._weights[:, i], self._counts[:, i]))
             events = list(zip(np.sort(generator.random(len(jumps))), jumps, strict=True))

@@ -1,6 +1,7 @@
 """Arrays in files: text tables, `.npy`, and `.npz` (SciPy sparse, or one NumPy array). Pickles are never loaded."""
 
 import math
+import warnings
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,10 @@ from numpy.lib.npyio import NpzFile
 from scipy import sparse
 
 from .. import checks
-from ..errors import InputError
+from ..errors import FileNote, InputError
 from . import archive, files
-from .number_table import Shape, parse_table
+from .tables.array_labels import Shape
+from .tables.arrays import read_numbers
 
 _UNREADABLE = (".xls", ".xlsx", ".ods", ".mat", ".pkl", ".pickle", ".pt", ".h5", ".json")
 _MOST_VALUES = checks.MAX_NEURONS**2
@@ -30,7 +32,9 @@ def read_array(path: Path, shape: Shape) -> Any:
     if suffix not in (".npy", ".npz"):
         text = files.read_text(path)
         with archive.naming(path):
-            array = parse_table(text, shape)
+            array, skipped = read_numbers(text, shape)
+        if skipped:
+            warnings.warn(f"{path}: skipped {'; '.join(skipped)}.", FileNote, stacklevel=2)
     elif zipfile.is_zipfile(path):
         with archive.opened(path, _EXPECTED) as arrays, archive.naming(path):
             array = _in_archive(arrays, path)

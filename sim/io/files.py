@@ -1,6 +1,5 @@
 """Reading text as people save it, and writing files that are never seen half-written."""
 
-import codecs
 import os
 import secrets
 from collections.abc import Callable, Iterator
@@ -8,6 +7,9 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
+from typing import TextIO
+
+import chardet
 
 from ..errors import InputError
 
@@ -15,11 +17,8 @@ MAX_TEXT_BYTES = 500_000_000
 
 _PIECE = 2_000_000
 _LONGEST_LINE = 1_000_000
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_NOT_TEXT = "is not a text file; from a spreadsheet, save it as CSV"
 
 
 def require_file(path: Path) -> None:
@@ -32,33 +31,31 @@ def require_file(path: Path) -> None:
 
 def read_text(path: Path) -> str:
     """The file's text, from UTF-8, UTF-16 or Windows-1252, with plain newlines and no byte-order mark."""
-    try:
-        _require_size(path, MAX_TEXT_BYTES)
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    try:
-        text = data.decode(_encoding(data))
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
-    return _plain(path, text)
+    with _opened(path, MAX_TEXT_BYTES, MAX_TEXT_BYTES) as file:
+        return _plain(path, file.read())
 
 
 def text_pieces(path: Path, most_bytes: int) -> Iterator[str]:
-    """The text of a file that is too large to hold, in pieces of whole lines. Its start decides the encoding."""
+    """The text of a file that is too large to hold, in pieces of whole lines."""
+    with _opened(path, most_bytes, _PIECE) as file:
+        while text := _plain(path, file.read(_PIECE)):
+            if len(rest := file.readline(_LONGEST_LINE)) == _LONGEST_LINE:
+                raise InputError(f"{path} has a line of over {_LONGEST_LINE:,} characters, which is the limit")
+            yield text + _plain(path, rest)
+
+
+@contextmanager
+def _opened(path: Path, most_bytes: int, telling_bytes: int) -> Iterator[TextIO]:
+    """The first `telling_bytes` decide the encoding."""
     try:
         _require_size(path, most_bytes)
         with path.open("rb") as start:
-            data = start.read(_PIECE)
-        try:
-            codecs.getincrementaldecoder(encoding := _encoding(data))().decode(data)
-        except UnicodeDecodeError:
-            encoding = "cp1252"
+            data = start.read(min(telling_bytes, path.stat().st_size)).rstrip(b"\x1a")
+        if not (encoding := chardet.detect(data, max_bytes=telling_bytes, include_encodings=_ENCODINGS)["encoding"]):
+            raise InputError(f"{path} {_NOT_TEXT}")
+        del data
         with path.open(encoding=encoding, errors="replace") as file:
-            while text := _plain(path, file.read(_PIECE)):
-                if len(rest := file.readline(_LONGEST_LINE)) == _LONGEST_LINE:
-                    raise InputError(f"{path} has a line of over {_LONGEST_LINE:,} characters, which is the limit")
-                yield text + _plain(path, rest)
+            yield file
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
 
@@ -69,17 +66,10 @@ def _require_size(path: Path, most_bytes: int) -> None:
         raise InputError(f"{path} has {size:,} bytes, but the limit for a text file is {most_bytes:,}")
 
 
-def _encoding(data: bytes) -> str:
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and b"\0" in data[:2]:
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    return encoding
-
-
 def _plain(path: Path, text: str) -> str:
     if "\0" in text:
-        raise InputError(f"{path} is not a text file; from a spreadsheet, save it as CSV")
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "").rstrip("\x1a")
+        raise InputError(f"{path} {_NOT_TEXT}")
+    return text.replace("\ufeff", "").rstrip("\x1a")
 
 
 class Changes:

@@ -34,7 +34,7 @@ from ..model.receptors import WEIGHT_KEYS
 from . import schema
 from .archive import require_version
 from .array_file import read_array
-from .number_table import Shape
+from .tables.array_labels import Shape
 
 FORMAT_VERSION = 3
 """The newest. Version 2 adds Poisson drive, `measure.neurons` and large networks, and version 3 populations."""

@@ -4,7 +4,9 @@ import os
 import signal
 import sys
 import traceback
+import warnings
 from collections.abc import Sequence
+from typing import Any
 
 from .imports import lasting_imports
 from .parser import build_parser
@@ -32,11 +34,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _run(options: object) -> int:
     with lasting_imports():
-        from ...sim.errors import InputError, SimulationError
+        from ...sim.errors import FileNote, InputError, SimulationError
         from . import commands
 
+    def show(message: object, category: type, *place: Any) -> None:
+        if category is FileNote:
+            print(f"Note: {message}", file=sys.stderr)
+        else:
+            show_warning(message, category, *place)  # type: ignore[arg-type]
+
     try:
-        return commands.run(options)
+        with warnings.catch_warnings():
+            show_warning, warnings.showwarning = warnings.showwarning, show  # type: ignore[assignment]
+            return commands.run(options)
     except (InputError, SimulationError) as error:
         print(f"spikemoments: error: {error}", file=sys.stderr)
         return BAD_INPUT if isinstance(error, InputError) else CRASH

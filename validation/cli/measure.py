@@ -9,7 +9,7 @@ from .stimuli import listed
 
 _READING = ("duration_ms", "start_ms", "neurons", "time_unit", "step_ms", "columns", "as_trials")
 _SIMULATION = ("seed", "duration_s", "max_duration_s", "dt_ms", "workers")
-_FILES = "CSV, NEST's .gdf or .dat (all threads' files), or .npz"
+_FILES = "CSV, .npz, SONATA, NWB, PyNN's text, or NEST's folder or files (of all threads)"
 _MOST_IDS = 1_000_000
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
 from ...mnn.choice import POPULATION_THEORIES, chosen_theory
@@ -166,9 +166,13 @@ def validate_against(
     tolerances: Tolerances = _DEFAULT_TOLERANCES,
     recurrent_noise: str | None = None,
     progress: bool = False,
+    solved_as: Model | None = None,
 ) -> Validation | PopulationValidation:
-    """`validate`, on counts from anywhere: of all neurons, or of the model's `covariance_neurons` alone."""
-    return _validate(model, source, theory, recurrent_noise, tolerances, Progress(progress), None)
+    """`validate`, on counts from anywhere: of all neurons, or of the model's `covariance_neurons` alone.
+
+    `solved_as` is the same model without its subset, if that only selects outputs and must not choose the solver.
+    """
+    return _validate(model, source, theory, recurrent_noise, tolerances, Progress(progress), None, solved_as)
 
 
 def is_of_populations(model: Model, theory: Theory) -> bool:
@@ -191,10 +195,13 @@ def _validate(
     tolerances: Tolerances,
     progress: Progress,
     control: Model | None,
+    solved_as: Model | None = None,
 ) -> Validation | PopulationValidation:
     if not is_of_populations(model, theory):
         assert not isinstance(theory, PopulationPrediction)
-        return _validate_neurons(model, source, theory or "response", recurrent_noise, tolerances, progress, control)
+        return _validate_neurons(
+            model, source, theory or "response", recurrent_noise, tolerances, progress, control, solved_as
+        )
     if control is not None:
         raise InputError("the built-in networks are for the theories of single neurons: name a MODEL")
     seed = source.seed if isinstance(source, Sampler) else 0
@@ -211,10 +218,16 @@ def _validate_neurons(
     tolerances: Tolerances,
     progress: Progress,
     control: Model | None,
+    solved_as: Model | None = None,
 ) -> Validation:
     if type(theory) is PartialPrediction:
         raise InputError("a partial prediction cannot be validated: call predict without `only`")
-    unwarned = None
+    unwarned, solved = None, solved_as or model
+
+    def predict(name: str, rule: str | None = None) -> Prediction:
+        prediction = predict_quietly(solved, name, rule)
+        return prediction if solved is model else replace(prediction, model=model)
+
     if isinstance(source, Sampler):
         source.announce(progress)
         if (least := least_needs(tolerances)).exceed(source.plan.n_windows):
@@ -224,14 +237,14 @@ def _validate_neurons(
     for note in notes_on_units(model.circuit):
         progress.say(note)
     with progress.predicting():
-        predicted = theory if isinstance(theory, Prediction) else predict_quietly(model, theory, recurrent_noise)
+        predicted = theory if isinstance(theory, Prediction) else predict(theory, recurrent_noise)
         if _layout(predicted.model) != _layout(model):
             raise InputError("the prediction is for another number or subset of neurons, window, protocol or readout")
         needs = needs_of(predicted, tolerances)
         if unwarned is not None and predicted.status == "ok" and needs.exceed(unwarned.n_windows):
             progress.say(notes.short_plan(model, needs, unwarned.n_windows))
-        beside = "variance" if solves_sparse(model.circuit) else "classic"
-        classic = predicted if theory == beside else predict_quietly(model, beside)
+        beside = "variance" if solves_sparse(solved.circuit) else "classic"
+        classic = predicted if theory == beside else predict(beside)
         wrong = None if control is None else predict_quietly(control, predicted.theory, recurrent_noise)
 
     def validation_of(decision: Decision[str], complete: bool) -> Validation:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...sim.errors import InputError
-from ..tables.table import find_column, plain_name
+from ...sim.io.tables.table import find_column, plain_name
 from .recording import MS_PER_UNIT, Hints
 
 _NAMES = {
@@ -14,6 +14,8 @@ _NAMES = {
         *("node_id", "node_ids", "cell", "cell_id", "unit", "unit_id", "cluster", "cluster_id", "i", "id", "ids"),
     ),
     "trial": ("trial", "trials", "trial_id", "trial_index", "trial_idx", "trial_number", "trial_no"),
+    "condition": ("condition", "cond", "block", "session", "run", "repeat", "repetition"),
+    "population": ("population", "pop", "population_name"),
     "offset": ("time_offset", "offsets"),
 }
 _TIMES = ("spiketimes", "spiketime", "timestamps", "timestamp", "times", "time", "t")
@@ -28,10 +30,12 @@ KNOWN = (*_NAMES["neuron"], *_NAMES["trial"], *(time + unit for time in _TIMES f
 
 class Roles(NamedTuple):
     positions: dict[str, int]
-    """Of `neuron`, `time`, and where there is one `trial` and NEST's `offset`."""
+    """Of `neuron`, `time`, and where there is one `trial`, `condition`, `population` and NEST's `offset`."""
     unit: str | None
     """What the time's heading says: `ms`, `s` or `steps`."""
-    unused: list[str]
+    unused: dict[int, str]
+    """By position."""
+    is_sonata: bool
 
 
 def _time_unit(heading: str) -> str | None:
@@ -59,8 +63,13 @@ def find_roles(header: Sequence[str]) -> Roles | None:
     if len({times[k] for k in stated}) < len(stated):
         raise InputError(f"columns {header[stated[0]]} and {header[stated[1]]} could both be the time; rename one")
     positions["time"] = stated[0]
-    unused = [name for k, name in enumerate(header) if k not in positions.values() and plain_name(name)]
-    return Roles(positions, times[stated[0]] or None, unused)
+    if "trial" not in positions:  # without trials, it could as well mark the parts of one long recording
+        positions.pop("condition", None)
+    unused = {
+        k: name for k, name in enumerate(header) if k not in positions.values() and plain_name(name) not in ("", "x")
+    }
+    unit = times[stated[0]] or ("steps" if "offset" in positions else None)
+    return Roles(positions, unit, unused, {"timestamps", "nodeids", "population"} <= set(map(plain_name, header)))
 
 
 def required_roles(header: Sequence[str], remedy: str) -> Roles:
@@ -75,7 +84,7 @@ def ms_per_unit(unit: str | None, usual: str | None, hints: Hints) -> float:
     given = "steps" if hints.step_ms is not None else hints.time_unit
     if unit and given and unit != given:
         option = "--step-ms" if given == "steps" else f"--time-unit {given}"
-        raise InputError(f"its header says that times are in {unit}, which contradicts {option}")
+        raise InputError(f"its columns say that times are in {unit}, which contradicts {option}")
     if hints.step_ms is not None:
         return hints.step_ms
     if unit == "steps":

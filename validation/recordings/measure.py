@@ -34,7 +34,7 @@ class SpikeStatistics(Estimated):
     """Each statistic has a standard error (`_se`) and a 95% interval (`_ci`), as in a `Measurement`.
 
     Entry k is that of the neuron `neuron_id[k]`. Of over 1,000 neurons the matrices are None.
-    The neurons are one population, `all`.
+    The neurons are one population, `all`, unless the source counts them anew in each of several.
     """
 
     neuron_id: Ids
@@ -110,8 +110,12 @@ def measure(
         ids = _all_recorded(recording, notes)
     require_recorded(ids, recording)
     counted = count_windows(recording, ids, window_ms, span)
-    everyone = slice(0, len(ids))
-    stretches = tally_stretches(recording, ids, span, Stretches([everyone], columns_of(pair, ids)))
+    places = {SOLE_POPULATION: slice(0, len(ids))}
+    if (numbered := recording.populations) is not None:
+        places = {name: slice(*np.searchsorted(ids, [own.start, own.stop]).tolist()) for name, own in numbered.items()}
+        listed = ", ".join(f"{name} has {own.start}-{own.stop - 1}" for name, own in numbered.items() if own)
+        notes.append(f"The ids begin anew in each population, and here they run on: {listed}.")
+    stretches = tally_stretches(recording, ids, span, Stretches(list(places.values()), columns_of(pair, ids)))
     del recording
     if pair is not None and not stretches:
         notes.append(NO_STRETCH)
@@ -138,7 +142,9 @@ def measure(
         warnings=tuple(notes),
         raster=counted.raster,
         estimates=estimates,
-        populations=estimate_populations([sample], stretches, {SOLE_POPULATION: everyone}, [len(ids)], ()),
+        populations=estimate_populations(
+            [sample], stretches, places, [one.stop - one.start for one in places.values()], ()
+        ),
         pair=estimate_pair(stretches, pair),
     )
 
@@ -146,6 +152,8 @@ def measure(
 def _all_recorded(recording: Recording, notes: list[str]) -> Ids:
     """Ids that fill most of their range are taken to number the neurons, so that those between were silent."""
     ids = recording.ids
+    if recording.names_silent:
+        return ids
     if len(ids) == (width := int(ids[-1]) - int(ids[0]) + 1):
         return ids
     if 2 * len(ids) >= width:

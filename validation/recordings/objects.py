@@ -40,7 +40,25 @@ def recording_in_objects(source: Any) -> Recording:
         raise InputError(f"the trials have from {min(sizes)} to {max(sizes)} neurons, but must all have the same")
     # The monitor of a subgroup counts from that subgroup's start.
     first = getattr(source[0].source, "start", 0) if _is_a(source[0], "brian2", "SpikeMonitor") else 0
-    return _recording(trials, sizes[0], notes)._replace(first_id=-int(first))
+    recording = _recording(trials, sizes[0], notes)._replace(first_id=-int(first))
+    if len(indices := {_source_indices(one) for one in source}) > 1:
+        raise InputError("the trials' trains have different source_index annotations, but must be of the same neurons")
+    if (own := indices.pop()) is None:
+        return recording
+    ids = np.array(own, np.int32)
+    return recording._replace(trials=[trial._replace(neuron=ids[trial.neuron]) for trial in trials], ids=np.sort(ids))
+
+
+def _source_indices(trial: Any) -> tuple[int, ...] | None:
+    """PyNN marks each train with its neuron's index. Those of several populations repeat, and go by their places."""
+    trains = (
+        trial.spiketrains if _is_a(trial, "neo", "Segment") else [trial] if _is_a(trial, "neo", "SpikeTrain") else trial
+    )
+    if not _are_trains(trains) or not all("source_index" in train.annotations for train in trains):
+        return None
+    indices = tuple(checks.whole_number("source_index", train.annotations["source_index"], 0) for train in trains)
+    is_one_population = len({train.annotations.get("source_population") for train in trains}) == 1
+    return indices if is_one_population and len(set(indices)) == len(indices) else None
 
 
 def recording_of_spikes(spikes: Iterable[Spikes]) -> Recording:

@@ -38,6 +38,8 @@ class Recording(NamedTuple):
     notes: tuple[str, ...] = ()
     skips_trials: bool = False
     """Whether the trials' numbers have gaps."""
+    populations: dict[str, range] | None = None
+    """Where the source counts each population's neurons anew: the ids that stand for them here, from its 0 on."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,26 +7,14 @@ from typing import Any
 
 from ...sim.errors import InputError
 from ...sim.io import files, spike_file
+from . import hdf5, nest_files
+from .labels import Labels
 from .objects import recording_in_objects, recording_of_spikes
 from .recording import Hints, Recording
-from .table import Labels, Rows, recording_of, rows_in_memory
-from .text import rows_in_text
+from .table import Rows, recording_of, rows_in_memory
+from .text import NoSpikeFile, rows_in_text
 
-_UNREADABLE = (
-    ".xls",
-    ".xlsx",
-    ".ods",
-    ".mat",
-    ".pkl",
-    ".pickle",
-    ".h5",
-    ".nwb",
-    ".nix",
-    ".npy",
-    ".gz",
-    ".zip",
-    ".toml",
-)
+_UNREADABLE = (".xls", ".xlsx", ".ods", ".mat", ".pkl", ".pickle", ".nix", ".npy", ".gz", ".zip", ".toml")
 
 
 def read_recording(source: Any, hints: Hints) -> Recording:
@@ -34,7 +22,7 @@ def read_recording(source: Any, hints: Hints) -> Recording:
     if all(isinstance(one, str | os.PathLike) for one in listed):
         return _in_files([Path(one) for one in listed], hints)
     if all(isinstance(one, Mapping) or hasattr(one, "columns") for one in listed):
-        labels: Labels = {}
+        labels = Labels()
         tables = {f"table {k}": rows_in_memory(one, hints, labels) for k, one in enumerate(listed)}
         return recording_of(tables, labels, hints.as_trials)
     recording = recording_in_objects(source)
@@ -48,8 +36,10 @@ def _require_no_hints(hints: Hints) -> None:
             raise InputError(f"--{name.replace('_', '-')} is for tables, but these spikes carry their own units")
 
 
-def _in_files(paths: list[Path], hints: Hints) -> Recording:
-    seen = set()
+def _in_files(given: list[Path], hints: Hints) -> Recording:
+    paths = [one for path in given for one in (nest_files.files_in(path) if os.path.isdir(path) else [path])]
+    left_out = [path for path in paths if path.name == nest_files.NODE_IDS]
+    paths, seen = [path for path in paths if path not in left_out], set()
     for path in paths:
         files.require_file(path)
         if path.suffix.lower() in _UNREADABLE:
@@ -57,12 +47,21 @@ def _in_files(paths: list[Path], hints: Hints) -> Recording:
         if path.resolve() in seen:
             raise InputError(f"{path} is given twice")
         seen.add(path.resolve())
-    labels: Labels = {}
+    if not hints.as_trials:
+        nest_files.require_every_thread(paths)
+    labels = Labels()
     tables: dict[str, Rows] = {}
     trials = []
     for path in paths:
-        if path.suffix.lower() != ".npz":
-            tables[str(path)] = rows_in_text(path, hints, labels)
+        if path.suffix.lower() in hdf5.SUFFIXES:
+            tables[str(path)] = hdf5.rows_in_hdf5(path, hints, labels)
+        elif path.suffix.lower() != ".npz":
+            try:
+                tables[str(path)] = rows_in_text(path, hints, labels)
+            except NoSpikeFile:
+                if path in given:
+                    raise
+                left_out.append(path)
         elif spike_file.VERSION_KEY in (arrays := spike_file.read_npz(path)):
             trials += spike_file.trials_in(arrays, path)
         else:
@@ -72,7 +71,11 @@ def _in_files(paths: list[Path], hints: Hints) -> Recording:
                 raise InputError(f"{path}: {error}") from None
         spike_file.require_few_enough(sum(len(one.neuron) for group in (tables.values(), trials) for one in group))
     if not trials:
-        return recording_of(tables, labels, hints.as_trials)
+        if not tables:
+            raise InputError(f"{left_out[0]} holds no spikes")
+        recording = recording_of(tables, labels, hints.as_trials)
+        notes = [f"{path} holds no spikes, and is left out." for path in left_out]
+        return recording._replace(notes=(*notes, *recording.notes))
     if tables:
         raise InputError(f"{next(iter(tables))} is a table, which cannot be joined to the files of save_spikes")
     _require_no_hints(hints)

@@ -1,33 +1,41 @@
 """A text file with one row a spike: CSV and its kin, and NEST's `.gdf` and `.dat`.
 
-The file is read in pieces. NumPy parses a piece that holds nothing but numbers. Any other goes through the reader of
-trial tables, which takes cells as people write them and names the row of a bad one.
+The file is read in pieces. One that holds nothing but numbers is parsed as such. Any other is read as text, which takes
+cells as people write them and names the row of a bad one.
 """
 
-import io
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ...sim import checks
 from ...sim.checks import MAX_MAGNITUDE, Floats
 from ...sim.errors import InputError
 from ...sim.io import files
-from ...sim.io.spike_file import require_few_enough
-from ..tables import cells
-from ..tables.table import plain_name
-from ..tables.table_file import Layout, find_layout, first_rows, read_columns
-from .columns import KNOWN, Roles, find_roles, ms_per_unit, required_roles
-from .recording import Hints
-from .table import ID_RULE, Labels, Rows, are_ids, joined, times_in_ms, trial_codes, unused_note
+from ...sim.io.spike_file import MOST_NEURONS, require_few_enough
+from ...sim.io.tables import cells
+from ...sim.io.tables.layout import Layout, find_layout, first_rows, read_columns
+from ...sim.io.tables.records import plain_numbers
+from ...sim.io.tables.table import Column, plain_name
+from .columns import KNOWN, find_roles, ms_per_unit, required_roles
+from .labels import NAMING_ROLES, Labels, require_no_split
+from .recording import Hints, Ids
+from .table import ID_RULE, Rows, are_ids, joined, times_in_ms, unused_note
 
 MOST_BYTES = 5_000_000_000
 
 _NEST_SUFFIXES = (".gdf", ".dat")
+_PYNN_HEADER = 2000
 _GIVE_COLUMNS = "name them in order, such as --columns neuron,time_ms"
+
+
+class NoSpikeFile(InputError):
+    """It is from another of NEST's recorders."""
 
 
 def rows_in_text(path: Path, hints: Hints, labels: Labels) -> Rows:
@@ -36,40 +44,69 @@ def rows_in_text(path: Path, hints: Hints, labels: Labels) -> Rows:
     try:
         return _rows(path, head, pieces, hints, labels)
     except InputError as error:
-        raise InputError(str(error) if str(path) in str(error) else f"{path}: {error}") from None
+        raise type(error)(str(error) if str(path) in str(error) else f"{path}: {error}") from None
 
 
 def _rows(path: Path, head: str, pieces: Iterator[str], hints: Hints, labels: Labels) -> Rows:
     if head.lstrip()[:1] in ("{", "["):
         raise InputError("it looks like JSON or a printed list; save it as CSV, with one row a spike")
     if not first_rows(head, " "):  # a thread of NEST that recorded nothing
-        return Rows(np.empty(0, np.int32), np.empty(0), None, False, [])
+        return Rows(np.empty(0, np.int32), np.empty(0), {}, None, [])
     notes: list[str] = []
-    layout, like_nest = None if hints.columns else _named_layout(head), False
+    recorded, like_nest = _recorded_by_pynn(head), False
+    if recorded is not None:
+        hints = replace(hints, columns=hints.columns or ("time_ms", "neuron"))
+    layout = None if hints.columns else _named_layout(head)
     if layout is None:
         layout, like_nest = _unnamed_layout(head, hints, path.suffix.lower() in _NEST_SUFFIXES, notes)
     if like_nest and path.suffix.lower() == ".dat" and hints.time_unit is None and hints.step_ms is None:
         notes.append("A .dat file without a header is taken for NEST's, with times in ms (--time-unit).")
     roles = required_roles(layout.header, _GIVE_COLUMNS)
     if head.startswith("# NEST version") and roles.unused and hints.columns is None:
-        raise InputError(
-            f"it records {roles.unused[0]:.30}, so it is not from a spike recorder; if it is, give --columns"
+        recorded_name = next(iter(roles.unused.values()))
+        raise NoSpikeFile(
+            f"it records {recorded_name:.30}, so it is not from a spike recorder; if it is, give --columns"
         )
-    scale = ms_per_unit(roles.unit, "ms" if like_nest else None, hints)
+    scale = ms_per_unit(roles.unit, "ms" if like_nest or roles.is_sonata else None, hints)
     parts: dict[str, list[Any]] = {role: [] for role in roles.positions}
-    notes, above, n_rows = notes + unused_note(roles), 0, 0
+    unused: dict[int, list[Ids]] = {k: [] for k in roles.unused}
+    notes, above, n_rows, levels = notes + unused_note(roles), 0, 0, Labels()
     for piece in chain([head], pieces):
         below_header = piece if above else "".join(piece.split("\n", layout.line)[layout.line :])
-        if (columns := _plain_columns(below_header, layout, roles, labels)) is None:
-            columns = _careful_columns(piece, above, layout, roles, labels, notes)
-        for role, values in columns.items():
-            parts[role].append(values.astype(np.int32) if role == "neuron" else values)
+        positions = roles.positions | {str(k): k for k in unused}
+        if (columns := _plain_columns(below_header, layout, positions, labels)) is None:
+            columns = _careful_columns(piece, above, layout, positions, labels, notes)
+        for role in parts:
+            parts[role].append(columns[role].astype(np.int32) if role == "neuron" else columns[role])
+        for k in list(unused):
+            unused[k].append(levels.codes(str(k), columns[str(k)]))
+            if not levels.has_few_levels(str(k)):
+                del unused[k]
         above, n_rows = above + piece.count("\n"), n_rows + len(columns["time"])
         require_few_enough(n_rows)
     columns = {role: joined(values) for role, values in parts.items()}
+    require_no_split(columns, {roles.unused[k]: joined(codes) for k, codes in unused.items()})
     columns["time"] = _as_saved(columns["time"])
     from_nest = like_nest or plain_name(layout.header[roles.positions["neuron"]]).startswith("sender")
-    return Rows(columns["neuron"], times_in_ms(columns, scale, roles, hints), columns.get("trial"), from_nest, notes)
+    first_id = 1 if from_nest else 0 if roles.is_sonata or recorded is not None else None
+    named = {role: columns[role] for role in NAMING_ROLES if role in columns}
+    time_ms = times_in_ms(columns, scale, roles, hints)
+    return Rows(columns["neuron"], time_ms, named, first_id, notes, recorded, roles.is_sonata)
+
+
+def _recorded_by_pynn(head: str) -> Ids | None:
+    """PyNN's header gives the neurons. Its rows are a time in ms, and a neuron's index in its population."""
+    header = dict(re.findall(r"(?m)^# *(\w+) *= *(\S+)", head[:_PYNN_HEADER]))
+    if not header.keys() >= {"variable", "first_index"} or not header.keys() & {"last_index", "n", "size"}:
+        return None
+    if header["variable"] != "spikes":
+        raise InputError(f"it is PyNN's record of {header['variable']:.30}, and not of spikes")
+    first = cells.as_number(header["first_index"])
+    checks.require("first_index", first, are_ids(np.array(first)), ID_RULE)
+    last = cells.as_number(header.get("last_index", ""))
+    n = last - first + 1 if "last_index" in header else cells.as_number(header.get("size") or header["n"])
+    checks.require("the header's number of neurons", n, 0 < n <= MOST_NEURONS, f"from 1 to {MOST_NEURONS:,}")
+    return np.arange(int(first), int(first + n))
 
 
 def _named_layout(head: str) -> Layout | None:
@@ -95,7 +132,9 @@ def _unnamed_layout(head: str, hints: Hints, nest_suffix: bool, notes: list[str]
     if [cell for cell in layout.header if cell] == list(map(str, range(width - (not layout.header[0])))):
         layout = layout._replace(line=layout.line + ("." in head))  # pandas heads its columns with their numbers
     above = [(line, row) for line, row in rows if line <= layout.line]
-    while above and len(above[-1][1]) == width and sum(map(_is_number, above[-1][1])) == 1:  # a row with a bad cell
+    while (
+        above and len(above[-1][1]) == width and sum(map(cells.is_number, above[-1][1])) == 1
+    ):  # a row with a bad cell
         layout = layout._replace(line=above.pop()[0] - 1)
     if above:
         notes.append(f"The spikes are taken to start under row {above[-1][0]}.")
@@ -103,11 +142,11 @@ def _unnamed_layout(head: str, hints: Hints, nest_suffix: bool, notes: list[str]
         if len(hints.columns) != width:
             raise InputError(f"--columns has {len(hints.columns)} names, but row {layout.line + 1} has {width} cells")
         return layout._replace(header=list(hints.columns)), False
-    if above and len(above[-1][1]) == width and not any(map(_is_number, above[-1][1])):
+    if above and len(above[-1][1]) == width and not any(map(cells.is_number, above[-1][1])):
         return layout._replace(header=above[-1][1]), False
     if width != 2:
         raise InputError(f"it has {width} columns and no header; {_GIVE_COLUMNS}, with x for one that is not needed")
-    pairs = [row for line, row in rows if line > layout.line and len(row) == 2 and all(map(_is_number, row))]
+    pairs = [row for line, row in rows if line > layout.line and len(row) == 2 and all(map(cells.is_number, row))]
     values = np.array([[cells.as_number(cells.tidy(cell)) for cell in row] for row in pairs]).reshape(-1, 2)
     first, second = are_ids(values).all(axis=0)
     if nest_suffix and first and values[:, 0].all():  # NEST counts from 1, and writes steps without decimals
@@ -117,51 +156,35 @@ def _unnamed_layout(head: str, hints: Hints, nest_suffix: bool, notes: list[str]
     return layout._replace(header=["neuron", "time"] if first else ["time", "neuron"]), False
 
 
-def _is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", cells.tidy(cell)))
-
-
 def _first_numbers(head: str, below: int) -> Layout | None:
     """The first row of numbers under line `below`, in place of a header, as if on the line above its own."""
     found = []
     for separator in ";\t|, ":
         for line, row in first_rows(head, separator):
-            if line > below and sum(map(_is_number, row)) >= (max(len(row), 2) if separator == " " else 2):
+            if line > below and sum(map(cells.is_number, row)) >= (max(len(row), 2) if separator == " " else 2):
                 found.append(Layout(separator, row, line - 1))
                 break
     return min(found, key=lambda one: one.line, default=None)
 
 
-def _plain_columns(text: str, layout: Layout, roles: Roles, labels: Labels) -> dict[str, Any] | None:
+def _plain_columns(text: str, layout: Layout, positions: dict[str, int], labels: Labels) -> dict[str, Any] | None:
     """None unless every row is whole and every cell that matters is a valid, plain number."""
-    separator, width = layout.separator, len(layout.header)
     if layout.row_names or not text or text.isspace():
         return None
-    if separator == ";" and "." not in text:
-        text = text.replace(",", ".")
-    text = text.replace(separator + "\n", "\n")  # NEST 2 ends each row with a tab
-    wanted = sorted(roles.positions.values())
-    options: dict[str, Any] = {} if separator == " " else {"delimiter": separator, "usecols": [*wanted]}
-    try:
-        table = np.loadtxt(io.StringIO(text), comments=None, quotechar='"', ndmin=2, **options)
-    except ValueError:
+    if (found := plain_numbers(text, layout.separator, len(layout.header), list(positions.values()))) is None:
         return None
-    if table.shape[1] != width if separator == " " else text.count(separator) != len(table) * (width - 1):
+    columns = {role: values.astype(np.float64) for role, values in zip(positions, found, strict=True)}
+    if (np.abs(columns["time"]) > MAX_MAGNITUDE).any() or not are_ids(columns["neuron"]).all():
         return None
-    columns: dict[str, Any] = {
-        role: table[:, k if separator == " " else wanted.index(k)].copy() for role, k in roles.positions.items()
-    }
-    if not (np.abs(table) <= MAX_MAGNITUDE).all() or not are_ids(columns["neuron"]).all():
-        return None
-    return columns | ({"trial": trial_codes(columns["trial"], labels)} if "trial" in columns else {})
+    return columns | {role: labels.codes(role, columns[role]) for role in NAMING_ROLES if role in columns}
 
 
 def _careful_columns(
-    text: str, above: int, layout: Layout, roles: Roles, labels: Labels, notes: list[str]
+    text: str, above: int, layout: Layout, positions: dict[str, int], labels: Labels, notes: list[str]
 ) -> dict[str, Any]:
-    found, warnings = read_columns(text, layout, list(roles.positions.values()), above)
+    found, warnings = read_columns(text, layout, list(positions.values()), above)
     notes += warnings
-    columns = dict(zip(roles.positions, found, strict=True))
+    columns = dict(zip(positions, found, strict=True))
     neuron = columns["neuron"]
     has_id = np.array([not np.isnan(cells.as_number(cells.tidy(one))) for one in neuron.texts], np.bool_)[neuron.codes]
     timed = ~cells.is_among(columns["time"], cells.NO_NUMBER)
@@ -174,11 +197,23 @@ def _careful_columns(
     for role in {"time", "offset"}.intersection(columns):
         values[role] = np.full(len(timed), np.nan)
         values[role][timed] = cells.numbers(columns[role].select(timed), layout.separator == ";")
-    if "trial" in columns:
-        values["trial"] = cells.labels(columns["trial"], labels).astype(np.int32)
-        if (bad := values["trial"] < 0).any():
-            raise columns["trial"].complaint(bad, "but every spike needs a trial")
-    return values
+    for role in (role for role in NAMING_ROLES if role in columns):
+        values[role] = (_names if role == "population" else cells.labels)(columns[role], labels[role]).astype(np.int32)
+        if (bad := values[role] < 0).any():
+            raise columns[role].complaint(bad, f"but every spike needs a {role}")
+    return values | {key: _levels(column) for key, column in columns.items() if key not in values}
+
+
+def _levels(column: Column) -> Any:
+    """A column that is not used: as numbers if it has nothing else, so that all pieces of the file agree."""
+    numbers = cells.plain_numbers(column.texts)
+    return (np.array([text.strip() for text in column.texts], str) if numbers is None else numbers)[column.codes]
+
+
+def _names(column: Column, known: dict[Any, int]) -> Any:
+    """As `cells.labels`, but they keep their letter case."""
+    names = (cells.as_number(text) if cells.is_number(text) else text for text in map(str.strip, column.texts))
+    return np.array([-1 if name == "" else known.setdefault(name, len(known)) for name in names], np.intp)[column.codes]
 
 
 def _as_saved(times: Floats) -> Any:

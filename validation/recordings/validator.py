@@ -12,7 +12,7 @@ from ..compare.validator import Theory, is_of_populations, validate_against
 from ..progress import Progress
 from ..statistics.stretches import Stretches
 from .counts import checked_ids, checked_span, columns_of, count_reads, count_windows, tally_stretches
-from .match import match
+from .match import match, with_models_ids
 from .recording import Hints
 from .sources import read_recording
 
@@ -52,6 +52,9 @@ def validate_recorded(
     span, chosen, hints = checked_span(start_ms, duration_ms), checked_ids(neurons), Hints(**table_options)
     with Progress(progress).stage("reading the spikes"):
         recording = read_recording(spikes, hints)
+    if recording.populations is not None:
+        recording, first_id = with_models_ids(recording, model, first_id), None
+    whole = model
     model, ids, neurons, notes = match(model, recording, chosen, first_id, keeps_all)
     if (protocol := model.protocol) is None:
         counted = count_windows(recording, ids, model.window_ms, span)
@@ -79,5 +82,6 @@ def validate_recorded(
         tolerances=tolerances or Tolerances(),
         recurrent_noise=recurrent_noise,
         progress=progress,
+        solved_as=None if whole.has_subset else whole,
     )
     return replace(result, warnings=(*notes, *result.warnings))

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..compare.catalogue import NEURONS, PAIRS, STATISTICS
-from ..compare.populations import SOLE_POPULATION
 from ..recordings.measure import SpikeStatistics
 from ..recordings.recording import spans
 from . import plots
@@ -27,8 +26,12 @@ def page(result: SpikeStatistics) -> Page:
         if statistic.axes in (NEURONS, PAIRS) and (values := result.estimates.get(statistic.name)) is not None
     ]
     rows.append(_row("Fano factor", result.fano_factor))
-    if (cv := result.populations[SOLE_POPULATION].get("cv")) is not None:
-        rows.append(["ISI CV, in stretches of 5 s", number(cv, ".4g"), "", ""])
+    for name, found in result.populations.items():
+        whose = "" if len(result.populations) == 1 else f" of {name}"
+        if whose:
+            rows.append([f"rate{whose} (Hz)", number(found["rate_hz"], ".4g"), "", ""])
+        if found.get("cv") is not None:
+            rows.append([f"ISI CV{whose}, in stretches of 5 s", number(found["cv"], ".4g"), "", ""])
     se = median_relative_se(result)
     facts = (
         f"{result.n_spikes:,} spikes of {result.n_neurons:,} neuron(s) (ids {spans(result.neuron_id)}), in "

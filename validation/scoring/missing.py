@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from ...sim.checks import Floats
 from ...sim.errors import InputError
-from ..tables import cells
-from ..tables.table import Column
+from ...sim.io.tables import cells
+from ...sim.io.tables.table import Column
 from .roles import SURENESS, is_grouping
 
 _FAR_OFF = 3

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 
 from ...sim.errors import InputError
-from ..tables.table import find_column, plain_name
+from ...sim.io.tables.table import find_column, plain_name
 
 TASKS = ("choice", "continuous")
 NAMES = {

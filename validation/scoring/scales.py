@@ -7,7 +7,7 @@ import numpy as np
 from ...sim import checks
 from ...sim.checks import Floats
 from ...sim.errors import InputError
-from ..tables.table import Column
+from ...sim.io.tables.table import Column
 from .meta_d import MOST_RATINGS
 
 Declared = str | tuple[float, float] | None

@@ -8,10 +8,10 @@ from typing import Any
 
 from ...sim import checks
 from ...sim.errors import InputError
+from ...sim.io.tables.layout import table_in_file
+from ...sim.io.tables.table import Table
 from ..progress import Progress
 from ..statistics.bootstrap import RESAMPLES
-from ..tables.table import Table
-from ..tables.table_file import table_in_file
 from .curves import curves_of
 from .measures import score_group
 from .result import GroupScores, Scores

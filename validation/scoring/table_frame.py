@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ...sim.errors import InputError
+from ...sim.io.tables.table import MOST_ROWS, Column, Table
 from ..statistics.bootstrap import require_equal_lengths
-from ..tables.table import MOST_ROWS, Column, Table
 
 
 def table_in_memory(trials: Any) -> Table:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from ...sim.checks import Floats
 from ...sim.errors import InputError
-from ..tables import cells
-from ..tables.table import Column, Table, plain_name
+from ...sim.io.tables import cells
+from ...sim.io.tables.table import Column, Table, plain_name
 from .continuous import wrap
 from .missing import complete_rows, how_many, values_of
 from .roles import SURENESS, assign_roles, is_grouping

@@ -18,7 +18,8 @@ from spikemoments.sim import (
     save_model,
     sparse_ei_weights,
 )
-from spikemoments.sim.io.number_table import Shape, parse_table
+from spikemoments.sim.io.tables.array_labels import Shape
+from spikemoments.sim.io.tables.arrays import read_numbers
 
 WEIGHTS = [[0, 0.5, -1.25], [1.5, 0, 0.125], [-2.5, 1.375, 0]]
 GOOD = {"synapses.weights": '"w.csv"', "input.mean": "1", "input.std": "2"}
@@ -132,7 +133,7 @@ def test_weights_as_people_save_them(tmp_path, data):
 )
 def test_any_table_reads_back(matrix, marks, title):
     text = title + "\n".join(marks[0].join(repr(x).replace(".", marks[1]) for x in row) for row in matrix.tolist())
-    np.testing.assert_array_equal(parse_table(text, Shape("square")), matrix)
+    np.testing.assert_array_equal(read_numbers(text, Shape("square")).array, matrix)
 
 
 @given(
@@ -140,15 +141,15 @@ def test_any_table_reads_back(matrix, marks, title):
 )
 def test_any_text_is_read_or_refused(text, shape):
     try:
-        table = parse_table(text, shape)
+        table = read_numbers(text, shape).array
     except InputError:
         return
-    assert shape.fits(table)
+    assert shape.fits(*table.shape)
 
 
 def test_vectors_with_decimal_commas():
-    assert parse_table("mean\n1,5\n0,25\n7\n", Shape("vector", 3)).ravel().tolist() == [1.5, 0.25, 7]
-    assert parse_table("1,5", Shape("vector", 2)).ravel().tolist() == [1, 5]
+    assert read_numbers("mean\n1,5\n0,25\n7\n", Shape("vector", 3)).array.ravel().tolist() == [1.5, 0.25, 7]
+    assert read_numbers("1,5", Shape("vector", 2)).array.ravel().tolist() == [1, 5]
 
 
 def test_saved_models_read_back(make, tmp_path):

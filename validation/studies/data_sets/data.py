@@ -12,7 +12,7 @@ from ....sim.checks import Floats, Indices
 from ....sim.errors import InputError
 from ....sim.io import archive
 from ....sim.io.array_file import read_array
-from ....sim.io.number_table import Shape
+from ....sim.io.tables.array_labels import Shape
 from ....sim.model import Model, Source
 from ....sim.model.stimuli import under_stimuli
 

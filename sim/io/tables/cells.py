@@ -7,7 +7,7 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import NDArray
 
-from ...sim.checks import MAX_MAGNITUDE, Floats
+from ...checks import MAX_MAGNITUDE, Floats
 from .table import Column
 
 NO_LABEL = frozenset({"", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>"})
@@ -17,6 +17,7 @@ NO_NUMBER = NO_LABEL | {"none", "missing", "-", "--", "\u2014", ".", "?"}
 _OUTCOMES = dict.fromkeys(("true", "t", "yes", "y", "correct", "right", "wahr", "vrai"), 1.0) | dict.fromkeys(
     ("false", "f", "no", "n", "incorrect", "wrong", "error", "falsch", "faux"), 0.0
 )
+_SUMMARY = re.compile(r"((grand |sub|row |column )?totals?|sum|mean|average|median):?")
 _LOOK_ALIKES = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2019": "'", "\u200b": None})
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[,. '])\d{3}((?P=mark)\d{3})*(?!(?P=mark))([.,]\d+)?")
@@ -30,22 +31,37 @@ def tidy(text: str) -> str:
     return text.strip(" \t\n'").lower()
 
 
+def is_summary(text: str) -> bool:
+    """Whether it is the label that a spreadsheet gives a row or column of totals."""
+    return bool(_SUMMARY.fullmatch(tidy(text)))
+
+
+def is_number(text: str) -> bool:
+    return not np.isnan(ungrouped_number(tidy(text)))
+
+
 def is_among(column: Column, words: Collection[str]) -> NDArray[np.bool_]:
     return np.array([tidy(text) in words for text in column.texts], np.bool_)[column.codes]
 
 
+def ungrouped_number(text: str) -> float:
+    """The value of a tidy cell that has no mark for thousands, or NaN."""
+    text = text.replace(",", ".")
+    return float(text) if _NUMBER.fullmatch(text) else np.nan
+
+
 def as_number(text: str) -> float:
     """The value of a tidy cell, or NaN. A lone comma or point is the decimal mark."""
-    if not _NUMBER.fullmatch(text):
-        if (grouped := _GROUPED.fullmatch(text)) and not _EITHER.fullmatch(text):
-            text = text.replace(grouped["mark"], "")
-        text = text.replace(",", ".")
-        if not _NUMBER.fullmatch(text):
-            return np.nan
-    return float(text)
+    if (grouped := _GROUPED.fullmatch(text)) and not may_be_thousands(text):
+        text = text.replace(grouped["mark"], "")
+    return ungrouped_number(text)
 
 
-def _plain_numbers(texts: list[str]) -> Floats | None:
+def may_be_thousands(text: str) -> bool:
+    return bool(_EITHER.fullmatch(text))
+
+
+def plain_numbers(texts: list[str]) -> Floats | None:
     """The quick way through the usual column, in which every cell is an ordinary number."""
     try:
         values = np.fromiter(map(float, texts), np.float64, len(texts))
@@ -56,7 +72,7 @@ def _plain_numbers(texts: list[str]) -> Floats | None:
 
 def numbers(column: Column, decimal_comma_likely: bool = False, advice: str = "") -> Floats:
     """The column's values, without their percent signs."""
-    if (plain := _plain_numbers(column.texts)) is not None:
+    if (plain := plain_numbers(column.texts)) is not None:
         return plain[column.codes]
     texts = [tidy(text).removesuffix("%").rstrip() for text in column.texts]
     values = np.array([as_number(text) for text in texts])[column.codes]

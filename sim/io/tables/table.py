@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...sim.errors import InputError
+from ...errors import InputError
 
 MOST_ROWS = 5_000_000
 

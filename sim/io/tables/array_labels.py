@@ -1,0 +1,304 @@
+"""Which cells of a table are its numbers, and which are titles, labels and totals.
+
+Nothing is left out merely to make a shape fit. Whatever is left out or rearranged is named, and a row that could be
+either labels or numbers is refused.
+"""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...checks import Floats, Indices
+from . import cells
+
+_CORNER = re.compile(
+    r"(|#|unnamed: 0|id|index|no|name|label|row|neuron|cell|unit|choice|class|cue|condition|stimulus|angle|"
+    r"(pre|post|source|target|from|to)\W*(pre|post|source|target|from|to)?)s?([ _]?(id|index))?"
+)
+"""What stands in the corner of a table whose first row and column are labels, even if they are numbers."""
+_UNSPLIT = re.compile(r"[-+.,;|/*()]*\d[-+\d.,;|/*^()%:e\s]*")
+"""No label: several numbers that a separator failed to split, or arithmetic."""
+
+
+class Shape(NamedTuple):
+    """What a table must hold: `square` (of any size), a `vector` of n values, `rows` of n columns, or for
+    `conditions` either of the last two; a `matrix` of n columns and `n_rows`; or `any` shape.
+    """
+
+    kind: str
+    n: int = 0
+    n_rows: int = 0
+
+    def fits(self, n_rows: int, n_columns: int) -> bool:
+        vector, rows = (n_rows, n_columns) in ((self.n, 1), (1, self.n)), n_columns == self.n
+        return {
+            "any": True,
+            "square": n_rows == n_columns,
+            "matrix": rows and n_rows == self.n_rows,
+            "vector": vector,
+            "rows": rows,
+            "conditions": vector or rows,
+        }[self.kind]
+
+    def complaint(self, n_rows: int, n_columns: int) -> str:
+        wanted = {"square": "be square", "vector": f"hold {self.n} values"}.get(self.kind, f"have {self.n} columns")
+        if self.kind == "matrix":
+            wanted = f"have {self.n_rows}, one for each target, and {self.n}, one for each source"
+        return f"it has {n_rows} row(s) and {n_columns} column(s), but must {wanted}"
+
+
+class Misread(Exception):
+    """One separator did not work. `progress` ranks how near it came, to choose the message."""
+
+    def __init__(self, message: str, progress: float) -> None:
+        super().__init__(message)
+        self.progress = progress
+
+
+class Grid(NamedTuple):
+    """The first two are `[row, column]`. Each of `columns` has its distinct texts, and each row's place among them."""
+
+    values: Floats
+    is_value: Any
+    columns: list[tuple[list[str], Any]]
+    lines: Indices
+    widths: Indices
+    separator: str
+
+    def text(self, row: int, column: int) -> str:
+        texts, codes = self.columns[column]
+        return texts[codes[row]].strip()
+
+    def label(self, row: int, column: int) -> str:
+        value = self.values[row, column]
+        return cells.tidy(self.text(row, column)) if np.isnan(value) else f"{value:.15g}"
+
+    def is_label(self, row: int, column: int) -> bool:
+        return not self.is_value[row, column] and not _UNSPLIT.fullmatch(cells.tidy(self.text(row, column)))
+
+
+def numbers_in(grid: Grid, shape: Shape) -> tuple[Floats, list[str]]:
+    """The numbers, and what was skipped or rearranged."""
+    block = _Block(grid, shape)
+    block.find_labels()
+    block.drop_totals()
+    table = block.numbers()
+    if not shape.fits(*table.shape):
+        raise Misread(shape.complaint(*table.shape), len(block.rows) + table.shape[1])
+    return block.in_order(table), block.skipped
+
+
+def _counts_up(values: Floats) -> bool:
+    """Whether the values are 0, 1, 2, ... or 1, 2, 3, ..."""
+    return len(values) > 1 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+
+
+class _Block:
+    """The `rows` and `columns` of the grid that hold the numbers. They shrink as labels are found."""
+
+    def __init__(self, grid: Grid, shape: Shape) -> None:
+        self._grid, self._shape, self.skipped = grid, shape, list[str]()
+        self._header: int | None = None
+        self._header_shift = 0
+        """1 if the header has no cell above the rows' labels, as R writes it."""
+        self._label_column: int | None = None
+        self.rows, self.columns = self._between_titles_and_notes()
+
+    def _between_titles_and_notes(self) -> tuple[range, range]:
+        grid, n_values = self._grid, self._grid.is_value.sum(axis=1)
+        # Under the space separator a title falls into words, some of which may be numbers.
+        has_numbers = n_values >= (np.maximum(grid.widths - 1, 1) if grid.separator == " " else 1)
+        if not has_numbers.any():
+            raise Misread("it holds no numbers", -1)
+        width = int(grid.widths[np.flatnonzero(has_numbers)[-1]])
+        if (is_full := has_numbers & (grid.is_value[:, 0] | (grid.widths > width))).any():
+            width = max(width, int(np.bincount(grid.widths[is_full]).argmax()))
+        data = np.flatnonzero(has_numbers & (grid.is_value[:, 0] | (grid.widths >= width - 1)))
+        first, last = int(data[0]), int(data[-1])
+        while first and self._is_spoilt_data(first - 1, width):
+            first -= 1
+        while last + 1 < len(grid.widths) and self._is_spoilt_data(last + 1, width):
+            last += 1
+        if first and width - 1 <= grid.widths[first - 1] <= width:
+            self._header, self._header_shift = first - 1, width - int(grid.widths[first - 1])
+        outside = [*grid.lines[: first if self._header is None else first - 1], *grid.lines[last + 1 :]]
+        if outside:
+            self.skipped.append(f"line(s) {', '.join(map(str, outside[:6]))} as titles or notes")
+        return range(first, last + 1), range(width)
+
+    def _is_spoilt_data(self, row: int, width: int) -> bool:
+        """Whether a row without numbers, next to those with, was meant as numbers too."""
+        texts = (cells.tidy(self._grid.text(row, k)) for k in range(width))
+        return bool(self._grid.widths[row] == width and sum(map(bool, map(_UNSPLIT.fullmatch, texts))) > width / 2)
+
+    def find_labels(self) -> None:
+        grid, top = self._grid, self.rows[0]
+        if self._header is None and len(self.rows) > 1 and len(self.columns) > 1 and self._opens_with_labels():
+            self._header, self.rows = top, self.rows[1:]
+        if self._header is not None and len(self.columns) > 1 and self._header_names_rows():
+            self._label_column, self.columns = 0, self.columns[1:]
+        while len(self.columns) > 1 and all(grid.is_label(row, self.columns[0]) for row in self.rows):
+            is_named = all(grid.text(row, self.columns[0]) for row in self.rows)
+            self._label_column, self.columns = self.columns[0] if is_named else self._label_column, self.columns[1:]
+        while len(self.columns) > 1 and all(grid.is_label(row, self.columns[-1]) for row in self.rows):
+            self.skipped.append(f"column {self.columns[-1] + 1} as notes")
+            self.columns = self.columns[:-1]
+        self._find_counters()
+        if self._header_shift and self._label_column is None:  # a title, one word short of a header
+            self.skipped.append(f"line {grid.lines[self._header]} as a title")
+            self._header = None
+        if self._header is not None:
+            self.skipped.append(f"line {grid.lines[self._header]} as the columns' labels")
+        if self._label_column is not None:
+            self.skipped.append(f"column {self._label_column + 1} as the rows' labels")
+
+    def _opens_with_labels(self) -> bool:
+        """Whether the first row, which has numbers, is a header."""
+        grid, top = self._grid, self.rows[0]
+        if not grid.is_label(top, 0):
+            return False
+        labels = grid.values[top, 1 : len(self.columns)]
+        if not grid.text(top, 0):  # unless the whole column is empty
+            return any(grid.text(row, 0) for row in self.rows) and len(np.unique(labels, equal_nan=False)) == len(
+                labels
+            )
+        if len(np.unique(labels, equal_nan=False)) < len(labels):
+            return False
+        is_whole = len(labels) > 2 and not (labels % 1).any() and (np.diff(labels) > 0).all()
+        if _CORNER.fullmatch(cells.tidy(grid.text(top, 0))) or (is_whole and grid.is_value[self.rows[1:], 0].all()):
+            return True
+        if is_whole and self._shape.kind != "vector":
+            raise self._could_be_either(top)
+        return False
+
+    def _could_be_either(self, row: int) -> Misread:
+        return Misread(
+            f"line {self._grid.lines[row]} counts up, so it could be a header or data; delete it if it is a header, "
+            "or else put a header of words above it",
+            np.inf,
+        )
+
+    def _header_names_rows(self) -> bool:
+        """Whether the header leaves room for labels in the first column, and that column's cells differ."""
+        assert self._header is not None
+        grid, labels = self._grid, [self._grid.label(row, 0) for row in self.rows]
+        is_numbered = not np.any(grid.values[self.rows, 0] % 1 > 0)
+        if len(set(labels)) < len(labels) or not is_numbered:
+            return False
+        if self._header_shift:
+            is_wanted = not self._shape.fits(len(self.rows), len(self.columns))
+            return is_wanted and _counts_up(grid.values[self.rows, 0])
+        corner = cells.tidy(grid.text(self._header, 0))
+        if grid.is_value[self._header, 1 : len(self.columns)].all():
+            return True
+        return bool(_CORNER.fullmatch(corner)) and not (corner and self._shape.fits(len(self.rows), len(self.columns)))
+
+    def _find_counters(self) -> None:
+        """A first row or column that only numbers the neurons, without a corner that says so."""
+        values, shape = self._grid.values[np.ix_(self.rows, self.columns)], self._shape
+        (n_rows, n_columns), top = values.shape, self.rows[0]
+        may_head, may_label = self._header is None, self._label_column is None
+        if (
+            may_head
+            and may_label
+            and min(n_rows, n_columns) > 3
+            and _counts_up(values[0, 1:])
+            and _counts_up(values[1:, 0])
+        ):
+            if shape.kind == "square" and n_rows == n_columns and not np.array_equal(values, values.T):
+                raise Misread(
+                    f"line {self._grid.lines[top]} and the first column count up, so they could be labels or data; "
+                    "empty their corner if they are labels, or else put a header of words above them",
+                    np.inf,
+                )
+            if not shape.fits(n_rows, n_columns) and shape.fits(n_rows - 1, n_columns - 1):
+                self._header, self._label_column = top, self.columns[0]
+                self.rows, self.columns = self.rows[1:], self.columns[1:]
+                return
+            if shape.kind == "square":
+                self.skipped.append("nothing, though its first row and column count up; an empty corner marks labels")
+        heads = may_head and n_rows > 1 and _counts_up(values[0])
+        if shape.fits(n_rows, n_columns):
+            if heads and n_columns == shape.n > 2 and n_rows > {"rows": 2, "conditions": 1}.get(shape.kind, np.inf):
+                raise self._could_be_either(top)
+        elif heads and shape.fits(n_rows - 1, n_columns):
+            self._header, self.rows = top, self.rows[1:]
+        elif may_label and n_columns > 1 and _counts_up(values[:, 0]) and shape.fits(n_rows, n_columns - 1):
+            self._label_column, self.columns = self.columns[0], self.columns[1:]
+
+    def _row_labels(self) -> list[str] | None:
+        return None if self._label_column is None else [self._grid.label(row, self._label_column) for row in self.rows]
+
+    def _column_labels(self) -> list[str] | None:
+        if self._header is None:
+            return None
+        return [self._grid.label(self._header, column - self._header_shift) for column in self.columns]
+
+    def drop_totals(self) -> None:
+        while len(self.rows) > 1 and (labels := self._row_labels()) and cells.is_summary(labels[-1]):
+            self.skipped.append(f"line {self._grid.lines[self.rows[-1]]} as a summary")
+            self.rows = self.rows[:-1]
+        while len(self.columns) > 1 and (labels := self._column_labels()) and cells.is_summary(labels[-1]):
+            self.skipped.append(f"column {self.columns[-1] + 1} as a summary")
+            self.columns = self.columns[:-1]
+
+    def numbers(self) -> Floats:
+        grid, rows, width = self._grid, self.rows, int(self._grid.widths[self.rows[0]])
+        table = grid.values[np.ix_(rows, self.columns)]
+        is_ragged = (grid.widths[rows] <= self.columns[-1]) | grid.is_value[rows, width:].any(axis=1)
+        for k in np.flatnonzero(np.isnan(table).any(axis=1) | is_ragged).tolist():
+            line, row = grid.lines[rows[k]], rows[k]
+            for column in (one for one in self.columns if one < grid.widths[row] and np.isnan(grid.values[row, one])):
+                if not re.fullmatch(r"[-+]?nan", (text := grid.text(row, column)).lower()):
+                    problem = f"is {text!r:.40}, not a number" if text else "is empty; write 0 where there is nothing"
+                    raise Misread(f"line {line}, column {column + 1} {problem}", k + column / width)
+            if is_ragged[k]:
+                usual = next((one for one in rows if grid.widths[one] != grid.widths[row]), rows[0])
+                found = f"line {line} has {grid.widths[row]} cells"
+                raise Misread(f"{found}, but line {grid.lines[usual]} has {grid.widths[usual]}", k)
+        self._require_one_decimal_mark()
+        return table
+
+    def _require_one_decimal_mark(self) -> None:
+        grid, rows = self._grid, np.array(self.rows)
+        if not any("," in text for column in self.columns for text in grid.columns[column][0]):
+            return
+        texts = [(row, cells.tidy(grid.text(row, column))) for row in rows for column in self.columns]
+        if not (commas := [(grid.lines[row], text) for row, text in texts if "," in text]):
+            return
+        line, cell = commas[0]
+        if any("." in text for _, text in texts):
+            message = f"line {line} has {cell!r:.40}, but the file also has decimal points; use one mark"
+            raise Misread(message, len(rows) if len(self.columns) > 1 else -0.5)
+        if grid.separator != ";" and all(cells.may_be_thousands(text) for _, text in commas):
+            message = f"line {line} has {cell!r}, whose comma could mark decimals or thousands; use decimal points"
+            raise Misread(message, len(rows) + 3)
+
+    def in_order(self, table: Floats) -> Floats:
+        """Rows that have the columns' labels take their order. Otherwise neurons that are numbered are sorted."""
+        rows, columns, kind = self._row_labels(), self._column_labels(), self._shape.kind
+        if kind in ("square", "matrix") and rows and columns and len(set(rows)) == len(rows) == len(columns):
+            if set(rows) == set(columns):
+                if rows != columns:
+                    self.skipped.append("the order of its rows, which are matched to the columns by their labels")
+                return table[[rows.index(label) for label in columns]] if rows != columns else table
+            if kind == "square" and set(rows) & set(columns) and not (_numbering(rows) and _numbering(columns)):
+                odd = next(label for label in rows if label not in columns)
+                raise Misread(
+                    f"it has a row {odd!r:.40}, but no column of that name; give both the same labels", np.inf
+                )
+        is_column = table.shape[1] == 1 and kind in ("vector", "conditions")
+        for axis, labels in enumerate((rows if is_column or kind in ("square", "matrix") else None, columns)):
+            if labels and (order := _numbering(labels)) and order != sorted(order):
+                self.skipped.append(f"the order of its {('rows', 'columns')[axis]}, which are sorted by their numbers")
+                table = table.take(order, axis=axis)
+        return table
+
+
+def _numbering(labels: list[str]) -> list[int] | None:
+    """The order that sorts labels which are successive whole numbers. None for any others."""
+    if not all(label.isdecimal() for label in labels):
+        return None
+    numbers = np.array(list(map(int, labels)), object)
+    return np.argsort(numbers).tolist() if (np.diff(np.sort(numbers)) == 1).all() else None

@@ -1,0 +1,77 @@
+"""A table of numbers in a text file, as a spreadsheet, pandas, R or a person saved it.
+
+The file is read under each separator. The caller knows what shape to expect, and that usually leaves one reading. Where
+it leaves two that differ, the file is refused.
+"""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ... import checks
+from ...checks import Floats
+from ...errors import InputError
+from . import cells
+from .array_labels import Grid, Misread, Shape, numbers_in
+from .edge_list import edge_list
+from .records import records_of
+
+_COMMENT = re.compile(r"(?m)^[ \t]*(#(?![A-Z/0]+[!?]|N/A)|%|//|\"?sep=.\"?[ \t]*$).*")
+_FAILED_CELL = re.compile(r"[-+]?(nan|inf(inity)?)|n/?a|null|none|#[a-z/0]+[!?]?")
+_MOST_CELLS = 4 * checks.MAX_NEURONS**2
+
+
+class Reading(NamedTuple):
+    array: Any
+    """Two-dimensional, and sparse if it was a list of synapses."""
+    skipped: list[str]
+    """What in the file was not taken as numbers, or was rearranged."""
+
+
+def read_numbers(text: str, shape: Shape) -> Reading:
+    if shape.kind in ("square", "matrix") and (edges := edge_list(text, shape)) is not None:
+        return Reading(*edges)
+    text = _COMMENT.sub("", text)
+    readings, failures, most_rows = [], [], 0
+    for separator in (one for one in (";", "\t", "|", ",", " ") if one == " " or one in text):
+        try:
+            grid = _grid(text, separator, shape)
+            # A lone column must not pass off as notes the lines in which a separator finds numbers.
+            n_rows = int(grid.is_value.any(axis=1).sum())
+            if grid.is_value.shape[1] > 1 or n_rows >= most_rows:
+                most_rows = max(most_rows, n_rows)
+                readings.append(Reading(*numbers_in(grid, shape)))
+        except Misread as failure:
+            failures.append(failure)
+    if not readings:
+        raise InputError(str(max(failures, key=lambda failure: failure.progress)))
+    if any(not np.array_equal(one.array, readings[0].array, equal_nan=True) for one in readings[1:]):
+        raise InputError("its commas could be separators or decimal marks; save it with decimal points")
+    return readings[0]
+
+
+def _grid(text: str, separator: str, shape: Shape) -> Grid:
+    try:
+        rows = records_of(text, separator)
+    except InputError as error:
+        raise Misread(str(error), -0.7) from None
+    if not rows.texts:
+        raise Misread("it holds no numbers", -1)
+    if shape.kind == "square":
+        checks.require_size("it", int(np.sum(rows.widths == np.bincount(rows.widths).argmax())) - 2)
+    if len(rows.texts) * rows.widths.max() > _MOST_CELLS:
+        raise InputError(f"it has over {_MOST_CELLS:,} cells, which is the limit")
+    columns = rows.cells(range(rows.widths.max()))
+    values, is_value = zip(*(_values(texts, codes) for texts, codes in columns), strict=True)
+    return Grid(np.column_stack(values), np.column_stack(is_value), columns, rows.lines, rows.widths, separator)
+
+
+def _values(texts: list[str], codes: Any) -> tuple[Floats, Any]:
+    """A column's numbers, and which of its cells are numbers or stand for one that a calculation failed to give."""
+    if (plain := cells.plain_numbers(texts)) is not None:
+        return plain[codes], np.ones(len(codes), np.bool_)
+    tidied = list(map(cells.tidy, texts))
+    values = np.array([cells.ungrouped_number(text) for text in tidied])
+    is_value = ~np.isnan(values) | np.array([bool(_FAILED_CELL.fullmatch(text)) for text in tidied])
+    return values[codes], is_value[codes]

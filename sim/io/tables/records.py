@@ -1,0 +1,118 @@
+"""A table's text -> its rows, each with its line in the file, and their cells, which pandas parses."""
+
+import io
+import re
+from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import version
+from itertools import compress
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...checks import Indices
+from ...errors import InputError
+
+_LINE_BREAK = "\ue000"
+"""It stands for one inside quotes, so that each row is one line."""
+
+
+class Records(NamedTuple):
+    """Rows that have a cell. `widths` count the cells up to the last that is not empty."""
+
+    texts: list[str]
+    lines: Indices
+    widths: Indices
+    separator: str
+
+    def select(self, kept: NDArray[np.bool_]) -> "Records":
+        return Records(list(compress(self.texts, kept)), self.lines[kept], self.widths[kept], self.separator)
+
+    def cells(self, positions: Sequence[int]) -> list[tuple[list[str], Any]]:
+        """For each of those columns, its distinct texts and each row's place among them."""
+        import pandas as pd  # slow to import, and most models have no table
+
+        width, between = max(positions) + 1, self.separator
+        first_row = between.join(["x"] * width)  # which tells pandas how many columns to expect
+        text = "\n".join([first_row, *self.texts])
+        options = {"dtype": object, "na_filter": False, "skip_blank_lines": False}
+        frame = _parsed(text, between, width, positions, **options)
+        columns = (pd.factorize(frame[k].to_numpy()[1:]) for k in positions)
+        return [([one.replace(_LINE_BREAK, "\n") for one in distinct], codes) for codes, distinct in columns]
+
+
+def _parsed(text: str, separator: str, width: int, positions: Sequence[int], **options: Any) -> Any:
+    import pandas as pd
+
+    return pd.read_csv(
+        io.StringIO(text),
+        sep=r"\s+" if separator == " " else separator,
+        header=None,
+        names=range(width),
+        usecols=sorted(set(positions)),
+        index_col=False,
+        skipinitialspace=True,
+        low_memory=False,
+        **options,
+    )
+
+
+def records_of(text: str, separator: str, first_line: int = 1) -> Records:
+    """`text` begins at that line of its file. The separator " " stands for any run of spaces and tabs."""
+    if separator == " ":
+        text = text.replace("\t", " ")
+    bare = text
+    if '"' in text:
+        text, bare = _with_plain_quotes(text, separator, first_line)
+    texts = text.split("\n")
+    rows = texts if bare is text else bare.split("\n")
+    if separator == " ":
+        texts, widths = [one.strip(" ") for one in texts], [len(list(filter(None, one.split(" ")))) for one in rows]
+    else:
+        trimmed = (one.rstrip(separator + " \t") for one in rows)
+        widths = [one.count(separator) + 1 if one else 0 for one in trimmed]
+    lines = first_line + np.arange(len(texts))
+    if _LINE_BREAK in text:
+        lines[1:] += np.cumsum([one.count(_LINE_BREAK) for one in texts[:-1]], dtype=np.int64)
+    return Records(texts, lines, np.array(widths, np.int64), separator).select(np.array(widths) > 0)
+
+
+def _with_plain_quotes(text: str, separator: str, first_line: int) -> tuple[str, str]:
+    """The text with each quoted cell on one line and unpadded, and the same with a letter in place of each.
+
+    pandas would take a stray quotation mark to open a cell that swallows the next rows, so that is refused here.
+    """
+    between, padding = re.escape(separator), "" if separator == " " else " *+"
+    quoted = re.compile(rf'(?<![^{between}\n]){padding}"((?:[^"]++|"")*+)("{padding}(?![^{between}\n]))?')
+    plain, bare, end = [], [], 0
+    for match in quoted.finditer(text):
+        if match[2] is None:
+            line = first_line + text.count("\n", 0, match.start())
+            raise InputError(f'row {line} has a quotation mark that is not closed; inside quotes, write " as ""')
+        before, end = text[end : match.start()], match.end()
+        plain += [before, '"', match[1].replace("\n", _LINE_BREAK), '"']
+        bare += [before, "x" if match[1].strip() else ""]
+    return "".join([*plain, text[end:]]), "".join([*bare, text[end:]])
+
+
+@cache
+def _exact_floats() -> dict[str, str]:
+    """Before pandas 3.1 the last digit is right only on request, and from then on the request is deprecated."""
+    major, minor, *_ = version("pandas").split(".")
+    return {} if (int(major), int(minor)) >= (3, 1) else {"float_precision": "round_trip"}
+
+
+def plain_numbers(text: str, separator: str, width: int, positions: Sequence[int]) -> list[Any] | None:
+    """The quick way through the usual text, in which each row is whole. None unless those columns hold only numbers."""
+    decimal = "," if separator == ";" and "." not in text else "."
+    text = text.replace(separator + "\n", "\n")  # NEST 2 ends each row with a tab
+    try:
+        frame = _parsed(text, separator, width, positions, decimal=decimal, **_exact_floats())
+    except ValueError:
+        return None
+    n_cells = len(text.split()) if separator == " " else text.count(separator) + len(frame)
+    if n_cells != len(frame) * width:
+        return None
+    columns = [frame[k].to_numpy() for k in positions]
+    return columns if all(one.dtype.kind in "if" and not np.isnan(one).any() for one in columns) else None

@@ -1,0 +1,37 @@
+"""Which files make one recording of NEST, which writes one for each of its threads."""
+
+import re
+from pathlib import Path
+
+from ...sim.errors import InputError
+
+_OF_A_THREAD = re.compile(r"(.*-\d+)-\d+(\.dat|\.gdf)", re.IGNORECASE)
+NODE_IDS = "population_nodeids.dat"
+"""The microcircuit's scripts write it beside the spikes."""
+
+
+def files_in(folder: Path) -> list[Path]:
+    try:
+        found = sorted(path for path in folder.iterdir() if path.suffix.lower() in (".dat", ".gdf") and path.is_file())
+    except OSError as error:
+        raise InputError(f"cannot read {folder}: {error.strerror}") from None
+    if not found:
+        raise InputError(f"{folder} is a folder without NEST's .dat or .gdf files; name the files of spikes")
+    return found
+
+
+def require_every_thread(paths: list[Path]) -> None:
+    """The neurons of a missing thread would pass for silent ones."""
+    given = {path.resolve() for path in paths}
+    for folder in {path.parent for path in paths if _OF_A_THREAD.fullmatch(path.name)}:
+        recorders = {_recorder(path) for path in paths if path.parent == folder} - {None}
+        for other in files_in(folder):
+            if _recorder(other) in recorders and other.resolve() not in given:
+                raise InputError(
+                    f"{other} is from another thread of the same recorder of NEST; give it too, or give the folder. "
+                    "For some neurons alone, add --neurons"
+                )
+
+
+def _recorder(path: Path) -> tuple[str, ...] | None:
+    return match.groups() if (match := _OF_A_THREAD.fullmatch(path.name)) else None

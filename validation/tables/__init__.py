@@ -1,1 +1,0 @@
-"""Tables as people save them, for the readers of trials and of spikes."""
