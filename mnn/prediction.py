@@ -56,26 +56,31 @@ def predict(  # type: ignore[misc]
 ) -> Any:
     """Predict rates, count covariances, and the readout's choice probabilities or angle.
 
-    `theory` is `response`, `classic` or `variance`, for single neurons; or `mean-field` or `replay`, which give a
-    `PopulationPrediction`. By default it is `response`, unless the model calls for `replay`.
+    The result's `trusted` says whether to rely on it, and its `doubts` say why not. An unstable or unconverged result
+    also raises a Python warning. The options after `theory` are for a model without a protocol.
 
-    An unstable or unconverged result also raises a Python warning. The result's `trusted` says whether to rely on it,
-    and its `doubts` say why not. The options are for a model without a protocol:
+    Args:
+        model: The network.
+        theory: `response`, `classic` or `variance`, for single neurons; or `mean-field` or `replay`, for populations.
+            By default it is `response`, unless the model calls for `replay`.
+        recurrent_noise: The rule of `response` for the recurrent input's fluctuations: `spectrum` (the default),
+            `rate`, `variance` or `none`.
+        start_rate_hz: Of several fixed points, the one reached from this rate is given. By default it is the model's.
+        seed: Of `replay`.
+        exact: Whether `response` inverts at every frequency. Otherwise a network of 100 neurons or more takes the fast
+            method, and `numerical_error` estimates the difference.
+        only: `rates` or `readout`. The rest is then not calculated.
+        stimuli: For `input.mean`, `input.std` or `sources.NAME.rate_hz`, a number or a row for each stimulus.
 
-    - `recurrent_noise` is the `response` theory's rule for the recurrent input's fluctuations: `spectrum` (the
-      default), `rate`, `variance` or `none`.
-    - Of several fixed points, the one reached from `start_rate_hz` is given. By default that is the model's.
-    - `seed` is that of `replay`.
-    - `exact` makes `response` invert at every frequency. Otherwise a network of 100 neurons or more takes the fast
-      method, and `numerical_error` estimates the difference.
-    - `only` is `rates` or `readout`. The rest is then not calculated, and the result is a `PartialPrediction`.
-    - `stimuli` gives `input.mean`, `input.std` or `sources.NAME.rate_hz` a number or a row for each stimulus. The
-      result is then a list.
+    Returns:
+        A `Prediction`; with `only` a `PartialPrediction`, and under a population theory a `PopulationPrediction`. With
+        `stimuli` it is a list.
 
-    >>> from spikemoments.sim import Input, Synapses
-    >>> pair = Model(synapses=Synapses(weights=[[0, 0], [2, 0]]), input=Input(mean=1.0, std=2.0))
-    >>> [one.rate_hz[0].round(1).item() for one in predict(pair, only="rates", stimuli={"input.mean": [0.5, 1.5]})]
-    [7.4, 40.7]
+    Examples:
+        >>> from spikemoments.sim import Input, Synapses
+        >>> pair = Model(synapses=Synapses(weights=[[0, 0], [2, 0]]), input=Input(mean=1.0, std=2.0))
+        >>> [one.rate_hz[0].round(1).item() for one in predict(pair, only="rates", stimuli={"input.mean": [0.5, 1.5]})]
+        [7.4, 40.7]
     """
     predictions = predict_each(model, Request(theory or "", recurrent_noise, start_rate_hz, exact, only, seed), stimuli)
     for k, prediction in enumerate(predictions):

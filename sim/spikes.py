@@ -31,7 +31,14 @@ def window_index(times: Any, window: float, start: float = 0.0) -> NDArray[np.in
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Spikes:
-    """Neuron `neuron[k]`, counted from 0, fired at `time_ms[k]`, between 0 and `duration_ms`."""
+    """Neuron `neuron[k]`, counted from 0, fired at `time_ms[k]`, between 0 and `duration_ms`.
+
+    Attributes:
+        neuron: One entry a spike.
+        time_ms: The same.
+        n_neurons: Of the network, silent ones included.
+        duration_ms: Of the trial.
+    """
 
     neuron: NDArray[np.int32]
     time_ms: NDArray[np.floating]

@@ -22,6 +22,13 @@ def save_result(result: object, folder: str | os.PathLike[str]) -> Path:
     """Write a result's arrays, JSON, figures and HTML report in `folder`, and return the report's path.
 
     They replace an earlier result's files all together, or not at all.
+
+    Args:
+        result: Of any function of this package.
+        folder: It is made if need be.
+
+    Returns:
+        The path of `report.html`.
     """
     saved = Saved(result, current_versions())
     page_of(result)  # refuses what is no result, before anything is replaced

@@ -37,6 +37,15 @@ def import_checkpoint(
 
     The file does not say which `neuron` it was trained with; the default is the same in both packages. `tau_ms` gives
     the synapses a current. A network with noise in its readout is refused, unless `drop_readout_noise`.
+
+    Args:
+        path: Of the checkpoint. No code in it is run.
+        neuron: The one that the network was trained with.
+        tau_ms: The decay time of the synaptic currents. With 0 the voltage jumps.
+        drop_readout_noise: Whether to take a network with noise in its readout, without that noise.
+
+    Returns:
+        A model with the source `input` and the populations `layer1`, `layer2` and so on.
     """
     arrays = read_state_dict(path := Path(path))
     tau_ms = checks.non_negative("tau_ms", tau_ms)

@@ -28,6 +28,8 @@ _INPUTS_A_THREAD = 50_000
 
 
 class Activation(NamedTuple):
+    """The moments of a neuron's spikes under white noise. Each has the shape of the input."""
+
     rate: Floats
     """Spikes per ms."""
     variance: Floats
@@ -48,15 +50,33 @@ def moment_activation(mean: ArrayLike, std: ArrayLike, neuron: LIF = _DEFAULT_NE
 
     The arguments broadcast; a neuron's per-neuron values run along the last axis.
 
-    >>> round(1000 * float(moment_activation(1.5, 1.0).rate), 2)
-    38.17
+    Args:
+        mean: Of the input, in mV/ms.
+        std: Of its white noise, in mV/sqrt(ms).
+        neuron: A leaky one.
+
+    Returns:
+        The rate and the count variance per ms, and the gain in spikes a mV.
+
+    Examples:
+        >>> round(1000 * float(moment_activation(1.5, 1.0).rate), 2)
+        38.17
     """
     out = _evaluate(3, mean, std, neuron)
     return Activation(out[0], out[1], out[2])
 
 
 def moment_derivatives(mean: ArrayLike, std: ArrayLike, neuron: LIF = _DEFAULT_NEURON) -> ActivationDerivatives:
-    """The exact derivatives of `moment_activation`, as in `.by_std.rate` for d rate / d std."""
+    """The exact derivatives of `moment_activation`, as in `.by_std.rate` for d rate / d std.
+
+    Args:
+        mean: Of the input, in mV/ms.
+        std: Of its white noise, in mV/sqrt(ms).
+        neuron: A leaky one.
+
+    Returns:
+        An `Activation` of derivatives for each of the two.
+    """
     slopes = local_slopes(mean, std, neuron)
     twice_std = 2 * np.asarray(std)
     return ActivationDerivatives(

@@ -146,5 +146,12 @@ def _checked(description: dict[str, Any], arrays: dict[str, Any]) -> Checkpoint:
 
 
 def load_network(place: str | os.PathLike[str] | None = None) -> TaskNetwork:
-    """The network that `train cognitive-tasks` left in a folder. By default, the shipped one. It needs no torch."""
+    """The network that `train cognitive-tasks` left in a folder. It needs no torch.
+
+    Args:
+        place: The folder. By default the shipped network is taken.
+
+    Returns:
+        The network at its last update.
+    """
     return load(place).network()

@@ -70,6 +70,8 @@ class Ending(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class TaskNetwork:
+    """A network that was trained on `tasks`: its `model`, and the `input_weights` that turn a trial into cues."""
+
     tasks: tuple[str, ...]
     """In the order of their rule units."""
     model: Model

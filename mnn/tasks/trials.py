@@ -126,11 +126,21 @@ def named(tasks: Iterable[str | Task] | None) -> dict[str, Task]:
 def draw_trials(
     n_trials: int, tasks: Iterable[str | Task] | None = None, *, seed: int = 0, noise: float = 0.0
 ) -> Trials:
-    """`n_trials` of each task, which take turns. `noise` is the SD of that on the sensory inputs.
+    """Draw trials of several tasks, which take turns.
 
-    >>> trials = draw_trials(3, ["go", "decide-1"])
-    >>> trials.task, trials.inputs().shape[::2]
-    (array([0, 1, 0, 1, 0, 1]), (6, 67))
+    Args:
+        n_trials: Of each task.
+        tasks: Names, or functions of your own.
+        seed: Of the stimuli.
+        noise: The SD of that on the sensory inputs.
+
+    Returns:
+        The trials.
+
+    Examples:
+        >>> trials = draw_trials(3, ["go", "decide-1"])
+        >>> trials.task, trials.inputs().shape[::2]
+        (array([0, 1, 0, 1, 0, 1]), (6, 67))
     """
     functions = named(tasks)
     order = np.tile(np.arange(len(functions)), checks.whole_number("n_trials", n_trials, 1))

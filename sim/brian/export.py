@@ -20,6 +20,13 @@ def export_brian2(model: Model, folder: str | os.PathLike[str]) -> list[Path]:
 
     An earlier export is replaced, unless it was edited. The arrays' file is named after its content, so that every
     copy of a script keeps its own.
+
+    Args:
+        model: The network.
+        folder: It is made if need be.
+
+    Returns:
+        The paths that were written.
     """
     require_model(model)
     script = Path(folder) / "network.py"

@@ -20,6 +20,14 @@ def to_brian2(model: Model, *, condition: int = 0, burn_in_ms: float | None = No
 
     Under a protocol the cues are those of `condition`. The synapses between neurons start at `burn_in_ms`, which is
     by default the fast simulator's, and the protocol's time 0 comes `settle_ms` later.
+
+    Args:
+        model: The network.
+        condition: Of the protocol, counted from 0.
+        burn_in_ms: Under a protocol, the time before its settling begins.
+
+    Returns:
+        A `brian2.Network`.
     """
     require_model(model)
     condition, n_conditions = checks.whole_number("condition", condition, 0), 1

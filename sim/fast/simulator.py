@@ -166,6 +166,18 @@ def simulate_spikes(
     """The spikes of independent Brian2 trials, each `duration_ms` long after a burn-in that is discarded.
 
     With a protocol, trial k has condition `k % n_conditions`, and by default runs to the last read.
+
+    Args:
+        model: The network.
+        duration_ms: Of each trial.
+        trials: Their number.
+        seed: Of the noise and the first voltages.
+        dt_ms: The time step. By default it is chosen from the model.
+        burn_in_ms: By default 500, or more for a slow network.
+        workers: The number of processes; by default all cores. The spikes do not depend on it.
+
+    Returns:
+        The spikes of each trial.
     """
     require_model(model)
     if duration_ms is None and model.protocol is not None:

@@ -45,7 +45,14 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    """Read a model file. The paths in it are relative to its folder."""
+    """Read a model file. The paths in it are relative to its folder.
+
+    Args:
+        path: Of a TOML file.
+
+    Returns:
+        The model. A warning names whatever was skipped in its array files.
+    """
     path = Path(path)
     document = read_toml(path)
     with checks.prefixed(f"{path}: "):
@@ -122,7 +129,12 @@ def model_files(model: Model, name: str) -> dict[str, bytes]:
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
-    """Write a model file that `load_model` reads back exactly. Large arrays go in files beside it."""
+    """Write a model file that `load_model` reads back exactly. Large arrays go in files beside it.
+
+    Args:
+        model: The network.
+        path: Of the TOML file.
+    """
     require_model(model)
     path = Path(path)
     for name, data in model_files(model, path.name).items():

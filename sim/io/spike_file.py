@@ -51,7 +51,12 @@ def require_few_enough(n_spikes: int) -> None:
 
 
 def save_spikes(spikes: Spikes | Iterable[Spikes], path: str | os.PathLike[str]) -> None:
-    """Write one trial, or the list that `simulate_spikes` returns, for `load_spikes` and the `measure` command."""
+    """Write one trial, or the list that `simulate_spikes` returns, for `load_spikes` and the `measure` command.
+
+    Args:
+        spikes: One trial or several.
+        path: It must end in `.npz`.
+    """
     if Path(path).suffix.lower() != ".npz":
         raise InputError(f"{path} must end in .npz")
     trials = checked_trials(spikes)
@@ -68,7 +73,14 @@ def save_spikes(spikes: Spikes | Iterable[Spikes], path: str | os.PathLike[str])
 
 
 def load_spikes(path: str | os.PathLike[str]) -> list[Spikes]:
-    """The trials that `save_spikes` wrote."""
+    """The trials that `save_spikes` wrote.
+
+    Args:
+        path: Of a `.npz` file.
+
+    Returns:
+        The spikes of each trial.
+    """
     return trials_in(read_npz(Path(path)), Path(path))
 
 

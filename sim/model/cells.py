@@ -25,6 +25,19 @@ class LIF(Part):
     With `delta_t_mv` and `v_t_mv` the neuron is exponential, and `v_threshold_mv` is its cut-off. `a_ns`, `b_pa` and
     `tau_w_ms` add the adaptation of Brette and Gerstner (2005): `tau_w dw/dt = a (V - v_rest) - w`, a spike adds b to
     w, and `-w / c_m` enters dV/dt.
+
+    Attributes:
+        tau_m_ms: The membrane's time constant.
+        v_rest_mv: The resting potential.
+        v_threshold_mv: The threshold, or an exponential neuron's cut-off.
+        v_reset_mv: The voltage after a spike.
+        t_ref_ms: The refractory time.
+        c_m_pf: The capacitance.
+        delta_t_mv: The slope factor of the exponential term.
+        v_t_mv: The voltage at which that term takes over.
+        a_ns: The subthreshold adaptation.
+        b_pa: The adaptation current that a spike adds.
+        tau_w_ms: The time constant of adaptation.
     """
 
     tau_m_ms: PerNeuron = 20.0

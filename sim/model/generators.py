@@ -11,6 +11,15 @@ def gaussian_weights(*, n_neurons: int, coupling_mv: float, mean_mv: float = 0.0
     """Independent normal weights with SD `coupling_mv / sqrt(N)` and mean `mean_mv / N`.
 
     The eigenvalues fill a disc of radius `coupling_mv`, whatever the size.
+
+    Args:
+        n_neurons: N.
+        coupling_mv: The weights' SD, times sqrt(N).
+        mean_mv: Their mean, times N.
+        seed: Of the random numbers.
+
+    Returns:
+        `[post, pre]` in mV a spike, with no synapse of a neuron onto itself.
     """
     n = checks.whole_number("n_neurons", n_neurons, 1)
     checks.require_size("n_neurons", n)
@@ -33,6 +42,17 @@ def sparse_ei_weights(
     """An excitatory population, then an inhibitory one.
 
     Every neuron hears the same number of neurons of each: `connection_probability` of them, rounded.
+
+    Args:
+        n_neurons: Of both populations together.
+        excitatory_mv: The weight of an excitatory synapse.
+        inhibitory_mv: That of an inhibitory one, which is negative.
+        connection_probability: The share of each population that a neuron hears.
+        excitatory_fraction: The share of the neurons that is excitatory.
+        seed: Of the wiring.
+
+    Returns:
+        A sparse `[post, pre]` matrix, in mV a spike.
     """
     n = checks.whole_number("n_neurons", n_neurons, 1)
     checks.require_sparse_size("n_neurons", n, 0)

@@ -44,18 +44,30 @@ class Model(Part):
 
     Its neurons are those of `populations`, in their order, and `neuron` and `input` are the defaults of each.
 
-    >>> Model(
-    ...     populations={"E": Population(size=80), "I": Population(size=20, neuron={"tau_m_ms": 10})},
-    ...     receptors={"gaba": Receptor(tau_ms=8)},
-    ...     projections=[Projection(source="I", target=["E", "I"], receptor="gaba", in_degree=5, psp_mv=-0.5)],
-    ...     input=Input(mean=1.2, std=2.0),
-    ... ).population_slices["I"]
-    slice(80, 100, None)
+    Attributes:
+        synapses: The short form: one matrix, in place of populations.
+        input: The drive of every neuron, unless its population has its own.
+        neuron: The same for the neurons' parameters.
+        readout: A linear readout of the counts.
+        window_ms: The counting window.
+        populations: By name, in the order in which their neurons are numbered.
+        sources: Poisson trains that their targets share, by name.
+        receptors: The time courses of synapses, by name.
+        projections: The synapses between populations, and from sources.
 
-    `synapses` is the short form for one population, which is called "all".
+    Examples:
+        >>> Model(
+        ...     populations={"E": Population(size=80), "I": Population(size=20, neuron={"tau_m_ms": 10})},
+        ...     receptors={"gaba": Receptor(tau_ms=8)},
+        ...     projections=[Projection(source="I", target=["E", "I"], receptor="gaba", in_degree=5, psp_mv=-0.5)],
+        ...     input=Input(mean=1.2, std=2.0),
+        ... ).population_slices["I"]
+        slice(80, 100, None)
 
-    >>> Model(synapses=Synapses(weights=[[0, 0], [2, 0]]), input=Input(mean=1.0, std=2.0)).n_neurons
-    2
+        `synapses` is the short form for one population, which is called "all".
+
+        >>> Model(synapses=Synapses(weights=[[0, 0], [2, 0]]), input=Input(mean=1.0, std=2.0)).n_neurons
+        2
     """
 
     synapses: Synapses | None = None

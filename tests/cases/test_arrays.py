@@ -60,6 +60,7 @@ def test_weights(name, expected):
     [
         (",101,102,103\n101,0,1,2\n102,3,0,5\n103,6,7,0", Shape("square"), [[0, 1, 2], [3, 0, 5], [6, 7, 0]]),
         ("neuron,mean\n2,0.3\n0,0.1\n1,0.2", Shape("vector", 3), [[0.1], [0.2], [0.3]]),
+        ("b,a,post\n2,0,a\n0,3,b", Shape("square"), [[0, 3], [2, 0]]),
         ("a b\n1 0 2\n2 3 0", Shape("square"), [[0, 2], [3, 0]]),
         (",a,b,Total\nb,3,0,3\na,0,2,2\nTotal,3,2,5", Shape("square"), [[0, 2], [3, 0]]),
         ("x,1,2,3\n1,0,1,2\n2,3,0,5\n3,6,7,0", Shape("square"), [[0, 1, 2], [3, 0, 5], [6, 7, 0]]),
@@ -78,6 +79,7 @@ def test_labels_of_other_kinds(text, shape, expected):
     [
         ("1,1,0,0\n0,0,1,1\n1/4,1/4,1/4,1/4", Shape("rows", 4), "line 3, column 1 is '1/4'"),
         ("1/4,1/4,1/4,1/4\n1,1,0,0\n0,0,1,1", Shape("rows", 4), "line 1, column 1 is '1/4'"),
+        (",0.5,2\n1.5,0,1\n2,1,0", Shape("rows", 3), "line 1, column 1 is empty"),
         ("ramp,1,2,3\nflat,1,1,1", Shape("conditions", 3), "could be a header or data"),
         (",a,b\na,0,1\nc,1,0", Shape("square"), "a row 'c'"),
         ("0,1,2,3\n1,0,5,0\n2,0,0,5\n3,5,0,0", Shape("square"), "could be labels or data"),

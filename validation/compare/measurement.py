@@ -67,6 +67,18 @@ def simulate(
     """Simulate for `duration_s`; or by default until the median standard error of the rates is under 1%.
 
     If `max_duration_s` runs out first, the result's warnings say so.
+
+    Args:
+        model: The network.
+        seed: Of the simulation's noise.
+        duration_s: The simulated time, in seconds.
+        max_duration_s: In its place, the budget in simulated seconds.
+        dt_ms: The time step. By default it is chosen from the model.
+        workers: The number of processes; by default all cores. The spikes do not depend on it.
+        progress: Whether to show progress on standard error.
+
+    Returns:
+        The statistics of the spikes, with their errors.
     """
     sampler = Sampler(
         model,

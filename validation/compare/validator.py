@@ -90,15 +90,26 @@ def validate(
     folder: str | os.PathLike[str] | None = None,
     progress: bool = False,
 ) -> Any:
-    """Check a theory against Brian2. `theory` is a name, or a prediction made beforehand, even of another model.
+    """Check a theory against Brian2.
 
-    By default it is the one that `predict` would choose. The result is a `Validation`, or under `mean-field` and
-    `replay` a `PopulationValidation`.
+    The simulation goes on until the verdict is decided or its budget is spent. An unstable prediction fails, and an
+    unconverged one is inconclusive. After an analysis has finished, a KeyboardInterrupt has it as its `result`.
 
-    The simulation goes on until the verdict is decided or `max_duration_s` is spent; `duration_s` fixes its
-    length instead. An unstable prediction fails, and an unconverged one is inconclusive. With a `folder`, the counts
-    are kept there until the end, so that the same call resumes a run that was cut off. After an analysis has finished,
-    a KeyboardInterrupt has it as its `result`.
+    Args:
+        model: The network.
+        theory: A name as for `predict`, or a prediction made beforehand, even of another model.
+        tolerances: How far the prediction may be from the spikes.
+        recurrent_noise: As in `predict`.
+        seed: Of the simulation's noise.
+        duration_s: The simulated time, in seconds.
+        max_duration_s: In its place, the budget in simulated seconds.
+        dt_ms: The time step. By default it is chosen from the model.
+        workers: The number of processes; by default all cores. The spikes do not depend on it.
+        folder: The counts are kept there until the end, so that the same call resumes a run that was cut off.
+        progress: Whether to show progress on standard error.
+
+    Returns:
+        A `Validation`, or under `mean-field` and `replay` a `PopulationValidation`.
     """
     sampler = Sampler(
         model,
@@ -119,6 +130,14 @@ def validate_all(models: Mapping[str, Model], theory: str | None = None, **optio
     """Validate each model, with the options of `validate`: say, one network under several stimuli.
 
     The k-th model is simulated with seed + k.
+
+    Args:
+        models: By name.
+        theory: A name as for `predict`.
+        **options: Those of `validate`.
+
+    Returns:
+        The validations by name, and their joint verdict.
     """
     return validate_with_controls(models, {}, theory, **options)
 

@@ -87,15 +87,28 @@ def measure(
     as_trials: bool = False,
     progress: bool = False,
 ) -> SpikeStatistics:
-    """Rates, and the covariances and correlations of counts in whole windows from `start_ms` to `duration_ms`.
+    """Rates, and the covariances and correlations of counts, in whole windows of recorded spikes.
 
-    `spikes` is a path, `Spikes`, a Brian2 `SpikeMonitor`, a list of Neo trains, a list of any one of these, or a
-    DataFrame or dict of columns. `neurons` are the source's ids to take, and `pair` two of them whose spectra and
-    cross-correlogram are wanted. The other options are for tables that do not
-    explain themselves. The result's warnings say what was left out or assumed.
+    Args:
+        spikes: A path, `Spikes`, a Brian2 `SpikeMonitor`, a list of Neo trains, a list of any one of these, or a
+            DataFrame or dict of columns.
+        window_ms: The counting window.
+        duration_ms: Each trial runs from 0 to this. By default it is the source's own, or that of its last spike.
+        start_ms: Counting begins here.
+        neurons: The source's ids to take, silent or not.
+        pair: Two ids, whose spectra and cross-correlogram are wanted.
+        time_unit: `ms` or `s`, for a table that does not say.
+        step_ms: In its place, the length of a step, if the times count steps.
+        columns: A name for each of a table's columns, in place of its header.
+        as_trials: Whether each file is a trial, and not a thread of one run.
+        progress: Whether to show progress on standard error.
 
-    >>> measure({"neuron": [0, 0, 0], "time_s": [0.0, 0.05, 0.2]}, 100, duration_ms=400).count_variance * 12
-    array([11.])
+    Returns:
+        The statistics with their errors. Its warnings say what was left out or assumed.
+
+    Examples:
+        >>> measure({"neuron": [0, 0, 0], "time_s": [0.0, 0.05, 0.2]}, 100, duration_ms=400).count_variance * 12
+        array([11.])
     """
     window_ms, span, ids = (
         checks.positive("window_ms", window_ms),

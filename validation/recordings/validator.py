@@ -43,8 +43,23 @@ def validate_recorded(
 ) -> Any:
     """`validate`, against spikes that were recorded from all of the model's neurons or from some.
 
-    `first_id` is the spikes' id for the model's neuron 0. The other options, and `spikes`, are those of `measure`.
     With a protocol, `start_ms` is its time 0, and the trials have its conditions in turn.
+
+    Args:
+        model: The network.
+        spikes: As for `measure`.
+        theory: As for `validate`.
+        tolerances: How far the prediction may be from the spikes.
+        recurrent_noise: As in `predict`.
+        first_id: The spikes' id for the model's neuron 0.
+        duration_ms: Each trial runs from 0 to this. By default it is the source's own, or that of its last spike.
+        start_ms: Counting begins here.
+        neurons: The source's ids to take, silent or not.
+        progress: Whether to show progress on standard error.
+        **table_options: `time_unit`, `step_ms`, `columns` and `as_trials`, as for `measure`.
+
+    Returns:
+        A `Validation`, or under a population theory a `PopulationValidation`.
     """
     require_model(model)
     model.statistics_shape()  # refuses what is too large

@@ -37,20 +37,28 @@ def score(
     resamples: int = RESAMPLES,
     progress: bool = False,
 ) -> Scores:
-    """Score the confidence in a table with one row a trial: a path, a pandas DataFrame or a mapping of columns.
+    """Score the confidence in a table with one row a trial.
 
-    by: a column, or several, whose groups are each scored too.
-    columns: headings for the parts `correct`, `stimulus`, `response`, `error`, `confidence`, `uncertainty`
-        and `sd`, where the table has others.
-    task: `choice` or `continuous`. By default an error column makes it continuous.
-    period: of an angle, in its own units. Errors are then taken the short way round.
-    boundary: the level of a graded stimulus below which the lower of two responses is right.
-    confidence_scale: `probability`, `percent`, `rating`, or the lowest and highest rating.
-    missing: codes whose rows are left out. A number does not count in a column of which it may be a real value.
-    resamples: of the bootstrap; 0 gives no intervals.
+    Args:
+        trials: A path, a pandas DataFrame or a mapping of columns.
+        by: A column, or several, whose groups are each scored too.
+        columns: Headings for the parts `correct`, `stimulus`, `response`, `error`, `confidence`, `uncertainty` and
+            `sd`, where the table has others.
+        task: `choice` or `continuous`. By default an error column makes it continuous.
+        period: Of an angle, in its own units. Errors are then taken the short way round.
+        boundary: The level of a graded stimulus below which the lower of two responses is right.
+        confidence_scale: `probability`, `percent`, `rating`, or the lowest and highest rating.
+        missing: Codes whose rows are left out. A number does not count in a column of which it may be a real value.
+        seed: Of the bootstrap.
+        resamples: Its size. With 0 there are no intervals.
+        progress: Whether to show progress on standard error.
 
-    >>> score({"correct": [1, 1, 1, 0, 0], "confidence": [0.9, 0.8, 0.6, 0.7, 0.6]})["auroc2"].value
-    0.75
+    Returns:
+        The measures of all trials and of each group.
+
+    Examples:
+        >>> score({"correct": [1, 1, 1, 0, 0], "confidence": [0.9, 0.8, 0.6, 0.7, 0.6]})["auroc2"].value
+        0.75
     """
     for role in columns or {}:
         checks.require_known("part of a table", role, NAMES)

@@ -135,5 +135,12 @@ def load(folder: str | os.PathLike[str]) -> Saved:
 
 
 def load_result(folder: str | os.PathLike[str]) -> Any:
-    """The result that `save_result`, or a command's `--out`, wrote in `folder`."""
+    """The result that `save_result`, or a command's `--out`, wrote in `folder`.
+
+    Args:
+        folder: It holds `arrays.npz`, from this release or an earlier one.
+
+    Returns:
+        The result, of the class that it had.
+    """
     return load(folder).result

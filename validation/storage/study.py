@@ -8,6 +8,8 @@ from ...sim.model import Model
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Study:
+    """The result of a study or a training. Its `findings` are the keys of its JSON, and a training has a `model`."""
+
     name: str
     """Its tag in the registry of studies, and so part of the stored format."""
     settings: dict[str, Any]

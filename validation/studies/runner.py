@@ -26,10 +26,21 @@ def run_study(
     tasks: Iterable[str | Task] | None = None,
     progress: bool = False,
 ) -> Study:
-    """Run a named study. `full` takes more networks and trials.
+    """Run a named study.
 
-    A study on the sweep engine runs on the Dask `scheduler` if one is given, and resumes from `folder`.
-    `cognitive-tasks` takes a training's folder as `network`, and some of its `tasks`.
+    Args:
+        name: As for the command `study`.
+        seed: Of its networks and its noise.
+        full: Whether to take more networks and trials.
+        workers: The number of local processes; by default all cores.
+        scheduler: The address of a running Dask scheduler, in their place.
+        folder: A study on the sweep engine stores its points there, and resumes from them.
+        network: For `cognitive-tasks`, a training's folder. By default it takes the shipped network.
+        tasks: For the same, some of its tasks.
+        progress: Whether to show progress on standard error.
+
+    Returns:
+        Its findings and tables.
     """
     checks.require_known("study", name, STUDIES)
     for option, value, takers in (

@@ -66,6 +66,13 @@ def validate_suite(theory: str | None = None, **options: Any) -> ValidationSet:
     """Validate the built-in networks, with the options of `validate`.
 
     Each has a negative control on the same spikes: a prediction made with the threshold 2 mV too high.
+
+    Args:
+        theory: `response`, `classic` or `variance`.
+        **options: Those of `validate`.
+
+    Returns:
+        The validations by name, and their joint verdict.
     """
     models = suite_models()
     controls = {

@@ -15,8 +15,16 @@ def sweep(
     scheduler: str | None = None,
     progress: bool = False,
 ) -> Sweep:
-    """Run a sweep file, on `workers` processes here or through a running Dask `scheduler`.
+    """Run a sweep file.
 
-    With a `folder`, each point is stored there as it finishes, and the same call resumes.
+    Args:
+        path: Of the file.
+        folder: Each point is stored there as it finishes, and the same call resumes.
+        workers: The number of local processes; by default all cores.
+        scheduler: The address of a running Dask scheduler, in their place.
+        progress: Whether to show progress on standard error.
+
+    Returns:
+        The measures at every point.
     """
     return run_sweep(path, POINTS, folder=folder, workers=workers, scheduler=scheduler, progress=progress)

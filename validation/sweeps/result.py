@@ -17,6 +17,8 @@ _POPULATIONS = "populations."
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Sweep:
+    """The measures at every point of a sweep. `dataset` gives them for xarray, and `table` for pandas."""
+
     name: str
     settings: dict[str, Any]
     text: str

@@ -142,7 +142,12 @@ class _Block:
             is_named = all(grid.text(row, self.columns[0]) for row in self.rows)
             self._label_column, self.columns = self.columns[0] if is_named else self._label_column, self.columns[1:]
         while len(self.columns) > 1 and all(grid.is_label(row, self.columns[-1]) for row in self.rows):
-            self.skipped.append(f"column {self.columns[-1] + 1} as notes")
+            if self._label_column is None and len({grid.label(row, self.columns[-1]) for row in self.rows}) == len(
+                self.rows
+            ):
+                self._label_column = self.columns[-1]
+            else:
+                self.skipped.append(f"column {self.columns[-1] + 1} as notes")
             self.columns = self.columns[:-1]
         self._find_counters()
         if self._header_shift and self._label_column is None:  # a title, one word short of a header
@@ -159,18 +164,21 @@ class _Block:
         if not grid.is_label(top, 0):
             return False
         labels = grid.values[top, 1 : len(self.columns)]
-        if not grid.text(top, 0):  # unless the whole column is empty
-            return any(grid.text(row, 0) for row in self.rows) and len(np.unique(labels, equal_nan=False)) == len(
-                labels
-            )
         if len(np.unique(labels, equal_nan=False)) < len(labels):
             return False
+        if not grid.text(top, 0):  # a corner, unless the first column has no labels
+            return any(grid.text(row, 0) for row in self.rows) and self._could_be_labels(self.rows[1:])
         is_whole = len(labels) > 2 and not (labels % 1).any() and (np.diff(labels) > 0).all()
         if _CORNER.fullmatch(cells.tidy(grid.text(top, 0))) or (is_whole and grid.is_value[self.rows[1:], 0].all()):
             return True
         if is_whole and self._shape.kind != "vector":
             raise self._could_be_either(top)
         return False
+
+    def _could_be_labels(self, rows: range) -> bool:
+        """Whether the first column's cells differ, and none is a fraction."""
+        is_whole = not np.any(self._grid.values[rows, 0] % 1 > 0)
+        return is_whole and len({self._grid.label(row, 0) for row in rows}) == len(rows)
 
     def _could_be_either(self, row: int) -> Misread:
         return Misread(
@@ -182,9 +190,8 @@ class _Block:
     def _header_names_rows(self) -> bool:
         """Whether the header leaves room for labels in the first column, and that column's cells differ."""
         assert self._header is not None
-        grid, labels = self._grid, [self._grid.label(row, 0) for row in self.rows]
-        is_numbered = not np.any(grid.values[self.rows, 0] % 1 > 0)
-        if len(set(labels)) < len(labels) or not is_numbered:
+        grid = self._grid
+        if not self._could_be_labels(self.rows):
             return False
         if self._header_shift:
             is_wanted = not self._shape.fits(len(self.rows), len(self.columns))

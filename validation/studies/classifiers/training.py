@@ -58,6 +58,20 @@ def train_classifier(
     `stimuli` and `labels` are as in `validate_stimuli`. Up to 400 of them are held out, and are among the result's
     tables. The synapses' `tau_ms`, the background noise `std` and the `penalty` on the weights have defaults under
     which the theory holds.
+
+    Args:
+        stimuli: `[stimulus, input]` in Hz. By default they are scikit-learn's digits.
+        labels: The class of each, from 0.
+        hidden: The sizes of the layers.
+        updates: The number of steps of the optimiser.
+        tau_ms: The decay time of the synaptic currents.
+        std: The background noise, in mV/sqrt(ms).
+        penalty: On the squared weights.
+        seed: Of the first weights, the batches and the held-out stimuli.
+        progress: Whether to show progress on standard error.
+
+    Returns:
+        A study, whose `model` is the trained network.
     """
     rate_hz, labels = _data(stimuli, labels)
     given: dict[str, Any] = {"tau_ms": tau_ms, "std": std, "penalty": penalty}

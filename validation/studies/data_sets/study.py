@@ -60,6 +60,20 @@ def predict_stimuli(
     """The keys of a prediction's JSON, with the stimuli on a leading axis. The arguments are as in `validate_stimuli`.
 
     With `labels` or `read_ms`, the findings also have a trial from rest: `from_rest`, and `accuracy_predicted`.
+
+    Args:
+        model: A network with sources and a readout.
+        stimuli: `[stimulus, train]` in Hz, as an array or a file's path.
+        labels: For each stimulus the readout row that should win, from 0, as an array or a file's path.
+        read_ms: The times up to which spikes are counted. By default the window, and a half, a fifth and a tenth of it.
+        theory: `response`, `classic` or `variance`.
+        recurrent_noise: As in `predict`.
+        start_rate_hz: The same.
+        exact: The same.
+        **running: `workers`, `scheduler`, `folder` and `progress`, as in `run_study`.
+
+    Returns:
+        A study, with those keys in its `findings`.
     """
     given, settings = DataSet.checked(model, stimuli, labels, read_ms), _settings(**running)
     checks.require_known("theory for a data set:", theory, NEURON_THEORIES)
@@ -109,7 +123,21 @@ def simulate_stimuli(
     dt_ms: float | None = None,
     **running: Any,
 ) -> Study:
-    """The measured side of `validate_stimuli` alone. Rates and the readout's moments are those up to the last read."""
+    """The measured side of `validate_stimuli` alone. Rates and the readout's moments are those up to the last read.
+
+    Args:
+        model: A network with sources and a readout.
+        stimuli: `[stimulus, train]` in Hz, as an array or a file's path.
+        labels: For each stimulus the readout row that should win, from 0, as an array or a file's path.
+        read_ms: The times up to which spikes are counted. By default the window, and a half, a fifth and a tenth of it.
+        trials: Of each stimulus.
+        seed: Of the noise.
+        dt_ms: The time step.
+        **running: `workers`, `scheduler`, `folder` and `progress`, as in `run_study`.
+
+    Returns:
+        A study, whose table `trials` has a row for each trial and read.
+    """
     given, settings = DataSet.checked(model, stimuli, labels, read_ms), _settings(**running)
     simulation = given.simulation(trials, seed, dt_ms)
     measured = Measured(given.records(settings, simulation=simulation), simulation["trials"], seed)
@@ -149,11 +177,22 @@ def validate_stimuli(
     tolerances: Tolerances | None = None,
     **running: Any,
 ) -> Study:
-    """Check a theory against spikes on a data set. The result's `findings["verdict"]` is the verdict.
+    """Check a theory against spikes on a data set. Each trial starts at rest.
 
-    `stimuli` has a row of source rates in Hz for each stimulus, and `labels` the readout row that should win, from 0.
-    Each is an array or a file's path. Every stimulus gets `trials` trials, which start at rest and are read at the
-    times `read_ms`. The further arguments are `workers`, a Dask `scheduler`, a `folder` to resume from, and `progress`.
+    Args:
+        model: A network with sources and a readout.
+        stimuli: `[stimulus, train]` in Hz, as an array or a file's path.
+        labels: For each stimulus the readout row that should win, from 0, as an array or a file's path.
+        read_ms: The times up to which spikes are counted. By default the window, and a half, a fifth and a tenth of it.
+        theory: `response`, `classic` or `variance`.
+        trials: Of each stimulus, rounded up to a multiple of 8. By default 32, or 3,200 in all if that is more.
+        seed: Of the noise.
+        dt_ms: The time step. By default it is chosen from the model.
+        tolerances: How far the prediction may be from the spikes.
+        **running: `workers`, `scheduler`, `folder` and `progress`, as in `run_study`.
+
+    Returns:
+        A study, with the `verdict` and the accuracy at each read among its `findings`.
     """
     given, settings = DataSet.checked(model, stimuli, labels, read_ms), _settings(**running)
     checks.require_known("theory for a data set:", theory, NEURON_THEORIES)

@@ -37,7 +37,16 @@ def describe(ring: Ring, recipe: str) -> dict[str, Any]:
 
 
 def train_ring(*, seed: int = 0, n_neurons: int = 200, recipe: str = "holding") -> Study:
-    """Train a ring; the result's `model` has a cue at two angles. `recipe` is `holding` or `published`."""
+    """Train a ring attractor, by reservoir training.
+
+    Args:
+        seed: Of its random weights.
+        n_neurons: Its size.
+        recipe: `holding` or `published`.
+
+    Returns:
+        A study, whose `model` has a cue at two angles.
+    """
     checks.require_known("recipe", recipe, RECIPES)
     ring = reservoir.train(RECIPES[recipe], seed, n_neurons)
     return Study(

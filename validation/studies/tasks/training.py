@@ -41,6 +41,19 @@ def train_cognitive_tasks(
 
     `folder` gets `checkpoint.npz`, from which the same call resumes, and which `load_network` and the study read.
     The result's `model` has a few trials as its conditions.
+
+    Args:
+        folder: For the checkpoint.
+        tasks: Names or functions.
+        seed: Of the first weights and the trials.
+        n_neurons: Of the recurrent network.
+        updates: The number of steps of the optimiser.
+        recipe: `spiking` or `published`.
+        coupling: `none`, `variance` or `full`.
+        progress: Whether to show progress on standard error.
+
+    Returns:
+        A study, whose `model` is the trained network with four trials as its conditions.
     """
     functions, shown = named(tasks), Progress(progress)
     checks.require_known("recipe", recipe, RECIPES)

@@ -1,0 +1,64 @@
+"""The README's first model, the tutorials, and the built documentation."""
+
+import importlib
+import inspect
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+BLOCK = re.compile(r'```(\w+)(?: title="(.+?)")?\n(.*?)```', re.DOTALL)
+
+
+def follow(text, command, folder):
+    """Write each named file, and run each command and script. Returns how many commands there were."""
+    n_commands = 0
+    for language, name, content in BLOCK.findall(text):
+        if name:
+            (folder / name).write_text(content)
+        elif language == "python":
+            exec(content, {})
+        elif language == "sh":
+            for line in content.splitlines():
+                program, *arguments = shlex.split(line, comments=True)
+                status, output, errors = command(*arguments)
+                assert (program, status) == ("spikemoments", 0), line + output + errors
+                n_commands += 1
+    return n_commands
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["own-network", "from-nest-or-brian2", "trained-network"])
+def test_a_tutorial_runs_as_it_stands(command, root, tmp_path, name):
+    assert follow((root / f"docs/tutorials/{name}.md").read_text(), command, tmp_path) >= 3
+
+
+def test_the_first_model_of_the_readme_runs_as_it_stands(command, root, tmp_path):
+    section = (root / "README.md").read_text().partition("## A first model")[2].partition("\n## ")[0]
+    assert follow(section, command, tmp_path) == 1
+
+
+@pytest.mark.parametrize("package", ["sim", "mnn", "validation", "mnn.tasks"])
+def test_each_public_name_has_a_docstring_that_names_its_parameters(package):
+    module = importlib.import_module(f"spikemoments.{package}")
+    for name in module.__all__:
+        if callable(public := getattr(module, name)):
+            assert not (public.__doc__ or f"{name}(").startswith(f"{name}("), name
+        if inspect.isfunction(public):
+            assert [one for one in inspect.signature(public).parameters if f"{one}:" not in public.__doc__] == [], name
+
+
+@pytest.mark.slow
+def test_the_docs_build_without_a_warning_or_a_broken_link(root, tmp_path):
+    arguments = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path]
+    run = subprocess.run(arguments, cwd=root, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    assert "validate_recorded" in (tmp_path / "api.html").read_text()
+
+
+def test_the_readmes_links_lead_to_files(root):
+    targets = re.findall(r"\]\(([^)#]+)[^)]*\)", (root / "README.md").read_text())
+    assert [target for target in targets if not (root / target).exists()] == []
+    assert len(targets) > 10
