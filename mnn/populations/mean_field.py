@@ -25,6 +25,7 @@ _SHIFT = 1.0326
 """|zeta(1/2)| / sqrt(2): threshold and reset rise by this, times the input's std and the root of its time constant."""
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(16)
 _WEIGHTS /= _WEIGHTS.sum()
+_SPECTRAL_NODES = 8
 _TOLERANCE, _RUNAWAY_RATE = 1e-9, 1e3
 
 
@@ -157,9 +158,9 @@ class MeanField:
     def linearised(self, point: Point) -> tuple[Loop, Floats]:
         """With the mean spectrum of each unit's neurons, `[unit, band]`."""
         received = self.input_at(point.state)
-        kept = _WEIGHTS > 1e-5 if received.spread.any() else np.arange(len(_NODES)) == len(_NODES) // 2
-        working = WorkingPoint(*self._neurons(received, _NODES[kept]))
-        averaging = np.kron(np.eye(self._n), _WEIGHTS[kept] / _WEIGHTS[kept].sum())[:, working.index]
+        nodes, weights = np.polynomial.hermite_e.hermegauss(_SPECTRAL_NODES if received.spread.any() else 1)
+        working = WorkingPoint(*self._neurons(received, nodes))
+        averaging = np.kron(np.eye(self._n), weights / weights.sum())[:, working.index]
         by_mean, by_noise, power = (averaging @ values.T for values in working.spectra(OMEGA))
         gain = np.zeros((len(OMEGA), self._n, len(sizes_of(self.ensemble))), complex)
         for link, channel in zip(self.ensemble.links, self.afferents.channel_of_link, strict=True):

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...sim.axes import WINDOWS_MS
 from ...sim.model import Model
+from ...sim.model.ensemble import Ensemble
 from ..results.validity import SILENT_HZ
 from .loop import RESONANT, Stability
 from .mean_field import MeanField, Point
@@ -19,7 +20,7 @@ _MOST_SPREAD, _MOST_FEEDBACK = 0.3, 0.2
 _MOST_CORRELATION = 0.02
 _MOST_FANO_FACTOR = 5.0
 _MOST_SAMPLING_ERROR, _MOST_SUMMED_ERROR = 0.02, 0.08
-_FEWEST_NEURONS = 100
+_FEWEST_NEURONS, _SMALL, _DENSE = 100, 500, 0.2
 _MOST_LAG, _LARGEST_SPIKE, _MOST_COLOUR = 0.1, 0.06, 0.04
 _HIGH_START = 0.1
 """In spikes per ms. Another stable state is looked for from there."""
@@ -46,7 +47,10 @@ def common_doubts(model: Model, found: Mapping[str, Any], stability: Stability) 
         yield "Regular neurons drive each other, and may fire in step more than a linear theory allows."
     own, summed = (found[f"{key}_by_window"][:, SUMMED_WINDOW] for key in ("fano_factor", "population_fano_factor"))
     is_shaped = abs(summed - own) > _MOST_FEEDBACK * np.fmin(own, summed)
-    if is_shaped.any() and (found["rate_sd_hz"] > _MOST_SPREAD * rate_hz).any():
+    is_spread = (found["rate_sd_hz"] > _MOST_SPREAD * rate_hz).any()
+    if is_spread and (dense := _small_and_dense(model.ensemble)):
+        yield f"Each target hears much of the small population {', '.join(dense)}, so the rates may be 10% off."
+    if is_shaped.any() and is_spread:
         yield (
             f"The variance of the summed count of {', '.join(names[is_shaped])} may be too low, by up to half where "
             "inhibition nearly cancels it: between neurons whose rates differ so much, the loop is not all linear."
@@ -59,6 +63,14 @@ def common_doubts(model: Model, found: Mapping[str, Any], stability: Stability) 
         yield f"A population of {size} neuron(s) is too small for a theory of populations."
     if model.ensemble.has_matrices and (model.synapses is None or model.synapses.generator is None):
         yield "A matrix of weights is taken as random wiring with the same in-degrees. Any structure in it is lost."
+
+
+def _small_and_dense(ensemble: Ensemble) -> list[str]:
+    links = (link for link in ensemble.links if link.sender < len(ensemble.units))
+    senders = ((ensemble.units[link.sender], link.in_degrees.mean) for link in links)
+    return list(
+        dict.fromkeys(unit.population for unit, heard in senders if _DENSE * unit.size < heard and unit.size < _SMALL)
+    )
 
 
 def replay_doubts(found: Mapping[str, Any]) -> Iterator[str]:

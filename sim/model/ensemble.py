@@ -5,6 +5,7 @@ enters by its in-degrees and its distribution of weights, as if it were wired at
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..checks import Floats, Indices, PerNeuron
 from .cells import LIF, AdEx
 from .circuit import Drive
 from .inputs import Source
-from .pathways import Connection
+from .pathways import MOST_PATHWAYS, Connection
 from .populations import Group
 from .projections import Synapses
 from .receptors import Receptor
@@ -22,6 +23,7 @@ from .wiring import InDegrees, spread_at
 
 _SHARES = (np.arange(256) + 0.5) / 256
 """A distribution is given by its values at these quantiles."""
+_DELAY_SHARES = 1024
 
 
 class Unit(NamedTuple):
@@ -119,7 +121,7 @@ def _size_of(name: str, groups: Mapping[str, Group], sources: Mapping[str, Sourc
 
 def _blocks(connection: Connection) -> Iterator[_Block]:
     projection, first_row = connection.projection, 0
-    delays = _spread(np.array([projection.delay_ms]), projection.delay_sd_ms)
+    delays = _delays(projection.delay_ms, projection.delay_sd_ms)
     for name, _, block, scale in connection.targets:
         if (rule := projection.rule) is None:
             weight, in_degrees = sparse.csr_array(projection.weight[first_row : first_row + block.n_post]), None
@@ -129,6 +131,12 @@ def _blocks(connection: Connection) -> Iterator[_Block]:
         yield _Block(
             projection.source, name, connection.receptor, weight, in_degrees, scale, projection.weight_sd, delays
         )
+
+
+@lru_cache(maxsize=MOST_PATHWAYS)
+def _delays(mean_ms: float, sd_ms: float) -> Floats:
+    """They have more quantiles than the weights, since an oscillation is sensitive to their tail."""
+    return spread_at((np.arange(_DELAY_SHARES) + 0.5) / _DELAY_SHARES, mean_ms, sd_ms) if sd_ms else np.array([mean_ms])
 
 
 def _spread(centres: Floats, sd: float) -> Floats:
