@@ -6,6 +6,8 @@ use_directory_urls: false
 theme:
   name: readthedocs
   highlightjs: false
+extra_css:
+  - style.css
 validation:
   omitted_files: warn
   anchors: warn
@@ -24,7 +26,8 @@ plugins:
             show_root_heading: true
             show_root_full_path: false
             show_if_no_docstring: false
-            separate_signature: false
+            separate_signature: true
+            merge_init_into_class: true
             docstring_section_style: list
             inherited_members: true
             heading_level: 2
