@@ -73,7 +73,9 @@ class CoupledOutput(NamedTuple):
     """The first three are `[trial, step, neuron]`, or packed as the inputs were."""
 
     rate: Any
+    """Spikes per ms."""
     mean: Any
+    """The input's mean in mV/ms."""
     variance: Any
     """Of the spike counts, per ms."""
     covariance: Tensor | None
@@ -89,6 +91,15 @@ class Recurrent(torch.nn.Module):
     `CoupledOutput`. The covariance follows its input with `tau_ms`, as the rates do.
 
     `input` maps the inputs to a drive in mV/ms, and `weight` is in mV/ms for 62.5 Hz, so that both are of order 1.
+
+    Args:
+        n_inputs: The number of inputs at each step.
+        n_neurons: The number of neurons.
+        neuron: A leaky one.
+        std: Of the background noise, in mV/sqrt(ms).
+        tau_ms: The synapses' time constant.
+        step_ms: The Euler step.
+        coupling: `none`, `variance` or `full`.
     """
 
     def __init__(

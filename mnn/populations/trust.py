@@ -52,8 +52,9 @@ def common_doubts(model: Model, found: Mapping[str, Any], stability: Stability) 
         yield f"Each target hears much of the small population {', '.join(dense)}, so the rates may be 10% off."
     if is_shaped.any() and is_spread:
         yield (
-            f"The variance of the summed count of {', '.join(names[is_shaped])} may be too low, by up to half where "
-            "inhibition nearly cancels it: between neurons whose rates differ so much, the loop is not all linear."
+            f"The variance of a population's summed count ({', '.join(names[is_shaped])}) may be too low, by up to "
+            "half where inhibition nearly cancels it: between neurons whose rates differ so much, the loop is not all "
+            "linear."
         )
     if (correlation := np.nan_to_num(found["mean_correlation"]).max()) > _MOST_CORRELATION:
         yield f"Neurons have a mean correlation of {correlation:.2f}, so their shared fluctuations are not small."

@@ -21,6 +21,7 @@ class PopulationPrediction(Assessed):
     oscillation_hz: float | None
     """Of the mode that grows, or in a stable state of one that is weakly damped."""
     seed: int | None = None
+    """Of `replay`'s sampling."""
     rate_hz: Floats | None = None
     """Of each neuron, if the prediction is for the model's own wiring and not for the mean over all wirings."""
 

@@ -14,10 +14,15 @@ class Assessed:
     """What every prediction says of itself."""
 
     model: Model
+    """The network that was predicted."""
     theory: str
+    """The name of the theory."""
     converged: bool
+    """Whether the iteration reached a fixed point."""
     residual: float
+    """How far its last step was from one."""
     stable: bool
+    """Whether small deviations from that fixed point decay."""
     warnings: tuple[str, ...]
     """All that there is to say: the doubts, and notes that are no reason for doubt."""
     doubts: tuple[str, ...] = ("Nothing has estimated this prediction's error: predict it again to find out.",)
@@ -39,14 +44,21 @@ class PartialPrediction(Assessed):
     """What `predict` gives with `only`: the rates, and perhaps the readout. What does not apply is None."""
 
     recurrent_noise: str | None
+    """The rule by which `response` took the network's own noise."""
     spectral_radius: float
     """Of K = diag(gain) W."""
     rate_hz: Floats
+    """Of each neuron."""
     readout_mean: Floats | None = None
+    """Of each row of the readout, applied to the counts in the model's window."""
     readout_covariance: Floats | None = None
+    """Between those rows."""
     choice_probability: Floats | None = None
+    """For each row, the chance that it is the largest."""
     angle_rad: Floats | None = None
+    """The mean of the angle that is read out."""
     angle_sd_rad: Floats | None = None
+    """Its SD over trials."""
     angle_interval_rad: Floats | None = None
     """Where 90% of trials should fall."""
     stable_states_hz: Floats | None = None
@@ -78,6 +90,7 @@ class Prediction(PartialPrediction):
     count_covariance: Floats
     """Between the model's `covariance_neurons`."""
     course_ms: Floats | None = None
+    """With a protocol, times from its 0 on."""
     course_rate_hz: Floats | None = None
     """`[condition, time, neuron]` at the times `course_ms`."""
     all_variances: Floats | None = field(default=None, metadata={"format": 2})

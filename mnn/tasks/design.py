@@ -9,7 +9,10 @@ from numpy.typing import ArrayLike
 
 @dataclass(frozen=True, kw_only=True)
 class Stimulus:
-    """A bump on the ring of modality 1 or 2. Each field is a number, or one value a trial."""
+    """A bump at `angle_rad` on the ring of `modality` 1 or 2, from `start_ms` to `stop_ms`, scaled by `strength`.
+
+    Each field is a number, or one value a trial.
+    """
 
     angle_rad: ArrayLike
     start_ms: ArrayLike
@@ -20,7 +23,7 @@ class Stimulus:
 
 @dataclass(frozen=True, kw_only=True)
 class Design:
-    """The network must hold still until `go_ms`, and then point at `answer_rad` for 500 ms.
+    """The network sees the `stimuli`. It must hold still until `go_ms`, and then point at `answer_rad` for 500 ms.
 
     Each of the numbers may be one value a trial. Times are rounded to steps of 20 ms.
     """

@@ -39,11 +39,15 @@ def _bump(angle_rad: Floats) -> Floats:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Trials:
-    """One entry a trial. Index it as an array, to get fewer. Past its end, a trial's steps hold zeros."""
+    """One entry a trial. Index it as an array, to get fewer. Past its end, a trial's steps hold zeros.
+
+    `go_ms`, `answer_rad`, `difficulty`, `decision` and `fixation_ends` are as in a `Design`.
+    """
 
     names: tuple[str, ...]
     """The tasks, in the order of their rule units."""
     task: NDArray[np.intp]
+    """An index into `names`."""
     go_ms: Floats
     answer_rad: Floats
     difficulty: Floats

@@ -25,7 +25,7 @@ def count_entries(matrix: Any) -> int:
 class Synapses(Part):
     """The short form, for one population: `weights[post, pre]` in mV a spike, dense or SciPy sparse.
 
-    They decay with `tau_ms`, and with `tau_ms` 0 the voltage jumps.
+    A spike arrives after `delay_ms`. Its current decays with `tau_ms`, and with `tau_ms` 0 the voltage jumps.
     """
 
     weights: Any
@@ -66,8 +66,8 @@ class Projection(Part):
     the current; or `weight_ns`, the peak of a conductance. It is either a number, with one of the rules `probability`,
     `in_degree` and `n_synapses`, or a `[target, source]` matrix, dense or SciPy sparse.
 
-    `weight_sd`, in the weight's unit, and `delay_sd_ms` are normal spreads. A weight keeps its sign, and no delay is
-    negative.
+    A spike arrives after `delay_ms`. `weight_sd`, in the weight's unit, and `delay_sd_ms` are normal spreads. A weight
+    keeps its sign, and no delay is negative.
     """
 
     source: str

@@ -32,7 +32,8 @@ class Cue(Part):
 class Protocol(Part):
     """A trial in time. The neurons fire on their own until the synapses start, `settle_ms` before time 0.
 
-    Counts are read in windows that end at each of `read_ms`. A delay is the time between a cue and a read.
+    The `cues` add input for a while, and counts are read in windows that end at each of `read_ms`. A delay is the time
+    between a cue and a read.
     """
 
     read_ms: Floats

@@ -31,8 +31,11 @@ class Measurement(Estimated):
     """
 
     model: Model
+    """The network whose spikes were counted."""
     run: Run
+    """The backend, seed, step, burn-in, trials and duration."""
     warnings: tuple[str, ...]
+    """Notes on what could not be measured well."""
     raster: Spikes
     """The first trial; without a protocol, its first second."""
 

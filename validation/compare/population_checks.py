@@ -27,16 +27,22 @@ class PopulationRule(NamedTuple):
     """In a result's `populations`."""
     tolerance: str
     subject: str
+    heading: str
+    """Of its values in a table."""
     index: Any = ()
 
 
 POPULATION_RULES = {
-    "rate": PopulationRule("rate_hz", "population_rate", "rates"),
-    "rate_sd": PopulationRule("rate_sd_hz", "rate_sd", "SD of the rates"),
-    "cv": PopulationRule("cv", "cv", "ISI CVs"),
-    "fano_factor": PopulationRule("fano_factor", "fano_factor", "Fano factors"),
+    "rate": PopulationRule("rate_hz", "population_rate", "rates", "rate (Hz)"),
+    "rate_sd": PopulationRule("rate_sd_hz", "rate_sd", "SD of the rates", "SD of the rates (Hz)"),
+    "cv": PopulationRule("cv", "cv", "ISI CVs", "ISI CV"),
+    "fano_factor": PopulationRule("fano_factor", "fano_factor", "Fano factors", "Fano factor"),
     "population_variance": PopulationRule(
-        "population_fano_factor_by_window", "population_variance", "summed-count variance at 50 ms", SUMMED_WINDOW
+        "population_fano_factor_by_window",
+        "population_variance",
+        "summed-count variance at 50 ms",
+        "population Fano, 50 ms",
+        SUMMED_WINDOW,
     ),
 }
 

@@ -35,16 +35,23 @@ class PopulationValidation:
     checks: dict[str, Check]
     """`rate`, `rate_sd`, `cv`, `fano_factor` and `population_variance`, with each population's error as `details`."""
     baseline_checks: dict[str, Check] | None
+    """The same checks of `baseline`. They do not enter the verdict."""
     explained_rates: float | None
     """The share of the variance of single neurons' rates that `replay` explains. It is no check."""
     warnings: tuple[str, ...]
+    """What failed or stayed open and why, and the prediction's own warnings."""
     tolerances: Tolerances
+    """Those of the checks."""
     planned_looks: int
+    """The number of interim analyses among which the risk was shared."""
     predicted: PopulationPrediction
+    """What the verdict is about."""
     baseline: PopulationPrediction | None
     """Beside `replay`, that of `mean-field`, if it can take the model."""
     measured: Measurement
+    """The statistics of the spikes."""
     complete: bool = True
+    """False if the run was interrupted."""
 
     @property
     def model(self) -> Model:

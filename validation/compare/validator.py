@@ -37,16 +37,21 @@ class Validation:
     checks: dict[str, Check]
     """Those that apply, by name: `rate`, `variance`, `correlation` and the others of docs/comparison.md."""
     classic_checks: dict[str, Check]
+    """The same checks of `classic`. They do not enter the verdict."""
     control_checks: dict[str, Check] | None
     """In the built-in suite: those of a prediction for a wrong model, which must fail."""
     warnings: tuple[str, ...]
+    """What failed or stayed open and why, and the prediction's own warnings."""
     tolerances: Tolerances
+    """Those of the checks."""
     planned_looks: int
     """The number of interim analyses among which the risk was shared."""
     predicted: Prediction
+    """What the verdict is about."""
     classic: Prediction
     """In a network too large for that theory, the `variance` theory stands here."""
     measured: Measurement
+    """The statistics of the spikes."""
     complete: bool = True
     """False if the run was interrupted."""
 
@@ -64,6 +69,7 @@ class ValidationSet:
     """Validations by name. The set passes if all do, and fails if any does."""
 
     cases: dict[str, Validation | PopulationValidation]
+    """In the order in which they ran."""
     complete: bool = True
     """False if the run was interrupted. Then some cases may be missing, and the set cannot pass."""
 

@@ -23,10 +23,13 @@ class Check:
     value: float
     interval: tuple[float, float]
     tolerance: float
+    """The largest error that passes, or the least share."""
     verdict: str
+    """`pass`, `fail` or `inconclusive`."""
     needed_duration_s: float | None = None
     """If inconclusive: roughly the simulated time that would decide, were `value` right."""
     details: dict[str, float] = field(default_factory=dict)
+    """Further figures by name, such as the noise ceiling or each population's error."""
     culprits: str = ""
     """If it failed: the neurons, populations or rows of the readout that are off."""
 

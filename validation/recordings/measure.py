@@ -39,14 +39,19 @@ class SpikeStatistics(Estimated):
 
     neuron_id: Ids
     window_ms: float
+    """The counting window."""
     start_ms: float
+    """When the first one opens."""
     trials: int
+    """Their number."""
     n_windows: int
+    """The whole windows of all trials."""
     n_spikes: int
     """In the whole windows."""
     n_blocks: int
     """The groups of trials, or of successive windows, whose spread gives the errors."""
     warnings: tuple[str, ...]
+    """What was skipped or assumed."""
     raster: Spikes
     """The first second that was counted, with the neurons numbered by their entry."""
 

@@ -22,21 +22,22 @@ _AXIS_LABELS = {"quantile": "share of the neurons", "window_ms": "window (ms)", 
 
 def activity_plots(prefix: str, predicted: Any, measured: Any) -> list[Block]:
     """For a prediction, a measurement, or both. What a result lacks is left out."""
-    legend = "" if predicted is None else "Lines are predicted. "
-    if measured is not None:
-        legend += "Points are measured, and bands are their 95% intervals."
     blocks: list[Block] = []
     populations = [_if_it_has(getattr(one, "populations", None), "rate_quantiles_hz") for one in (predicted, measured)]
     if any(populations):
-        blocks.append(
-            Plot(f"{prefix}activity", f"The populations' activity. {legend}", partial(activity, *populations))
-        )
+        caption = f"The populations' activity. {_legend(*populations)}"
+        blocks.append(Plot(f"{prefix}activity", caption, partial(activity, *populations)))
     pairs = [getattr(one, "pair", None) for one in (predicted, measured)]
     if (known := pairs[0] or pairs[1]) is not None:
         first, second = known["neurons"]
-        caption = f"Neurons {first} and {second}. At a positive lag, {second} fires after {first}. {legend}"
+        caption = f"Neurons {first} and {second}. At a positive lag, {second} fires after {first}. {_legend(*pairs)}"
         blocks.append(Plot(f"{prefix}pair", caption, partial(pair, *pairs)))
     return blocks
+
+
+def _legend(predicted: Any, measured: Any) -> str:
+    lines = "Lines are predicted. " if predicted else ""
+    return lines + ("Points are measured, and bands are their 95% intervals." if measured else "")
 
 
 def _if_it_has(populations: Mapping[str, Found] | None, key: str) -> Mapping[str, Found]:

@@ -50,7 +50,7 @@ def _values(case: PopulationValidation) -> Table:
     predictions = [one for one in (case.predicted, case.baseline) if one is not None]
     rows = [
         (
-            rule.subject if k == 0 else "",
+            rule.heading if k == 0 else "",
             name,
             *(number(value_of(one.populations[name], rule), ".4g") for one in predictions),
             with_interval(value, value_of(found, rule, "_ci"), ".4g"),

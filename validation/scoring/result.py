@@ -51,14 +51,21 @@ class Scores:
     columns: dict[str, str]
     """The heading of the column that played each part, `by` included."""
     period: float | None
+    """After which an angular report repeats, in its own unit."""
     overall: GroupScores
+    """The measures of all trials pooled."""
     groups: tuple[GroupScores, ...]
+    """Those of each group of `by`."""
     curves: dict[str, Floats]
     """The points of the figures, for all trials pooled: one row a point, with x and y first."""
     n_dropped: int
+    """The trials that were left out for a missing value."""
     seed: int
+    """Of the bootstrap."""
     resamples: int
+    """The number of its draws."""
     warnings: tuple[str, ...]
+    """What was skipped or assumed, and why a measure is undefined."""
 
     def __getitem__(self, key: str) -> Measure:
         return self.overall[key]

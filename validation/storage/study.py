@@ -13,6 +13,7 @@ class Study:
     name: str
     """Its tag in the registry of studies, and so part of the stored format."""
     settings: dict[str, Any]
+    """The seed and the sizes with which it ran."""
     findings: dict[str, Any]
     tables: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Columns by name, for each table. They are also written as CSV files."""

@@ -20,7 +20,9 @@ class Sweep:
     """The measures at every point of a sweep. `dataset` gives them for xarray, and `table` for pandas."""
 
     name: str
+    """Of the sweep file, without its suffix."""
     settings: dict[str, Any]
+    """What was run at each point."""
     text: str
     """Of the sweep file."""
     axes: dict[str, Any]
@@ -32,7 +34,9 @@ class Sweep:
     texts: dict[str, tuple[str, ...]]
     """The same, flattened, and empty there. `error` has the cause of a failure."""
     n_reused: int
+    """The points that an earlier run had stored."""
     warnings: tuple[str, ...]
+    """Notes on the points that failed or are not trusted."""
     worker_versions: dict[str, str] | None = None
     """Of the software that computed the points. Where the workers differ, each version is named."""
 

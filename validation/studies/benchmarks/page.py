@@ -10,8 +10,6 @@ from ...report.blocks import Block, Heading, Note, Page, Plot, Table, Text, numb
 from ...storage.study import Study
 from .study import SIMULATION
 
-_HEADINGS = ("rate (Hz)", "SD of the rates", "ISI CV", "Fano factor", "population Fano, 50 ms")
-
 
 def page(study: Study) -> Page:
     summary: list[Block] = [
@@ -52,11 +50,16 @@ def _table(by_source: Mapping[str, Any]) -> Table:
         for source, found in reversed(list(by_source.items())):
             own, cells = found["populations"][population], []
             for rule in POPULATION_RULES.values():
-                text = number(value := value_of(own, rule), ".3g")
+                text = _digits(value := value_of(own, rule), 3)
                 if source == SIMULATION:
-                    text += f" \u00b1 {number(value_of(own, rule, '_se'), '.1g')}"
+                    text += f" \u00b1 {_digits(value_of(own, rule, '_se'), 1)}"
                 elif simulated and (measured := value_of(simulated[population], rule)):
                     text += f" ({number(value / measured - 1, '+.1%')})"
                 cells.append(text)
             rows.append((population, source, *cells))
-    return Table(("", "", *_HEADINGS), rows)
+    return Table(("", "", *(rule.heading for rule in POPULATION_RULES.values())), rows)
+
+
+def _digits(value: Any, digits: int) -> str:
+    """So many significant digits, but no exponent for a large number."""
+    return number(value, ",.0f" if value is not None and value >= 10**digits - 0.5 else f".{digits}g")
