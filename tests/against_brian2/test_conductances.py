@@ -59,6 +59,7 @@ def test_an_adapting_exponential_neuron_keeps_the_interval_of_its_equations():
     assert np.diff(spikes.time_ms).mean() == pytest.approx(solution.t[-1] + 5, rel=0.003)
 
 
+@pytest.mark.slow
 def test_the_default_step_gives_the_rates_of_a_much_shorter_one():
     """The rates have a sampling noise of about 0.3%."""
     default, fine, coarse = (

@@ -1,6 +1,7 @@
 """Receptors, delays, drives, sources and shared noise against known answers, most of them on both backends."""
 
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -17,7 +18,11 @@ def psp(time, tau_ms, rise_ms, tau_m_ms):
 
 
 def final_voltages(model, n_trials, duration_ms, **options):
-    with Simulator(model.circuit, workers=1, **options) as simulator:
+    """NumPy runs all of these short trials side by side, so that Brian2 starts only once."""
+    with (
+        patch("spikemoments.sim.fast.simulator._NUMPY_NEURONS", n_trials * model.n_neurons),
+        Simulator(model.circuit, workers=1, **options) as simulator,
+    ):
         return np.array([trial.final_v_mv for trial in simulator.run(range(n_trials), duration_ms)])
 
 

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -91,11 +92,24 @@ def test_json_keys(command, root):
         assert (abs(np.subtract(predicted[key], simulated[key])) < 5 * np.array(simulated[f"{key}_se"])).all()
 
 
-def test_every_example_predicts(command, root):
-    # Brunel's network and the sweep files have tests of their own.
-    examples = [path for path in (root / "examples").glob("*.toml") if not path.name.startswith(("brunel", "sweep"))]
-    assert len(examples) >= 4
-    assert [command("predict", path)[0] for path in examples] == [0] * len(examples)
+# Brunel's network and the sweep files have tests of their own.
+EXAMPLES = sorted(
+    path
+    for path in (Path(__file__).parents[3] / "examples").glob("*.toml")
+    if not path.name.startswith(("brunel", "sweep"))
+)
+REPLAYED = ("adex", "coba", "cuba", "microcircuit", "strong_coupling")
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        pytest.param(path, id=path.stem, marks=pytest.mark.slow if path.name.startswith(REPLAYED) else ())
+        for path in EXAMPLES
+    ],
+)
+def test_every_example_predicts(command, path):
+    assert command("predict", path)[0] == 0
 
 
 def test_the_report_stands_alone_and_is_drawn_again(command, root, tmp_path):

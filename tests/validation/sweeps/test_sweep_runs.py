@@ -189,7 +189,7 @@ def test_a_point_that_kills_its_process(toy, tmp_path):
     outcomes, _ = run_toy([1, "crash once", "crash", 0, 4], tmp_path / "crashed")
     assert [one.values.get("y") for one in outcomes] == [1, 1, None, None, 0.25]
     assert "signal 9" in outcomes[2].error
-    assert outcomes[3] == ({}, "ZeroDivisionError: division by zero")
+    assert (outcomes[3].values, outcomes[3].error) == ({}, "ZeroDivisionError: division by zero")
     assert outcomes[0].values["threads"] == 1
 
 
