@@ -49,7 +49,7 @@ def delay_transform(link: Link) -> Complexes:
 
 @lru_cache(maxsize=64)
 def _spread_transform(delays_ms: bytes) -> Complexes:
-    return np.exp(-1j * np.outer(OMEGA, np.frombuffer(delays_ms))).mean(axis=1)
+    return np.exp(-1j * np.outer(OMEGA, np.frombuffer(delays_ms))).mean(axis=1).astype(np.complex128)
 
 
 def sizes_of(ensemble: Ensemble) -> Floats:
