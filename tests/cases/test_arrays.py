@@ -66,6 +66,14 @@ def test_weights(name, expected):
         ("x,1,2,3\n1,0,1,2\n2,3,0,5\n3,6,7,0", Shape("square"), [[0, 1, 2], [3, 0, 5], [6, 7, 0]]),
         ("weak,0.1,0.2,0.3\nstrong,1,1,1", Shape("conditions", 3), [[0.1, 0.2, 0.3], [1, 1, 1]]),
         ("a,b,c\n1,2,3\n1,0,0\n0,1,0", Shape("rows", 3), [[1, 2, 3], [1, 0, 0], [0, 1, 0]]),
+        ('"" "a" "b"\n"b" 3 0\n"a" 0 2', Shape("square"), [[0, 2], [3, 0]]),
+        ("V1,V2,V3\n1,0.5,0,2", Shape("vector", 3), [[0.5, 0, 2]]),
+        ("0\n1.0\n1.5", Shape("vector", 2), [[1], [1.5]]),
+        ("a;0,83\nb;0,69", Shape("vector", 2), [[0.83], [0.69]]),
+        ("a,-2,-1,3\nb,0,0,1\nc,2,0,1", Shape("square"), [[-2, -1, 3], [0, 0, 1], [2, 0, 1]]),
+        ("Table 1\n0|1\n3|3\n2|1", Shape("square"), [[3, 3], [2, 1]]),
+        ("Table 1\n0.5\n2", Shape("vector", 2), [[0.5], [2]]),
+        ("The two choices\nneuron 1 2 3\na 1 1 0\nb 0 1 1", Shape("rows", 3), [[1, 1, 0], [0, 1, 1]]),
         ("Target;Source;Weight\n1;0;0,5\n1;0;1\n0;2;-1", Shape("matrix", 3, 2), [[0, 0, -1], [1.5, 0, 0]]),
     ],
 )
@@ -81,6 +89,9 @@ def test_labels_of_other_kinds(text, shape, expected):
         ("1/4,1/4,1/4,1/4\n1,1,0,0\n0,0,1,1", Shape("rows", 4), "line 1, column 1 is '1/4'"),
         (",0.5,2\n1.5,0,1\n2,1,0", Shape("rows", 3), "line 1, column 1 is empty"),
         ("ramp,1,2,3\nflat,1,1,1", Shape("conditions", 3), "could be a header or data"),
+        ("0,1\n1.0,0.0\n0.0,1.0", Shape("rows", 2), "could be a header or data"),
+        ("The two choices\n0\t1\t2\n1\t0\t0\n0\t0\t1", Shape("rows", 3), "could be a header or data"),
+        ("0\n1\n1.5", Shape("vector", 2), "must hold 2 values"),
         (",a,b\na,0,1\nc,1,0", Shape("square"), "a row 'c'"),
         ("0,1,2,3\n1,0,5,0\n2,0,0,5\n3,5,0,0", Shape("square"), "could be labels or data"),
         ("1,2,3\n4,5\n7,8,9", Shape("square"), "line 2 has 2 cells"),
@@ -101,7 +112,7 @@ def test_what_is_ambiguous_is_refused(text, shape, words):
     marks=st.sampled_from([(",", "."), (",", ","), (";", ","), ("\t", ","), ("\t", "."), ("|", "."), (" ", ".")]),
     names=st.sampled_from([None, "n{}", "10{}", "{}"]),
     corner=st.sampled_from(["", "post", "Neuron ID"]),
-    above=st.sampled_from(["", "Weights of run 3\n\n", "# saved, today\n"]),
+    above=st.sampled_from(["", "Weights of run 3\n\n", "# saved, today\n", "Weights\n"]),
     below=st.sampled_from(["", "\nChecked\n"]),
     totals=st.booleans(),
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
@@ -112,7 +123,10 @@ def test_any_written_matrix_reads_back(seed, n, marks, names, corner, above, bel
     rows = [[repr(value).replace(".", marks[1]) for value in row] for row in matrix.tolist()]
     if names:
         labels = [names.format(k) for k in range(n)]
-        rows = [[corner or "post" * (marks[0] == " "), *labels], *([labels[k], *rows[k]] for k in rng.permutation(n))]
+        rows = [
+            [corner or "post" * (marks[0] == " " and quoting != csv.QUOTE_ALL), *labels],
+            *([labels[k], *rows[k]] for k in rng.permutation(n)),
+        ]
         rows += [["Total", *"9" * n]] * totals
     csv.writer(text := io.StringIO(), delimiter=marks[0], quoting=quoting, lineterminator="\n").writerows(rows)
     np.testing.assert_array_equal(read_numbers(above + text.getvalue() + below, Shape("square")).array, matrix)

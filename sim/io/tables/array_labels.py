@@ -56,6 +56,13 @@ class Misread(Exception):
         self.progress = progress
 
 
+class Ambiguous(Misread):
+    """The separator is right, and the table can still be read in two ways."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, np.inf)
+
+
 class Grid(NamedTuple):
     """The first two are `[row, column]`. Each of `columns` has its distinct texts, and each row's place among them."""
 
@@ -89,9 +96,9 @@ def numbers_in(grid: Grid, shape: Shape) -> tuple[Floats, list[str]]:
     return block.in_order(table), block.skipped
 
 
-def _counts_up(values: Floats) -> bool:
+def _counts_up(values: Floats, fewest: int = 2) -> bool:
     """Whether the values are 0, 1, 2, ... or 1, 2, 3, ..."""
-    return len(values) > 1 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    return len(values) >= fewest and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
 class _Block:
@@ -114,7 +121,8 @@ class _Block:
         width = int(grid.widths[np.flatnonzero(has_numbers)[-1]])
         if (is_full := has_numbers & (grid.is_value[:, 0] | (grid.widths > width))).any():
             width = max(width, int(np.bincount(grid.widths[is_full]).argmax()))
-        data = np.flatnonzero(has_numbers & (grid.is_value[:, 0] | (grid.widths >= width - 1)))
+        is_title = (grid.separator == " ") & (n_values == 1) & (grid.widths != width)  # such as "Table 1"
+        data = np.flatnonzero(has_numbers & (grid.is_value[:, 0] | ((grid.widths >= width - 1) & ~is_title)))
         first, last = int(data[0]), int(data[-1])
         while first and self._is_spoilt_data(first - 1, width):
             first -= 1
@@ -133,6 +141,26 @@ class _Block:
         return bool(self._grid.widths[row] == width and sum(map(bool, map(_UNSPLIT.fullmatch, texts))) > width / 2)
 
     def find_labels(self) -> None:
+        """A title can have as many words as a header. It is one if the next row has a corner, or if it lacks a word."""
+        grid, rows, columns = self._grid, self.rows, self.columns
+        has_corner = bool(_CORNER.fullmatch(cells.tidy(grid.text(rows[0], 0))))
+        if self._header is not None and has_corner and (self._header_shift or grid.separator == " "):
+            self._take_header_as_title()
+        self._take_off_labels()
+        if self._header_shift and self._label_column is None:
+            self.rows, self.columns = rows, columns
+            self._take_header_as_title()
+            self._take_off_labels()
+        if self._header is not None:
+            self.skipped.append(f"line {grid.lines[self._header]} as the columns' labels")
+        if self._label_column is not None:
+            self.skipped.append(f"column {self._label_column + 1} as the rows' labels")
+
+    def _take_header_as_title(self) -> None:
+        self.skipped.append(f"line {self._grid.lines[self._header]} as a title")
+        self._header, self._header_shift = None, 0
+
+    def _take_off_labels(self) -> None:
         grid, top = self._grid, self.rows[0]
         if self._header is None and len(self.rows) > 1 and len(self.columns) > 1 and self._opens_with_labels():
             self._header, self.rows = top, self.rows[1:]
@@ -150,13 +178,6 @@ class _Block:
                 self.skipped.append(f"column {self.columns[-1] + 1} as notes")
             self.columns = self.columns[:-1]
         self._find_counters()
-        if self._header_shift and self._label_column is None:  # a title, one word short of a header
-            self.skipped.append(f"line {grid.lines[self._header]} as a title")
-            self._header = None
-        if self._header is not None:
-            self.skipped.append(f"line {grid.lines[self._header]} as the columns' labels")
-        if self._label_column is not None:
-            self.skipped.append(f"column {self._label_column + 1} as the rows' labels")
 
     def _opens_with_labels(self) -> bool:
         """Whether the first row, which has numbers, is a header."""
@@ -171,7 +192,8 @@ class _Block:
         is_whole = len(labels) > 2 and not (labels % 1).any() and (np.diff(labels) > 0).all()
         if _CORNER.fullmatch(cells.tidy(grid.text(top, 0))) or (is_whole and grid.is_value[self.rows[1:], 0].all()):
             return True
-        if is_whole and self._shape.kind != "vector":
+        as_data, as_header = (self._shape.fits(len(self.rows) - k, len(self.columns) - 1) for k in (0, 1))
+        if is_whole and (as_header or not as_data) and self._shape.kind != "vector":
             raise self._could_be_either(top)
         return False
 
@@ -180,11 +202,10 @@ class _Block:
         is_whole = not np.any(self._grid.values[rows, 0] % 1 > 0)
         return is_whole and len({self._grid.label(row, 0) for row in rows}) == len(rows)
 
-    def _could_be_either(self, row: int) -> Misread:
-        return Misread(
+    def _could_be_either(self, row: int) -> Ambiguous:
+        return Ambiguous(
             f"line {self._grid.lines[row]} counts up, so it could be a header or data; delete it if it is a header, "
-            "or else put a header of words above it",
-            np.inf,
+            "or else put a header of words above it"
         )
 
     def _header_names_rows(self) -> bool:
@@ -195,7 +216,7 @@ class _Block:
             return False
         if self._header_shift:
             is_wanted = not self._shape.fits(len(self.rows), len(self.columns))
-            return is_wanted and _counts_up(grid.values[self.rows, 0])
+            return is_wanted and _counts_up(grid.values[self.rows, 0], fewest=1)
         corner = cells.tidy(grid.text(self._header, 0))
         if grid.is_value[self._header, 1 : len(self.columns)].all():
             return True
@@ -214,10 +235,9 @@ class _Block:
             and _counts_up(values[1:, 0])
         ):
             if shape.kind == "square" and n_rows == n_columns and not np.array_equal(values, values.T):
-                raise Misread(
+                raise Ambiguous(
                     f"line {self._grid.lines[top]} and the first column count up, so they could be labels or data; "
-                    "empty their corner if they are labels, or else put a header of words above them",
-                    np.inf,
+                    "empty their corner if they are labels, or else put a header of words above them"
                 )
             if not shape.fits(n_rows, n_columns) and shape.fits(n_rows - 1, n_columns - 1):
                 self._header, self._label_column = top, self.columns[0]
@@ -225,14 +245,24 @@ class _Block:
                 return
             if shape.kind == "square":
                 self.skipped.append("nothing, though its first row and column count up; an empty corner marks labels")
-        heads = may_head and n_rows > 1 and _counts_up(values[0])
+        stands_out = may_head and n_rows > 1 and self._alone_has_no_decimals(top)
+        heads = may_head and n_rows > 1 and (_counts_up(values[0]) or (stands_out and values[0].tolist() == [0]))
         if shape.fits(n_rows, n_columns):
-            if heads and n_columns == shape.n > 2 and n_rows > {"rows": 2, "conditions": 1}.get(shape.kind, np.inf):
+            has_rows_to_spare = n_rows > {"rows": 2, "conditions": 1}.get(shape.kind, np.inf)
+            if heads and n_columns == shape.n and has_rows_to_spare and (n_columns > 2 or stands_out):
                 raise self._could_be_either(top)
         elif heads and shape.fits(n_rows - 1, n_columns):
             self._header, self.rows = top, self.rows[1:]
         elif may_label and n_columns > 1 and _counts_up(values[:, 0]) and shape.fits(n_rows, n_columns - 1):
             self._label_column, self.columns = self.columns[0], self.columns[1:]
+
+    def _alone_has_no_decimals(self, row: int) -> bool:
+        """pandas heads its columns 0, 1, 2, ..., and below that writes even a whole number as 1.0."""
+
+        def marked(row: int) -> list[bool]:
+            return [bool(re.search("[.,]", self._grid.text(row, column))) for column in self.columns]
+
+        return not any(marked(row)) and all(all(marked(other)) for other in self.rows if other != row)
 
     def _row_labels(self) -> list[str] | None:
         return None if self._label_column is None else [self._grid.label(row, self._label_column) for row in self.rows]
@@ -292,9 +322,7 @@ class _Block:
                 return table[[rows.index(label) for label in columns]] if rows != columns else table
             if kind == "square" and set(rows) & set(columns) and not (_numbering(rows) and _numbering(columns)):
                 odd = next(label for label in rows if label not in columns)
-                raise Misread(
-                    f"it has a row {odd!r:.40}, but no column of that name; give both the same labels", np.inf
-                )
+                raise Ambiguous(f"it has a row {odd!r:.40}, but no column of that name; give both the same labels")
         is_column = table.shape[1] == 1 and kind in ("vector", "conditions")
         for axis, labels in enumerate((rows if is_column or kind in ("square", "matrix") else None, columns)):
             if labels and (order := _numbering(labels)) and order != sorted(order):

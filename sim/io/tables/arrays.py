@@ -13,7 +13,7 @@ from ... import checks
 from ...checks import Floats
 from ...errors import InputError
 from . import cells
-from .array_labels import Grid, Misread, Shape, numbers_in
+from .array_labels import Ambiguous, Grid, Misread, Shape, numbers_in
 from .edge_list import edge_list
 from .records import records_of
 
@@ -33,15 +33,20 @@ def read_numbers(text: str, shape: Shape) -> Reading:
     if shape.kind in ("square", "matrix") and (edges := edge_list(text, shape)) is not None:
         return Reading(*edges)
     text = _COMMENT.sub("", text)
-    readings, failures, most_rows = [], [], 0
+    readings, failures, most_rows = [], list[Misread](), 0
     for separator in (one for one in (";", "\t", "|", ",", " ") if one == " " or one in text):
         try:
             grid = _grid(text, separator, shape)
-            # A lone column must not pass off as notes the lines in which a separator finds numbers.
-            n_rows = int(grid.is_value.any(axis=1).sum())
-            if grid.is_value.shape[1] > 1 or n_rows >= most_rows:
-                most_rows = max(most_rows, n_rows)
+            # A lone column, or a title's words, must not make notes of the lines in which a separator finds numbers.
+            has_numbers = grid.is_value.any(axis=1)
+            if (grid.is_value.shape[1] > 1 and separator != " ") or has_numbers.sum() >= most_rows:
+                most_rows = max(most_rows, int(has_numbers.sum()))
                 readings.append(Reading(*numbers_in(grid, shape)))
+                if separator != "," and (grid.widths[has_numbers] > 1).all():
+                    break  # only a comma can be a decimal mark too
+        except Ambiguous as failure:
+            failures.append(failure)
+            break  # spaces, which come last, must not decide what the file's own separator leaves open
         except Misread as failure:
             failures.append(failure)
     if not readings:

@@ -106,6 +106,8 @@ def _rows_under(text: str, layout: Layout, above: int) -> Records:
     kept = np.ones(len(rows.texts), np.bool_)
     for k in np.flatnonzero(rows.widths < len(layout.header)):
         kept[k] = not _COMMENT.match(rows.texts[k])
+    if layout.separator == " " and "# " in below:  # there a comment has as many cells as words
+        kept &= [not row.startswith("# ") for row in rows.texts]
     if rows.texts and rows.lines[0] == layout.line + 1 and _RULE.fullmatch(rows.texts[0]):
         kept[0] = False
     if (telling := max(layout.header, key=len)) in below:

@@ -16,6 +16,8 @@ from ...errors import InputError
 
 _LINE_BREAK = "\ue000"
 """It stands for one inside quotes, so that each row is one line."""
+_EMPTY = "\ue001"
+"""It stands for an empty cell in quotes, which between spaces would otherwise not be counted."""
 
 
 class Records(NamedTuple):
@@ -68,9 +70,10 @@ def records_of(text: str, separator: str, first_line: int = 1) -> Records:
     texts = text.split("\n")
     rows = texts if bare is text else bare.split("\n")
     if separator == " ":
-        texts, widths = [one.strip(" ") for one in texts], [len(list(filter(None, one.split(" ")))) for one in rows]
+        texts = [one.strip(" ") for one in texts]
+        widths = [len(list(filter(None, one.rstrip(" " + _EMPTY).split(" ")))) for one in rows]
     else:
-        trimmed = (one.rstrip(separator + " \t") for one in rows)
+        trimmed = (one.rstrip(separator + " \t" + _EMPTY) for one in rows)
         widths = [one.count(separator) + 1 if one else 0 for one in trimmed]
     lines = first_line + np.arange(len(texts))
     if _LINE_BREAK in text:
@@ -92,7 +95,7 @@ def _with_plain_quotes(text: str, separator: str, first_line: int) -> tuple[str,
             raise InputError(f'row {line} has a quotation mark that is not closed; inside quotes, write " as ""')
         before, end = text[end : match.start()], match.end()
         plain += [before, '"', match[1].replace("\n", _LINE_BREAK), '"']
-        bare += [before, "x" if match[1].strip() else ""]
+        bare += [before, "x" if match[1].strip() else _EMPTY]
     return "".join([*plain, text[end:]]), "".join([*bare, text[end:]])
 
 
