@@ -22,6 +22,7 @@ def changed(model, k, **fields):
     return replace(model, projections=projections)
 
 
+@pytest.mark.slow
 def test_the_example_passes_and_fails_with_other_wiring(model):
     options = {"tolerances": Tolerances(rate=0.015), "workers": 1}
     assert validate(model, **options).verdict == "pass"

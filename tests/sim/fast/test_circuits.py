@@ -144,6 +144,7 @@ def test_jumps_from_sources_have_no_time_step_bias(network, t_ref_ms):
 
 
 @pytest.mark.parametrize(("receptor", "kernel"), [("decaying", (2.5, 0)), ("rising", (2.5, 0.5))])
+@pytest.mark.slow
 def test_currents_alone_have_no_time_step_bias(network, receptor, kernel):
     """The default step is within 0.5% of a quarter of it, with errors of 0.15%.
 

@@ -22,15 +22,12 @@ def strict(text):
 
 
 @pytest.mark.parametrize(
-    "left_out",
-    [
-        ("working memory", "race", "decision 0.02", "decision 0.04", "decision 0.07"),
-        pytest.param((), marks=pytest.mark.slow),
-    ],
-    ids=["most", "whole"],
+    "chosen",
+    [("single neurons", "decision 0.004", "decision 0.12"), pytest.param(None, marks=pytest.mark.slow)],
+    ids=["some", "whole"],
 )
-def test_the_suite_passes_and_its_controls_fail(command, tmp_path, monkeypatch, left_out):
-    models = {name: model for name, model in suite.suite_models().items() if name not in left_out}
+def test_the_suite_passes_and_its_controls_fail(command, tmp_path, monkeypatch, chosen):
+    models = {name: model for name, model in suite.suite_models().items() if chosen is None or name in chosen}
     monkeypatch.setattr(suite, "suite_models", lambda: models)
     status, output, _ = command("validate", "--json")
     result = strict(output)

@@ -76,6 +76,7 @@ def test_damaged_counts_are_simulated_again(pair, tmp_path, simulated):
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.slow
 def test_a_killed_and_resumed_run_equals_an_unbroken_one(root, command, tmp_path, how):
     arguments = ["validate", str(root / "examples/pair.toml"), *OPTIONS]
     program = [sys.executable, "-m", "spikemoments.validation", *arguments, "--out", "cut"]

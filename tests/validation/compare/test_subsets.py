@@ -78,6 +78,7 @@ def test_counts_of_the_subset_alone(whole):
         validate_against(model, Recording(interim, slice(5)))
 
 
+@pytest.mark.slow
 def test_a_large_network_needs_no_dense_matrix(command, tmp_path):
     (tmp_path / "large.toml").write_text(LARGE)
     tracemalloc.start()

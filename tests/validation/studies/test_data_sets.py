@@ -46,6 +46,7 @@ def files(tmp_path):
     return "model.toml", "--stimuli", "stimuli.csv", "--labels", "labels.csv"
 
 
+@pytest.mark.slow
 def test_the_theory_from_rest_passes_where_the_stationary_one_fails(command, files, tmp_path):
     status, output, _ = command("validate", *files, "--read-ms", "20,100", "--trials", 1000, "--out", "out", "--json")
     found = json.loads(output)

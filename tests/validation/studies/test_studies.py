@@ -70,6 +70,7 @@ def saved(study, folder):
     return study.findings
 
 
+@pytest.mark.slow
 def test_working_memory(tmp_path):
     (tmp_path / "conditions.csv").write_text("my,own\n")
     found = saved(working_memory.run(SETTINGS, working_memory.Size(1, 2, 256, 512, (150, 400))), tmp_path)
@@ -116,6 +117,7 @@ def test_the_ring_as_a_subject():
     assert not subject.correct(-pointing).any()
 
 
+@pytest.mark.slow
 def test_emergence(tmp_path):
     size = emergence.Size(2, 25.6, pool_sizes=(4, 10, 20), windows_ms=(10, 40, 160), usual_pool=20)
     found = saved(emergence.run(SETTINGS, size), tmp_path)["window_ms"]
