@@ -180,13 +180,14 @@ def _chosen(
     trial: RecordedTrial, ids: Ids, between_ms: tuple[float, float] | None = None
 ) -> Iterator[tuple[Any, Floats]]:
     """The spikes of `ids`, a part at a time, as their neuron's position in `ids` and their time."""
+    is_unbroken = ids[-1] - ids[0] == len(ids) - 1
     for start in range(0, len(trial.neuron), _CHUNK):
         neuron, time_ms = (part[start : start + _CHUNK] for part in trial[:2])
         if between_ms is not None:
             inside = (time_ms >= between_ms[0]) & (time_ms <= between_ms[1])
             neuron, time_ms = neuron[inside], time_ms[inside]
-        column = np.minimum(np.searchsorted(ids, neuron), len(ids) - 1)
-        kept = ids[column] == neuron
+        column = neuron - ids[0] if is_unbroken else np.searchsorted(ids, neuron)
+        kept = ids.take(column, mode="clip") == neuron
         yield column[kept], time_ms[kept]
 
 
@@ -273,10 +274,11 @@ def _repeats(trials: list[RecordedTrial]) -> list[str]:
 
 def _raster(trial: RecordedTrial, ids: Ids, start_ms: float, duration_ms: float) -> Spikes:
     neurons, times = [np.empty(0, np.int32)], [np.empty(0)]
-    for column, time_ms in _chosen(trial, ids):
-        kept = window_index(time_ms, duration_ms, trial.zero_ms + start_ms) == 0
+    zero_ms = trial.zero_ms + start_ms
+    for column, time_ms in _chosen(trial, ids, (zero_ms - 1, zero_ms + duration_ms + 1)):
+        kept = window_index(time_ms, duration_ms, zero_ms) == 0
         neurons.append(column[kept].astype(np.int32))
-        times.append(time_ms[kept] - (trial.zero_ms + start_ms))
+        times.append(time_ms[kept] - zero_ms)
     return Spikes(
         neuron=np.concatenate(neurons),
         time_ms=np.concatenate(times),

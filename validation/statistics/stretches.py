@@ -49,7 +49,8 @@ class Stretches:
         """The spikes of one stretch, with the bin of each in it."""
         found = _of_pair([bins[column == one] for one in self.pair]) if self.pair and self.wants_more else {}
         if len(self) < MOST_STRETCHES:
-            order = np.lexsort((time_ms, column))
+            narrow = column.astype(np.min_scalar_type(column.max(initial=0)))  # NumPy sorts 16 bits five times faster
+            order = np.lexsort((time_ms, narrow))
             found |= self._of_populations(column[order].astype(np.int64), time_ms[order], bins[order])
         for name, values in found.items():
             self._tallies.setdefault(name, []).append(values)
