@@ -4,8 +4,9 @@ import hashlib
 import math
 import warnings
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -151,6 +152,23 @@ class Simulator:
             duration_ms=duration_ms,
         )
         return SimulatedTrial(spikes, result["v"] + self.circuit.neuron.v_rest_mv)
+
+
+@contextmanager
+def building_ahead(simulators: Sequence[Simulator]) -> Iterator[None]:
+    """While the caller runs the simulators in order, a second core compiles their programs from the last backwards.
+
+    A build that fails here is tried again by its simulator, which reports the error.
+    """
+    processes, pool = Processes(), ThreadPoolExecutor(1)
+    try:
+        for simulator in reversed(simulators[1:]):
+            if simulator._compiler and simulator.workers > 1:
+                pool.submit(build.program_for, simulator._structure, simulator._compiler, processes)
+        yield
+    finally:
+        processes.close()
+        pool.shutdown(cancel_futures=True)
 
 
 def simulate_spikes(

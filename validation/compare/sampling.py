@@ -98,10 +98,10 @@ class Sampler:
     ) -> None:
         require_model(model)
         self._model, self._conditions = model, model.protocol.n_conditions if model.protocol else 1
-        self._simulator = Simulator(model.circuit, seed=seed, dt_ms=dt_ms, workers=workers)
-        self.plan = plan_for(model, self._simulator, duration_s, max_duration_s, aim == "activity")
+        self.simulator = Simulator(model.circuit, seed=seed, dt_ms=dt_ms, workers=workers)
+        self.plan = plan_for(model, self.simulator, duration_s, max_duration_s, aim == "activity")
         self._tallies = aim != "counts" and model.protocol is None
-        self.seed = self._simulator.seed
+        self.seed = self.simulator.seed
         self.n_analyses = len(self.plan.trials)
         self._trial_ms = float(self.plan.read_ms[-1])
         self._path = None if folder is None else Path(folder) / unfinished.FOLDER / f"{self._fingerprint()}.npz"
@@ -109,7 +109,7 @@ class Sampler:
     def _fingerprint(self) -> str:
         tallied = self._model.population_slices, self._model.measured_pair
         counting = repr((self._model.window_ms, self.plan.read_ms.tolist(), tallied, current_versions())).encode()
-        return hashlib.sha256(self._simulator.fingerprint() + counting).hexdigest()[:20]
+        return hashlib.sha256(self.simulator.fingerprint() + counting).hexdigest()[:20]
 
     def _duration_s(self, n_trials: int) -> float:
         if self._model.protocol is None:
@@ -119,15 +119,15 @@ class Sampler:
     def announce(self, progress: Progress) -> None:
         first, last = (self._duration_s(self.plan.trials[k]) for k in (0, -1))
         spikes = f"up to {self.n_analyses} analyses, from {first:,g} to" if self.n_analyses > 1 else "one analysis of"
-        progress.say(f"plan: {spikes} {last:,g} s of spikes, in steps of {self._simulator.dt_ms:.3g} ms")
+        progress.say(f"plan: {spikes} {last:,g} s of spikes, in steps of {self.simulator.dt_ms:.3g} ms")
 
     def cost_s(self) -> tuple[float, float]:
         """The seconds that one core would take for the first analysis, and for all. Only a little is simulated."""
-        with self._simulator:
+        with self.simulator:
             return self._pilot()
 
     def _pilot(self) -> tuple[float, float]:
-        simulator = self._simulator
+        simulator = self.simulator
         simulator.command()
         for pilot_ms in 100.0 * 4 ** np.arange(7):
             start = time.perf_counter()
@@ -146,7 +146,7 @@ class Sampler:
             counts[:done] = kept.counts[:done]
             stretches.restore(kept.tallies)
             progress.say(f"resuming after {self._duration_s(done):,g} s of spikes")
-        with self._simulator as simulator:
+        with self.simulator as simulator:
             self._prepare(progress)
             for wanted in plan.trials:
                 if indices := range(done * conditions, wanted * conditions):
@@ -172,7 +172,7 @@ class Sampler:
 
     def _prepare(self, progress: Progress) -> None:
         """The NumPy backend runs trials side by side, so one trial says nothing of its cost."""
-        simulator = self._simulator
+        simulator = self.simulator
         if simulator.backend == "numpy":
             progress.notice(NO_COMPILER)
             return

@@ -12,6 +12,7 @@ from ...mnn.results.populations import PopulationPrediction
 from ...mnn.results.prediction import PartialPrediction, Prediction
 from ...mnn.stationary.solution import Request
 from ...sim.errors import InputError
+from ...sim.fast.simulator import building_ahead
 from ...sim.model import Model, require_model
 from ...sim.model.plausibility import notes_on_units
 from ..progress import Progress
@@ -167,11 +168,12 @@ def validate_with_controls(
     }
     cases: dict[str, Validation | PopulationValidation] = {}
     try:
-        for name, model in models.items():
-            shown = Progress(progress).under(name)
-            cases[name] = _validate(
-                model, samplers[name], theory, recurrent_noise, tolerances, shown, controls.get(name)
-            )
+        with building_ahead([sampler.simulator for sampler in samplers.values()]):
+            for name, model in models.items():
+                shown = Progress(progress).under(name)
+                cases[name] = _validate(
+                    model, samplers[name], theory, recurrent_noise, tolerances, shown, controls.get(name)
+                )
     except KeyboardInterrupt as interrupt:
         if isinstance(interrupt, Interrupted):
             cases[name] = interrupt.result

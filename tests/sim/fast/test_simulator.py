@@ -1,6 +1,7 @@
 """Brian2 against known answers. Most models have 2 or 40 neurons, so that few programs are compiled."""
 
 import os
+import queue
 import shutil
 import signal
 import subprocess
@@ -13,8 +14,8 @@ import pytest
 from spikemoments.mnn import moment_activation
 from spikemoments.mnn.neurons.spectra import WorkingPoint
 from spikemoments.sim import LIF, SimulationError, simulate_spikes
-from spikemoments.sim.fast import wire
-from spikemoments.sim.fast.simulator import Simulator
+from spikemoments.sim.fast import build, wire
+from spikemoments.sim.fast.simulator import Simulator, building_ahead
 
 
 def rates_hz(trials):
@@ -153,6 +154,25 @@ def test_cold_cache_race_then_no_compiling(make, tmp_path):
     assert outputs == [serial, serial]
     assert len(serial) > 100
     assert program.stat().st_mtime_ns == built
+
+
+def test_later_programs_are_built_ahead_and_leaving_ends_the_build(make, monkeypatch):
+    started, ended = queue.Queue(), []
+
+    def program_for(structure, compiler, processes):
+        started.put(structure.n_neurons)
+        if structure.n_neurons == 5:
+            raise SimulationError("the compiler failed")
+        with pytest.raises(SimulationError):
+            processes.run("the compiler", ["sleep", "100"])
+        ended.append(structure.n_neurons)
+
+    monkeypatch.setattr(build, "program_for", program_for)
+    workers = {2: 2, 3: 2, 4: 1, 5: 2}
+    with building_ahead([Simulator(make(n).circuit, workers=k) for n, k in workers.items()]):
+        assert [started.get(timeout=60) for _ in range(2)] == [5, 3]
+    assert started.empty()
+    assert ended == [3]
 
 
 def test_a_trial_that_is_cut_short_is_an_error(make, monkeypatch):
