@@ -126,6 +126,6 @@ def run_text(measured: Measurement) -> str:
 def raster_plot(prefix: str, measured: Measurement) -> Plot:
     return Plot(
         f"{prefix}raster",
-        "The start of the first trial: evenly spaced neurons, and the mean rate of all.",
+        "The start of the first trial: evenly spaced neurons, and below them the mean rate.",
         partial(moment_figures.raster, measured),
     )

@@ -77,10 +77,11 @@ def _legend(figure: Any, view: View) -> None:
             figure.legend(entries.values(), entries, loc="outside upper center", ncols=5, frameon=False)
 
 
-def _mark_doubts(axes: Any, x: Any, y: Any, doubted: Any) -> None:
+def _mark_doubts(axes: Any, x: Any, y: Any, doubted: Any, colour: str = _DOUBT["color"]) -> None:
+    """The marks can hide a whole curve, so there they take its colour."""
     if doubted.any():
         size = np.clip(50 / np.sqrt(doubted.size), 1.5, 6)
-        axes.plot(x[doubted], y[doubted], markersize=size, **_DOUBT)
+        axes.plot(x[doubted], y[doubted], markersize=size, **_DOUBT | {"color": colour})
 
 
 def curves(view: View, key: str) -> Any:
@@ -89,8 +90,10 @@ def curves(view: View, key: str) -> Any:
         x = _positions(one.xaxis, key, view.fields[key])
         order = np.argsort(x)
         mean, half = (view.slice(values[name], key)[order] for values in (view.mean, view.half_width))
+        doubted = view.slice(view.doubted, key)[order]
         for k, source in enumerate(view.sources):
-            style = {"color": _COLOURS.get(source, plots.BLUE), "label": source, "markersize": 4}
+            colour = _COLOURS.get(source, plots.BLUE)
+            style = {"color": colour, "label": source, "markersize": 4}
             if key in view.sampled:
                 one.plot(x[order], mean[:, k], ".", alpha=0.6, **style)
             else:
@@ -98,7 +101,7 @@ def curves(view: View, key: str) -> Any:
                 marker = "o" if source == "simulation" else "." if len(x) <= _MOST_MARKED or alone else ""
                 style |= {"marker": marker, "linestyle": "none" if alone else "-", "linewidth": 1.2}
                 one.errorbar(x[order], mean[:, k], half[:, k], **style)
-            _mark_doubts(one, x[order], mean[:, k], view.slice(view.doubted, key)[order, k])
+            _mark_doubts(one, x[order], mean[:, k], doubted[:, k], colour)
         one.set_title(plots.literal(name), fontsize=10)
     _legend(figure, view)
     return figure
@@ -120,13 +123,14 @@ def population_curves(view: View, populations: list[str], key: str) -> Any:
         for place, population in enumerate(populations):
             if (name := population_column(population, statistic.name)) in view.mean:
                 mean, half = (view.slice(values[name], key)[order] for values in (view.mean, view.half_width))
+                colour = population_marks.colour(place)
                 for k, style in enumerate(styles.values()):
-                    one.errorbar(x[order], mean[:, k], half[:, k], color=population_marks.colour(place), **style)
-                    _mark_doubts(one, x[order], mean[:, k], view.slice(view.doubted, key)[order, k])
+                    one.errorbar(x[order], mean[:, k], half[:, k], color=colour, **style)
+                    _mark_doubts(one, x[order], mean[:, k], view.slice(view.doubted, key)[order, k], colour)
         one.set_title(statistic.title, fontsize=10)
     sources = {source: Line2D([], [], color="black", **style) for source, style in styles.items()}
     if view.slice(view.doubted, key).any():
-        sources["not trusted"] = Line2D([], [], **_DOUBT)
+        sources["not trusted"] = Line2D([], [], **_DOUBT | {"color": "black"})
     population_marks.add_legend(figure, populations, sources)
     return figure
 
