@@ -30,7 +30,6 @@ _VERDICTS = {FAIL: "#b3261e", INCONCLUSIVE: "#f0d890", PASS: plots.GREEN}
 _DOUBT: dict[str, Any] = {
     "marker": "X",
     "markerfacecolor": "white",
-    "color": "#b3261e",
     "linestyle": "none",
     "markeredgewidth": 0.8,
     "label": "not trusted",
@@ -77,11 +76,11 @@ def _legend(figure: Any, view: View) -> None:
             figure.legend(entries.values(), entries, loc="outside upper center", ncols=5, frameon=False)
 
 
-def _mark_doubts(axes: Any, x: Any, y: Any, doubted: Any, colour: str = _DOUBT["color"]) -> None:
+def _mark_doubts(axes: Any, x: Any, y: Any, doubted: Any, colour: str = _VERDICTS[FAIL]) -> None:
     """The marks can hide a whole curve, so there they take its colour."""
     if doubted.any():
         size = np.clip(50 / np.sqrt(doubted.size), 1.5, 6)
-        axes.plot(x[doubted], y[doubted], markersize=size, **_DOUBT | {"color": colour})
+        axes.plot(x[doubted], y[doubted], markersize=size, color=colour, **_DOUBT)
 
 
 def curves(view: View, key: str) -> Any:
@@ -130,7 +129,7 @@ def population_curves(view: View, populations: list[str], key: str) -> Any:
         one.set_title(statistic.title, fontsize=10)
     sources = {source: Line2D([], [], color="black", **style) for source, style in styles.items()}
     if view.slice(view.doubted, key).any():
-        sources["not trusted"] = Line2D([], [], **_DOUBT | {"color": "black"})
+        sources["not trusted"] = Line2D([], [], color="black", **_DOUBT)
     population_marks.add_legend(figure, populations, sources)
     return figure
 
