@@ -29,6 +29,7 @@ def test_the_example_passes_and_fails_with_other_wiring(model):
     assert validate(model, predict(replace(model, seed=2)), **options).verdict == "fail"
 
 
+@pytest.mark.slow
 def test_under_a_protocol(model):
     """The first read is soon after the synapses start, and the second is under a cue."""
     timed = replace(model, protocol=Protocol(read_ms=[100, 250], cues=[Cue(start_ms=120, stop_ms=250, mean=0.3)]))

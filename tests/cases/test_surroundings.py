@@ -36,6 +36,7 @@ def test_without_a_home_programs_are_built_in_a_passing_folder(monkeypatch, tmp_
     assert not build.cache_folder().is_relative_to(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_damaged_program_is_built_again(make, monkeypatch, tmp_path):
     monkeypatch.setenv("SPIKEMOMENTS_CACHE", str(tmp_path))
     (before,) = simulate_spikes(make(2), duration_ms=500)

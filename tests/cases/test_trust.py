@@ -21,6 +21,7 @@ def case(name):
     return load_model(CASES / f"{name}.toml")
 
 
+@pytest.mark.slow
 def test_a_race_is_as_unsure_as_its_spikes():
     result = predict(case("race"))
     np.testing.assert_allclose(np.ravel(result.confidence), [0.546, 0.676, 0.869], atol=0.02)
@@ -51,6 +52,7 @@ def test_what_the_theory_gets_wrong_is_not_trusted(command, name, words):
     assert words in out
 
 
+@pytest.mark.slow
 def test_a_summed_count_with_twice_the_variance_fails():
     result = validate(case("inhibition"), "classic")
     assert result.verdict == result.checks["population_variance"].verdict == "fail"

@@ -80,6 +80,7 @@ def test_each_pathway_and_each_synapse_has_its_delay(network, backend):
         np.testing.assert_allclose(lags[:2].mean(axis=1), delays[:2], atol=0.005)
 
 
+@pytest.mark.slow
 def test_drives_and_sources_follow_campbells_theorem(network, backend):
     """The free voltage has mean r w tau_m, and variance r w^2 times the squared PSP's area.
 
@@ -163,6 +164,7 @@ def test_currents_alone_have_no_time_step_bias(network, receptor, kernel):
     assert control != pytest.approx(finer, rel=0.005)
 
 
+@pytest.mark.slow
 def test_populations_share_noise_to_different_degrees(network, backend):
     populations = {"a": {"size": 10, "correlation": 1}, "b": {"size": 10}, "c": {"size": 20, "correlation": 0.6}}
     free = {"tau_m_ms": 4, "v_threshold_mv": 100}

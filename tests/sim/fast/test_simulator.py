@@ -124,6 +124,7 @@ def test_random_state(make):
     assert "brian2" not in sys.modules
 
 
+@pytest.mark.slow
 def test_numpy_fallback_is_announced_and_unbiased(make, monkeypatch):
     weights = np.zeros((40, 40))
     weights[20:, :20] = 0.5

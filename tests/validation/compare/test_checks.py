@@ -68,6 +68,7 @@ def test_one_check_alone_catches_it(comparison, wrong, check, culprits):
     assert failed[check].culprits == culprits
 
 
+@pytest.mark.slow
 def test_averages_by_population_decide_weak_correlations_early():
     model = replace(MODEL, populations={"A": Population(size=150), "B": Population(size=150)}, readout=None)
     model = replace(model, input=Input(mean=1, std=2, correlation=0.02))

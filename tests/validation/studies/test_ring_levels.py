@@ -24,6 +24,7 @@ def run_with(monkeypatch, design, outcome_of):
     return ring_levels.run(design, SETTINGS)
 
 
+@pytest.mark.slow
 def test_noise_costs_accuracy_in_the_theory_and_in_spikes(monkeypatch, tmp_path):
     monkeypatch.setattr(ring_point, "N_ANGLES", 2)
     design = DESIGNS["noise"]._replace(levels=(1.5, 6.0), n_seeds=2, paths=48, trials=32)

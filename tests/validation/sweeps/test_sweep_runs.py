@@ -303,6 +303,7 @@ def test_a_dry_run_writes_nothing(command, tmp_path):
     assert len(list(tmp_path.iterdir())) == 3
 
 
+@pytest.mark.slow
 def test_a_sweep_over_a_study(tmp_path):
     text = (
         'study = "emergence"\nsamples = 2\n[sample]\npool_size = 4\nwindow_ms = 40\nduration_s = { from = 4, to = 6 }'
