@@ -120,14 +120,15 @@ def tally_stretches(recording: Recording, ids: Ids, span: Span, stretches: Stret
     """Successive whole stretches of each trial."""
     lengths = np.maximum(window_index(_ends_ms(recording.trials, STRETCH_MS, span, []), STRETCH_MS, span.start_ms), 0)
     for trial, length in zip(recording.trials, lengths, strict=True):
+        zero_ms = trial.zero_ms + span.start_ms
         # A long trial is gone through in a few passes, each of which holds a small part of its spikes.
         at_once = max(int(length * _CHUNK / max(len(trial.neuron), 1)), 1)
         for first in range(0, length, at_once):
             if not stretches.wants_more:
                 return stretches
             parts = [(np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64))]
-            for column, time_ms in _chosen(trial, ids, _near(trial.zero_ms + span.start_ms, first, at_once)):
-                parts.append((column, time_ms, window_index(time_ms, BIN_MS, trial.zero_ms + span.start_ms)))
+            for column, time_ms in _chosen(trial, ids, _near(zero_ms + first * STRETCH_MS, at_once * STRETCH_MS)):
+                parts.append((column, time_ms, window_index(time_ms, BIN_MS, zero_ms)))
             column, time_ms, bins = map(np.concatenate, zip(*parts, strict=True))
             for k in range(first, min(first + at_once, length)):
                 inside = (bins >= k * N_BINS) & (bins < (k + 1) * N_BINS)
@@ -135,8 +136,9 @@ def tally_stretches(recording: Recording, ids: Ids, span: Span, stretches: Stret
     return stretches
 
 
-def _near(zero_ms: float, first: int, n_stretches: int) -> tuple[float, float]:
-    return zero_ms + first * STRETCH_MS - 1, zero_ms + (first + n_stretches) * STRETCH_MS + 1
+def _near(start_ms: float, duration_ms: float) -> tuple[float, float]:
+    """A span with a margin, so that `window_index` alone decides about the spikes at its ends."""
+    return start_ms - 1, start_ms + duration_ms + 1
 
 
 def count_reads(
@@ -275,7 +277,7 @@ def _repeats(trials: list[RecordedTrial]) -> list[str]:
 def _raster(trial: RecordedTrial, ids: Ids, start_ms: float, duration_ms: float) -> Spikes:
     neurons, times = [np.empty(0, np.int32)], [np.empty(0)]
     zero_ms = trial.zero_ms + start_ms
-    for column, time_ms in _chosen(trial, ids, (zero_ms - 1, zero_ms + duration_ms + 1)):
+    for column, time_ms in _chosen(trial, ids, _near(zero_ms, duration_ms)):
         kept = window_index(time_ms, duration_ms, zero_ms) == 0
         neurons.append(column[kept].astype(np.int32))
         times.append(time_ms[kept] - zero_ms)
