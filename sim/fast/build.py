@@ -6,6 +6,7 @@ import platform
 import shlex
 import shutil
 import tempfile
+import warnings
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -18,13 +19,14 @@ from .processes import Processes, worker_command
 
 _HERE = Path(__file__).parent
 _FLAGS = ["-std=c++17", "-w", "-O2", "-fno-math-errno", "-fno-trapping-math"]
-_TUNING = ["-march=native", "-ftree-vectorize", "-fvect-cost-model=dynamic"]
-_TUNING += ["--param=vect-max-version-for-alias-checks=200"]
-if platform.machine() == "x86_64":
-    _TUNING += ["-mprefer-vector-width=512"]
+_TUNING_BY_PROCESSOR = {"x86_64": ["-march=native", "-mprefer-vector-width=512"], "arm64": ["-mcpu=native"]}
+_GCC_VECTORS = ["-ftree-vectorize", "-fvect-cost-model=dynamic", "--param=vect-max-version-for-alias-checks=200"]
+_CLANG_VECTORS = ["-fvectorize", "-mllvm", "-runtime-memory-check-threshold=200"]
+"""A step of the neurons reads many arrays, and is vectorised only if so many checks for their overlap are allowed."""
 _HEADERS = ("random.h", "runtime.h", "sources.h", "poisson.h")
 _HELPERS = ("_clip", "_higher_type", "_brian_mod", "_brian_floordiv", "_rand")
 """Brian2 defines these again in each source file."""
+_UNTUNED = "{compiler} could not make the tuned build, so simulations are slower. A recent g++ or clang++ in CXX can."
 _COMPILER_ADVICE = (
     "Name a working C++17 compiler in CXX, such as CXX=g++, or unset CXX to take the first on the path. "
     "With CXX=none the simulation runs in NumPy, which is many times slower."
@@ -101,6 +103,13 @@ def _is_intact(program: Path) -> bool:
         return False
 
 
+def _tuning(compiler: list[str], processes: Processes) -> list[str]:
+    """The compiler is asked what it is, since on a Mac even `g++` is Clang."""
+    is_clang = b"clang" in processes.run(f"the C++ compiler {shlex.join(compiler)}", [*compiler, "--version"])
+    for_processor = _TUNING_BY_PROCESSOR.get(platform.machine(), ["-march=native"])
+    return [*for_processor, *(_CLANG_VECTORS if is_clang else _GCC_VECTORS)]
+
+
 def _compile(project: Path, compiler: list[str], processes: Processes) -> Path:
     """Compile all files as one, tuned; failing that, as separate files with portable flags.
 
@@ -116,13 +125,16 @@ def _compile(project: Path, compiler: list[str], processes: Processes) -> Path:
     whole.write_text("\n".join(lines) + "\n")
     headers = [word for name in _HEADERS for word in ("-include", str(_HERE / name))]
     command = [*compiler, *_FLAGS, f"-I{project}", *headers, "-o", str(program)]
-    for arguments in ([*_TUNING, str(whole)], list(map(str, sources))):
+    for tuned in (True, False):
         try:
+            arguments = [*_tuning(compiler, processes), str(whole)] if tuned else list(map(str, sources))
             processes.run(f"the C++ compiler {shlex.join(compiler)}", [*command, *arguments])
         except SimulationError as error:
             failure = str(error)
         else:
             if program.exists():
+                if not tuned:
+                    warnings.warn(_UNTUNED.format(compiler=shlex.join(compiler)), stacklevel=1)
                 return program
             failure = f"the C++ compiler {shlex.join(compiler)} made no program."
     raise SimulationError(f"{failure}\n{_COMPILER_ADVICE}")

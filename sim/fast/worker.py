@@ -154,6 +154,8 @@ def run_numpy(structure: Structure, network: Arrays, trials: Sequence[Arrays]) -
 
 
 def main() -> None:
+    # The user's preferences, such as OpenMP or single precision, are meant for their own scripts.
+    brian2.prefs.reset_to_defaults()
     # By default Ctrl-C makes Brian2 return normally, with part of the spikes.
     brian2.prefs.core.stop_on_keyboard_interrupt = False
     structure = Structure(**json.loads(sys.argv[1]))
