@@ -7,7 +7,11 @@ OPENING = '''\
 
 A weight is all the voltage that one spike delivers, and a current is divided by the capacitance.
 So is a conductance, whose weight is the integral of that ratio over time.
-With white noise, Euler steps make the rates too low, by an amount that shrinks with the root of the step.
+
+White noise can carry the voltage over the threshold and back within one step, so plain Euler steps miss spikes.
+The term `threshold_shift` lowers the threshold by as much as makes up for them. Such neurons are
+also held for one more step, because Brian2 counts the refractory time from the start of the step of the spike.
+`--no-step-correction` switches both off.
 """
 
 import argparse
@@ -44,13 +48,13 @@ def jump_delay(delay):
 
 BUILD = '''
 
-def build_network(condition=0, burn_in_ms=BURN_IN_MS):
+def build_network(condition=0, burn_in_ms=BURN_IN_MS, step_correction=True):
     """The network, with random voltages between reset and threshold. Set `defaultclock.dt` first."""
 '''
 
 NAMES_IN_BUILD = frozenset(
-    {"np", "arrays", "condition", "burn_in_ms", "time_zero", "jump_delay", "SETTLE_MS", "Hz", "ms", "mV"}
-    | {"Network", "NeuronGroup", "PoissonGroup", "SpikeMonitor", "Synapses", "TimedArray"}
+    {"np", "arrays", "condition", "burn_in_ms", "step_correction", "time_zero", "jump_delay", "SETTLE_MS"}
+    | {"Hz", "ms", "mV", "Network", "NeuronGroup", "PoissonGroup", "SpikeMonitor", "Synapses", "TimedArray"}
 )
 """No variable of `build_network` may hide these."""
 
@@ -64,6 +68,7 @@ def read_options():
     add("--burn-in-ms", type=float, default=BURN_IN_MS, help="its spikes are left out; default %(default)g")
     add("--seed", type=int, default=0, help="of the noise and the starting voltages; default %(default)d")
     add("--condition", type=int, default=0, choices=range(N_CONDITIONS), metavar="K", help="of the cues, from 0")
+    add("--no-step-correction", action="store_true", help="take plain Euler steps, whose rates are too low")
     add("--target", default="numpy", choices=["numpy", "cython", "cpp_standalone"], help="the last is the fastest")
     add("--spikes", type=Path, metavar="FILE.npz", help="save the spikes, in a form that spikemoments reads")
     options = parser.parse_args()
@@ -112,7 +117,7 @@ def main():
             prefs.codegen.target = options.target
         defaultclock.dt = options.dt_ms * ms
         seed(options.seed)
-        network = build_network(options.condition, options.burn_in_ms)
+        network = build_network(options.condition, options.burn_in_ms, not options.no_step_correction)
         network.run((options.burn_in_ms + SETTLE_MS + options.duration_ms) * ms, namespace={})
         report(network, options)
 

@@ -22,6 +22,8 @@ _DIMENSIONS = {
     "mV / ms**0.5": "volt/second**0.5",
 }
 _EQUATION_WIDTH = 80
+_MEAN_OVERSHOOT = 0.5826
+"""By how many SDs of one step a Gaussian random walk passes a distant level, on average: -zeta(1/2) / sqrt(2 pi)."""
 SHARED_NOISE = "shared_noise"
 """The variable of a population to which the shared noise factors are summed."""
 
@@ -66,9 +68,10 @@ class PopulationWriter:
         self._add_membrane()
         self._add_currents()
         reset = self._add_adex()
-        threshold = self._threshold()
         self._add_cues()
         noisy = self._add_noise(noise)
+        level, hold = self._add_step_correction() if noisy else ("v_threshold", "t_ref")
+        threshold = self._threshold(level)
         drives = self._drives()
         group = self._listing.create(
             self._name,
@@ -77,7 +80,7 @@ class PopulationWriter:
             block([*self._membrane_equation(), *self._equations]),
             f"threshold={quoted(threshold)}",
             f"reset={quoted(reset)}",
-            'refractory="t_ref"',
+            f"refractory={quoted(hold)}",
             # Brian2's "exact" gives NaN where two time constants are equal.
             'method="euler"' if noisy else 'method="rk2"',
             f"namespace={dictionary(self._namespace)}",
@@ -147,15 +150,21 @@ class PopulationWriter:
         )
         return "v = v_reset; adaptation += b"
 
-    def _threshold(self) -> str:
+    def _add_step_correction(self) -> tuple[str, str]:
+        """Returns the voltage at which a neuron under white noise fires, and the time for which it is held."""
+        self._namespace["step_correction"] = "int(step_correction)"
+        self._equations.append(f"threshold_shift = step_correction * {_MEAN_OVERSHOOT} * sigma * sqrt(dt) : volt")
+        return "v_threshold - threshold_shift", "t_ref + step_correction * dt"
+
+    def _threshold(self, level: str) -> str:
         """With a start rate, the neurons are also made to fire at random at first."""
         if not self._circuit.start_rate:
-            return "v >= v_threshold"
+            return f"v >= {level}"
         self._namespace |= {
             "t_start": f"{number(OPENING_MS)} * ms",
             "start_rate": f"{number(1000 * self._circuit.start_rate)} * Hz",
         }
-        return "v >= v_threshold or rand() < start_rate * dt * (1 - t / t_start)"
+        return f"v >= {level} or rand() < start_rate * dt * (1 - t / t_start)"
 
     def _add_cues(self) -> None:
         """Each cue is a TimedArray with three rows as long as the cue: before it, during it and after it."""

@@ -22,7 +22,13 @@ from .names import receptor_identifiers
 _BRIANS_STEP_MS = 0.1
 _SHORTEST_NONLINEAR_MS = 0.25
 """How short a conductance or the upswing of a spike is taken to make the membrane's time constant."""
-_DURATION_MS = 500.0
+_STEPS_IN_NOISY_TAU_M = 400
+"""Euler steps raise the voltage's variance by dt / (2 tau_m), and a low rate about five times as much."""
+_STEPS_OF_NOISE_IN_GAP = 3
+"""The correction of the threshold needs the noise of one step to be small beside the distance from reset."""
+_SHORTEST_NOISY_STEP_MS = 0.001
+_SHORTEST_RUN_MS, _LONGEST_RUN_MS, _NEURON_MS = 500, 4000, 4_000_000
+"""By default the script runs for 4,000 neuron-seconds, which measure a rate of 10 Hz within about 0.5%."""
 _MOST_SPIKES_A_STEP = 0.02
 """A unit of a PoissonGroup fires at most once a step, which lowers the variance of its count by this share."""
 
@@ -53,10 +59,10 @@ def source_code(circuit: Circuit) -> SourceCode:
     monitors = writer.write()
     protocol = circuit.protocol
     settings = frame.SETTINGS.format(
-        step_ms=number(writer.step_ms),
+        step_ms=number(min(writer.step_ms, _step_for_noise_ms(circuit))),
         burn_in_ms=number(default_burn_in_ms(circuit, bundles)),
         settle_ms=number(protocol.settle_ms if protocol else 0),
-        duration_ms=number(protocol.read_ms[-1] if protocol else _DURATION_MS),
+        duration_ms=number(protocol.read_ms[-1] if protocol else _duration_ms(circuit.n_neurons)),
         n_conditions=protocol.n_conditions if protocol else 1,
         monitors=dictionary({population: quoted(name) for population, name in monitors.items()}),
     )
@@ -96,7 +102,7 @@ class _NetworkWriter:
         times = [kernel.shortest_ms for *_, kernel in reached if not kernel.jumps]
         if any(kernel.conducts for *_, kernel in reached) or (circuit.adex is not None and circuit.adex.is_exponential):
             times.append(_SHORTEST_NONLINEAR_MS)
-        self.step_ms = _plain_step_ms(min([float(np.min(circuit.neuron.tau_m_ms)), *times]))
+        self.step_ms = _round_step_ms(min([float(np.min(circuit.neuron.tau_m_ms)), *times]) / 5)
 
     def write(self) -> dict[str, str]:
         """Returns the name of each population's monitor."""
@@ -192,8 +198,21 @@ class _NetworkWriter:
         self.listing.call(f"{synapses}.connect", *ends)
 
 
-def _plain_step_ms(shortest_ms: float) -> float:
-    """Brian2's usual step, or else the round number that puts at least five steps in the shortest time constant."""
-    most = min(shortest_ms / 5, _BRIANS_STEP_MS) * (1 + 1e-9)
+def _duration_ms(n_neurons: int) -> float:
+    return float(np.clip(round(_NEURON_MS / n_neurons, -2), _SHORTEST_RUN_MS, _LONGEST_RUN_MS))
+
+
+def _step_for_noise_ms(circuit: Circuit) -> float:
+    """The step at which the rates of the neurons that have white noise are right within about 1%."""
+    neuron, noisy = circuit.neuron, circuit.std > 0
+    gap = circuit.each(neuron.v_threshold_mv - neuron.v_reset_mv)[noisy]
+    by_leak = circuit.each(neuron.tau_m_ms)[noisy] / _STEPS_IN_NOISY_TAU_M
+    by_gap = (gap / (_STEPS_OF_NOISE_IN_GAP * circuit.std[noisy])) ** 2
+    return _round_step_ms(max(np.minimum(by_leak, by_gap).min(initial=np.inf), _SHORTEST_NOISY_STEP_MS))
+
+
+def _round_step_ms(longest_ms: float) -> float:
+    """Brian2's usual step, or if that is too long, the longest round number that is not."""
+    most = min(longest_ms, _BRIANS_STEP_MS) * (1 + 1e-9)
     decade = 10.0 ** math.floor(math.log10(most))
     return next(factor * decade for factor in (5, 2, 1) if factor * decade <= most)

@@ -56,6 +56,7 @@ def test_it_converges_to_the_fast_path(tmp_path):
     (script, *_), runs = export_brian2(COUPLED, tmp_path), []
     for dt_ms in (1.6, 0.2, 0.025):
         options = [f"--dt-ms={dt_ms}", "--duration-ms=600000", "--target=cpp_standalone", "--spikes=spikes.npz"]
+        options.append("--no-step-correction")
         subprocess.run([sys.executable, script, *options], cwd=tmp_path, check=True, capture_output=True)
         runs.append(moments(load_spikes(tmp_path / "spikes.npz")))
     mean, covariance = moments(simulate_spikes(COUPLED, duration_ms=100_000, trials=48))
