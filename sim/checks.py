@@ -2,7 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Integral
 from typing import Any
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .errors import InputError
+from .units import without_unit
 
 Floats = NDArray[Any]
 """Its dtype is left open, since NumPy's versions disagree on what their functions are declared to return."""
@@ -47,7 +49,8 @@ def require(key: str, values: Any, good: Any, rule: str) -> None:
 
 
 def real_array(key: str, value: Any) -> Floats:
-    """`value` as an array of floats, without a copy where it is one already."""
+    """`value` as an array of floats in the key's unit, without a copy where it is one already."""
+    value = without_unit(key, value)
     try:
         array = np.asarray(value)
     except ValueError:
@@ -164,6 +167,21 @@ def require_known(what: str, name: Any, known: Iterable[str], prefix: str = "") 
 def require_name(key: str, name: Any) -> None:
     if not isinstance(name, str) or not re.fullmatch(r"\w[\w./+ -]{0,63}", name):
         raise InputError(f"{key} is {name!r:.80}, but must be a name of up to 64 letters, digits, spaces and _ . / + -")
+
+
+def neuron_names(key: str, value: Any, size: int | None = None) -> tuple[str, ...] | None:
+    """One distinct text for each of `size` neurons. Whole numbers, such as a connectome's ids, become texts."""
+    if value is None:
+        return None
+    names = list(value) if isinstance(value, Iterable) and not isinstance(value, str | Mapping) else [None]
+    if not all(isinstance(name, str | Integral) and str(name).strip() for name in names):
+        raise InputError(f'{key} must be a list with a name for each neuron, such as ["AVAL", "AVAR"]')
+    if size is not None and len(names) != size:
+        raise InputError(f"{key} has {len(names):,} names, but there are {size:,} neurons")
+    for name, n_times in Counter(str(name).strip().lower() for name in names).most_common(1):
+        if n_times > 1:
+            raise InputError(f"{key} has {name!r:.40} twice, but each neuron needs its own, whatever the letter case")
+    return tuple(str(name).strip() for name in names)
 
 
 def require_defined(key: str, name: str, what: str, defined: Iterable[str]) -> None:

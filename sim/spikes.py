@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import checks
+from .units import without_unit
 
 Counts = NDArray[np.signedinteger[Any]]
 
@@ -45,9 +46,14 @@ class Spikes:
     n_neurons: int
     duration_ms: float
 
+    def __post_init__(self) -> None:
+        for name in ("time_ms", "duration_ms"):
+            object.__setattr__(self, name, without_unit(name, getattr(self, name)))
+
     def counts_before(self, ends_ms: Any, window_ms: float) -> Counts:
         """Spike counts, `[window, neuron]`, in windows that end at the rising times `ends_ms` and do not overlap."""
-        ends = np.append(ends_ms, np.inf)
+        ends = np.append(checks.real_array("ends_ms", ends_ms), np.inf)
+        window_ms = without_unit("window_ms", window_ms)
         window = np.searchsorted(ends, self.time_ms, side="right")
         return self._tally(window, self.time_ms >= ends[window] - window_ms, len(ends) - 1)
 

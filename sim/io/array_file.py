@@ -13,43 +13,54 @@ from scipy import sparse
 from .. import checks
 from ..errors import FileNote, InputError
 from . import archive, files
-from .tables.array_labels import Shape
+from .stated_units import scale_to_key
 from .tables.arrays import read_numbers
+from .tables.reading import ListOptions, Reading, Shape
 
-_UNREADABLE = (".xls", ".xlsx", ".ods", ".mat", ".pkl", ".pickle", ".pt", ".h5", ".json")
+_UNREADABLE = (".xls", ".xlsx", ".ods", ".mat", ".pkl", ".pickle", ".pt", ".h5", ".json", ".mtx")
 _MOST_VALUES = checks.MAX_NEURONS**2
 
 _EXPECTED = "a NumPy file of numbers"
 
 
-def read_array(path: Path, shape: Shape) -> Any:
-    """The array in the file. A vector may be stored as a row or a column."""
-    files.require_file(path)
-    suffix = path.suffix.lower()
-    if suffix in _UNREADABLE:
-        raise InputError(f"{path} is a {suffix} file; save it as .csv, .txt, .npy or .npz")
-    array: Any
-    if suffix not in (".npy", ".npz"):
-        text = files.read_text(path)
-        with archive.naming(path):
-            array, skipped = read_numbers(text, shape)
-        if skipped:
-            warnings.warn(f"{path}: skipped {'; '.join(skipped)}.", FileNote, stacklevel=2)
-    elif zipfile.is_zipfile(path):
-        with archive.opened(path, _EXPECTED) as arrays, archive.naming(path):
-            array = _in_archive(arrays, path)
-    else:
-        with archive.refusing_damage(path, _EXPECTED), archive.naming(path):
-            mapped = np.load(path, mmap_mode="r", allow_pickle=False)
-            _require_size(mapped.shape)
-            array = np.array(mapped)
+def read_array(path: Path, shape: Shape, key: str, options: ListOptions | None = None) -> Reading:
+    """The array in the file, in the unit of `key`. A vector may be stored as a row or a column."""
+    reading = _reading(path, shape, options)
+    if reading.skipped:
+        warnings.warn(f"{path}: skipped {'; '.join(reading.skipped)}.", FileNote, stacklevel=2)
+    with archive.naming(path):
+        if (scale := scale_to_key(reading, key, options and options.weight_unit)) != 1:
+            reading = reading._replace(array=scale * reading.array)
+    array = reading.array
     if shape.kind not in ("vector", "conditions"):
-        return array
+        return reading
     if sparse.issparse(array):
         if math.prod(array.shape) > _MOST_VALUES:
             raise InputError(f"{path} has shape {array.shape}, but must hold {shape.n} values a row")
         array = array.toarray()
-    return array.ravel() if array.shape in ((shape.n, 1), (1, shape.n)) else array
+    if array.shape == (1, shape.n):
+        return reading._replace(array=array.ravel(), rows=None)
+    if array.shape == (shape.n, 1):
+        return reading._replace(array=array.ravel(), rows=None, columns=reading.rows)
+    return reading._replace(array=array)
+
+
+def _reading(path: Path, shape: Shape, options: ListOptions | None) -> Reading:
+    files.require_file(path)
+    suffix = path.suffix.lower()
+    if suffix in _UNREADABLE:
+        raise InputError(f"{path} is a {suffix} file; save it as .csv, .txt, .npy or .npz")
+    if suffix not in (".npy", ".npz"):
+        text = files.read_text(path)
+        with archive.naming(path):
+            return read_numbers(text, shape, options)
+    if zipfile.is_zipfile(path):
+        with archive.opened(path, _EXPECTED) as arrays, archive.naming(path):
+            return Reading(_in_archive(arrays, path), headings=arrays.files if len(arrays.files) == 1 else ())
+    with archive.refusing_damage(path, _EXPECTED), archive.naming(path):
+        mapped = np.load(path, mmap_mode="r", allow_pickle=False)
+        _require_size(mapped.shape)
+        return Reading(np.array(mapped))
 
 
 def _in_archive(arrays: NpzFile, path: Path) -> Any:

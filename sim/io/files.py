@@ -2,10 +2,12 @@
 
 import os
 import secrets
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
+from itertools import chain, count
 from pathlib import Path
 from typing import TextIO
 
@@ -31,31 +33,31 @@ def require_file(path: Path) -> None:
 
 def read_text(path: Path) -> str:
     """The file's text, from UTF-8, UTF-16 or Windows-1252, with plain newlines and no byte-order mark."""
-    with _opened(path, MAX_TEXT_BYTES, MAX_TEXT_BYTES) as file:
-        return _plain(path, file.read())
+    with _opened(path, MAX_TEXT_BYTES) as file:
+        return _checked(path, file.read())
 
 
 def text_pieces(path: Path, most_bytes: int) -> Iterator[str]:
-    """The text of a file that is too large to hold, in pieces of whole lines."""
-    with _opened(path, most_bytes, _PIECE) as file:
-        while text := _plain(path, file.read(_PIECE)):
+    """The text of a large file, in pieces of whole lines."""
+    with _opened(path, most_bytes) as file:
+        while text := _checked(path, file.read(_PIECE)):
             if len(rest := file.readline(_LONGEST_LINE)) == _LONGEST_LINE:
                 raise InputError(f"{path} has a line of over {_LONGEST_LINE:,} characters, which is the limit")
-            yield text + _plain(path, rest)
+            yield text + _checked(path, rest)
 
 
 @contextmanager
-def _opened(path: Path, most_bytes: int, telling_bytes: int) -> Iterator[TextIO]:
-    """The first `telling_bytes` decide the encoding."""
+def _opened(path: Path, most_bytes: int) -> Iterator[TextIO]:
     try:
         _require_size(path, most_bytes)
-        with path.open("rb") as start:
-            data = start.read(min(telling_bytes, path.stat().st_size)).rstrip(b"\x1a")
-        if not (encoding := chardet.detect(data, max_bytes=telling_bytes, include_encodings=_ENCODINGS)["encoding"]):
+        # With any lower limit chardet copies the bytes, which doubles the memory that a large file needs.
+        found = chardet.detect(path.read_bytes(), max_bytes=sys.maxsize, include_encodings=_ENCODINGS)
+        if found["encoding"] is None:
             raise InputError(f"{path} {_NOT_TEXT}")
-        del data
-        with path.open(encoding=encoding, errors="replace") as file:
+        with path.open(encoding=found["encoding"]) as file:
             yield file
+    except UnicodeError:
+        raise InputError(f"{path} is not whole text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
 
@@ -66,10 +68,11 @@ def _require_size(path: Path, most_bytes: int) -> None:
         raise InputError(f"{path} has {size:,} bytes, but the limit for a text file is {most_bytes:,}")
 
 
-def _plain(path: Path, text: str) -> str:
+def _checked(path: Path, text: str) -> str:
+    """A crash can leave zero bytes in a file, at which pandas would cut a cell short."""
     if "\0" in text:
         raise InputError(f"{path} {_NOT_TEXT}")
-    return text.replace("\ufeff", "").rstrip("\x1a")
+    return text
 
 
 class Changes:
@@ -120,6 +123,13 @@ def write_atomically(path: Path, data: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         changes.steps.append((path, partial(partial_file.replace, path)))
+
+
+def free_path(wanted: Path, is_ours: Callable[[bytes], bool]) -> Path:
+    """`wanted`, or the first of NAME-1, NAME-2 and so on under which the user has no file."""
+    paths = chain([wanted], (wanted.with_stem(f"{wanted.stem}-{k}") for k in count(1)))
+    with _writing(wanted):
+        return next(one for one in paths if not os.path.lexists(one) or (one.is_file() and is_ours(one.read_bytes())))
 
 
 def change_with_the_rest(path: Path, step: Callable[[], object]) -> None:

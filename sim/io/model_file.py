@@ -4,8 +4,9 @@ import hashlib
 import io
 import os
 import re
+import textwrap
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,8 @@ _SECTIONS = (
     "protocol",
 )
 _LARGEST_INLINE = 64
+_MOST_CHOICES_IN_FORMAT_3 = 64
+_COMMENT_WIDTH = 100
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -61,6 +64,8 @@ def load_model(path: str | os.PathLike[str]) -> Model:
 
 def format_of(model: Model) -> int:
     """The oldest format that can hold the model, so that older releases open what they can."""
+    if model.neuron_names or (model.readout is not None and len(model.readout.weights) > _MOST_CHOICES_IN_FORMAT_3):
+        return 4
     newer = [value for name, value in model.neuron._values().items() if name not in MEMBRANE]
     newer += [model.measured_pair, model.start_rate_hz or None]
     for drive in model.input.poisson:
@@ -102,10 +107,11 @@ def document_of(model: Model, store: Callable[[str, Any], Any], rules: bool = Fa
     return {"format_version": format_of(model), **parts, "measure": measure}
 
 
-def model_files(model: Model, name: str) -> dict[str, bytes]:
+def model_files(model: Model, name: str, comments: Sequence[str] = ()) -> dict[str, bytes]:
     """The contents of the model file `name` and of its array files, with the model file last.
 
-    An array file's name holds a hash of its content, so that it never replaces another model's.
+    An array file's name holds a hash of its content, so that it never replaces another model's. The `comments` are
+    paragraphs that open the model file.
     """
     contents: dict[str, bytes] = {}
 
@@ -124,7 +130,8 @@ def model_files(model: Model, name: str) -> dict[str, bytes]:
         contents[file_name] = buffer.getvalue()
         return file_name
 
-    text = tomli_w.dumps(document_of(model, store, rules=True))
+    lines = [f"# {line}\n" for comment in comments for line in textwrap.wrap(comment, _COMMENT_WIDTH)]
+    text = "".join(lines) + tomli_w.dumps(document_of(model, store, rules=True))
     return contents | {name: text.encode()}
 
 

@@ -1,8 +1,6 @@
 """A model file's document -> the model. docs/model-file.md describes the format."""
 
 import inspect
-import os
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -30,17 +28,17 @@ from ..model.generators import gaussian_weights, sparse_ei_weights
 from ..model.model import BOTH_FORMS, SHORT_FORM_POPULATION
 from ..model.part import Named
 from ..model.pathways import require_no_source
-from ..model.receptors import WEIGHT_KEYS
+from ..model.receptors import JUMP, WEIGHT_KEYS
 from . import schema
 from .archive import require_version
-from .array_file import read_array
-from .tables.array_labels import Shape
+from .model_arrays import LIST_KEYS, ModelArrays
 
-FORMAT_VERSION = 3
-"""The newest. Version 2 adds Poisson drive, `measure.neurons` and large networks, and version 3 populations."""
+FORMAT_VERSION = 4
+"""The newest. Version 2 adds Poisson drive, `measure.neurons` and large networks, version 3 populations, and version 4
+the names of neurons and readouts of over 64 rows."""
 NAMED_SECTIONS = ("populations", "sources", "receptors")
 """Their keys are the user's names, which keep their letter case."""
-NAME_KEYS = ("source", "target", "receptor", "population", "kind", "generator")
+NAME_KEYS = ("source", "target", "receptor", "population", "kind", "generator", "names", *LIST_KEYS)
 """Their texts are names. Any other text names a file."""
 
 _PARTS = {"synapses": Synapses, "neuron": LIF, "input": Input, "readout": Readout, "protocol": Protocol}
@@ -55,7 +53,7 @@ def model_from(document: Mapping[str, Any], folder: Path | None) -> Model:
     try:
         return reader.model()
     except InputError as error:
-        named = [f"{key} comes from {path}" for key, path in reader.paths.items() if key in str(error)]
+        named = [f"{key} comes from {path}" for key, path in reader.arrays.paths.items() if key in str(error)]
         raise InputError(f"{error} ({'; '.join(named)})" if named else str(error)) from None
 
 
@@ -83,54 +81,45 @@ def _checked_sections(document: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class _Reader:
-    """Makes the parts in an order in which each array's shape is known before its file is read."""
+    """Makes the parts in an order in which each array's shape, and its neurons' names, are known before it is read."""
 
     def __init__(self, sections: dict[str, Any], folder: Path | None) -> None:
-        self._sections, self._folder = sections, folder
-        self._sizes: dict[str, int] = {}
-        """Of the populations and the sources."""
-        self.paths: dict[str, Path] = {}
-        """Of the arrays that were read, by key."""
+        self._sections, self.arrays = sections, ModelArrays(folder)
 
     def model(self) -> Model:
         sections = self._sections
         measure = schema.settings(sections.get("measure", {}), "measure", _KEYS["measure"])
         if "synapses" in sections and "populations" in sections:
             raise InputError(BOTH_FORMS)
+        source_tables = self._groups("sources", Source)
         synapses = None if "populations" in sections else self._synapses()
-        populations = {name: self._population(key, table) for name, key, table in self._named("populations")}
-        if synapses is None:
-            self._sizes = {name: table["size"] for name, table in populations.items()}
-        else:
-            self._sizes = {SHORT_FORM_POPULATION: synapses.weights.shape[0]}
-        n = sum(self._sizes.values())
-        neuron = self._neuron(self._per_neuron(LIF, sections.get("neuron", {}), "neuron", n), populations)
-        background = self._input(sections.get("input", {}), "input", n)
+        tables = self._groups("populations", Population)
+        everyone = list(tables) if synapses is None else [SHORT_FORM_POPULATION]
+        receptors = {
+            name: _made(Receptor, key, schema.settings_for(Receptor, table, key))
+            for name, key, table in self._named("receptors")
+        }
+        listed = schema.listed(sections.get("projections", []), "projections")
+        projections = tuple(self._projection(key, table, receptors) for key, table in listed)
+        populations = {name: self._population(name, table) for name, table in tables.items()}
+        neuron = self._neuron(self._per_neuron(LIF, sections.get("neuron", {}), "neuron", everyone), populations)
+        background = self._input(sections.get("input", {}), "input", everyone)
         for key in ("mean", "std"):
             if key not in background and not (populations or background.get("poisson") or "sources" in sections):
                 raise InputError(f"input.{key} is missing")
-        readout = self._readout(n) if "readout" in sections else None
-        sources = {name: self._source(key, table) for name, key, table in self._named("sources")}
-        self._sizes = {name: source.size for name, source in sources.items()} | self._sizes
         return Model(
             synapses=synapses,
             populations={name: _made(Population, f"populations.{name}", table) for name, table in populations.items()},
             neuron=neuron,
             input=Input(**background),
-            sources=sources,
-            receptors={
-                name: _made(Receptor, key, schema.settings_for(Receptor, table, key))
-                for name, key, table in self._named("receptors")
-            },
-            projections=tuple(
-                self._projection(key, table)
-                for key, table in schema.listed(sections.get("projections", []), "projections")
-            ),
+            readout=self._readout(everyone) if "readout" in sections else None,
+            sources={name: self._source(name, table) for name, table in source_tables.items()},
+            receptors=receptors,
+            projections=projections,
             seed=sections.get("seed", 0),
             start_rate_hz=sections.get("start_rate_hz", 0.0),
-            readout=readout,
-            protocol=self._protocol(n) if "protocol" in sections else None,
-            measured_neurons=_neurons(measure.pop("neurons", None), n),
+            protocol=self._protocol(everyone) if "protocol" in sections else None,
+            measured_neurons=_neurons(measure.pop("neurons", None), self.arrays.size_of(everyone)),
             measured_pair=measure.pop("pair", None),
             **measure,
         )
@@ -142,39 +131,42 @@ class _Reader:
             raise InputError(f"{section} must hold one table for each name, under [{section}.NAME]")
         return ((name, f"{section}.{name}", table) for name, table in tables.items())
 
-    def _array(self, key: str, value: Any, shape: Shape) -> Any:
-        """The value itself, or the array in the file that it names."""
-        if not isinstance(value, str) or self._folder is None:
-            return value
-        if re.fullmatch(r"\s*[-+]?[\d.,]+(e[-+]?\d+)?\s*", value):
-            raise InputError(f'{key} is the text "{value}"; write a number without quotes, with a decimal point')
-        path = self._folder / os.path.expanduser(value.replace("\\", "/"))
-        with checks.prefixed(f"{key}: "):
-            array = read_array(path, shape)
-        self.paths[key] = path
-        return array
+    def _groups(self, section: str, kind: Any) -> dict[str, dict[str, Any]]:
+        """The settings of each population or source, whose size and names are known from then on."""
+        tables = {}
+        for name, key, table in self._named(section):
+            tables[name] = values = schema.settings_for(kind, table, key, further=["names"] if kind is Source else [])
+            size = checks.whole_number(f"{key}.size", values["size"], 1)
+            self.arrays.names.add_group(
+                name, size, checks.neuron_names(f"{key}.names", values.pop("names", None), size)
+            )
+        return tables
 
-    def _per_neuron(self, kind: Any, table: Any, name: str, n: int) -> dict[str, Any]:
+    def _per_neuron(self, kind: Any, table: Any, name: str, groups: list[str]) -> dict[str, Any]:
         """The settings of a part whose arrays have one value a neuron, or for a correlation one a pair."""
         values = schema.settings_for(kind, table, name)
         for key in (key for key in values if key not in (*NAME_KEYS, "poisson")):
-            values[key] = self._array(
-                f"{name}.{key}", values[key], Shape("square" if key == "correlation" else "vector", n)
-            )
+            shape = "square" if key == "correlation" else "vector"
+            values[key] = self.arrays.of_neurons(f"{name}.{key}", values[key], shape, groups)
         return values
 
-    def _input(self, table: Any, name: str, n: int) -> dict[str, Any]:
-        values = self._per_neuron(Input, table, name, n)
+    def _input(self, table: Any, name: str, groups: list[str]) -> dict[str, Any]:
+        values = self._per_neuron(Input, table, name, groups)
         if (drives := values.get("poisson")) is not None:
             tables = schema.listed([drives] if isinstance(drives, dict) else drives, f"{name}.poisson")
-            values["poisson"] = [_made(Poisson, key, self._per_neuron(Poisson, one, key, n)) for key, one in tables]
+            values["poisson"] = [
+                _made(Poisson, key, self._per_neuron(Poisson, one, key, groups)) for key, one in tables
+            ]
         return values
 
-    def _population(self, name: str, table: Any) -> dict[str, Any]:
-        values = schema.settings_for(Population, table, name)
-        size = checks.whole_number(f"{name}.size", values["size"], 1)
-        neuron = self._per_neuron(LIF, values.get("neuron", {}), f"{name}.neuron", size)
-        return {"size": size, "neuron": neuron, "input": self._input(values.get("input", {}), f"{name}.input", size)}
+    def _population(self, name: str, values: dict[str, Any]) -> dict[str, Any]:
+        key = f"populations.{name}"
+        return {
+            "size": values["size"],
+            "names": self.arrays.names.shown(name),
+            "neuron": self._per_neuron(LIF, values.get("neuron", {}), f"{key}.neuron", [name]),
+            "input": self._input(values.get("input", {}), f"{key}.input", [name]),
+        }
 
     def _neuron(self, defaults: dict[str, Any], populations: dict[str, dict[str, Any]]) -> LIF:
         """A default threshold may lie below the default reset, if every population then mends that."""
@@ -187,56 +179,66 @@ class _Reader:
             table["neuron"] = voltages | table["neuron"]
         return LIF(**{key: value for key, value in defaults.items() if key not in voltages})
 
-    def _source(self, name: str, table: Any) -> Source:
-        values = schema.settings_for(Source, table, name)
-        shape = Shape("vector", checks.whole_number(f"{name}.size", values["size"], 1))
-        return _made(Source, name, values | {"rate_hz": self._array(f"{name}.rate_hz", values["rate_hz"], shape)})
+    def _source(self, name: str, values: dict[str, Any]) -> Source:
+        rate_hz = self.arrays.of_neurons(f"sources.{name}.rate_hz", values["rate_hz"], "vector", [name])
+        return _made(Source, f"sources.{name}", values | {"rate_hz": rate_hz})
 
-    def _projection(self, name: str, table: Any) -> Projection:
-        values = schema.settings_for(Projection, table, name)
-        for key in (key for key in WEIGHT_KEYS if isinstance(values.get(key), str)):
+    def _projection(self, name: str, table: Any, receptors: Mapping[str, Receptor]) -> Projection:
+        values = schema.settings_for(Projection, table, name, further=LIST_KEYS)
+        units = [key for key in WEIGHT_KEYS if isinstance(values.get(key), str | list)]
+        _require_file_for_list_keys(name, values, any(isinstance(values[unit], str) for unit in units))
+        for unit in units:
             targets = values["target"] if isinstance(values["target"], list) else [values["target"]]
             require_no_source(f"{name}.target", targets, self._sections.get("sources", {}))
-            n_post = sum(self._size_of(f"{name}.target", target) for target in targets)
-            shape = Shape("matrix", self._size_of(f"{name}.source", values["source"]), n_post)
-            values[key] = self._array(f"{name}.{key}", values[key], shape)
+            for key, group in (*((f"{name}.target", one) for one in targets), (f"{name}.source", values["source"])):
+                self._require_group(key, group)
+            jumps = receptors.get(str(values.get("receptor")), JUMP).jumps
+            values = self.arrays.projection_weights(name, values, unit, jumps)
         return _made(Projection, name, values)
 
-    def _size_of(self, key: str, name: Any) -> int:
+    def _require_group(self, key: str, name: Any) -> None:
         checks.require_name(key, name)
-        checks.require_defined(key, name, "population", self._sizes)
-        return self._sizes[name]
+        checks.require_defined(key, name, "population", self.arrays.names.sizes)
 
     def _synapses(self) -> Synapses:
         if "synapses" not in self._sections:
             raise InputError("synapses.weights is missing; a network of several populations has [populations.NAME]")
-        values = schema.settings_for(Synapses, self._sections["synapses"], "synapses")
-        if not isinstance(values["weights"], dict):
-            return Synapses(**values | {"weights": self._array("synapses.weights", values["weights"], Shape("square"))})
-        weights, rule = _generate(values["weights"], self._sections.get("seed", 0))
-        synapses = Synapses(**values | {"weights": weights})
-        synapses._set("generator", Named(rule))
+        values = schema.settings_for(Synapses, self._sections["synapses"], "synapses", further=LIST_KEYS)
+        _require_file_for_list_keys("synapses", values, isinstance(values["weights"], str))
+        if isinstance(values["weights"], dict):
+            weights, rule = _generate(values["weights"], self._sections.get("seed", 0))
+            synapses = Synapses(**values | {"weights": weights})
+            synapses._set("generator", Named(rule))
+        else:
+            synapses = Synapses(**self.arrays.short_form_weights(values))
+        self.arrays.names.add_group(SHORT_FORM_POPULATION, synapses.weights.shape[0], synapses.names)
         return synapses
 
-    def _readout(self, n: int) -> Readout:
+    def _readout(self, groups: list[str]) -> Readout:
         values = schema.settings_for(Readout, self._sections["readout"], "readout")
         if "population" in values:
-            n = self._size_of("readout.population", values["population"])
-        values["weights"] = weights = self._array("readout.weights", values["weights"], Shape("rows", n))
+            self._require_group("readout.population", values["population"])
+            groups = [values["population"]]
+        values["weights"] = weights = self.arrays.of_neurons("readout.weights", values["weights"], "rows", groups)
         if isinstance(bias := values.get("bias_per_ms"), str):
-            n_rows = Readout(weights=weights).weights.shape[0]
-            values["bias_per_ms"] = self._array("readout.bias_per_ms", bias, Shape("vector", n_rows))
+            values["bias_per_ms"] = self.arrays.vector(
+                "readout.bias_per_ms", bias, len(Readout(weights=weights).weights)
+            )
         return Readout(**values)
 
-    def _protocol(self, n: int) -> Protocol:
+    def _protocol(self, groups: list[str]) -> Protocol:
         values, cues = schema.settings_for(Protocol, self._sections["protocol"], "protocol"), []
         for key, table in schema.listed(values.get("cues", []), "protocol.cues"):
             cue = schema.settings_for(Cue, table, key)
-            cues.append(
-                _made(Cue, key, cue | {"mean": self._array(f"{key}.mean", cue["mean"], Shape("conditions", n))})
-            )
+            cue["mean"] = self.arrays.of_neurons(f"{key}.mean", cue["mean"], "conditions", groups)
+            cues.append(_made(Cue, key, cue))
         values["cues"] = cues
         return Protocol(**values)
+
+
+def _require_file_for_list_keys(name: str, values: Mapping[str, Any], has_file: bool) -> None:
+    for key in (key for key in LIST_KEYS if key in values and not has_file):
+        raise InputError(f"{name}.{key} says how to read a file of weights, but they are in no file; remove it")
 
 
 def _made(kind: Callable[..., Any], name: str, values: Mapping[str, Any]) -> Any:

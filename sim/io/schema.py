@@ -60,10 +60,10 @@ def keys_of(kind: Any) -> list[str]:
     return [item.name for item in fields(kind) if item.init]
 
 
-def settings_for(kind: Any, table: Any, name: str) -> dict[str, Any]:
-    """`settings` for the fields of a dataclass. Those without a default are required."""
+def settings_for(kind: Any, table: Any, name: str, further: Iterable[str] = ()) -> dict[str, Any]:
+    """`settings` for the fields of a dataclass, and `further` keys. Fields without a default are required."""
     required = [item.name for item in fields(kind) if item.default is item.default_factory is MISSING]
-    return settings(table, name, keys_of(kind), required)
+    return settings(table, name, [*keys_of(kind), *further], required)
 
 
 def listed(tables: Any, name: str) -> list[tuple[str, Any]]:

@@ -107,7 +107,11 @@ class AdEx(NamedTuple):
 
 def _spike_onset(neuron: LIF) -> tuple[PerNeuron, PerNeuron]:
     if neuron.delta_t_mv is None and neuron.v_t_mv is not None:
-        raise InputError("neuron.v_t_mv needs delta_t_mv, which is 0 for a neuron that is not exponential")
+        raise InputError(
+            "neuron.v_t_mv needs delta_t_mv; the threshold of a neuron that is not exponential is v_threshold_mv"
+        )
+    if neuron.delta_t_mv is not None and neuron.v_t_mv is not None:
+        _require_one_threshold(neuron.v_t_mv, neuron.v_threshold_mv, neuron.delta_t_mv)
     if neuron.delta_t_mv is None or not np.any(neuron.delta_t_mv):
         return 0.0, neuron.v_threshold_mv
     if neuron.v_t_mv is None:
@@ -115,6 +119,15 @@ def _spike_onset(neuron: LIF) -> tuple[PerNeuron, PerNeuron]:
     below = np.less(neuron.v_t_mv, neuron.v_threshold_mv) | np.equal(neuron.delta_t_mv, 0)
     checks.require("neuron.v_t_mv", neuron.v_t_mv, below, "below v_threshold_mv, which is the cut-off of the spike")
     return neuron.delta_t_mv, neuron.v_t_mv
+
+
+def _require_one_threshold(v_t_mv: PerNeuron, v_threshold_mv: PerNeuron, delta_t_mv: PerNeuron) -> None:
+    """As the slope factor goes to 0, the neuron comes to fire at `v_t_mv`, and NEST's does so at 0."""
+    if (differs := np.equal(delta_t_mv, 0) & np.less(v_t_mv, v_threshold_mv)).any():
+        raise InputError(
+            f"{checks.describe('neuron.v_t_mv', v_t_mv, differs)}, but with delta_t_mv = 0 the neuron is not "
+            "exponential and would fire at v_threshold_mv; give v_threshold_mv that value, as NEST does with V_th"
+        )
 
 
 def _adaptation(neuron: LIF) -> tuple[PerNeuron, PerNeuron, PerNeuron]:

@@ -184,7 +184,7 @@ class Model(Part):
     def _populations(self) -> Mapping[str, Population]:
         if self.synapses is None:
             return self.populations
-        return {SHORT_FORM_POPULATION: Population(size=self.synapses.weights.shape[0])}
+        return {SHORT_FORM_POPULATION: Population(size=self.synapses.weights.shape[0], names=self.synapses.names)}
 
     @cached_property
     def _groups(self) -> dict[str, Group]:
@@ -294,6 +294,17 @@ class Model(Part):
         """The neurons of each population, by name and in order."""
         edges = accumulate((population.size for population in self._populations.values()), initial=0)
         return {name: slice(*ends) for name, ends in zip(self._populations, pairwise(edges), strict=True)}
+
+    @property
+    def neuron_names(self) -> tuple[str, ...] | None:
+        """None if no population has names. Otherwise a neuron that has none goes by its number."""
+        if all(population.names is None for population in self._populations.values()):
+            return None
+        return tuple(
+            name
+            for population, neurons in zip(self._populations.values(), self.population_slices.values(), strict=True)
+            for name in population.names or map(str, range(neurons.start, neurons.stop))
+        )
 
     @property
     def has_subset(self) -> bool:

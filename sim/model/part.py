@@ -16,16 +16,20 @@ class Part:
     def _values(self) -> dict[str, Any]:
         return {item.name: getattr(self, item.name) for item in fields(self) if item.init}  # type: ignore[arg-type]
 
+    def _compared(self) -> dict[str, Any]:
+        """Labels, such as the neurons' names, make no other network."""
+        return {item.name: getattr(self, item.name) for item in fields(self) if item.init and item.compare}  # type: ignore[arg-type]
+
     def _set(self, name: str, value: Any) -> None:
         object.__setattr__(self, name, value)
 
     def __eq__(self, other: object) -> bool:
         if type(other) is not type(self):
             return NotImplemented
-        return all(_same(value, getattr(other, name)) for name, value in self._values().items())
+        return all(_same(value, getattr(other, name)) for name, value in self._compared().items())
 
     def __hash__(self) -> int:
-        return hash(tuple(getattr(value, "shape", value) for value in self._values().values()))
+        return hash(tuple(getattr(value, "shape", value) for value in self._compared().values()))
 
 
 class Named(Mapping[str, T]):

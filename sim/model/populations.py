@@ -27,9 +27,12 @@ class Population(Part):
     size: int
     neuron: Mapping[str, Any] = field(default_factory=dict)
     input: Mapping[str, Any] = field(default_factory=dict)
+    names: tuple[str, ...] | None = field(default=None, compare=False)
+    """A name for each neuron, which labels the results."""
 
     def __post_init__(self) -> None:
         self._set("size", checks.whole_number("size", self.size, 1))
+        self._set("names", checks.neuron_names("names", self.names, self.size))
         neuron, given = _overrides("neuron", self.neuron, LIF), _overrides("input", self.input, Input)
         self._set("neuron", Named({key: checks.per_neuron(f"neuron.{key}", value) for key, value in neuron.items()}))
         checked = Input(**given)

@@ -10,6 +10,8 @@ from scipy import sparse
 from .. import checks
 from ..checks import Floats
 from ..errors import InputError
+from ..orientation import require_rows_are_targets
+from ..units import unit_of_key, without_unit
 from .part import Part, dense
 from .receptors import require_conductance, weight_key
 from .wiring import InDegree, Probability, Rule, TotalNumber
@@ -31,11 +33,14 @@ class Synapses(Part):
     weights: Any
     tau_ms: float = 0.0
     delay_ms: float = 0.0
+    names: tuple[str, ...] | None = field(default=None, compare=False)
+    """A name for each neuron, which labels the results."""
     generator: Mapping[str, Any] | None = field(default=None, init=False, repr=False)
     """The rule in a model file that made the weights. A copy made by `replace` has none: its weights may differ."""
 
     def __post_init__(self) -> None:
-        key, weights = "synapses.weights", self.weights
+        key = "synapses.weights"
+        require_rows_are_targets(key, weights := without_unit(key, self.weights))
         if not sparse.issparse(weights):
             weights = checks.real_array(key, weights)
         if weights.ndim != 2 or weights.shape[0] != weights.shape[1] or weights.shape[0] == 0:
@@ -45,6 +50,7 @@ class Synapses(Part):
         else:
             checks.require_size(f"{key}, which is not sparse,", len(weights))
             self._set("weights", checks.frozen_array(key, weights))
+        self._set("names", checks.neuron_names("synapses.names", self.names, weights.shape[0]))
         self._set("tau_ms", checks.non_negative("synapses.tau_ms", self.tau_ms))
         self._set("delay_ms", checks.non_negative("synapses.delay_ms", self.delay_ms))
 
@@ -86,6 +92,8 @@ class Projection(Part):
 
     def __post_init__(self) -> None:
         self._check_names()
+        self._set(self.unit, without_unit(self.unit, self.weight))
+        self._set("weight_sd", without_unit("weight_sd", self.weight_sd, unit_of_key(self.unit)))
         for name in ("weight_sd", "delay_ms", "delay_sd_ms"):
             self._set(name, checks.non_negative(name, getattr(self, name)))
         if self.probability is not None:
@@ -108,6 +116,7 @@ class Projection(Part):
 
     def _check_weight(self) -> None:
         key, rules = self.unit, [name for name in _RULES if getattr(self, name) is not None]
+        require_rows_are_targets(key, self.weight)
         weight = (checks.frozen_sparse if sparse.issparse(self.weight) else checks.frozen_array)(key, self.weight)
         if weight.ndim not in (0, 2):
             raise InputError(f"{key} has shape {weight.shape}, but must be a number or a [target, source] matrix")

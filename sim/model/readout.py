@@ -11,7 +11,7 @@ from ..checks import Floats
 from ..errors import InputError
 from .part import Part, dense
 
-_MOST_CHOICES = 64
+MOST_CHOICES = 1000
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -29,9 +29,9 @@ class Readout(Part):
     def __post_init__(self) -> None:
         checks.require_known("readout.kind", self.kind, ("choice", "angle"))
         weights: Any = self.weights
-        if not sparse.issparse(weights) or weights.shape[0] <= _MOST_CHOICES:
+        if not sparse.issparse(weights) or weights.shape[0] <= MOST_CHOICES:
             weights = checks.frozen_array("readout.weights", dense(weights))
-        most, rows = _MOST_CHOICES, f"one row a choice (2 to {_MOST_CHOICES}; for yes or no, add a row of zeros)"
+        most, rows = MOST_CHOICES, f"one row a choice (2 to {MOST_CHOICES:,}; for yes or no, add a row of zeros)"
         if self.kind == "angle":
             most, rows = 2, "two rows, for cosine and sine,"
         if weights.ndim != 2 or not 2 <= weights.shape[0] <= most:

@@ -12,8 +12,8 @@ from scipy import sparse
 
 from spikemoments.sim import InputError, load_model
 from spikemoments.sim.errors import FileNote
-from spikemoments.sim.io.tables.array_labels import Shape
 from spikemoments.sim.io.tables.arrays import read_numbers
+from spikemoments.sim.io.tables.reading import Shape
 
 HERE = Path(__file__).with_name("arrays")
 
@@ -97,7 +97,7 @@ def test_labels_of_other_kinds(text, shape, expected):
         ("1,2,3\n4,5\n7,8,9", Shape("square"), "line 2 has 2 cells"),
         ("1,2\n4,5,6\n7,8", Shape("rows", 2), "line 2 has 3 cells"),
         ("pre,post,weight\n1,2,0.5", Shape("square"), "from 0 or from 1"),
-        ("pre,post,weight,delay\n0,1,0.5,2", Shape("square"), "delays are set by"),
+        ("pre,post,weight,delay\n0,1,0.5,2\n1,0,0.5,3", Shape("square"), "delays run from 2 to 3"),
         ("pre,post,weight\n0,5,0.5", Shape("matrix", 3, 2), "row 2 is '5'"),
     ],
 )

@@ -54,7 +54,8 @@ class Measurement(Estimated):
 def model_members(model: Model) -> dict[str, Any]:
     """What a result's JSON says of its model."""
     subset = {"covariance_neurons": model.covariance_neurons} if model.has_subset else {}
-    return {"n_neurons": model.n_neurons, "window_ms": model.window_ms, **subset}
+    names = {"neuron_names": model.neuron_names} if model.neuron_names else {}
+    return {"n_neurons": model.n_neurons, "window_ms": model.window_ms, **subset, **names}
 
 
 def simulate(

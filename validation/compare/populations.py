@@ -34,10 +34,15 @@ def name_neurons(neurons: Indices, model: Model | None = None) -> str:
     >>> name_neurons(np.array([3, 4]))
     'neurons 3, 4'
     """
+    names = None if model is None else model.neuron_names
     if model is not None and has_populations(model):
         parts = {name: neurons[place] for name, place in places_by_population(model, neurons).items()}
-        return " and ".join(f"{name_neurons(part)} of {name}" for name, part in parts.items() if len(part))
-    listed = ", ".join(map(str, neurons[:_MOST_NAMED]))
+        return " and ".join(f"{_listed(part, names)} of {name}" for name, part in parts.items() if len(part))
+    return _listed(neurons, names)
+
+
+def _listed(neurons: Indices, names: tuple[str, ...] | None) -> str:
+    listed = ", ".join(names[k] if names else str(k) for k in neurons[:_MOST_NAMED])
     if len(neurons) > _MOST_NAMED:
         listed += f" and {len(neurons) - _MOST_NAMED} more"
     return f"neurons {listed}" if len(neurons) > 1 else f"neuron {listed}"

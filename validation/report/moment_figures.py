@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...mnn.results.prediction import Prediction
-from ...sim.checks import Floats
+from ...sim.checks import Floats, Indices
 from ...sim.model import Model
 from ..compare.measurement import Measurement
 from ..compare.populations import has_populations, places_by_population
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_CONDITIONS = 10
+_MOST_NAMED, _LONGEST_NAME = 16, 10
 _MOST_COURSES = 10
 """Of populations, each of which has a panel."""
 
@@ -43,8 +44,17 @@ def draw_covariance(axes: Any, model: Model, matrix: Floats, limit: float, title
     if model.has_subset:
         rows = np.unique(np.linspace(0, len(neurons) - 1, 4).astype(int))
         axes.set(xticks=rows, xticklabels=neurons[rows], yticks=rows, yticklabels=neurons[rows])
+    _name_ticks(axes.xaxis, model, neurons, np.arange(len(neurons)))
+    _name_ticks(axes.yaxis, model, neurons, np.arange(len(neurons)))
     population_marks.mark_rows(axes, model, neurons, columns_too=True)
     return image
+
+
+def _name_ticks(axis: Any, model: Model, neurons: Indices, places: Indices) -> None:
+    """If the neurons have names, and are few enough for them to be read."""
+    if (names := model.neuron_names) is not None and len(neurons) <= _MOST_NAMED:
+        labels = [names[k][-_LONGEST_NAME:] for k in neurons]
+        axis.set_ticks(places, labels, rotation=90 * (axis.axis_name == "x"), fontsize="small", parse_math=False)
 
 
 def moments(result: Prediction | Measurement) -> "Figure":
@@ -58,6 +68,7 @@ def moments(result: Prediction | Measurement) -> "Figure":
             one.plot(neurons[place], values[place], "o", color=population_marks.colour(k), markersize=size)
         one.set(title=title, xlabel="neuron", ylim=(0, 1.1 * one.get_ylim()[1]))
         one.locator_params(axis="x", integer=True, min_n_ticks=1, nbins=4 if neurons[-1] >= 1000 else "auto")
+        _name_ticks(one.xaxis, model, neurons, neurons)
     image = draw_covariance(matrix, model, covariance, plots.colour_limit(covariance), "count covariance")
     figure.colorbar(image, ax=matrix, shrink=0.85)
     if has_populations(model):

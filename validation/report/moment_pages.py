@@ -9,7 +9,7 @@ from . import moment_figures
 from .activity_figures import activity_plots
 from .blocks import Block, Note, Page, Plot, Table, Text, number, with_interval
 from .model_details import model_details
-from .moment_tables import cells, median_relative_se, moment_rows, population_tables, scalar_rows
+from .moment_tables import cells, median_relative_se, moment_rows, neuron_tables, population_tables, scalar_rows
 
 _MOST_STATE_COLUMNS = 4
 
@@ -48,6 +48,7 @@ def prediction_page(result: Prediction) -> Page:
         *trust_texts(result),
         Table(("", result.theory), rows),
         *population_tables(result),
+        *neuron_tables(result, None),
         *_state_tables(result),
         *map(Note, notes),
     ]
@@ -87,6 +88,7 @@ def measurement_page(result: Measurement) -> Page:
     summary: list[Block] = [
         Table(("", "recorded" if recorded else "Brian2"), rows),
         *population_tables(result),
+        *neuron_tables(None, result),
         Text(run_text(result)),
         *map(Note, result.warnings),
     ]

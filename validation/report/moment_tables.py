@@ -100,6 +100,25 @@ def population_tables(result: Side) -> list[Table]:
     return [_population_table({"": result}, result.model, POPULATION_STATISTICS)] if is_shown else []
 
 
+def neuron_tables(predicted: Prediction | None, measured: Measurement | None) -> list[Table]:
+    """The rates of the first neurons, if they have names. Under a protocol, at the first condition's last read."""
+    sides = {"predicted": predicted, "measured": measured}
+    model = next(side.model for side in (measured, predicted) if side is not None)
+    if (names := model.neuron_names) is None:
+        return []
+    neurons = np.arange(model.n_neurons) if measured is None else measured.counted_neurons
+    at, when = ((), "") if model.protocol is None else ((0, -1), ", condition 0, last read")
+    columns = {"neuron": [names[k] for k in neurons[:_MOST_ROWS]]}
+    for label, side in sides.items():
+        if side is not None:
+            rate_hz = side.rate_hz[at] if side is measured else side.rate_hz[at][neurons]
+            columns[f"{label} rate (Hz){when}"] = [number(rate, ".4g") for rate in rate_hz[:_MOST_ROWS]]
+    rows: list[Sequence[str]] = list(zip(*columns.values(), strict=True))
+    if len(neurons) > _MOST_ROWS:
+        rows.append([f"and {len(neurons) - _MOST_ROWS:,} more, in the JSON", *[""] * (len(columns) - 1)])
+    return [Table(list(columns), rows)]
+
+
 def rate_table(predicted: Prediction, measured: Measurement) -> Table:
     """The mean rate of each population's counted neurons."""
     model, counted, protocol = measured.model, measured.counted_neurons, measured.model.protocol

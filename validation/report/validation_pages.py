@@ -15,7 +15,7 @@ from .blocks import Block, Cell, Heading, Note, Page, Plot, Table, Text, number,
 from .check_tables import checks_table, error_cell, listed, verdict_sentence
 from .model_details import model_details
 from .moment_pages import course_plots, raster_plot, run_text, which_cell
-from .moment_tables import cells, compared_population_tables, rate_table
+from .moment_tables import cells, compared_population_tables, neuron_tables, rate_table
 
 _HOW_TO_READ = Text(
     "Each error is the distance of the prediction from the spikes. A check passes when the whole interval of its error "
@@ -113,6 +113,7 @@ def _case_summary(case: Case) -> list[Block]:
     return [
         Text(verdict_sentence(case)),
         rate_table(predicted, case.measured),
+        *neuron_tables(predicted, case.measured),
         checks_table(case),
         *compared_population_tables(predicted, case.measured),
         Text(facts + run_text(case.measured) + trust),

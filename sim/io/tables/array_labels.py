@@ -5,47 +5,24 @@ either labels or numbers is refused.
 """
 
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...checks import Floats, Indices
+from ...orientation import end_named
 from . import cells
+from .reading import Reading, Shape
 
 _CORNER = re.compile(
     r"(|#|unnamed: 0|id|index|no|name|label|row|neuron|cell|unit|choice|class|cue|condition|stimulus|angle|"
-    r"(pre|post|source|target|from|to)\W*(pre|post|source|target|from|to)?)s?([ _]?(id|index))?"
+    r"sample|image|trial|item|node)s?([ _]?(id|index|idx|no|number))?"
 )
-"""What stands in the corner of a table whose first row and column are labels, even if they are numbers."""
 _UNSPLIT = re.compile(r"[-+.,;|/*()]*\d[-+\d.,;|/*^()%:e\s]*")
 """No label: several numbers that a separator failed to split, or arithmetic."""
-
-
-class Shape(NamedTuple):
-    """What a table must hold: `square` (of any size), a `vector` of n values, `rows` of n columns, or for
-    `conditions` either of the last two; a `matrix` of n columns and `n_rows`; or `any` shape.
-    """
-
-    kind: str
-    n: int = 0
-    n_rows: int = 0
-
-    def fits(self, n_rows: int, n_columns: int) -> bool:
-        vector, rows = (n_rows, n_columns) in ((self.n, 1), (1, self.n)), n_columns == self.n
-        return {
-            "any": True,
-            "square": n_rows == n_columns,
-            "matrix": rows and n_rows == self.n_rows,
-            "vector": vector,
-            "rows": rows,
-            "conditions": vector or rows,
-        }[self.kind]
-
-    def complaint(self, n_rows: int, n_columns: int) -> str:
-        wanted = {"square": "be square", "vector": f"hold {self.n} values"}.get(self.kind, f"have {self.n} columns")
-        if self.kind == "matrix":
-            wanted = f"have {self.n_rows}, one for each target, and {self.n}, one for each source"
-        return f"it has {n_rows} row(s) and {n_columns} column(s), but must {wanted}"
+_LARGEST_EXACT = 1e15
+"""Connectomes have longer ids, which a float would round."""
 
 
 class Misread(Exception):
@@ -72,6 +49,8 @@ class Grid(NamedTuple):
     lines: Indices
     widths: Indices
     separator: str
+    file_lines: list[str]
+    """The first lines of the file, comments included."""
 
     def text(self, row: int, column: int) -> str:
         texts, codes = self.columns[column]
@@ -79,21 +58,27 @@ class Grid(NamedTuple):
 
     def label(self, row: int, column: int) -> str:
         value = self.values[row, column]
-        return cells.tidy(self.text(row, column)) if np.isnan(value) else f"{value:.15g}"
+        text = self.text(row, column)
+        return text if np.isnan(value) or (text.isdecimal() and value > _LARGEST_EXACT) else f"{value:.15g}"
 
     def is_label(self, row: int, column: int) -> bool:
         return not self.is_value[row, column] and not _UNSPLIT.fullmatch(cells.tidy(self.text(row, column)))
 
 
-def numbers_in(grid: Grid, shape: Shape) -> tuple[Floats, list[str]]:
-    """The numbers, and what was skipped or rearranged."""
-    block = _Block(grid, shape)
+def labelled_numbers(grid: Grid, shape: Shape, transposed: bool = False) -> Reading:
+    """The numbers as they stand in the file, with their labels. If `transposed`, their transpose must fit `shape`."""
+    block = _Block(grid, (lambda rows, columns: shape.fits(columns, rows)) if transposed else shape.fits, shape)
     block.find_labels()
     block.drop_totals()
     table = block.numbers()
-    if not shape.fits(*table.shape):
+    if not block.fits(*table.shape):
         raise Misread(shape.complaint(*table.shape), len(block.rows) + table.shape[1])
-    return block.in_order(table), block.skipped
+    return block.reading(table)
+
+
+def is_corner(text: str) -> bool:
+    """Whether it stands above labels, so that the first row and column are no data even if they are numbers."""
+    return bool(_CORNER.fullmatch(cells.tidy(text))) or end_named(text) is not None
 
 
 def _counts_up(values: Floats, fewest: int = 2) -> bool:
@@ -104,8 +89,8 @@ def _counts_up(values: Floats, fewest: int = 2) -> bool:
 class _Block:
     """The `rows` and `columns` of the grid that hold the numbers. They shrink as labels are found."""
 
-    def __init__(self, grid: Grid, shape: Shape) -> None:
-        self._grid, self._shape, self.skipped = grid, shape, list[str]()
+    def __init__(self, grid: Grid, fits: Callable[[int, int], bool], shape: Shape) -> None:
+        self._grid, self.fits, self._shape, self.skipped = grid, fits, shape, list[str]()
         self._header: int | None = None
         self._header_shift = 0
         """1 if the header has no cell above the rows' labels, as R writes it."""
@@ -143,7 +128,7 @@ class _Block:
     def find_labels(self) -> None:
         """A title can have as many words as a header. It is one if the next row has a corner, or if it lacks a word."""
         grid, rows, columns = self._grid, self.rows, self.columns
-        has_corner = bool(_CORNER.fullmatch(cells.tidy(grid.text(rows[0], 0))))
+        has_corner = is_corner(grid.text(rows[0], 0))
         if self._header is not None and has_corner and (self._header_shift or grid.separator == " "):
             self._take_header_as_title()
         self._take_off_labels()
@@ -166,6 +151,8 @@ class _Block:
             self._header, self.rows = top, self.rows[1:]
         if self._header is not None and len(self.columns) > 1 and self._header_names_rows():
             self._label_column, self.columns = 0, self.columns[1:]
+            if not self._header_shift and not grid.text(self._header, 0) and self._has_ids_beside_index():
+                self._label_column, self.columns = 1, self.columns[1:]
         while len(self.columns) > 1 and all(grid.is_label(row, self.columns[0]) for row in self.rows):
             is_named = all(grid.text(row, self.columns[0]) for row in self.rows)
             self._label_column, self.columns = self.columns[0] if is_named else self._label_column, self.columns[1:]
@@ -179,6 +166,12 @@ class _Block:
             self.columns = self.columns[:-1]
         self._find_counters()
 
+    def _has_ids_beside_index(self) -> bool:
+        """pandas writes its own index before a table's column of ids."""
+        assert self._header is not None
+        ids = {self._grid.label(row, 1) for row in self.rows} if len(self.columns) > 1 else ()
+        return len(ids) == len(self.rows) and bool(self._grid.text(self._header, 1)) and self._is_under_corner(1)
+
     def _opens_with_labels(self) -> bool:
         """Whether the first row, which has numbers, is a header."""
         grid, top = self._grid, self.rows[0]
@@ -190,9 +183,9 @@ class _Block:
         if not grid.text(top, 0):  # a corner, unless the first column has no labels
             return any(grid.text(row, 0) for row in self.rows) and self._could_be_labels(self.rows[1:])
         is_whole = len(labels) > 2 and not (labels % 1).any() and (np.diff(labels) > 0).all()
-        if _CORNER.fullmatch(cells.tidy(grid.text(top, 0))) or (is_whole and grid.is_value[self.rows[1:], 0].all()):
+        if is_corner(grid.text(top, 0)) or (is_whole and grid.is_value[self.rows[1:], 0].all()):
             return True
-        as_data, as_header = (self._shape.fits(len(self.rows) - k, len(self.columns) - 1) for k in (0, 1))
+        as_data, as_header = (self.fits(len(self.rows) - k, len(self.columns) - 1) for k in (0, 1))
         if is_whole and (as_header or not as_data) and self._shape.kind != "vector":
             raise self._could_be_either(top)
         return False
@@ -215,12 +208,15 @@ class _Block:
         if not self._could_be_labels(self.rows):
             return False
         if self._header_shift:
-            is_wanted = not self._shape.fits(len(self.rows), len(self.columns))
+            is_wanted = not self.fits(len(self.rows), len(self.columns))
             return is_wanted and _counts_up(grid.values[self.rows, 0], fewest=1)
-        corner = cells.tidy(grid.text(self._header, 0))
-        if grid.is_value[self._header, 1 : len(self.columns)].all():
-            return True
-        return bool(_CORNER.fullmatch(corner)) and not (corner and self._shape.fits(len(self.rows), len(self.columns)))
+        return bool(grid.is_value[self._header, 1 : len(self.columns)].all()) or self._is_under_corner(0)
+
+    def _is_under_corner(self, column: int) -> bool:
+        """A word that could head labels is taken for a neuron's name if the table fits with its column."""
+        assert self._header is not None
+        corner = self._grid.text(self._header, column)
+        return is_corner(corner) and not (corner and self.fits(len(self.rows), len(self.columns)))
 
     def _find_counters(self) -> None:
         """A first row or column that only numbers the neurons, without a corner that says so."""
@@ -239,7 +235,7 @@ class _Block:
                     f"line {self._grid.lines[top]} and the first column count up, so they could be labels or data; "
                     "empty their corner if they are labels, or else put a header of words above them"
                 )
-            if not shape.fits(n_rows, n_columns) and shape.fits(n_rows - 1, n_columns - 1):
+            if not self.fits(n_rows, n_columns) and self.fits(n_rows - 1, n_columns - 1):
                 self._header, self._label_column = top, self.columns[0]
                 self.rows, self.columns = self.rows[1:], self.columns[1:]
                 return
@@ -247,13 +243,13 @@ class _Block:
                 self.skipped.append("nothing, though its first row and column count up; an empty corner marks labels")
         stands_out = may_head and n_rows > 1 and self._alone_has_no_decimals(top)
         heads = may_head and n_rows > 1 and (_counts_up(values[0]) or (stands_out and values[0].tolist() == [0]))
-        if shape.fits(n_rows, n_columns):
+        if self.fits(n_rows, n_columns):
             has_rows_to_spare = n_rows > {"rows": 2, "conditions": 1}.get(shape.kind, np.inf)
             if heads and n_columns == shape.n and has_rows_to_spare and (n_columns > 2 or stands_out):
                 raise self._could_be_either(top)
-        elif heads and shape.fits(n_rows - 1, n_columns):
+        elif heads and self.fits(n_rows - 1, n_columns):
             self._header, self.rows = top, self.rows[1:]
-        elif may_label and n_columns > 1 and _counts_up(values[:, 0]) and shape.fits(n_rows, n_columns - 1):
+        elif may_label and n_columns > 1 and _counts_up(values[:, 0]) and self.fits(n_rows, n_columns - 1):
             self._label_column, self.columns = self.columns[0], self.columns[1:]
 
     def _alone_has_no_decimals(self, row: int) -> bool:
@@ -312,28 +308,25 @@ class _Block:
             message = f"line {line} has {cell!r}, whose comma could mark decimals or thousands; use decimal points"
             raise Misread(message, len(rows) + 3)
 
-    def in_order(self, table: Floats) -> Floats:
-        """Rows that have the columns' labels take their order. Otherwise neurons that are numbered are sorted."""
-        rows, columns, kind = self._row_labels(), self._column_labels(), self._shape.kind
-        if kind in ("square", "matrix") and rows and columns and len(set(rows)) == len(rows) == len(columns):
-            if set(rows) == set(columns):
-                if rows != columns:
-                    self.skipped.append("the order of its rows, which are matched to the columns by their labels")
-                return table[[rows.index(label) for label in columns]] if rows != columns else table
-            if kind == "square" and set(rows) & set(columns) and not (_numbering(rows) and _numbering(columns)):
-                odd = next(label for label in rows if label not in columns)
-                raise Ambiguous(f"it has a row {odd!r:.40}, but no column of that name; give both the same labels")
-        is_column = table.shape[1] == 1 and kind in ("vector", "conditions")
-        for axis, labels in enumerate((rows if is_column or kind in ("square", "matrix") else None, columns)):
-            if labels and (order := _numbering(labels)) and order != sorted(order):
-                self.skipped.append(f"the order of its {('rows', 'columns')[axis]}, which are sorted by their numbers")
-                table = table.take(order, axis=axis)
-        return table
+    def reading(self, table: Floats) -> Reading:
+        grid, corner = self._grid, ""
+        if self._header is not None and self._label_column is not None and not self._header_shift:
+            corner = grid.text(self._header, self._label_column)
+        first_line = grid.lines[self.rows[0] if self._header is None else self._header]
+        titles = [line for line in grid.file_lines[: first_line - 1] if re.search(r"\w", line)]
+        headings = [corner, *([titles.pop()] if titles and self._header is None else [])]
+        width = int(grid.widths[self.rows[0]])
+        for column in (one for one in range(width) if one not in self.columns):
+            texts = [grid.text(row, column) for row in self.rows]
+            if len(set(texts)) == 1:
+                headings.append(texts[0])
+            if self._shape.is_of_pairs and len(set(texts)) < len(texts) and not (table < 0).any():
+                self._require_no_signs(column, texts)
+        return Reading(table, self.skipped, self._row_labels(), self._column_labels(), headings, titles, corner)
 
-
-def _numbering(labels: list[str]) -> list[int] | None:
-    """The order that sorts labels which are successive whole numbers. None for any others."""
-    if not all(label.isdecimal() for label in labels):
-        return None
-    numbers = np.array(list(map(int, labels)), object)
-    return np.argsort(numbers).tolist() if (np.diff(np.sort(numbers)) == 1).all() else None
+    def _require_no_signs(self, column: int, texts: list[str]) -> None:
+        if (signs := cells.signs(texts)) is not None and (signs < 0).any():
+            raise Ambiguous(
+                f"column {column + 1} calls some neurons inhibitory, but no number is negative; give their weights a "
+                "minus sign, or if they are conductances remove the column"
+            )

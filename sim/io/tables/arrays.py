@@ -5,45 +5,48 @@ it leaves two that differ, the file is refused.
 """
 
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ... import checks
 from ...checks import Floats
 from ...errors import InputError
+from ...orientation import end_named
 from . import cells
-from .array_labels import Ambiguous, Grid, Misread, Shape, numbers_in
+from .array_labels import Ambiguous, Grid, Misread, is_corner
+from .array_order import numbers_in
 from .edge_list import edge_list
+from .reading import ListOptions, Reading, Shape
 from .records import records_of
 
 _COMMENT = re.compile(r"(?m)^[ \t]*(#(?![A-Z/0]+[!?]|N/A)|%|//|\"?sep=.\"?[ \t]*$).*")
 _FAILED_CELL = re.compile(r"[-+]?(nan|inf(inity)?)|n/?a|null|none|#[a-z/0]+[!?]?")
 _MOST_CELLS = 4 * checks.MAX_NEURONS**2
+_HEAD = 200_000
+"""The characters in which titles and a header are looked for."""
+_AXES_IN_TWO_LINES = re.compile(r'(?m)^"?([A-Za-z_]+)"?([,;|\t ].*)\n"?([A-Za-z_]+)"?[,;|\t ]*$')
+"""pandas may name the columns' axis in the header, and the rows' axis on a line of its own below."""
 
 
-class Reading(NamedTuple):
-    array: Any
-    """Two-dimensional, and sparse if it was a list of synapses."""
-    skipped: list[str]
-    """What in the file was not taken as numbers, or was rearranged."""
-
-
-def read_numbers(text: str, shape: Shape) -> Reading:
-    if shape.kind in ("square", "matrix") and (edges := edge_list(text, shape)) is not None:
-        return Reading(*edges)
-    text = _COMMENT.sub("", text)
+def read_numbers(text: str, shape: Shape, options: ListOptions | None = None) -> Reading:
+    """The array is two-dimensional. `options` apply if the text is a list of synapses."""
+    if shape.is_of_pairs and (edges := edge_list(text, shape, options or ListOptions())) is not None:
+        return edges
+    file_lines = text[:_HEAD].split("\n")
+    text = _COMMENT.sub("", _AXES_IN_TWO_LINES.sub(_with_one_corner, text[:_HEAD], count=1) + text[_HEAD:])
     readings, failures, most_rows = [], list[Misread](), 0
     for separator in (one for one in (";", "\t", "|", ",", " ") if one == " " or one in text):
         try:
-            grid = _grid(text, separator, shape)
+            grid = _grid(text, separator, shape, file_lines)
             # A lone column, or a title's words, must not make notes of the lines in which a separator finds numbers.
             has_numbers = grid.is_value.any(axis=1)
             if (grid.is_value.shape[1] > 1 and separator != " ") or has_numbers.sum() >= most_rows:
                 most_rows = max(most_rows, int(has_numbers.sum()))
-                readings.append(Reading(*numbers_in(grid, shape)))
-                if separator != "," and (grid.widths[has_numbers] > 1).all():
-                    break  # only a comma can be a decimal mark too
+                readings.append(reading := numbers_in(grid, shape))
+                is_headed = reading.rows and reading.columns and is_corner(reading.corner)
+                if (separator != "," or is_headed) and (grid.widths[has_numbers] > 1).all():
+                    break  # only a comma can be a decimal mark too, and not if it also parts a header
         except Ambiguous as failure:
             failures.append(failure)
             break  # spaces, which come last, must not decide what the file's own separator leaves open
@@ -56,7 +59,12 @@ def read_numbers(text: str, shape: Shape) -> Reading:
     return readings[0]
 
 
-def _grid(text: str, separator: str, shape: Shape) -> Grid:
+def _with_one_corner(match: re.Match[str]) -> str:
+    of_columns, labels, of_rows = match.groups()
+    return f"{of_rows}{labels}\n" if end_named(of_columns) and end_named(of_rows) else match[0]
+
+
+def _grid(text: str, separator: str, shape: Shape, file_lines: list[str]) -> Grid:
     try:
         rows = records_of(text, separator)
     except InputError as error:
@@ -69,7 +77,8 @@ def _grid(text: str, separator: str, shape: Shape) -> Grid:
         raise InputError(f"it has over {_MOST_CELLS:,} cells, which is the limit")
     columns = rows.cells(range(rows.widths.max()))
     values, is_value = zip(*(_values(texts, codes) for texts, codes in columns), strict=True)
-    return Grid(np.column_stack(values), np.column_stack(is_value), columns, rows.lines, rows.widths, separator)
+    numbers = np.column_stack(values), np.column_stack(is_value)
+    return Grid(*numbers, columns, rows.lines, rows.widths, separator, file_lines)
 
 
 def _values(texts: list[str], codes: Any) -> tuple[Floats, Any]:

@@ -17,8 +17,12 @@ NO_NUMBER = NO_LABEL | {"none", "missing", "-", "--", "\u2014", ".", "?"}
 _OUTCOMES = dict.fromkeys(("true", "t", "yes", "y", "correct", "right", "wahr", "vrai"), 1.0) | dict.fromkeys(
     ("false", "f", "no", "n", "incorrect", "wrong", "error", "falsch", "faux"), 0.0
 )
+_SIGNS = {
+    **dict.fromkeys(("+", "1", "+1", "1.0", "e", "ex", "exc", "excitatory", "excitation", "pos", "positive"), 1.0),
+    **dict.fromkeys(("-", "-1", "-1.0", "i", "in", "inh", "inhibitory", "inhibition", "neg", "negative"), -1.0),
+}
 _SUMMARY = re.compile(r"((grand |sub|row |column )?totals?|sum|mean|average|median):?")
-_LOOK_ALIKES = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2019": "'", "\u200b": None})
+_LOOK_ALIKES = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2019": "'", "\u200b": None, "\ufeff": None})
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[,. '])\d{3}((?P=mark)\d{3})*(?!(?P=mark))([.,]\d+)?")
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
@@ -112,6 +116,12 @@ def outcomes(column: Column) -> Floats:
     if (bad := (values != 0) & (values != 1)).any():
         raise column.complaint(bad, "but must be 1 or 0, true or false, or yes or no")
     return values
+
+
+def signs(texts: list[str]) -> Floats | None:
+    """1 for each text that says excitatory and -1 for each that says inhibitory. None if any says neither."""
+    found = np.array([_SIGNS.get(tidy(text), np.nan) for text in texts])
+    return None if np.isnan(found).any() else found
 
 
 def labels(column: Column, known: dict[str | float, int]) -> NDArray[np.intp]:

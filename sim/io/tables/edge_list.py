@@ -1,52 +1,122 @@
-"""Weights as a table with one row a synapse."""
+"""Weights as a table with one row a synapse: a connectome, or a list that NEST, PyNN or SONATA's tools saved."""
 
+import re
 from typing import Any
 
-import numpy as np
 from scipy import sparse
 
-from ... import checks
 from ...errors import InputError
-from . import cells
-from .array_labels import Shape
-from .layout import find_layout, read_columns
-from .table import find_column, plain_name
+from ...orientation import SOURCE, TARGET, end_named
+from ...units import MV, unit_in_heading
+from . import cells, edge_ids
+from .edge_columns import COUNTS, further_columns
+from .layout import Layout, find_layout, first_rows, read_columns
+from .reading import ListOptions, Reading, Shape
+from .table import plain_name
 
-_NAMES = {
-    "source": ("pre", "source", "from", "src", "presynaptic", "pre_id", "source_id", "source_node_id", "i"),
-    "target": ("post", "target", "to", "dst", "tgt", "postsynaptic", "post_id", "target_id", "target_node_id", "j"),
-    "weight": ("weight", "weights", "w", "weight_mv", "psp_mv", "weight_pa", "weight_ns", "syn_weight"),
-}
+_LETTERS = {SOURCE: "i", TARGET: "j"}
+"""Brian2 and PyNN call the two ends so."""
+_WEIGHTS = ("weight", "weights", "w", "synweight", "synapticweight", "psp", "psc", "strength", "efficacy", "amplitude")
+_KNOWN = (
+    *("pre", "source", "from", "src", "presynaptic", "pre_id", "source_id", "source_node_id", "pre_neuron", "i"),
+    *("post", "target", "to", "dst", "tgt", "postsynaptic", "post_id", "target_id", "target_node_id", "post_neuron"),
+    *("j", "pre_root_id", "post_root_id", "bodyid_pre", "bodyid_post", "weight_mv", "psp_mv", "weight_pa", "weight_ns"),
+    *_WEIGHTS,
+)
+"""The header is the line with the most of these."""
 _HEAD = 20_000
 """The characters in which the header is looked for."""
+_PYNN_HEADER = re.compile(r"(?m)^# *columns *= *[\[(](.*)[\])] *$")
 
 
-def edge_list(text: str, shape: Shape) -> tuple[Any, list[str]] | None:
-    """The sparse `[target, source]` matrix and what was skipped. None unless a header names such columns."""
-    if (layout := find_layout(text[:_HEAD], [name for names in _NAMES.values() for name in names])) is None:
+def edge_list(text: str, shape: Shape, options: ListOptions) -> Reading | None:
+    """The sparse `[target, source]` matrix. None unless a header names a source and a target."""
+    pynn = _PYNN_HEADER.search(text[:_HEAD])
+    if (layout := _pynns_layout(text, pynn) if pynn else _layout(text)) is None:
         return None
-    header = [name.lstrip("# ") for name in layout.header if name != "#"]
-    found = ([k for name in names if (k := find_column(header, name)) is not None] for names in _NAMES.values())
-    if len(positions := [own[0] for own in found if own]) < len(_NAMES):
+    if (positions := _positions(layout, text)) is None:
         return None
-    unused = [name for k, name in enumerate(header) if k not in positions and name]
-    for name in (name for name in unused if plain_name(name).startswith("delay")):
-        raise InputError(f"it has a column {name}, but delays are set by delay_ms and delay_sd_ms; remove the column")
-    columns, skipped = read_columns(text, layout._replace(header=header), positions)
-    source, target, weight = (cells.numbers(column, layout.separator == ";") for column in columns)
-    n_targets, n_sources = (shape.n_rows, shape.n) if shape.kind == "matrix" else (checks.MAX_SPARSE_NEURONS,) * 2
-    for column, ids, size in ((columns[0], source, n_sources), (columns[1], target, n_targets)):
-        if (bad := (ids < 0) | (ids >= size) | (ids % 1 != 0)).any():
-            raise column.complaint(bad, f"but must be a whole number from 0 to {size - 1}")
-    if not len(weight) or (source.all() and target.all()):
-        raise InputError(
-            "it lists no synapse of neuron 0, so its neurons could be counted from 0 or from 1; count them from 0, "
-            "and give neuron 0 a row with weight 0 if it has no synapse"
-        )
-    if shape.kind == "square":
-        n_targets = n_sources = int(max(source.max(), target.max())) + 1
-    matrix = sparse.csr_array((weight, (target.astype(np.int64), source.astype(np.int64))), (n_targets, n_sources))
-    skipped += [f"the column {name}" for name in unused]
-    if matrix.nnz < len(weight):
+    ignored = set(map(plain_name, options.ignore_columns))
+    others = [k for k, name in enumerate(layout.header) if k not in positions and plain_name(name) not in ignored]
+    (source, target, weights, *further), skipped = read_columns(text, layout, [*positions, *others])
+    if not len(weights.codes):
+        raise InputError("it lists no synapse; give a pair of neurons the weight 0")
+    found = further_columns(cells.numbers(weights, layout.separator == ";"), further, layout.separator == ";")
+    if pynn and options.first_id is None:
+        options = options._replace(first_id=(0, 0))
+    is_from_nest = {"source", "target", "weight", "delay"} <= set(map(plain_name, layout.header))
+    ends = edge_ids.ends_of(source, target, shape, options.first_id, is_from_nest)
+    matrix = sparse.csr_array((found.weights, (ends.target, ends.source)), ends.shape)
+    skipped += [f"the column {name}" for name in found.skipped]
+    if matrix.nnz < len(found.weights):
         skipped.append("nothing, but the weights of a pair that is listed twice are added")
-    return matrix, skipped
+    return Reading(
+        matrix,
+        skipped,
+        ends.target_names,
+        ends.source_names,
+        headings=[weights.name, *found.units],
+        titles=text[:_HEAD].split("\n")[: layout.line - 1],
+        delay_ms=found.delay_ms,
+        is_from_pynn=bool(pynn),
+    )
+
+
+def _layout(text: str) -> Layout | None:
+    if (layout := find_layout(text[:_HEAD], _KNOWN)) is None:
+        return None
+    header = layout.header
+    if layout.separator == " ":  # a unit in brackets stays with its word
+        header = re.split(r" (?![(\[])", " ".join(header).lstrip("#% "))
+    return _with_separator_of_rows(layout._replace(header=[name.lstrip("#% ") for name in header]), text)
+
+
+def _pynns_layout(text: str, header: re.Match[str]) -> Layout:
+    """PyNN writes its header as a Python list, in a comment that others may follow."""
+    names = [name.strip(" '\"") for name in header[1].split(",")]
+    comments = re.match(r"(?:[ \t]*(?:#.*)?\n)*", text[:_HEAD])
+    line = max(text.count("\n", 0, header.end()) + 1, comments[0].count("\n") if comments else 0)
+    return _with_separator_of_rows(Layout(" ", names, line), text)
+
+
+def _with_separator_of_rows(layout: Layout, text: str) -> Layout:
+    """A header in a comment may have been typed with another separator than the rows have."""
+    for separator in (layout.separator, ",", ";", " "):
+        below = [row for line, row in first_rows(text[:_HEAD], separator) if line > layout.line]
+        if not below or len(below[0]) >= min(len(layout.header), 3):
+            return layout._replace(separator=separator)
+    return layout
+
+
+def _is_weight(heading: str) -> bool:
+    word = plain_name(heading)
+    unit = unit_in_heading(heading, MV)
+    return word in _WEIGHTS or (
+        unit is not None and word.removesuffix(unit.symbol.lower()).removesuffix("in") in _WEIGHTS
+    )
+
+
+def _positions(layout: Layout, text: str) -> list[int] | None:
+    """The columns of the source, the target and the weight. None if the table is a matrix."""
+    header, ends = layout.header, []
+    for end, letter in _LETTERS.items():
+        found = [k for k, name in enumerate(header) if end_named(name) == end]
+        ends.append(found or [k for k, name in enumerate(header) if plain_name(name) == letter])
+    weights = [k for k, name in enumerate(header) if _is_weight(name)]
+    if not all(ends) or (not weights and _is_matrix(layout, text)):
+        return None
+    if not weights:
+        raise InputError(
+            f"it lists synapses, but none of its columns {', '.join(header[:8])} is their weight; add a column weight, "
+            "or give that name to the one that is"
+        )
+    return [found[0] for found in (*ends, weights)]
+
+
+def _is_matrix(layout: Layout, text: str) -> bool:
+    """Whether the header's words are the names of neurons, such as pre and post, or i, j and k."""
+    words: set[Any] = set(map(plain_name, layout.header))
+    if words & set(COUNTS):
+        return False
+    labels = {plain_name(row[0]) for line, row in first_rows(text[:_HEAD], layout.separator) if line > layout.line}
+    return len(words) < 3 or "i" in words or labels <= words

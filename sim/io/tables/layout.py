@@ -73,7 +73,7 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _trimmed(cells: list[str]) -> list[str]:
-    cells = [" ".join(cell.split()) for cell in cells]
+    cells = [" ".join(cell.lstrip("\ufeff").split()) for cell in cells]  # joined files each bring a byte-order mark
     while cells and not cells[-1]:
         cells.pop()
     return cells

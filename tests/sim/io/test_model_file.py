@@ -18,8 +18,8 @@ from spikemoments.sim import (
     save_model,
     sparse_ei_weights,
 )
-from spikemoments.sim.io.tables.array_labels import Shape
 from spikemoments.sim.io.tables.arrays import read_numbers
+from spikemoments.sim.io.tables.reading import Shape
 
 WEIGHTS = [[0, 0.5, -1.25], [1.5, 0, 0.125], [-2.5, 1.375, 0]]
 GOOD = {"synapses.weights": '"w.csv"', "input.mean": "1", "input.std": "2"}
@@ -72,7 +72,7 @@ def write_model(folder, changes):
         ("measure.neurons", "{stop = 4}", "measure.neurons.stop is 4"),
         ("synapses.weights", SPARSE.format(200_000, 0), "limit for a sparse network is 100,000"),
         ("synapses.weights", SPARSE.format(50_000, 0.1), "250,000,000 synapses"),
-        ("format_version", "4", "upgrade"),
+        ("format_version", "5", "upgrade"),
         ("input.mean", "1,5", "not valid TOML"),
     ],
 )

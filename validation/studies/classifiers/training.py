@@ -7,6 +7,7 @@ import numpy as np
 
 from ....sim import InputError, checks
 from ....sim.checks import Floats, Indices
+from ....sim.model.readout import MOST_CHOICES
 from ...progress import Progress
 from ...storage.study import Study
 from ..data_sets import data
@@ -34,8 +35,7 @@ def _data(stimuli: Any, labels: Any) -> tuple[Floats, Indices]:
         return digits()
     if stimuli is None or labels is None:
         raise InputError("a classifier needs both stimuli and labels, or neither for scikit-learn's digits")
-    rate_hz = data.stimuli_of(stimuli, None)
-    labels = data.labels_of(labels, len(rate_hz), data.MOST_CLASSES)
+    rate_hz, labels = data.stimuli_and_labels(stimuli, labels, None, MOST_CHOICES)
     if len(rate_hz) < _FEWEST_STIMULI or not np.ptp(labels) or not np.ptp(rate_hz, axis=0).any():
         raise InputError(f"a training needs {_FEWEST_STIMULI} or more stimuli that differ, and two or more labels")
     return rate_hz, labels

@@ -1,0 +1,66 @@
+"""What an array file must hold, and what was found in it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+
+class Shape(NamedTuple):
+    """What a table must hold: `square` (of any size), a `vector` of n values, `rows` of n columns, or for
+    `conditions` either of the last two; a `matrix` of n columns and `n_rows`; or `any` shape.
+    """
+
+    kind: str
+    n: int = 0
+    n_rows: int = 0
+
+    @property
+    def is_of_pairs(self) -> bool:
+        """Whether both its rows and its columns are neurons."""
+        return self.kind in ("square", "matrix")
+
+    def fits(self, n_rows: int, n_columns: int) -> bool:
+        vector, rows = (n_rows, n_columns) in ((self.n, 1), (1, self.n)), n_columns == self.n
+        return {
+            "any": True,
+            "square": n_rows == n_columns,
+            "matrix": rows and n_rows == self.n_rows,
+            "vector": vector,
+            "rows": rows,
+            "conditions": vector or rows,
+        }[self.kind]
+
+    def complaint(self, n_rows: int, n_columns: int) -> str:
+        wanted = {"square": "be square", "vector": f"hold {self.n} values"}.get(self.kind, f"have {self.n} columns")
+        if self.kind == "matrix":
+            wanted = f"have {self.n_rows}, one for each target, and {self.n}, one for each source"
+        return f"it has {n_rows} row(s) and {n_columns} column(s), but must {wanted}"
+
+
+class ListOptions(NamedTuple):
+    """What a model file says about a list of synapses, where the list does not."""
+
+    first_id: tuple[int, int] | None = None
+    """The ids of the first source and of the first target."""
+    ignore_columns: Sequence[str] = ()
+    weight_unit: str | None = None
+
+
+class Reading(NamedTuple):
+    array: Any
+    """It is sparse if the file was a list of synapses."""
+    skipped: Sequence[str] = ()
+    """What in the file was not taken as numbers, or was rearranged."""
+    rows: Sequence[str] | None = None
+    """The label of each row of the array. A list of synapses has only those neurons that it names."""
+    columns: Sequence[str] | None = None
+    headings: Sequence[str] = ()
+    """The texts that may state the numbers' unit."""
+    titles: Sequence[str] = ()
+    """The other lines above the numbers."""
+    corner: str = ""
+    """The heading of the rows' labels."""
+    is_reordered: bool = False
+    """Whether rows were moved, to put their labels in order."""
+    delay_ms: float | None = None
+    """The one delay that a list of synapses gives them all."""
+    is_from_pynn: bool = False
