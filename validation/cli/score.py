@@ -13,6 +13,7 @@ _COLUMNS = {
     "confidence": "higher is surer",
     "uncertainty": "in place of confidence; lower is surer",
     "sd": "in place of confidence; the stated SD of the error",
+    "count": "how many trials each row stands for",
 }
 
 
@@ -24,6 +25,9 @@ def add_score_options(parser: argparse.ArgumentParser) -> None:
     columns = parser.add_argument_group("columns", "Each is found under its own name, in any letter case, or give:")
     for role, text in _COLUMNS.items():
         columns.add_argument(f"--{role}", metavar="COLUMN", help=text)
+    columns.add_argument(
+        "--ignore", action="append", default=[], metavar="COLUMN", help="leave it unread; may be repeated"
+    )
     values = parser.add_argument_group("values")
     values.add_argument(
         "--task", type=str.lower, choices=("choice", "continuous"), help="default: continuous with an error column"
@@ -37,6 +41,9 @@ def add_score_options(parser: argparse.ArgumentParser) -> None:
         type=_scale,
         metavar="SCALE",
         help="probability, percent, rating, or a range of ratings such as 1..4 (default: probability if within 0 to 1)",
+    )
+    values.add_argument(
+        "--fold", action=argparse.BooleanOptionalAction, help="confidence is on one scale from sure A to sure B"
     )
     values.add_argument(
         "--missing",
@@ -58,7 +65,7 @@ def _scale(text: str) -> str | tuple[float, float]:
 def run_score(options: Any) -> Any:
     from ..scoring import score
 
-    names = ("by", "task", "period", "boundary", "confidence_scale", "missing", "seed", "resamples")
+    names = ("by", "task", "period", "boundary", "confidence_scale", "fold", "ignore", "missing", "seed", "resamples")
     columns = {role: name for role in _COLUMNS if (name := getattr(options, role)) is not None}
     settings = {name: getattr(options, name) for name in names}
     return score(options.trials, columns=columns, progress=not options.quiet, **settings)

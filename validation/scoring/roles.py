@@ -15,8 +15,9 @@ NAMES = {
     "sd": ("sd", "std", "sigma"),
     "uncertainty": ("uncertainty",),
     "confidence": ("confidence", "conf"),
+    "count": (),
 }
-"""The headings that each part is looked for under, in order."""
+"""The headings that each part is looked for under, in order. counts.py finds a column of counts."""
 
 SURENESS = ("confidence", "uncertainty", "sd")
 """A table is scored on one of these."""
@@ -31,7 +32,7 @@ def assign_roles(
     header: Sequence[str], given: Mapping[str, str], task: str | None, has_period: bool, warnings: list[str]
 ) -> tuple[str, dict[str, int]]:
     """The task, and the position of the column for each part that it uses. `given` holds the user's own names."""
-    named = {role: _require_column(header, name, role) for role, name in given.items()}
+    named = {role: required_column(header, name, role) for role, name in given.items()}
 
     def look_for(role: str) -> int | None:
         found = (find_column(header, name) for name in NAMES[role])
@@ -67,7 +68,8 @@ def assign_roles(
     if others:
         used, unused = header[found[sureness]], header[found[others[0]]]
         warnings.append(f"Column {used} is scored, and {unused} is not. For that one, give --{others[0]} {unused}.")
-    return task, roles | {sureness: found[sureness]} | {role: k for role, k in named.items() if is_grouping(role)}
+    further = {role: k for role, k in named.items() if is_grouping(role) or role == "count"}
+    return task, roles | {sureness: found[sureness]} | further
 
 
 def _listed(header: Sequence[str]) -> str:
@@ -78,7 +80,7 @@ def _missing(header: Sequence[str], what: str, flag: str) -> InputError:
     return InputError(f"there is no column {what}; the columns are {_listed(header)}. Name one with --{flag}")
 
 
-def _require_column(header: Sequence[str], name: str, role: str) -> int:
+def required_column(header: Sequence[str], name: str, role: str) -> int:
     if (position := find_column(header, name)) is not None:
         return position
     by_plain_name = {plain_name(one): one for one in header}

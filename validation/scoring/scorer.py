@@ -32,22 +32,26 @@ def score(
     period: float | None = None,
     boundary: float | None = None,
     confidence_scale: str | tuple[float, float] | None = None,
+    fold: bool | None = None,
+    ignore: str | Sequence[str] = (),
     missing: float | str | Iterable[float | str] = (),
     seed: int = 0,
     resamples: int = RESAMPLES,
     progress: bool = False,
 ) -> Scores:
-    """Score the confidence in a table with one row a trial.
+    """Score the confidence in a table with one row a trial, or with a column that counts each row's trials.
 
     Args:
         trials: A path, a pandas DataFrame or a mapping of columns.
         by: A column, or several, whose groups are each scored too.
-        columns: Headings for the parts `correct`, `stimulus`, `response`, `error`, `confidence`, `uncertainty` and
-            `sd`, where the table has others.
+        columns: Headings for the parts `correct`, `stimulus`, `response`, `error`, `confidence`, `uncertainty`,
+            `sd` and `count`, where the table has others.
         task: `choice` or `continuous`. By default an error column makes it continuous.
         period: Of an angle, in its own units. Errors are then taken the short way round.
         boundary: The level of a graded stimulus below which the lower of two responses is right.
         confidence_scale: `probability`, `percent`, `rating`, or the lowest and highest rating.
+        fold: Whether confidence is on one scale from sure A to sure B. By default, what looks so is refused.
+        ignore: Columns to leave unread, such as an `n` that is no number of trials.
         missing: Codes whose rows are left out. A number does not count in a column of which it may be a real value.
         seed: Of the bootstrap.
         resamples: Its size. With 0 there are no intervals.
@@ -85,6 +89,8 @@ def score(
             declared=declared,
             missing=[*map(str, codes)],
             boundary=boundary,
+            fold=fold,
+            ignored=[ignore] if isinstance(ignore, str) else list(map(str, ignore)),
         )
     pooled = reading.trials
     parts = chain([("all", pooled)], ((name, pooled.subset(rows)) for name, rows in reading.groups.items()))

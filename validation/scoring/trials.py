@@ -1,5 +1,6 @@
 """A table -> the trials to score: what happened on each, and how sure the observer was."""
 
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,15 +12,18 @@ from ...sim.checks import Floats
 from ...sim.errors import InputError
 from ...sim.io.tables import cells
 from ...sim.io.tables.table import Column, Table, plain_name
-from .continuous import wrap
+from .counts import count_column, one_row_a_trial
+from .joint_scale import folded
 from .missing import complete_rows, how_many, values_of
-from .roles import SURENESS, assign_roles, is_grouping
+from .reports import errors_of
+from .roles import SURENESS, assign_roles, is_grouping, required_column
 from .scales import Declared, Scale, rating_levels, read_scale, suspected_codes
 
 MOST_GROUPS = 2000
 _MOST_ALTERNATIVES = 20
 """With more fractional values than this, responses are taken for measurements."""
 _MOST_STRAYS = 0.05
+_LOW_IS_SURE = re.compile(r"(?i)\b[01] *[=:] *(very |most |absolutely )?(sure|certain|confident|high)")
 
 Indices = NDArray[np.intp]
 
@@ -58,9 +62,13 @@ def read_trials(
     declared: Declared,
     missing: Sequence[str],
     boundary: float | None = None,
+    fold: bool | None = None,
+    ignored: Sequence[str] = (),
 ) -> Reading:
     warnings: list[str] = []
     is_declared_choice, task = task == "choice", task or (None if boundary is None else "choice")
+    unread = {required_column(table.header, name, "ignore") for name in ignored}
+    table = table._replace(header=["" if k in unread else name for k, name in enumerate(table.header)])
     task, positions = assign_roles(table.header, names, task, period is not None, warnings)
     sureness = next(role for role in SURENESS if role in positions)
     if declared is not None and sureness != "confidence":
@@ -69,7 +77,13 @@ def read_trials(
     warnings += notes
     if not len(read[0].codes):
         raise InputError("there are no trials under the header")
-    columns = complete_rows(dict(zip(positions, read, strict=True)), task, missing, warnings)
+    columns = dict(zip(positions, read, strict=True))
+    others = [k for k in range(len(table.header)) if k not in positions.values()]
+    if (count := columns.pop("count", None) or count_column(table, columns, others)) is not None:
+        columns = one_row_a_trial(columns, count)
+        warnings.append(f"Each row stands for as many trials as its {count.name} says.")
+    n_trials = len(columns[sureness].codes)
+    columns = complete_rows(columns, task, missing, warnings)
     if boundary is not None:
         columns = _on_either_side(columns, task, boundary, table.decimal_comma_likely, warnings)
     grouping = [column for role, column in columns.items() if is_grouping(role)]
@@ -78,16 +92,28 @@ def read_trials(
     if task == "choice":
         outcome, labels = _choices(columns, is_declared_choice, warnings)
     else:
-        outcome, labels = np.abs(_errors(columns, period, table.decimal_comma_likely)), None
+        outcome, labels = np.abs(errors_of(columns, period, table.decimal_comma_likely)), None
+    responses = _responses(outcome, labels)
+    confidence, scale = folded(columns[sureness].name, confidence, scale, declared, responses, fold)
     if not grouping and (people := [name for name in table.header if plain_name(name) == "subjidx"]):
         warnings.append(f"All subjects are pooled. To score each one, give --by {people[0]}.")
     return Reading(
         trials=ScoredTrials(task=task, outcome=outcome, confidence=confidence, scale=scale, labels=labels),
         groups=_groups(grouping, warnings) if grouping else {},
-        columns={role: column.name for role, column in columns.items()},
-        n_dropped=len(read[0].codes) - len(outcome),
+        columns={role: column.name for role, column in columns.items()} | ({"count": count.name} if count else {}),
+        n_dropped=n_trials - len(outcome),
         warnings=warnings,
     )
+
+
+def _responses(correct: Floats, labels: Indices | None) -> Indices | None:
+    """Between two stimuli, a response that the table does not name follows from the outcome."""
+    if labels is None:
+        return None
+    stimulus, response = labels.T
+    if stimulus.max() == 1:
+        return np.where((response == -2) & (stimulus >= 0), np.where(correct, stimulus, 1 - stimulus), response)
+    return response
 
 
 def _confidence(
@@ -103,24 +129,17 @@ def _confidence(
             f"If that marks a missing value, give --missing={code:g} to leave them out."
             for code, n in suspected_codes(values)
         ]
+    if role == "confidence" and _LOW_IS_SURE.search(column.name):
+        raise InputError(
+            f"column {column.name} says that its lowest rating is the surest; "
+            f"give --uncertainty={shlex.quote(column.name)}"
+        )
     if role != "confidence":
         return -values, Scale(role, rating_levels(np.unique(-values)))
     percent_heading = declared is None and "%" in column.name and bool(values.max() > 1)
     values, scale, notes = read_scale(column, values, declared, in_percent or percent_heading)
     warnings += notes
     return values, scale
-
-
-def _errors(columns: dict[str, Column], period: float | None, decimal_comma_likely: bool) -> Floats:
-    def read(role: str, advice: str = "") -> Floats:
-        cells.has_percent_signs(columns[role])
-        return cells.numbers(columns[role], decimal_comma_likely, advice)
-
-    if "error" in columns:
-        error = read("error", "; if this is a table of choices, give --task choice")
-    else:
-        error = read("response") - read("stimulus")
-    return error if period is None else wrap(error, period)
 
 
 def _on_either_side(
