@@ -1,4 +1,4 @@
-"""Which points go to Dask together. A task costs Dask about 5 ms, which is more than a small theory takes."""
+"""Which points are sent together. A task costs Dask about 5 ms, which is more than a small theory takes."""
 
 import statistics
 from collections import deque
@@ -21,7 +21,7 @@ class Batches:
         self._seconds: deque[float] = deque(maxlen=_RECENT_POINTS)
 
     def take(self, count: int, threads: int) -> list[list[int]]:
-        """Up to `count` batches, for a cluster of so many `threads`."""
+        """Up to `count` batches, for so many `threads`."""
         batches = [[self._alone.popleft()] for _ in range(min(count, len(self._alone)))]
         while self._waiting and len(batches) < count:
             batches.append([self._waiting.popleft() for _ in range(self._size(threads))])

@@ -1,79 +1,81 @@
-"""A Dask client: of a local cluster that only this machine can reach, or of the user's scheduler."""
+"""Batches of points on the user's Dask cluster."""
 
 import asyncio
 import logging
+import pickle
 import secrets
-import tempfile
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
 from typing import Any
 
 import dask
 import distributed
+from distributed.client import CancelledError, ClosedClientError
 
-from ...sim.errors import InputError
+from ...sim.errors import InputError, SimulationError
 from . import store, tasks
+from .pool import Workers
 
 PATIENCE_S = 10.0
-_LOOPBACK = "127.0.0.1"
 _CLIENT = {
     "distributed.admin.large-graph-warning-threshold": "10GB",
     "distributed.diagnostics.computations.nframes": 0,
 }
-_LOCAL = {
-    "distributed.scheduler.worker-ttl": None,  # a laptop may sleep
-    "distributed.scheduler.idle-timeout": None,
-    "distributed.scheduler.work-stealing": False,
-    "distributed.worker.profile.enabled": False,
-    "distributed.admin.tick.interval": "500ms",  # these two would take 4% of a core, to watch an idle loop
-    "distributed.admin.system-monitor.interval": "5s",
-    "distributed.admin.low-level-log-length": 100,
-}
 
 
-class _WithoutHttp:
-    """Dask serves HTTP even when it has no dashboard."""
+class _Cluster:
+    """Arguments and answers go as bytes: Dask would search a dictionary, and take a tuple for a task."""
 
-    def start_http_server(self, *_: Any, **__: Any) -> None:
-        pass
+    def __init__(self, client: Any, run: str, function: str, files: dict[str, bytes]) -> None:
+        self._client, self._run, self._serials = client, run, count()
+        with _noticing_loss():
+            # As a task's result, and not scattered, the files outlive the worker that holds them.
+            sent = client.submit(pickle.loads, pickle.dumps(files), key=f"files-{run}") if files else {}
+        self._common = tasks.common_arguments(function, sent, run)
 
+    def n_threads(self) -> int:
+        with _noticing_loss():
+            return sum(self._client.nthreads().values())
 
-_Scheduler = type("Scheduler", (_WithoutHttp, distributed.Scheduler), {})
-_Worker = type("Worker", (_WithoutHttp, distributed.Worker), {})
+    def send(self, batches: list[bytes]) -> list[Any]:
+        names = [f"points-{self._run}{next(self._serials):016x}" for _ in batches]
+        with _noticing_loss():
+            return self._client.map(tasks.run_batch, batches, key=names, **self._common)
+
+    def collect(self, futures: list[Any]) -> list[tuple[Any, bytes | BaseException]]:
+        time.sleep(tasks.POLL_S)
+        with _noticing_loss():
+            good = [future for future in futures if future.status == "finished"]
+            if not good and any(future.cancelled() for future in futures):
+                raise CancelledError("it dropped the points")
+            failed = [(future, future.exception()) for future in futures if future.status == "error"]
+            return [*zip(good, self._client.gather(good) if good else (), strict=True), *failed]
 
 
 @contextmanager
-def connect(scheduler: str | None, workers: int) -> Iterator[tuple[Any, str]]:
-    """A client, and the name of this run. On leaving, the processes that the run started are ended."""
+def _noticing_loss() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, CancelledError, ClosedClientError) as error:
+        raise SimulationError(f"the scheduler was lost ({error}); run the same command to resume") from None
+
+
+@contextmanager
+def cluster_workers(scheduler: str, function: str, files: dict[str, bytes]) -> Iterator[Workers]:
+    """On leaving, the processes that the run started on the workers are ended."""
     run = secrets.token_hex(8)
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(_CLIENT))
         logger = logging.getLogger("distributed")  # what matters of its log is raised or recorded
         stack.callback(logger.setLevel, logger.level)
         logger.setLevel(logging.CRITICAL + 1)
-        if scheduler is None:
-            client = distributed.Client(_local(stack, workers), set_as_default=False)
-            stack.callback(client.close)
-            stack.callback(tasks.end_run, run)
-        else:
-            client = _remote(scheduler)
-            stack.callback(_leave, client, run)
-            _require_same_software(client)
-        yield client, run
-
-
-def _local(stack: ExitStack, workers: int) -> Any:
-    """Dask's own part is light, and runs in this process. Each of its threads drives a process (`tasks`)."""
-    scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="spikemoments-", ignore_cleanup_errors=True))
-    stack.enter_context(dask.config.set({**_LOCAL, "temporary-directory": scratch}))
-    place = {"host": _LOOPBACK, "protocol": "tcp://", "dashboard": False}
-    cluster = distributed.SpecCluster(
-        scheduler={"cls": _Scheduler, "options": {**place, "port": 0}},
-        workers={0: {"cls": _Worker, "options": {**place, "nthreads": workers, "memory_limit": 0}}},
-        silence_logs=logging.CRITICAL + 1,
-    )
-    return stack.enter_context(cluster)
+        client = _remote(scheduler)
+        stack.callback(_leave, client, run)
+        _require_same_software(client)
+        yield _Cluster(client, run, function, files)
 
 
 async def _greet(address: str) -> None:

@@ -1,25 +1,23 @@
-"""Points -> outcomes, on a cluster. Each is stored as it comes, and none that is stored is run again."""
+"""Points -> outcomes, in a pool or on a cluster. Each is stored as it comes, and none that is stored is run again."""
 
 import math
 import pickle
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
-from itertools import count
+from contextlib import AbstractContextManager, closing
 from typing import Any, NamedTuple
 
 from ...sim import checks
-from ...sim.errors import SimulationError
 from ...sim.fast.processes import available_cores
 from ..progress import Progress
 from . import tasks
 from .batches import Batches
-from .store import Finished, Outcome, Store, digest, software_digest, source_digest
+from .pool import Workers, local_workers
+from .store import Finished, Outcome, Store, digest, software_digest
 
 PointFunction = Callable[..., Mapping[str, Any]]
 
 _FEWEST_QUEUED = 32
-_POLL_S = 0.05
 _COUNT_S = 5.0
 _MOST_NOTICES = 3
 
@@ -50,17 +48,15 @@ def run_job(
     n_reused = sum(key in outcomes for key in keys)
     missing = {key: k for k, key in enumerate(keys) if key not in outcomes}
     if missing:
-        from .cluster import connect
-
         workers = available_cores() if workers is None else checks.whole_number("workers", workers, 1)
         text = f"running {len(missing):,} points"
         if n_reused:
             text += f" ({n_reused:,} more are stored)"
         notices: set[str] = set()
-        with connect(scheduler, min(workers, len(missing))) as (client, run), closing(store):
+        with _workers(job, min(workers, len(missing)), scheduler) as started, closing(store):
             store.open()
             with progress.stage(text, len(missing)) as bar:
-                for k, answer in _answers(client, run, job, list(missing.values()), progress):
+                for k, answer in _answers(started, job, list(missing.values()), progress):
                     outcomes[keys[k]] = outcome = Outcome(answer["values"], answer["error"], answer.get("versions"))
                     store.add(keys[k], job.labels[k], Finished(outcome, answer["seconds"]))
                     bar.advance(bar.task_ids[0])
@@ -71,48 +67,39 @@ def run_job(
     return [outcomes[key] for key in keys], n_reused
 
 
-def _answers(client: Any, run: str, job: Job, indices: list[int], progress: Progress) -> Iterator[tuple[int, Any]]:
-    """As they come. Only a few batches are with the scheduler at a time, so its memory does not grow with the job.
+def _workers(job: Job, size: int, scheduler: str | None) -> AbstractContextManager[Workers]:
+    function = tasks.address_of(job.function)
+    if scheduler is None:
+        return local_workers(size, function, job.files)
+    from .cluster import cluster_workers  # Dask is slow to import
 
-    Arguments and answers go as bytes: Dask would search a dictionary, and take a tuple for a task.
-    """
-    from distributed.client import CancelledError, ClosedClientError
+    return cluster_workers(scheduler, function, job.files)
 
-    # As a task's result, and not scattered, the files outlive the worker that holds them.
-    files = client.submit(pickle.loads, pickle.dumps(job.files), key=f"files-{run}") if job.files else {}
-    common = {"function": tasks.address_of(job.function), "files": files, "run": run, "source": source_digest()}
+
+def _answers(workers: Workers, job: Job, indices: list[int], progress: Progress) -> Iterator[tuple[int, Any]]:
+    """As they come. Only a few batches are with the workers at a time, so memory does not grow with the job."""
     waiting, running, threads, counted = Batches(indices), dict[Any, list[int]](), 1, -math.inf
-    serials = count()
-    try:
-        while True:
-            if time.monotonic() - counted > _COUNT_S:
-                before, threads, counted = threads, sum(client.nthreads().values()), time.monotonic()
-                if before and not threads:
-                    progress.notice("The scheduler has no workers. Waiting for one: start it with `dask worker`.")
-            room = max(_FEWEST_QUEUED, 4 * threads)
-            if len(running) <= room // 2 and (more := waiting.take(room - len(running), threads)):
-                names = [f"points-{run}{next(serials):016x}" for _ in more]
-                packed = [pickle.dumps([job.arguments[k] for k in batch]) for batch in more]
-                running.update(zip(client.map(tasks.run_batch, packed, key=names, **common), more, strict=True))
-            if not running:
-                return
-            time.sleep(_POLL_S)
-            good = [future for future in running if future.status == "finished"]
-            for future, data in zip(good, client.gather(good) if good else (), strict=True):
-                batch, answers = running.pop(future), pickle.loads(data)
-                if answers:
-                    waiting.put_back(batch[len(answers) :])
-                else:
-                    waiting.separate(batch)
-                for k, answer in zip(batch, answers, strict=False):
-                    waiting.note_time(answer["seconds"])
-                    yield k, answer
-            for future in [future for future in running if future.status in ("error", "cancelled")]:
-                if future.cancelled():
-                    raise CancelledError("it dropped the points")
-                if len(batch := running.pop(future)) > 1:
-                    waiting.separate(batch)
-                else:
-                    yield batch[0], tasks.failure(f"{type(error := future.exception()).__name__}: {error}")
-    except (OSError, CancelledError, ClosedClientError) as error:
-        raise SimulationError(f"the scheduler was lost ({error}); run the same command to resume") from None
+    while True:
+        if time.monotonic() - counted > _COUNT_S:
+            before, threads, counted = threads, workers.n_threads(), time.monotonic()
+            if before and not threads:
+                progress.notice("The scheduler has no workers. Waiting for one: start it with `dask worker`.")
+        room = max(_FEWEST_QUEUED, 4 * threads)
+        if len(running) <= room // 2 and (more := waiting.take(room - len(running), threads)):
+            packed = [pickle.dumps([job.arguments[k] for k in batch]) for batch in more]
+            running.update(zip(workers.send(packed), more, strict=True))
+        if not running:
+            return
+        for future, reply in workers.collect(list(running)):
+            batch = running.pop(future)
+            if isinstance(reply, bytes):
+                answers = pickle.loads(reply)
+            else:
+                answers = [tasks.failure(f"{type(reply).__name__}: {reply}")] if len(batch) == 1 else []
+            if answers:
+                waiting.put_back(batch[len(answers) :])
+            else:
+                waiting.separate(batch)
+            for k, answer in zip(batch, answers, strict=False):
+                waiting.note_time(answer["seconds"])
+                yield k, answer

@@ -1,6 +1,6 @@
-"""What a Dask worker does with a batch of points: it hands it to a process that it keeps for each of its threads.
+"""What a thread of the local pool or of a Dask worker does with a batch: it hands it to a process of its own.
 
-So a point that crashes takes no Dask worker down, and it has one BLAS and Numba thread on any cluster.
+So a point that crashes takes nothing else down, and it has one BLAS and Numba thread wherever it runs.
 """
 
 import os
@@ -24,6 +24,8 @@ _ONE_THREAD = (
     "VECLIB_MAXIMUM_THREADS",
     "NUMBA_NUM_THREADS",
 )
+POLL_S = 0.05
+"""How often finished batches are collected."""
 OTHER_SOFTWARE = "has another version of spikemoments; install the same one on every machine"
 
 
@@ -121,6 +123,11 @@ _ended: set[str] = set()
 
 def source_of_worker() -> str:
     return source_digest()
+
+
+def common_arguments(function: str, files: Any, run: str) -> dict[str, Any]:
+    """What `run_batch` takes besides a batch."""
+    return {"function": function, "files": files, "run": run, "source": source_digest()}
 
 
 def run_batch(packed: bytes, **common: Any) -> bytes:

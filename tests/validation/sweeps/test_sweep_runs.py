@@ -1,4 +1,4 @@
-"""Sweeps on real clusters. Every scheduler here is started by the test, on loopback."""
+"""Sweeps in real pools and on real clusters. Every scheduler here is started by the test, on loopback."""
 
 import asyncio
 import importlib
@@ -156,8 +156,8 @@ def test_a_separate_scheduler(unbroken, toy, tmp_path, monkeypatch):
     try:
         until(lambda: file.exists() and file.read_text().rstrip().endswith("}"))
         address = json.loads(file.read_text())["address"]
-        with cluster.connect(address, 1) as (client, _):
-            client.wait_for_workers(2, 120)
+        with cluster.cluster_workers(address, "", {}) as workers:
+            until(lambda: workers.n_threads() == 2)
         (own := tmp_path / "own").mkdir()
         plan = sweeper.read_sweep(write(own), {})
         shutil.rmtree(own)
@@ -195,7 +195,7 @@ def test_a_point_that_kills_its_process(toy, tmp_path):
 
 @pytest.fixture
 def sent(monkeypatch):
-    """The `x` of each batch that reaches a process of the local cluster."""
+    """The `x` of each batch that reaches a process of the local pool."""
     batches, ask = [], tasks.PointProcess.ask
 
     def recording(process, function, points, files):
@@ -245,7 +245,7 @@ def test_a_killed_command_resumes(unbroken, no_figures, command, tmp_path):
         assert (tmp_path / "out" / name).read_bytes() == (unbroken[1] / "out" / name).read_bytes()
 
 
-def test_a_cluster_is_private_and_dies_with_its_command(toy, tmp_path):
+def test_a_local_sweep_opens_no_port_and_dies_with_its_command(toy, tmp_path):
     script = (
         "import sweep_toy\nfrom spikemoments.validation.sweeps.engine import Job, Progress, Store, run_job\n"
         f"points = [dict(x='wait', marker={str(marker := tmp_path / 'pids')!r})]\n"
@@ -253,9 +253,10 @@ def test_a_cluster_is_private_and_dies_with_its_command(toy, tmp_path):
     )
     with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, env=toy) as process:
         until(lambda: marker.exists() and marker.read_text().endswith(" "))
-        ports = [one.laddr.ip for one in psutil.Process(process.pid).net_connections() if one.status == "LISTEN"]
+        family = [ours := psutil.Process(process.pid), *ours.children(recursive=True)]
+        sockets = [one for member in family for one in member.net_connections("all") if one.laddr]
         process.kill()
-    assert ports == ["127.0.0.1"] * 2  # the scheduler's and the worker's, and none for HTTP
+    assert (len(family), sockets) == (3, [])
     start = time.monotonic()
     until(lambda: all(gone(int(pid)) for pid in marker.read_text().split()))
     assert time.monotonic() - start < 50  # so not by themselves
