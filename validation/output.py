@@ -2,14 +2,17 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
+from ..sim.errors import InputError
 from ..sim.io.files import all_or_nothing, write_atomically
 from .pages import page_of
 from .report.html_report import write_page
 from .report.study_files import save_trained, write_table
 from .report.sweep_files import write_sweep
 from .storage.json_form import to_json
-from .storage.result_file import Saved, save
+from .storage.ownership import require_no_foreign_files
+from .storage.result_file import Saved, load_result, save
 from .storage.study import Study
 from .sweeps.result import Sweep
 from .versions import current_versions
@@ -21,7 +24,8 @@ _MOST_JSON_VALUES = 500_000
 def save_result(result: object, folder: str | os.PathLike[str]) -> Path:
     """Write a result's arrays, JSON, figures and HTML report in `folder`, and return the report's path.
 
-    They replace an earlier result's files all together, or not at all.
+    They replace an earlier result's files all together, or not at all. A folder that has other files of those names is
+    refused.
 
     Args:
         result: Of any function of this package.
@@ -32,20 +36,31 @@ def save_result(result: object, folder: str | os.PathLike[str]) -> Path:
     """
     saved = Saved(result, current_versions())
     page_of(result)  # refuses what is no result, before anything is replaced
+    require_no_foreign_files(folder := Path(folder))
     with all_or_nothing():
         if isinstance(result, Study) and result.model is not None:
-            save_trained(result.model, Path(folder) / "model.toml")
-        save(saved, Path(folder))
-        return write_report(saved, Path(folder))
+            save_trained(result.model, folder / "model.toml")
+        save(saved, folder)
+        return write_report(saved, folder)
 
 
 @all_or_nothing()
 def write_report(saved: Saved, folder: Path) -> Path:
     result, versions = saved
     write_atomically(folder / "result.json", to_json(result, versions, _MOST_JSON_VALUES).encode())
-    if isinstance(result, Study):
+    if isinstance(result, Study) and result.tables:
+        earlier = _earlier_tables(folder)
         for name, columns in result.tables.items():
-            write_table(folder, name, columns)
+            write_table(folder, name, columns, earlier.get(name))
     if isinstance(result, Sweep):
         write_sweep(result, versions, folder)
     return write_page(page_of(result), versions, folder)
+
+
+def _earlier_tables(folder: Path) -> dict[str, dict[str, Any]]:
+    """The tables of the result that is about to be replaced."""
+    try:
+        earlier = load_result(folder)
+    except InputError:
+        return {}
+    return earlier.tables if isinstance(earlier, Study) else {}

@@ -14,6 +14,7 @@ from spikemoments import validation
 from ...sim import InputError, Model, export_brian2, load_model
 from ...sim.io.files import all_or_nothing
 from ..progress import Progress
+from ..storage.ownership import require_no_foreign_files
 from .importing import run_import
 from .imports import lasting_imports
 from .measure import run_measure, validate_spikes
@@ -34,6 +35,8 @@ def run(options: Any) -> int:
         _require_writable(options.out)
     if options.command in _WITHOUT_RESULT:
         return _WITHOUT_RESULT[options.command](options)
+    if options.out is not None:
+        require_no_foreign_files(options.out)
     try:
         result = _COMMANDS[options.command](options)
     except KeyboardInterrupt as interrupt:
@@ -177,6 +180,7 @@ def _report(options: Any) -> int:
 
     saved = load(options.folder)
     options.out = options.out or options.folder
+    require_no_foreign_files(options.out)
     with all_or_nothing():
         if options.out.resolve() != options.folder.resolve():
             save(saved, options.out)

@@ -168,7 +168,7 @@ def _add_workers(parser: Any) -> None:
 
 def _add_cluster(parser: argparse.ArgumentParser) -> None:
     _add_workers(parser)
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="use this running Dask scheduler, not a local cluster")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="use this running Dask scheduler, not local processes")
 
 
 def _add_tasks(parser: argparse.ArgumentParser) -> Any:

@@ -40,7 +40,7 @@ def add_stimuli_options(parser: argparse.ArgumentParser, simulates: bool) -> Non
         group.add_argument("--trials", type=int, metavar="N", help="of each stimulus (default: 32, or 3,200 in all)")
     else:
         group.add_argument("--workers", type=int, metavar="N", help="processes (default: all cores)")
-    group.add_argument("--scheduler", metavar="ADDRESS", help="use this running Dask scheduler, not a local cluster")
+    group.add_argument("--scheduler", metavar="ADDRESS", help="use this running Dask scheduler, not local processes")
 
 
 def _flag(name: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import jinja2
 
-from ...sim.io.files import change_with_the_rest, write_atomically
+from ...sim.io.files import change_with_the_rest, free_path, write_atomically
 from .blocks import Page, Plot
 from .rendering import MARK, render
 
@@ -34,8 +34,13 @@ def write_page(page: Page, versions: dict[str, str], folder: Path) -> Path:
 
 def _replace_figures(folder: Path, images: dict[str, bytes]) -> None:
     """An earlier result's figures would pass for this one's. They are known by their mark; others stay."""
-    for name, data in images.items():
-        write_atomically(folder / name, data)
+    paths = [free_path(folder / name, _is_our_figure) for name in images]
+    for path, data in zip(paths, images.values(), strict=True):
+        write_atomically(path, data)
     for path in folder.glob("*.png"):
-        if path.name not in images and path.is_file() and MARK.encode() in path.read_bytes()[:200]:
+        if path not in paths and path.is_file() and _is_our_figure(path.read_bytes()):
             change_with_the_rest(path, path.unlink)
+
+
+def _is_our_figure(data: bytes) -> bool:
+    return MARK.encode() in data[:200]

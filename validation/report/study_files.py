@@ -2,12 +2,11 @@
 
 import csv
 import io
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from ...sim import InputError, Model, load_model, save_model
-from ...sim.io.files import write_atomically
+from ...sim.io.files import free_path, write_atomically
 
 
 def save_trained(model: Model, path: Path) -> None:
@@ -18,11 +17,14 @@ def save_trained(model: Model, path: Path) -> None:
         raise InputError(f"{path} holds another model; move it, or choose another folder")
 
 
-def write_table(folder: Path, name: str, columns: dict[str, Any]) -> None:
-    """A file of that name with other columns is the user's own, so the table takes the next free name."""
+def write_table(folder: Path, name: str, columns: dict[str, Any], earlier: dict[str, Any] | None) -> None:
+    """It replaces the `earlier` result's table, unless that was edited. Beside any other file it takes a new name."""
+    data = _csv(columns)
+    ours = {data, _csv(earlier or columns)}
+    write_atomically(free_path(folder / f"{name}.csv", ours.__contains__), data)
+
+
+def _csv(columns: dict[str, Any]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows([columns, *zip(*(column.tolist() for column in columns.values()), strict=True)])
-    data = text.getvalue().encode()
-    header = data[: data.index(b"\n")]
-    paths = (folder / f"{name}{f'-{k}' if k else ''}.csv" for k in count())
-    write_atomically(next(one for one in paths if not one.exists() or one.read_bytes().startswith(header)), data)
+    return text.getvalue().encode()

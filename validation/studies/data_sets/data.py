@@ -1,37 +1,45 @@
 """Stimuli and their labels, from files or arrays, checked against a model."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from ....sim import checks
 from ....sim.checks import Floats, Indices
 from ....sim.errors import InputError
 from ....sim.io import archive
 from ....sim.io.array_file import read_array
-from ....sim.io.tables.array_labels import Shape
+from ....sim.io.tables.array_order import numbering
+from ....sim.io.tables.cells import tidy
+from ....sim.io.tables.reading import Reading, Shape
 from ....sim.model import Model, Source
+from ....sim.model.part import dense
 from ....sim.model.stimuli import under_stimuli
 
 MOST_STIMULI = 100_000
-MOST_CLASSES = 64
 _HIGHEST_PIXEL = 1.0
 
 
-def _given(name: str, values: Any, shape: Shape) -> tuple[str, Floats]:
-    """The array, and what to call it in a message."""
+def _given(name: str, key: str, values: Any, shape: Shape) -> tuple[str, Reading]:
+    """The numbers in the unit of `key`, and what to call them in a message."""
+    reading = Reading(values)
     if isinstance(values, str | os.PathLike):
-        name, values = f"{name} in {values}", read_array(Path(values), shape)
+        name, reading = f"{name} in {values}", read_array(Path(values), shape, key)
     with archive.naming(name):
-        return name, checks.real_array("it", values.toarray() if sparse.issparse(values) else values)
+        return name, reading._replace(array=checks.real_array(key, dense(reading.array)))
 
 
-def stimuli_of(values: Any, width: int | None) -> Floats:
-    """`[stimulus, train]` in Hz, with `width` trains if that is given."""
-    name, rate_hz = _given("the stimuli", values, Shape("rows", width) if width else Shape("any"))
+def stimuli_and_labels(stimuli: Any, labels: Any, width: int | None, n_classes: int) -> tuple[Floats, Indices | None]:
+    """`[stimulus, train]` in Hz, with `width` trains if that is given, and the label of each stimulus if any are."""
+    name, reading = _given("the stimuli", "rate_hz", stimuli, Shape("rows", width) if width else Shape("any"))
+    rate_hz = _checked_rates(name, reading.array, width)
+    return rate_hz, None if labels is None else _labels(labels, len(rate_hz), reading.rows, n_classes)
+
+
+def _checked_rates(name: str, rate_hz: Floats, width: int | None) -> Floats:
     rate_hz = rate_hz[:, None] if rate_hz.ndim == 1 and width == 1 else np.atleast_2d(rate_hz)
     if rate_hz.ndim != 2 or not rate_hz.size or rate_hz.shape[1] != (width or rate_hz.shape[1]):
         wanted = f"{width} columns, one for each train of the model's sources" if width else "one column an input"
@@ -45,15 +53,34 @@ def stimuli_of(values: Any, width: int | None) -> Floats:
     return rate_hz
 
 
-def labels_of(values: Any, n_stimuli: int, n_classes: int) -> Indices:
-    name, labels = _given("the labels", values, Shape("vector", n_stimuli))
-    if labels.shape not in ((n_stimuli,), (n_stimuli, 1)):
-        raise InputError(f"{name} have shape {labels.shape}, but there must be one for each of {n_stimuli:,} stimuli")
-    labels = labels.ravel()
+def _labels(values: Any, n_stimuli: int, stimulus_ids: Sequence[str] | None, n_classes: int) -> Indices:
+    name, reading = _given("the labels", "label", values, Shape("vector", n_stimuli))
+    if (shape := reading.array.shape) not in ((n_stimuli,), (n_stimuli, 1)):
+        raise InputError(f"{name} have shape {shape}, but there must be one for each of {n_stimuli:,} stimuli")
     with archive.naming(name):
+        labels = reading.array.ravel()[_order_of_stimuli(reading, stimulus_ids)]
         rule = f"a whole number in the range 0 to {n_classes - 1}: the readout's rows count from 0"
         checks.require("label", labels, np.isin(labels, np.arange(n_classes)), rule)
     return labels.astype(np.intp)
+
+
+def _order_of_stimuli(labels: Reading, stimulus_ids: Sequence[str] | None) -> list[int] | slice:
+    """Where both files have ids, these say which label goes with which stimulus."""
+    places = {tidy(one): k for k, one in enumerate(labels.columns or ())}
+    ids = [tidy(one) for one in stimulus_ids or ()]
+    if len(set(ids)) < len(ids) or len(places) < len(labels.columns or ()):  # no ids, but words that repeat
+        ids = []
+    if ids and places.keys() == set(ids):
+        return [places[one] for one in ids]
+    only_counted = not ids or numbering(ids) == list(range(len(ids)))
+    if labels.is_reordered and not (only_counted and labels.corner):
+        raise InputError(
+            "their index is shuffled, and the stimuli do not have the same one; save both with their index, or neither"
+        )
+    if not only_counted and places.keys() & set(ids) and not numbering(labels.columns):
+        odd = next(one for one in ids if one not in places)
+        raise InputError(f"the stimulus {odd!r:.40} has none; give both files the same ids")
+    return slice(None)
 
 
 def notes_on_unit(rate_hz: Floats) -> list[str]:

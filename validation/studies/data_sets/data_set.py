@@ -36,11 +36,11 @@ class DataSet:
             raise InputError("stimuli are the rates of a model's sources, and this model has no sources")
         if model.protocol is not None:
             raise InputError("stimuli do not apply to a model with a protocol, whose conditions are its cues")
-        rate_hz = data.stimuli_of(stimuli, sum(source.size for source in model.sources.values()))
-        if labels is not None:
-            if model.readout is None or model.readout.kind != "choice":
-                raise InputError("labels need a readout of kind choice, and the model has none")
-            labels = data.labels_of(labels, len(rate_hz), len(model.readout.weights))
+        choices = model.readout_of("choice")
+        if labels is not None and choices is None:
+            raise InputError("labels need a readout of kind choice, and the model has none")
+        width = sum(source.size for source in model.sources.values())
+        rate_hz, labels = data.stimuli_and_labels(stimuli, labels, width, 0 if choices is None else len(choices))
         reads = np.multiply(_READS, model.window_ms) if read_ms is None else checks.real_array("read_ms", read_ms)
         if not 1 <= len(reads := np.unique(reads)) <= _MOST_READS:
             raise InputError(f"read_ms has {len(reads)} times, but must have 1 to {_MOST_READS}")

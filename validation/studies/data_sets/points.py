@@ -24,7 +24,7 @@ N_GROUPS = 8
 """A stimulus's trials are split into so many, whose scatter gives the error bars."""
 _STIMULI_A_POINT = 8
 _MOST_WITHOUT_CLUSTER = 24
-"""Fewer stimuli are done before a cluster would have started."""
+"""Fewer stimuli are done before the workers would have started."""
 
 Records = list[dict[str, Any]]
 
@@ -49,7 +49,7 @@ def records_of(model: Model, rate_hz: Floats, work: dict[str, Any], settings: Se
 
 
 def _require_possible(model: Model, rate_hz: Floats, work: dict[str, Any]) -> None:
-    """What would fail at every point is bad input, and is refused before a cluster starts."""
+    """What would fail at every point is bad input, and is refused before the workers start."""
     (strongest,) = models_under(model, rate_hz[[rate_hz.sum(axis=1).argmax()]])
     theory_alone = {name: one for name, one in work.items() if name != "simulation"}
     _records(model, rate_hz[:1], 0, 1, **theory_alone)
