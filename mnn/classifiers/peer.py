@@ -4,6 +4,7 @@ Hidden layer k is a linear map under the name `mlp.{3k}` or `layers.{3k}`, and a
 """
 
 import os
+from collections.abc import Collection
 from itertools import count
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from .state_dict import read_state_dict
 
 _EPSILON = 1e-5
 """The batch norm's default, which the checkpoint does not record."""
+_NEURON_KEYS = ("tau_m_ms", "v_rest_mv", "v_threshold_mv", "v_reset_mv", "t_ref_ms")
 _KINDS = {"mlp": "var", "layers": "variance"}
 """The list of layers in `MnnMlp` and in `MomentMlp`, and how each spells a variance."""
 _UNUSED = ("criterion_params", "mean_variance")
@@ -55,6 +57,19 @@ def import_checkpoint(
         readout = parts.readout(len(layers[-1].weights), drop_readout_noise)
         parts.require_all_used()
         return classifier_model(layers, *readout, neuron=neuron or LIF(), tau_ms=tau_ms)
+
+
+def import_assumptions(neuron: LIF, given: Collection[str]) -> list[str]:
+    """What a checkpoint does not record, and an import therefore assumes. `given` are the neuron's stated keys."""
+    assumed = [f"{key} = {getattr(neuron, key):g}" for key in _NEURON_KEYS if key not in given]
+    neurons = f"The checkpoint does not record its neuron, so the package's default is assumed: {', '.join(assumed)}."
+    return [
+        *([neurons] if assumed else []),
+        "The checkpoint does not record whether the network was trained with or without correlations. This model has "
+        "those that its weights cause. If it was trained without them, the theory variance (--theory variance) gives "
+        "the moments of its training, and its spikes may differ from those.",
+        f"The batch norm is assumed to have the package's default eps of {_EPSILON:g}.",
+    ]
 
 
 class _Parts:

@@ -5,7 +5,8 @@ and `neuron` and `time_ms` one a spike, trial after trial.
 """
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -81,17 +82,20 @@ def load_spikes(path: str | os.PathLike[str]) -> list[Spikes]:
     Returns:
         The spikes of each trial.
     """
-    return trials_in(read_npz(Path(path)), Path(path))
+    with opened(Path(path)) as arrays:
+        return trials_in(arrays, Path(path))
 
 
-def read_npz(path: Path) -> dict[str, Any]:
+@contextmanager
+def opened(path: Path) -> Iterator[Mapping[str, Any]]:
+    """The arrays of any .npz file that may hold spikes, each read when it is asked for."""
     with archive.opened(path, "a .npz file of numbers", 24 * MOST_SPIKES) as arrays:
         if archive.is_described(arrays):
             raise InputError(
                 f"{path} is a saved result, which holds statistics and not all the spikes; show it with "
                 f"`spikemoments report {path.parent}`, or write spikes with save_spikes(simulate_spikes(...), path)"
             )
-        return dict(arrays)
+        yield arrays
 
 
 def trials_in(arrays: Mapping[str, Any], path: Path) -> list[Spikes]:

@@ -27,20 +27,26 @@ def add_import_options(parser: argparse.ArgumentParser) -> None:
 def run_import(options: Any) -> int:
     """Its file is no result, so there is no report."""
     from ...mnn import import_checkpoint
+    from ...mnn.classifiers.peer import import_assumptions
     from ...sim import LIF
     from ..report.study_files import save_trained
 
-    neuron = LIF(**{name: value for name in _NEURON if (value := getattr(options, name)) is not None})
+    given = {name: value for name in _NEURON if (value := getattr(options, name)) is not None}
+    neuron = LIF(**given)
     model = import_checkpoint(
         options.checkpoint, neuron=neuron, tau_ms=options.tau_ms, drop_readout_noise=options.drop_readout_noise
     )
-    save_trained(model, path := options.out / "model.toml")
+    assumptions = import_assumptions(neuron, given)
+    save_trained(model, path := options.out / "model.toml", assumptions)
     sizes = [model.projections[0].weight.shape[1], *(one.size for one in model.populations.values())]
     sizes += [len(readout.weights) for readout in filter(None, [model.readout])]
     largest = max(float(abs(one.weight).max()) for one in model.projections)
     if options.json:
-        print(json.dumps({"model": str(path), "sizes": sizes, "largest_weight_mv": largest}))
+        print(
+            json.dumps({"model": str(path), "sizes": sizes, "largest_weight_mv": largest, "assumptions": assumptions})
+        )
     else:
+        print(*assumptions, sep="\n")
         print(
             f"Wrote {path}: {'-'.join(map(str, sizes))} units, with weights of up to {largest:.1f} mV. Stimuli are "
             "in Hz, and by default the package takes a pixel of 1 as 1,000 Hz. To check it as spikes:\n"

@@ -9,7 +9,7 @@ from .stimuli import listed
 
 _READING = ("duration_ms", "start_ms", "neurons", "time_unit", "step_ms", "columns", "as_trials")
 _SIMULATION = ("seed", "duration_s", "max_duration_s", "dt_ms", "workers")
-_FILES = "CSV, .npz, SONATA, NWB, PyNN's text, or NEST's folder or files (of all threads)"
+_FILES = "CSV, .npz, SONATA, NWB, NetPyNE's JSON, pynapple's file, Kilosort's folder, or NEST's folder or files"
 _MOST_IDS = 1_000_000
 
 
@@ -38,7 +38,7 @@ def _add_reading(group: Any) -> None:
     )
     group.add_argument("--start-ms", type=float, metavar="S", help="count from S on, after a transient (default: 0)")
     group.add_argument("--neurons", type=_ids, metavar="IDS", help="take these, silent or not, such as 1-50,60")
-    group.add_argument("--time-unit", type=str.lower, choices=("ms", "s"), help="where no header says")
+    group.add_argument("--time-unit", type=str.lower, choices=("ms", "s", "us"), help="where no header says")
     group.add_argument("--step-ms", type=float, metavar="MS", help="the times count steps of this length")
     group.add_argument("--columns", metavar="NAMES", help="in place of a header, such as trial,neuron,time_ms")
     group.add_argument(

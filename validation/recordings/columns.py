@@ -14,7 +14,8 @@ _NAMES = {
         *("node_id", "node_ids", "cell", "cell_id", "unit", "unit_id", "cluster", "cluster_id", "i", "id", "ids"),
     ),
     "trial": ("trial", "trials", "trial_id", "trial_index", "trial_idx", "trial_number", "trial_no"),
-    "condition": ("condition", "cond", "block", "session", "run", "repeat", "repetition"),
+    "condition": ("condition", "cond"),
+    "block": ("block", "session", "run", "repeat", "repetition"),
     "population": ("population", "pop", "population_name"),
     "offset": ("time_offset", "offsets"),
 }
@@ -22,20 +23,39 @@ _TIMES = ("spiketimes", "spiketime", "timestamps", "timestamp", "times", "time",
 _UNITS = {
     **dict.fromkeys(("ms", "msec", "millisecond", "milliseconds"), "ms"),
     **dict.fromkeys(("s", "sec", "second", "seconds"), "s"),
-    **dict.fromkeys(("step", "steps"), "steps"),
+    **dict.fromkeys(("us", "\u03bcs", "usec", "microsecond", "microseconds"), "us"),
+    **dict.fromkeys(("step", "steps", "sample", "samples"), "steps"),
 }
+_MEANINGFUL = {
+    r"(spike)?counts?|n(um)?spikes|multiplicity": "counts spikes, but each row must be one spike; repeat the rows",
+    r"(trial|stim|stimulus|cue)?(start|onset)(time)?(m?s)?|t0|tstart": (
+        "gives the start of a trial, but the times must count from it; subtract it from them"
+    ),
+    r"time(unit|units)|units|(sampling|sample)(rate|frequency)|dt": (
+        "may state the unit of the times; give that unit in their heading, or with --time-unit or --step-ms"
+    ),
+}
+"""The headings of columns that change what a row means, with what each does and the remedy."""
+_OTHER_UNITS = ("ns", "min", "minutes", "h", "hours", "frame", "frames", "bin", "bins", "ticks")
+_NAME_THE_TIME = "--time-unit has no such unit, so call it time with --columns, and give the unit's length as --step-ms"
 
 KNOWN = (*_NAMES["neuron"], *_NAMES["trial"], *(time + unit for time in _TIMES for unit in ("", *_UNITS)))
 
 
 class Roles(NamedTuple):
     positions: dict[str, int]
-    """Of `neuron`, `time`, and where there is one `trial`, `condition`, `population` and NEST's `offset`."""
+    """Of `neuron`, `time`, and where there is one `trial`, `condition`, `block`, `population` and NEST's `offset`."""
     unit: str | None
-    """What the time's heading says: `ms`, `s` or `steps`."""
+    """What the time's heading says: `ms`, `s`, `us` or `steps`."""
     unused: dict[int, str]
     """By position."""
     is_sonata: bool
+    is_of_nest_events: bool
+    """Whether the headings are those of the `events` of NEST's recorder, whose times are in ms."""
+
+
+def time_unit_named(text: str) -> str | None:
+    return _UNITS.get(text.strip().casefold())
 
 
 def _time_unit(heading: str) -> str | None:
@@ -45,6 +65,8 @@ def _time_unit(heading: str) -> str | None:
     if words and words[-1] in _UNITS and "".join(words[:-1]) in _TIMES:
         return _UNITS[words[-1]]
     if plain_name(heading) in _TIMES:
+        if "".join(words) not in _TIMES and "".join(words[:-1]) in _TIMES and words[-1] in _OTHER_UNITS:
+            raise InputError(f"the column {heading!r:.30} is in a unit that is not read; {_NAME_THE_TIME}")
         return ""
     joined = (unit for name, unit in _UNITS.items() if name != "s" and plain_name(heading).removesuffix(name) in _TIMES)
     return next(joined, None)
@@ -63,19 +85,29 @@ def find_roles(header: Sequence[str]) -> Roles | None:
     if len({times[k] for k in stated}) < len(stated):
         raise InputError(f"columns {header[stated[0]]} and {header[stated[1]]} could both be the time; rename one")
     positions["time"] = stated[0]
-    if "trial" not in positions:  # without trials, it could as well mark the parts of one long recording
-        positions.pop("condition", None)
+    if "trial" not in positions:  # without trials, these could as well mark the parts of one long recording
+        positions = {role: k for role, k in positions.items() if role not in ("condition", "block")}
     unused = {
         k: name for k, name in enumerate(header) if k not in positions.values() and plain_name(name) not in ("", "x")
     }
     unit = times[stated[0]] or ("steps" if "offset" in positions else None)
-    return Roles(positions, unit, unused, {"timestamps", "nodeids", "population"} <= set(map(plain_name, header)))
+    words = set(map(plain_name, header))
+    return Roles(
+        positions, unit, unused, {"timestamps", "nodeids", "population"} <= words, {"senders", "times"} <= words
+    )
 
 
 def required_roles(header: Sequence[str], remedy: str) -> Roles:
     if (roles := find_roles(header)) is None:
         listed = ", ".join(f"{name!r:.30}" for name in header[:8])
         raise InputError(f"the columns are {listed}, but spikes need neuron, and time_ms or time_s; {remedy}")
+    for name in roles.unused.values():
+        for pattern, meaning in _MEANINGFUL.items():
+            if re.fullmatch(pattern, plain_name(name)):
+                raise InputError(
+                    f"the column {name!r:.30} {meaning}. To ignore it, name all columns in order with --columns, "
+                    "and call this one x"
+                )
     return roles
 
 

@@ -15,13 +15,13 @@ from ..compare.plan import MOST_COUNTS
 from ..statistics.grouping import BLOCK_MS, uneven_groups
 from ..statistics.sample import CountSample
 from ..statistics.stretches import Stretches
-from .recording import Ids, RecordedTrial, Recording, spans
+from .conditions import in_rounds
+from .observed import observed_intervals, observed_parts
+from .recording import TELLING_SILENCE, Ids, RecordedTrial, Recording, spans
 from .table import ID_RULE, are_ids
 
 _CHUNK = 1_000_000
 _RASTER_MS = 1000.0
-_TELLING_SILENCE = 20
-"""A stretch without a spike, where this many were due, is taken for a time when nothing was recorded."""
 _TELLING_SDS = 5
 _HIGHEST_RATE_HZ = 1000
 
@@ -75,6 +75,31 @@ def columns_of(pair: Sequence[int] | None, ids: Ids) -> tuple[int, int] | None:
         raise InputError(f"the pair must be two different neurons among those recorded, {spans(ids)}")
     first, second = np.searchsorted(ids, named).tolist()
     return first, second
+
+
+def in_observed_time(recording: Recording, ids: Ids, window_ms: float, span: Span) -> tuple[Recording, Span]:
+    """Where the source says when its neurons were observed, each such interval within the span becomes a trial."""
+    if not any(trial.observed for trial in recording.trials):
+        return recording, span
+    notes, ends_ms = list(recording.notes), _stated_ends_ms(recording.trials, span)
+    for k in np.flatnonzero(np.isnan(ends_ms)):
+        trial = recording.trials[k]
+        intervals_ms = observed_intervals(trial, ids, -np.inf, np.inf)
+        ends_ms[k] = intervals_ms[:, 1].max(initial=trial.zero_ms) - trial.zero_ms
+        if np.isinf(ends_ms[k]):
+            ends_ms[k] = trial.time_ms.max(initial=trial.zero_ms) - trial.zero_ms
+            notes.append(_unknown_duration(ends_ms[k]))
+    parts = observed_parts(recording.trials, ids, span.start_ms, ends_ms, notes)
+    if (longest_ms := max(part.duration_ms or 0 for part in parts)) < window_ms * (1 - 1e-9):
+        raise InputError(
+            f"the longest time in which all the neurons were observed is {longest_ms:g} ms, which holds no window of "
+            f"{window_ms:g} ms; take a shorter window, or choose fewer neurons with --neurons"
+        )
+    return recording._replace(trials=parts, notes=tuple(notes)), Span(0.0, None)
+
+
+def _unknown_duration(last_ms: float) -> str:
+    return f"The duration is not known, so the last spike, at {last_ms:,g} ms, is taken as the end (--duration-ms)."
 
 
 def count_windows(recording: Recording, ids: Ids, window_ms: float, span: Span) -> Counted:
@@ -144,38 +169,38 @@ def _near(start_ms: float, duration_ms: float) -> tuple[float, float]:
 def count_reads(
     recording: Recording, ids: Ids, window_ms: float, span: Span, read_ms: Floats, n_conditions: int
 ) -> Counted:
-    """The windows of a protocol, whose time 0 is `span.start_ms`. Its conditions take turns."""
-    n_trials, spare = divmod(len(recording.trials), n_conditions)
-    if n_trials < 2:
-        raise InputError(
-            f"the model's protocol needs at least two trials of each of its {n_conditions} condition(s), but there "
-            f"are {len(recording.trials)} in all; give a column trial, or one file a trial with --as-trials"
-        )
-    if recording.skips_trials and n_conditions > 1:
-        raise InputError("the trials' numbers have gaps, but a protocol's conditions take turns; number them in turn")
+    """The windows of a protocol, whose time 0 is `span.start_ms`."""
+    notes: list[str] = []
+    trials = in_rounds(recording, n_conditions, notes)
+    n_trials, needed_ms = len(trials) // n_conditions, span.start_ms + read_ms[-1]
     if (size := n_trials * n_conditions * len(read_ms) * len(ids)) > MOST_COUNTS:
         raise InputError(f"the trials give {size:,} counts, but the limit is {MOST_COUNTS:,}; take fewer --neurons")
-    trials, needed_ms = recording.trials[: n_trials * n_conditions], span.start_ms + read_ms[-1]
     stated = _stated_ends_ms(trials, span)
     if (stated < needed_ms - 1e-9 * abs(needed_ms)).any():
         raise InputError(f"a trial ends at {np.nanmin(stated):g} ms, before the protocol's last read at {needed_ms:g}")
     counts: Counts = np.zeros((n_trials, n_conditions, len(read_ms), len(ids)), np.int32)
     for k, trial in enumerate(trials):
+        _require_observed(trial, ids, trial.zero_ms + span.start_ms + read_ms, window_ms)
         for column, time_ms in _chosen(trial, ids):
             for read, end_ms in enumerate(trial.zero_ms + span.start_ms + read_ms):
                 inside = window_index(time_ms, window_ms, end_ms - window_ms) == 0
                 counts[*divmod(k, n_conditions), read] += np.bincount(column[inside], minlength=len(ids))
-    notes = _repeats(trials)
-    if n_conditions > 1:
-        notes.append(f"The trials are taken to have conditions 0 to {n_conditions - 1} in turn.")
-    if spare:
-        notes.append(f"The last {spare} trial(s) do not complete a round of the conditions, and are left out.")
+    notes += _repeats(trials)
     if np.isnan(stated).any():
         notes.append(f"Each trial is taken to last until the last read, at {needed_ms:,g} ms.")
     grouping = uneven_groups(np.ones(n_trials, np.int64), window_ms)
     samples = [CountSample(counts[:, k, read], window_ms, grouping) for k, read in np.ndindex(counts.shape[1:3])]
     raster = _raster(trials[0], ids, span.start_ms, float(read_ms[-1]))
     return Counted(counts, samples, len(trials), len(trials) * float(read_ms[-1]) / 1000, raster, notes)
+
+
+def _require_observed(trial: RecordedTrial, ids: Ids, ends_ms: Floats, window_ms: float) -> None:
+    for end_ms in ends_ms if trial.observed else ():
+        if np.diff(observed_intervals(trial, ids, end_ms - window_ms, end_ms)).sum() < window_ms * (1 - 1e-9):
+            raise InputError(
+                f"the file says that a trial's neurons were not observed in all of the window that ends at {end_ms:g} "
+                "ms; leave that trial out, or choose other neurons with --neurons"
+            )
 
 
 def _chosen(
@@ -211,10 +236,10 @@ def _ends_ms(trials: list[RecordedTrial], window_ms: float, span: Span, notes: l
         for pick in (np.min, np.max)
     )
     with np.errstate(divide="ignore", invalid="ignore"):
-        pace = np.where(n_spikes > _TELLING_SILENCE, n_spikes / (last_ms - first_ms), np.nan)
+        pace = np.where(n_spikes > TELLING_SILENCE, n_spikes / (last_ms - first_ms), np.nan)
 
     def is_telling(silence_ms: Floats) -> Any:
-        return (silence_ms >= window_ms) & (np.where(np.isfinite(pace), pace, 0) * silence_ms > _TELLING_SILENCE)
+        return (silence_ms >= window_ms) & (np.where(np.isfinite(pace), pace, 0) * silence_ms > TELLING_SILENCE)
 
     if is_telling(first_ms - span.start_ms).any():
         when = np.max(first_ms[is_telling(first_ms - span.start_ms)])
@@ -237,7 +262,7 @@ def _ends_ms(trials: list[RecordedTrial], window_ms: float, span: Span, notes: l
             f"{end:,g} ms). If they are equally long, give --duration-ms."
         )
         return np.where(unknown, np.nan_to_num(last_ms), stated)
-    notes.append(f"The duration is not known, so the last spike, at {end:,g} ms, is taken as the end (--duration-ms).")
+    notes.append(_unknown_duration(end))
     return np.where(unknown, end, stated)
 
 

@@ -2,17 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...sim.errors import InputError
 from .recording import Ids
 
-NAMING_ROLES = ("trial", "condition", "population")
+TRIAL_ROLES = ("block", "trial", "condition")
+"""Together they tell trials apart. Trials are in the order of the first, then of the second, and so on."""
+NAMING_ROLES = (*TRIAL_ROLES, "population")
 _MOST_LEVELS = 1000
 _ROWS_A_LEVEL = 3
 """A column with more levels than these allow is a measurement of each spike, and tells nothing apart."""
+
+
+class TrialOrder(NamedTuple):
+    place: Ids
+    """Each row's trial, by its place in the order."""
+    numbers: list[Any] | None
+    """The trials' numbers, if one number is one trial."""
+    conditions: list[Any] | None
+    """The condition of each trial, if a column gives it."""
 
 
 class Labels(defaultdict[str, dict[Any, int]]):
@@ -31,20 +42,36 @@ class Labels(defaultdict[str, dict[Any, int]]):
     def has_few_levels(self, column: str) -> bool:
         return len(self[column]) <= _MOST_LEVELS
 
-    def with_conditions(self, trial: Ids, condition: Ids | None) -> tuple[Ids, list[Any] | None]:
-        """Each row's trial by its place in their order; and the trials' numbers, if one number is one trial.
+    def combined(self, codes: Mapping[str, Ids], roles: tuple[str, ...]) -> Ids:
+        """One number for each combination of the `codes` of those `roles` that there are."""
+        combined: Any = 0
+        for role in (role for role in roles if role in codes):
+            combined = combined * len(self[role]) + codes[role].astype(np.int64)
+        return combined
 
-        Numbered trials go by their numbers, and named ones by their first rows. Where the numbers begin anew in each
-        condition, the conditions take turns.
+    def trial_order(self, codes: dict[str, Ids]) -> TrialOrder:
+        """Numbered trials go by their numbers, and named ones by their first rows.
+
+        Where the numbers begin anew in each block, one block follows another. Where they begin anew in each condition,
+        the conditions take turns.
         """
-        names, n_conditions = list(self["trial"]), max(len(self["condition"]), 1)
+        names = list(self["trial"])
         is_numbered = not any(isinstance(name, str) for name in names)
         rank = np.argsort(np.argsort(names)) if is_numbered else np.arange(len(names))
-        place: Ids = rank.astype(np.int32)[trial]
-        if condition is not None:
-            pairs, place = np.unique(place.astype(np.int64) * n_conditions + condition, return_inverse=True)
-            is_numbered &= len(pairs) == len(names)
-        return place, names if is_numbered else None
+        trial: Ids = rank.astype(np.int32)[codes.pop("trial")]
+        if not codes:
+            return TrialOrder(trial, names if is_numbered else None, None)
+        every = self.combined(codes | {"trial": trial}, TRIAL_ROLES)
+        place: Ids
+        distinct, first_rows, place = np.unique(every, return_index=True, return_inverse=True)
+        if len(distinct) == len(names):  # the numbers alone tell the trials apart
+            place, first_rows = trial, first_rows[np.argsort(trial[first_rows])]
+        conditions = list(self["condition"])
+        return TrialOrder(
+            place,
+            names if is_numbered and len(distinct) == len(names) else None,
+            [conditions[code] for code in codes["condition"][first_rows]] if "condition" in codes else None,
+        )
 
 
 def require_no_split(columns: Mapping[str, Any], unused: Mapping[str, Ids]) -> None:
@@ -60,7 +87,7 @@ def require_no_split(columns: Mapping[str, Any], unused: Mapping[str, Ids]) -> N
             owner = np.unique(owner, return_inverse=True)[1]
         (level := np.empty(owner.max() + 1, codes.dtype))[owner] = codes
         if (splits := level[owner] != codes).any():
-            role = "condition" if "trial" in columns else "trial"
+            role = next((one for one in ("trial", "condition") if one not in columns), "block")
             raise InputError(
                 f"the column {name!r:.30} has {n_levels} values, and several for neuron "
                 f"{columns['neuron'][splits][0]:.0f}. Name all columns in order with --columns, and call it {role} if "

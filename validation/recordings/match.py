@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...sim import checks
 from ...sim.checks import Indices
 from ...sim.errors import InputError
 from ...sim.model import Model
@@ -25,7 +24,13 @@ class Match(NamedTuple):
     notes: list[str]
 
 
-def match(model: Model, recording: Recording, chosen: Ids | None, first_id: Any, keeps_all: bool) -> Match:
+def checked_first_id(given: Any) -> int | None:
+    if given is not None and (isinstance(given, bool) or not isinstance(given, Integral) or abs(int(given)) > 2**31):
+        raise InputError(f"first_id is {given!r}, but must be a whole number, such as 0 or 1")
+    return None if given is None else int(given)
+
+
+def match(model: Model, recording: Recording, chosen: Ids | None, first_id: int | None, keeps_all: bool) -> Match:
     """Unless it `keeps_all`, a large model is checked on no more neurons than its `covariance_neurons`."""
     ids, n = (recording.ids if chosen is None else chosen).astype(np.int64), model.n_neurons
     require_recorded(ids, recording)
@@ -61,11 +66,9 @@ def _named(neurons: Indices, model: Model) -> str:
     return " and ".join(f"{spans(part)} of {name}" for name, part in parts.items() if len(part))
 
 
-def _first_id(recording: Recording, named: Ids, n_neurons: int, given: Any) -> int:
+def _first_id(recording: Recording, named: Ids, n_neurons: int, given: int | None) -> int:
     if given is not None:
-        if isinstance(given, bool) or not isinstance(given, Integral) or abs(int(given)) > 2**31:
-            raise InputError(f"first_id is {given!r}, but must be a whole number, such as 0 or 1")
-        return int(given)
+        return given
     if recording.first_id is not None:
         return recording.first_id
     if named[0] == 0 or named[-1] == n_neurons:
@@ -73,36 +76,4 @@ def _first_id(recording: Recording, named: Ids, n_neurons: int, given: Any) -> i
     raise InputError(
         f"the neurons {spans(named)} could be counted from 0 or from 1; "
         "give --first-id, the id of the model's first neuron"
-    )
-
-
-def with_models_ids(recording: Recording, model: Model, first_id: Any) -> Recording:
-    """A recording whose populations each count their neurons anew, with the model's numbers in place of its own."""
-    assert recording.populations is not None
-    slices, first = model.population_slices, 0 if first_id is None else checks.whole_number("first_id", first_id, 0)
-    by_lower_case = {name.lower(): name for name in slices}
-    starts, shifts = [], []
-    for name, own in recording.populations.items():
-        found = name if name in slices else by_lower_case.get(name.lower())
-        if found is None and (len(recording.populations) > 1 or len(slices) > 1):
-            raise InputError(f"the spikes have a population {name!r:.30}, but the model's are {', '.join(slices)}")
-        part = slices[found or next(iter(slices))]
-        ids = recording.ids[(recording.ids >= own.start) & (recording.ids < own.stop)] - own.start
-        if ids.size and (ids[0] < first or ids[-1] >= first + part.stop - part.start):
-            raise InputError(
-                f"the spikes of {name} are of neurons {spans(ids)}, but with the first as {first} the model's are "
-                f"{first}-{first + part.stop - part.start - 1}; check the model and --first-id"
-            )
-        starts.append(own.start)
-        shifts.append(part.start - own.start - first)
-
-    def moved(ids: Ids) -> Ids:
-        return ids + np.array(shifts, np.int32)[np.searchsorted(starts, ids, side="right") - 1]
-
-    return recording._replace(
-        trials=[trial._replace(neuron=moved(trial.neuron)) for trial in recording.trials],
-        ids=np.sort(moved(recording.ids)),
-        first_id=0,
-        notes=(*recording.notes, "The populations are matched to the model's by name, so ids here are the model's."),
-        populations=None,
     )

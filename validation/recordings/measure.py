@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,15 @@ from ..compare.populations import SOLE_POPULATION, name_neurons
 from ..progress import Progress
 from ..statistics.estimators import divide
 from ..statistics.stretches import Stretches
-from .counts import checked_ids, checked_span, columns_of, count_windows, require_recorded, tally_stretches
+from .counts import (
+    checked_ids,
+    checked_span,
+    columns_of,
+    count_windows,
+    in_observed_time,
+    require_recorded,
+    tally_stretches,
+)
 from .recording import Hints, Ids, Recording, spans
 from .sources import read_recording
 
@@ -34,7 +43,7 @@ class SpikeStatistics(Estimated):
     """Each statistic has a standard error (`_se`) and a 95% interval (`_ci`), as in a `Measurement`.
 
     Entry k is that of the neuron `neuron_id[k]`. Of over 1,000 neurons the matrices are None.
-    The neurons are one population, `all`, unless the source counts them anew in each of several.
+    The neurons are one population, `all`, unless the source names populations.
     """
 
     neuron_id: Ids
@@ -95,14 +104,15 @@ def measure(
     """Rates, and the covariances and correlations of counts, in whole windows of recorded spikes.
 
     Args:
-        spikes: A path, `Spikes`, a Brian2 `SpikeMonitor`, a list of Neo trains, a list of any one of these, or a
-            DataFrame or dict of columns.
+        spikes: A path, `Spikes`, a Brian2 `SpikeMonitor`, a list of Neo trains, a list of any one of these, a
+            dictionary from populations' names to monitors or trains, pynapple's `TsGroup`, or a DataFrame or dict of
+            columns.
         window_ms: The counting window.
         duration_ms: Each trial runs from 0 to this. By default it is the source's own, or that of its last spike.
         start_ms: Counting begins here.
         neurons: The source's ids to take, silent or not.
         pair: Two ids, whose spectra and cross-correlogram are wanted.
-        time_unit: `ms` or `s`, for a table that does not say.
+        time_unit: `ms`, `s` or `us`, for a table that does not say.
         step_ms: In its place, the length of a step, if the times count steps.
         columns: A name for each of a table's columns, in place of its header.
         as_trials: Whether each file is a trial, and not a thread of one run.
@@ -123,16 +133,14 @@ def measure(
     hints = Hints(time_unit=time_unit, step_ms=step_ms, columns=columns, as_trials=as_trials)
     with Progress(progress).stage("reading the spikes"):
         recording = read_recording(spikes, hints)
-    notes = list(recording.notes)
+    notes: list[str] = []
     if ids is None:
         ids = _all_recorded(recording, notes)
     require_recorded(ids, recording)
+    places, start_ms = _places_by_population(recording, ids, notes), span.start_ms
+    recording, span = in_observed_time(recording, ids, window_ms, span)
+    notes = [*recording.notes, *notes]
     counted = count_windows(recording, ids, window_ms, span)
-    places = {SOLE_POPULATION: slice(0, len(ids))}
-    if (numbered := recording.populations) is not None:
-        places = {name: slice(*np.searchsorted(ids, [own.start, own.stop]).tolist()) for name, own in numbered.items()}
-        listed = ", ".join(f"{name} has {own.start}-{own.stop - 1}" for name, own in numbered.items() if own)
-        notes.append(f"The ids begin anew in each population, and here they run on: {listed}.")
     stretches = tally_stretches(recording, ids, span, Stretches(list(places.values()), columns_of(pair, ids)))
     del recording
     if pair is not None and not stretches:
@@ -152,7 +160,7 @@ def measure(
     return SpikeStatistics(
         neuron_id=ids.astype(np.int64),
         window_ms=window_ms,
-        start_ms=span.start_ms,
+        start_ms=start_ms,
         trials=counted.trials,
         n_windows=sample.n_windows,
         n_spikes=int(sample.spikes.sum()),
@@ -168,10 +176,17 @@ def measure(
 
 
 def _all_recorded(recording: Recording, notes: list[str]) -> Ids:
-    """Ids that fill most of their range are taken to number the neurons, so that those between were silent."""
-    ids = recording.ids
+    """No silent neuron is assumed between two populations, or between the neurons of two recorders."""
     if recording.names_silent:
-        return ids
+        return recording.ids
+    groups = recording.recorders or (recording.ids,)
+    if recording.populations:
+        groups = tuple(np.intersect1d(ids, one.ids) for ids in groups for one in recording.populations)
+    return np.unique(np.concatenate([_with_silent_ones(ids, notes) for ids in groups if len(ids)]))
+
+
+def _with_silent_ones(ids: Ids, notes: list[str]) -> Ids:
+    """Ids that fill most of their range are taken to number the neurons, so that those between were silent."""
     if len(ids) == (width := int(ids[-1]) - int(ids[0]) + 1):
         return ids
     if 2 * len(ids) >= width:
@@ -179,3 +194,18 @@ def _all_recorded(recording: Recording, notes: list[str]) -> Ids:
         return np.arange(ids[0], ids[-1] + 1)
     notes.append(f"Only the neurons in the table are taken: {spans(ids)}. To count silent ones too, give --neurons.")
     return ids
+
+
+def _places_by_population(recording: Recording, ids: Ids, notes: list[str]) -> dict[str, slice]:
+    """Where each population stands among `ids`. They are one, unless the source names some that do not interleave."""
+    named = sorted((one for one in recording.populations if len(one.ids)), key=lambda one: one.ids[0])
+    is_sole = len(recording.populations) == 1 and (recording.names_silent or not recording.counts_anew)
+    if not named or is_sole or any(one.ids[-1] > after.ids[0] for one, after in pairwise(named)):
+        return {SOLE_POPULATION: slice(0, len(ids))}
+    starts = [one.shift if recording.counts_anew else int(one.ids[0]) for one in named[1:]]
+    edges = [0, *np.searchsorted(ids, starts).tolist(), len(ids)]
+    places = {one.name: slice(*ends) for one, ends in zip(named, pairwise(edges), strict=True)}
+    if recording.counts_anew and len(named) > 1:
+        listed = ", ".join(f"{name} has {spans(ids[place])}" for name, place in places.items())
+        notes.append(f"The ids begin anew in each population, and here they run on: {listed}.")
+    return places | {one.name: slice(0, 0) for one in recording.populations if not len(one.ids)}

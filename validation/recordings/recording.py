@@ -14,7 +14,18 @@ from ...sim.spikes import rounded_up
 
 Ids = NDArray[np.integer[Any]]
 
-MS_PER_UNIT = {"ms": 1.0, "s": 1000.0}
+MS_PER_UNIT = {"ms": 1.0, "s": 1000.0, "us": 0.001}
+TELLING_SILENCE = 20
+"""A stretch without a spike, where this many were due, is taken for a time when nothing was recorded."""
+
+
+class Observation(NamedTuple):
+    """The times at which some neurons were observed. Outside them, the lack of a spike is no silence."""
+
+    intervals_ms: Floats
+    """One row for each interval, with its start and its end. An end may be infinite."""
+    neurons: Ids | None = None
+    """None stands for all."""
 
 
 class RecordedTrial(NamedTuple):
@@ -25,6 +36,23 @@ class RecordedTrial(NamedTuple):
     """From `zero_ms` to the end, if the source says."""
     zero_ms: float = 0.0
     """The value of `time_ms` at the trial's time 0."""
+    observed: tuple[Observation, ...] = ()
+    """A neuron was observed at the times that all those which concern it share."""
+    condition: str | float | None = None
+    """The name or number that the source gives to the trial's condition."""
+
+
+class RecordedPopulation(NamedTuple):
+    """Neurons that the source puts under one name."""
+
+    name: str
+    ids: Ids
+    shift: int = 0
+    """What was added to the source's own ids, to keep them apart from those of other populations."""
+    size: int | None = None
+    """Its number of neurons, recorded or not, if the source says."""
+    is_named: bool = True
+    """False if a simulator made up the name, such as neurongroup_1."""
 
 
 class Recording(NamedTuple):
@@ -38,8 +66,11 @@ class Recording(NamedTuple):
     notes: tuple[str, ...] = ()
     skips_trials: bool = False
     """Whether the trials' numbers have gaps."""
-    populations: dict[str, range] | None = None
-    """Where the source counts each population's neurons anew: the ids that stand for them here, from its 0 on."""
+    populations: tuple[RecordedPopulation, ...] = ()
+    counts_anew: bool = False
+    """Whether the source's own ids are known to begin anew in each population."""
+    recorders: tuple[Ids, ...] = ()
+    """The ids from each of NEST's recorders. The neurons between those of two recorders were not recorded."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,11 +86,17 @@ class Hints:
         if self.time_unit is not None:
             checks.require_known("time unit", self.time_unit, MS_PER_UNIT)
         if self.step_ms is not None:
-            checks.positive("step_ms", self.step_ms)
+            object.__setattr__(self, "step_ms", checks.positive("step_ms", self.step_ms))
             if self.time_unit is not None:
                 raise InputError("give --time-unit or --step-ms, not both")
         if isinstance(self.columns, str):
             object.__setattr__(self, "columns", [name.strip() for name in self.columns.split(",")])
+
+    def require_none(self, source: str) -> None:
+        """Refuse these hints for a `source` that states its own columns and units."""
+        for name in ("time_unit", "step_ms", "columns"):
+            if getattr(self, name) is not None:
+                raise InputError(f"--{name.replace('_', '-')} is for tables, but {source} carry their own units")
 
 
 def in_ms(times: Any, ms_per_unit: float) -> Floats:
@@ -76,7 +113,8 @@ def spans(ids: Any) -> str:
     >>> spans([1, 2, 3, 7])
     '1-3,7'
     """
-    ids = np.asarray(ids)
+    if not len(ids := np.asarray(ids)):
+        return "none"
     breaks = np.flatnonzero(np.diff(ids) > 1)
     runs = zip(ids[np.r_[0, breaks + 1]][:6], ids[np.r_[breaks, -1]], strict=False)
     listed = ",".join(f"{low}-{high}" if high > low else f"{low}" for low, high in runs)

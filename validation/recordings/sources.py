@@ -6,13 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from ...sim.errors import InputError
-from ...sim.io import files, spike_file
-from . import hdf5, nest_files
+from ...sim.io import archive, files, spike_file
+from ...sim.spikes import Spikes
+from .formats import hdf5, kilosort, nest_folder, netpyne, objects, pynapple
+from .formats.data_frame import rows_in_memory
+from .formats.parts import is_a
+from .formats.text import NoSpikeFile, rows_in_text
 from .labels import Labels
-from .objects import recording_in_objects, recording_of_spikes
 from .recording import Hints, Recording
-from .table import Rows, recording_of, rows_in_memory
-from .text import NoSpikeFile, rows_in_text
+from .table import Rows, recording_of
 
 _UNREADABLE = (".xls", ".xlsx", ".ods", ".mat", ".pkl", ".pickle", ".nix", ".npy", ".gz", ".zip", ".toml")
 
@@ -21,54 +23,48 @@ def read_recording(source: Any, hints: Hints) -> Recording:
     listed = source if isinstance(source, list | tuple) and source else [source]
     if all(isinstance(one, str | os.PathLike) for one in listed):
         return _in_files([Path(one) for one in listed], hints)
-    if all(isinstance(one, Mapping) or hasattr(one, "columns") for one in listed):
+    if all(map(_is_table, listed)):
         labels = Labels()
-        tables = {f"table {k}": rows_in_memory(one, hints, labels) for k, one in enumerate(listed)}
+        tables = {f"table {k}": _rows_in_object(one, hints, labels) for k, one in enumerate(listed)}
         return recording_of(tables, labels, hints.as_trials)
-    recording = recording_in_objects(source)
-    _require_no_hints(hints)
+    recording = objects.recording_in_objects(source)
+    hints.require_none("these spikes")
     return recording
 
 
-def _require_no_hints(hints: Hints) -> None:
-    for name in ("time_unit", "step_ms", "columns"):
-        if getattr(hints, name) is not None:
-            raise InputError(f"--{name.replace('_', '-')} is for tables, but these spikes carry their own units")
+def _is_table(source: Any) -> bool:
+    if is_a(source, "pynapple", "TsGroup"):
+        return True
+    return (isinstance(source, Mapping) or hasattr(source, "columns")) and not objects.is_by_population(source)
+
+
+def _rows_in_object(table: Any, hints: Hints, labels: Labels) -> Rows:
+    if is_a(table, "pynapple", "TsGroup"):
+        return pynapple.rows_in_group(table, hints)
+    return rows_in_memory(table, hints, labels)
 
 
 def _in_files(given: list[Path], hints: Hints) -> Recording:
-    paths = [one for path in given for one in (nest_files.files_in(path) if os.path.isdir(path) else [path])]
-    left_out = [path for path in paths if path.name == nest_files.NODE_IDS]
-    paths, seen = [path for path in paths if path not in left_out], set()
-    for path in paths:
-        files.require_file(path)
-        if path.suffix.lower() in _UNREADABLE:
-            raise InputError(f"{path} is a {path.suffix} file; save its spikes as CSV, or pass them to measure()")
-        if path.resolve() in seen:
-            raise InputError(f"{path} is given twice")
-        seen.add(path.resolve())
+    paths = [one for path in given for one in _paths_in(path)]
+    left_out = [path for path in paths if path.name == nest_folder.NODE_IDS]
+    paths = [path for path in paths if path not in left_out]
+    _require_readable(paths)
     if not hints.as_trials:
-        nest_files.require_every_thread(paths)
-    labels = Labels()
-    tables: dict[str, Rows] = {}
-    trials = []
+        nest_folder.require_every_thread(paths)
+    labels, tables, trials = Labels(), dict[str, Rows](), list[Spikes]()
     for path in paths:
-        if path.suffix.lower() in hdf5.SUFFIXES:
-            tables[str(path)] = hdf5.rows_in_hdf5(path, hints, labels)
-        elif path.suffix.lower() != ".npz":
-            try:
-                tables[str(path)] = rows_in_text(path, hints, labels)
-            except NoSpikeFile:
-                if path in given:
-                    raise
-                left_out.append(path)
-        elif spike_file.VERSION_KEY in (arrays := spike_file.read_npz(path)):
-            trials += spike_file.trials_in(arrays, path)
+        try:
+            found = _read(path, hints, labels)
+        except NoSpikeFile:
+            if path in given:
+                raise
+            left_out.append(path)
+            continue
+        if isinstance(found, Rows):
+            tables[str(path)] = found._replace(recorder=nest_folder.recorder_of(path))
         else:
-            try:
-                tables[str(path)] = rows_in_memory(arrays, hints, labels)
-            except InputError as error:
-                raise InputError(f"{path}: {error}") from None
+            trials += found
+        del found  # a table is used up later, so nothing else may hold it
         spike_file.require_few_enough(sum(len(one.neuron) for group in (tables.values(), trials) for one in group))
     if not trials:
         if not tables:
@@ -78,5 +74,42 @@ def _in_files(given: list[Path], hints: Hints) -> Recording:
         return recording._replace(notes=(*notes, *recording.notes))
     if tables:
         raise InputError(f"{next(iter(tables))} is a table, which cannot be joined to the files of save_spikes")
-    _require_no_hints(hints)
-    return recording_of_spikes(trials)
+    hints.require_none("these spikes")
+    return objects.recording_of_spikes(trials)
+
+
+def _paths_in(path: Path) -> list[Path]:
+    """A spike sorter's folder stands for itself, and any other for NEST's files in it."""
+    if (folder := kilosort.folder_of(path)) is not None:
+        return [folder]
+    return nest_folder.files_in(path) if os.path.isdir(path) else [path]
+
+
+def _require_readable(paths: list[Path]) -> None:
+    seen = set()
+    for path in paths:
+        if not os.path.isdir(path):
+            files.require_file(path)
+            if path.suffix.lower() in _UNREADABLE:
+                raise InputError(f"{path} is a {path.suffix} file; save its spikes as CSV, or pass them to measure()")
+        if path.resolve() in seen:
+            raise InputError(f"{path} is given twice")
+        seen.add(path.resolve())
+
+
+def _read(path: Path, hints: Hints, labels: Labels) -> Rows | list[Spikes]:
+    if path.is_dir():
+        return kilosort.rows_in_kilosort(path, hints)
+    if path.suffix.lower() in hdf5.SUFFIXES:
+        return hdf5.rows_in_hdf5(path, hints, labels)
+    if path.suffix.lower() == ".json":
+        return netpyne.rows_in_netpyne(path, hints, labels)
+    if path.suffix.lower() != ".npz":
+        return rows_in_text(path, hints, labels)
+    with spike_file.opened(path) as arrays:
+        if spike_file.VERSION_KEY in arrays:
+            return spike_file.trials_in(arrays, path)
+        with archive.naming(path):
+            if pynapple.is_saved_by_pynapple(arrays):
+                return pynapple.rows_in_saved(arrays, hints)
+            return rows_in_memory(dict(arrays), hints, labels)

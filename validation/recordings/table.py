@@ -1,8 +1,8 @@
 """Tables with one row a spike -> a recording. Several tables are parts of one run, or else one trial each."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,28 +10,34 @@ import numpy as np
 from ...sim import checks
 from ...sim.checks import Floats
 from ...sim.errors import InputError
-from ...sim.io.spike_file import require_few_enough
-from .columns import Roles, ms_per_unit, required_roles
-from .labels import NAMING_ROLES, Labels, require_no_split
-from .recording import Hints, Ids, RecordedTrial, Recording, in_ms, spans
+from .columns import Roles
+from .labels import NAMING_ROLES, TRIAL_ROLES, Labels
+from .recording import Hints, Ids, Observation, RecordedPopulation, RecordedTrial, Recording, in_ms, spans
 
 ID_RULE = "a whole number from 0 to 2,000,000,000"
-_TELLING_ROWS = 2000
 
 
 class Rows(NamedTuple):
+    """The spikes of one file or table, in the form that every reader gives."""
+
     neuron: Ids
     time_ms: Floats
     """NaN in a row that only names a neuron or a trial."""
-    named: dict[str, Ids]
+    named: Mapping[str, Ids] = MappingProxyType({})
     """The codes of `Labels`, for those of NAMING_ROLES that the table has."""
-    first_id: int | None
+    first_id: int | None = None
     """As in a Recording."""
-    notes: list[str]
+    notes: Sequence[str] = ()
     recorded: Ids | None = None
     """All neurons, silent ones too, if the file says."""
+    recorded_in: Ids | None = None
+    """The code of the population of each of those."""
     counts_by_population: bool = False
     """Whether it is known that the ids begin anew in each population."""
+    duration_ms: float | None = None
+    observed: tuple[Observation, ...] = ()
+    recorder: str | None = None
+    """Which of NEST's recorders wrote it."""
 
 
 def are_ids(values: Floats) -> Any:
@@ -50,50 +56,6 @@ def unused_note(roles: Roles) -> list[str]:
         return []
     listed = ", ".join(f"{name!r:.30}" for name in list(roles.unused.values())[:8])
     return [f"All rows are taken as one trial, since no column is called trial. Not used: {listed}."]
-
-
-def rows_in_memory(table: Any, hints: Hints, labels: Labels) -> Rows:
-    """From a DataFrame, or arrays by name: those of a `.npz` file, or the `events` of NEST's spike recorder."""
-    names = list(table)
-    header = [str(name) for name in hints.columns or names]
-    if len(header) != len(names):
-        raise InputError(f"--columns has {len(header)} names, but there are {len(names)} columns")
-    roles = required_roles(header, "rename them")
-    if hasattr(times := table[names[roles.positions["time"]]], "units") or hasattr(times, "dim"):
-        raise InputError("its times carry a unit; divide them by it, as in monitor.t / ms")
-    columns = {role: np.asarray(table[names[k]]) for role, k in roles.positions.items()}
-    if columns["time"].dtype.kind == "M":
-        raise InputError("its times are dates; subtract the start of each trial from them")
-    if columns["time"].dtype.kind == "m":
-        columns["time"], roles = columns["time"] / np.timedelta64(1, "ms"), roles._replace(unit="ms")
-        hints = replace(hints, time_unit=None)
-    scale = ms_per_unit(roles.unit, "ms" if roles.is_sonata else None, hints)
-    for role, values in columns.items():
-        name = header[roles.positions[role]]
-        if values.ndim != 1 or len(values) != len(columns["neuron"]):
-            raise InputError(f"{name} has shape {values.shape}, but each column must have one value a spike")
-        if values.dtype.kind not in "iuf":
-            try:
-                columns[role] = values.astype(str if role in NAMING_ROLES else np.float64)
-            except (TypeError, ValueError):
-                raise InputError(f"{name} must hold numbers") from None
-        elif role != "time":
-            checks.require(name, values, np.isfinite(values), "a finite number")
-    require_few_enough(len(columns["neuron"]))
-    checks.require(header[roles.positions["neuron"]], columns["neuron"], are_ids(columns["neuron"]), ID_RULE)
-    time_ms = times_in_ms(columns, scale, roles, hints)
-    checks.require(header[roles.positions["time"]], time_ms, ~(abs(time_ms) > checks.MAX_MAGNITUDE), "a finite time")
-    named = {role: labels.codes(role, columns[role]) for role in NAMING_ROLES if role in columns}
-    unused = {name: np.asarray(table[names[k]]) for k, name in roles.unused.items()}
-    unused = {name: Labels().codes(name, one.astype(str)) for name, one in unused.items() if _has_levels(one, time_ms)}
-    require_no_split({"neuron": columns["neuron"], **named}, unused)
-    first_id = 1 if header[roles.positions["neuron"]].startswith("sender") else 0 if roles.is_sonata else None
-    return Rows(columns["neuron"].astype(np.int32), time_ms, named, first_id, unused_note(roles), None, roles.is_sonata)
-
-
-def _has_levels(values: Any, time_ms: Floats) -> bool:
-    """Whether it is a column whose first values repeat."""
-    return values.shape == time_ms.shape and len(np.unique(values[:_TELLING_ROWS].astype(str))) < _TELLING_ROWS / 2
 
 
 def joined(parts: list[Any]) -> Any:
@@ -115,49 +77,94 @@ def recording_of(tables: dict[str, Rows], labels: Labels, as_trials: bool) -> Re
         if having and (len(having) < len(neurons) or (as_trials and role == "trial")):
             rule = "all the files must have one" if len(having) < len(neurons) else "--as-trials does not apply"
             raise InputError(f"{having[0]} has a column of {role}s, so {rule}")
-    populations = _number_through(tables, labels["population"])
-    if populations:
+    populations, counts_anew = _populations(tables, labels["population"])
+    if counts_anew:
         neurons = {name: np.unique(tables[name].neuron) for name in neurons}
     listed = [rows.recorded for rows in tables.values() if rows.recorded is not None]
-    names_silent, skipped = len(listed) == len(tables), list[str]()
+    names_silent, recorders, skipped = len(listed) == len(tables), _recorders(tables, neurons), list[str]()
     if as_trials:
-        trials = [RecordedTrial(rows.neuron, rows.time_ms) for rows in tables.values()]
+        trials = [RecordedTrial(*one[:2], one.duration_ms, observed=one.observed) for one in tables.values()]
     else:
         _require_disjoint(neurons, tables, labels)
-        named = {role: [tables[name].named[role] for name in neurons] for role in tables[next(iter(neurons))].named}
-        columns = [list(parts) for parts in zip(*(tables.pop(name)[:2] for name in neurons), strict=True)]
-        trials = [RecordedTrial(joined(columns[0]), joined(columns[1]))]
-        if "trial" in named:
-            condition = joined(named["condition"]) if "condition" in named else None
-            place, numbers = labels.with_conditions(joined(named["trial"]), condition)
-            trials, skipped = _split(trials.pop(), place), _skipped(numbers)
-    if blank := sum(int(np.isnan(trial.time_ms).sum()) for trial in trials):
-        if blank == sum(len(trial.time_ms) for trial in trials):
-            raise InputError("no row has a time")
-        notes.append(f"{blank:,} row(s) have no time. Their neuron and trial count as recorded, with no spike added.")
-        timed = [~np.isnan(trial.time_ms) for trial in trials]
-        trials = [RecordedTrial(one.neuron[kept], one.time_ms[kept]) for one, kept in zip(trials, timed, strict=True)]
+        trials, skipped = _trials_of_one_run(tables, list(neurons), labels)
     ids = np.unique(np.concatenate([*neurons.values(), *listed]))
-    first_id = None if others else first_id
-    return Recording(trials, ids, names_silent, first_id, (*notes, *skipped), bool(skipped), populations)
+    return Recording(
+        _without_blank_rows(trials, notes),
+        ids,
+        names_silent,
+        None if others else first_id,
+        notes=(*notes, *skipped),
+        skips_trials=bool(skipped),
+        populations=populations,
+        counts_anew=counts_anew,
+        recorders=recorders,
+    )
 
 
-def _number_through(tables: dict[str, Rows], names: dict[Any, int]) -> dict[str, range] | None:
-    """Where the ids begin anew in each population, it gives the tables ids that run on, and returns each one's."""
-    having = {name: rows for name, rows in tables.items() if "population" in rows.named}
-    ids = [
-        np.unique(np.concatenate([rows.neuron[rows.named["population"] == code] for rows in having.values()]))
-        for code in names.values()
+def _trials_of_one_run(
+    tables: dict[str, Rows], with_spikes: list[str], labels: Labels
+) -> tuple[list[RecordedTrial], list[str]]:
+    """And a note if the trials' numbers have gaps."""
+    duration_ms = min((rows.duration_ms for rows in tables.values() if rows.duration_ms is not None), default=None)
+    observed = tuple(one for rows in tables.values() for one in rows.observed)
+    named = {role: [tables[name].named[role] for name in with_spikes] for role in tables[with_spikes[0]].named}
+    columns = [list(parts) for parts in zip(*(tables.pop(name)[:2] for name in with_spikes), strict=True)]
+    trials = [RecordedTrial(joined(columns[0]), joined(columns[1]), duration_ms, observed=observed)]
+    if "trial" not in named:
+        return trials, []
+    order = labels.trial_order({role: joined(named[role]) for role in TRIAL_ROLES if role in named})
+    trials = _split(trials.pop(), order.place)
+    conditions = order.conditions or [None] * len(trials)
+    return [one._replace(condition=name) for one, name in zip(trials, conditions, strict=True)], _skipped(order.numbers)
+
+
+def _without_blank_rows(trials: list[RecordedTrial], notes: list[str]) -> list[RecordedTrial]:
+    if not (blank := sum(int(np.isnan(trial.time_ms).sum()) for trial in trials)):
+        return trials
+    if blank == sum(len(trial.time_ms) for trial in trials):
+        raise InputError("no row has a time")
+    notes.append(f"{blank:,} row(s) have no time. Their neuron and trial count as recorded, with no spike added.")
+    timed = [~np.isnan(trial.time_ms) for trial in trials]
+    return [
+        one._replace(neuron=one.neuron[kept], time_ms=one.time_ms[kept])
+        for one, kept in zip(trials, timed, strict=True)
     ]
-    is_shared = bool(ids) and len(np.unique(np.concatenate(ids))) < sum(map(len, ids))
-    if not ids or not (is_shared or all(rows.counts_by_population for rows in having.values())):
-        return None
-    edges = np.cumsum([0, *(int(own.max(initial=-1)) + 1 for own in ids)])
-    checks.require("the neurons of all populations", int(edges[-1]), edges[-1] <= 2e9, "at most 2,000,000,000")
-    for name, rows in having.items():
-        tables[name] = rows._replace(neuron=rows.neuron + edges.astype(np.int32)[rows.named["population"]])
-    shown = (f"{name:g}" if isinstance(name, float) else str(name) for name in names)
-    return {name: range(low, high) for name, (low, high) in zip(shown, pairwise(edges.tolist()), strict=True)}
+
+
+def _recorders(tables: dict[str, Rows], neurons: dict[str, Ids]) -> tuple[Ids, ...]:
+    by_recorder: dict[str | None, list[Ids]] = {}
+    for name, ids in neurons.items():
+        by_recorder.setdefault(tables[name].recorder, []).append(ids)
+    return tuple(np.unique(np.concatenate(parts)) for parts in by_recorder.values())
+
+
+def _populations(tables: dict[str, Rows], names: dict[Any, int]) -> tuple[tuple[RecordedPopulation, ...], bool]:
+    """And whether the ids begin anew in each. If they do, it gives the tables ids that run on."""
+    having = {name: rows for name, rows in tables.items() if "population" in rows.named}
+    if not having:
+        return (), False
+    ids = [np.unique(np.concatenate([_members(rows, code) for rows in having.values()])) for code in names.values()]
+    is_shared = len(np.unique(np.concatenate(ids))) < sum(map(len, ids))
+    counts_anew = is_shared or all(rows.counts_by_population for rows in having.values())
+    shifts = np.cumsum([0, *(int(own.max(initial=-1)) + 1 if counts_anew else 0 for own in ids)])
+    checks.require("the neurons of all populations", int(shifts[-1]), shifts[-1] <= 2e9, "at most 2,000,000,000")
+    for name, rows in having.items() if shifts.any() else ():
+        tables[name] = _shifted(rows, shifts.astype(np.int32))
+    shown = [f"{name:g}" if isinstance(name, float) else str(name) for name in names]
+    populations = zip(shown, ids, shifts.tolist(), strict=False)
+    return tuple(RecordedPopulation(name, own + shift, shift) for name, own, shift in populations), counts_anew
+
+
+def _members(rows: Rows, population: int) -> Ids:
+    if rows.recorded is not None and rows.recorded_in is not None:
+        return rows.recorded[rows.recorded_in == population]
+    return np.unique(rows.neuron[rows.named["population"] == population])
+
+
+def _shifted(rows: Rows, shifts: Ids) -> Rows:
+    if rows.recorded is not None and rows.recorded_in is not None:
+        rows = rows._replace(recorded=rows.recorded + shifts[rows.recorded_in])
+    return rows._replace(neuron=rows.neuron + shifts[rows.named["population"]])
 
 
 def _require_disjoint(neurons: dict[str, Ids], tables: dict[str, Rows], labels: Labels) -> None:
@@ -166,8 +173,7 @@ def _require_disjoint(neurons: dict[str, Ids], tables: dict[str, Rows], labels: 
         return
 
     def keys_of(rows: Rows) -> Ids:
-        trial = rows.named["trial"].astype(np.int64) + len(labels["trial"]) * rows.named.get("condition", 0)
-        return np.unique(trial << 32 | rows.neuron)
+        return np.unique(labels.combined(rows.named, TRIAL_ROLES) << 32 | rows.neuron)
 
     keys = [keys_of(tables[name]) if "trial" in tables[name].named else ids for name, ids in neurons.items()]
     every, counts = np.unique(np.concatenate(keys), return_counts=True)

@@ -11,8 +11,9 @@ from ..compare.tolerances import Tolerances
 from ..compare.validator import Theory, is_of_populations, validate_against
 from ..progress import Progress
 from ..statistics.stretches import Stretches
-from .counts import checked_ids, checked_span, columns_of, count_reads, count_windows, tally_stretches
-from .match import match, with_models_ids
+from .counts import checked_ids, checked_span, columns_of, count_reads, count_windows, in_observed_time, tally_stretches
+from .match import checked_first_id, match
+from .match_populations import with_models_ids
 from .recording import Hints
 from .sources import read_recording
 
@@ -67,11 +68,11 @@ def validate_recorded(
     span, chosen, hints = checked_span(start_ms, duration_ms), checked_ids(neurons), Hints(**table_options)
     with Progress(progress).stage("reading the spikes"):
         recording = read_recording(spikes, hints)
-    if recording.populations is not None:
-        recording, first_id = with_models_ids(recording, model, first_id), None
-    whole = model
+    recording, first_id = with_models_ids(recording, model, checked_first_id(first_id))
+    whole, start_ms = model, span.start_ms
     model, ids, neurons, notes = match(model, recording, chosen, first_id, keeps_all)
     if (protocol := model.protocol) is None:
+        recording, span = in_observed_time(recording, ids, model.window_ms, span)
         counted = count_windows(recording, ids, model.window_ms, span)
         places = list(places_by_population(model, neurons).values())
         pair = columns_of(model.measured_pair, neurons)
@@ -86,7 +87,7 @@ def validate_recorded(
         backend="recorded",
         seed=0,
         dt_ms=0.0,
-        burn_in_ms=span.start_ms,
+        burn_in_ms=start_ms,
         trials=counted.trials,
         duration_s=counted.duration_s,
     )

@@ -2,17 +2,20 @@
 
 import csv
 import io
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ...sim import InputError, Model, load_model, save_model
+from ...sim import InputError, Model, load_model
 from ...sim.io.files import free_path, write_atomically
+from ...sim.io.model_file import model_files
 
 
-def save_trained(model: Model, path: Path) -> None:
+def save_trained(model: Model, path: Path, comments: Sequence[str] = ()) -> None:
     """A model file may have been edited by hand, so another one is never replaced."""
     if not path.exists():
-        save_model(model, path)
+        for name, data in model_files(model, path.name, comments).items():
+            write_atomically(path.with_name(name), data)
     elif load_model(path) != model:
         raise InputError(f"{path} holds another model; move it, or choose another folder")
 

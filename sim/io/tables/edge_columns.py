@@ -21,7 +21,7 @@ _SIGNS = ("sign", "signs", "polarity", "ei", "effect")
 _KINDS = ("type", "kind", "synapsetype", "syntype", "connectiontype")
 """These give the sign if they hold nothing but words for excitation and inhibition."""
 _HARMLESS = re.compile(
-    r"|unnamed\d+|index|id|no|row|(edge|synapse|syn)(id|index)|port|targetthread|"
+    r"|unnamed\d+|index|id|no|row|(edge|synapse|syn)(id|index)|port|targetthread|sizeof|"
     r"notes?|comments?|remarks?|references?|doi|distance|neuropil|region|roi|(pre|post|source|target)?[xyz]"
 )
 """They number or describe a synapse, and cannot change what it does."""

@@ -49,7 +49,7 @@ def edge_list(text: str, shape: Shape, options: ListOptions) -> Reading | None:
     matrix = sparse.csr_array((found.weights, (ends.target, ends.source)), ends.shape)
     skipped += [f"the column {name}" for name in found.skipped]
     if matrix.nnz < len(found.weights):
-        skipped.append("nothing, but the weights of a pair that is listed twice are added")
+        skipped.append("no synapse of a pair that is listed twice, whose weights are added")
     return Reading(
         matrix,
         skipped,
@@ -66,14 +66,16 @@ def _layout(text: str) -> Layout | None:
     if (layout := find_layout(text[:_HEAD], _KNOWN)) is None:
         return None
     header = layout.header
-    if layout.separator == " ":  # a unit in brackets stays with its word
-        header = re.split(r" (?![(\[])", " ".join(header).lstrip("#% "))
+    if layout.separator == " ":  # a unit in brackets stays with its word, and NEST prints "synapse model"
+        header = re.split(r" (?![(\[]|model\b)", " ".join(header).lstrip("#% "))
     return _with_separator_of_rows(layout._replace(header=[name.lstrip("#% ") for name in header]), text)
 
 
 def _pynns_layout(text: str, header: re.Match[str]) -> Layout:
     """PyNN writes its header as a Python list, in a comment that others may follow."""
     names = [name.strip(" '\"") for name in header[1].split(",")]
+    if len(names) > 4 and all(len(name) == 1 for name in names):  # it spells out the attribute's name
+        raise InputError("it is PyNN's matrix, whose rows are the sources; save the projection with format='list'")
     comments = re.match(r"(?:[ \t]*(?:#.*)?\n)*", text[:_HEAD])
     line = max(text.count("\n", 0, header.end()) + 1, comments[0].count("\n") if comments else 0)
     return _with_separator_of_rows(Layout(" ", names, line), text)

@@ -202,7 +202,7 @@ def test_intervals_cover_when_successive_windows_are_correlated(lengths):
         (poisson(1000), {"neurons": [7, 8]}, "7-8, but the spikes are of neurons 0-4"),
         (poisson(1000), {"neurons": [0.5]}, "whole number"),
         ({"neuron": [0], "time_ms": [1, 2]}, {}, "one value a spike"),
-        ({"neuron": [0], "time_ms": [1] * pq.s}, {}, "carry a unit"),
+        ({"neuron": [0], "time_ms": [1] * pq.mV}, {}, "must be in ms"),
         (Spikes(neuron=[0], time_ms=[1], n_neurons=1, duration_ms=500), {"duration_ms": 600}, "recorded for 500"),
         (Spikes(neuron=[0], time_ms=[1], n_neurons=1, duration_ms=500), {"time_unit": "s"}, "their own units"),
         (np.zeros((3, 2)), {}, "holds a ndarray, but must be a path"),

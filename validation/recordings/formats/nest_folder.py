@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from ...sim.errors import InputError
+from ....sim.errors import InputError
 
 _OF_A_THREAD = re.compile(r"(.*-\d+)-\d+(\.dat|\.gdf)", re.IGNORECASE)
 NODE_IDS = "population_nodeids.dat"
@@ -16,7 +16,10 @@ def files_in(folder: Path) -> list[Path]:
     except OSError as error:
         raise InputError(f"cannot read {folder}: {error.strerror}") from None
     if not found:
-        raise InputError(f"{folder} is a folder without NEST's .dat or .gdf files; name the files of spikes")
+        raise InputError(
+            f"{folder} is a folder with neither NEST's .dat or .gdf files nor Kilosort's spike_times.npy; "
+            "name the files of spikes"
+        )
     return found
 
 
@@ -24,14 +27,15 @@ def require_every_thread(paths: list[Path]) -> None:
     """The neurons of a missing thread would pass for silent ones."""
     given = {path.resolve() for path in paths}
     for folder in {path.parent for path in paths if _OF_A_THREAD.fullmatch(path.name)}:
-        recorders = {_recorder(path) for path in paths if path.parent == folder} - {None}
+        recorders = {recorder_of(path) for path in paths if path.parent == folder} - {None}
         for other in files_in(folder):
-            if _recorder(other) in recorders and other.resolve() not in given:
+            if recorder_of(other) in recorders and other.resolve() not in given:
                 raise InputError(
                     f"{other} is from another thread of the same recorder of NEST; give it too, or give the folder. "
                     "For some neurons alone, add --neurons"
                 )
 
 
-def _recorder(path: Path) -> tuple[str, ...] | None:
-    return match.groups() if (match := _OF_A_THREAD.fullmatch(path.name)) else None
+def recorder_of(path: Path) -> str | None:
+    """The name that all threads' files of a recorder share. None for a file that is not named as NEST names them."""
+    return match[1] + match[2] if (match := _OF_A_THREAD.fullmatch(path.name)) else None

@@ -13,24 +13,25 @@ from typing import Any
 
 import numpy as np
 
-from ...sim import checks
-from ...sim.checks import MAX_MAGNITUDE, Floats
-from ...sim.errors import InputError
-from ...sim.io import files
-from ...sim.io.spike_file import MOST_NEURONS, require_few_enough
-from ...sim.io.tables import cells
-from ...sim.io.tables.layout import Layout, find_layout, first_rows, read_columns
-from ...sim.io.tables.records import plain_numbers
-from ...sim.io.tables.table import Column, plain_name
-from .columns import KNOWN, find_roles, ms_per_unit, required_roles
-from .labels import NAMING_ROLES, Labels, require_no_split
-from .recording import Hints, Ids
-from .table import ID_RULE, Rows, are_ids, joined, times_in_ms, unused_note
+from ....sim import checks
+from ....sim.checks import MAX_MAGNITUDE, Floats
+from ....sim.errors import InputError
+from ....sim.io import files
+from ....sim.io.spike_file import MOST_NEURONS, require_few_enough
+from ....sim.io.tables import cells
+from ....sim.io.tables.layout import Layout, find_layout, first_rows, read_columns
+from ....sim.io.tables.records import plain_numbers
+from ....sim.io.tables.table import Column, plain_name
+from ..columns import KNOWN, find_roles, ms_per_unit, required_roles
+from ..labels import NAMING_ROLES, Labels, require_no_split
+from ..recording import Hints, Ids
+from ..table import ID_RULE, Rows, are_ids, joined, times_in_ms, unused_note
 
 MOST_BYTES = 5_000_000_000
 
 _NEST_SUFFIXES = (".gdf", ".dat")
 _PYNN_HEADER = 2000
+_PYNN_LABEL = re.compile(r"(?m)^# *label *= *(?!population\d+$)(\S.*)")
 _GIVE_COLUMNS = "name them in order, such as --columns neuron,time_ms"
 
 
@@ -51,7 +52,7 @@ def _rows(path: Path, head: str, pieces: Iterator[str], hints: Hints, labels: La
     if head.lstrip()[:1] in ("{", "["):
         raise InputError("it looks like JSON or a printed list; save it as CSV, with one row a spike")
     if not first_rows(head, " "):  # a thread of NEST that recorded nothing
-        return Rows(np.empty(0, np.int32), np.empty(0), {}, None, [])
+        return Rows(np.empty(0, np.int32), np.empty(0))
     notes: list[str] = []
     recorded, like_nest = _recorded_by_pynn(head), False
     if recorded is not None:
@@ -67,7 +68,8 @@ def _rows(path: Path, head: str, pieces: Iterator[str], hints: Hints, labels: La
         raise NoSpikeFile(
             f"it records {recorded_name:.30}, so it is not from a spike recorder; if it is, give --columns"
         )
-    scale = ms_per_unit(roles.unit, "ms" if like_nest or roles.is_sonata else None, hints)
+    is_in_ms = like_nest or roles.is_sonata or (roles.is_of_nest_events and bool(re.search(r"\d\.\d", head)))
+    scale = ms_per_unit(roles.unit, "ms" if is_in_ms else None, hints)
     parts: dict[str, list[Any]] = {role: [] for role in roles.positions}
     unused: dict[int, list[Ids]] = {k: [] for k in roles.unused}
     notes, above, n_rows, levels = notes + unused_note(roles), 0, 0, Labels()
@@ -91,7 +93,11 @@ def _rows(path: Path, head: str, pieces: Iterator[str], hints: Hints, labels: La
     first_id = 1 if from_nest else 0 if roles.is_sonata or recorded is not None else None
     named = {role: columns[role] for role in NAMING_ROLES if role in columns}
     time_ms = times_in_ms(columns, scale, roles, hints)
-    return Rows(columns["neuron"], time_ms, named, first_id, notes, recorded, roles.is_sonata)
+    if recorded is not None and not named and (label := _PYNN_LABEL.search(head[:_PYNN_HEADER])):
+        code = labels.codes("population", np.array([label[1].strip()]))
+        named, recorded_in = {"population": code.repeat(len(time_ms))}, code.repeat(len(recorded))
+        return Rows(columns["neuron"], time_ms, named, first_id, notes, recorded, recorded_in, True)
+    return Rows(columns["neuron"], time_ms, named, first_id, notes, recorded, counts_by_population=roles.is_sonata)
 
 
 def _recorded_by_pynn(head: str) -> Ids | None:
@@ -104,7 +110,8 @@ def _recorded_by_pynn(head: str) -> Ids | None:
     first = cells.as_number(header["first_index"])
     checks.require("first_index", first, are_ids(np.array(first)), ID_RULE)
     last = cells.as_number(header.get("last_index", ""))
-    n = last - first + 1 if "last_index" in header else cells.as_number(header.get("size") or header["n"])
+    has_range = "last_index" in header and "size" not in header  # beside a size, last_index is one past the last
+    n = last - first + 1 if has_range else cells.as_number(header.get("size") or header["n"])
     checks.require("the header's number of neurons", n, 0 < n <= MOST_NEURONS, f"from 1 to {MOST_NEURONS:,}")
     return np.arange(int(first), int(first + n))
 

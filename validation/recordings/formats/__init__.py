@@ -1,0 +1,1 @@
+"""One reader for each form in which other programs keep spikes."""
