@@ -8,7 +8,12 @@ from typing import Any
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
-COMPILED_IN = ("numerics/vector_math.py", "neurons/activation_table.npy", "dynamics/rate_table.py")
+COMPILED_IN = (
+    "numerics/vector_math.py",
+    "numerics/sparse_products.py",
+    "neurons/activation_table.npy",
+    "dynamics/rate_table.py",
+)
 """The files of `mnn` whose functions, options or constants become part of the kernels of other files."""
 
 

@@ -8,6 +8,10 @@ from ...sim.checks import Floats
 
 _LOG2_POINTS, _LOG2_QUICK_POINTS = 17, 13
 _RARE = 2e-3
+_LOG2_MOST_SAMPLES = 23
+"""Points times entries. Beyond 64 entries this takes fewer points, and so bounds the memory."""
+_HOPELESS = 1e-9
+"""Among so many entries, one with less chance than this of beating the likeliest is not sampled."""
 
 
 def choice_probabilities(mean: Floats, covariance: Floats, log2_points: int = _LOG2_POINTS) -> Floats:
@@ -18,6 +22,25 @@ def choice_probabilities(mean: Floats, covariance: Floats, log2_points: int = _L
     >>> choice_probabilities(np.array([1.0, 0.0]), np.eye(2) / 2).round(3)
     array([0.841, 0.159])
     """
+    if len(mean) * 2**log2_points <= 2**_LOG2_MOST_SAMPLES:
+        return _sampled(mean, covariance, log2_points)
+    kept = np.flatnonzero(_chance_of_beating_the_likeliest(mean, covariance) > _HOPELESS)
+    log2_points = min(log2_points, _LOG2_MOST_SAMPLES - int(np.ceil(np.log2(len(kept)))))
+    probabilities = np.zeros(len(mean))
+    probabilities[kept] = _sampled(mean[kept], covariance[np.ix_(kept, kept)], log2_points)
+    return probabilities
+
+
+def _chance_of_beating_the_likeliest(mean: Floats, covariance: Floats) -> Floats:
+    """It is one half for the likeliest entry itself."""
+    from scipy.special import ndtr  # slow to import
+
+    best = int(np.argmax(mean))
+    variance = covariance.diagonal() + covariance[best, best] - 2 * covariance[best]
+    return ndtr((mean - mean[best]) / np.sqrt(np.maximum(variance, 1e-300)))
+
+
+def _sampled(mean: Floats, covariance: Floats, log2_points: int) -> Floats:
     from scipy.special import ndtr  # slow to import
 
     # Only differences matter, and what all entries share may dwarf them.
@@ -39,11 +62,7 @@ def quick_choice_probabilities(mean: Floats, covariance: Floats) -> Floats:
     Where the likeliest entry hardly ever loses, each other gets its chance of beating that one. So very sure choices
     keep their order, which samples would not resolve.
     """
-    from scipy.special import ndtr  # slow to import
-
-    best = int(np.argmax(mean))
-    variance = covariance.diagonal() + covariance[best, best] - 2 * covariance[best]
-    upsets = ndtr((mean - mean[best]) / np.sqrt(np.maximum(variance, 1e-300)))
+    best, upsets = int(np.argmax(mean)), _chance_of_beating_the_likeliest(mean, covariance)
     upsets[best] = 0
     if upsets.sum() > _RARE:
         return choice_probabilities(mean, covariance, _LOG2_QUICK_POINTS)

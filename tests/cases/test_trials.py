@@ -5,7 +5,11 @@ import re
 import shlex
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from spikemoments.sim import InputError
 from spikemoments.validation import score
@@ -71,3 +75,51 @@ def test_two_by_flags_group_by_both(scored):
     groups = scored("timeouts.csv", "--by=Stimulus", "--by=Accuracy")["groups"]
     assert sorted(group["name"] for group in groups) == ["0 / 0", "0 / 1", "1 / 0", "1 / 1"]
     assert sum(group["n_trials"] for group in groups) == 400
+
+
+def test_a_table_of_counts_stands_for_its_trials():
+    found = values("counts.csv")
+    assert [found[name] for name in ("n", "accuracy", "auroc2", "d_prime")] == pytest.approx(
+        [800, 0.776, 0.713, 1.514], abs=6e-4
+    )
+
+
+@given(st.integers(0, 1000), st.sampled_from(["n", "count", "Freq"]))
+def test_a_cross_tabulation_scores_as_its_trials_do(seed, name):
+    trials = pd.DataFrame(np.random.default_rng(seed).integers([0, 0, 1], [2, 2, 5], (200, 3)))
+    trials.columns = ["stimulus", "response", "confidence"]
+    counted, whole = (score(one, resamples=0).overall for one in (trials.value_counts().reset_index(name=name), trials))
+    assert counted.n_trials == 200
+    assert counted.measures["auroc2"].value == pytest.approx(whole.measures["auroc2"].value)
+
+
+def test_a_column_that_may_count_trials_is_refused_with_remedies_that_work(refusal, answer):
+    table = pd.read_csv(HERE / "counts.csv")
+    pd.concat([table, table]).to_csv("twice.csv", index=False)
+    message = refusal("score", "twice.csv")
+    for flag, n_trials in (("--count=n", 1600), ("--ignore=n", 24)):
+        assert flag in message
+        assert answer("score", "twice.csv", flag, "--resamples=0")["n_trials"] == n_trials
+
+
+def test_a_joint_scale_is_refused_until_it_is_folded(refusal, answer):
+    assert "give --fold" in refusal("score", HERE / "joint_scale.csv")
+    found = values("joint_scale.csv", fold=True)
+    assert (found["auroc2"], found["meta_d"]) == (pytest.approx(0.699, abs=6e-4), pytest.approx(1.42, abs=0.006))
+    assert values("joint_scale.csv", fold=False)["auroc2"] == pytest.approx(0.506, abs=6e-4)
+    for flag in ("--fold", "--no-fold"):
+        assert answer("score", HERE / "joint_scale.csv", flag, "--resamples=0")["n_trials"] == found["n"]
+
+
+def test_a_key_press_is_not_taken_for_a_reported_angle(refusal):
+    assert "name the right column with --response" in refusal("score", HERE / "two_responses.csv", "--period", 360)
+    found = values("two_responses.csv", period=360, columns={"response": "reported_angle"})
+    assert found["mean_abs_error"] == pytest.approx(18.54, abs=0.006)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_accents_that_come_after_megabytes_of_plain_letters_are_kept(tmp_path, encoding):
+    rows = "plain,1,1\nplain,0,2\n" * 150_000 + "".join(f"{name},1,2\n{name},0,1\n" for name in "\u00e9\u00fc")
+    (tmp_path / "a.csv").write_text("subject,correct,confidence\n" + rows, encoding)
+    result = score(tmp_path / "a.csv", by=["subject"], resamples=0)
+    assert {group.name.split()[-1] for group in result.groups} == {"plain", "\u00e9", "\u00fc"}

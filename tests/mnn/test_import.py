@@ -2,6 +2,7 @@
 
 import json
 import os
+from argparse import Namespace
 from itertools import pairwise
 
 import numpy as np
@@ -82,11 +83,22 @@ def test_classic_on_the_model_gives_the_networks_output(tmp_path, stem, optional
         tensors,
         lambda arrays: {"state_dict": tensors(arrays), "epoch": 3, "optimizer": {"lr": 0.1}},
         lambda arrays: {"net": tensors(arrays, "module._orig_mod.")},
+        lambda arrays: {"net": tensors(arrays), "best": np.float64(0.9), "loss": np.ones(3), "args": Namespace(lr=1)},
+        lambda arrays: tensors(arrays) | {"best": np.float32(0.9), "epoch": 3},
     ],
 )
 def test_torchs_file_gives_the_same_model(tmp_path, wrap):
     torch.save(wrap(arrays := checkpoint((5, 7, 3))), tmp_path / "network.pth")
     assert import_checkpoint(tmp_path / "network.pth") == import_checkpoint(saved(tmp_path, arrays))
+
+
+def test_an_old_torch_reads_no_file_and_the_remedy_works(command, monkeypatch, tmp_path):
+    torch.save(tensors(arrays := checkpoint((5, 7, 3))), tmp_path / "network.pth")
+    monkeypatch.setattr(torch, "__version__", type(torch.__version__)("2.9.1"))
+    status, _, error = command("import", "network.pth", "--out", "net")
+    assert status == 2
+    assert "torch>=2.10" in error
+    assert command("import", saved(tmp_path, arrays | {"epoch": np.int64(3)}), "--out", "net")[0] == 0
 
 
 def test_the_command_writes_the_model_with_the_given_neuron(command, tmp_path):

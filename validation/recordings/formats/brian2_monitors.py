@@ -46,17 +46,16 @@ def _part(monitor: Any) -> Part:
         neuron, time_ms, now_ms = np.array(monitor.i[:]), in_ms(monitor.t_[:], 1000), 1000 * float(monitor.clock.t_[:])
     except NotImplementedError:
         raise InputError("the SpikeMonitor's standalone simulation has not been run") from None
-    is_subgroup = is_a(monitor.source, "brian2", "Subgroup")
-    group, start = (monitor.source.source, int(monitor.source.start)) if is_subgroup else (monitor.source, 0)
     # The clock is shared, so another run may have set it back.
-    spikes = RecordedTrial(neuron + start, time_ms, now_ms if now_ms > time_ms.max(initial=0) else None)
-    neurons = np.arange(start, start + len(monitor.source))
-    part = Part(spikes, neurons, group.name, _has_own_name(group), len(group), start)
-    return part.as_population(monitor.source.name) if is_subgroup and _has_own_name(monitor.source) else part
-
-
-def _has_own_name(group: Any) -> bool:
-    return not re.search(r"(^(neuron|poisson|spikegenerator)group|_subgroup)(_\d+)?$", group.name)
+    duration_ms = now_ms if now_ms > time_ms.max(initial=0) else None
+    group = monitor.source
+    name, start, size = group.name, 0, len(group)
+    if is_a(group, "brian2", "Subgroup") and (whole := re.fullmatch(r"(.+)_subgroup(_\d+)?", name)):
+        # A subgroup does not keep its whole group alive, but is named after it and keeps its size.
+        name, start, size = whole[1], int(group.start), int(group.variables["_source_N"].get_value())
+    is_named = not re.fullmatch(r"(neuron|poisson|spikegenerator)group(_\d+)?", name)
+    spikes = RecordedTrial(neuron + start, time_ms, duration_ms)
+    return Part(spikes, np.arange(start, start + len(group)), name, is_named, size, start)
 
 
 def _without_a_later_end(parts: list[Part]) -> list[Part]:

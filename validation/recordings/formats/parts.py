@@ -11,7 +11,7 @@ from ..recording import Ids, RecordedPopulation, RecordedTrial, Recording, spans
 
 
 def is_a(value: object, package: str, name: str) -> bool:
-    return any(kind.__name__ == name and kind.__module__.startswith(package) for kind in type(value).__mro__)
+    return any(kind.__name__ == name and kind.__module__.startswith(package) for kind in value.__class__.__mro__)
 
 
 class Part(NamedTuple):

@@ -20,6 +20,8 @@ _READS = (0.1, 0.2, 0.5, 1.0)
 _FEWEST_TRIALS, _TRIALS_IN_ALL = 32, 3200
 _MOST_READS = 20
 _MOST_VALUES = 20_000_000
+_FEW_CHOICES = 64
+"""With more, the readout's covariances take most of a result's memory."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class DataSet:
             raise InputError(f"read_ms has {len(reads)} times, but must have 1 to {_MOST_READS}")
         checks.require("read_ms", reads, (reads > 0) & (reads <= 1e5), "above 0, and at most 100,000")
         _require_size(len(rate_hz) * model.n_neurons, "stimuli x neurons")
+        if choices is not None and len(choices) > _FEW_CHOICES:
+            _require_size(len(rate_hz) * len(reads) * len(choices) ** 2, "stimuli x reads x pairs of readout rows")
         return cls(model, rate_hz, labels, tuple(reads.tolist()))
 
     @property

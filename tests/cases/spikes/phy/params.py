@@ -1,0 +1,2 @@
+dat_path = "raw.bin"
+sample_rate = 30000.0
