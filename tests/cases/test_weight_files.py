@@ -83,6 +83,7 @@ def test_a_pivot_in_either_direction_and_its_list_give_one_network(tmp_path_fact
         " 2  3  static_synapse  -2.0  1.500\n",
         "# rows are presynaptic\n0,3,1\n0,0,-2\n0,0,0\n",
         "from/to,a,b,c\na,0,3,1\nb,0,0,-2\nc,0,0,0\n",
+        "pre,a,b,c\n,V,V,V\na,0,0.003,0.001\nb,0,0,-0.002\nc,0,0,0\n",
         "to/from,a,b,c\na,0,0,0\nb,3,0,0\nc,1,-2,0\n",
     ],
 )

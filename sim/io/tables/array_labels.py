@@ -12,6 +12,7 @@ import numpy as np
 
 from ...checks import Floats, Indices
 from ...orientation import end_named
+from ...units import MV, unit_named
 from . import cells
 from .reading import Reading, Shape
 
@@ -95,6 +96,7 @@ class _Block:
         self._header_shift = 0
         """1 if the header has no cell above the rows' labels, as R writes it."""
         self._label_column: int | None = None
+        self._units_row: int | None = None
         self.rows, self.columns = self._between_titles_and_notes()
 
     def _between_titles_and_notes(self) -> tuple[range, range]:
@@ -115,10 +117,18 @@ class _Block:
             last += 1
         if first and width - 1 <= grid.widths[first - 1] <= width:
             self._header, self._header_shift = first - 1, width - int(grid.widths[first - 1])
-        outside = [*grid.lines[: first if self._header is None else first - 1], *grid.lines[last + 1 :]]
+        if first > 1 and grid.widths[first - 2] == width > 1 and self._holds_units(first - 1):
+            self._header, self._header_shift, self._units_row = first - 2, 0, first - 1
+        outside = [*grid.lines[: first if self._header is None else self._header], *grid.lines[last + 1 :]]
         if outside:
             self.skipped.append(f"line(s) {', '.join(map(str, outside[:6]))} as titles or notes")
         return range(first, last + 1), range(width)
+
+    def _holds_units(self, row: int) -> bool:
+        """Whether it is a second line of the header, with one unit for each column that has any."""
+        texts = [self._grid.text(row, k) for k in range(self._grid.widths[row])]
+        are_units = all(re.fullmatch(r"([(\[].*[)\]]|-)?", text) or unit_named(text, MV) for text in texts)
+        return are_units and (len(set(texts[1:])) == 1 or any(text.endswith((")", "]")) for text in texts))
 
     def _is_spoilt_data(self, row: int, width: int) -> bool:
         """Whether a row without numbers, next to those with, was meant as numbers too."""
@@ -315,6 +325,8 @@ class _Block:
         first_line = grid.lines[self.rows[0] if self._header is None else self._header]
         titles = [line for line in grid.file_lines[: first_line - 1] if re.search(r"\w", line)]
         headings = [corner, *([titles.pop()] if titles and self._header is None else [])]
+        if self._units_row is not None:
+            headings += [f"in ({text.strip('()[]')})" for k in self.columns if (text := grid.text(self._units_row, k))]
         width = int(grid.widths[self.rows[0]])
         for column in (one for one in range(width) if one not in self.columns):
             texts = [grid.text(row, column) for row in self.rows]
