@@ -1,19 +1,6 @@
 """Moment theory: what a LIF network's spike counts should do. Nothing here imports Brian2."""
 
-from .classifiers.peer import import_checkpoint
-from .neurons.activation import Activation, ActivationDerivatives, moment_activation, moment_derivatives
-from .prediction import predict
-from .results.populations import PopulationPrediction
-from .results.prediction import PartialPrediction, Prediction
+import lazy_loader
 
-__all__ = [
-    "Activation",
-    "ActivationDerivatives",
-    "PartialPrediction",
-    "PopulationPrediction",
-    "Prediction",
-    "import_checkpoint",
-    "moment_activation",
-    "moment_derivatives",
-    "predict",
-]
+# The names in __init__.pyi are imported on first use, so that a command loads only what it needs.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

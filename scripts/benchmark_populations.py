@@ -19,8 +19,8 @@ from nnmt.lif import exp as nnmt
 from threadpoolctl import threadpool_limits
 
 from spikemoments.mnn import predict
+from spikemoments.mnn.mean_field.solver import MeanFieldSolver
 from spikemoments.mnn.populations.loop import OMEGA, sizes_of
-from spikemoments.mnn.populations.mean_field import MeanField
 from spikemoments.mnn.populations.summary import statistics_of
 from spikemoments.sim import Population
 from spikemoments.validation import simulate
@@ -74,7 +74,7 @@ class Peer:
 
 
 def our_rates(model):
-    theory = MeanField(replace(model).ensemble)
+    theory = MeanFieldSolver(replace(model).ensemble)
     return theory, theory.fixed_point(theory.uniform_state(0.0))
 
 

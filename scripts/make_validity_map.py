@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 
 from spikemoments.mnn import Prediction
-from spikemoments.mnn.results.validity import MAP_FILE, place_of
-from spikemoments.mnn.stationary.solution import Request
-from spikemoments.mnn.stationary.solver import predict_stationary
+from spikemoments.mnn.single_neurons.solution import Request
+from spikemoments.mnn.single_neurons.stationary import predict_stationary
+from spikemoments.mnn.single_neurons.validity import MAP_FILE, place_of
 from spikemoments.validation import load_result
 from spikemoments.validation.pages import page_of
 from spikemoments.validation.studies.validity.networks import network

@@ -15,6 +15,7 @@ from functools import partial
 import numpy as np
 
 from spikemoments.mnn import moment_activation, predict
+from spikemoments.mnn.results.activity import correlation_of
 from spikemoments.sim import (
     LIF,
     Input,
@@ -32,7 +33,6 @@ from spikemoments.sim import (
 from spikemoments.sim.fast.simulator import Simulator
 from spikemoments.validation import Tolerances, simulate
 from spikemoments.validation.compare.comparison import Comparison
-from spikemoments.validation.statistics.estimators import correlation_of
 from spikemoments.validation.statistics.sample import CountSample
 
 TRIALS, TRIAL_MS = 512, 10_000

@@ -6,7 +6,7 @@ python scripts/measure_couplings.py FOLDER [SEED ...]    each training resumes f
 import sys
 from pathlib import Path
 
-from spikemoments.mnn.dynamics.recurrence import COUPLINGS
+from spikemoments.mnn.single_neurons.recurrence import COUPLINGS
 from spikemoments.validation import train_cognitive_tasks
 from spikemoments.validation.progress import Progress
 from spikemoments.validation.studies.intervals import shown

@@ -18,8 +18,8 @@ import numpy as np
 from measure_accuracy import circuits, networks
 from random_models import random_model, random_race
 
-from spikemoments.mnn.dynamics import time_course
 from spikemoments.mnn.prediction import predict_quietly
+from spikemoments.mnn.response.in_time import course as time_course
 from spikemoments.validation import simulate, validate
 
 SEEDS = range(30_000, 30_160)
@@ -81,7 +81,7 @@ def raced(settings):
         return random_race(np.random.default_rng([seed, n_pools, self_exciting]), advantages, n_pools, self_exciting)
 
     ladder = 0.02 * 2.0 ** np.arange(6)
-    with patch("spikemoments.mnn.dynamics.commitment._MOST_BATCHES", 1):
+    with patch("spikemoments.mnn.response.in_time.sampled_paths._MOST_BATCHES", 1):
         chances = predict_quietly(drawn(ladder), "response").choice_probability[:, 0, 0]
     model = drawn(np.interp([0.45 if n_pools > 2 else 0.58, 0.75, 0.93], chances, ladder))
     measured = simulate(model, seed=seed, duration_s=RACE_TRIALS * 3 * model.protocol.read_ms[-1] / 1000, workers=1)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from spikemoments.mnn import moment_activation
-from spikemoments.mnn.stationary.stability import spectral_radius
+from spikemoments.mnn.single_neurons.stability import spectral_radius
 from spikemoments.sim import (
     LIF,
     Cue,

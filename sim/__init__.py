@@ -9,6 +9,7 @@ from .io.spike_file import load_spikes, save_spikes
 from .model import (
     LIF,
     Cue,
+    Feature,
     Input,
     Model,
     Poisson,
@@ -22,10 +23,12 @@ from .model import (
 )
 from .model.generators import gaussian_weights, sparse_ei_weights
 from .spikes import Spikes
+from .statistics import Statistics
 
 __all__ = [
     "LIF",
     "Cue",
+    "Feature",
     "Input",
     "InputError",
     "Model",
@@ -38,6 +41,7 @@ __all__ = [
     "SimulationError",
     "Source",
     "Spikes",
+    "Statistics",
     "Synapses",
     "export_brian2",
     "gaussian_weights",

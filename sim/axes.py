@@ -9,12 +9,14 @@ BIN_MS = 0.5
 N_BINS = round(STRETCH_MS / BIN_MS)
 
 QUANTILES = np.linspace(0.05, 0.95, 19)
-"""Of the rates of a population's neurons."""
+"""The quantiles at which the rates of a population's neurons are given."""
 WINDOWS_MS = np.array([1.0, 2, 5, 10, 20, 50, 100, 200, 500, 1000])
-"""Of the Fano factors."""
+"""The windows in which Fano factors are given."""
+SUMMED_WINDOW = int(np.flatnonzero(WINDOWS_MS == 50)[0])
+"""The variance of a population's summed count is judged in this one of WINDOWS_MS."""
 LAG_STEP_MS = 1.0
 LAGS_MS = LAG_STEP_MS * np.arange(-50, 51)
-"""Of a cross-correlogram of counts in bins of one step. At a positive lag the second neuron fires after the first."""
+"""The lags of a cross-correlogram in bins of one step. At a positive lag the second neuron fires after the first."""
 
 FOURIER_HZ = np.fft.rfftfreq(N_BINS, BIN_MS / 1000)
 

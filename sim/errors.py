@@ -11,3 +11,11 @@ class SimulationError(RuntimeError):
 
 class FileNote(UserWarning):
     """Says what in a file was not taken as numbers."""
+
+
+class PredictionWarning(UserWarning):
+    """A prediction is unstable, or did not converge."""
+
+
+class SchedulerLost(SimulationError):
+    """The Dask scheduler no longer answers, and no task is to blame."""

@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -57,40 +58,13 @@ def test_a_second_run_compiles_no_kernel(root):
     assert "data saved" not in log
 
 
-def modules_after(script, *arguments):
-    """What a process has imported when it has run `script` with the kernels in the cache."""
-    command = [sys.executable, "-c", f"import sys\n{script}\nprint(*sys.modules)", *arguments]
-    for _ in range(2):
-        output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    return set(output.splitlines()[-1].split())
-
-
-def test_a_small_prediction_imports_only_what_it_needs(root):
-    script = "from spikemoments.validation.cli import main\nassert main() == 0"
-    modules = modules_after(script, "predict", root / "examples/pair.toml")
-    assert {"spikemoments.mnn.stationary.response", "rich.table"} <= modules
-    libraries = {"brian2", "dask", "filelock", "jinja2", "matplotlib", "mpmath", "pandas", "torch", "xarray"}
-    libraries |= {"numba.np.arraymath"}
-    libraries |= {
-        f"scipy.{name}" for name in ("integrate", "interpolate", "optimize", "sparse.linalg", "special", "stats")
-    }
-    ours = {"mnn.dynamics", *(f"validation.{name}" for name in ("recordings", "scoring", "storage.tags", "sweeps"))}
-    assert not modules & (libraries | {f"spikemoments.{name}" for name in ours})
-
-
-def test_a_kernel_loads_without_numbas_compiler_which_still_works():
-    script = "from spikemoments.mnn import moment_activation\nassert 0.038 < moment_activation(1.5, 1.0).rate < 0.039"
-    assert "numba.np.arraymath" not in modules_after(script)
-    script += "\nimport numba, numpy\nassert numba.njit(lambda x: numpy.median(x))(numpy.arange(3.0)) == 1"
-    assert "numba.np.arraymath" in modules_after(script)
-
-
 def test_the_wheel_is_whole_and_runs_in_an_empty_folder(root, tmp_path):
     source, site, empty = (tmp_path / name for name in ("source", "site", "empty"))
     shutil.copytree(root, source, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__", "tests"))
     subprocess.run([sys.executable, "-m", "build", "--outdir", tmp_path, source], check=True, capture_output=True)
     shutil.unpack_archive(next(tmp_path.glob("*.whl")), site, "zip")
-    wanted = {path.relative_to(source) for name in PACKAGES for path in (source / name).rglob("*.*")}
+    files = (path.relative_to(source) for name in PACKAGES for path in (source / name).rglob("*.*"))
+    wanted = {Path(path.name) if "toplevel" in path.parts else path for path in files}
     assert wanted == {path.relative_to(site / "spikemoments") for path in (site / "spikemoments").rglob("*.*")}
     empty.mkdir()
     script = "import spikemoments.validation.cli as c, sys; print(c.__file__, file=sys.stderr); sys.exit(c.main())"

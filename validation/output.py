@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from ..mnn import PartialPrediction
 from ..sim.errors import InputError
 from ..sim.io.files import all_or_nothing, write_atomically
 from .pages import page_of
@@ -35,6 +36,8 @@ def save_result(result: object, folder: str | os.PathLike[str]) -> Path:
         The path of `report.html`.
     """
     saved = Saved(result, current_versions())
+    if isinstance(result, PartialPrediction):
+        raise InputError("a partial prediction cannot be saved or reported: call predict without `only`")
     page_of(result)  # refuses what is no result, before anything is replaced
     require_no_foreign_files(folder := Path(folder))
     with all_or_nothing():

@@ -50,7 +50,7 @@ class Jumps(NamedTuple):
         return Jumps(share * self.square, *(share**3 * cubes for cubes in self[1:]))
 
 
-class Listener:
+class InputSensitivity:
     """Neurons at a working point, with their sensitivities at the frequencies `nodes`.
 
     `weights @ f(nodes)` is the integral of f dw / pi. Changes have a first axis (rate, count variance per ms).
@@ -123,7 +123,7 @@ class Listener:
 
 
 def log_grid(lowest: float, highest: float, n_nodes: int) -> tuple[Floats, Floats]:
-    """Nodes and weights for a `Listener`, even in the logarithm. They suit spectra without sharp peaks."""
+    """Nodes and weights for a `InputSensitivity`, even in the logarithm. They suit spectra without sharp peaks."""
     nodes = np.geomspace(lowest, highest, n_nodes)
     weights = np.asarray(np.trapezoid(np.diag(nodes), np.log(nodes), axis=0))
     weights[0] += nodes[0]
@@ -139,7 +139,7 @@ def stand_in_for_events(neuron: LIF, mean: Floats, std: Floats, events: Sequence
     nodes, weights = log_grid(0.1 / max(times), 100 / min(times), _EVENT_NODES if decays else 2)
     for _ in range(_EVENT_PASSES if events else 0):
         point = WorkingPoint(mean + found.mean_shift, white + found.noise, neuron)
-        listener = Listener(point, sensitivity(point, nodes), nodes, weights)
+        listener = InputSensitivity(point, sensitivity(point, nodes), nodes, weights)
         firing = [one.of(point.index) for one in events]
         spectrum = coloured_spectrum(firing, nodes)
         change = listener.colour_change(spectrum, 0.0) + listener.jump_change(listener.jumps_of(firing))

@@ -13,7 +13,7 @@ from ...sim import checks
 from ...sim.checks import PerNeuron
 from ...sim.errors import InputError
 from ...sim.model import LIF, Input, Model, Synapses
-from ..dynamics import recurrence
+from ..single_neurons import recurrence
 from .activation import DEFAULT_NEURON, array_of, under_noise
 
 RATE_UNIT = 1 / 16

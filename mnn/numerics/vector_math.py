@@ -11,7 +11,7 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .kernel_cache import KernelCache
+from .kernel_cache import digest_of_shared_files
 
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 inlined = njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
@@ -31,10 +31,10 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
 
     `options` are Numba's, and override ours.
     """
-    compiled = njit(nogil=True, **_OPTIONS | options)(function)
+    function.__qualname__ += f"_{digest_of_shared_files()}"  # Numba names what it stores after the function
     with suppress(RuntimeError):  # Numba finds no folder that it can write in
-        compiled._cache = KernelCache(function)
-    return compiled
+        return njit(nogil=True, cache=True, **_OPTIONS | options)(function)
+    return njit(nogil=True, **_OPTIONS | options)(function)
 
 
 def _horner(builder: Any, coefficients: Sequence[Any], x: Any) -> Any:

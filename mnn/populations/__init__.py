@@ -1,1 +1,1 @@
-"""Theories of whole populations, which read the wiring rules and draw no synapse."""
+"""What the theories of whole populations share. They read the wiring rules, and draw no synapse."""

@@ -68,3 +68,11 @@ def mean_correlations(summed: Floats, variance: Floats, sizes: Floats) -> Floats
     """
     scale = (np.outer(sizes, sizes) - np.diag(sizes)) * np.sqrt(np.outer(variance, variance))
     return (summed - np.diag(sizes * variance)) / np.where(scale > 0, scale, np.nan)
+
+
+def correlation_of(covariance: Floats) -> Floats:
+    """The correlations between counts. They are NaN for a neuron whose count does not vary."""
+    spread = np.sqrt(np.maximum(np.einsum("...ii->...i", covariance), 0))
+    spread = np.where(spread > 0, spread, np.nan)
+    with np.errstate(over="ignore", invalid="ignore"):  # the covariances of an unstable state may be infinite
+        return covariance / spread[..., None] / spread[..., None, :]

@@ -1,32 +1,103 @@
 """What a theory says of a model."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
 from ...sim.checks import Floats
 from ...sim.model import Model
+from ...sim.statistics import Statistics, Values
+from .activity import correlation_of
+from .doubts import Doubt
+
+SILENT_HZ = 0.01
+"""A network is silent if none of its rates reaches this."""
+_NOT_ASSESSED = Doubt("not_assessed", "Nothing has estimated this prediction's error: predict it again to find out.")
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Assessed:
-    """What every prediction says of itself."""
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Prediction(Statistics):
+    """The statistics that a theory expects of a model's spikes, and how far to rely on them.
+
+    A theory gives what it can. The variances, the correlations and the populations' statistics follow from that.
+    """
 
     model: Model
     """The network that was predicted."""
     theory: str
     """The name of the theory."""
-    converged: bool
+    correlation: Values = field(default=None, init=False)
+    converged: bool = True
     """Whether the iteration reached a fixed point."""
-    residual: float
+    residual: float = 0.0
     """How far its last step was from one."""
-    stable: bool
+    stable: bool = True
     """Whether small deviations from that fixed point decay."""
-    warnings: tuple[str, ...]
-    """All that there is to say: the doubts, and notes that are no reason for doubt."""
-    doubts: tuple[str, ...] = ("Nothing has estimated this prediction's error: predict it again to find out.",)
-    """The reasons not to rely on it."""
+    doubts: tuple[Doubt, ...] = (_NOT_ASSESSED,)
+    """The reasons not to rely on it. The `warnings` have these, and notes that are no reason for doubt."""
+    recurrent_noise: str | None = None
+    """The rule by which `response` took the network's own noise."""
+    spectral_radius: float = np.nan
+    """The spectral radius of the effective connectivity K = diag(gain) W."""
+    stable_states_hz: Floats | None = None
+    """`[state, neuron]`, if a stationary network has several. The first is `rate_hz`, if that is stable."""
+    numerical_error: dict[str, float] | None = None
+    """The fast method's estimate of its distance from the exact one, which says nothing of the theory's own error.
+
+    `rates` is the RMS error over the mean rate, `variances` the median relative error, and `correlations` the share
+    of the correlations' sum of squares that is missed.
+    """
+    angle_interval_rad: Floats | None = None
+    """The interval in which the angle of 90% of the trials should fall."""
+    course_ms: Floats | None = None
+    """With a protocol, times from its 0 on."""
+    course_rate_hz: Floats | None = None
+    """`[condition, time, neuron]`: the rates at the times `course_ms`."""
+    n_paths: int = 0
+    """The number of paths of each condition, if the statistics are those of sampled paths."""
+    population_variance: Floats | None = None
+    """`[..., population]`: the variance of each population's summed count."""
+    population_cv: Floats | None = None
+    """The ISI CV of each population of a stationary network, with its neurons taken as renewal processes."""
+
+    def __post_init__(self) -> None:
+        self._set("doubts", tuple(one if isinstance(one, Doubt) else Doubt("other", one) for one in self.doubts))
+        if (covariance := self.count_covariance) is not None:
+            if covariance.shape[-1] == self.model.n_neurons:
+                self._take_from_all_pairs(covariance)
+            self._set("correlation", correlation_of(self.count_covariance))
+        if self.rate_hz is not None and (self.count_variance is not None or not self.populations):
+            parts = enumerate(self.model.population_slices.items())
+            self._set("populations", {name: self._of_population(k, part) for k, (name, part) in parts})
+        super().__post_init__()
+
+    def _take_from_all_pairs(self, covariance: Floats) -> None:
+        self._set("count_variance", np.einsum("...ii->...i", covariance).copy())
+        if self.population_variance is None:
+            blocks = [covariance[..., part, part] for part in self.model.population_slices.values()]
+            self._set("population_variance", np.stack([one.sum((-2, -1)) for one in blocks], axis=-1))
+        if self.model.has_subset:
+            chosen = self.model.covariance_neurons
+            self._set("count_covariance", covariance[..., chosen[:, None], chosen])
+
+    def _of_population(self, k: int, part: slice) -> dict[str, Any]:
+        rate_hz = self.rate_hz[..., part]
+        count = rate_hz.sum(axis=-1) * self.model.window_ms / 1000
+        count = np.where(count > 0, count, np.nan)
+        variance, summed = self.count_variance, self.population_variance
+        return {
+            "rate_hz": rate_hz.mean(axis=-1),
+            "rate_sd_hz": rate_hz.std(axis=-1),
+            "cv": None if self.population_cv is None else self.population_cv[k],
+            "fano_factor": None if variance is None else variance[..., part].sum(axis=-1) / count,
+            "population_fano_factor": None if summed is None else summed[..., k] / count,
+        }
+
+    @property
+    def layout(self) -> Model:
+        return self.model
 
     @property
     def status(self) -> str:
@@ -38,100 +109,33 @@ class Assessed:
         """Whether `validate` is expected to pass it at the default tolerances."""
         return self.status == "ok" and not self.doubts
 
+    @property
+    def mean_rate_hz(self) -> float:
+        """The mean over all neurons, and over the conditions and reads of a protocol."""
+        sizes = [part.stop - part.start for part in self.model.population_slices.values()]
+        return float(np.average([np.mean(one["rate_hz"]) for one in self.populations.values()], weights=sizes))
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class PartialPrediction(Assessed):
-    """What `predict` gives with `only`: the rates, and perhaps the readout. What does not apply is None."""
+    def with_remarks(self, remarks: Iterable[str]) -> Self:
+        """The same prediction, with the `Doubt` objects among the remarks as its doubts, and all as its warnings."""
+        ordered = sorted(remarks, key=lambda remark: not isinstance(remark, Doubt))
+        return replace(self, doubts=tuple(one for one in ordered if isinstance(one, Doubt)), warnings=tuple(ordered))
 
-    recurrent_noise: str | None
-    """The rule by which `response` took the network's own noise."""
-    spectral_radius: float
-    """Of K = diag(gain) W."""
-    rate_hz: Floats
-    """Of each neuron."""
-    readout_mean: Floats | None = None
-    """Of each row of the readout, applied to the counts in the model's window."""
-    readout_covariance: Floats | None = None
-    """Between those rows."""
-    choice_probability: Floats | None = None
-    """For each row, the chance that it is the largest."""
-    angle_rad: Floats | None = None
-    """The mean of the angle that is read out."""
-    angle_sd_rad: Floats | None = None
-    """Its SD over trials."""
-    angle_interval_rad: Floats | None = None
-    """Where 90% of trials should fall."""
-    stable_states_hz: Floats | None = None
-    """`[state, neuron]`, if a stationary network has several. The first is `rate_hz`, if that is stable."""
-    numerical_error: dict[str, float] | None = None
-    """The fast method's estimate of its distance from the exact one, which says nothing of the theory's own error.
 
-    `rates` is the RMS error over the mean rate, `variances` the median relative error, and `correlations` the share
-    of the correlations' sum of squares that is missed.
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class PartialPrediction(Prediction):
+    """What `predict` gives with `only`: the rates, and perhaps the readout. It cannot be validated or saved."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class PopulationPrediction(Prediction):
+    """A prediction of `populations`, by which it is also judged. A theory that samples gives each value's `_se`.
+
+    It has `rate_hz` only if it is for the model's own wiring, and not for the mean over all wirings.
     """
 
-    @property
-    def choice(self) -> Any:
-        """The readout row that is most likely to win."""
-        if self.choice_probability is None or np.isnan(self.choice_probability).any():
-            return None
-        return np.argmax(self.choice_probability, axis=-1).tolist()
-
-    @property
-    def confidence(self) -> Any:
-        """The probability that `choice` wins in one window. It is NaN if the network has several stable states."""
-        return None if self.choice_probability is None else np.max(self.choice_probability, axis=-1).tolist()
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Prediction(PartialPrediction):
-    """With a protocol, each statistic has two leading axes, (condition, read). What does not apply is None."""
-
-    count_covariance: Floats
-    """Between the model's `covariance_neurons`."""
-    course_ms: Floats | None = None
-    """With a protocol, times from its 0 on."""
-    course_rate_hz: Floats | None = None
-    """`[condition, time, neuron]` at the times `course_ms`."""
-    all_variances: Floats | None = field(default=None, metadata={"format": 2})
-    """Where the model has a subset. Read it as `count_variance`."""
-    population_variance: Floats | None = None
-    """Of each population's summed count, `[..., population]`. None in a result with a subset from before format 3."""
-    n_paths: int = 0
-    """Of each condition, if the statistics are those of sampled paths."""
-    population_cv: Floats | None = None
-    """Of each population of a stationary network, with its neurons taken as renewal processes."""
-    pair: dict[str, Any] | None = None
-    """The spectra and the cross-correlogram of the model's `measured_pair`, as in a measurement."""
-
-    def __post_init__(self) -> None:
-        if self.population_variance is None and self.all_variances is None:
-            blocks = [self.count_covariance[..., part, part] for part in self.model.population_slices.values()]
-            object.__setattr__(self, "population_variance", np.stack([one.sum((-2, -1)) for one in blocks], axis=-1))
-        if self.model.has_subset and self.all_variances is None:  # a theory that found the whole matrix
-            chosen = self.model.covariance_neurons
-            object.__setattr__(self, "all_variances", self.count_variance.copy())
-            object.__setattr__(self, "count_covariance", self.count_covariance[..., chosen[:, None], chosen])
-
-    @property
-    def count_variance(self) -> Floats:
-        """Of every neuron."""
-        return np.einsum("...ii->...i", self.count_covariance) if self.all_variances is None else self.all_variances
-
-    @property
-    def populations(self) -> dict[str, dict[str, Floats | None]]:
-        """By name: the mean and SD of its rates, its neurons' CV and Fano factor, and that of its summed count."""
-        found: dict[str, dict[str, Floats | None]] = {}
-        for k, (name, part) in enumerate(self.model.population_slices.items()):
-            rate_hz = self.rate_hz[..., part]
-            count = rate_hz.sum(axis=-1) * self.model.window_ms / 1000
-            count = np.where(count > 0, count, np.nan)
-            summed = None if self.population_variance is None else self.population_variance[..., k] / count
-            found[name] = {
-                "rate_hz": rate_hz.mean(axis=-1),
-                "rate_sd_hz": rate_hz.std(axis=-1),
-                "cv": None if self.population_cv is None else self.population_cv[k],
-                "fano_factor": self.count_variance[..., part].sum(axis=-1) / count,
-                "population_fano_factor": summed,
-            }
-        return found
+    stability_margin: float = np.nan
+    """The least distance from 1 of an eigenvalue of the loop between the populations, at any frequency."""
+    oscillation_hz: float | None = None
+    """The frequency of the mode that grows, or in a stable state of one that is weakly damped."""
+    seed: int | None = None
+    """The seed of a theory that samples."""

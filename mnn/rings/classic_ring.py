@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...sim.checks import Floats
-from ..dynamics.classic_course import STEP, ClassicStep
+from ..classic.in_time import STEP, ClassicStep
 from ..inputs.connectivity import Connectivity
 from ..neurons.activation import moment_activation
 from ..numerics.vector_math import kernel

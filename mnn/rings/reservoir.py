@@ -12,8 +12,8 @@ import numpy as np
 from ...sim import checks
 from ...sim.checks import Floats
 from ...sim.model import LIF, Input, Model, Readout, Synapses
-from ..dynamics.moment_step import MomentStep
 from ..results import angles
+from ..single_neurons.moment_step import MomentStep
 
 _PROBES = 360
 _STEP = 0.5
@@ -21,7 +21,7 @@ _STEP = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe:
+class RingRecipe:
     mean: float
     std: float
     radius: float
@@ -36,9 +36,9 @@ class Recipe:
 
 
 RECIPES = {
-    "holding": Recipe(mean=1, std=3, radius=2, angles=tuple(np.arange(64) * 2 * np.pi / 64), ridge=1e-4),
+    "holding": RingRecipe(mean=1, std=3, radius=2, angles=tuple(np.arange(64) * 2 * np.pi / 64), ridge=1e-4),
     # As in the code released by Ma, Lu and Feng (2025), 0 and 2 pi are both among the ten angles.
-    "published": Recipe(mean=0, std=1, radius=1.2, angles=tuple(np.linspace(0, 2 * np.pi, 10)), ridge=5e-3),
+    "published": RingRecipe(mean=0, std=1, radius=1.2, angles=tuple(np.linspace(0, 2 * np.pi, 10)), ridge=5e-3),
 }
 
 
@@ -95,7 +95,7 @@ def _neurons(heterogeneity: float, n: int, rng: np.random.Generator) -> LIF:
     return LIF(v_threshold_mv=usual.v_threshold_mv * threshold, tau_m_ms=usual.tau_m_ms * tau)
 
 
-def train(recipe: Recipe, seed: int, n_neurons: int = 200) -> Ring:
+def train(recipe: RingRecipe, seed: int, n_neurons: int = 200) -> Ring:
     n = checks.whole_number("n_neurons", n_neurons, 8)
     checks.require_size("n_neurons", n)
     rng = np.random.default_rng(checks.whole_number("seed", seed, 0))

@@ -19,7 +19,7 @@ from ...sim import checks
 from ...sim.checks import Floats
 from ...sim.io import archive, files
 from ...sim.model import LIF
-from ..dynamics.recurrence import COUPLINGS
+from ..single_neurons.recurrence import COUPLINGS
 from .network import RECIPES, Constants, TaskNetwork, Weights
 from .trials import N_OUTPUTS, N_SENSORY
 

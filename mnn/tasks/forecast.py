@@ -6,10 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ...sim.checks import Floats
+from ...sim.errors import InputError
 from ...sim.model import Model
-from ..dynamics import classic_course
-from ..dynamics.langevin import Langevin
+from ..classic import in_time as classic_course
+from ..classic.theory import Classic
 from ..numerics.threads import blas_threads_for, map_in_order
+from ..registry import theory_named
+from ..response.in_time.langevin import Langevin
+from ..response.theory import Response
 from ..results.angles import angle_of, wrap
 from .network import TaskNetwork, equally_long
 from .trials import TOLERANCE_RAD, Trials
@@ -45,9 +49,9 @@ def _sampled(langevin: Langevin, readout: Floats, n_paths: int, seed: int, condi
     return readouts.mean(axis=1), np.cov(readouts), readouts
 
 
-def _gaussian(model: Model, readout: Floats, theory: str, draws: Floats, condition: int) -> tuple[Floats, ...]:
+def _gaussian(model: Model, readout: Floats, correlated: bool, draws: Floats, condition: int) -> tuple[Floats, ...]:
     timeline = classic_course.timeline_of(model.circuit)
-    spikes, counts, _ = classic_course.follow(timeline, condition, theory == "classic")
+    spikes, counts, _ = classic_course.follow(timeline, condition, correlated)
     mean, covariance = readout @ (timeline.in_read[0] @ spikes), readout @ counts[0] @ readout.T
     values, vectors = np.linalg.eigh(covariance)
     return mean, covariance, mean[:, None] + vectors * np.sqrt(np.maximum(values, 0)) @ draws
@@ -59,16 +63,18 @@ def forecast(
     """`response` samples `n_paths` paths of each trial. In `classic` and `variance` the readout is Gaussian."""
     n, readout, rng = network.model.n_neurons, network.readout, np.random.default_rng(seed)
     found = Forecast(np.empty((len(trials), 2)), np.empty((len(trials), 2, 2)), *np.empty((3, len(trials))))
+    if not isinstance(chosen_theory := theory_named(theory), Classic | Response):
+        raise InputError(f"the {theory} theory cannot follow a task's trials")
     draws = rng.standard_normal((2, _GAUSSIAN_DRAWS))
     with blas_threads_for(n):
         for chosen in equally_long(trials):
             model = network.model_for(trials[chosen])
-            if theory == "response":
+            if not isinstance(chosen_theory, Classic):
                 follow = partial(
                     _sampled, Langevin(model.circuit, _STEP_MS), readout, n_paths, int(rng.integers(2**31))
                 )
             else:
-                follow = partial(_gaussian, model, readout, theory, draws)
+                follow = partial(_gaussian, model, readout, chosen_theory.is_correlated, draws)
             for k, (mean, covariance, readouts) in zip(chosen, map_in_order(follow, len(chosen), n), strict=True):
                 angles = angle_of(readouts)
                 found.mean[k], found.covariance[k] = mean, covariance

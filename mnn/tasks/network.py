@@ -10,8 +10,8 @@ import numpy as np
 from ...sim.checks import Floats
 from ...sim.errors import InputError
 from ...sim.model import LIF, Cue, Input, Model, Protocol, Readout, Synapses
-from ..dynamics.moment_step import MomentStep, diagonal_of
 from ..results.angles import angle_of
+from ..single_neurons.moment_step import MomentStep, diagonal_of
 from .trials import PREFERRED_RAD, STEP_MS, Trials
 
 _MOST_AT_ONCE = 256
@@ -31,16 +31,16 @@ class Constants(NamedTuple):
     """The SD of the noise on the sensory inputs."""
 
 
-class Recipe(NamedTuple):
+class TaskRecipe(NamedTuple):
     constants: Constants
     coupling: str
     """Unless another is asked for."""
 
 
 RECIPES = {
-    "spiking": Recipe(Constants(), "none"),
+    "spiking": TaskRecipe(Constants(), "none"),
     # As in the code released by Ma, Lu and Feng (2025). The variance is their 0.001, and 1e-4 through the inputs.
-    "published": Recipe(Constants(neuron=LIF(t_ref_ms=0), std=0.05, stimulus_noise=0.045), "variance"),
+    "published": TaskRecipe(Constants(neuron=LIF(t_ref_ms=0), std=0.05, stimulus_noise=0.045), "variance"),
 }
 
 

@@ -15,10 +15,6 @@ from ..errors import SimulationError
 from .plan import Structure
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def worker_command(structure: Structure) -> list[str]:
     return [sys.executable, "-m", f"{__package__}.worker", json.dumps(asdict(structure))]
 

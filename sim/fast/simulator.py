@@ -6,20 +6,22 @@ import warnings
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import NamedTuple, Self
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from .. import checks
 from ..burn_in import default_burn_in_ms
-from ..checks import Floats
+from ..checks import Floats, PerNeuron
 from ..errors import InputError, SimulationError
+from ..execution import available_cores, executor_for
 from ..model import Circuit, Model, require_model
 from ..spikes import Spikes
 from ..synapses import bundles_of
 from . import build, plan, wire
-from .processes import Processes, available_cores, worker_command
+from .processes import Processes, worker_command
 from .time_step import checked_step_ms, default_step_ms
 
 NO_COMPILER = (
@@ -42,6 +44,44 @@ class SimulatedTrial(NamedTuple):
     final_v_mv: Floats
 
 
+def _command(structure: plan.Structure, compiler: list[str] | None, processes: Processes) -> list[str]:
+    return worker_command(structure) if compiler is None else [str(build.program_for(structure, compiler, processes))]
+
+
+@dataclass(frozen=True)
+class _Program:
+    """All that a thread needs to run trials, on this machine or on another."""
+
+    structure: plan.Structure
+    backend: str
+    network_message: bytes
+    zero_ms: float
+    v_rest_mv: PerNeuron
+
+    def run(
+        self, processes: Processes, command: list[str], messages: bytes, n_steps: int, duration_ms: float
+    ) -> list[SimulatedTrial]:
+        results = wire.decode(processes.run("Brian2", command, self.network_message + messages))
+        if any(result["n_steps"][0] != n_steps for result in results):
+            raise SimulationError("Brian2 stopped before the end of a trial")
+        return [self._trial(result, duration_ms) for result in results]
+
+    def run_on_cluster(self, messages: bytes, n_steps: int, duration_ms: float) -> list[SimulatedTrial]:
+        compiler = None if self.backend == "numpy" else build.find_compiler()
+        if compiler is None and self.backend != "numpy":
+            raise SimulationError("a worker of the scheduler has no C++ compiler; install one on every machine")
+        with closing(Processes()) as processes:
+            return self.run(processes, _command(self.structure, compiler, processes), messages, n_steps, duration_ms)
+
+    def _trial(self, result: plan.Arrays, duration_ms: float) -> SimulatedTrial:
+        time_ms = result["time"] - self.zero_ms
+        kept = np.flatnonzero((time_ms >= 0) & (time_ms < duration_ms))
+        kept = kept[np.argsort(time_ms[kept], kind="stable")]
+        neuron, n_neurons = result["neuron"][kept].astype(np.int32), self.structure.n_neurons
+        spikes = Spikes(neuron=neuron, time_ms=time_ms[kept], n_neurons=n_neurons, duration_ms=duration_ms)
+        return SimulatedTrial(spikes, result["v"] + self.v_rest_mv)
+
+
 class Simulator:
     """Runs independent trials of one circuit in worker processes. Use it in a `with` block.
 
@@ -56,9 +96,10 @@ class Simulator:
         dt_ms: float | None = None,
         burn_in_ms: float | None = None,
         workers: int | None = None,
+        scheduler: str | None = None,
         from_rest: bool = False,
     ) -> None:
-        self.circuit = circuit
+        self.circuit, self.scheduler = circuit, scheduler
         self.seed = checks.whole_number("seed", seed, 0)
         bundles = bundles_of(circuit)
         self._structure = plan.structure_of(circuit, bundles)
@@ -79,13 +120,17 @@ class Simulator:
         self._start_range = (circuit.each(0.0),) * 2 if from_rest else (network["v_reset"], network["v_threshold"])
 
     def __enter__(self) -> Self:
-        self._processes = Processes()
-        self._pool = ThreadPoolExecutor(self.workers)
+        with ExitStack() as stack:
+            self._executor = stack.enter_context(executor_for(self.workers, self.scheduler))
+            self._processes = stack.enter_context(closing(Processes()))
+            program = _Program(
+                self._structure, self.backend, self._network_message, self._zero_ms, self.circuit.neuron.v_rest_mv
+            )
+            self._program, self._stack = self._executor.share(program), stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._processes.close()
-        self._pool.shutdown(cancel_futures=True)
+        self._stack.close()
 
     def fingerprint(self) -> bytes:
         """Of all that decides the spikes of a trial, but its number and its length."""
@@ -106,52 +151,34 @@ class Simulator:
 
     def command(self) -> list[str]:
         """The command that runs trials, compiled now unless it is in the cache."""
-        if self._compiler is None:
-            return worker_command(self._structure)
-        return [str(build.program_for(self._structure, self._compiler, self._processes))]
+        return _command(self._structure, self._compiler, self._processes)
 
     def run(self, trials: range, duration_ms: float) -> Iterator[SimulatedTrial]:
         """Yield the trials in order, each `duration_ms` long from time 0. A protocol's conditions take turns."""
-        command = self.command()
-        n = self.circuit.n_neurons
+        executor, n_steps, n = self._executor, self.n_steps(duration_ms), self.circuit.n_neurons
+        task: tuple[Any, ...] = (_Program.run_on_cluster, self._program)
+        if self.scheduler is None:
+            task = (_Program.run, self._program, self._processes, self.command())
+        if not (n_threads := executor.n_threads()):
+            raise InputError(f"the scheduler at {self.scheduler} has no workers; start one with `dask worker`")
         batch_ms = min(_BATCH_MS, _BATCH_NEURON_MS / n)
         most = batch_ms // (self._zero_ms + duration_ms) if self._compiler else _NUMPY_NEURONS // n
-        batch = max(1, min(int(most), math.ceil(len(trials) / self.workers)))
-        waiting: deque[Future[list[SimulatedTrial]]] = deque()
-        for start in range(0, len(trials), batch):
-            waiting.append(self._pool.submit(self._run, command, trials[start : start + batch], duration_ms))
-            if len(waiting) > 2 * self.workers:
-                yield from waiting.popleft().result()
-        while waiting:
-            yield from waiting.popleft().result()
+        size = max(1, min(int(most), math.ceil(len(trials) / n_threads)))
+        batches = deque(trials[start : start + size] for start in range(0, len(trials), size))
+        waiting: deque[tuple[range, Future[list[SimulatedTrial]]]] = deque()
+        while batches or waiting:
+            while batches and len(waiting) <= 2 * n_threads:
+                messages = b"".join(self._message(k, n_steps) for k in batches[0])
+                waiting.append((batches.popleft(), executor.submit(*task, messages, n_steps, duration_ms)))
+            batch, future = waiting.popleft()
+            if len(results := executor.result(future)) != len(batch):
+                raise SimulationError("Brian2 stopped before the end of a trial")
+            yield from results
 
-    def _run(self, command: list[str], trials: range, duration_ms: float) -> list[SimulatedTrial]:
-        n_steps = self.n_steps(duration_ms)
-        n_conditions = self.circuit.protocol.n_conditions if self.circuit.protocol else 1
-        messages = [
-            wire.encode(
-                plan.trial_arrays(self._start_range, self.seed, k, n_steps)
-                | plan.protocol_arrays(self.circuit, k % n_conditions, self.dt_ms, self._zero_ms)
-            )
-            for k in trials
-        ]
-        output = self._processes.run("Brian2", command, b"".join([self._network_message, *messages]))
-        results = wire.decode(output)
-        if [result["n_steps"][0] for result in results] != [n_steps] * len(trials):
-            raise SimulationError("Brian2 stopped before the end of a trial")
-        return [self._trial(result, duration_ms) for result in results]
-
-    def _trial(self, result: plan.Arrays, duration_ms: float) -> SimulatedTrial:
-        time_ms = result["time"] - self._zero_ms
-        kept = np.flatnonzero((time_ms >= 0) & (time_ms < duration_ms))
-        kept = kept[np.argsort(time_ms[kept], kind="stable")]
-        spikes = Spikes(
-            neuron=result["neuron"][kept].astype(np.int32),
-            time_ms=time_ms[kept],
-            n_neurons=self.circuit.n_neurons,
-            duration_ms=duration_ms,
-        )
-        return SimulatedTrial(spikes, result["v"] + self.circuit.neuron.v_rest_mv)
+    def _message(self, trial: int, n_steps: int) -> bytes:
+        condition = trial % (self.circuit.protocol.n_conditions if self.circuit.protocol else 1)
+        cues = plan.protocol_arrays(self.circuit, condition, self.dt_ms, self._zero_ms)
+        return wire.encode(plan.trial_arrays(self._start_range, self.seed, trial, n_steps) | cues)
 
 
 @contextmanager
@@ -163,7 +190,7 @@ def building_ahead(simulators: Sequence[Simulator]) -> Iterator[None]:
     processes, pool = Processes(), ThreadPoolExecutor(1)
     try:
         for simulator in reversed(simulators[1:]):
-            if simulator._compiler and simulator.workers > 1:
+            if simulator._compiler and simulator.workers > 1 and simulator.scheduler is None:
                 pool.submit(build.program_for, simulator._structure, simulator._compiler, processes)
         yield
     finally:

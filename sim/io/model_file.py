@@ -17,12 +17,11 @@ from scipy import sparse
 from .. import checks
 from ..errors import InputError
 from ..model import Model, require_model
-from ..model.cells import MEMBRANE
 from ..model.part import Part
 from . import files
-from .model_reader import NAMED_SECTIONS, model_from
+from .model_reader import FORMAT_VERSION, NAMED_SECTIONS, model_from
 
-__all__ = ["document_of", "format_of", "load_model", "model_files", "model_from", "read_toml", "save_model"]
+__all__ = ["document_of", "load_model", "model_files", "model_from", "read_toml", "save_model"]
 
 _SECTIONS = (
     "seed",
@@ -36,7 +35,6 @@ _SECTIONS = (
     "protocol",
 )
 _LARGEST_INLINE = 64
-_MOST_CHOICES_IN_FORMAT_3 = 64
 _COMMENT_WIDTH = 100
 
 
@@ -60,22 +58,6 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     document = read_toml(path)
     with checks.prefixed(f"{path}: "):
         return model_from(document, path.parent)
-
-
-def format_of(model: Model) -> int:
-    """The oldest format that can hold the model, so that older releases open what they can."""
-    if model.neuron_names or (model.readout is not None and len(model.readout.weights) > _MOST_CHOICES_IN_FORMAT_3):
-        return 4
-    newer = [value for name, value in model.neuron._values().items() if name not in MEMBRANE]
-    newer += [model.measured_pair, model.start_rate_hz or None]
-    for drive in model.input.poisson:
-        newer += [drive.psp_mv, drive.weight_pa]
-    if model.readout is not None:
-        newer.append(model.readout.bias_per_ms)
-    names = model.populations or model.sources or model.receptors or (model.readout and model.readout.population)
-    if names or model.projections or model.seed or any(value is not None for value in newer):
-        return 3
-    return 2 if model.input.poisson or model.has_subset else 1
 
 
 def document_of(model: Model, store: Callable[[str, Any], Any], rules: bool = False) -> dict[str, Any]:
@@ -104,7 +86,7 @@ def document_of(model: Model, store: Callable[[str, Any], Any], rules: bool = Fa
         measure["neurons"] = model.measured_neurons.tolist()
     if model.measured_pair is not None:
         measure["pair"] = list(model.measured_pair)
-    return {"format_version": format_of(model), **parts, "measure": measure}
+    return {"format_version": FORMAT_VERSION, **parts, "measure": measure}
 
 
 def model_files(model: Model, name: str, comments: Sequence[str] = ()) -> dict[str, bytes]:

@@ -2,6 +2,7 @@
 
 from .cells import LIF
 from .circuit import Circuit
+from .features import Feature
 from .inputs import Input, Poisson, Source
 from .model import Model, require_model
 from .pathways import Pathway
@@ -15,6 +16,7 @@ __all__ = [
     "LIF",
     "Circuit",
     "Cue",
+    "Feature",
     "Input",
     "LinearReadout",
     "Model",

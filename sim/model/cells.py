@@ -9,6 +9,7 @@ import numpy as np
 from .. import checks
 from ..checks import Floats, Indices, PerNeuron
 from ..errors import InputError
+from .features import Feature
 from .part import Part
 
 MEMBRANE = ("tau_m_ms", "v_rest_mv", "v_threshold_mv", "v_reset_mv", "t_ref_ms")
@@ -103,6 +104,10 @@ class AdEx(NamedTuple):
     @property
     def adapts(self) -> bool:
         return bool(np.any(self.a) or np.any(self.b))
+
+    @property
+    def features(self) -> list[Feature]:
+        return [Feature.EXPONENTIAL_NEURONS] * self.is_exponential + [Feature.ADAPTATION] * self.adapts
 
 
 def _spike_onset(neuron: LIF) -> tuple[PerNeuron, PerNeuron]:

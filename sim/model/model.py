@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, pairwise
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..errors import InputError
 from .cells import LIF
 from .circuit import Circuit, Drive, drives_of, joined, joined_adex, joined_drives, joined_neuron
 from .ensemble import Ensemble, ensemble_of
+from .features import Feature
 from .inputs import Input, Source
 from .noise import Correlation, correlation_of
 from .part import Named, Part
@@ -105,6 +107,23 @@ class Model(Part):
                 f"projections have {n_kinds} combinations of receptor and delay, but the limit is {MOST_PATHWAYS}"
             )
 
+    def with_values(self, values: Mapping[str, Any]) -> "Model":
+        """A copy in which some fields have other values.
+
+        Args:
+            values: The new values by the dotted keys of a sweep. A number in a key counts along a list, from 0.
+
+        Returns:
+            The new model, which is checked as a model file would be.
+
+        Examples:
+            >>> model = Model(populations={"E": Population(size=2)}, input=Input(mean=1.0, std=2.0))
+            >>> model.with_values({"populations.E.size": 5, "input.mean": 1.2}).n_neurons
+            5
+        """
+        # The keys are those of the model file, whose reader in turn depends on this class.
+        return resolve_name("spikemoments.sim.io.dotted_keys:with_values")(self, values)
+
     def _check_kinds(self) -> None:
         for name, kind in _PARTS.items():
             part = getattr(self, name)
@@ -164,7 +183,7 @@ class Model(Part):
             self._set("measured_neurons", _checked_neurons(self.measured_neurons, self.n_neurons))
         rows = len(self.covariance_neurons) + (0 if self.readout is None else len(self.readout.weights))
         is_sparse = checks.MAX_NEURONS < self.n_neurons <= checks.MAX_SPARSE_NEURONS
-        if is_sparse and not self.calls_for_replay and rows > (most := _MOST_SUBSET_VALUES // self.n_neurons):
+        if is_sparse and not self._is_about_populations and rows > (most := _MOST_SUBSET_VALUES // self.n_neurons):
             raise InputError(
                 f"measure.neurons{'' if self.readout is None else ' and the readout'} ask for the covariances of "
                 f"{rows:,} counts, but in a sparse network of {self.n_neurons:,} neurons the limit is {most:,}"
@@ -309,35 +328,33 @@ class Model(Part):
     @property
     def has_subset(self) -> bool:
         """Whether covariances are given for `covariance_neurons` alone, with the variances of all beside them."""
-        is_large = self.n_neurons > (_LARGE if self.calls_for_replay else checks.MAX_NEURONS)
+        is_large = self.n_neurons > (_LARGE if self._is_about_populations else checks.MAX_NEURONS)
         return self.measured_neurons is not None or is_large
 
     @cached_property
-    def calls_for_replay(self) -> str | None:
-        """What in a stationary model of populations is beyond a theory of leaky neurons under given noise."""
-        if self.protocol is not None:
-            return None
-        if self.nonlinear_parts:
-            return f"it has {' and '.join(self.nonlinear_parts)}"
-        if not self.can_be_drawn:
-            return "it is too large for its synapses to be drawn"
-        is_driven = (
-            self.sources or any(self._drives.values()) or any(np.any(g.input.std) for g in self._groups.values())
-        )
-        if self.projections and self.n_neurons > _LARGE and not is_driven:
-            return "it is large, and has no noise but its own"
-        return None
+    def self_driven(self) -> bool:
+        """Whether it is large, and has no noise but that of its own spikes."""
+        noises = (np.any(group.input.std) for group in self._groups.values())
+        is_driven = self.sources or any(self._drives.values()) or any(noises)
+        return bool(self.projections and self.n_neurons > _LARGE and not is_driven)
 
     @cached_property
-    def nonlinear_parts(self) -> tuple[str, ...]:
-        """What it has beyond leaky neurons with currents and jumps."""
-        used: list[Any] = [*self._connections, *(drive for drives in self._drives.values() for drive in drives)]
-        has = {
-            "conductances": any(one.receptor.reversal_mv is not None for one in used),
-            "exponential neurons": any(group.adex.is_exponential for group in self._groups.values()),
-            "adaptation": any(group.adex.adapts for group in self._groups.values()),
-        }
-        return tuple(part for part in has if has[part])
+    def features(self) -> tuple[Feature, ...]:
+        """What it has beyond a stationary network of leaky neurons with currents, jumps and private noise."""
+        synapses: list[Any] = [*self._connections, *(drive for drives in self._drives.values() for drive in drives)]
+        found = {one.receptor.feature for one in synapses}
+        found |= {feature for group in self._groups.values() for feature in group.adex.features}
+        correlations = [self.input.correlation, *(one.input.get("correlation", 0) for one in self.populations.values())]
+        found |= {Feature.SHARED_NOISE} if any(map(np.any, correlations)) else set()
+        found |= {Feature.PROTOCOL} if self.protocol is not None else set()
+        found |= set() if self.can_be_drawn else {Feature.TOO_LARGE_TO_DRAW}
+        return tuple(feature for feature in Feature if feature in found)
+
+    @property
+    def _is_about_populations(self) -> bool:
+        """Whether it is of a kind whose single pairs of neurons are seldom of interest."""
+        is_linear = set(self.features) <= {Feature.SHARED_NOISE}
+        return self.protocol is None and (self.self_driven or not is_linear)
 
     @property
     def covariance_neurons(self) -> Indices:

@@ -10,6 +10,7 @@ from .. import checks
 from ..checks import Floats, PerNeuron
 from ..errors import InputError
 from .cells import LIF
+from .features import Feature
 from .part import Part
 
 WEIGHT_KEYS = ("weight_mv", "psp_mv", "weight_pa", "weight_ns")
@@ -34,6 +35,11 @@ class Receptor(Part):
         if self.reversal_mv is not None:
             self._set("reversal_mv", checks.number("reversal_mv", self.reversal_mv))
             checks.require("tau_ms", self.tau_ms, self.tau_ms > 0, "above 0, since reversal_mv makes a conductance")
+
+    @property
+    def feature(self) -> Feature | None:
+        """What a theory must take to take this receptor."""
+        return None if self.reversal_mv is None else Feature.CONDUCTANCES
 
     @property
     def jumps(self) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from spikemoments.mnn import predict
-from spikemoments.mnn.dynamics import time_course
+from spikemoments.mnn.response.in_time import course as time_course
 from spikemoments.sim import Input, Projection, Source
 from spikemoments.validation import simulate
 from spikemoments.validation.studies.races import race

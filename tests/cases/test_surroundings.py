@@ -116,7 +116,7 @@ def test_a_users_file_is_never_replaced(refusal, answer, root, monkeypatch, tmp_
         (tmp_path / name).write_text("{}")
     own, arguments = (tmp_path / name).read_bytes(), ("predict", root / "examples/pair.toml", "--out")
     with monkeypatch.context() as before_any_work:
-        before_any_work.setattr("spikemoments.mnn.prediction.chosen_theory", None)
+        before_any_work.setattr("spikemoments.mnn.prediction.theory_for", None)
         assert f"{name} was not written by spikemoments" in refusal(*arguments, ".")
     with pytest.raises(InputError, match="choose another folder"):
         save_result(predict(load_model(root / "examples/pair.toml")), tmp_path)

@@ -12,7 +12,7 @@ from spikemoments.mnn.numerics.by_class import ByClass
 from spikemoments.mnn.numerics.repeated import Repeated
 from spikemoments.mnn.numerics.sparse_products import entries_at
 from spikemoments.mnn.numerics.splines import Spline
-from spikemoments.mnn.stationary.stability import quick_radii
+from spikemoments.mnn.single_neurons.stability import quick_radii
 
 GENERATORS = st.integers(0, 2**31).map(np.random.default_rng)
 

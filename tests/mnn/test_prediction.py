@@ -6,13 +6,12 @@ from scipy import sparse
 from scipy.stats import multivariate_normal
 
 from spikemoments.mnn import moment_activation, predict
-from spikemoments.mnn.choice import NEURON_THEORIES
 from spikemoments.mnn.prediction import predict_quietly
 from spikemoments.mnn.results.confidence import choice_probabilities
 from spikemoments.sim import InputError, gaussian_weights
 
 
-@pytest.mark.parametrize("theory", NEURON_THEORIES)
+@pytest.mark.parametrize("theory", ["response", "classic", "variance"])
 def test_unconnected_neurons_follow_the_activation(make, theory):
     result = predict(make(3, [-5, 1, 1.5], [0.1, 2, 0], window_ms=1e5), theory)
     expected = moment_activation([-5, 1, 1.5], [0.1, 2, 0])
@@ -63,13 +62,13 @@ def test_the_middle_fixed_point_is_left_for_a_stable_one(make, fast):
 @pytest.mark.parametrize("copies", [1, 7])
 def test_delayed_inhibition_oscillates(make, delay_ms, stable, copies):
     weights = np.kron(np.eye(copies), np.full((10, 10), -15.0))
-    result = predict_quietly(make(weights, 4, 3, tau_ms=2, delay_ms=delay_ms), "response", "none")
+    result = predict_quietly(make(weights, 4, 3, tau_ms=2, delay_ms=delay_ms), "response", recurrent_noise="none")
     assert result.converged
     assert result.spectral_radius > 2
     assert result.stable == stable
 
 
-@pytest.mark.parametrize("theory", NEURON_THEORIES)
+@pytest.mark.parametrize("theory", ["response", "classic", "variance"])
 def test_runaway_is_unconverged(make, theory):
     with pytest.warns(UserWarning, match="did not converge"):
         result = predict(make([[0, 40], [40, 0]], t_ref_ms=0), theory)

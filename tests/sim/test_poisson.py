@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from spikemoments.mnn import moment_activation, predict
-from spikemoments.mnn.choice import NEURON_THEORIES
 from spikemoments.sim import Cue, InputError, Poisson, Protocol, simulate_spikes
 from spikemoments.sim.fast.simulator import Simulator
 from spikemoments.validation import Tolerances, validate
@@ -67,7 +66,7 @@ def test_every_theory_takes_the_mean_and_variance_of_the_events(driven):
     expected = 1000 * moment_activation(0.2 + 2.4 - 1.6, np.sqrt(1 + 0.72 + 1.28), driven([]).neuron).rate
     model = driven(TWO_SIDED, 0.2, 1, correlation=0.2)
     diffusion = driven([], 0.2 + 2.4 - 1.6, np.sqrt(3), correlation=0.2 / 3)
-    for theory in NEURON_THEORIES:
+    for theory in ["response", "classic", "variance"]:
         rule = "rate" if theory == "response" else None
         result, white = (predict(one, theory, recurrent_noise=rule) for one in (model, diffusion))
         np.testing.assert_allclose(result.rate_hz, expected)

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import sys
+import warnings
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any
 from spikemoments import validation
 
 from ...sim import InputError, Model, export_brian2, load_model
+from ...sim.errors import PredictionWarning
 from ...sim.io.files import all_or_nothing
 from ..progress import Progress
 from ..storage.ownership import require_no_foreign_files
@@ -74,7 +76,7 @@ def _require_writable(folder: Path) -> None:
 
 
 def _simulation_settings(options: Any) -> dict[str, Any]:
-    names = ("seed", "duration_s", "max_duration_s", "dt_ms", "workers")
+    names = ("seed", "duration_s", "max_duration_s", "dt_ms", "workers", "scheduler")
     return {name: getattr(options, name) for name in names} | {"progress": not options.quiet}
 
 
@@ -89,12 +91,12 @@ def _predict(options: Any) -> Any:
     if (arguments := stimuli_arguments(options)) is not None:
         return validation.predict_stimuli(model, **arguments)
     with lasting_imports():
-        from ...mnn.prediction import predict_each
-        from ...mnn.stationary.solution import Request
+        from spikemoments import predict
 
-    with Progress(not options.quiet).predicting():
-        request = Request(options.theory or "", options.recurrent_noise, None, options.exact, seed=options.seed)
-        return predict_each(model, request)[0]
+    settings = {name: getattr(options, name) for name in ("recurrent_noise", "exact", "seed")}
+    # The summary tells of an unstable state.
+    with Progress(not options.quiet).predicting(), warnings.catch_warnings(action="ignore", category=PredictionWarning):
+        return predict(model, options.theory, **settings)
 
 
 def _simulate(options: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 from .stimuli import listed
 
 _READING = ("duration_ms", "start_ms", "neurons", "time_unit", "step_ms", "columns", "as_trials")
-_SIMULATION = ("seed", "duration_s", "max_duration_s", "dt_ms", "workers")
+_SIMULATION = ("seed", "duration_s", "max_duration_s", "dt_ms", "workers", "scheduler")
 _FILES = "CSV, .npz, SONATA, NWB, NetPyNE's JSON, pynapple's file, Kilosort's folder, or NEST's folder or files"
 _MOST_IDS = 1_000_000
 

@@ -128,18 +128,10 @@ def _add_out(parser: argparse.ArgumentParser, default: Path | None) -> None:
 
 def _add_theory(parser: argparse.ArgumentParser) -> Any:
     group = parser.add_argument_group("theory")
-    theories, rules = (
-        ("response", "classic", "variance", "mean-field", "replay"),
-        ("spectrum", "rate", "variance", "none"),
-    )
-    text = "default: response, unless the model calls for replay"
-    group.add_argument("--theory", type=str.lower, choices=theories, help=text)
-    group.add_argument(
-        "--recurrent-noise",
-        type=str.lower,
-        choices=rules,
-        help="how `response` treats recurrent noise (default: spectrum)",
-    )
+    text = "response, classic, variance, mean-field or replay (default: response, unless replay suits the model)"
+    group.add_argument("--theory", type=str.lower, metavar="NAME", help=text)
+    text = "how `response` treats recurrent noise: spectrum (default), rate, variance or none"
+    group.add_argument("--recurrent-noise", type=str.lower, metavar="RULE", help=text)
     return group
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-_NEED_STIMULI = ("labels", "read_ms", "trials", "scheduler")
+_NEED_STIMULI = ("labels", "read_ms", "trials")
 _FOREIGN = {
     "duration_s": "the length of a data set's run is set by --trials",
     "max_duration_s": "the length of a data set's run is set by --trials",
@@ -53,7 +53,7 @@ def stimuli_arguments(options: Any) -> dict[str, Any] | None:
 
     given = {name: value for name, value in vars(options).items() if value is not None}
     if options.stimuli is None:
-        for name in (*_NEED_STIMULI, *["workers"] * (options.command == "predict")):
+        for name in (*_NEED_STIMULI, *["workers", "scheduler"] * (options.command == "predict")):
             if name in given:
                 raise InputError(f"{_flag(name)} describes a data set, so it needs --stimuli")
         return None
@@ -66,6 +66,7 @@ def stimuli_arguments(options: Any) -> dict[str, Any] | None:
         "stimuli",
         *_NEED_STIMULI,
         "workers",
+        "scheduler",
         "seed",
         "dt_ms",
         "theory",

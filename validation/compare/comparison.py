@@ -1,20 +1,21 @@
 """Counts and a prediction -> the checks that apply, and their verdict."""
 
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
-from ...mnn.results.prediction import Assessed, Prediction
+from ...mnn import Prediction
 from ...sim.model import Model
-from ..statistics.sample import CountSample
-from .catalogue import POPULATION_STATISTICS, STATISTICS
+from .estimates import suits
 from .evidence import Evidence
+from .rules import NEURON_RULES, rules_for
+from .sampling import Interim
 from .tolerances import Tolerances
 from .verdicts import FAIL, INCONCLUSIVE, Check, verdict_of
 
-_Kind = TypeVar("_Kind", bound=Assessed, covariant=True)
 
+class Judged(NamedTuple):
+    """A prediction with its checks."""
 
-class Judged(NamedTuple, Generic[_Kind]):
-    prediction: _Kind
+    prediction: Prediction
     checks: dict[str, Check]
 
     @property
@@ -34,22 +35,17 @@ class Comparison:
     The counts may be of all neurons, or of the model's `covariance_neurons` alone; then a readout is not checked.
     """
 
-    def __init__(
-        self, model: Model, samples: list[CountSample], duration_s: float, tolerances: Tolerances, risk: float
-    ) -> None:
-        self.whole = len(samples[0].spikes) == model.n_neurons
-        readout = model.linear_readout if self.whole else None
-        statistics = [one for one in (*STATISTICS, *POPULATION_STATISTICS) if one.applies(readout)]
-        self._rules = [rule for statistic in statistics for rule in statistic.checks]
-        self._evidence = Evidence(model, samples, duration_s, risk / 2 / len(self._rules))
-        self._tolerances = tolerances
-        self.left_out = self._evidence.counted[~self._evidence.usable.any(axis=0)]
-        """The neurons whose variances and correlations are not checked."""
+    def __init__(self, model: Model, interim: Interim, tolerances: Tolerances, risk: float) -> None:
+        self.whole = len(interim.samples[0].spikes) == model.n_neurons
+        self._readout, self._tolerances = model.linear_readout if self.whole else None, tolerances
+        n_checks = sum(suits(rule.statistic, self._readout) for rule in NEURON_RULES.values())
+        self.evidence = Evidence(model, interim, risk, n_checks)
 
     def checks(self, prediction: Prediction) -> dict[str, Check]:
         found = {}
-        for rule in self._rules:
-            limits = {measure: getattr(self._tolerances, one.tolerance) for measure, one in rule.criteria.items()}
-            if (check := rule.run(self._evidence, prediction, limits)) is not None:
-                found[rule.name] = check
+        for rule in rules_for(prediction).values():
+            if getattr(prediction, rule.statistic) is not None and suits(rule.statistic, self._readout):
+                limits = {measure: getattr(self._tolerances, one.tolerance) for measure, one in rule.criteria.items()}
+                if (check := rule.run(self.evidence, prediction, limits)) is not None:
+                    found[rule.name] = check
         return found

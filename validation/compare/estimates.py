@@ -1,52 +1,52 @@
-"""Samples -> the estimate of every statistic in the catalogue, and the attributes through which results give them."""
+"""Samples of counts -> the estimate of every statistic, with its standard error and its interval."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ...sim.axes import axes_by_name
 from ...sim.checks import Floats
 from ...sim.model import LinearReadout
-from ..statistics.estimators import SUFFIXES, Estimate
+from ...sim.statistics import ANY_READOUT, PAIRS, POPULATION_STATISTICS, STATISTICS, SUFFIXES
+from ..statistics.estimators import Estimate
 from ..statistics.sample import CountSample
-from ..statistics.stretches import Stretches
-from .catalogue import PAIRS, POPULATION_CURVES, POPULATION_STATISTICS, STATISTICS
+from ..statistics.stretches import PopulationStretches, Stretches
 
 Estimates = dict[str, Floats | None]
 """Each statistic under its name, and with `_se` and `_ci` after that. What does not apply is None, or absent."""
 
-KEYS = tuple(statistic.name + suffix for statistic in STATISTICS for suffix in SUFFIXES)
+ESTIMATORS: dict[str, Callable[..., Estimate]] = {
+    "rate_hz": CountSample.rate_hz,
+    "count_variance": CountSample.variance,
+    "count_covariance": CountSample.covariance,
+    "correlation": CountSample.correlation,
+    "readout_mean": CountSample.readout_mean,
+    "readout_covariance": CountSample.readout_covariance,
+    "choice_probability": CountSample.choice_probability,
+    "angle_rad": CountSample.angle,
+    "angle_sd_rad": CountSample.angle_sd,
+}
+"""Each takes a sample, and also the model's readout if its statistic needs one."""
+_OF_A_POPULATION = {
+    "rate_hz": CountSample.mean_rate_hz,
+    "rate_sd_hz": CountSample.rate_sd_hz,
+    "fano_factor": CountSample.fano_factor,
+    "population_fano_factor": CountSample.population_fano_factor,
+}
+_OF_STRETCHES = {
+    "cv": PopulationStretches.cv,
+    "fano_factor_by_window": PopulationStretches.fano_factor_by_window,
+    "population_fano_factor_by_window": PopulationStretches.population_fano_factor_by_window,
+    "spectrum_hz": PopulationStretches.spectrum_hz,
+    "population_spectrum_hz": PopulationStretches.population_spectrum_hz,
+}
 POPULATION_KEYS = tuple(statistic.name + suffix for statistic in POPULATION_STATISTICS for suffix in SUFFIXES)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Estimated:
-    """Each statistic is an attribute, with a standard error (`_se`) and a 95% interval (`_ci`, along a last axis).
-
-    What does not apply is None.
-    """
-
-    estimates: Estimates
-    populations: dict[str, Estimates]
-    """By name, each with the statistics of a population."""
-    pair: Estimates | None = None
-    """The spectra and the cross-correlogram of two `neurons`, if they were asked for."""
-
-    def __getattr__(self, key: str) -> Any:
-        if key not in KEYS:
-            raise AttributeError(f"{type(self).__name__!r} object has no attribute {key!r}")
-        return self.estimates.get(key)
-
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *KEYS]
-
-    def estimates_by_key(self) -> Estimates:
-        return dict.fromkeys(KEYS) | self.estimates
-
-    def activity_members(self) -> dict[str, Any]:
-        return {"populations": self.populations, "pair": self.pair, "axes": axes_by_name()}
+def suits(statistic: str, readout: LinearReadout | None) -> bool:
+    """Whether counts with that readout, or with none, give the statistic."""
+    needed = STATISTICS[statistic].readout if statistic in STATISTICS else None
+    return needed is None or (readout is not None and needed in (readout.kind, ANY_READOUT))
 
 
 def estimate_statistics(
@@ -54,15 +54,23 @@ def estimate_statistics(
     paired: Sequence[CountSample] | None,
     readout: LinearReadout | None,
     shape: tuple[int, ...],
-) -> Estimates:
-    """With the samples along the leading axes `shape`. `paired` are those for the matrices, if any are wanted."""
+) -> dict[str, Any]:
+    """The fields of a `Statistics`, with the samples along the leading axes `shape`.
+
+    `paired` are the samples for the matrices, if any are wanted.
+    """
     found: Estimates = {}
-    for statistic in STATISTICS:
-        chosen = paired if statistic.axes == PAIRS else samples
-        if chosen is not None and statistic.applies(readout):
-            arguments = () if statistic.readout is None else (readout,)
-            found |= _stacked(statistic.name, [statistic.estimator(one, *arguments) for one in chosen], shape)
-    return found
+    for name, estimator in ESTIMATORS.items():
+        chosen = paired if STATISTICS[name].axes == PAIRS else samples
+        if chosen is not None and suits(name, readout):
+            arguments = () if STATISTICS[name].readout is None else (readout,)
+            found |= _stacked(name, [estimator(one, *arguments) for one in chosen], shape)
+    return with_errors_apart(found)
+
+
+def with_errors_apart(found: Estimates) -> dict[str, Any]:
+    errors = {key: one for key, one in found.items() if key not in STATISTICS and one is not None}
+    return {key: one for key, one in found.items() if key in STATISTICS} | {"errors": errors}
 
 
 def estimate_populations(
@@ -72,7 +80,10 @@ def estimate_populations(
     sizes: Sequence[int],
     shape: tuple[int, ...],
 ) -> dict[str, Estimates]:
-    """For populations of `sizes` neurons, of which the columns `places` were counted."""
+    """For populations of `sizes` neurons, of which the columns `places` were counted.
+
+    The statistics of the summed count, whose names begin with `population`, need every neuron.
+    """
     found: dict[str, Estimates] = {name: dict.fromkeys(POPULATION_KEYS) for name in places}
     tallied = stretches.populations() if stretches else None
     correlations = None if shape else samples[0].mean_correlations(list(places.values()))
@@ -80,11 +91,13 @@ def estimate_populations(
         if not (n_counted := columns.stop - columns.start):
             continue
         own = samples if n_counted == len(samples[0].spikes) else [one.of(columns) for one in samples]
-        for statistic in (*POPULATION_STATISTICS, *(() if shape else POPULATION_CURVES)):
-            sources = (tallied[k : k + 1] if tallied else []) if statistic.of_stretches else own
-            if sources and (n_counted == sizes[k] or not statistic.needs_every_neuron):
-                found[name] |= _stacked(statistic.name, [statistic.estimator(one) for one in sources], shape)
+        sources: list[tuple[Mapping[str, Callable[..., Estimate]], Sequence[Any]]] = [(_OF_A_POPULATION, own)]
+        sources += [(_OF_STRETCHES, tallied[k : k + 1])] if tallied else []
+        for estimators, cells in sources:
+            for key in (key for key in estimators if n_counted == sizes[k] or not key.startswith("population")):
+                found[name] |= _stacked(key, list(map(estimators[key], cells)), shape)
         if correlations is not None:
+            found[name] |= _stacked("rate_quantiles_hz", [own[0].rate_quantiles_hz()], ())
             found[name] |= _stacked("mean_correlation", [Estimate(*(part[k] for part in correlations))], ())
     return found
 

@@ -12,7 +12,9 @@ from ...sim.model import LinearReadout, Model
 from ..statistics.bounds import Bounds, largest_bounds, rms_bounds
 from ..statistics.estimators import around, around_positive, standard_error, t_quantile
 from ..statistics.sample import CountSample
+from .measurement import Measurement, measurement_of
 from .populations import places_by_population
+from .sampling import Interim
 from .verdicts import Check, judge
 
 FEWEST_SPIKES = 50
@@ -52,18 +54,28 @@ class Errors(NamedTuple):
 
 
 class Evidence:
-    """The counts, and what the checks of all predictions share. Each bound may be wrong with a chance of `tail`."""
+    """The counts, and what the checks of all predictions share.
 
-    def __init__(self, model: Model, samples: list[CountSample], duration_s: float, tail: float) -> None:
-        self.model, self.samples, self._duration_s, self.tail = model, samples, duration_s, tail
-        self.counted = model.neurons_of(len(samples[0].spikes))
+    All intervals of one prediction together miss with a chance of at most `risk`, and each bound with `tail`.
+    """
+
+    def __init__(self, model: Model, interim: Interim, risk: float, n_checks: int) -> None:
+        self.model, self.interim, self.samples = model, interim, interim.samples_in(model.window_ms)
+        self.risk, self.tail = risk, risk / 2 / n_checks
+        self.counted = model.neurons_of(len(self.samples[0].spikes))
         self.paired = np.searchsorted(self.counted, model.covariance_neurons)
         """The column of the counts for each row of a covariance."""
-        self.quantile = t_quantile(samples[0].n_groups, tail)
-        self.usable = np.array(
-            [(one.spikes >= FEWEST_SPIKES) & (one.variances_by_group.mean(axis=0) > 0) for one in samples]
-        )
+        self.quantile = t_quantile(self.samples[0].n_groups, self.tail)
+
+    @cached_property
+    def measured(self) -> Measurement:
+        return measurement_of(self.model, self.interim)
+
+    @cached_property
+    def usable(self) -> Floats:
         """`[sample, column]`: whether a neuron's variance and correlations can be checked."""
+        varies = (one.variances_by_group.mean(axis=0) > 0 for one in self.samples)
+        return np.array([one.spikes >= FEWEST_SPIKES for one in self.samples]) & np.array(list(varies))
 
     @property
     def readout(self) -> LinearReadout:
@@ -77,7 +89,7 @@ class Evidence:
     def judge(self, measure: str, bounds: Bounds, tolerance: float, fewest_windows: int = 0) -> Check:
         if self.samples[0].n_groups < _FEWEST_GROUPS or self.samples[0].n_windows < fewest_windows:
             bounds = Bounds(bounds.value, 0.0, np.inf)  # too few for the normal approximation
-        return judge(measure, bounds, tolerance, self._duration_s)
+        return judge(measure, bounds, tolerance, self.interim.run.duration_s)
 
     @cached_property
     def pairs(self) -> tuple[list[Indices], Floats, Bounds]:

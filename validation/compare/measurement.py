@@ -1,8 +1,7 @@
 """Model -> the statistics of its spikes in Brian2, with error bars."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,9 +10,10 @@ from ...sim.checks import Indices
 from ...sim.model import Model
 from ...sim.model.plausibility import notes_on_units
 from ...sim.spikes import Spikes
+from ...sim.statistics import Statistics
 from ..progress import Progress
 from ..statistics.estimators import standard_error
-from .estimates import Estimated, estimate_pair, estimate_populations, estimate_statistics
+from .estimates import estimate_pair, estimate_populations, estimate_statistics
 from .populations import name_neurons, places_by_population
 from .sampling import Interim, Run, Sampler
 
@@ -21,41 +21,34 @@ _TARGET_SE = 0.01
 NO_STRETCH = "No trial lasts 5 s, which the spectra and the cross-correlogram of a pair need."
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Measurement(Estimated):
-    """Each statistic has a standard error (`_se`) and a 95% interval (`_ci`, lower and upper on a last axis).
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Measurement(Statistics):
+    """The statistics of a model's spikes. Each has a standard error (`_se`) and a 95% interval (`_ci`).
 
-    Correlations of a neuron whose count never varied are NaN. What does not apply is None.
-    With a protocol each statistic has two leading axes, (condition, read). Covariances and correlations are
-    between the model's `covariance_neurons`; rates, variances and `populations` are of the `counted_neurons`.
+    Covariances and correlations are
+    between the model's `covariance_neurons`; rates, variances and `populations` are of the `neurons` that were counted.
     """
 
     model: Model
     """The network whose spikes were counted."""
     run: Run
     """The backend, seed, step, burn-in, trials and duration."""
-    warnings: tuple[str, ...]
-    """Notes on what could not be measured well."""
     raster: Spikes
     """The first trial; without a protocol, its first second."""
 
     @property
-    def counted_neurons(self) -> Indices:
+    def layout(self) -> Model:
+        return self.model
+
+    @property
+    def neurons(self) -> Indices:
         """All neurons, unless only the model's subset was recorded."""
         return self.model.neurons_of(self.rate_hz.shape[-1])
 
-    def json_members(self) -> dict[str, Any]:
-        members = {**model_members(self.model), "warnings": self.warnings, **self.estimates_by_key()}
-        if len(self.counted_neurons) < self.model.n_neurons:
-            members["counted_neurons"] = self.counted_neurons
-        return members | self.activity_members() | asdict(self.run)
-
-
-def model_members(model: Model) -> dict[str, Any]:
-    """What a result's JSON says of its model."""
-    subset = {"covariance_neurons": model.covariance_neurons} if model.has_subset else {}
-    names = {"neuron_names": model.neuron_names} if model.neuron_names else {}
-    return {"n_neurons": model.n_neurons, "window_ms": model.window_ms, **subset, **names}
+    @property
+    def counted_neurons(self) -> Indices:
+        """The `neurons`, under the name that the JSON has for them."""
+        return self.neurons
 
 
 def simulate(
@@ -66,6 +59,7 @@ def simulate(
     max_duration_s: float | None = None,
     dt_ms: float | None = None,
     workers: int | None = None,
+    scheduler: str | None = None,
     progress: bool = False,
 ) -> Measurement:
     """Simulate for `duration_s`; or by default until the median standard error of the rates is under 1%.
@@ -79,6 +73,7 @@ def simulate(
         max_duration_s: In its place, the budget in simulated seconds.
         dt_ms: The time step. By default it is chosen from the model.
         workers: The number of processes; by default all cores. The spikes do not depend on it.
+        scheduler: The address of a running Dask scheduler, whose workers then run the trials.
         progress: Whether to show progress on standard error.
 
     Returns:
@@ -91,6 +86,7 @@ def simulate(
         max_duration_s=max_duration_s,
         dt_ms=dt_ms,
         workers=workers,
+        scheduler=scheduler,
         aim="activity",
     )
     model.statistics_shape()  # refuses what is too large
@@ -123,7 +119,7 @@ def measurement_of(model: Model, interim: Interim, notes: Sequence[str] = ()) ->
         run=interim.run,
         warnings=tuple(notes),
         raster=interim.raster,
-        estimates=estimate_statistics(
+        **estimate_statistics(
             samples, paired if has_matrices else None, model.linear_readout if whole else None, shape
         ),
         populations=estimate_populations(

@@ -2,16 +2,21 @@
 
 from collections.abc import Iterator
 
-from ...mnn.results.prediction import Prediction
+from ...mnn import PopulationPrediction
 from ...sim.model import Model
-from .catalogue import CHECK_RULES
+from . import population_checks
 from .comparison import Comparison, Judged
 from .evidence import FEWEST_SPIKES, FEWEST_WINDOWS
 from .populations import name_neurons
 from .reach import Needs
+from .rules import rules_for
 from .sampling import Interim
 
 INTERRUPTED = "The run was interrupted, and this is its last finished analysis."
+_OTHER_WIRING = (
+    "The prediction is the mean over all wirings. The rates in one of them differ from it, by 5% or more in a network "
+    "of a few thousand neurons."
+)
 _MOST_GROWTH = 1e4
 """A check whose error lies at its tolerance would ask for any duration."""
 
@@ -30,19 +35,39 @@ def short_plan(model: Model, needs: Needs, n_windows: int) -> str:
     )
 
 
-def on_failures(judged: Judged[Prediction]) -> Iterator[str]:
+def on_failures(judged: Judged) -> Iterator[str]:
     for name, check in judged.checks.items():
         if check.culprits:
-            yield f"Off in the {CHECK_RULES[name].subject}: {check.culprits}."
+            yield f"Off in the {rules_for(judged.prediction)[name].subject}: {check.culprits}."
 
 
-def on_gaps(model: Model, interim: Interim, comparison: Comparison, prediction: Prediction) -> Iterator[str]:
+def on_gaps(comparison: Comparison, judged: Judged) -> Iterator[str]:
     """What could not be checked."""
-    if interim.silent:
-        yield "The network is silent, so there is nothing to compare."
-    elif len(comparison.left_out):
+    is_silent, of_populations = comparison.evidence.interim.silent, isinstance(judged.prediction, PopulationPrediction)
+    if of_populations and judged.prediction.rate_hz is None:
+        yield _OTHER_WIRING
+    if is_silent:
+        advice = " If it should sustain its own activity, give the model a start_rate_hz." * of_populations
+        yield f"The network is silent, so there is nothing to compare.{advice}"
+    else:
+        yield from (_of_populations if of_populations else _of_neurons)(comparison, judged)
+
+
+def _of_populations(comparison: Comparison, judged: Judged) -> Iterator[str]:
+    if len(comparison.evidence.interim.stretches or ()) < 2:
+        yield "The CVs and the summed counts need two stretches of 5 s or more, so they are not decided."
+    rated, checked = (judged.checks[key].details if key in judged.checks else {} for key in ("rate", "fano_factor"))
+    if rare := [name for name in rated if name not in checked and "fano_factor" in judged.prediction.populations[name]]:
+        yield f"Only the rate is checked in {', '.join(rare)}: fewer than {population_checks.FEWEST_SPIKES:,} spikes."
+    if not comparison.whole:
+        yield "The summed count of a population that was recorded only in part is not checked."
+
+
+def _of_neurons(comparison: Comparison, judged: Judged) -> Iterator[str]:
+    evidence, model, prediction = comparison.evidence, comparison.evidence.model, judged.prediction
+    if len(left_out := evidence.counted[~evidence.usable.any(axis=0)]):
         yield (
-            f"The variance and correlation checks leave out {name_neurons(comparison.left_out, model)}: "
+            f"The variance and correlation checks leave out {name_neurons(left_out, model)}: "
             f"fewer than {FEWEST_SPIKES} spikes, or the same count in every window."
         )
     if model.linear_readout is not None and not comparison.whole:
@@ -51,14 +76,14 @@ def on_gaps(model: Model, interim: Interim, comparison: Comparison, prediction: 
         yield "The readout's choice or angle is not checked, since none is predicted."
 
 
-def on_no_decision(interim: Interim, judged: Judged[Prediction], needs: Needs, n_windows: int) -> str:
+def on_no_decision(interim: Interim, judged: Judged, needs: Needs, n_windows: int) -> str:
     """`n_windows` are those that the whole plan has."""
     run, growth = interim.run, needs.windows / interim.samples[0].n_windows
     opening = f"{run.duration_s:,g} s of spikes did not decide"
     if needs.fires_too_rarely_for(n_windows) and n_windows > interim.samples[0].n_windows:
         return (
             f"{opening}, and the rest of the budget could not: the network fires too rarely, at "
-            f"{judged.prediction.rate_hz.mean():.2g} Hz by the theory. Check its input."
+            f"{judged.prediction.mean_rate_hz:.2g} Hz by the theory. Check its input."
         )
     needed = max(growth * run.duration_s, *(1.5 * (one.needed_duration_s or 0.0) for one in judged.checks.values()))
     advice = f"about {_rounded(needed)} s" if 1 < needed / run.duration_s < _MOST_GROWTH else "more"

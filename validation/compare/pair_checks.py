@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...mnn.results.activity import correlation_of
 from ...mnn.results.prediction import Prediction
 from ...sim.checks import Floats, Indices
 from ..statistics.bounds import Bounds, rms_bounds
-from ..statistics.estimators import correlation_of, standard_error
+from ..statistics.estimators import standard_error
 from .culprits import blame_neurons
 from .evidence import FEWEST_WINDOWS, UNDEFINED, Evidence, Limits
 from .populations import population_of

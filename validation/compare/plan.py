@@ -29,7 +29,7 @@ _SYNAPSES_A_NEURON, _NEURONS_A_STEP, _NUMPY_COST = 1250, 15, 30
 """So many synapses cost as much as a neuron, and a step itself as much as so many neurons."""
 
 
-class Plan(NamedTuple):
+class TrialPlan(NamedTuple):
     trials: list[int]
     """Of each condition, at each analysis."""
     read_ms: Floats
@@ -47,7 +47,7 @@ class Plan(NamedTuple):
 
 def plan_for(
     model: Model, simulator: Simulator, duration_s: float | None, max_duration_s: float | None, in_stretches: bool
-) -> Plan:
+) -> TrialPlan:
     """`duration_s` fixes the simulated time. Otherwise it doubles from one analysis to the next, up to the budget.
 
     With `in_stretches` a stationary trial lasts a stretch or more, even if that leaves few trials.
@@ -89,7 +89,7 @@ def plan_for(
     else:
         trials, windows = [last if protocol is None else units], math.ceil(units / last)
     read_ms = model.window_ms * np.arange(1, windows + 1) if protocol is None else protocol.read_ms
-    return Plan(trials, read_ms, units, unit_s)
+    return TrialPlan(trials, read_ms, units, unit_s)
 
 
 def _default_budget_s(simulator: Simulator, trial_ms: float, large: bool) -> float:

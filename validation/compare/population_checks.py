@@ -2,116 +2,73 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ...mnn.populations.trust import SUMMED_WINDOW
-from ...mnn.results.populations import PopulationPrediction
-from ..statistics.bounds import Bounds, largest_bounds
+from ...mnn import Prediction
+from ...sim.axes import SUMMED_WINDOW
+from ...sim.statistics import POPULATION_STATISTICS
+from ..statistics.bounds import largest_bounds
 from ..statistics.estimators import around
+from .evidence import UNDEFINED, Evidence, Limits
 from .measurement import Measurement
 from .populations import places_by_population
-from .tolerances import Tolerances
 from .verdicts import FAIL, Check, judge
 
 FEWEST_SPIKES = 1000
 """A population with fewer is checked in its rate alone."""
+SUMMED = "population_fano_factor_by_window"
+"""This curve is checked in one of its windows."""
 _LEAST_RATE_HZ = 0.1
 _LEAST_SD = 0.2
 """Errors are shares of the measured value, or of these if that is smaller. The second is a share of the rate."""
 
 
-class PopulationRule(NamedTuple):
-    key: str
-    """In a result's `populations`."""
-    tolerance: str
-    subject: str
-    heading: str
-    """Of its values in a table."""
-    index: Any = ()
+def value_of(found: Mapping[str, Any], statistic: str, suffix: str = "") -> Any:
+    """The value that is checked. It is None if the population lacks the statistic."""
+    values = found.get(statistic + suffix)
+    return values[SUMMED_WINDOW] if values is not None and statistic == SUMMED else values
 
 
-POPULATION_RULES = {
-    "rate": PopulationRule("rate_hz", "population_rate", "rates", "rate (Hz)"),
-    "rate_sd": PopulationRule("rate_sd_hz", "rate_sd", "SD of the rates", "SD of the rates (Hz)"),
-    "cv": PopulationRule("cv", "cv", "ISI CVs", "ISI CV"),
-    "fano_factor": PopulationRule("fano_factor", "fano_factor", "Fano factors", "Fano factor"),
-    "population_variance": PopulationRule(
-        "population_fano_factor_by_window",
-        "population_variance",
-        "summed-count variance at 50 ms",
-        "population Fano, 50 ms",
-        SUMMED_WINDOW,
-    ),
-}
+def worst(statistic: str, evidence: Evidence, predicted: Prediction, limits: Limits) -> Check | None:
+    """The intervals hold the sampling error of the spikes and that of the theory."""
+    measured, tolerance, n_groups = evidence.measured, limits["largest_error"], evidence.samples[0].n_groups
+    if all(one.get(statistic) is None for one in predicted.populations.values()):
+        return None
+    errors = {name: _error(statistic, name, predicted, measured) for name in measured.populations}
+    if not (known := {name: one for name, one in errors.items() if one is not None}):
+        lacks_stretches = statistic in ("cv", SUMMED) and not evidence.interim.stretches
+        return judge("largest_error", UNDEFINED, tolerance, 0) if lacks_stretches else None
+    n_groups = max(min(n_groups, len(evidence.interim.stretches or ()) or n_groups), 2)
+    tail = evidence.risk / 2 / (len(POPULATION_STATISTICS) * len(measured.populations))
+    values, ses = np.array(list(known.values())).T
+    intervals = around(values, np.nan_to_num(ses, nan=np.inf), n_groups, tail)
+    check = judge("largest_error", largest_bounds(values, intervals), tolerance, measured.run.duration_s)
+    details = dict(zip(known, values.tolist(), strict=True))
+    is_off = np.maximum(intervals[:, 0], -intervals[:, 1]) > tolerance
+    culprits = ", ".join(f"{name} ({details[name]:+.0%})" for name, off in zip(known, is_off, strict=True) if off)
+    return replace(check, details=details, culprits=culprits if check.verdict == FAIL else "")
 
 
-def value_of(found: Mapping[str, Any], rule: PopulationRule, suffix: str = "") -> Any:
-    """None if the population lacks the statistic."""
-    values = found.get(rule.key + suffix)
-    return None if values is None else np.asarray(values)[rule.index]
-
-
-def population_checks(
-    predicted: PopulationPrediction, measured: Measurement, n_groups: int, tolerances: Tolerances, risk: float
-) -> dict[str, Check]:
-    """The intervals hold the sampling error of the spikes and that of the theory, and together miss with `risk`."""
-    tail, checks = risk / 2 / (len(POPULATION_RULES) * len(measured.populations)), {}
-    for check_name, rule in POPULATION_RULES.items():
-        tolerance = getattr(tolerances, rule.tolerance)
-        errors = {name: _error(rule, name, predicted, measured) for name in measured.populations}
-        if not (known := {name: one for name, one in errors.items() if one is not None}):
-            if check_name in ("cv", "population_variance") and _lacks_stretches(measured):
-                checks[check_name] = judge("largest_error", Bounds(np.nan, 0.0, np.inf), tolerance, 0)
-            continue
-        values, ses = np.array(list(known.values())).T
-        intervals = around(values, np.nan_to_num(ses, nan=np.inf), n_groups, tail)
-        check = judge("largest_error", largest_bounds(values, intervals), tolerance, measured.run.duration_s)
-        is_off = np.maximum(intervals[:, 0], -intervals[:, 1]) > check.tolerance
-        culprits = ", ".join(
-            f"{name} ({value:+.0%})" for name, value, off in zip(known, values, is_off, strict=True) if off
-        )
-        details = dict(zip(known, values.tolist(), strict=True))
-        checks[check_name] = replace(check, details=details, culprits=culprits if check.verdict == FAIL else "")
-    return checks
-
-
-def _lacks_stretches(measured: Measurement) -> bool:
-    return all(found.get("spectrum_hz") is None for found in measured.populations.values())
-
-
-def _error(
-    rule: PopulationRule, name: str, predicted: PopulationPrediction, measured: Measurement
-) -> tuple[float, float] | None:
-    """A population's relative error, with its standard error. None if it cannot be checked."""
+def _error(statistic: str, name: str, predicted: Prediction, measured: Measurement) -> tuple[float, float] | None:
+    """A population's relative error, with its standard error. It is None if it cannot be checked."""
     found, expected = measured.populations[name], predicted.populations[name]
-    if (value := value_of(found, rule)) is None or np.isnan(value):
+    if (value := value_of(found, statistic)) is None or np.isnan(value):
         return None
-    place, size = (
-        places_by_population(measured.model, measured.counted_neurons)[name],
-        measured.model.population_slices[name],
-    )
-    n_counted, n_neurons, rate_hz = (
-        place.stop - place.start,
-        size.stop - size.start,
-        value_of(found, POPULATION_RULES["rate"]),
-    )
-    if rule.key != "rate_hz" and rate_hz * n_counted * measured.run.duration_s < FEWEST_SPIKES:
+    place, part = places_by_population(measured.model, measured.neurons)[name], measured.model.population_slices[name]
+    n_counted, rate_hz = place.stop - place.start, found["rate_hz"]
+    if statistic != "rate_hz" and rate_hz * n_counted * measured.run.duration_s < FEWEST_SPIKES:
         return None
-    scale = max(value, {"rate_hz": _LEAST_RATE_HZ, "rate_sd_hz": _LEAST_SD * rate_hz}.get(rule.key, 1e-3))
-    own_se = value_of(expected, rule, "_se") or 0.0
+    scale = max(value, {"rate_hz": _LEAST_RATE_HZ, "rate_sd_hz": _LEAST_SD * rate_hz}.get(statistic, 1e-3))
+    own_se = np.nan_to_num(value_of(expected, statistic, "_se") or 0.0)
     # A part of a population stands for the whole as well as the spread of its rates allows.
-    of_part = (
-        value_of(found, POPULATION_RULES["rate_sd"])
-        / max(rate_hz, _LEAST_RATE_HZ)
-        * np.sqrt(1 / n_counted - 1 / n_neurons)
-    )
-    se = np.hypot(np.hypot(value_of(found, rule, "_se"), np.nan_to_num(own_se)) / scale, of_part)
-    return float((np.nan_to_num(value_of(expected, rule)) - value) / scale), float(se)
+    of_part = found["rate_sd_hz"] / max(rate_hz, _LEAST_RATE_HZ) * np.sqrt(1 / n_counted - 1 / (part.stop - part.start))
+    se = np.hypot(np.hypot(value_of(found, statistic, "_se"), own_se) / scale, of_part)
+    return float((np.nan_to_num(value_of(expected, statistic)) - value) / scale), float(se)
 
 
-def explained_rates(predicted: PopulationPrediction, measured: Measurement) -> float | None:
+def explained_rates(predicted: Prediction, measured: Measurement) -> float | None:
     """The share of the variance of the neurons' rates within their populations that the prediction explains.
 
     None unless it is for the model's own wiring, and the rates differ by more than their counting noise.
@@ -119,8 +76,8 @@ def explained_rates(predicted: PopulationPrediction, measured: Measurement) -> f
     if predicted.rate_hz is None:
         return None
     missed = total = noise = 0.0
-    for place in places_by_population(measured.model, measured.counted_neurons).values():
+    for place in places_by_population(measured.model, measured.neurons).values():
         if (rate_hz := measured.rate_hz[place]).size:
-            missed += np.sum((rate_hz - predicted.rate_hz[measured.counted_neurons[place]]) ** 2)
+            missed += np.sum((rate_hz - predicted.rate_hz[measured.neurons[place]]) ** 2)
             total, noise = total + np.var(rate_hz) * len(rate_hz), noise + np.sum(measured.rate_hz_se[place] ** 2)
     return min(float(1 - (missed - noise) / (total - noise)), 1.0) if total > 2 * noise else None

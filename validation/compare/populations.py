@@ -1,21 +1,23 @@
 """Which population each neuron belongs to."""
 
+from typing import Any
+
 import numpy as np
 
 from ...sim.checks import Indices
-from ...sim.model import Model
+from ...sim.statistics import Layout
 
 SOLE_POPULATION = "all"
 """The name of the one population of a model that names none, and of a recording without a model."""
 _MOST_NAMED = 10
 
 
-def has_populations(model: Model) -> bool:
+def has_populations(model: Layout) -> bool:
     """Whether there is anything to label by population."""
     return list(model.population_slices) != [SOLE_POPULATION]
 
 
-def places_by_population(model: Model, neurons: Indices) -> dict[str, slice]:
+def places_by_population(model: Layout, neurons: Indices) -> dict[str, slice]:
     """Where each population stands among the rising `neurons`. One with none among them has an empty slice."""
     return {
         name: slice(*np.searchsorted(neurons, [part.start, part.stop]).tolist())
@@ -23,12 +25,12 @@ def places_by_population(model: Model, neurons: Indices) -> dict[str, slice]:
     }
 
 
-def population_of(model: Model, neurons: Indices) -> Indices:
+def population_of(model: Layout, neurons: Indices) -> Indices:
     """The place of each neuron's population, in the model's order."""
     return np.searchsorted([part.stop for part in model.population_slices.values()], neurons, side="right")
 
 
-def name_neurons(neurons: Indices, model: Model | None = None) -> str:
+def name_neurons(neurons: Indices, model: Layout | None = None) -> str:
     """The first of the rising `neurons`, with their populations if `model` has any.
 
     >>> name_neurons(np.array([3, 4]))
@@ -46,3 +48,17 @@ def _listed(neurons: Indices, names: tuple[str, ...] | None) -> str:
     if len(neurons) > _MOST_NAMED:
         listed += f" and {len(neurons) - _MOST_NAMED} more"
     return f"neurons {listed}" if len(neurons) > 1 else f"neuron {listed}"
+
+
+def spans(ids: Any) -> str:
+    """Rising ids as `--neurons` takes them, cut off after a few runs.
+
+    >>> spans([1, 2, 3, 7])
+    '1-3,7'
+    """
+    if not len(ids := np.asarray(ids)):
+        return "none"
+    breaks = np.flatnonzero(np.diff(ids) > 1)
+    runs = zip(ids[np.r_[0, breaks + 1]][:6], ids[np.r_[breaks, -1]], strict=False)
+    listed = ",".join(f"{low}-{high}" if high > low else f"{low}" for low, high in runs)
+    return f"{listed},..." if len(breaks) > 5 else listed

@@ -50,6 +50,8 @@ def least_needs(tolerances: Tolerances) -> Needs:
 
 
 def needs_of(prediction: Prediction, tolerances: Tolerances) -> Needs:
+    if prediction.count_variance is None:
+        return Needs(0.0, 0.0)
     count = np.maximum(prediction.rate_hz * prediction.model.window_ms / 1000, _SILENT_COUNT)
     for_rates = _QUANTILE**2 * prediction.count_variance.max() / count.size / (tolerances.rate * count.mean()) ** 2
     return least_needs(tolerances)._replace(for_spikes=float(max(for_rates, _precision(tolerances) / count.max())))

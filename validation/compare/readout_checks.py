@@ -75,7 +75,7 @@ def angle_sd(evidence: Evidence, prediction: Prediction, limits: Limits) -> Chec
 
 def coverage(evidence: Evidence, prediction: Prediction, limits: Limits) -> Check | None:
     """At each read, over all conditions: the share of trials inside the predicted 90% interval."""
-    if np.isnan(evidence.by_sample(prediction.angle_interval_rad)).any():
+    if prediction.angle_interval_rad is None or np.isnan(prediction.angle_interval_rad).any():
         return None
     shares = [
         inside(one.angles(evidence.readout), interval).mean(axis=1)

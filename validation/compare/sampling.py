@@ -93,12 +93,13 @@ class Sampler:
         max_duration_s: float | None = None,
         dt_ms: float | None = None,
         workers: int | None = None,
+        scheduler: str | None = None,
         folder: str | os.PathLike[str] | None = None,
         aim: Literal["counts", "moments", "activity"] = "counts",
     ) -> None:
         require_model(model)
         self._model, self._conditions = model, model.protocol.n_conditions if model.protocol else 1
-        self.simulator = Simulator(model.circuit, seed=seed, dt_ms=dt_ms, workers=workers)
+        self.simulator = Simulator(model.circuit, seed=seed, dt_ms=dt_ms, workers=workers, scheduler=scheduler)
         self.plan = plan_for(model, self.simulator, duration_s, max_duration_s, aim == "activity")
         self._tallies = aim != "counts" and model.protocol is None
         self.seed = self.simulator.seed
@@ -175,6 +176,8 @@ class Sampler:
         simulator = self.simulator
         if simulator.backend == "numpy":
             progress.notice(NO_COMPILER)
+            return
+        if simulator.scheduler is not None:  # its workers build the program, and their speed is not known
             return
         with progress.stage("building the Brian2 program"):
             simulator.command()

@@ -10,8 +10,10 @@ from ...sim.model import Model
 from ..progress import Progress
 from .comparison import Comparison, Judged
 from .reach import needs_of
+from .rules import rules_for
 from .sampling import Interim, Source, planned_windows
 from .tolerances import Tolerances
+from .verdicts import INCONCLUSIVE
 
 RISK = 0.05
 """The chance that any interval of a validation, at any of its interim analyses, misses the true error."""
@@ -24,7 +26,7 @@ class Decision(Generic[Key]):
     """The analysis at which the loop stopped."""
 
     interim: Interim
-    judged: dict[Key, Judged[Prediction]]
+    judged: dict[Key, Judged]
     comparisons: dict[float, Comparison]
     """By window, to check further predictions on the same spikes."""
 
@@ -44,15 +46,12 @@ def run_until_decided(
 
     Without a protocol, a prediction's window may be a multiple of the model's.
     """
-    windows = {prediction.model.window_ms for prediction in predictions.values()}
+    windows = {prediction.model.window_ms for prediction in predictions.values()} | {model.window_ms}
     models = {window: model if window == model.window_ms else replace(model, window_ms=window) for window in windows}
     risk, decision = RISK / source.n_analyses, None
     try:
         for interim in source.run(progress):
-            comparisons = {
-                window: Comparison(one, interim.samples_in(window), interim.run.duration_s, tolerances, risk)
-                for window, one in models.items()
-            }
+            comparisons = {window: Comparison(one, interim, tolerances, risk) for window, one in models.items()}
             judged = {
                 key: Judged(one, comparisons[one.model.window_ms].checks(one)) for key, one in predictions.items()
             }
@@ -68,12 +67,15 @@ def run_until_decided(
     return decision
 
 
-def _is_open(judged: Judged[Prediction], interim: Interim, growth: float, tolerances: Tolerances) -> bool:
+def _is_open(judged: Judged, interim: Interim, growth: float, tolerances: Tolerances) -> bool:
     """Whether `growth` times the spikes so far might decide."""
+    rules, is_sound = rules_for(judged.prediction), judged.prediction.status == "ok"
+    if is_sound and any(rules[name].is_awaited and one.verdict == INCONCLUSIVE for name, one in judged.checks.items()):
+        return True
     if not judged.undecided:
         return False
-    rate, budget_s = judged.checks["rate"], growth * interim.run.duration_s
-    if rate.value > rate.tolerance and (rate.needed_duration_s or math.inf) <= budget_s:
+    rate, budget_s = judged.checks.get("rate"), growth * interim.run.duration_s
+    if rate is not None and rate.value > rate.tolerance and (rate.needed_duration_s or math.inf) <= budget_s:
         return True
     n_windows = growth * interim.samples[0].duration_s * 1000 / judged.prediction.model.window_ms
     return not needs_of(judged.prediction, tolerances).fires_too_rarely_for(round(n_windows))

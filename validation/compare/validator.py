@@ -1,91 +1,36 @@
-"""The main job: predict, simulate until the verdict is decided, and compare."""
+"""The main job: predict, take spikes until the verdict is decided, and compare."""
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple
 
-from ...mnn.choice import POPULATION_THEORIES, chosen_theory
-from ...mnn.inputs.connectivity import solves_sparse
+from ...mnn import PartialPrediction, PopulationPrediction, Prediction, Theory
 from ...mnn.prediction import predict_quietly
-from ...mnn.results.populations import PopulationPrediction
-from ...mnn.results.prediction import PartialPrediction, Prediction
-from ...mnn.stationary.solution import Request
+from ...mnn.registry import THEORIES, theory_for, theory_named
 from ...sim.errors import InputError
 from ...sim.fast.simulator import building_ahead
 from ...sim.model import Model, require_model
 from ...sim.model.plausibility import notes_on_units
 from ..progress import Progress
 from . import notes
-from .measurement import Measurement, measurement_of
-from .population_validator import PopulationValidation, validate_populations
+from .population_checks import explained_rates
 from .reach import least_needs, needs_of
 from .sampling import Sampler, Source, planned_windows
 from .sequential import Decision, Interrupted, run_until_decided
 from .tolerances import Tolerances
-from .verdicts import FAIL, INCONCLUSIVE, PASS, Check, overall, verdict_of
+from .validation import PopulationValidation, Validation, ValidationSet
+from .verdicts import controlled, verdict_of
 
 _DEFAULT_TOLERANCES = Tolerances()
+_PASSING_CONTROL = "The negative control did not fail, so passing means nothing at these tolerances."
 
-Theory = str | Prediction | PopulationPrediction | None
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Validation:
-    """`verdict` is `pass`, `fail` or `inconclusive`, and is that of `predicted`. `classic` stands beside it."""
-
-    verdict: str
-    checks: dict[str, Check]
-    """Those that apply, by name: `rate`, `variance`, `correlation` and the others of docs/comparison.md."""
-    classic_checks: dict[str, Check]
-    """The same checks of `classic`. They do not enter the verdict."""
-    control_checks: dict[str, Check] | None
-    """In the built-in suite: those of a prediction for a wrong model, which must fail."""
-    warnings: tuple[str, ...]
-    """What failed or stayed open and why, and the prediction's own warnings."""
-    tolerances: Tolerances
-    """Those of the checks."""
-    planned_looks: int
-    """The number of interim analyses among which the risk was shared."""
-    predicted: Prediction
-    """What the verdict is about."""
-    classic: Prediction
-    """In a network too large for that theory, the `variance` theory stands here."""
-    measured: Measurement
-    """The statistics of the spikes."""
-    complete: bool = True
-    """False if the run was interrupted."""
-
-    @property
-    def model(self) -> Model:
-        return self.measured.model
-
-    def json_members(self) -> dict[str, Any]:
-        members = {item.name: getattr(self, item.name) for item in fields(self)}
-        return members | {"theory": self.predicted.theory, "seed": self.measured.run.seed}
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class ValidationSet:
-    """Validations by name. The set passes if all do, and fails if any does."""
-
-    cases: dict[str, Validation | PopulationValidation]
-    """In the order in which they ran."""
-    complete: bool = True
-    """False if the run was interrupted. Then some cases may be missing, and the set cannot pass."""
-
-    @property
-    def verdict(self) -> str:
-        return overall([*(case.verdict for case in self.cases.values()), PASS if self.complete else INCONCLUSIVE])
-
-    def json_members(self) -> dict[str, Any]:
-        cases = [{"name": name, **case.json_members()} for name, case in self.cases.items()]
-        return {"verdict": self.verdict, "complete": self.complete, "cases": cases}
+TheoryOrPrediction = str | Theory | Prediction | None
 
 
 def validate(
     model: Model,
-    theory: Theory = None,
+    theory: TheoryOrPrediction = None,
     *,
     tolerances: Tolerances = _DEFAULT_TOLERANCES,
     recurrent_noise: str | None = None,
@@ -94,9 +39,10 @@ def validate(
     max_duration_s: float | None = None,
     dt_ms: float | None = None,
     workers: int | None = None,
+    scheduler: str | None = None,
     folder: str | os.PathLike[str] | None = None,
     progress: bool = False,
-) -> Any:
+) -> Validation:
     """Check a theory against Brian2.
 
     The simulation goes on until the verdict is decided or its budget is spent. An unstable prediction fails, and an
@@ -104,7 +50,7 @@ def validate(
 
     Args:
         model: The network.
-        theory: A name as for `predict`, or a prediction made beforehand, even of another model.
+        theory: A theory as for `predict`, or a prediction made beforehand, even of another model.
         tolerances: How far the prediction may be from the spikes.
         recurrent_noise: As in `predict`.
         seed: Of the simulation's noise.
@@ -112,11 +58,12 @@ def validate(
         max_duration_s: In its place, the budget in simulated seconds.
         dt_ms: The time step. By default it is chosen from the model.
         workers: The number of processes; by default all cores. The spikes do not depend on it.
+        scheduler: The address of a running Dask scheduler, whose workers then run the trials.
         folder: The counts are kept there until the end, so that the same call resumes a run that was cut off.
         progress: Whether to show progress on standard error.
 
     Returns:
-        A `Validation`, or under `mean-field` and `replay` a `PopulationValidation`.
+        The verdict, with the checks, the prediction and the measurement.
     """
     sampler = Sampler(
         model,
@@ -125,15 +72,16 @@ def validate(
         max_duration_s=max_duration_s,
         dt_ms=dt_ms,
         workers=workers,
+        scheduler=scheduler,
         folder=folder,
         aim=_aim(model, theory),
     )
-    result = _validate(model, sampler, theory, recurrent_noise, tolerances, Progress(progress), None)
+    result = validate_against(model, sampler, theory, recurrent_noise, tolerances, Progress(progress))
     sampler.discard_kept_counts()
     return result
 
 
-def validate_all(models: Mapping[str, Model], theory: str | None = None, **options: Any) -> ValidationSet:
+def validate_all(models: Mapping[str, Model], theory: str | Theory | None = None, **options: Any) -> ValidationSet:
     """Validate each model, with the options of `validate`: say, one network under several stimuli.
 
     The k-th model is simulated with seed + k.
@@ -152,7 +100,7 @@ def validate_all(models: Mapping[str, Model], theory: str | None = None, **optio
 def validate_with_controls(
     models: Mapping[str, Model],
     controls: Mapping[str, Model],
-    theory: str | None,
+    theory: str | Theory | None,
     *,
     tolerances: Tolerances = _DEFAULT_TOLERANCES,
     recurrent_noise: str | None = None,
@@ -166,13 +114,13 @@ def validate_with_controls(
         name: Sampler(model, seed=seed + k, aim=_aim(model, theory), **settings)
         for k, (name, model) in enumerate(models.items())
     }
-    cases: dict[str, Validation | PopulationValidation] = {}
+    cases: dict[str, Validation] = {}
     try:
         with building_ahead([sampler.simulator for sampler in samplers.values()]):
             for name, model in models.items():
                 shown = Progress(progress).under(name)
-                cases[name] = _validate(
-                    model, samplers[name], theory, recurrent_noise, tolerances, shown, controls.get(name)
+                cases[name] = validate_against(
+                    model, samplers[name], theory, recurrent_noise, tolerances, shown, control=controls.get(name)
                 )
     except KeyboardInterrupt as interrupt:
         if isinstance(interrupt, Interrupted):
@@ -185,129 +133,137 @@ def validate_with_controls(
     return ValidationSet(cases=cases)
 
 
-def validate_against(
-    model: Model,
-    source: Source,
-    theory: Theory = None,
-    *,
-    tolerances: Tolerances = _DEFAULT_TOLERANCES,
-    recurrent_noise: str | None = None,
-    progress: bool = False,
-    solved_as: Model | None = None,
-) -> Validation | PopulationValidation:
-    """`validate`, on counts from anywhere: of all neurons, or of the model's `covariance_neurons` alone.
-
-    `solved_as` is the same model without its subset, if that only selects outputs and must not choose the solver.
-    """
-    return _validate(model, source, theory, recurrent_noise, tolerances, Progress(progress), None, solved_as)
-
-
-def is_of_populations(model: Model, theory: Theory) -> bool:
+def is_of_populations(model: Model, theory: TheoryOrPrediction) -> bool:
     """It refuses a theory that cannot take the model."""
-    if theory is None or isinstance(theory, str):
-        return chosen_theory(model, theory)[0] in POPULATION_THEORIES
-    return isinstance(theory, PopulationPrediction)
+    if isinstance(theory, Prediction):
+        return isinstance(theory, PopulationPrediction)
+    return theory_for(model, theory).of_populations
 
 
-def _aim(model: Model, theory: Theory) -> Literal["moments", "activity"]:
+def _aim(model: Model, theory: TheoryOrPrediction) -> Literal["moments", "activity"]:
     require_model(model)
     return "activity" if is_of_populations(model, theory) or model.measured_pair is not None else "moments"
 
 
-def _validate(
+class _Predictions(NamedTuple):
+    predicted: Prediction
+    baseline: Prediction | None
+    control: Prediction | None
+
+
+def validate_against(
     model: Model,
     source: Source,
-    theory: Theory,
+    theory: TheoryOrPrediction,
     recurrent_noise: str | None,
     tolerances: Tolerances,
     progress: Progress,
-    control: Model | None,
-    solved_as: Model | None = None,
-) -> Validation | PopulationValidation:
-    if not is_of_populations(model, theory):
-        assert not isinstance(theory, PopulationPrediction)
-        return _validate_neurons(
-            model, source, theory or "response", recurrent_noise, tolerances, progress, control, solved_as
-        )
-    if control is not None:
-        raise InputError("the built-in networks are for the theories of single neurons: name a MODEL")
-    seed = source.seed if isinstance(source, Sampler) else 0
-    request = Request(theory if isinstance(theory, str) else "", recurrent_noise, None, seed=seed)
-    made = theory if isinstance(theory, PopulationPrediction) else None
-    return validate_populations(model, source, made, request, tolerances, progress)
-
-
-def _validate_neurons(
-    model: Model,
-    source: Source,
-    theory: str | Prediction,
-    recurrent_noise: str | None,
-    tolerances: Tolerances,
-    progress: Progress,
-    control: Model | None,
-    solved_as: Model | None = None,
+    *,
+    control: Model | None = None,
+    counted: Model | None = None,
 ) -> Validation:
-    if type(theory) is PartialPrediction:
-        raise InputError("a partial prediction cannot be validated: call predict without `only`")
-    unwarned, solved = None, solved_as or model
-
-    def predict(name: str, rule: str | None = None) -> Prediction:
-        prediction = predict_quietly(solved, name, rule)
-        return prediction if solved is model else replace(prediction, model=model)
-
+    """`validate`, on counts from anywhere. If only some neurons were recorded, `counted` has them as its subset."""
+    of_populations, plan = is_of_populations(model, theory), source.plan if isinstance(source, Sampler) else None
+    if of_populations and control is not None:
+        raise InputError("the built-in networks are for the theories of single neurons: name a MODEL")
     if isinstance(source, Sampler):
         source.announce(progress)
-        if (least := least_needs(tolerances)).exceed(source.plan.n_windows):
-            progress.say(notes.short_plan(model, least, source.plan.n_windows))
-        else:
-            unwarned = source.plan
-    for note in notes_on_units(model.circuit):
+    if plan is not None and not of_populations and (least := least_needs(tolerances)).exceed(plan.n_windows):
+        progress.say(notes.short_plan(model, least, plan.n_windows))
+        plan = None
+    for note in () if of_populations else notes_on_units(model.circuit):
         progress.say(note)
     with progress.predicting():
-        predicted = theory if isinstance(theory, Prediction) else predict(theory, recurrent_noise)
-        if _layout(predicted.model) != _layout(model):
-            raise InputError("the prediction is for another number or subset of neurons, window, protocol or readout")
-        needs = needs_of(predicted, tolerances)
-        if unwarned is not None and predicted.status == "ok" and needs.exceed(unwarned.n_windows):
-            progress.say(notes.short_plan(model, needs, unwarned.n_windows))
-        beside = "variance" if solves_sparse(solved.circuit) else "classic"
-        classic = predicted if theory == beside else predict(beside)
-        wrong = None if control is None else predict_quietly(control, predicted.theory, recurrent_noise)
-
-    def validation_of(decision: Decision[str], complete: bool) -> Validation:
-        interim, judged = decision.interim, decision.judged["predicted"]
-        comparison = decision.comparisons[model.window_ms]
-        verdict, control_checks = judged.verdict, None if wrong is None else comparison.checks(wrong)
-        said = [*notes.on_failures(judged), *predicted.warnings, *notes.on_gaps(model, interim, comparison, predicted)]
-        if not complete:
-            said.append(notes.INTERRUPTED)
-        elif judged.undecided and not interim.silent:
-            said.append(notes.on_no_decision(interim, judged, needs, planned_windows(source, interim)))
-        if verdict == PASS and control_checks is not None and verdict_of(control_checks) != FAIL:
-            verdict = INCONCLUSIVE
-            said.append("The negative control did not fail, so passing means nothing at these tolerances.")
-        return Validation(
-            verdict=verdict,
-            checks=judged.checks,
-            classic_checks=comparison.checks(classic),
-            control_checks=control_checks,
-            warnings=tuple(said),
-            tolerances=tolerances,
-            planned_looks=source.n_analyses,
-            predicted=predicted,
-            classic=classic,
-            measured=measurement_of(model, interim),
-            complete=complete,
-        )
-
+        made = _predictions(model, counted or model, source, theory, recurrent_noise, control)
+    needs = needs_of(made.predicted, tolerances)
+    if plan is not None and not of_populations and made.predicted.status == "ok" and needs.exceed(plan.n_windows):
+        progress.say(notes.short_plan(model, needs, plan.n_windows))
     try:
-        decision = run_until_decided(model, source, {"predicted": predicted}, tolerances, progress)
+        decision = run_until_decided(counted or model, source, {"": made.predicted}, tolerances, progress)
     except Interrupted as interrupt:
-        raise Interrupted(validation_of(interrupt.result, complete=False)) from None
-    return validation_of(decision, complete=True)
+        raise Interrupted(_validation(interrupt.result, made, source, tolerances, complete=False)) from None
+    return _validation(decision, made, source, tolerances, complete=True)
 
 
-def _layout(model: Model) -> tuple[object, ...]:
-    readout = model.linear_readout
-    rows = None if readout is None else (readout.kind, len(readout.weights))
-    return model.n_neurons, model.covariance_neurons.tolist(), model.window_ms, model.statistics_shape(), rows
+def _predictions(
+    model: Model,
+    counted: Model,
+    source: Source,
+    theory: TheoryOrPrediction,
+    recurrent_noise: str | None,
+    control: Model | None,
+) -> _Predictions:
+    """Recorded spikes come from a wiring of their own, unless the model gives its wiring as matrices."""
+    solved, wrong = counted if model.has_subset else model, None
+    if isinstance(theory, Prediction):
+        predicted, chosen = theory, theory_named(theory.theory) if theory.theory in THEORIES else None
+    else:
+        chosen, is_simulated = theory_for(model, theory), isinstance(source, Sampler)
+        own_wiring = chosen.of_populations and (is_simulated or model.ensemble.has_matrices)
+        options: dict[str, Any] = {"recurrent_noise": recurrent_noise, "seed": getattr(source, "seed", None)}
+        predicted = predict_quietly(solved, theory, own_wiring=own_wiring, **options)
+        wrong = None if control is None else predict_quietly(control, chosen, **options)
+    predicted, baseline = _among(predicted, counted), None
+    _require_comparable(predicted, counted)
+    if chosen is not None and (name := chosen.baseline(solved)) and not theory_named(name).obstacle(solved):
+        is_same = name == predicted.theory and not isinstance(theory, Prediction)
+        baseline = predicted if is_same else _among(predict_quietly(solved, name), counted)
+    return _Predictions(predicted, baseline, wrong)
+
+
+def _among(prediction: Prediction, counted: Model) -> Prediction:
+    """The same prediction, with the covariances of the neurons that were recorded alone."""
+    whole = prediction.model
+    if counted.has_subset and not whole.has_subset and whole.n_neurons == counted.n_neurons:
+        return replace(prediction, model=replace(whole, measured_neurons=counted.covariance_neurons))
+    return prediction
+
+
+def _require_comparable(predicted: Prediction, model: Model) -> None:
+    def layout(one: Model) -> tuple[object, ...]:
+        rows = None if one.linear_readout is None else (one.linear_readout.kind, len(one.linear_readout.weights))
+        return one.n_neurons, one.covariance_neurons.tolist(), one.window_ms, one.statistics_shape(), rows
+
+    if isinstance(predicted, PartialPrediction):
+        raise InputError("a partial prediction cannot be validated: call predict without `only`")
+    if isinstance(predicted, PopulationPrediction):
+        if (predicted.model.population_slices, predicted.model.window_ms) != (model.population_slices, model.window_ms):
+            raise InputError("the prediction is for other populations, or for another window")
+    elif layout(predicted.model) != layout(model):
+        raise InputError("the prediction is for another number or subset of neurons, window, protocol or readout")
+
+
+def _validation(
+    decision: Decision[str], made: _Predictions, source: Source, tolerances: Tolerances, complete: bool
+) -> Validation:
+    interim, (judged,), (comparison,) = decision.interim, decision.judged.values(), decision.comparisons.values()
+    control_checks, measured = (
+        None if made.control is None else comparison.checks(made.control),
+        comparison.evidence.measured,
+    )
+    said = [*notes.on_failures(judged), *made.predicted.warnings, *notes.on_gaps(comparison, judged)]
+    if not complete:
+        said.append(notes.INTERRUPTED)
+    elif judged.undecided and not interim.silent and made.predicted.count_variance is not None:
+        needs = needs_of(made.predicted, tolerances)
+        said.append(notes.on_no_decision(interim, judged, needs, planned_windows(source, interim)))
+    if (
+        verdict := controlled(judged.verdict, None if control_checks is None else verdict_of(control_checks))
+    ) != judged.verdict:
+        said.append(_PASSING_CONTROL)
+    found: dict[str, Any] = {
+        "verdict": verdict,
+        "checks": judged.checks,
+        "baseline_checks": None if made.baseline is None else comparison.checks(made.baseline),
+        "control_checks": control_checks,
+        "warnings": tuple(said),
+        "tolerances": tolerances,
+        "planned_looks": source.n_analyses,
+        "predicted": made.predicted,
+        "baseline": made.baseline,
+        "measured": measured,
+        "complete": complete,
+    }
+    if isinstance(made.predicted, PopulationPrediction):
+        return PopulationValidation(**found, explained_rates=explained_rates(made.predicted, measured))
+    return Validation(**found)

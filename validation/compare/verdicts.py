@@ -43,6 +43,11 @@ def verdict_of(checks: Mapping[str, Check]) -> str:
     return overall(check.verdict for check in checks.values())
 
 
+def controlled(verdict: str, of_control: str | None) -> str:
+    """A pass means nothing unless the negative control failed, if there is one."""
+    return INCONCLUSIVE if verdict == PASS and of_control not in (None, FAIL) else verdict
+
+
 def judge(measure: str, bounds: Bounds, tolerance: float, duration_s: float) -> Check:
     """The verdict on an error that must not exceed `tolerance`."""
     value, low, high = bounds

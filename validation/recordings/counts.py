@@ -12,12 +12,13 @@ from ...sim.errors import InputError
 from ...sim.io.spike_file import MOST_NEURONS
 from ...sim.spikes import Counts, Spikes, window_index
 from ..compare.plan import MOST_COUNTS
+from ..compare.populations import spans
 from ..statistics.grouping import BLOCK_MS, uneven_groups
 from ..statistics.sample import CountSample
 from ..statistics.stretches import Stretches
 from .conditions import in_rounds
 from .observed import observed_intervals, observed_parts
-from .recording import TELLING_SILENCE, Ids, RecordedTrial, Recording, spans
+from .recording import TELLING_SILENCE, Ids, RecordedTrial, Recording
 from .table import ID_RULE, are_ids
 
 _CHUNK = 1_000_000

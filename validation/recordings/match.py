@@ -9,9 +9,9 @@ import numpy as np
 from ...sim.checks import Indices
 from ...sim.errors import InputError
 from ...sim.model import Model
-from ..compare.populations import has_populations, places_by_population
+from ..compare.populations import has_populations, places_by_population, spans
 from .counts import require_recorded
-from .recording import Ids, Recording, spans
+from .recording import Ids, Recording
 
 
 class Match(NamedTuple):

@@ -7,7 +7,8 @@ import numpy as np
 from ...sim.errors import InputError
 from ...sim.io.tables.table import plain_name
 from ...sim.model import Model
-from .recording import Ids, RecordedPopulation, Recording, spans
+from ..compare.populations import spans
+from .recording import Ids, RecordedPopulation, Recording
 
 
 def with_models_ids(recording: Recording, model: Model, first_id: int | None) -> tuple[Recording, int | None]:

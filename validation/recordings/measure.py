@@ -3,19 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...sim import checks
-from ...sim.checks import Floats
+from ...sim.checks import Indices
 from ...sim.spikes import Spikes
-from ..compare.catalogue import PAIRS, STATISTICS
-from ..compare.estimates import Estimated, estimate_pair, estimate_populations, estimate_statistics
+from ...sim.statistics import Statistics
+from ..compare.estimates import estimate_pair, estimate_populations, estimate_statistics
 from ..compare.measurement import NO_STRETCH
-from ..compare.populations import SOLE_POPULATION, name_neurons
+from ..compare.populations import SOLE_POPULATION, name_neurons, spans
 from ..progress import Progress
-from ..statistics.estimators import divide
 from ..statistics.stretches import Stretches
 from .counts import (
     checked_ids,
@@ -26,27 +25,32 @@ from .counts import (
     require_recorded,
     tally_stretches,
 )
-from .recording import Hints, Ids, Recording, spans
+from .recording import Hints, Ids, Recording
 from .sources import read_recording
 
 MOST_PAIRED = 1000
 """Of more neurons than this, `measure` gives no N x N matrix."""
 
-_MOST_WITH_JSON_INTERVALS = 500
-"""As JSON, the intervals of larger matrices take more memory than reading ten million spikes does."""
-_NOT_RECORDED = ("seed", "dt_ms", "burn_in_ms")
-"""The keys of a simulation's JSON that spikes alone cannot fill."""
+
+class _Recorded(NamedTuple):
+    """The layout of a recording, which has no model."""
+
+    window_ms: float
+    population_slices: dict[str, slice]
+    covariance_neurons: Indices
+    neuron_names: None = None
+    protocol: None = None
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class SpikeStatistics(Estimated):
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class SpikeStatistics(Statistics):
     """Each statistic has a standard error (`_se`) and a 95% interval (`_ci`), as in a `Measurement`.
 
     Entry k is that of the neuron `neuron_id[k]`. Of over 1,000 neurons the matrices are None.
     The neurons are one population, `all`, unless the source names populations.
     """
 
-    neuron_id: Ids
+    neuron_id: Indices
     window_ms: float
     """The counting window."""
     start_ms: float
@@ -59,8 +63,6 @@ class SpikeStatistics(Estimated):
     """In the whole windows."""
     n_blocks: int
     """The groups of trials, or of successive windows, whose spread gives the errors."""
-    warnings: tuple[str, ...]
-    """What was skipped or assumed."""
     raster: Spikes
     """The first second that was counted, with the neurons numbered by their entry."""
 
@@ -70,21 +72,16 @@ class SpikeStatistics(Estimated):
 
     @property
     def duration_s(self) -> float:
-        """Of all whole windows."""
+        """The time that all whole windows take."""
         return self.n_windows * self.window_ms / 1000
 
     @property
-    def fano_factor(self) -> Floats:
-        """NaN for a silent neuron."""
-        return divide(self.count_variance, self.rate_hz * self.window_ms / 1000)
+    def neurons(self) -> Indices:
+        return self.neuron_id
 
-    def json_members(self) -> dict[str, Any]:
-        sizes = ("n_neurons", "duration_s", "neuron_id", "window_ms", "start_ms", "trials", "n_windows", "n_spikes")
-        members = {name: getattr(self, name) for name in (*sizes, "n_blocks", "warnings")} | self.estimates_by_key()
-        if self.n_neurons > _MOST_WITH_JSON_INTERVALS:
-            members |= {f"{statistic.name}_ci": None for statistic in STATISTICS if statistic.axes == PAIRS}
-        members |= {"fano_factor": self.fano_factor, **self.activity_members(), "backend": "recorded"}
-        return members | dict.fromkeys(_NOT_RECORDED)
+    @property
+    def layout(self) -> _Recorded:
+        return _Recorded(self.window_ms, {SOLE_POPULATION: slice(0, self.neuron_id[-1] + 1)}, self.neuron_id)
 
 
 def measure(
@@ -167,7 +164,7 @@ def measure(
         n_blocks=sample.n_groups,
         warnings=tuple(notes),
         raster=counted.raster,
-        estimates=estimates,
+        **estimates,
         populations=estimate_populations(
             [sample], stretches, places, [one.stop - one.start for one in places.values()], ()
         ),

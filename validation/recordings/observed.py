@@ -7,7 +7,8 @@ import numpy as np
 from ...sim import checks
 from ...sim.checks import Floats
 from ...sim.errors import InputError
-from .recording import Ids, RecordedTrial, spans
+from ..compare.populations import spans
+from .recording import Ids, RecordedTrial
 
 
 def checked_intervals(name: str, starts_ms: Floats, ends_ms: Floats) -> Floats:

@@ -105,17 +105,3 @@ def in_ms(times: Any, ms_per_unit: float) -> Floats:
     if times.dtype.kind == "f" and times.dtype.itemsize < 8:
         times = rounded_up(times)
     return np.asarray(times, np.float64) if ms_per_unit == 1 else times * ms_per_unit
-
-
-def spans(ids: Any) -> str:
-    """Rising ids as `--neurons` takes them, cut off after a few runs.
-
-    >>> spans([1, 2, 3, 7])
-    '1-3,7'
-    """
-    if not len(ids := np.asarray(ids)):
-        return "none"
-    breaks = np.flatnonzero(np.diff(ids) > 1)
-    runs = zip(ids[np.r_[0, breaks + 1]][:6], ids[np.r_[breaks, -1]], strict=False)
-    listed = ",".join(f"{low}-{high}" if high > low else f"{low}" for low, high in runs)
-    return f"{listed},..." if len(breaks) > 5 else listed

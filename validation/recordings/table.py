@@ -10,9 +10,10 @@ import numpy as np
 from ...sim import checks
 from ...sim.checks import Floats
 from ...sim.errors import InputError
+from ..compare.populations import spans
 from .columns import Roles
 from .labels import NAMING_ROLES, TRIAL_ROLES, Labels
-from .recording import Hints, Ids, Observation, RecordedPopulation, RecordedTrial, Recording, in_ms, spans
+from .recording import Hints, Ids, Observation, RecordedPopulation, RecordedTrial, Recording, in_ms
 
 ID_RULE = "a whole number from 0 to 2,000,000,000"
 

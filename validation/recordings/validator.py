@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from ...mnn.results.prediction import Prediction
 from ...sim.model import Model, require_model
 from ..compare.populations import places_by_population
 from ..compare.sampling import Interim, Run
 from ..compare.tolerances import Tolerances
-from ..compare.validator import Theory, is_of_populations, validate_against
+from ..compare.validation import Validation
+from ..compare.validator import TheoryOrPrediction, is_of_populations, validate_against
 from ..progress import Progress
 from ..statistics.stretches import Stretches
 from .counts import checked_ids, checked_span, columns_of, count_reads, count_windows, in_observed_time, tally_stretches
@@ -31,7 +31,7 @@ class _AllAtOnce(NamedTuple):
 def validate_recorded(
     model: Model,
     spikes: Any,
-    theory: Theory = None,
+    theory: TheoryOrPrediction = None,
     *,
     tolerances: Tolerances | None = None,
     recurrent_noise: str | None = None,
@@ -41,7 +41,7 @@ def validate_recorded(
     neurons: Any = None,
     progress: bool = False,
     **table_options: Any,
-) -> Any:
+) -> Validation:
     """`validate`, against spikes that were recorded from all of the model's neurons or from some.
 
     With a protocol, `start_ms` is its time 0, and the trials have its conditions in turn.
@@ -60,7 +60,7 @@ def validate_recorded(
         **table_options: `time_unit`, `step_ms`, `columns` and `as_trials`, as for `measure`.
 
     Returns:
-        A `Validation`, or under a population theory a `PopulationValidation`.
+        The verdict, with the checks, the prediction and the measurement.
     """
     require_model(model)
     model.statistics_shape()  # refuses what is too large
@@ -81,8 +81,6 @@ def validate_recorded(
         counted = count_reads(recording, ids, model.window_ms, span, protocol.read_ms, protocol.n_conditions)
     notes = [*recording.notes, *notes, *counted.notes]
     del recording
-    if isinstance(theory, Prediction) and not theory.model.has_subset and theory.model.n_neurons == model.n_neurons:
-        theory = replace(theory, model=replace(theory.model, measured_neurons=model.measured_neurons))
     run = Run(
         backend="recorded",
         seed=0,
@@ -91,13 +89,7 @@ def validate_recorded(
         trials=counted.trials,
         duration_s=counted.duration_s,
     )
-    result = validate_against(
-        model,
-        _AllAtOnce(Interim(counted.counts, list(counted.samples), run, counted.raster, stretches)),
-        theory,
-        tolerances=tolerances or Tolerances(),
-        recurrent_noise=recurrent_noise,
-        progress=progress,
-        solved_as=None if whole.has_subset else whole,
-    )
+    source = _AllAtOnce(Interim(counted.counts, list(counted.samples), run, counted.raster, stretches))
+    tolerances = tolerances or Tolerances()
+    result = validate_against(whole, source, theory, recurrent_noise, tolerances, Progress(progress), counted=model)
     return replace(result, warnings=(*notes, *result.warnings))

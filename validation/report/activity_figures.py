@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...sim.axes import LAGS_MS, SPECTRUM_BANDS, axes_by_name
-from ..compare.catalogue import POPULATION_CURVES
-from ..compare.populations import places_by_population
+from ...sim.statistics import POPULATION_CURVES
 from . import plots, population_marks
 from .blocks import Block, Plot
 
@@ -109,16 +108,4 @@ def pair(predicted: Found | None, measured: Found | None) -> "Figure":
             axes.plot([], [], color=colour, label=label)
         axes.set(title=title, xlabel="frequency (Hz)", xscale="log")
         axes.legend(frameon=False, fontsize=8)
-    return figure
-
-
-def single_rates(model: Any, predicted_hz: Any, counted: Any, measured_hz: Any) -> "Figure":
-    figure, (axes,) = plots.panels(1, 4.0, 4.5)
-    for k, place in enumerate(places_by_population(model, counted).values()):
-        axes.plot(
-            predicted_hz[counted[place]], measured_hz[place], ".", color=population_marks.colour(k), markersize=1.5
-        )
-    axes.set(xlabel="predicted rate (Hz)", ylabel="measured rate (Hz)")
-    plots.diagonal(axes)
-    population_marks.add_legend(figure, model.population_slices)
     return figure

@@ -4,10 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..compare.catalogue import CHECK_RULES
-from ..compare.population_checks import POPULATION_RULES
-from ..compare.population_validator import PopulationValidation
-from ..compare.validator import Validation
+from ..compare.rules import rules_for
+from ..compare.validation import Validation
 from ..compare.verdicts import FAIL, INCONCLUSIVE, PASS, Check
 from ..statistics.bounds import Bounds
 from .blocks import Cell, Table, percent
@@ -41,13 +39,13 @@ def interval_text(check: Check) -> str:
 
 def checks_table(case: Validation) -> Table:
     beside = {}
-    if case.predicted.theory != case.classic.theory:
-        beside[f"error of {label_of(case.classic)}"] = case.classic_checks
+    if case.baseline and case.baseline_checks and case.baseline.theory != case.predicted.theory:
+        beside[f"error of {label_of(case.baseline)}"] = case.baseline_checks
     if case.control_checks:
         beside["of the control"] = case.control_checks
     rows = [
         [
-            CHECK_RULES[name].criteria[check.measure].label,
+            rules_for(case.predicted)[name].criteria[check.measure].label,
             error_cell(check),
             interval_text(check),
             f"{100 * _as_error(check)[1]:.3g}%",
@@ -71,12 +69,12 @@ def listed(words: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def subjects(case: Validation | PopulationValidation, verdict: str) -> list[str]:
-    rules = CHECK_RULES if isinstance(case, Validation) else POPULATION_RULES
+def subjects(case: Validation, verdict: str) -> list[str]:
+    rules = rules_for(case.predicted)
     return [rules[name].subject for name, check in case.checks.items() if check.verdict == verdict]
 
 
-def verdict_sentence(case: Validation | PopulationValidation) -> str:
+def verdict_sentence(case: Validation) -> str:
     theory, run = f"{case.predicted.theory} theory", case.measured.run
     spikes = f"{run.duration_s:,g} s of {'recorded' if run.backend == 'recorded' else 'simulated'} spikes"
     if not case.complete:

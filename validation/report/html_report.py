@@ -2,7 +2,6 @@
 
 import base64
 import re
-from importlib import resources
 from pathlib import Path
 
 import jinja2
@@ -12,6 +11,16 @@ from .blocks import Page, Plot
 from .rendering import MARK, render
 
 
+def filled(template: str, **values: object) -> str:
+    loader = jinja2.FileSystemLoader(Path(__file__).parent)
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
+    environment.globals |= {
+        "kind_of": lambda one: type(one).__name__,
+        "base64": lambda data: base64.b64encode(data).decode(),
+    }
+    return environment.get_template(template).render(values)
+
+
 def write_page(page: Page, versions: dict[str, str], folder: Path) -> Path:
     blocks = [*page.summary, *page.body()]
     figures = {block.name: block.draw() for block in blocks if isinstance(block, Plot)}
@@ -19,15 +28,7 @@ def write_page(page: Page, versions: dict[str, str], folder: Path) -> Path:
     _replace_figures(
         folder / "figures", {re.sub(r"[^\w.]+", "-", name)[-80:] + ".png": data for name, data in images.items()}
     )
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
-    html = environment.from_string(resources.files(__package__).joinpath("report.html").read_text("utf-8")).render(
-        page=page,
-        blocks=blocks,
-        images=images,
-        versions=versions,
-        kind_of=lambda block: type(block).__name__,
-        base64=lambda data: base64.b64encode(data).decode(),
-    )
+    html = filled("report.html", page=page, blocks=blocks, images=images, versions=versions)
     write_atomically(folder / "report.html", html.encode(errors="replace"))
     return folder / "report.html"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ...sim.checks import Indices
-from ...sim.model import Model
+from ...sim.statistics import Layout
 from ..compare.populations import has_populations, places_by_population
 from . import plots
 
@@ -37,7 +37,7 @@ def add_legend(figure: "Figure", populations: Iterable[str], others: Mapping[str
     figure.legend(handles, labels, loc="outside upper center", ncols=min(len(labels), 6), frameon=False, fontsize=9)
 
 
-def mark_rows(axes: Any, model: Model, neurons: Indices, *, columns_too: bool = False) -> None:
+def mark_rows(axes: Any, model: Layout, neurons: Indices, *, columns_too: bool = False) -> None:
     """Part and name the populations on axes whose k-th row is `neurons[k]`."""
     if not has_populations(model):
         return

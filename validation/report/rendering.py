@@ -6,73 +6,46 @@ forks safely, so elsewhere one process draws all.
 
 import io
 import logging
-import os
-import pickle
-import signal
+import multiprocessing
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from typing import IO, TYPE_CHECKING
+from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from ...sim.fast.processes import available_cores
+from ...sim.execution import available_cores
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MARK = "drawn by spikemoments"
 _MOST_PROCESSES = 8
+_inherited: list["Figure"] = []
+"""In a fork, the figures that its parent wants drawn."""
 
 
 def render(figures: Sequence["Figure"]) -> list[bytes]:
     """The image of each figure. What a fork does not deliver is drawn here, where its errors and warnings show."""
-    n = max(min(available_cores(), len(figures), _MOST_PROCESSES), 1) if sys.platform == "linux" else 1
-    images = [b""] * len(figures)
-    with ExitStack() as stack:
-        pipes = {}
-        with suppress(OSError):  # the system may allow no more processes
-            for k in range(1, n):
-                pipes[k] = stack.enter_context(_rendering_in_fork(figures[k::n]))
-        images[::n] = map(_png, figures[::n])
-        for k, pipe in pipes.items():
-            with suppress(EOFError, pickle.UnpicklingError):
-                images[k::n] = pickle.load(pipe)
-    return [image or _png(figure) for image, figure in zip(images, figures, strict=True)]
+    images, n_processes = [b""] * len(figures), min(available_cores(), len(figures), _MOST_PROCESSES)
+    if n_processes > 1 and sys.platform == "linux" and not multiprocessing.current_process().daemon:
+        # The system may allow no more processes. Python warns of other threads' locks, which the forks never take.
+        with suppress(OSError, BrokenExecutor), warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            forking = multiprocessing.get_context("fork")
+            with ProcessPoolExecutor(n_processes, forking, _inherited.extend, (figures,)) as pool:
+                images = list(pool.map(_png_in_fork, range(len(figures))))
+    return [image or png(figure) for image, figure in zip(images, figures, strict=True)]
 
 
-def _png(figure: "Figure") -> bytes:
+def png(figure: "Figure") -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=110, metadata={"Software": MARK})
     return buffer.getvalue()
 
 
-@contextmanager
-def _rendering_in_fork(figures: Sequence["Figure"]) -> Iterator[IO[bytes]]:
-    """A pipe that will hold the list of images. The fork is ended on leaving."""
-    read_end, write_end = os.pipe()
-    with open(read_end, "rb") as source, open(write_end, "wb") as sink:
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of other threads' locks
-            child = os.fork()
-        if child == 0:
-            try:
-                source.close()
-                _send_images(figures, sink)
-            finally:
-                os._exit(0)
-        try:
-            sink.close()
-            yield source
-        finally:
-            with suppress(ProcessLookupError, ChildProcessError):  # where SIGCHLD is ignored, it may be gone
-                os.kill(child, signal.SIGKILL)
-                os.waitpid(child, 0)
-
-
-def _send_images(figures: Sequence["Figure"], sink: IO[bytes]) -> None:
+def _png_in_fork(place: int) -> bytes:
     """A fork must print nothing, since the progress bar's thread may have held the terminal's lock."""
     logging.disable()
-    with warnings.catch_warnings(record=True) as caught:
-        images = list(map(_png, figures))
-    if not caught:
-        pickle.dump(images, sink)
-        sink.flush()
+    with suppress(Exception), warnings.catch_warnings(action="error"):
+        return png(_inherited[place])
+    return b""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..compare.catalogue import POPULATION_STATISTICS
+from ...sim.statistics import POPULATION_STATISTICS
 from ..compare.verdicts import FAIL, INCONCLUSIVE, PASS
 from ..sweeps.result import population_column
 from . import plots, population_marks

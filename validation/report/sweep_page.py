@@ -7,20 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from ..compare.catalogue import CHECK_RULES, POPULATION_STATISTICS, STATISTICS
-from ..compare.population_checks import POPULATION_RULES
+from ...sim.statistics import POPULATION_STATISTICS
+from ..compare.rules import NEURON_RULES, POPULATION_RULES
 from ..compare.verdicts import FAIL, INCONCLUSIVE, PASS
 from ..progress import time_span
 from ..sweeps.result import STABILITY_COLUMNS, Cost, Sweep, error_column, population_column
+from ..sweeps.summaries import DRAWN
 from . import sweep_figures as figures
 from .blocks import Block, Cell, Details, Note, Page, Plot, Table, Text, number
 from .sweep_view import View
 
 _MODEL_MEASURES = (
-    *(statistic.drawn_column or statistic.name for statistic in STATISTICS if statistic.summary is not None),
+    *DRAWN,
     "spectral_radius",
     *STABILITY_COLUMNS,
-    *(error_column(rule.name, next(iter(rule.criteria))) for rule in CHECK_RULES.values()),
+    *(error_column(rule.name, next(iter(rule.criteria))) for rule in NEURON_RULES.values()),
     *(error_column(name, "largest_error") for name in POPULATION_RULES if name != "population_variance"),
 )
 _MOST_MEASURES = 12

@@ -7,16 +7,18 @@ import numpy as np
 
 from ...mnn.results.prediction import Prediction
 from ...sim.checks import Floats, Indices
-from ..compare.catalogue import NEURONS, PAIRS, STATISTICS, Statistic
+from ...sim.statistics import PAIRS, STATISTICS, Statistic
 from ..compare.populations import has_populations, population_of
-from ..compare.validator import Validation
+from ..compare.rules import NEURON_RULES
+from ..compare.validation import Validation
 from . import population_marks
-from .moment_figures import draw_covariance, shown_cell
 from .plots import BLUE, GREY, ORANGE, bars, colour_limit, diagonal, panel_grid, panels
+from .statistics_figures import draw_covariance, shown_cell
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_AGREEING = ("rate_hz", "count_variance", "correlation")
 _MOST_POINTS = 3000
 _MOST_BARS = 300
 _BETWEEN = -1
@@ -31,14 +33,20 @@ def label_of(prediction: Prediction) -> str:
 
 def _theories(case: Validation) -> list[tuple[Prediction, str]]:
     """With their colours, in the order of drawing."""
-    if case.predicted.theory != case.classic.theory and case.classic.status == "ok":
-        return [(case.classic, ORANGE), (case.predicted, BLUE)]
+    baseline = case.baseline
+    if (
+        baseline
+        and baseline.theory != case.predicted.theory
+        and baseline.status == "ok"
+        and baseline.rate_hz is not None
+    ):
+        return [(baseline, ORANGE), (case.predicted, BLUE)]
     return [(case.predicted, BLUE)]
 
 
 def _points(case: Validation, statistic: Statistic, prediction: Prediction) -> tuple[Floats, Floats, Floats, Indices]:
     """For each neuron or pair, at each read: the prediction, the measurement, its interval, and the population."""
-    model, predicted = case.model, np.asarray(statistic.predicted(prediction))
+    model, predicted = case.model, getattr(prediction, statistic.name)
     value, interval = (getattr(case.measured, statistic.name + suffix) for suffix in ("", "_ci"))
     if statistic.axes == PAIRS:
         own = population_of(model, model.covariance_neurons)
@@ -50,7 +58,7 @@ def _points(case: Validation, statistic: Statistic, prediction: Prediction) -> t
         )
         population = np.where(own[first] == own[second], own[first], _BETWEEN)
     else:
-        counted = case.measured.counted_neurons
+        counted = case.measured.neurons
         predicted, population = predicted[..., counted], population_of(model, counted)
     return predicted.ravel(), value.ravel(), interval.reshape(-1, 2), np.broadcast_to(population, value.shape).ravel()
 
@@ -85,9 +93,9 @@ def _frame(axes: Any, case: Validation, statistic: Statistic) -> None:
     predicted, measured, _, _ = _points(case, statistic, case.predicted)
     if not (shown := np.concatenate([predicted, measured])[np.tile(np.isfinite(predicted + measured), 2)]).size:
         return
-    rule, ends = statistic.checks[0], np.array([shown.min(), shown.max()])
-    check = case.checks.get(rule.name)
-    band = None if check is None else rule.criteria[check.measure].band
+    rule = next(one for one in NEURON_RULES.values() if one.statistic == statistic.name)
+    check, ends = case.checks.get(rule.name), np.array([shown.min(), shown.max()])
+    band = rule.criteria[check.measure].band if check is not None and check.measure in rule.criteria else None
     width = np.zeros(2) if band is None or check is None else np.nan_to_num(band(check, ends, measured))
     ends += np.array([-1, 1]) * max(0.08 * np.ptp(ends), 1.5 * width.max(), 0.01 * abs(ends).max(), 1e-9)
     if band is not None and check is not None:
@@ -99,14 +107,14 @@ def _frame(axes: Any, case: Validation, statistic: Statistic) -> None:
 def agreement(case: Validation) -> "Figure":
     from matplotlib.patches import Patch
 
-    shown = [statistic for statistic in STATISTICS if statistic.checks and statistic.axes in (NEURONS, PAIRS)]
-    figure, axes = panel_grid(len(shown), 3, 3.3 if has_populations(case.model) else 3.0, 10.0)
+    shown = [STATISTICS[name] for name in _AGREEING if getattr(case.predicted, name) is not None]
+    figure, axes = panel_grid(len(shown), 3, 3.3 if has_populations(case.model) else 3.0, 1 + 3 * len(shown))
     for one, statistic in zip(axes, shown, strict=True):
         _draw_agreement(one, case, statistic)
     if has_populations(case.model):
-        others = {"pairs between": Patch(color=_BETWEEN_COLOUR)}
+        others = {} if case.predicted.correlation is None else {"pairs between": Patch(color=_BETWEEN_COLOUR)}
         others |= {label_of(beside): Patch(color=_BESIDE_COLOUR) for beside, _ in _theories(case)[:-1]}
-        others["tolerance"] = Patch(color=_BAND_COLOUR)
+        others |= {} if case.predicted.count_variance is None else {"tolerance": Patch(color=_BAND_COLOUR)}
         population_marks.add_legend(figure, case.model.population_slices, others)
     else:
         handles, labels = axes[0].get_legend_handles_labels()

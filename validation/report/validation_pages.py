@@ -3,19 +3,16 @@
 from collections.abc import Mapping
 from functools import partial
 
-import numpy as np
-
-from ..compare.population_validator import PopulationValidation
 from ..compare.sequential import RISK
-from ..compare.validator import Validation, ValidationSet
+from ..compare.validation import PopulationValidation, Validation, ValidationSet
 from ..compare.verdicts import FAIL, INCONCLUSIVE, PASS, verdict_of
-from . import population_pages, validation_figures
+from . import validation_figures
 from .activity_figures import activity_plots
 from .blocks import Block, Cell, Heading, Note, Page, Plot, Table, Text, number, with_interval
 from .check_tables import checks_table, error_cell, listed, verdict_sentence
 from .model_details import model_details
-from .moment_pages import course_plots, raster_plot, run_text, which_cell
-from .moment_tables import cells, compared_population_tables, neuron_tables, rate_table
+from .statistics_page import course_plots, raster_plot, spikes_text, which_cell
+from .statistics_tables import cells, compared_table, neuron_tables
 
 _HOW_TO_READ = Text(
     "Each error is the distance of the prediction from the spikes. A check passes when the whole interval of its error "
@@ -26,19 +23,17 @@ _HOW_TO_READ = Text(
 )
 
 
-Case = Validation | PopulationValidation
-
-
-def validation_page(result: Case) -> Page:
+def validation_page(result: Validation) -> Page:
     def body() -> list[Block]:
-        return [_HOW_TO_READ, *_calibration({"": result}), *_case_figures("", result)]
+        first, *others = _case_figures("", result)
+        return [_HOW_TO_READ, first, *_calibration({"": result}), *others]
 
     return Page("Validation", result.verdict, _case_summary(result), body)
 
 
 def set_page(result: ValidationSet) -> Page:
-    of_neurons = [case for case in result.cases.values() if isinstance(case, Validation)]
-    beside = of_neurons[0].classic.theory if len(of_neurons) == len(result.cases) else "baseline"
+    baselines = {case.baseline.theory if case.baseline else "" for case in result.cases.values()}
+    beside = baselines.pop() if len(baselines) == 1 else "baseline"
     header = (
         "network",
         "predicted (Hz)",
@@ -50,7 +45,7 @@ def set_page(result: ValidationSet) -> Page:
         beside,
     )
     summary: list[Block] = [Text(_set_sentence(result)), Table(header, [_row(*case) for case in result.cases.items()])]
-    controls = [verdict_of(case.control_checks) for case in of_neurons if case.control_checks]
+    controls = [verdict_of(case.control_checks) for case in result.cases.values() if case.control_checks]
     if controls:
         summary.append(
             Text(f"Negative controls (threshold 2 mV too high): {controls.count(FAIL)} of {len(controls)} fail.")
@@ -82,71 +77,58 @@ def _set_sentence(result: ValidationSet) -> str:
     )
 
 
-def _row(name: str, case: Case) -> list[str | Cell]:
-    if isinstance(case, Validation):
-        classic = verdict_of(case.classic_checks) if case.classic.status == "ok" else case.classic.status
-        rate_hz, errors = case.predicted.rate_hz[..., case.measured.counted_neurons].mean(), ("rate", "variance")
-    else:
-        classic = "" if case.baseline_checks is None else verdict_of(case.baseline_checks)
-        sizes = [part.stop - part.start for part in case.model.population_slices.values()]
-        rate_hz = np.average([one["rate_hz"] for one in case.predicted.populations.values()], weights=sizes)
-        errors = ("rate", "fano_factor")
+def _row(name: str, case: Validation) -> list[str | Cell]:
+    predicted, beside = case.predicted, ""
+    if case.baseline is not None and case.baseline_checks is not None:
+        beside = verdict_of(case.baseline_checks) if case.baseline.status == "ok" else case.baseline.status
     return [
         name,
-        number(rate_hz, ".4g"),
+        number(predicted.mean_rate_hz, ".4g"),
         number(case.measured.rate_hz.mean(), ".4g"),
-        *(error_cell(case.checks.get(check)) for check in errors),
-        "yes" if case.predicted.trusted else "no",
+        error_cell(case.checks.get("rate")),
+        error_cell(case.checks.get("variance") or case.checks.get("fano_factor")),
+        "yes" if predicted.trusted else "no",
         Cell(case.verdict, case.verdict),
-        classic,
+        beside,
     ]
 
 
-def _case_summary(case: Case) -> list[Block]:
-    if isinstance(case, PopulationValidation):
-        return population_pages.case_summary(case)
+def _case_summary(case: Validation) -> list[Block]:
     model, predicted = case.model, case.predicted
-    among = f" (pairs among {len(model.covariance_neurons)})" if model.has_subset else ""
-    facts = f"{model.n_neurons} neurons{among}, {model.window_ms:g} ms windows"
-    facts += f", spectral radius {predicted.spectral_radius:.2f}. " if model.protocol is None else ". "
-    trust = f" Beforehand, the prediction was {'trusted' if predicted.trusted else 'not trusted'}."
-    return [
-        Text(verdict_sentence(case)),
-        rate_table(predicted, case.measured),
-        *neuron_tables(predicted, case.measured),
-        checks_table(case),
-        *compared_population_tables(predicted, case.measured),
-        Text(facts + run_text(case.measured) + trust),
-        *map(Note, case.warnings),
-    ]
+    has_some_pairs = model.has_subset and predicted.count_covariance is not None
+    facts = f"{model.n_neurons:,} neurons" + f" (pairs among {len(model.covariance_neurons)})" * has_some_pairs
+    facts += f", {model.window_ms:g} ms windows"
+    facts += f", spectral radius {predicted.spectral_radius:.2f}" * bool(predicted.spectral_radius >= 0)
+    facts += f". {spikes_text(case.measured)}"
+    if isinstance(case, PopulationValidation) and case.explained_rates is not None:
+        facts += f" The prediction explains {case.explained_rates:.1%} of the variance of single neurons' rates."
+    facts += f" Beforehand, the prediction was {'trusted' if predicted.trusted else 'not trusted'}."
+    tables = compared_table(case), *neuron_tables(predicted, case.measured), checks_table(case)
+    return [Text(verdict_sentence(case)), *tables, Text(facts), *map(Note, case.warnings)]
 
 
-def _case_figures(prefix: str, case: Case) -> list[Block]:
-    if isinstance(case, PopulationValidation):
-        return population_pages.case_figures(prefix, case)
-    caption = "Predicted against measured. They agree on the diagonal. The band is the tolerance of the typical error."
+def _case_figures(prefix: str, case: Validation) -> list[Block]:
+    """The figures of all that the prediction holds."""
+    blocks: list[Block] = []
+    caption = "Predicted against measured. They agree on the diagonal. A band is the tolerance of the typical error."
     if (check := case.checks.get("correlation")) and check.details:
         caption += (
             " Measured pair correlations also scatter by their sampling noise, which the check removes: the true ones "
             f"have RMS {check.details['rms_correlation']:.3f}, and make {check.details['noise_ceiling']:.0%} of the "
             "measured mean square."
         )
-    return [
-        Plot(f"{prefix}agreement", caption, partial(validation_figures.agreement, case)),
-        Plot(
-            f"{prefix}covariance",
-            f"Count covariances{which_cell(case.model)}, without the diagonal.",
-            partial(validation_figures.covariances, case),
-        ),
-        *course_plots(prefix, case.predicted, case.measured),
-        *activity_plots(prefix, case.predicted, case.measured),
-        raster_plot(prefix, case.measured),
-        model_details(case.model),
-    ]
+    if case.predicted.rate_hz is not None:
+        blocks.append(Plot(f"{prefix}agreement", caption, partial(validation_figures.agreement, case)))
+    if case.predicted.count_covariance is not None:
+        caption = f"Count covariances{which_cell(case.model)}, without the diagonal."
+        blocks.append(Plot(f"{prefix}covariance", caption, partial(validation_figures.covariances, case)))
+    blocks += course_plots(prefix, case.predicted, case.measured)
+    blocks += activity_plots(prefix, case.predicted, case.measured)
+    return [*blocks, raster_plot(prefix, case.measured), model_details(case.model)]
 
 
-def _calibration(cases: Mapping[str, Case]) -> list[Block]:
-    choosing = {name: case for name, case in cases.items() if isinstance(case, Validation) and "choice" in case.checks}
+def _calibration(cases: Mapping[str, Validation]) -> list[Block]:
+    choosing = {name: case for name, case in cases.items() if "choice" in case.checks}
     if not choosing:
         return []
     rows = []

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...sim.checks import Floats
+from ...sim.result import Result
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,8 +41,8 @@ class GroupScores:
         return members | {"reasons": reasons}
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Scores:
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Scores(Result):
     """A table's measures. `scores["auroc2"]` is the `Measure` of all trials pooled."""
 
     task: str

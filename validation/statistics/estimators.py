@@ -8,7 +8,6 @@ from ...sim.checks import Floats
 
 LEVEL = 0.95
 TAIL = (1 - LEVEL) / 2
-SUFFIXES = ("", "_se", "_ci")
 """What follows a statistic's name for each part of its Estimate."""
 
 
@@ -62,12 +61,6 @@ def ratio(top: Floats, bottom: Floats) -> Estimate:
 def divide(top: Any, bottom: Any) -> Floats:
     """top / bottom, and NaN where `bottom` is not positive."""
     return top / np.where(bottom > 0, bottom, np.nan)
-
-
-def correlation_of(covariance: Floats) -> Floats:
-    """NaN for a neuron whose count does not vary."""
-    spread = np.sqrt(np.maximum(np.einsum("...ii->...i", covariance), 0))
-    return divide(covariance, spread[..., None] * spread[..., None, :])
 
 
 def wilson_interval(share: Any, n: Any, quantile: float) -> Floats:

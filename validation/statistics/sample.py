@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...mnn.results.activity import mean_correlations
+from ...mnn.results.activity import correlation_of, mean_correlations
 from ...mnn.results.angles import spread_of_samples, wrap
 from ...mnn.results.confidence import wins
 from ...sim.axes import QUANTILES
@@ -24,7 +24,6 @@ from .estimators import (
     Estimate,
     around,
     around_positive,
-    correlation_of,
     divide,
     jackknife_se,
     mean_of,

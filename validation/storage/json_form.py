@@ -2,18 +2,20 @@
 
 import json
 import math
-from dataclasses import fields, is_dataclass
+from dataclasses import asdict, fields, is_dataclass
 from typing import Any
 
 import numpy as np
 
-from ...mnn.results.prediction import Prediction
+from ...mnn import Prediction
 from ...sim.axes import axes_by_name
-from ..compare.catalogue import STATISTICS
-from ..compare.measurement import model_members
+from ...sim.model import Model
+from ...sim.statistics import ERROR_KEYS, PAIRS, STATISTICS, Statistics
 
-_PREDICTION_PROPERTIES = ("trusted", "status", "choice", "confidence", "populations")
-_PREDICTION_INTERNALS = ("model", "all_variances", "population_variance", "population_cv")
+_INTERNALS = ("model", "errors", "raster", "run", "population_variance", "population_cv")
+"""These fields are in `arrays.npz` alone, or stand in the JSON in another form."""
+_MOST_WITH_INTERVALS = 500
+"""As JSON, the intervals of a larger recording's matrices take more memory than reading ten million spikes does."""
 
 
 def to_json(result: Any, versions: dict[str, str], most_values: float = math.inf) -> str:
@@ -40,18 +42,36 @@ def plain(value: Any, most_values: float = math.inf) -> Any:
 
 def _members(result: Any) -> dict[str, Any]:
     """What a result's `json_members` gives, or else its fields by name."""
-    if isinstance(result, Prediction):
-        return _prediction_members(result)
     if hasattr(result, "json_members"):
         return result.json_members()
-    return {item.name: getattr(result, item.name) for item in fields(result)}
+    members = {item.name: getattr(result, item.name) for item in fields(result)}
+    if not isinstance(result, Statistics):
+        return members
+    members = {name: one for name, one in members.items() if name not in _INTERNALS}
+    members |= {"choice": result.choice, "confidence": result.confidence}
+    if isinstance(result, Prediction):
+        return model_members(result.model) | _of_prediction(result) | members
+    return members | dict.fromkeys(ERROR_KEYS) | result.errors | _of_spikes(result) | {"axes": axes_by_name()}
 
 
-def _prediction_members(prediction: Prediction) -> dict[str, Any]:
-    names = [
-        *_PREDICTION_PROPERTIES,
-        *(item.name for item in fields(prediction) if item.name not in _PREDICTION_INTERNALS),
-        *(statistic.name for statistic in STATISTICS if statistic.from_prediction is None),
-    ]
-    axes = {} if prediction.pair is None else {"axes": axes_by_name()}
-    return model_members(prediction.model) | {name: getattr(prediction, name) for name in names} | axes
+def model_members(model: Model) -> dict[str, Any]:
+    subset = {"covariance_neurons": model.covariance_neurons} if model.has_subset else {}
+    names = {"neuron_names": model.neuron_names} if model.neuron_names else {}
+    return {"n_neurons": model.n_neurons, "window_ms": model.window_ms, **subset, **names}
+
+
+def _of_prediction(result: Prediction) -> dict[str, Any]:
+    members = {"trusted": result.trusted, "status": result.status, "doubt_codes": [one.code for one in result.doubts]}
+    has_curves = result.pair is not None or result.count_variance is None
+    return members | ({"axes": axes_by_name()} if has_curves else {})
+
+
+def _of_spikes(result: Any) -> dict[str, Any]:
+    """A recording has the keys of a simulation, with null for what spikes alone cannot tell."""
+    if isinstance(model := result.layout, Model):
+        partial = {"counted_neurons": result.neurons} if len(result.neurons) < model.n_neurons else {}
+        return model_members(model) | partial | asdict(result.run)
+    members = {name: getattr(result, name) for name in ("n_neurons", "duration_s", "fano_factor")}
+    if result.n_neurons > _MOST_WITH_INTERVALS:
+        members |= {f"{name}_ci": None for name, one in STATISTICS.items() if one.axes == PAIRS}
+    return members | {"backend": "recorded", "seed": None, "dt_ms": None, "burn_in_ms": None}

@@ -4,18 +4,29 @@ from typing import Any
 
 import numpy as np
 
-from ..compare.estimates import KEYS, POPULATION_KEYS, Estimates
+from ...sim.statistics import ERROR_KEYS, STATISTICS, SUFFIXES
+from ..compare.estimates import POPULATION_KEYS, Estimates, with_errors_apart
 from ..compare.populations import SOLE_POPULATION
-from ..statistics.estimators import SUFFIXES, divide
+from ..statistics.estimators import divide
+
+_KEYS = (*STATISTICS, *ERROR_KEYS)
+_RENAMED_IN_4 = {
+    "$Prediction": {"all_variances": "count_variance"},
+    "$Validation": {"classic": "baseline", "classic_checks": "baseline_checks"},
+}
 
 
 def migrated(tag: str, stored: dict[str, Any], version: int) -> dict[str, Any]:
     if version < 3 and tag == "$Measurement":
         model = stored["model"]
         whole = stored["rate_hz"].shape[-1] == model.n_neurons
-        return _with_estimates(stored | _variances(stored), model.window_ms, whole)
+        stored = _with_estimates(stored | _variances(stored), model.window_ms, whole)
     if version < 3 and tag == "$SpikeStatistics":
-        return _with_estimates(stored, stored["window_ms"], True)
+        stored = _with_estimates(stored, stored["window_ms"], True)
+    if version < 4:
+        stored = {_RENAMED_IN_4.get(tag, {}).get(name, name): one for name, one in stored.items()}
+        if "estimates" in stored:
+            stored |= with_errors_apart(stored.pop("estimates"))
     return stored
 
 
@@ -41,6 +52,6 @@ def _with_estimates(stored: dict[str, Any], window_ms: float, whole: bool) -> di
     }
     if whole and covariance is not None and covariance.shape[-1] == rate_hz.shape[-1]:
         population["population_fano_factor"] = divide(covariance.sum(axis=(-2, -1)), summed_count)
-    others = {name: one for name, one in stored.items() if name not in KEYS and not name.startswith("all_variances")}
-    estimates = {name: one for name, one in stored.items() if name in KEYS}
+    others = {name: one for name, one in stored.items() if name not in _KEYS and not name.startswith("all_variances")}
+    estimates = {name: one for name, one in stored.items() if name in _KEYS}
     return others | {"estimates": estimates, "populations": {SOLE_POPULATION: population}}

@@ -6,8 +6,11 @@ Sparse weights are a dense array under "$sparse".
 
 Format 2 adds models of format 2, whose sparse weights are the three arrays of CSR under "$csr".
 
-Format 3 is the one that is written. It holds models of any format, and all sparse weights as CSR. Measured statistics
-stand together in the field `estimates`, beside `populations`.
+Format 3 holds models of any format, and all sparse weights as CSR. Measured statistics stand together in the field
+`estimates`, beside `populations`.
+
+Format 4 is the one that is written. Each statistic is a field, with the measured ones' errors in `errors`, and "$Doubt"
+holds a doubt's attributes.
 """
 
 import json
@@ -23,13 +26,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from ...mnn import Doubt
 from ...sim.io import archive, files
 from ...sim.io.model_file import document_of, model_from
 from ...sim.model import Model
 from .migrations import migrated
 from .tags import CLASSES, TAGS
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 FILE_NAME = "arrays.npz"
 
 _CSR_PARTS = ("data", "indices", "indptr")
@@ -64,16 +68,16 @@ class _Encoder:
                 self._documents[id(value)] = document_of(value, lambda key, array: self.encode(prefix + key, array))
             return {"$Model": self._documents[id(value)]}
         if is_dataclass(value):
-            # An estimate's array is named as its attribute is, for those who read the file with NumPy.
-            paths = {
-                one.name: path if one.name == "estimates" else prefix + one.name for one in fields(value) if one.init
-            }
+            # An error's array is named as its attribute is, for those who read the file with NumPy.
+            paths = {one.name: path if one.name == "errors" else prefix + one.name for one in fields(value) if one.init}
             return {TAGS[type(value)]: {name: self.encode(at, getattr(value, name)) for name, at in paths.items()}}
         if isinstance(value, dict):  # as pairs, since the keys may be the user's
             names = (key if key.isidentifier() else str(k) for k, key in enumerate(value))
             return {
                 "$dict": [[key, self.encode(prefix + name, value[key])] for key, name in zip(value, names, strict=True)]
             }
+        if isinstance(value, Doubt):
+            return {"$Doubt": {"text": str(value), **vars(value)}}
         if isinstance(value, tuple):
             return {"$tuple": [self.encode(f"{prefix}{k}", one) for k, one in enumerate(value)]}
         return value.item() if isinstance(value, np.generic) else value
@@ -113,6 +117,8 @@ class _Decoder:
                 return matrix
             case "$tuple":
                 return tuple(self.decode(content))
+            case "$Doubt":
+                return Doubt(**content)
             case "$dict":
                 return dict(self.decode(content))
             case "$Model":

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...sim.model import Model
+from ...sim.result import Result
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Study:
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Study(Result):
     """The result of a study or a training. Its `findings` are the keys of its JSON, and a training has a `model`."""
 
     name: str

@@ -5,14 +5,12 @@ A tag and its class's fields are part of the format; the name and the place of t
 
 from typing import Any
 
-from ...mnn.results.populations import PopulationPrediction
-from ...mnn.results.prediction import Prediction
+from ...mnn.results.prediction import PopulationPrediction, Prediction
 from ...sim.spikes import Spikes
 from ..compare.measurement import Measurement
-from ..compare.population_validator import PopulationValidation
 from ..compare.sampling import Run
 from ..compare.tolerances import Tolerances
-from ..compare.validator import Validation, ValidationSet
+from ..compare.validation import PopulationValidation, Validation, ValidationSet
 from ..compare.verdicts import Check
 from ..recordings.measure import SpikeStatistics
 from ..scoring.result import GroupScores, Measure, Scores

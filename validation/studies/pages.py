@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ...sim import checks
 from ..report.blocks import Page
 from ..storage.study import Study
 from .benchmarks import page as benchmarks_page
@@ -33,3 +34,8 @@ PAGES: dict[str, Callable[[Study], Page]] = {
     "ring": ring_page.page,
     "task-training": task_training_page.page,
 }
+
+
+def page(study: Study) -> Page:
+    checks.require_known("study", study.name, PAGES)
+    return PAGES[study.name](study)

@@ -7,7 +7,8 @@ import numpy as np
 
 from ...mnn.rings import reservoir
 from ...sim import Input, Model, Synapses, gaussian_weights, sparse_ei_weights
-from ..compare.validator import ValidationSet, validate_with_controls
+from ..compare.validation import ValidationSet
+from ..compare.validator import validate_with_controls
 from .decision import decision_network
 from .races import race
 from .rings.training import with_cues

@@ -3,22 +3,23 @@
 import os
 
 from ..sweeps.result import Sweep
+from ..sweeps.sweep_file import SweepSource
 from ..sweeps.sweeper import run_sweep
 from .registry import POINTS
 
 
 def sweep(
-    path: str | os.PathLike[str],
+    path: SweepSource,
     *,
     folder: str | os.PathLike[str] | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: bool = False,
 ) -> Sweep:
-    """Run a sweep file.
+    """Run a parameter study.
 
     Args:
-        path: Of the file.
+        path: The path of a sweep file, or a dictionary with the same keys, in which `model` may be a `Model`.
         folder: Each point is stored there as it finishes, and the same call resumes.
         workers: The number of local processes; by default all cores.
         scheduler: The address of a running Dask scheduler, in their place.

@@ -9,9 +9,10 @@ import numpy as np
 
 from . import model_point
 from .engine import Job
+from .own_theories import own_theories
 from .result import Cost
 from .store import Store
-from .sweep_file import Plan
+from .sweep_file import SweepPlan
 from .tasks import PointProcess, ProcessDied, address_of, failure
 
 PILOT_S = 60.0
@@ -21,7 +22,7 @@ _OVERHEAD_S = 0.0001
 """Of sending a point in a batch, and of storing it. It is spent in one process, however many workers there are."""
 
 
-def estimate(plan: Plan, store: Store, workers: int, notes: list[str]) -> Cost:
+def estimate(plan: SweepPlan, store: Store, workers: int, notes: list[str]) -> Cost:
     keys = plan.job.keys()
     stored = store.finished(set(keys))
     missing = list({key: k for k, key in enumerate(keys) if key not in stored}.values())
@@ -57,7 +58,7 @@ def _pilots(job: Job, chosen: list[int], of_model: bool, notes: list[str]) -> li
             for k in chosen:
                 begun = time.monotonic()
                 try:
-                    (answer,) = process.ask(function, [job.arguments[k]], job.files)
+                    (answer,) = process.ask(function, [job.arguments[k]], job.files | own_theories().files)
                 except ProcessDied as death:
                     answer = failure(str(death))
                 if time.monotonic() - start >= PILOT_S:

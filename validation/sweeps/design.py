@@ -12,10 +12,9 @@ import numpy as np
 
 from ...sim import checks
 from ...sim.errors import InputError
+from ...sim.io.dotted_keys import WIRING_SEED
 
 MOST_POINTS = 100_000
-WIRING_SEED = "model.seed"
-"""The field that sets the model's own `seed`. The plain name belongs to the sweep."""
 _MOST_AXES = 16
 _RANGE_KEYS = ("from", "to", "count", "log", "whole")
 

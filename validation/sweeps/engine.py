@@ -2,17 +2,20 @@
 
 import math
 import pickle
+import secrets
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing
+from concurrent.futures import FIRST_COMPLETED, wait
+from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 from ...sim import checks
-from ...sim.fast.processes import available_cores
+from ...sim.errors import SchedulerLost
+from ...sim.execution import Executor, available_cores, executor_for
 from ..progress import Progress
 from . import tasks
 from .batches import Batches
-from .pool import Workers, local_workers
+from .own_theories import own_theories
 from .store import Finished, Outcome, Store, digest, software_digest
 
 PointFunction = Callable[..., Mapping[str, Any]]
@@ -36,7 +39,8 @@ class Job(NamedTuple):
     """By names that change with their content."""
 
     def keys(self) -> list[str]:
-        return [digest([software_digest(), self.tag, one]) for one in self.arguments]
+        own = own_theories().digests
+        return [digest([software_digest(), self.tag, one, *own]) for one in self.arguments]
 
 
 def run_job(
@@ -53,10 +57,13 @@ def run_job(
         if n_reused:
             text += f" ({n_reused:,} more are stored)"
         notices: set[str] = set()
-        with _workers(job, min(workers, len(missing)), scheduler) as started, closing(store):
+        run = tasks.Run(secrets.token_hex(8), tasks.address_of(job.function), job.files | own_theories().files)
+        with executor_for(min(workers, len(missing)), scheduler) as executor, ExitStack() as stack:
+            stack.callback(executor.on_every_machine, tasks.end_run, run.name)
+            stack.callback(store.close)
             store.open()
             with progress.stage(text, len(missing)) as bar:
-                for k, answer in _answers(started, job, list(missing.values()), progress):
+                for k, answer in _answers(executor, executor.share(run), job, list(missing.values()), progress):
                     outcomes[keys[k]] = outcome = Outcome(answer["values"], answer["error"], answer.get("versions"))
                     store.add(keys[k], job.labels[k], Finished(outcome, answer["seconds"]))
                     bar.advance(bar.task_ids[0])
@@ -67,35 +74,31 @@ def run_job(
     return [outcomes[key] for key in keys], n_reused
 
 
-def _workers(job: Job, size: int, scheduler: str | None) -> AbstractContextManager[Workers]:
-    function = tasks.address_of(job.function)
-    if scheduler is None:
-        return local_workers(size, function, job.files)
-    from .cluster import cluster_workers  # Dask is slow to import
-
-    return cluster_workers(scheduler, function, job.files)
-
-
-def _answers(workers: Workers, job: Job, indices: list[int], progress: Progress) -> Iterator[tuple[int, Any]]:
+def _answers(
+    executor: Executor, run: tasks.Run, job: Job, indices: list[int], progress: Progress
+) -> Iterator[tuple[int, Any]]:
     """As they come. Only a few batches are with the workers at a time, so memory does not grow with the job."""
     waiting, running, threads, counted = Batches(indices), dict[Any, list[int]](), 1, -math.inf
     while True:
         if time.monotonic() - counted > _COUNT_S:
-            before, threads, counted = threads, workers.n_threads(), time.monotonic()
+            before, threads, counted = threads, executor.n_threads(), time.monotonic()
             if before and not threads:
                 progress.notice("The scheduler has no workers. Waiting for one: start it with `dask worker`.")
         room = max(_FEWEST_QUEUED, 4 * threads)
         if len(running) <= room // 2 and (more := waiting.take(room - len(running), threads)):
-            packed = [pickle.dumps([job.arguments[k] for k in batch]) for batch in more]
-            running.update(zip(workers.send(packed), more, strict=True))
+            for batch in more:
+                running[executor.submit(tasks.run_batch, pickle.dumps([job.arguments[k] for k in batch]), run)] = batch
         if not running:
             return
-        for future, reply in workers.collect(list(running)):
+        done, _ = wait(running, _COUNT_S, FIRST_COMPLETED)
+        for future in [future for future in running if future in done]:
             batch = running.pop(future)
-            if isinstance(reply, bytes):
-                answers = pickle.loads(reply)
-            else:
-                answers = [tasks.failure(f"{type(reply).__name__}: {reply}")] if len(batch) == 1 else []
+            try:
+                answers = pickle.loads(executor.result(future))
+            except SchedulerLost:
+                raise
+            except Exception as error:  # such as the loss of the Dask worker
+                answers = [tasks.failure(f"{type(error).__name__}: {error}")] if len(batch) == 1 else []
             if answers:
                 waiting.put_back(batch[len(answers) :])
             else:

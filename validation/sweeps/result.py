@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...sim.checks import Floats
+from ...sim.result import Result
 
 NETCDF_VERSION = 1
 STABILITY_COLUMNS = ("stable", "stability_margin", "oscillation_hz")
@@ -15,8 +16,8 @@ STABILITY_COLUMNS = ("stable", "stability_margin", "oscillation_hz")
 _POPULATIONS = "populations."
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Sweep:
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Sweep(Result):
     """The measures at every point of a sweep. `dataset` gives them for xarray, and `table` for pandas."""
 
     name: str

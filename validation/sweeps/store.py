@@ -12,11 +12,11 @@ import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cache
-from importlib import import_module
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from ...sim.errors import InputError
+from ...sim.execution.software import source_digest
 from ...sim.io.archive import require_version
 from ..versions import current_versions
 
@@ -44,14 +44,6 @@ def _to_json(value: Any, *, sort_keys: bool = False) -> str:
 def digest(value: Any) -> str:
     data = value if isinstance(value, bytes) else _to_json(value, sort_keys=True).encode()
     return hashlib.sha256(data).hexdigest()[:32]
-
-
-@cache
-def source_digest() -> str:
-    """Of this package's own files, since its version number does not change with each of them."""
-    roots = (Path(import_module(f"...{name}", __package__).__path__[0]) for name in ("sim", "mnn", "validation"))
-    paths = (path for root in roots for path in root.rglob("*") if path.suffix in (".py", ".h", ".npy", ".npz"))
-    return digest(sorted(digest(path.read_bytes()) for path in paths if path.is_file()))
 
 
 @cache

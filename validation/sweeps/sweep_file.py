@@ -4,6 +4,7 @@ import inspect
 import os
 import random
 import tempfile
+import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import fields
@@ -11,19 +12,24 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...mnn.choice import THEORIES, chosen_theory
-from ...mnn.stationary.response import RULES
+import numpy as np
+import tomli_w
+
+from ...mnn.registry import THEORIES, options_of, theory_for
+from ...mnn.response.theory import RULES
 from ...sim import checks
 from ...sim.errors import InputError
 from ...sim.io import files, schema
 from ...sim.io.archive import require_version
-from ...sim.io.model_file import model_from
+from ...sim.io.dotted_keys import in_lower_case, with_fields
+from ...sim.io.model_file import model_from, save_model
+from ...sim.model import Model
 from ..compare.sampling import Sampler
 from ..compare.tolerances import Tolerances
 from . import model_point
 from .derived import Derived
 from .design import Design, design_from
-from .documents import ArrayFiles, map_file_names, path_in, read_document, with_fields, without_digests
+from .documents import ArrayFiles, map_file_names, path_in, read_document, without_digests
 from .engine import Job, PointFunction
 from .store import digest, software_digest
 
@@ -37,40 +43,72 @@ _DEFAULT_DURATION_S = 100.0
 _MOST_TRIED = 100
 
 
-class Plan(NamedTuple):
+class SweepPlan(NamedTuple):
     design: Design
     job: Job
     settings: dict[str, Any]
     sources: tuple[str, ...]
     """The theories, and "simulation". A study has none."""
     origin: dict[str, str]
-    text: str
+    text: str = ""
+    name: str = "sweep"
 
 
-def read_sweep(path: Path, studies: Mapping[str, PointFunction]) -> Plan:
+SweepSource = str | os.PathLike[str] | Mapping[str, Any]
+
+
+def read_sweep(source: SweepSource, studies: Mapping[str, PointFunction]) -> SweepPlan:
     """Everything that would spoil all the points is refused here. What spoils only some is left to them.
 
     `studies` are those that the file may name.
     """
-    document = read_document(path)
-    try:
+    if isinstance(source, Mapping):
+        return _of_dictionary(source, studies)
+    document = read_document(path := Path(source))
+    with checks.prefixed(f"{path}: "):
         if document.keys() & {"synapses", "populations"}:
             raise InputError(f'this is a model file; a sweep file names one, as in model = "{path.name}"')
-        require_version(document.get("format_version", 1), FORMAT_VERSION)
-        for key in document:
-            checks.require_known("key", key, _KEYS + _MODEL_KEYS)
-        if ("model" in document) == ("study" in document):
-            raise InputError('give either model = "FILE" or study = "NAME", at the top of the file')
-        design = design_from(document)
-        plan = (
-            _study_plan(document, design, studies)
-            if "study" in document
-            else _model_plan(document, design, path.parent)
-        )
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    origin = {"the sweep file": digest(document), **plan.origin, "the software": software_digest()}
-    return plan._replace(origin=origin, text=files.read_text(path))
+        return _plan(document, path.parent, path.parent, studies)._replace(name=path.stem, text=files.read_text(path))
+
+
+def _of_dictionary(given: Mapping[str, Any], studies: Mapping[str, PointFunction]) -> SweepPlan:
+    """It is written as a sweep file would be, so that both are read alike. Paths count from the working directory."""
+    with tempfile.TemporaryDirectory(prefix="spikemoments-") as saved:
+        if is_object := isinstance(model := given.get("model"), Model):
+            save_model(model, Path(saved, "model.toml"))
+        try:
+            text = tomli_w.dumps(_as_toml({**given, "model": "model.toml"} if is_object else given))
+        except TypeError as error:
+            raise InputError(
+                f"a sweep's dictionary must hold numbers, texts, lists and dictionaries: {error}"
+            ) from None
+        document = in_lower_case(tomllib.loads(text))
+        return _plan(document, Path(), Path(saved) if is_object else Path(), studies)._replace(text=text)
+
+
+def _as_toml(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _as_toml(one) for key, one in value.items()}
+    if isinstance(value, list | tuple | range):
+        return list(map(_as_toml, value))
+    if type(value) is np.ndarray or isinstance(value, np.generic):  # a quantity with a unit is neither
+        return value.tolist()
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _plan(
+    document: dict[str, Any], folder: Path, model_folder: Path, studies: Mapping[str, PointFunction]
+) -> SweepPlan:
+    require_version(document.get("format_version", 1), FORMAT_VERSION)
+    for key in document:
+        checks.require_known("key", key, _KEYS + _MODEL_KEYS)
+    if ("model" in document) == ("study" in document):
+        raise InputError('give either model = "FILE" or study = "NAME", at the top of the file')
+    if "study" in document:
+        plan = _study_plan(document, design_from(document), studies)
+    else:
+        plan = _model_plan(document, design_from(document), folder, model_folder)
+    return plan._replace(origin={"the sweep file": digest(document), **plan.origin, "the software": software_digest()})
 
 
 def _word(key: str, value: Any, known: tuple[str, ...]) -> str:
@@ -85,7 +123,7 @@ def _table(document: dict[str, Any], name: str, known: tuple[str, ...]) -> dict[
     return schema.settings(table, name, known)
 
 
-def _study_plan(document: dict[str, Any], design: Design, studies: Mapping[str, PointFunction]) -> Plan:
+def _study_plan(document: dict[str, Any], design: Design, studies: Mapping[str, PointFunction]) -> SweepPlan:
     name = _word("study", document["study"], tuple(studies))
     for key in document.keys() & _MODEL_KEYS:
         raise InputError(f"{key} applies to a model; a study's fields all stand under [grid] or [sample]")
@@ -97,7 +135,11 @@ def _study_plan(document: dict[str, Any], design: Design, studies: Mapping[str, 
             if default is not None and isinstance(value, str) != isinstance(default, str):
                 raise InputError(f"{key} has the value {value!r}, but takes values such as {default!r}")
     points = design.points()
-    return Plan(design, Job(name, studies[name], points, points, {}), {"study": name}, (), {}, "")
+    return SweepPlan(design, Job(name, studies[name], points, points, {}), {"study": name}, (), {})
+
+
+def _any_takes(theories: list[str], option: str) -> bool:
+    return any(option in options_of(THEORIES[name]) for name in theories)
 
 
 def _model_settings(document: dict[str, Any], default_theory: str) -> dict[str, Any]:
@@ -108,14 +150,14 @@ def _model_settings(document: dict[str, Any], default_theory: str) -> dict[str, 
         raise InputError(f'{key} has no use with run = "{run}"; remove it, or write run = "both"')
     named = document.get("theory", default_theory)
     theories = list(
-        dict.fromkeys(_word("theory", one, THEORIES) for one in (named if isinstance(named, list) else [named]))
+        dict.fromkeys(_word("theory", one, tuple(THEORIES)) for one in (named if isinstance(named, list) else [named]))
     )
     if not theories:
         raise InputError(f"theory is empty; choose from {', '.join(THEORIES)}")
     settings: dict[str, Any] = {"theories": [] if run == "simulation" else theories}
     if "recurrent_noise" in document:
         settings["recurrent_noise"] = _word("recurrent_noise", document["recurrent_noise"], tuple(RULES))
-        if "response" not in theories:
+        if not _any_takes(theories, "recurrent_noise"):
             raise InputError("recurrent_noise is an option of the response theory, which is not run")
     if run != "theory":
         given = _table(document, "simulation", _SIMULATION_KEYS)
@@ -131,13 +173,13 @@ def _model_settings(document: dict[str, Any], default_theory: str) -> dict[str, 
     return settings
 
 
-def _model_plan(document: dict[str, Any], design: Design, folder: Path) -> Plan:
+def _model_plan(document: dict[str, Any], design: Design, folder: Path, model_folder: Path) -> SweepPlan:
     if not isinstance(document["model"], str):
         raise InputError('model must name a model file, as in model = "net.toml"')
     array_files, derived = ArrayFiles(), Derived(document.get("derived", {}), design)
     for key in design.fields.keys() & {*_KEYS, *_MODEL_KEYS}:
         raise InputError(f"{key} is no field of the model; write it at the top of the file, above every [section]")
-    model_path = path_in(folder, document["model"])
+    model_path = path_in(model_folder, document["model"])
     written = read_document(model_path)
     base = map_file_names(written, partial(array_files.pack, model_path.parent))
     settings = _model_settings(document, "" if "theory" in document else _suited_theory(written, model_path.parent))
@@ -145,28 +187,27 @@ def _model_plan(document: dict[str, Any], design: Design, folder: Path) -> Plan:
     def arguments(point: dict[str, Any]) -> dict[str, Any]:
         given = derived.fields_at({key: value for key, value in point.items() if key != "seed"})
         model = _seeded(with_fields(base, map_file_names(given, partial(array_files.pack, folder))), point["seed"])
-        is_random = "simulation" in settings or "replay" in settings["theories"]
+        is_random = "simulation" in settings or _any_takes(settings["theories"], "seed")
         return {"document": model, **settings, **({"seed": point["seed"]} if is_random else {})}
 
     points = design.points()
     job = Job("model", model_point.point, list(map(arguments, points)), points, array_files.files)
     _require_a_good_point(job)
-    return Plan(
+    return SweepPlan(
         design,
         job,
         {"model": document["model"], **settings},
         (*settings["theories"], "simulation") if "simulation" in settings else tuple(settings["theories"]),
         {"the model file": digest(written), **array_files.digests},
-        "",
     )
 
 
 def _suited_theory(document: dict[str, Any], folder: Path) -> str:
-    """A model file that is incomplete without the sweep's fields gets `response`."""
+    """A model file that is incomplete without the sweep's fields gets the default theory."""
     with suppress(InputError):
         if "populations" in document:
-            return chosen_theory(model_from(document, folder), None)[0]
-    return "response"
+            return theory_for(model_from(document, folder)).name
+    return next(iter(THEORIES))
 
 
 def _seeded(model: dict[str, Any], seed: int) -> dict[str, Any]:
@@ -192,7 +233,7 @@ def _require_a_good_point(job: Job) -> None:
             try:
                 model = model_from(one["document"], Path(folder))
                 for theory in one["theories"]:
-                    chosen_theory(model, theory)
+                    theory_for(model, theory)
                 if "simulation" in one:
                     Sampler(model, seed=0, **one["simulation"])
                 return

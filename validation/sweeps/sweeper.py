@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 
 from ...sim import checks
-from ...sim.fast.processes import available_cores
+from ...sim.execution import available_cores
 from ..progress import Progress
 from .cost import estimate
 from .design import coordinate
 from .engine import PointFunction, run_job
 from .result import Cost, Sweep
 from .store import Outcome, Store
-from .sweep_file import Plan, read_sweep
+from .sweep_file import SweepPlan, SweepSource, read_sweep
 
 
 def run_sweep(
-    path: str | os.PathLike[str],
+    path: SweepSource,
     studies: Mapping[str, PointFunction],
     *,
     folder: str | os.PathLike[str] | None,
@@ -38,7 +38,7 @@ def run_sweep(
         notes.append(
             "The seeds change nothing: there is no simulation, and no wiring is drawn without a seed of its own."
         )
-    return _collect(Path(path).stem, plan, outcomes, n_reused, notes)
+    return _collect(plan, outcomes, n_reused, notes)
 
 
 def dry_run(
@@ -50,13 +50,13 @@ def dry_run(
 
 
 def _prepare(
-    path: str | os.PathLike[str],
+    path: SweepSource,
     studies: Mapping[str, PointFunction],
     folder: str | os.PathLike[str] | None,
     workers: int | None,
-) -> tuple[int, Plan, Store, list[str]]:
+) -> tuple[int, SweepPlan, Store, list[str]]:
     workers = available_cores() if workers is None else checks.whole_number("workers", workers, 1)
-    plan = read_sweep(Path(path), studies)
+    plan = read_sweep(path, studies)
     store, notes = Store(None if folder is None else Path(folder), plan.origin), []
     if changed := store.changes():
         notes.append(
@@ -66,7 +66,7 @@ def _prepare(
     return workers, plan, store, notes
 
 
-def _collect(name: str, plan: Plan, outcomes: list[Outcome], n_reused: int, notes: list[str]) -> Sweep:
+def _collect(plan: SweepPlan, outcomes: list[Outcome], n_reused: int, notes: list[str]) -> Sweep:
     axes = {key: coordinate(levels) for key, levels in plan.design.axes.items()}
     if plan.sources:
         axes["source"] = np.array(plan.sources)
@@ -86,7 +86,7 @@ def _collect(name: str, plan: Plan, outcomes: list[Outcome], n_reused: int, note
             columns[measure][k * per_point + (plan.sources.index(source) if source else 0)] = value
     texts["error"] = [outcome.error or "" for outcome in outcomes for _ in range(per_point)]
     return Sweep(
-        name=name,
+        name=plan.name,
         settings=plan.settings | {"fixed": plan.design.fixed},
         text=plan.text,
         axes=axes,

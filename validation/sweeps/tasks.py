@@ -12,10 +12,11 @@ import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
+from ...sim.execution.software import OTHER_SOFTWARE, source_digest
 from ...sim.fast.build import cache_folder
-from .store import source_digest
 
 _ONE_THREAD = (
     "OPENBLAS_NUM_THREADS",
@@ -24,9 +25,6 @@ _ONE_THREAD = (
     "VECLIB_MAXIMUM_THREADS",
     "NUMBA_NUM_THREADS",
 )
-POLL_S = 0.05
-"""How often finished batches are collected."""
-OTHER_SOFTWARE = "has another version of spikemoments; install the same one on every machine"
 
 
 def address_of(function: Callable[..., Any]) -> str:
@@ -121,48 +119,49 @@ _processes: dict[tuple[str, int], PointProcess] = {}
 _ended: set[str] = set()
 
 
-def source_of_worker() -> str:
-    return source_digest()
+@dataclass(frozen=True)
+class Run:
+    """What all batches of a job share."""
+
+    name: str
+    function: str
+    files: dict[str, bytes]
+    source: str = field(default_factory=source_digest)
 
 
-def common_arguments(function: str, files: Any, run: str) -> dict[str, Any]:
-    """What `run_batch` takes besides a batch."""
-    return {"function": function, "files": files, "run": run, "source": source_digest()}
-
-
-def run_batch(packed: bytes, **common: Any) -> bytes:
+def run_batch(packed: bytes, run: Run) -> bytes:
     """The answers of the first few points, or of all. There are none if one of several killed their process.
 
     A process may be killed through no fault of its point, so a point has a second chance.
     """
     points = pickle.loads(packed)
     try:
-        answers = _ask(points, **common)
+        answers = _ask(points, run)
     except ProcessDied as death:
         answers = [failure(str(death))] if len(points) == 1 else []
     for k, answer in enumerate(answers):
         if answer["try_again"]:
             try:
-                (answers[k],) = _ask([points[k]], **common)
+                (answers[k],) = _ask([points[k]], run)
             except ProcessDied as death:
                 answers[k] = failure(str(death))
     return pickle.dumps(answers)
 
 
-def _ask(points: list[dict[str, Any]], *, function: str, files: dict[str, bytes], run: str, source: str) -> list[Any]:
+def _ask(points: list[dict[str, Any]], run: Run) -> list[Any]:
     """Ask this thread's process, which is started if there is none."""
-    if source != source_digest():
+    if run.source != source_digest():
         return [failure(f"its worker {OTHER_SOFTWARE}")] * len(points)
     with _lock:
-        if run in _ended:
+        if run.name in _ended:
             return [failure("the run has ended")] * len(points)
-        place = (run, threading.get_ident())
+        place = (run.name, threading.get_ident())
         for dead in [other for other, process in _processes.items() if other[1] == place[1] and not process.alive]:
             _processes.pop(dead).close()
         if place not in _processes:
             _processes[place] = PointProcess()
         process = _processes[place]
-    return process.ask(function, points, files)
+    return process.ask(run.function, points, run.files)
 
 
 def end_run(run: str) -> None:

@@ -18,6 +18,7 @@ from typing import IO, Any, NoReturn
 
 from ...sim.errors import InputError, SimulationError
 from ..versions import current_versions
+from . import own_theories
 from .batches import BATCH_S
 
 _VERSIONS = current_versions()
@@ -50,6 +51,8 @@ def _answer(function: str, arguments: dict[str, Any], files: dict[str, bytes]) -
         try:
             for name, data in files.items():
                 Path(name).write_bytes(data)
+            if own_theories.FILE_NAME in files:
+                own_theories.register_packed(files[own_theories.FILE_NAME])
             call = pkgutil.resolve_name(function)
             start = time.perf_counter()
             found = call(**arguments).items()

@@ -9,7 +9,7 @@ from spikemoments.mnn.inputs.connectivity import Connectivity
 from spikemoments.mnn.neurons.sensitivity import sensitivity
 from spikemoments.mnn.neurons.spectra import WorkingPoint
 from spikemoments.mnn.neurons.tables import SingleNeurons, Tables
-from spikemoments.mnn.stationary.frequencies import Grid
+from spikemoments.mnn.response.frequencies import Grid
 from spikemoments.sim import LIF
 
 

@@ -5,16 +5,16 @@ import numpy as np
 import pytest
 
 from spikemoments.mnn import moment_activation, predict
-from spikemoments.mnn.populations import replay_kernels as kernels
-from spikemoments.mnn.populations.replay import Effort, Replay
-from spikemoments.mnn.populations.replay_inputs import Pool
+from spikemoments.mnn.replay import kernels
+from spikemoments.mnn.replay.inputs import Pool
+from spikemoments.mnn.replay.solver import Effort, ReplaySolver
 from spikemoments.sim import Input, Model, Population, Projection, load_model
 
 BRIEF = Effort(n_blocks=2, n_settling=0, n_kept=4)
 
 
 def brief_state(model, seed=0):
-    replay = Replay(model.ensemble, seed)
+    replay = ReplaySolver(model.ensemble, seed)
     return replay.averaged(replay.run(model.start_rate_hz / 1000, BRIEF))[0]
 
 

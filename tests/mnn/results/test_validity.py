@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 from spikemoments.mnn import predict
-from spikemoments.mnn.results import validity
+from spikemoments.mnn.single_neurons import validity
 from spikemoments.sim import Input, Poisson, Synapses, gaussian_weights
 from spikemoments.validation.studies.validity import networks as validity_networks
 

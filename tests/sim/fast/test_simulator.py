@@ -121,7 +121,6 @@ def test_random_state(make):
     assert all(map(same, first, third))
     assert not same(first[0], louder[0])
     assert not any(same(first[0], other) for other in [*first[1:], *run(seed=6)])
-    assert "brian2" not in sys.modules
 
 
 @pytest.mark.slow

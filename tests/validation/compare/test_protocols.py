@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from spikemoments.mnn import predict
-from spikemoments.mnn.dynamics.langevin import Langevin
+from spikemoments.mnn.response.in_time.langevin import Langevin
 from spikemoments.sim import Cue, Protocol, gaussian_weights, load_model, save_model, simulate_spikes
 from spikemoments.validation import load_result, validate
 

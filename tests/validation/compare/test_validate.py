@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from spikemoments.mnn import predict
+from spikemoments.mnn.results.activity import correlation_of
 from spikemoments.sim import LIF, InputError, gaussian_weights, load_model, simulate_spikes
 from spikemoments.validation import Tolerances, simulate, validate
-from spikemoments.validation.statistics.estimators import correlation_of
 
 TARGETS = Tolerances(rate=0.015, variance=0.05, explained=0.98, choice=0.02)
 WEIGHTS = gaussian_weights(n_neurons=40, coupling_mv=6, seed=7)

@@ -29,10 +29,10 @@ def render(monkeypatch, cores, *arguments):
         assert set(psutil.Process().children()) <= set(before)
 
 
-def test_forks_draw_their_share_and_the_same_images(monkeypatch):
+def test_forks_draw_the_same_images(monkeypatch):
     drawn_here = set()
     images = render(monkeypatch, 3, 5, drawn_here.add)
-    assert drawn_here == {0, 3}
+    assert drawn_here == set()
     assert images == render(monkeypatch, 1, 5)
     assert len(set(images)) == 5
     assert render(monkeypatch, 3, 0) == []

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 
-from spikemoments.mnn.dynamics.recurrence import COUPLINGS
+from spikemoments.mnn.single_neurons.recurrence import COUPLINGS
 from spikemoments.mnn.tasks import Design, Stimulus, checkpoint, draw_trials, load_network, training
 from spikemoments.mnn.tasks.network import RECIPES, Constants, TaskNetwork
 from spikemoments.mnn.tasks.published_score import LastStep

@@ -20,11 +20,12 @@ import pytest
 import xarray
 
 from spikemoments.sim import InputError, SimulationError, load_model
+from spikemoments.sim.execution import cluster
 from spikemoments.validation import load_result, save_result, sweep, validate
 from spikemoments.validation.progress import Progress
 from spikemoments.validation.report import sweep_page as page
 from spikemoments.validation.studies.emergence import study as emergence
-from spikemoments.validation.sweeps import cluster, cost, engine, sweeper, tasks
+from spikemoments.validation.sweeps import cost, engine, sweeper, tasks
 from spikemoments.validation.sweeps.batches import BATCH_S
 from spikemoments.validation.sweeps.store import Store
 

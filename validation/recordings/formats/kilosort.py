@@ -13,8 +13,9 @@ from ....sim.io import archive, files
 from ....sim.io.tables import cells
 from ....sim.io.tables.layout import table_in_file
 from ....sim.io.tables.table import find_column
+from ...compare.populations import spans
 from ..columns import ms_per_unit
-from ..recording import Hints, Ids, spans
+from ..recording import Hints, Ids
 from ..table import Rows
 from . import arrays
 

@@ -8,9 +8,10 @@ from ....sim import checks
 from ....sim.checks import Floats
 from ....sim.errors import InputError
 from ....sim.io.spike_file import MOST_NEURONS, require_few_enough
+from ...compare.populations import spans
 from ..columns import ms_per_unit
 from ..observed import checked_intervals, is_inside, outside
-from ..recording import Hints, Ids, Observation, spans
+from ..recording import Hints, Ids, Observation
 from ..table import Rows
 from . import arrays
 

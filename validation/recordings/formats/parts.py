@@ -7,7 +7,8 @@ import numpy as np
 
 from ....sim.errors import InputError
 from ....sim.io.spike_file import require_few_enough
-from ..recording import Ids, RecordedPopulation, RecordedTrial, Recording, spans
+from ...compare.populations import spans
+from ..recording import Ids, RecordedPopulation, RecordedTrial, Recording
 
 
 def is_a(value: object, package: str, name: str) -> bool:

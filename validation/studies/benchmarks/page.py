@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from ...compare.population_checks import POPULATION_RULES, value_of
+from ...compare.population_checks import value_of
 from ...report import activity_figures
 from ...report.blocks import Block, Heading, Note, Page, Plot, Table, Text, number
+from ...report.statistics_tables import CHECKED
 from ...storage.study import Study
 from .study import SIMULATION
 
@@ -49,15 +50,15 @@ def _table(by_source: Mapping[str, Any]) -> Table:
     for population in next(iter(by_source.values()))["populations"]:
         for source, found in reversed(list(by_source.items())):
             own, cells = found["populations"][population], []
-            for rule in POPULATION_RULES.values():
-                text = _digits(value := value_of(own, rule), 3)
+            for statistic in CHECKED:
+                text = _digits(value := value_of(own, statistic.name), 3)
                 if source == SIMULATION:
-                    text += f" \u00b1 {_digits(value_of(own, rule, '_se'), 1)}"
-                elif simulated and (measured := value_of(simulated[population], rule)):
+                    text += f" \u00b1 {_digits(value_of(own, statistic.name, '_se'), 1)}"
+                elif simulated and (measured := value_of(simulated[population], statistic.name)):
                     text += f" ({number(value / measured - 1, '+.1%')})"
                 cells.append(text)
             rows.append((population, source, *cells))
-    return Table(("", "", *(rule.heading for rule in POPULATION_RULES.values())), rows)
+    return Table(("", "", *(statistic.title for statistic in CHECKED)), rows)
 
 
 def _digits(value: Any, digits: int) -> str:

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....mnn.choice import POPULATION_THEORIES, obstacle
-from ....mnn.prediction import predict_each
-from ....mnn.stationary.solution import Request
+from ....mnn import MeanField, Replay
+from ....mnn.prediction import predict_quietly
+from ....mnn.registry import options_of
 from ....sim.errors import SimulationError
-from ...compare.catalogue import POPULATION_CURVES, POPULATION_STATISTICS
+from ....sim.statistics import POPULATION_CURVES, POPULATION_STATISTICS, SUFFIXES
 from ...compare.measurement import simulate
-from ...statistics.estimators import SUFFIXES, mean_of
+from ...statistics.estimators import mean_of
 from ...storage.study import Study
 from ..points import outcomes_of
 from ..settings import Settings
@@ -34,9 +34,9 @@ def run(settings: Settings, size: Size | None = None) -> Study:
     size = size or Size(dict(zip(NETWORKS, wirings, strict=True)), 3 if settings.full else 1)
     points: list[dict[str, Any]] = []
     for name, n_wirings in size.n_wirings.items():
-        theories = [theory for theory in POPULATION_THEORIES if not obstacle(NETWORKS[name](0), theory)]
-        for source in (*theories, SIMULATION):
-            count = {"mean-field": 1, "replay": size.n_seeds, SIMULATION: n_wirings}[source]
+        theories = [theory for theory in (MeanField(), Replay()) if not theory.obstacle(NETWORKS[name](0))]
+        n_runs = {theory.name: size.n_seeds if "seed" in options_of(theory) else 1 for theory in theories}
+        for source, count in (n_runs | {SIMULATION: n_wirings}).items():
             length = {"duration_s": size.duration_s} if source == SIMULATION else {}
             points += [{"network": name, "source": source, "seed": settings.seed + k, **length} for k in range(count)]
     runs: dict[str, dict[str, list[dict[str, Any]]]] = {name: {} for name in size.n_wirings}
@@ -72,7 +72,7 @@ def point(*, network: str, source: str, seed: int, duration_s: float = 10.0) -> 
     if source == SIMULATION:
         populations, doubts = simulate(model, seed=seed, duration_s=duration_s, workers=1).populations, ""
     else:
-        (prediction,) = predict_each(model, Request(source, start_rate_hz=None, seed=seed))
+        prediction = predict_quietly(model, source, seed=seed)
         populations, doubts = prediction.populations, " ".join(prediction.doubts)
     values = {key: np.array([one[key] for one in populations.values()]).tolist() for key in _KEYS}
     return values | {"doubts": doubts}

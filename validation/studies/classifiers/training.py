@@ -83,9 +83,9 @@ def train_classifier(
     order = np.random.default_rng(checks.whole_number("seed", seed, 0)).permutation(len(labels))
     held_out, taught = np.split(order, [min(round(_HELD_OUT * len(order)), _MOST_HELD_OUT)])
     with needing("torch", "training needs torch"):
-        from ....mnn import classifier_training
+        from ....mnn.classifiers import training as classifier_training
 
-    recipe = classifier_training.Recipe(**given)
+    recipe = classifier_training.ClassifierRecipe(**given)
     with Progress(progress).stage("training", recipe.updates) as bar:
         trained = classifier_training.train(
             rate_hz[taught], labels[taught], int(labels.max()) + 1, recipe, seed, lambda: bar.advance(bar.task_ids[0])

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...compare.verdicts import FAIL, INCONCLUSIVE, PASS, Check, overall
+from ...compare.verdicts import FAIL, Check, controlled, overall
 from ...statistics.estimators import divide
 from .checks import Judge
 from .data_set import DataSet
@@ -40,9 +40,8 @@ def _verdict(found: dict[str, Any]) -> str:
 
 def verdicts(judge: Judge, expected: Expected, classic: Expected, control: Expected) -> dict[str, Any]:
     found, of_control = _checks(judge, expected), _checks(judge, control)
-    verdict, n_unsolved = _verdict(found), sum(status != "ok" for status in expected.status)
-    if verdict == PASS and _verdict(of_control) != FAIL:
-        verdict = INCONCLUSIVE
+    verdict = controlled(_verdict(found), _verdict(of_control))
+    n_unsolved = sum(status != "ok" for status in expected.status)
     return {
         "verdict": FAIL if n_unsolved else verdict,
         "n_unsolved": n_unsolved,

@@ -10,7 +10,7 @@ from ....sim import checks
 from ....sim.checks import Floats, Indices
 from ....sim.errors import InputError
 from ....sim.model import Model, require_model
-from ...compare.measurement import model_members
+from ...storage.json_form import model_members
 from ..settings import Settings
 from . import data
 from .points import N_GROUPS, Records, records_of

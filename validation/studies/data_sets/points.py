@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ....mnn.from_rest import predict_from_rest
-from ....mnn.prediction import predict_each
-from ....mnn.stationary.solution import Request
+from ....mnn.prediction import predict_quietly
+from ....mnn.registry import theory_named
 from ....sim.checks import Floats
 from ....sim.errors import SimulationError
 from ....sim.fast.simulator import Simulator
@@ -87,8 +86,8 @@ def _records(
     return records
 
 
-def _stationary(model: Model, request: Sequence[Any], with_pairs: bool) -> dict[str, Any]:
-    members = plain(predict_each(model, Request(*request))[0])
+def _stationary(model: Model, options: dict[str, Any], with_pairs: bool) -> dict[str, Any]:
+    members = plain(predict_quietly(model, **options))
     return members if with_pairs else members | dict.fromkeys(("count_covariance", "correlation"))
 
 
@@ -99,10 +98,11 @@ def _by_population(model: Model, values: Floats) -> Floats:
 
 def _expected(model: Model, theory: str, read_ms: Sequence[float]) -> dict[str, Any]:
     """Single neurons are kept at the last read alone."""
-    found = predict_from_rest(model, theory, read_ms)
+    found = theory_named(theory).from_rest(model, read_ms)
     return found._asdict() | {
         "count_mean": found.count_mean[-1],
         "count_variance": _by_population(model, found.count_variance[-1]),
+        "doubt_codes": [doubt.code for doubt in found.doubts],
     }
 
 

@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ....mnn.choice import NEURON_THEORIES, chosen_theory
-from ....mnn.stationary.solution import Request
+from ....mnn.registry import theory_for
 from ....sim import checks
 from ....sim.errors import InputError
 from ....sim.fast.simulator import NO_COMPILER
@@ -45,6 +44,11 @@ def _settings(
     )
 
 
+def _require_single_neurons(model: Model, theory: str) -> None:
+    if theory_for(model, theory).of_populations:
+        raise InputError(f"a data set needs a theory of single neurons, and {theory} is one of populations")
+
+
 def predict_stimuli(
     model: Model,
     stimuli: Any,
@@ -76,14 +80,14 @@ def predict_stimuli(
         A study, with those keys in its `findings`.
     """
     given, settings = DataSet.checked(model, stimuli, labels, read_ms), _settings(**running)
-    checks.require_known("theory for a data set:", theory, NEURON_THEORIES)
-    chosen_theory(model, theory)  # refuses what the theory cannot take
+    _require_single_neurons(model, theory)
     if from_rest := labels is not None or read_ms is not None:
         given.require_rest()
         if recurrent_noise or start_rate_hz or model.start_rate_hz or exact:
             raise InputError("recurrent_noise, start_rate_hz and exact do not apply to trials that start at rest")
     with_pairs = len(given.rate_hz) * len(model.covariance_neurons) ** 2 <= _MOST_PAIRS
-    stationary = {"request": tuple(Request(theory, recurrent_noise, start_rate_hz, exact)), "with_pairs": with_pairs}
+    options = {"theory": theory, "recurrent_noise": recurrent_noise, "start_rate_hz": start_rate_hz, "exact": exact}
+    stationary = {"options": options, "with_pairs": with_pairs}
     records = given.records(settings, stationary=stationary, theories=[theory] * from_rest)
     first, notes = records[0]["stationary"], data.notes_on_unit(given.rate_hz)
     findings = stacked([one["stationary"] for one in records]) | {key: first[key] for key in _SAME_FOR_ALL}
@@ -94,7 +98,7 @@ def predict_stimuli(
         findings["accuracy_predicted"] = None if given.labels is None else expected.accuracy(given.labels)
     if not with_pairs:
         notes.append(f"Covariances and correlations are left out: there would be more than {_MOST_PAIRS:,} of each.")
-    findings["notes"] = (*notes, *_common_doubts([one["stationary"]["doubts"] for one in records]))
+    findings["notes"] = (*notes, *_common_doubts([one["stationary"] for one in records]))
     return Study(name="stimuli-predicted", settings={"theory": theory}, findings=findings)
 
 
@@ -102,14 +106,15 @@ def _readout_of(expected: Expected) -> dict[str, Any]:
     return {key: getattr(expected, key) for key in ("readout_mean", "readout_covariance", "choice_probability")}
 
 
-def _common_doubts(doubts: Sequence[Sequence[str]]) -> list[str]:
-    """Doubts that differ in their numbers alone count as one, and the first stimulus speaks for the rest."""
+def _common_doubts(predictions: Sequence[dict[str, Any]]) -> list[str]:
+    """Of the doubts that have one code, the first stimulus's speaks for the rest."""
     counts, first = Counter[str](), dict[str, str]()
-    for k, own in enumerate(doubts):
-        for doubt in own:
-            counts[kind := "".join(filter(str.isalpha, doubt))[:50]] += 1
-            first.setdefault(kind, f"such as number {k}: {doubt}")
-    return [f"For {n:,} of {len(doubts):,} stimuli, {first[kind]}" for kind, n in counts.most_common(_MOST_DOUBTS)]
+    for k, one in enumerate(predictions):
+        counts.update(set(one["doubt_codes"]))
+        for code, doubt in zip(one["doubt_codes"], one["doubts"], strict=True):
+            first.setdefault(code, f"such as number {k}: {doubt}")
+    commonest = sorted(first, key=lambda code: -counts[code])[:_MOST_DOUBTS]
+    return [f"For {counts[code]:,} of {len(predictions):,} stimuli, {first[code]}" for code in commonest]
 
 
 def simulate_stimuli(
@@ -195,8 +200,7 @@ def validate_stimuli(
         A study, with the `verdict` and the accuracy at each read among its `findings`.
     """
     given, settings = DataSet.checked(model, stimuli, labels, read_ms), _settings(**running)
-    checks.require_known("theory for a data set:", theory, NEURON_THEORIES)
-    chosen_theory(model, theory)  # refuses what the theory cannot take
+    _require_single_neurons(model, theory)
     simulation, tolerances = given.simulation(trials, seed, dt_ms), tolerances or Tolerances()
     records = given.records(settings, theories=list(dict.fromkeys([theory, "classic"])), simulation=simulation)
     expected, classic = Expected.of(records, theory), Expected.of(records, "classic")
@@ -212,7 +216,7 @@ def validate_stimuli(
         if given.labels is not None:
             reads = range(len(given.read_ms))
             findings["confidence"] = tuple(confidence.scores_at(k, expected, measured, given.labels) for k in reads)
-    findings["notes"] += (*_common_doubts(expected.doubts),)
+    findings["notes"] += (*_common_doubts([one[theory] for one in records]),)
     findings |= {"theory": theory, "n_trusted": sum(not one for one in expected.doubts)}
     return Study(
         name="stimuli-validated",

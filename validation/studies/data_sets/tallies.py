@@ -37,6 +37,7 @@ class Expected(NamedTuple):
     choice_probability: Any
     status: tuple[str, ...]
     doubts: tuple[list[str], ...]
+    doubt_codes: tuple[list[str], ...]
 
     @classmethod
     def of(cls, records: Records, theory: str) -> "Expected":

@@ -8,8 +8,8 @@ from scipy.special import ndtr
 
 from spikemoments import sim
 
-from ....mnn.dynamics.langevin import Langevin
 from ....mnn.numerics.threads import blas_threads_for, map_in_order
+from ....mnn.response.in_time.langevin import Langevin
 from ....mnn.results import angles
 from ....mnn.rings import reservoir
 from ....sim import Cue, Model

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....mnn.dynamics.langevin import Langevin
 from ....mnn.numerics.threads import blas_threads_for
+from ....mnn.response.in_time.langevin import Langevin
 from ....mnn.results import angles
 from ....mnn.rings import reservoir
 from ....sim import InputError, checks

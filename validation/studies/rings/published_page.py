@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ....mnn.dynamics.classic_course import STEP
+from ....mnn.classic.in_time import STEP
 from ....mnn.rings.classic_ring import CUE_STEPS
 from ...report import plots
 from ...report.blocks import Block, Page, Plot, Table, Text

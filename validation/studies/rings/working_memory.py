@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....mnn.dynamics import classic_course
-from ....mnn.dynamics.langevin import Langevin
+from ....mnn.classic import in_time as classic_course
 from ....mnn.numerics.threads import blas_threads_for, map_in_order
+from ....mnn.response.in_time.langevin import Langevin
 from ....mnn.results import angles
 from ....mnn.rings import reservoir
 from ....sim.checks import Floats

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from ....mnn import moment_activation
-from ....mnn.stationary.stability import spectral_radius
+from ....mnn.single_neurons.stability import spectral_radius
 from ....sim import Input, Model, Synapses, checks
 
 WIRINGS = {

@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ....mnn.choice import NEURON_THEORIES
 from ...compare.verdicts import FAIL, INCONCLUSIVE, PASS
 from ...report import plots
 from ...report.blocks import Block, Heading, Page, Plot, Table, Text
 from ...storage.study import Study
 from ..points import failure_notes
 from .networks import WIRINGS
-from .study import WINDOWS_MS
+from .study import NEURON_THEORIES, WINDOWS_MS
 
 _MARKS = {
     PASS: ("o", plots.BLUE),

@@ -5,22 +5,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....mnn.choice import NEURON_THEORIES
 from ....mnn.prediction import predict_quietly
-from ....mnn.results.prediction import Prediction
 from ....sim.checks import number, require
 from ....sim.model import Model
 from ...compare.comparison import Judged
 from ...compare.sampling import Sampler
 from ...compare.sequential import run_until_decided
 from ...compare.tolerances import Tolerances
-from ...compare.verdicts import FAIL, INCONCLUSIVE, PASS, overall, verdict_of
+from ...compare.verdicts import FAIL, INCONCLUSIVE, PASS, controlled, verdict_of
 from ...progress import Progress
 from ...storage.study import Study
 from ..points import run_points
 from ..settings import Settings
 from .networks import grid, network
 
+NEURON_THEORIES = ("response", "classic", "variance")
+"""The theories that the map compares."""
 WINDOWS_MS = (20, 100, 500)
 CHECKS = ("rate", "variance", "correlation", "worst_rate", "worst_variance", "population_variance")
 N_NEURONS, MAX_DURATION_S = 48, 2560.0
@@ -32,7 +32,7 @@ _CELL_VALUES = ("verdict", *(f"{name}_{part}" for name in CHECKS for part in ("v
 
 
 class Tried(NamedTuple):
-    cells: dict[tuple[str, int], Judged[Prediction]]
+    cells: dict[tuple[str, int], Judged]
     """By theory and window."""
     control: str
     """The verdict on a prediction with the threshold 2 mV too high, which must be `fail`."""
@@ -40,8 +40,7 @@ class Tried(NamedTuple):
 
     def verdict(self, theory: str, window_ms: int) -> str:
         """Nothing passes unless the control failed."""
-        verdict = self.cells[theory, window_ms].verdict
-        return verdict if self.control == FAIL else overall([verdict, INCONCLUSIVE])
+        return controlled(self.cells[theory, window_ms].verdict, self.control)
 
 
 def run(settings: Settings, points: list[dict[str, Any]] | None = None) -> Study:

@@ -1,0 +1,1 @@
+"""The published moment neural network, `classic`, and its form without correlations, `variance`."""

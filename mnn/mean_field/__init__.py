@@ -1,0 +1,1 @@
+"""The `mean-field` theory of populations under white Gaussian noise."""

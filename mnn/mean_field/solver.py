@@ -1,0 +1,188 @@
+"""The `mean-field` theory: each neuron of a unit feels white Gaussian noise around a mean that is Gaussian over them.
+
+The spread of the means comes from that of the in-degrees, weights and rates (Amit and Brunel 1997). A filtered input
+raises threshold and reset (Fourcaud and Brunel 2002), and a conductance shortens the membrane's time constant.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...sim.checks import Floats
+from ...sim.model import LIF
+from ...sim.model.cells import MEMBRANE
+from ...sim.model.ensemble import Ensemble
+from ..inputs.synapses import Filter
+from ..neurons.activation import moment_activation
+from ..neurons.spectra import WorkingPoint
+from ..numerics.relaxation import follow
+from ..populations.afferents import Afferents
+from ..populations.loop import OMEGA, Loop, delay_transform, sizes_of
+from ..populations.summary import SHARES, State
+from ..results.activity import mean_cv, renewal_cvs
+
+_SHIFT = 1.0326
+"""|zeta(1/2)| / sqrt(2): threshold and reset rise by this, times the input's std and the root of its time constant."""
+_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(16)
+_WEIGHTS /= _WEIGHTS.sum()
+_SPECTRAL_NODES = 8
+_TOLERANCE, _RUNAWAY_RATE = 1e-9, 1e3
+
+
+class Input(NamedTuple):
+    """Of each unit, along a last axis."""
+
+    tau_m: Floats
+    mean: Floats
+    """In mV/ms, less the rise of the threshold."""
+    spread: Floats
+    """The SD of `mean` over the neurons."""
+    noise: Floats
+    lag_ms: Floats
+    """The time constant of one filter that would leave a free membrane the same variance."""
+    forces: Floats
+    """`[..., unit, channel]`: the driving force of a conductance, and otherwise 1."""
+
+
+class Point(NamedTuple):
+    state: Floats
+    """The mean rate of each unit, and then the SD of its rates."""
+    mismatch: Floats
+
+    @property
+    def rate(self) -> Floats:
+        return self.state[: len(self.state) // 2]
+
+    @property
+    def residual(self) -> float:
+        return float(abs(self.mismatch).max() / max(self.state.max(), (self.state + self.mismatch).max(), 1e-12))
+
+    @property
+    def converged(self) -> bool:
+        return self.residual <= _TOLERANCE
+
+    @property
+    def ends_search(self) -> bool:
+        return bool(self.converged or self.state.max() > _RUNAWAY_RATE)
+
+
+class MeanFieldSolver:
+    def __init__(self, ensemble: Ensemble) -> None:
+        self.ensemble, self.afferents, self._n = ensemble, Afferents(ensemble), len(ensemble.units)
+        units, receptors = ensemble.units, self.afferents.receptors
+        self.cell = {key: np.array([np.mean(getattr(unit.neuron, key)) for unit in units]) for key in MEMBRANE}
+        self._mean = np.array([np.mean(unit.mean) for unit in units])
+        self._mean_variance = np.array([np.var(unit.mean) for unit in units])
+        self._white_noise = np.array([np.mean(np.square(unit.std)) for unit in units])
+        self.filters = [Filter(receptor) for receptor in receptors]
+        self._conducts = np.array([receptor.reversal_mv is not None for receptor in receptors], bool)
+        reversal = np.array([receptor.reversal_mv or 0.0 for receptor in receptors])
+        self._force_at_rest = np.where(self._conducts, reversal - self.cell["v_rest_mv"][:, None], 1.0)
+
+    def input_at(self, state: Floats, noise_factor: Any = 1.0) -> Input:
+        """`noise_factor` multiplies the noise that each unit's spikes make."""
+        rate, sd = state[..., : self._n], state[..., self._n :]
+        charge, noise, spread = self.afferents.moments(rate, sd**2, noise_factor)
+        tau_m = 1 / (1 / self.cell["tau_m_ms"] + charge @ self._conducts)
+        mean = self._mean + np.sum(charge * self._force_at_rest, axis=-1)
+        depolarisation = np.minimum(mean * tau_m, self.cell["v_threshold_mv"] - self.cell["v_rest_mv"])
+        forces = self._force_at_rest - self._conducts * depolarisation[..., None]
+        noise = noise * forces**2
+        total = self._white_noise + noise.sum(axis=-1)
+        felt = self._white_noise + sum(one.membrane_share(tau_m) * noise[..., k] for k, one in enumerate(self.filters))
+        lag_ms = tau_m * np.maximum(total / (felt + 1e-300) - 1, 0.0)
+        shift = _SHIFT * np.sqrt(total * lag_ms) / tau_m
+        spread = np.sqrt(self._mean_variance + np.sum(spread * forces**2, axis=-1))
+        return Input(tau_m, mean - shift, spread, total, lag_ms, forces)
+
+    def _neurons(self, received: Input, deviations: Floats) -> tuple[Floats, Floats, LIF]:
+        """The mean and noise of neurons so many SDs from each unit's centre, in a row, with their parameters."""
+        mean = received.mean[..., None] + received.spread[..., None] * deviations
+
+        def each(values: Floats) -> Floats:
+            return np.broadcast_to(values[..., None], mean.shape).ravel()
+
+        cell = self.cell | {"tau_m_ms": received.tau_m}
+        return mean.ravel(), each(received.noise), LIF(**{key: each(values) for key, values in cell.items()})
+
+    def _moments(self, received: Input, deviations: Floats) -> tuple[Floats, Floats]:
+        """The rates and count variances of those neurons, `[..., unit, deviation]`."""
+        mean, noise, neuron = self._neurons(received, deviations)
+        found, shape = moment_activation(mean, np.sqrt(noise), neuron), (*received.mean.shape, len(deviations))
+        return found.rate.reshape(shape), found.variance.reshape(shape)
+
+    def image(self, state: Floats, noise_factor: Any = 1.0) -> Floats:
+        rates, _ = self._moments(self.input_at(state, noise_factor), _NODES)
+        rate = rates @ _WEIGHTS
+        return np.concatenate([rate, np.sqrt((rates - rate[..., None]) ** 2 @ _WEIGHTS)], axis=-1)
+
+    def uniform_state(self, rate: float) -> Floats:
+        return np.append(np.full(self._n, rate), np.zeros(self._n))
+
+    def fixed_point(self, start: Floats, noise_factor: Any = 1.0) -> Point:
+        """The one that the state `start` leads to."""
+
+        def evaluate(state: Floats) -> Point:
+            return Point(state, self.image(state, noise_factor) - state)
+
+        def jacobian(point: Point) -> Floats:
+            steps = 1e-6 * point.state + 1e-11
+            images = self.image(point.state + np.diag(steps), noise_factor)
+            return (images - point.state - point.mismatch).T / steps
+
+        return follow(evaluate, jacobian, evaluate(start))
+
+    def fano_factors(self, point: Point) -> Floats:
+        """Of each unit's neurons in an endless window."""
+        rates, variances = self._moments(self.input_at(point.state), _NODES)
+        return variances @ _WEIGHTS / (rates @ _WEIGHTS + 1e-300)
+
+    def spike_sizes(self, point: Point) -> Floats:
+        """How far the spikes that make each unit's noise move it, as a share of the way from reset to threshold."""
+        received, rates = self.input_at(point.state), np.append(point.rate, self.afferents.source_rate)
+        events = [
+            (link.target, channel, link.in_degrees.mean * rates[link.sender], link.weights * np.mean(link.scale))
+            for link, channel in zip(self.ensemble.links, self.afferents.channel_of_link, strict=True)
+        ]
+        for a, unit in enumerate(self.ensemble.units):
+            events += [(a, self.afferents.channel_of(one), np.mean(one.rate), one.weight_mv) for one in unit.drives]
+        squares, fourths = self._white_noise + 1e-300, np.zeros(self._n)
+        for a, channel, rate, weights in events:
+            sizes = np.square(weights * received.forces[a, channel]) * self.filters[channel].membrane_share(
+                received.tau_m[a]
+            )
+            squares[a] += rate * np.mean(sizes)
+            fourths[a] += rate * np.mean(sizes**2)
+        return np.sqrt(fourths / squares) / (self.cell["v_threshold_mv"] - self.cell["v_reset_mv"])
+
+    def linearised(self, point: Point) -> tuple[Loop, Floats]:
+        """With the mean spectrum of each unit's neurons, `[unit, band]`."""
+        received = self.input_at(point.state)
+        nodes, weights = np.polynomial.hermite_e.hermegauss(_SPECTRAL_NODES if received.spread.any() else 1)
+        working = WorkingPoint(*self._neurons(received, nodes))
+        averaging = np.kron(np.eye(self._n), weights / weights.sum())[:, working.index]
+        by_mean, by_noise, power = (averaging @ values.T for values in working.spectra(OMEGA))
+        gain = np.zeros((len(OMEGA), self._n, len(sizes_of(self.ensemble))), complex)
+        for link, channel in zip(self.ensemble.links, self.afferents.channel_of_link, strict=True):
+            weights, a = link.weights * np.mean(link.scale) * received.forces[link.target, channel], link.target
+            response = by_mean[a] * weights.mean() * self.filters[channel].transform(OMEGA)
+            if link.receptor.jumps:
+                response += by_noise[a] * np.mean(weights**2)
+            gain[:, a, link.sender] += link.in_degrees.mean * response * delay_transform(link)
+        return Loop(gain), power.real
+
+    def state(self, point: Point, loop: Loop, power: Floats) -> State:
+        from scipy.special import ndtri  # slow to import
+
+        rates, variances = self._moments(self.input_at(point.state), ndtri(SHARES))
+        cvs, chances = renewal_cvs(rates, variances)
+        of_sources = np.tile(self.afferents.source_rate, (len(OMEGA), 1))
+        return State(
+            rate=point.rate,
+            rate_variance=point.state[self._n :] ** 2,
+            rates=rates,
+            cv=mean_cv(cvs, chances),
+            cv_share=chances.mean(axis=1),
+            power=power,
+            cross_spectra=loop.cross_spectra(np.hstack([power.T, of_sources]) / sizes_of(self.ensemble)),
+        )

@@ -1,0 +1,70 @@
+"""The theories by name, and the choice among them."""
+
+from dataclasses import fields, replace
+from typing import Any, TypeVar
+
+from ..sim import checks
+from ..sim.errors import InputError
+from ..sim.model import Model
+from .classic.theory import Classic, Variance
+from .mean_field.theory import MeanField
+from .replay.theory import Replay
+from .response.theory import Response
+from .theory import Theory
+
+THEORIES: dict[str, type[Theory]] = {kind.name: kind for kind in (Response, Classic, Variance, Replay, MeanField)}
+"""The first is the default, unless another has a reason to be preferred."""
+
+_Kind = TypeVar("_Kind", bound=type[Theory])
+
+
+def register_theory(kind: _Kind) -> _Kind:
+    """Make a theory known by its name to `predict`, `validate` and sweeps. It can decorate the class.
+
+    Args:
+        kind: A subclass of `Theory`. One of your own may be registered again, as when a notebook's cell is run twice.
+
+    Returns:
+        The same class.
+    """
+    if not isinstance(kind, type) or not issubclass(kind, Theory):
+        raise InputError(f"a theory must be a subclass of Theory, but is {kind!r:.60}")
+    checks.require_name("the theory's name", name := getattr(kind, "name", None))
+    if name != kind.name.lower() or name == "simulation" or (name in THEORIES and is_built_in(THEORIES[kind.name])):
+        raise InputError(f"a theory cannot be called {name!r}; give it a name of its own, in lower case")
+    THEORIES[kind.name] = kind
+    return kind
+
+
+def is_built_in(kind: type[Theory]) -> bool:
+    return kind.__module__.startswith(f"{__package__}.")
+
+
+def options_of(kind: Theory | type[Theory]) -> list[str]:
+    return [item.name for item in fields(kind)]
+
+
+def theory_named(theory: str | Theory, *, seed: int | None = None, **options: Any) -> Theory:
+    """The theory with those `options` that are set. The `seed` is passed on if it samples."""
+    if not isinstance(theory, Theory):
+        checks.require_known("theory", theory, THEORIES)
+        theory = THEORIES[theory]()
+    given = {name: value for name, value in options.items() if value is not None and value is not False}
+    for name in given.keys() - options_of(theory):
+        takers = [kind.name for kind in THEORIES.values() if name in options_of(kind) and not kind.is_baseline]
+        raise InputError(f"{name} is an option of the {' or '.join(takers)} theory, not of {theory.name}")
+    return replace(theory, **given, **({"seed": seed} if seed is not None and "seed" in options_of(theory) else {}))
+
+
+def theory_for(model: Model, theory: str | Theory | None = None, **options: Any) -> Theory:
+    """The theory that was asked for, or else the one that suits the model. It refuses one that cannot take it."""
+    every = [kind() for kind in THEORIES.values()]
+    if theory is None:
+        theory = next((one for one in every if one.reason_to_prefer(model) and not one.obstacle(model)), every[0])
+    chosen = theory_named(theory, **options)
+    if cause := chosen.obstacle(model):
+        able = [one.name for one in every if not one.is_baseline and not one.obstacle(model)]
+        widest = max(every, key=lambda one: len(one.features))
+        remedy = f"{' or '.join(able)} can" if able else f"nor can {widest.name}, since {widest.obstacle(model)}"
+        raise InputError(f"the {chosen.name} theory cannot take this model, since {cause}; {remedy}")
+    return chosen

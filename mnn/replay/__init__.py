@@ -1,0 +1,1 @@
+"""The `replay` theory, in which uncoupled neurons hear the spike trains that they made before."""

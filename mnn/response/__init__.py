@@ -1,0 +1,1 @@
+"""The `response` theory: linear response around a working point, at every frequency."""

@@ -1,0 +1,1 @@
+"""The `response` theory under a protocol, and from rest."""

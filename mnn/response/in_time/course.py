@@ -1,0 +1,94 @@
+"""The `response` theory under a protocol: along the mean path, or by sampled paths where the trials part ways."""
+
+import logging
+
+import numpy as np
+
+from ....sim.checks import Floats
+from ....sim.model import Circuit
+from ...numerics.threads import map_in_order
+from ...single_neurons.fixed_point import Feedback
+from ...single_neurons.in_time import Course, Courses
+from ...single_neurons.solution import population_sums
+from ...single_neurons.states import has_one_state
+from .langevin import Langevin
+from .sampled_paths import BATCH, Sampled, SampledPaths, is_gaussian
+
+_LOG = logging.getLogger(__name__)
+_SLOWEST_FAST_SYNAPSE_MS = 2.0
+"""Faster synapses pass noise that a neuron does not follow as if it were a slow change of its mean."""
+_MOST_PILOTS = 8
+_STRONG = 20
+"""Sampled correlations are used where their mean square is this many times their sampling noise."""
+
+
+def _strong_covariance(counts: Floats, n_independent: int) -> Floats | None:
+    """Weak correlations would drown in the sampling noise, and there the linearised covariance is right."""
+    sampled = np.atleast_2d(np.cov(counts))
+    scale = np.sqrt(np.outer(sampled.diagonal(), sampled.diagonal())) + 1e-12
+    strength = n_independent * np.mean((sampled * (1 - np.eye(len(sampled))) / scale) ** 2)
+    return sampled if strength > _STRONG else None
+
+
+def _readouts(circuit: Circuit, counts: Floats) -> Floats | None:
+    readout = circuit.readout
+    return None if readout is None else readout.weights @ counts + readout.offset[:, None]
+
+
+def _follow_langevin(langevin: Langevin, condition: int, n_paths: int) -> Course:
+    _LOG.info("following condition %d of %d", condition + 1, langevin.timeline.protocol.n_conditions)
+    every = np.eye(langevin.circuit.n_neurons)
+    paths, covariances = langevin.run(condition, every, n_paths), []
+    for read, counts in enumerate(paths.outputs):
+        sampled = _strong_covariance(counts, n_paths) if n_paths else None
+        covariances.append(langevin.covariance(paths, read, every) if sampled is None else sampled)
+    finite = paths.in_table and bool(np.max(np.abs(covariances)) < 1e20)
+    readouts = _readouts(langevin.circuit, paths.outputs) if n_paths else None
+    return Course(paths.spikes, np.array(covariances), finite, readouts)
+
+
+def _outputs(circuit: Circuit) -> Floats:
+    """The sums along which the counts should be Gaussian. Only differences between choices matter."""
+    if (readout := circuit.readout) is None:
+        return population_sums(circuit)
+    rows = readout.weights - (readout.weights.mean(axis=0) if readout.kind == "choice" else 0.0)
+    return np.vstack([population_sums(circuit), rows])
+
+
+def _gaussian_reads(circuit: Circuit, sampled: Sampled, linear: Course) -> list[bool]:
+    reads = zip(sampled.counts[..., :BATCH], linear.covariance, strict=True)
+    return [linear.finite and is_gaussian(counts, covariance, _outputs(circuit)) for counts, covariance in reads]
+
+
+def _follow_sampled(circuit: Circuit, paths: SampledPaths, condition: int, linear: Course) -> Course:
+    sampled, covariances = paths.sample(condition, paths.affordable_batches), []
+    for read, gaussian in enumerate(_gaussian_reads(circuit, sampled, linear)):
+        counts = sampled.counts[read]
+        if gaussian and _strong_covariance(counts, counts.shape[1] // 2) is None:
+            covariances.append(linear.covariance[read])
+        else:
+            covariance = np.atleast_2d(np.cov(counts))
+            np.fill_diagonal(covariance, np.maximum(covariance.diagonal() + sampled.missing_variance[read], 0))
+            covariances.append(covariance)
+    finite = paths.in_table and bool(np.isfinite(covariances).all())
+    return Course(sampled.spikes, np.array(covariances), finite, _readouts(circuit, sampled.counts))
+
+
+def follow(circuit: Circuit) -> Courses:
+    """Along the mean path. Where the network's loops could part the trials, a pilot of sampled paths looks for that."""
+    langevin = Langevin(circuit)
+    timeline, n_conditions = langevin.timeline, langevin.timeline.protocol.n_conditions
+    is_slow = timeline.connectivity.typical(lambda one: one.filter.duration_ms) >= _SLOWEST_FAST_SYNAPSE_MS
+    drifts = circuit.readout is not None and circuit.readout.kind == "angle" and is_slow
+    n_paths = int(np.clip(16_384 // n_conditions, 256, 4096)) if drifts else 0
+    linear = list(map_in_order(lambda k: _follow_langevin(langevin, k, n_paths), n_conditions, circuit.n_neurons))
+    rates = np.array([one.spikes.max(axis=0) for one in linear]) / timeline.step_ms
+    if drifts or not langevin.bounded or has_one_state(Feedback.of(circuit, timeline.connectivity)):
+        return Courses(timeline, linear, n_paths)
+    paths = SampledPaths(circuit, np.maximum(rates, 0))
+    widest = int(np.argmax([np.nan_to_num(one.covariance).trace(axis1=1, axis2=2).max() for one in linear]))
+    pilots = dict.fromkeys([widest, *np.linspace(0, n_conditions - 1, _MOST_PILOTS).round().astype(int).tolist()])
+    if all(all(_gaussian_reads(circuit, paths.sample(k, 1), linear[k])) for k in pilots):
+        return Courses(timeline, linear)
+    sampled = [_follow_sampled(circuit, paths, k, one) for k, one in enumerate(linear)]
+    return Courses(paths.timeline, sampled, paths.affordable_batches * BATCH, commits=True)

@@ -1,0 +1,90 @@
+"""The doubts about a prediction under a protocol, whose theory lacks a neuron's phase and the finer corrections."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ....sim.checks import Floats
+from ...neurons.activation import moment_activation
+from ...results.doubts import COVARIANCES, READOUT, VARIANCES, Doubt
+from ...results.prediction import Prediction
+from ...single_neurons.operating import OperatingPoints
+
+_MOST_NOISE_EFFECT, _MOST_ROUGHNESS = 0.085, 0.7
+_MOST_RINGING = 0.06
+_ONE_SPIKE, _REGULAR_CV = (0.5, 1.5), 0.5
+"""With about one spike in a window, the count of a neuron more regular than this is far from Gaussian."""
+_LOCKING_CV, _LOCKING_CORRELATION = 0.3, 0.1
+_FASTEST_RACE_MS = 4.0
+_FEWEST_CHOICE_PATHS = 2048
+
+
+def doubts_in_time(prediction: Prediction, points: OperatingPoints, commits: bool) -> Iterator[Doubt]:
+    # Sampled paths each have their own noise, and the mean rate of a pool that wins or loses says little of it.
+    moves_rates = not commits and points.relative(points.noise_effect) > _MOST_NOISE_EFFECT
+    if moves_rates or points.roughness > _MOST_ROUGHNESS:
+        yield points.own_noise_doubt(_MOST_ROUGHNESS)
+    if (ringing := _ringing(points)) > _MOST_RINGING:
+        text = (
+            "A cue changes faster than these neurons forget their phase, so they fire in step for a while. The theory "
+            f"has no phase: counts may be {ringing:.0%} off. Read later, or in longer windows."
+        )
+        yield Doubt("ringing", text, ringing, _MOST_RINGING)
+    yield from _of_regular_counts(points)
+    if commits:
+        yield from _of_commitment(prediction, points)
+
+
+def _ringing(points: OperatingPoints) -> float:
+    """After a change of its rate by a share d, a neuron's summed count swings by about d / pi around the smooth course.
+
+    The swing fades as the first harmonic of its firing does, at 2 pi^2 times the count variance per ms.
+    """
+    circuit, protocol = points.circuit, points.circuit.protocol
+    assert protocol is not None
+    shape = protocol.n_conditions, len(protocol.read_ms), circuit.n_neurons
+    uncued, std = (points.mean - points.cues).reshape(shape), np.sqrt(points.noise).reshape(shape)
+    without, swing = moment_activation(uncued, std, circuit.neuron), np.zeros(shape)
+    changes: dict[float, list[tuple[int, Floats]]] = {}
+    for cue in protocol.cues:
+        for side, time_ms in ((1, cue.start_ms), (0, cue.stop_ms)):
+            changes.setdefault(time_ms, []).append((side, np.atleast_2d(cue.mean)[:, None]))
+    for time_ms, cues in changes.items():
+        if time_ms >= protocol.read_ms[-1]:
+            continue
+        sides = {side: moment_activation(uncued + mean, std, circuit.neuron) for side, mean in cues}
+        before, after = sides.get(0, without), sides.get(1, without)
+        share = abs(after.rate - before.rate) / (np.maximum(before.rate, after.rate) + 1e-9)
+        for edge_ms in (protocol.read_ms - circuit.window_ms, protocol.read_ms):
+            since = (edge_ms - time_ms)[:, None]
+            left = np.exp(-2 * np.pi**2 * after.variance * np.maximum(since, 0)) * (since > 0)
+            # A neuron that falls all but silent has nothing left to swing with.
+            swing += np.minimum(share * left / np.pi, after.rate * circuit.window_ms)
+    return points.relative(swing / circuit.window_ms)
+
+
+def _of_regular_counts(points: OperatingPoints) -> Iterator[Doubt]:
+    circuit = points.circuit
+    spikes, cv = points.typical(points.rate) * circuit.window_ms, np.sqrt(points.typical(points.cv_squared))
+    if np.any((spikes > _ONE_SPIKE[0]) & (spikes < _ONE_SPIKE[1]) & (cv < _REGULAR_CV)):
+        text = "A window holds about one spike of each regular neuron. In time, such a count's variance is only rough."
+        yield Doubt("one_spike", text, statistics=VARIANCES)
+    if np.any((spikes > _ONE_SPIKE[0]) & (cv < _LOCKING_CV)) and circuit.correlation.largest > _LOCKING_CORRELATION:
+        text = "Regular neurons lock to the noise that they share, which the theory in time leaves out."
+        yield Doubt("regular_shared_noise", text, circuit.correlation.largest, _LOCKING_CORRELATION, COVARIANCES)
+
+
+def _of_commitment(prediction: Prediction, points: OperatingPoints) -> Iterator[Doubt]:
+    if (lag_ms := points.connectivity.typical(lambda synapse: synapse.filter.duration_ms)) < _FASTEST_RACE_MS:
+        text = (
+            f"The trials part ways, through synapses faster than {_FASTEST_RACE_MS:g} ms. There, sampled paths have "
+            "been too sure of a choice by 0.06 and more."
+        )
+        yield Doubt("fast_race", text, lag_ms, _FASTEST_RACE_MS, READOUT)
+    if prediction.n_paths < _FEWEST_CHOICE_PATHS:
+        noise = 0.5 / np.sqrt(prediction.n_paths)
+        text = (
+            f"The trials part ways, and the model is too large for more than {prediction.n_paths} paths a condition. "
+            f"That leaves a noise of {noise:.2f} in a probability. Predict fewer conditions at a time."
+        )
+        yield Doubt("few_paths", text, prediction.n_paths, _FEWEST_CHOICE_PATHS)

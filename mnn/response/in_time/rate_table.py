@@ -1,0 +1,205 @@
+"""Each neuron's response to a slowly changing input, tabulated against that input's mean.
+
+In a step dt a neuron emits `rate dt` spikes, less what its `store` takes up, plus noise.
+
+- The store makes the rate lag or lead. It relaxes to `capacity`, the integral of gain times lag over the
+  input, where the lag is the slope of the susceptibility's phase at frequency 0.
+- The noise is `sqrt(variance) dW` plus the change of a `phase` that relaxes. So its spectrum runs from
+  `variance` to `rate`, and its time constant gives the renewal variance in the model's window.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.integrate import cumulative_trapezoid
+
+from ....sim.checks import Floats, Indices
+from ....sim.model import LIF, Circuit
+from ...inputs.drive import Events, white_noise
+from ...inputs.stand_in import InputSensitivity, StandIn, log_grid, stand_in_for_events
+from ...inputs.synapses import Filter
+from ...neurons.passage import passage
+from ...neurons.sensitivity import sensitivity
+from ...neurons.spectra import WorkingPoint
+from ...numerics.vector_math import kernel
+
+N_POINTS = 193
+_COARSE_STRIDE = 8
+"""What needs an integral over frequencies is found at every eighth point, and interpolated."""
+COLUMNS = ("spikes", "spikes_by_noise", "capacity", "noise", "phase_noise", "phase_kept")
+"""Per step: expected spikes, and their change by the recurrent noise; the store's target; the two factors
+of the normal draw; and the share of the phase that is left."""
+
+
+class Noises(NamedTuple):
+    """What the neurons hear besides the white noise of their input."""
+
+    drives: Sequence[Events]
+    sources: Sequence[Events]
+    recurrent: Sequence[tuple[Filter, Floats]]
+    """For each pathway, `W^2 rate` at the usual rates."""
+
+
+def working_points(neuron: LIF, means: Floats, noise: Floats) -> WorkingPoint:
+    repeated = neuron._of(np.repeat(np.arange(len(means)), means.shape[1]))
+    return WorkingPoint(means.ravel(), np.broadcast_to(noise, means.shape).ravel(), repeated)
+
+
+def silent_mean(neuron: LIF, noise: Floats) -> Floats:
+    """The input below which each neuron's threshold is six SDs of its free membrane away."""
+    return (neuron.v_threshold_mv - neuron.v_rest_mv - 6 * np.sqrt(noise * neuron.tau_m_ms / 2)) / neuron.tau_m_ms
+
+
+def _interpolated(coarse: Floats) -> Floats:
+    points = np.arange(N_POINTS)
+    return np.array([np.interp(points, points[::_COARSE_STRIDE], row) for row in coarse])
+
+
+def _kinds(neuron: LIF, *values: Floats) -> tuple[Indices, Indices]:
+    """The first neuron of each kind, and each neuron's kind. Those of a kind share their parameters and `values`."""
+    keys = np.vstack([*values, np.broadcast_to(neuron._table, (5, values[0].shape[-1]))])
+    _, first, kind = np.unique(keys, axis=1, return_index=True, return_inverse=True)
+    return first, kind.ravel()
+
+
+def _external_stand_in(circuit: Circuit, means: Floats, events: Sequence[Events]) -> StandIn:
+    """Each field is `[neuron, point]`. Neurons that are alike share the work."""
+    coarse, tables = means[:, ::_COARSE_STRIDE], [values for one in events for values in (one.rate, one.weight_mv)]
+    first, kind = _kinds(circuit.neuron, coarse.T, circuit.std, *tables)
+    each = np.repeat(first, coarse.shape[1])
+    found = stand_in_for_events(
+        circuit.neuron._of(each), coarse[first].ravel(), circuit.std[each], [one.of(each) for one in events]
+    )
+    return StandIn(*(_interpolated(values.reshape(len(first), -1))[kind] for values in found))
+
+
+def _felt_share(neuron: LIF, means: Floats, external: Floats, recurrent: Sequence[tuple[Filter, Floats]]) -> Floats:
+    """The share of the recurrent input's Poisson noise that changes a neuron's rate as white noise would."""
+    if not (decays := [receptor.decay_ms for receptor, _ in recurrent if not receptor.jumps]):
+        return np.ones_like(means)
+    coarse, fastest = means[:, ::_COARSE_STRIDE], min(float(np.min(neuron.tau_m_ms)), *decays)
+    first, kind = _kinds(neuron, coarse.T, external[:, ::_COARSE_STRIDE].T)
+    point = working_points(neuron._of(first), coarse[first], external[first, ::_COARSE_STRIDE])
+    nodes, weights = log_grid(1e-2 / fastest, 100 / fastest, 16)
+    listener = InputSensitivity(point, sensitivity(point, nodes), nodes, weights)
+    parts, share = np.array([noise for _, noise in recurrent]) + 1e-300, np.zeros(coarse.shape)
+    for (receptor, _), part in zip(recurrent, parts / parts.sum(axis=0), strict=True):
+        of_kinds = np.zeros(coarse[first].size)
+        of_kinds[point.index] = listener.felt_share(receptor)
+        share += part[:, None] * of_kinds.reshape(len(first), -1)[kind]
+    return _interpolated(share)
+
+
+class Heard(NamedTuple):
+    """The input as each neuron feels it. Arrays are `[neuron, point]`."""
+
+    stand_in: StandIn
+    external: Floats
+    """The white noise that stands in for all that comes from outside."""
+    felt_share: Floats
+    """Of the recurrent input's Poisson noise."""
+    private: Floats
+    """Of the external noise, the part that the paths do not draw as input."""
+
+
+def heard(circuit: Circuit, means: Floats, noises: Noises) -> Heard:
+    events = [*noises.drives, *noises.sources]
+    stand_in = _external_stand_in(circuit, means, events)
+    external = white_noise(circuit.std, events)[:, None] + stand_in.noise
+    share = _felt_share(circuit.neuron, means + stand_in.mean_shift, external, noises.recurrent)
+    private = circuit.std**2 + sum(one.noise * one.filter.window_share(circuit.window_ms) for one in noises.drives)
+    return Heard(stand_in, external, share, private[:, None])
+
+
+def memory_ms(point: WorkingPoint, p: float, shortest_ms: float, longest_ms: float) -> Floats:
+    """The phase's time constant that gives the count's variance its true Laplace transform at `p` per ms."""
+    rate, variance = point.rate, point.slopes.variance
+    log_f = passage(point.lower, point.upper, (p * point.tau)[None].astype(complex))[0, 0].real - p * point.t_ref
+    excess = (rate * (-2 / np.expm1(log_f) - 1) - 2 * rate**2 / p - variance) / p
+    rest = rate - variance - p * excess
+    return np.clip(excess * rest / (rest**2 + 1e-300), shortest_ms, longest_ms)
+
+
+def tabulate(circuit: Circuit, means: Floats, noises: Noises, step_ms: float) -> Floats:
+    """`[neuron, point, column]` at evenly spaced `means[neuron, point]`.
+
+    The noise of the network and of the sources also reaches the neuron as input, so what it passes on linearly is taken
+    out of the neuron's own. Filtered drive does not, and counts as much as it does in one window.
+    """
+    (stand_in, external, share, private), window_ms = heard(circuit, means, noises), circuit.window_ms
+    total = external + share * np.sum([noise for _, noise in noises.recurrent], axis=0)[:, None]
+    point = working_points(circuit.neuron, means + stand_in.mean_shift, total)
+    rate, variance = point.rate, point.slopes.variance
+
+    omega = 0.02 / point.tau.max(initial=1.0)
+    gain_times_lag = -point.spectra(np.array([omega])).susceptibility[0].imag / omega
+    memory = memory_ms(point, 2 / window_ms, step_ms / 4, 2 * window_ms)
+    kept = np.exp(-step_ms / memory)
+
+    passed_on = point.slopes.gain**2 * (total - private).ravel()[point.index]
+    variance = np.maximum(variance + stand_in.extra_variance.ravel()[point.index] - passed_on, 0)
+    table = np.zeros((means.size, len(COLUMNS)))
+    table[point.index] = np.column_stack(
+        [
+            rate * step_ms,
+            point.slopes.rate_by_noise * share.ravel()[point.index] * step_ms,
+            gain_times_lag,
+            np.sqrt(variance * step_ms),
+            (np.sqrt(rate) - np.sqrt(variance)) * (1 - kept) * memory / np.sqrt(step_ms),
+            kept,
+        ]
+    )
+    table = table.reshape(*means.shape, len(COLUMNS))
+    table[..., 2] = cumulative_trapezoid(table[..., 2], means, initial=0)
+    return table.astype(np.float32)
+
+
+@kernel
+def _own_noise(noise: float, kick: float, kept: float, slow: float, fast: float) -> tuple[np.float32, np.float32]:
+    """The draw's two factors, less the variance that shared noise brings at the lowest and the highest frequency."""
+    per_kick = (1 + 4 * np.sqrt(kept) + kept) / 6  # (1 - kept) memory / step, by Simpson's rule
+    low, high = np.sqrt(max(noise**2 - slow, 0.0)), np.sqrt(max((noise + kick / per_kick) ** 2 - fast, 0.0))
+    return np.float32(low), np.float32((high - low) * per_kick)
+
+
+@kernel
+def advance(
+    table: Floats, constants: Floats, places: Floats, draws: Floats, state: Floats, spikes: Floats, averages: Floats
+) -> None:
+    """One step of every path. Arrays are `[neuron, path]`, in single precision.
+
+    `places` is the input's place in the table. `constants[:, neuron]` are the store's uptake a step, the
+    recurrent noise beyond the table's, and the SD of the shared noise in places. `draws` holds the neuron's own normal
+    draws, and the shared input in places, which acts linearly. `state` holds store and phase. `averages[:, neuron]`
+    gets the paths' mean of the slopes of spikes and capacity (by place), and of the last three columns.
+    """
+    for i in range(places.shape[0]):
+        rows, uptake, extra_noise, shared_sd = table[i], constants[0, i], constants[1, i], constants[2, i]
+        by_place = capacity_by_place = noise_squared = phase_noise = phase_kept = 0.0
+        for k in range(places.shape[1]):
+            place = places[i, k] if places[i, k] > 0 else np.float32(0)
+            place = place if place < N_POINTS - 1.001 else np.float32(N_POINTS - 1.001)
+            j = np.uint32(place)
+            part, above = place - np.float32(j), j + np.uint32(1)
+            slope, capacity_slope = rows[above, 0] - rows[j, 0], rows[above, 2] - rows[j, 2]
+            noise = rows[j, 3] + part * (rows[above, 3] - rows[j, 3])
+            kick = rows[j, 4] + part * (rows[above, 4] - rows[j, 4])
+            noise_squared += noise * noise
+            phase_noise += kick
+            if shared_sd > 0:
+                slow, fast = slope * shared_sd, (slope - uptake * capacity_slope) * shared_sd
+                noise, kick = _own_noise(noise, kick, rows[j, 5], slow * slow, fast * fast)
+            part += draws[1, i, k]
+            stored = uptake * (rows[j, 2] + part * capacity_slope - state[0, i, k])
+            phase = rows[j, 5] * state[1, i, k] + kick * draws[0, i, k]
+            expected = rows[j, 0] + part * slope + extra_noise * rows[j, 1]
+            spikes[i, k] = expected - stored + noise * draws[0, i, k] + phase - state[1, i, k]
+            state[0, i, k] += stored
+            state[1, i, k] = phase
+            by_place += slope
+            capacity_by_place += capacity_slope
+            phase_kept += rows[j, 5]
+        n = places.shape[1]
+        averages[0, i], averages[1, i] = by_place / n, capacity_by_place / n
+        averages[2, i], averages[3, i], averages[4, i] = np.sqrt(noise_squared / n), phase_noise / n, phase_kept / n

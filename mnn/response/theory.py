@@ -1,0 +1,104 @@
+"""The `response` theory, which is the default. docs/theories.md has its equations."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar
+
+from ...sim import checks
+from ...sim.checks import Floats
+from ...sim.model import Circuit, Model
+from ..inputs.connectivity import Connectivity
+from ..numerics.threads import blas_threads_for
+from ..results.doubts import Doubt
+from ..results.from_rest import FromRest, as_if_stationary
+from ..results.prediction import Prediction
+from ..single_neurons.doubts import STRONG_EXCITATION, Findings, of_linearising, of_white_noise
+from ..single_neurons.operating import OperatingPoints
+from ..single_neurons.solution import Solution
+from ..single_neurons.theory import NeuronTheory
+from ..single_neurons.validity import known_failures
+from ..theory import Outputs
+from . import batch, doubts, solver
+from .in_time.doubts import doubts_in_time
+from .layered import Layered
+from .methods import Exact
+
+if TYPE_CHECKING:
+    from ..single_neurons.in_time import Courses
+
+RULES = ("spectrum", "rate", "variance", "none")
+"""The ways in which the recurrent input's fluctuations can enter a neuron's working point."""
+_LOWEST_CV_FROM_REST = 0.3
+"""It bounds the spectra from which the working points are found. The counts themselves keep their regularity."""
+_NO_ONSET = Doubt(
+    "no_onset",
+    "Only a dense feedforward network is followed from rest. This is taken as stationary: early reads may be far off.",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Response(NeuronTheory):
+    """Each neuron's rate, and the covariances of the counts by linear response at every frequency."""
+
+    name: ClassVar[str] = "response"
+
+    recurrent_noise: str | None = None
+    """The rule for the recurrent input's fluctuations: `spectrum` (the default), `rate`, `variance` or `none`."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.require_known("recurrent_noise", self._rule, RULES)
+
+    @property
+    def _rule(self) -> str:
+        return self.recurrent_noise or RULES[0]
+
+    @property
+    def corrects_colour(self) -> bool:
+        return self._rule == "spectrum"
+
+    def rule_for(self, model: Model) -> str | None:
+        return self._rule if model.protocol is None else self.recurrent_noise
+
+    def fixed_point(self, circuit: Circuit, only: str | None, start_rate: Floats) -> Solution:
+        return solver.solve(circuit, solver.Request(self._rule, self.exact, only), start_rate)
+
+    def fixed_points(self, circuits: Sequence[Circuit], only: str | None, start: Floats) -> Iterator[Solution | None]:
+        return batch.solutions(circuits, solver.Request(self._rule, self.exact, only), start)
+
+    def follow(self, circuit: Circuit) -> "Courses":
+        from .in_time.course import follow  # it loads kernels of its own
+
+        return follow(circuit)
+
+    def from_rest(self, model: Model, read_ms: Sequence[float]) -> FromRest:
+        """It follows the onset of a feedforward network. Of any other it takes the stationary counts."""
+        from .in_time.onset import counts_until  # it loads kernels of its own
+
+        circuit, connectivity = model.circuit, Connectivity(model.circuit)
+        if connectivity.layers is None:
+            found = as_if_stationary([self.solve(replace(model, window_ms=ms), Outputs()) for ms in read_ms], read_ms)
+            return found._replace(doubts=(*found.doubts, _NO_ONSET))
+        with blas_threads_for(model.n_neurons):
+            layered = Layered(Exact(circuit, connectivity), _LOWEST_CV_FROM_REST)
+            solution = layered.passes.solution(*layered.corrected(), stable=True)
+            reads = [counts_until(circuit, solution, time_ms) for time_ms in read_ms]
+            return FromRest.of(reads, read_ms, self.assessed(*self.unassessed(model, "rates", solution)))
+
+    def violated_at(self, circuit: Circuit, solution: Solution) -> Iterator[Doubt]:
+        return doubts.of_regular_neurons(circuit, solution)
+
+    def error_estimates(self, prediction: Prediction, points: OperatingPoints, findings: Findings) -> Iterator[Doubt]:
+        most_excitation = STRONG_EXCITATION
+        if prediction.model.protocol is not None:
+            yield from doubts_in_time(prediction, points, findings.commits)
+        elif self.corrects_colour:
+            yield from doubts.of_first_order(prediction, points, findings.correction)
+            if findings.correction <= doubts.AMPLIFIED_CORRECTION:
+                most_excitation = doubts.MOST_EXCITATION
+        else:
+            yield from of_white_noise(points, keeps_jumps=self._rule == "rate")
+        if not prediction.n_paths:
+            yield from of_linearising(prediction, points, findings, most_excitation)
+        if points.roughness > doubts.ROUGH:
+            yield from known_failures(prediction, findings.connectivity)

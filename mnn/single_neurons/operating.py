@@ -1,0 +1,94 @@
+"""Where the neurons of a prediction operate, as far as a few products with the weights tell."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...sim.checks import Floats
+from ...sim.model import Circuit
+from ..inputs import drive
+from ..inputs.connectivity import Connectivity
+from ..neurons.activation import local_slopes
+from ..numerics.matrices import times
+from ..results.doubts import Doubt
+
+_TINY = 1e-300
+_LARGE_SPIKE = 0.1
+"""Noise counts twice if its spikes move the voltage by this share of the gap."""
+
+
+class OperatingPoints:
+    """Arrays are `[window, neuron]`: a stationary circuit has one window, and a protocol one a condition and read.
+
+    `rate` is per ms, and `cues` is what they add to the input's mean. Filtered input counts as the white noise that
+    gives a free membrane the same variance.
+    """
+
+    def __init__(self, circuit: Circuit, connectivity: Connectivity, rate: Floats, cues: Any = 0.0) -> None:
+        self.circuit, self.connectivity, self.rate = circuit, connectivity, rate.reshape(-1, circuit.n_neurons)
+        tau_m = circuit.each(circuit.neuron.tau_m_ms)
+        self.shares = [synapse.filter.membrane_share(tau_m) for synapse in connectivity.synapses]
+        self.poisson_noises = [self.received(connectivity.between_neurons(one), 2) for one in connectivity.weights]
+        """`W^2 rate` of each pathway."""
+        self.recurrent_noise = sum(share * noise for share, noise in zip(self.shares, self.poisson_noises, strict=True))
+        events, pathways = drive.events_of(circuit), zip(self.shares, connectivity.weights, strict=True)
+        self.external_noise = drive.white_noise(circuit.std, events) + drive.membrane_noise(events, tau_m)
+        self.external_noise += sum(share * connectivity.from_sources(weights, 2) for share, weights in pathways)
+        self.mean = drive.external_mean(circuit, connectivity) + cues + self.received(connectivity.recurrent, 1)
+        self.cues, self.noise = cues, self.external_noise + self.recurrent_noise
+        self.slopes = local_slopes(self.mean, np.sqrt(self.noise), circuit.neuron)
+
+    def received(self, weights: Any, power: int) -> Floats:
+        """The weights to a power, times the rates."""
+        return times(weights, np.ascontiguousarray(self.rate.T), power).T
+
+    def typical(self, values: Any) -> Floats:
+        """In each window, the mean over the spikes."""
+        return np.sum(self.rate * values, axis=-1) / (self.rate.sum(axis=-1) + _TINY)
+
+    def relative(self, rate_change: Floats) -> float:
+        """The RMS of a change of the rates over the mean rate, as the check of the rates takes it."""
+        return float(np.sqrt(np.mean(rate_change**2)) / (self.rate.mean() + _TINY))
+
+    @cached_property
+    def cv_squared(self) -> Floats:
+        return self.slopes.variance / (self.slopes.rate + _TINY)
+
+    @cached_property
+    def noise_effect(self) -> Floats:
+        """The change of the rates that the network's own noise makes, to first order."""
+        return self.slopes.rate_by_noise * self.recurrent_noise
+
+    @cached_property
+    def own_noise_share(self) -> Floats:
+        """Of a neuron's count variance, roughly the part that it passes on from the network's fast fluctuations."""
+        fast = sum(share**3 * noise for share, noise in zip(self.shares, self.poisson_noises, strict=True))
+        return np.minimum(self.slopes.gain**2 * fast / (self.slopes.variance + _TINY), 1.0)
+
+    @cached_property
+    def spike_size(self) -> Floats:
+        """How far the spikes that carry that noise move the voltage, as a share of the gap from reset to threshold."""
+        neuron, pathways = self.circuit.neuron, zip(self.shares, self.connectivity.weights, strict=True)
+        fourth = sum(share**3 * self.received(self.connectivity.between_neurons(one), 4) for share, one in pathways)
+        return np.sqrt(fourth / (self.recurrent_noise + _TINY)) / (neuron.v_threshold_mv - neuron.v_reset_mv)
+
+    @cached_property
+    def feedback(self) -> Floats:
+        """In each window, the change of the rates that a change of all of them by the same share causes in turn."""
+        returned = self.slopes.gain * self.received(self.connectivity.recurrent, 1)
+        return returned.sum(axis=-1) / (self.rate.sum(axis=-1) + _TINY)
+
+    @cached_property
+    def roughness(self) -> float:
+        """`own_noise_share`, counted the more the larger the spikes are, in the window where it is largest."""
+        return float(self.typical(self.own_noise_share * (1 + self.spike_size / _LARGE_SPIKE)).max())
+
+    def own_noise_doubt(self, most_roughness: float) -> Doubt:
+        how = " in large steps" if self.roughness > 2.5 * self.typical(self.own_noise_share).max() else ""
+        text = (
+            f"The noise that the network makes{how} is too much for a theory of first order in it: it gives about "
+            f"{self.typical(self.own_noise_share).max():.0%} of the count variances, and moves the rates by about "
+            f"{self.relative(self.noise_effect):.0%}."
+        )
+        return Doubt("own_noise", text, self.roughness, most_roughness)

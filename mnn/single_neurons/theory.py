@@ -1,0 +1,125 @@
+"""The steps that the theories of single neurons share. Each gives its own equations, and its own doubts."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+from ...sim import checks
+from ...sim.checks import Floats
+from ...sim.errors import InputError
+from ...sim.model import Circuit, Feature, Model
+from ...sim.model.plausibility import notes_on_units
+from ..inputs.connectivity import solves_sparse
+from ..numerics.threads import blas_threads_for
+from ..results.doubts import Doubt
+from ..results.prediction import SILENT_HZ, PartialPrediction, Prediction
+from ..theory import Outputs, Theory
+from . import doubts
+from .assumptions import violated_assumptions
+from .doubts import Findings
+from .operating import OperatingPoints
+from .solution import Solution
+from .stationary import at_fixed_point
+
+if TYPE_CHECKING:
+    from .in_time import Courses
+
+
+@dataclass(frozen=True, kw_only=True)
+class NeuronTheory(Theory):
+    """A theory that gives the moments of every leaky neuron in the wiring that the model draws."""
+
+    features: ClassVar[frozenset[Feature]] = frozenset({Feature.PROTOCOL, Feature.SHARED_NOISE})
+
+    exact: bool = False
+    """Whether to take the slow reference method, where the theory has a faster one."""
+
+    @abstractmethod
+    def fixed_point(self, circuit: Circuit, only: str | None, start_rate: Floats) -> Solution:
+        """Solve for the stationary state that is reached from `start_rate`, in spikes per ms."""
+
+    def fixed_points(self, circuits: Sequence[Circuit], only: str | None, start: Floats) -> Iterator[Solution | None]:
+        """Solve for several stimuli at once. None stands where one is better solved on its own."""
+        return (None for _ in circuits)
+
+    @abstractmethod
+    def follow(self, circuit: Circuit) -> "Courses":
+        """Follow each condition of a protocol in time."""
+
+    @abstractmethod
+    def violated_at(self, circuit: Circuit, solution: Solution) -> Iterator[Doubt]:
+        """Which of its own assumptions a fixed point violates."""
+
+    @abstractmethod
+    def error_estimates(self, prediction: Prediction, points: OperatingPoints, findings: Findings) -> Iterator[Doubt]:
+        """Its doubts about a stable solution in which neurons fire."""
+
+    def rule_for(self, model: Model) -> str | None:
+        """The prediction's `recurrent_noise`."""
+        return None
+
+    @property
+    def corrects_colour(self) -> bool:
+        """Whether it allows for input that is filtered, or comes in jumps."""
+        return False
+
+    def obstacle(self, model: Model) -> str | None:
+        if set(model.features) - self.features == {Feature.TOO_LARGE_TO_DRAW}:
+            limits = f"the limits for a sparse network are {checks.MAX_SPARSE_NEURONS:,} and {checks.MAX_SYNAPSES:,}"
+            return f"it has {model.n_neurons:,} neurons and {model.n_synapses:,} synapses, and {limits}"
+        return super().obstacle(model)
+
+    def baseline(self, model: Model) -> str:
+        """The published theory needs the covariances of all pairs, which a large sparse network does not get."""
+        return "variance" if solves_sparse(model.circuit) else "classic"
+
+    def solve(self, model: Model, outputs: Outputs) -> Prediction:
+        (prediction,) = self.solve_each([model], outputs)
+        return prediction
+
+    def solve_each(self, models: Sequence[Model], outputs: Outputs) -> Iterator[Prediction]:
+        with blas_threads_for(models[0].n_neurons):
+            solved = self._stationary if models[0].protocol is None else self._in_time
+            return iter([self.assessed(*one) for one in solved(models, outputs.only)])
+
+    def _stationary(self, models: Sequence[Model], only: str | None) -> Iterator[tuple[Prediction, Findings]]:
+        circuits, start_hz = [model.circuit for model in models], self.start_hz(models[0])
+        with blas_threads_for(0) if solves_sparse(circuits[0]) else nullcontext():  # its dense matrices are all thin
+            together = self.fixed_points(circuits, only, circuits[0].each(start_hz / 1000))
+            for model, solution in zip(models, together, strict=True):
+                yield self.unassessed(model, only, solution)
+
+    def unassessed(self, model: Model, only: str | None, given: Solution | None) -> tuple[Prediction, Findings]:
+        """The stationary prediction without its doubts. It is solved here, unless its solution is `given`."""
+        circuit = model.circuit
+        solve, violated = partial(self.fixed_point, circuit, only), partial(self.violated_at, circuit)
+        fields, findings = at_fixed_point(circuit, solve, violated, self.start_hz(model), only, given)
+        kind = PartialPrediction if only else Prediction
+        return kind(model=model, theory=self.name, recurrent_noise=self.rule_for(model), **fields), findings
+
+    def _in_time(self, models: Sequence[Model], only: str | None) -> Iterator[tuple[Prediction, Findings]]:
+        from .in_time import statistics_in_time  # a stationary prediction should not wait for this import
+
+        if self.start_rate_hz or self.rule_for(models[0]):
+            raise InputError(
+                "recurrent_noise and start_rate_hz choose a fixed point, so they do not apply to a protocol"
+            )
+        for model in models:
+            model.statistics_shape()  # refuses what is too large
+            fields, findings = statistics_in_time(model.circuit, self.follow(model.circuit))
+            yield Prediction(model=model, theory=self.name, **fields), findings
+
+    def assessed(self, prediction: Prediction, findings: Findings) -> Prediction:
+        """The same prediction with its doubts, and with those and all other notes as its warnings."""
+        circuit, connectivity, rate = prediction.model.circuit, findings.connectivity, prediction.rate_hz / 1000
+        remarks = [*notes_on_units(circuit), *doubts.of_status(prediction), *findings.remarks]
+        remarks += violated_assumptions(prediction, connectivity, self.corrects_colour, findings.correction)
+        if prediction.status == "ok" and prediction.rate_hz.max() < SILENT_HZ:
+            remarks.append(doubts.of_silence(prediction))
+        elif prediction.status == "ok":
+            points = OperatingPoints(circuit, connectivity, rate, findings.cues)
+            remarks += self.error_estimates(prediction, points, findings)
+        return prediction.with_remarks(remarks)

@@ -1,1 +1,0 @@
-"""The theories at a fixed point."""

@@ -1,0 +1,82 @@
+"""What every theory is asked, and what it answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal, NamedTuple
+
+from ..sim import checks
+from ..sim.errors import InputError
+from ..sim.model import Feature, Model
+from .results.from_rest import FromRest, as_if_stationary
+from .results.prediction import Prediction
+
+
+class Outputs(NamedTuple):
+    """What is wanted of a theory. It may save the work on anything else."""
+
+    only: Literal["rates", "readout"] | None = None
+    """If it is given, no covariance of single neurons is wanted."""
+    own_wiring: bool = False
+    """Whether a theory of populations should predict the model's own wiring, and not the mean over all wirings."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Theory(ABC):
+    """A way to predict a model's spike statistics. Its fields are its options.
+
+    A new theory gives its `name` and `solve`, and is passed to `register_theory`.
+    """
+
+    name: ClassVar[str]
+    features: ClassVar[frozenset[Feature]] = frozenset()
+    """Those of a model that it takes. Every theory takes leaky neurons in their stationary state."""
+    of_populations: ClassVar[bool] = False
+    """Whether it returns a `PopulationPrediction`, and so is judged by the statistics of the populations."""
+    is_baseline: ClassVar[bool] = False
+    """Whether it serves only for comparison, so that no message recommends it."""
+
+    start_rate_hz: float | None = None
+    """Of several fixed points, the one that is reached from this rate is given. By default it is the model's."""
+
+    def __post_init__(self) -> None:
+        if self.start_rate_hz is not None:
+            object.__setattr__(self, "start_rate_hz", checks.non_negative("start_rate_hz", self.start_rate_hz))
+
+    @abstractmethod
+    def solve(self, model: Model, outputs: Outputs) -> Prediction:
+        """Predict the statistics of a model that has no `obstacle`."""
+
+    def solve_each(self, models: Sequence[Model], outputs: Outputs) -> Iterator[Prediction]:
+        """Predict one network under several stimuli. A theory may share work between them."""
+        return (self.solve(model, outputs) for model in models)
+
+    def from_rest(self, model: Model, read_ms: Sequence[float]) -> FromRest:
+        """Predict a trial that starts at rest, with its spikes counted from 0 to each read.
+
+        Unless a theory knows better, the stationary state stands for the whole trial.
+        """
+        if (stationary := self.solve(model, Outputs())).count_variance is None:
+            raise InputError(f"the {self.name} theory gives no variances of single neurons, which a data set needs")
+        return as_if_stationary([stationary] * len(read_ms), read_ms)
+
+    def obstacle(self, model: Model) -> str | None:
+        """Why it cannot take the model, in words that follow "since". It is None if it can."""
+        missing = [feature for feature in model.features if feature not in self.features]
+        return f"it has {' and '.join(missing)}" if missing else None
+
+    def reason_to_prefer(self, model: Model) -> str | None:
+        """Why it should be the default for this model, if it should."""
+        return None
+
+    def offer(self, model: Model) -> str | None:
+        """What to tell a user whose theory of single neurons is not trusted, if this one may do better."""
+        return None
+
+    def baseline(self, model: Model) -> str | None:
+        """The name of the simpler theory that stands beside it in a validation."""
+        return None
+
+    def start_hz(self, model: Model) -> float:
+        """The rate from which the fixed point is sought."""
+        return model.start_rate_hz if self.start_rate_hz is None else self.start_rate_hz

@@ -1,0 +1,86 @@
+"""What a validation returns."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+from ...mnn import Prediction
+from ...sim.model import Model
+from ...sim.result import Result
+from .measurement import Measurement
+from .tolerances import Tolerances
+from .verdicts import INCONCLUSIVE, PASS, Check, overall
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Validation(Result):
+    """A prediction, the spikes, and the verdict on whether they agree."""
+
+    verdict: str
+    """`pass`, `fail` or `inconclusive`."""
+    checks: dict[str, Check]
+    """The checks that apply, by name: `rate`, `variance`, `correlation` and the others of docs/comparison.md."""
+    baseline_checks: dict[str, Check] | None
+    """The same checks of `baseline`. They do not enter the verdict."""
+    control_checks: dict[str, Check] | None = None
+    """In the built-in suite, the checks of a prediction for a wrong model, which must fail."""
+    warnings: tuple[str, ...]
+    """What failed or stayed open and why, and the prediction's own warnings."""
+    tolerances: Tolerances
+    """The tolerances of the checks."""
+    planned_looks: int
+    """The number of interim analyses among which the risk was shared."""
+    predicted: Prediction
+    """The prediction that the verdict is about."""
+    baseline: Prediction | None
+    """The prediction of the simpler theory that stands beside it, if there is one that can take the model."""
+    measured: Measurement
+    """The statistics of the spikes."""
+    complete: bool = True
+    """False if the run was interrupted."""
+
+    @property
+    def model(self) -> Model:
+        return self.measured.model
+
+    @property
+    def classic(self) -> Prediction | None:
+        """The `baseline` of a theory of single neurons: the published theory, or in a large network `variance`."""
+        return self.baseline
+
+    @property
+    def classic_checks(self) -> dict[str, Check] | None:
+        """The `baseline_checks` of a theory of single neurons."""
+        return self.baseline_checks
+
+    def json_members(self) -> dict[str, Any]:
+        """The baseline's prediction is large, so it stands under one of its two names alone."""
+        members = {item.name: getattr(self, item.name) for item in fields(self)}
+        if not isinstance(self, PopulationValidation):
+            members |= {"classic": members.pop("baseline"), "classic_checks": self.classic_checks}
+        return members | {"theory": self.predicted.theory, "seed": self.measured.run.seed}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class PopulationValidation(Validation):
+    """The validation of a population theory. Each check has every population's error as its `details`."""
+
+    explained_rates: float | None
+    """The share of the variance of single neurons' rates that the prediction explains. It is no check."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class ValidationSet(Result):
+    """Validations by name. The set passes if all do, and fails if any does."""
+
+    cases: dict[str, Validation]
+    """In the order in which they ran."""
+    complete: bool = True
+    """False if the run was interrupted. Then some cases may be missing, and the set cannot pass."""
+
+    @property
+    def verdict(self) -> str:
+        return overall([*(case.verdict for case in self.cases.values()), PASS if self.complete else INCONCLUSIVE])
+
+    def json_members(self) -> dict[str, Any]:
+        cases = [{"name": name, **case.json_members()} for name, case in self.cases.items()]
+        return {"verdict": self.verdict, "complete": self.complete, "cases": cases}

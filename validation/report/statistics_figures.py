@@ -1,0 +1,123 @@
+"""Figures of a prediction and of a measurement."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...mnn.results.prediction import Prediction
+from ...sim.checks import Floats, Indices
+from ...sim.statistics import Layout, Statistics
+from ..compare.measurement import Measurement
+from ..compare.populations import has_populations, places_by_population
+from . import plots, population_marks
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_CONDITIONS = 10
+_MOST_BARS = 100
+_MOST_NAMED, _LONGEST_NAME = 16, 10
+_MOST_COURSES = 10
+"""So many populations have a panel for their course in time."""
+
+
+def shown_cell(layout: Layout, values: Floats) -> Floats:
+    """With a protocol, the first condition's last read."""
+    return values if layout.protocol is None else values[0, -1]
+
+
+def label_neurons(axis: Any, layout: Layout, neurons: Indices) -> None:
+    """On an axis whose k-th place is `neurons[k]`, the ticks give their names if they are few, or their numbers."""
+    if (names := layout.neuron_names) is not None and len(neurons) <= _MOST_NAMED:
+        labels = [names[k][-_LONGEST_NAME:] for k in neurons]
+        rotation = 90 * (axis.axis_name == "x")
+        axis.set_ticks(range(len(neurons)), labels, rotation=rotation, fontsize="small", parse_math=False)
+    else:
+        axis.axes.locator_params(axis=axis.axis_name, integer=True, min_n_ticks=1, nbins=5)
+        axis.set_major_formatter(partial(_number_at, neurons))
+
+
+def _number_at(neurons: Indices, place: float, _: object) -> str:
+    return str(neurons[int(place)]) if place % 1 == 0 and 0 <= place < len(neurons) else ""
+
+
+def raster(measured: Any) -> "Figure":
+    """The first spikes of a simulation or of a recording."""
+    layout, (figure, above, below) = measured.layout, plots.raster_panels(4.0)
+    for k, place in enumerate(places_by_population(layout, measured.neurons).values()):
+        colour = population_marks.colour(k) if has_populations(layout) else "black"
+        plots.draw_raster(above, measured.raster, place, colour)
+        plots.draw_population_rate(below, measured.raster, place, colour)
+    above.set(xlabel="")
+    if start_ms := getattr(measured, "start_ms", 0):
+        below.set(xlabel=f"time after {start_ms:,g} ms (ms)")
+    label_neurons(above.yaxis, layout, measured.neurons)
+    population_marks.mark_rows(above, layout, measured.neurons)
+    return figure
+
+
+def draw_covariance(axes: Any, layout: Layout, matrix: Floats, limit: float, title: str) -> Any:
+    image = plots.draw_matrix(axes, matrix, limit, title)
+    for axis in (axes.xaxis, axes.yaxis):
+        label_neurons(axis, layout, layout.covariance_neurons)
+    population_marks.mark_rows(axes, layout, layout.covariance_neurons, columns_too=True)
+    return image
+
+
+def moments(result: Statistics) -> "Figure":
+    """Each neuron's rate and Fano factor, and the covariances, as far as the result has them."""
+    layout, neurons = result.layout, result.neurons
+    titles = {"rate_hz": "rate (Hz)", "fano_factor": "Fano factor", "count_covariance": "count covariance"}
+    held = {name: shown_cell(layout, every) for name in titles if (every := getattr(result, name)) is not None}
+    figure, axes = plots.panels(len(held))
+    for one, (name, values) in zip(axes, held.items(), strict=True):
+        if values.ndim == 2:
+            image = draw_covariance(one, layout, values, plots.colour_limit(values), titles[name])
+            figure.colorbar(image, ax=one, shrink=0.85)
+            continue
+        interval = result.errors.get(f"{name}_ci") if len(neurons) <= _MOST_BARS else None
+        style = {"fmt": "o", "markersize": 3 if len(neurons) <= 1000 else 1, "elinewidth": 0.7}
+        for k, place in enumerate(places_by_population(layout, neurons).values()):
+            bars = None if interval is None else plots.bars(values[place], shown_cell(layout, interval)[place])
+            one.errorbar(np.arange(len(neurons))[place], values[place], bars, color=population_marks.colour(k), **style)
+        one.set(title=titles[name], xlabel="neuron", ylim=(0, 1.1 * one.get_ylim()[1]))
+        label_neurons(one.xaxis, layout, neurons)
+    if has_populations(layout):
+        population_marks.add_legend(figure, layout.population_slices)
+    return figure
+
+
+def course(predicted: Prediction, measured: Measurement | None) -> "Figure":
+    """All rates of the first condition, each population's mean rate, and an angle's SD."""
+    model = predicted.model if measured is None else measured.model
+    times, rates = predicted.course_ms, predicted.course_rate_hz
+    if model.protocol is None or times is None or rates is None:
+        raise ValueError("the prediction has no course in time")
+    reads, populations = model.protocol.read_ms, list(model.population_slices.items())[:_MOST_COURSES]
+    count = 1 + len(populations) + (0 if predicted.angle_sd_rad is None else 1)
+    figure, axes = plots.panel_grid(count, 3, 3.0, 10.0)
+    plots.draw_course(axes[0], times, rates[0])
+    population_marks.mark_rows(axes[0], model, np.arange(model.n_neurons))
+    axes[0].set(title="first condition")
+    for one, (name, neurons) in zip(axes[1:], populations, strict=False):
+        counted = None if measured is None else measured.populations[name]["rate_hz"]
+        for k, condition in enumerate(rates[:_MOST_CONDITIONS]):
+            one.plot(times, condition[:, neurons].mean(axis=1), color=f"C{k}")
+            if counted is not None:
+                one.plot(reads - model.window_ms / 2, counted[k], "o", color=f"C{k}")
+        one.set(ylabel="mean rate (Hz)", title=population_marks.shown_name(name) if has_populations(model) else "")
+    if predicted.angle_sd_rad is not None:
+        _draw_angle_sd(axes[-1], reads, predicted.angle_sd_rad, measured)
+    for one in axes[1:]:
+        one.set(xlabel="time (ms)", ylim=(0, 1.1 * one.get_ylim()[1]))
+    return figure
+
+
+def _draw_angle_sd(axes: Any, reads: Floats, predicted: Floats, measured: Measurement | None) -> None:
+    for k, condition in enumerate(predicted[:_MOST_CONDITIONS]):
+        axes.plot(reads, condition, "_-", color=f"C{k}")
+        if measured is not None and measured.angle_sd_rad is not None:
+            sd = measured.angle_sd_rad[k]
+            axes.errorbar(reads, sd, plots.bars(sd, measured.angle_sd_rad_ci[k]), fmt="o", color=f"C{k}")
+    axes.set(ylabel="SD of the angle (rad)")

@@ -1,0 +1,119 @@
+"""What the terminal and the report say about any statistics. The page follows from those that a result holds."""
+
+from functools import partial
+from typing import Any
+
+from ...mnn import PopulationPrediction, Prediction
+from ...sim.model import Model
+from ...sim.statistics import Layout, Statistics
+from ..compare.measurement import Measurement
+from ..compare.populations import spans
+from . import statistics_figures
+from .activity_figures import activity_plots
+from .blocks import Block, Note, Page, Plot, Table, Text, number
+from .model_details import model_details
+from .statistics_tables import median_relative_se, neuron_tables, population_tables, statistic_rows
+
+_MOST_STATE_COLUMNS = 4
+
+
+def page(result: Statistics) -> Page:
+    predicted, measured = (result, None) if isinstance(result, Prediction) else (None, result)
+    tables = [*population_tables(result), *neuron_tables(predicted, measured)]
+    summary: list[Block]
+    if predicted is not None:
+        rows = [*_solution_rows(predicted), *statistic_rows(result)]
+        title = "Prediction"
+        summary = [*_trust(predicted), Table(("", predicted.theory), rows), *tables, *_state_tables(predicted)]
+        summary += [Note(note) for note in result.warnings if note not in predicted.doubts]
+    else:
+        is_simulated = isinstance(result, Measurement) and result.run.backend != "recorded"
+        title, source = ("Simulation", "Brian2") if is_simulated else ("Recorded spikes", "recorded")
+        rows = [*statistic_rows(result), ("median standard error of rates", number(median_relative_se(result), ".2%"))]
+        summary = [Table(("", source), rows), *tables, Text(spikes_text(result)), *map(Note, result.warnings)]
+
+    def body() -> list[Block]:
+        blocks = [] if predicted is None else course_plots("", predicted, None)
+        if result.rate_hz is not None:
+            caption = f"{'Predicted' if predicted else 'Measured'} statistics of the counts{which_cell(result.layout)}."
+            blocks.append(Plot("moments", caption, partial(statistics_figures.moments, result)))
+        blocks += [*activity_plots("", predicted, measured), *([] if measured is None else [raster_plot("", measured)])]
+        return blocks + ([model_details(result.layout)] if isinstance(result.layout, Model) else [])
+
+    return Page(title, "", summary, body)
+
+
+def _trust(result: Prediction) -> list[Block]:
+    if result.trusted:
+        return [Text("Trusted: no estimate of the theory's own error exceeds the default tolerances.")]
+    first, *others = result.doubts or (f"The solution is {result.status}.",)
+    return [Text(f"Not trusted: {first}"), *(Text(f"Also: {doubt}") for doubt in others)]
+
+
+def _solution_rows(result: Prediction) -> list[tuple[str, str]]:
+    rows = [("status", f"{result.status} (residual {result.residual:.0e})")]
+    if result.spectral_radius >= 0:
+        rows.append(("spectral radius of K", f"{result.spectral_radius:.3f}"))
+    if result.numerical_error is not None:
+        errors = ", ".join(f"{name} {error:.2%}" for name, error in result.numerical_error.items())
+        rows.append(("numerical error, estimated", errors))
+    if isinstance(result, PopulationPrediction):
+        rows.append(("stability margin", number(result.stability_margin, ".2f")))
+        if result.oscillation_hz is not None:
+            kind = "weakly damped" if result.stable else "growing"
+            rows.append((f"{kind} oscillation", f"{result.oscillation_hz:.3g} Hz"))
+        if result.seed is not None:
+            shares = [
+                one.get("rate_hz_se", 0) / one["rate_hz"] for one in result.populations.values() if one["rate_hz"]
+            ]
+            rows.append(("seed, largest sampling error of a rate", f"{result.seed}, {max(shares, default=0):.1%}"))
+    return rows
+
+
+def _state_tables(result: Prediction) -> list[Table]:
+    """Each stable state's mean rates, and what the readout would read in it."""
+    if (states := result.stable_states_hz) is None:
+        return []
+    model, columns = result.model, {"stable state": list(map(str, range(len(states))))}
+    for name, part in list(model.population_slices.items())[:_MOST_STATE_COLUMNS]:
+        columns[f"mean rate of {name} (Hz)"] = [f"{rate:.4g}" for rate in states[:, part].mean(axis=1)]
+    columns["most active neuron"] = list(map(str, states.argmax(axis=1)))
+    if (readout := model.linear_readout) is not None and readout.kind == "choice":
+        columns["largest row of the readout"] = list(
+            map(str, readout.of(states * model.window_ms / 1000).argmax(axis=1))
+        )
+    return [Table(list(columns), list(zip(*columns.values(), strict=True)))]
+
+
+def which_cell(model: Layout) -> str:
+    return "" if model.protocol is None else " in the first condition's last read"
+
+
+def course_plots(prefix: str, predicted: Prediction, measured: Measurement | None) -> list[Block]:
+    if predicted.model.protocol is None or predicted.course_rate_hz is None:
+        return []
+    caption = "The trial in time, one colour a condition. Lines are predicted" + (
+        ", points measured." if measured else "."
+    )
+    return [Plot(f"{prefix}course", caption, partial(statistics_figures.course, predicted, measured))]
+
+
+def spikes_text(measured: Any) -> str:
+    """Where the spikes of a simulation or of a recording came from."""
+    if not isinstance(measured, Measurement):
+        return (
+            f"{measured.n_spikes:,} spikes of {measured.n_neurons:,} neuron(s) (ids {spans(measured.neuron_id)}), in "
+            f"{measured.n_windows:,} windows of {measured.window_ms:g} ms from {measured.trials:,} trial(s). The "
+            f"errors come from {measured.n_blocks} blocks."
+        )
+    if (run := measured.run).backend == "recorded":
+        return f"{run.duration_s:,g} s of recorded spikes from {len(measured.neurons):,} neurons."
+    return (
+        f"{run.duration_s:,g} s of spikes in {run.trials:,} trials; Brian2 {run.backend}, "
+        f"step {run.dt_ms:.3g} ms, seed {run.seed}."
+    )
+
+
+def raster_plot(prefix: str, measured: Statistics) -> Plot:
+    caption = "The start of the first trial: evenly spaced neurons, and below them the mean rate."
+    return Plot(f"{prefix}raster", caption, partial(statistics_figures.raster, measured))

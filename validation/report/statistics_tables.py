@@ -1,0 +1,146 @@
+"""The tables of predicted and measured statistics."""
+
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from ...mnn import PopulationPrediction, Prediction
+from ...sim.model import Model
+from ...sim.statistics import NEURONS, PAIRS, POPULATION_STATISTICS, STATISTICS, Layout, Statistic, Statistics
+from ..compare.population_checks import SUMMED, value_of
+from ..compare.populations import has_populations, places_by_population
+from ..compare.validation import Validation
+from .blocks import Table, number, with_interval
+
+_MOST_ROWS = 40
+_FANO_FACTOR = Statistic("fano_factor", "Fano factor", "", NEURONS)
+CHECKED = (*POPULATION_STATISTICS[:-1], Statistic(SUMMED, "population Fano, 50 ms"))
+"""The statistics by which a population theory is judged."""
+
+Index = tuple[int, ...]
+
+
+def cells(layout: Layout, most: int = _MOST_ROWS) -> list[tuple[Index, str]]:
+    """The first conditions and reads, as indices into a statistic and as the end of a label."""
+    if (protocol := layout.protocol) is None:
+        return [((), "")]
+    first = islice(np.ndindex(protocol.n_conditions, len(protocol.read_ms)), max(most, 1))
+    return [(at, f", condition {at[0]} at {protocol.read_ms[at[1]]:g} ms") for at in first]
+
+
+def median_relative_se(result: Statistics) -> float:
+    """The median standard error of the rates of the neurons that fire, as a share."""
+    firing = result.rate_hz > 0
+    return float(np.median(result.rate_hz_se[firing] / result.rate_hz[firing])) if firing.any() else np.nan
+
+
+def statistic_rows(result: Statistics) -> list[tuple[str, str]]:
+    """The mean and the range of each statistic of neurons or of pairs, and then the readout's at each read."""
+    layout = result.layout
+    n_neurons = layout.n_neurons if isinstance(layout, Model) else len(result.neurons)
+    rows = [("neurons, window", f"{n_neurons:,}, {layout.window_ms:g} ms")]
+    held = [(one, getattr(result, one.name)) for one in (*STATISTICS.values(), _FANO_FACTOR)]
+    for statistic, every in ((one, every) for one, every in held if every is not None and one.axes in (NEURONS, PAIRS)):
+        label = statistic.title + ", mean (range)" * (len(rows) == 1)
+        if statistic.axes == PAIRS:
+            label += f", among {every.shape[-1]} neurons" * (every.shape[-1] < n_neurons)
+            every = every[..., *np.triu_indices(every.shape[-1], 1)]
+        values = every[np.isfinite(every)]
+        rows.append((label, f"{values.mean():.4g} ({values.min():.3g} to {values.max():.3g})" if values.size else "-"))
+    for at, label in cells(layout):
+        rows += _choice_rows(result, at, label)
+        rows += [
+            (one.title + label, number(every[at], ".3f")) for one, every in held if every is not None and not one.axes
+        ]
+    return rows
+
+
+def _choice_rows(result: Statistics, at: Index, label: str) -> list[tuple[str, str]]:
+    if result.choice_probability is None:
+        return []
+    if result.choice is None:
+        return [("choice, confidence", "none: there are several stable states")]
+    chances, intervals = result.choice_probability[at], result.choice_probability_ci
+    if intervals is not None:
+        pairs = enumerate(zip(chances, intervals[at], strict=True))
+        return [(f"probability of choice {k}{label}", with_interval(*pair, ".3f")) for k, pair in pairs]
+    return [
+        (f"choice probabilities{label}", ", ".join(f"{one:.3f}" for one in chances)),
+        (f"choice (from 0), confidence{label}", f"{chances.argmax()}, {chances.max():.3f}"),
+    ]
+
+
+def _cell(found: Mapping[str, Any], statistic: Statistic, at: Index) -> str:
+    """One of a population's statistics, with its interval if it has one."""
+    if (value := value_of(found, statistic.name)) is None:
+        return "-"
+    value, interval = np.asarray(value)[at], value_of(found, statistic.name, "_ci")
+    form = ".4g" if statistic.unit else ".3f"
+    return number(value, form) if interval is None or np.isnan(value) else with_interval(value, interval[at], form)
+
+
+def population_tables(result: Statistics) -> list[Table]:
+    """There is none for a model whose one population has no name, if its single neurons are described."""
+    layout = result.layout
+    if isinstance(layout, Model) and not has_populations(layout) and result.count_variance is not None:
+        return []
+    slices = layout.population_slices if isinstance(layout, Model) else {}
+    sizes = {name: f" ({part.stop - part.start:,})" for name, part in slices.items()}
+    rows = [
+        (name + (label or sizes.get(name, "")), *(_cell(found, statistic, at) for statistic in POPULATION_STATISTICS))
+        for at, label in cells(layout, _MOST_ROWS // max(len(result.populations), 1))
+        for name, found in result.populations.items()
+    ]
+    heading = "population (neurons)" if sizes and layout.protocol is None else "population"
+    return [Table((heading, *(statistic.title for statistic in POPULATION_STATISTICS)), rows)]
+
+
+def neuron_tables(predicted: Prediction | None, measured: Statistics | None) -> list[Table]:
+    """The rates of the first neurons, if they have names. Under a protocol, at the first condition's last read."""
+    sides = {"predicted": predicted, "measured": measured}
+    held = {label: side for label, side in sides.items() if side is not None and side.rate_hz is not None}
+    if not held or (names := (last := list(held.values())[-1]).layout.neuron_names) is None:
+        return []
+    at, when = ((), "") if last.layout.protocol is None else ((0, -1), ", condition 0, last read")
+    shown = last.neurons[:_MOST_ROWS]
+    columns = {"neuron": [names[k] for k in shown]}
+    for label, side in held.items():
+        rate_hz = side.rate_hz[at][np.searchsorted(side.neurons, shown)]
+        columns[f"{label} rate (Hz){when}"] = [number(rate, ".4g") for rate in rate_hz]
+    rows: list[Sequence[str]] = list(zip(*columns.values(), strict=True))
+    if len(last.neurons) > _MOST_ROWS:
+        rows.append([f"and {len(last.neurons) - _MOST_ROWS:,} more, in the JSON", *[""] * (len(columns) - 1)])
+    return [Table(list(columns), rows)]
+
+
+def compared_table(case: Validation) -> Table:
+    """Each population's statistics by each theory, and from the spikes. Under a protocol only the rates fit."""
+    model, measured, of_populations = case.model, case.measured, isinstance(case.predicted, PopulationPrediction)
+    theories = {one.theory: _as_counted(one, case) for one in (case.predicted, case.baseline) if one is not None}
+    shown: Sequence[Statistic] = CHECKED if of_populations else POPULATION_STATISTICS
+    if model.protocol is not None or not (of_populations or has_populations(model)):
+        shown = shown[:1]
+    rows = [
+        (
+            statistic.title,
+            name + label,
+            *(_cell(one.get(name, {}), statistic, at) for one in theories.values()),
+            _cell(found, statistic, at),
+        )
+        for statistic in shown
+        for at, label in cells(model, _MOST_ROWS // len(measured.populations))
+        for name, found in measured.populations.items()
+        if found.get(statistic.name) is not None
+    ]
+    return Table(("", "population", *theories, "measured [95%]"), rows)
+
+
+def _as_counted(predicted: Prediction, case: Validation) -> Mapping[str, Mapping[str, Any]]:
+    """If the prediction's populations are not the neurons that were counted, it gives the mean rate of those alone."""
+    counted, is_same = case.measured.neurons, predicted.model.population_slices == case.model.population_slices
+    if isinstance(predicted, PopulationPrediction) or (is_same and len(counted) == case.model.n_neurons):
+        return predicted.populations
+    own = {name: counted[place] for name, place in places_by_population(case.model, counted).items()}
+    return {name: {"rate_hz": predicted.rate_hz[..., ids].mean(axis=-1)} for name, ids in own.items() if len(ids)}
