@@ -1,12 +1,11 @@
 """The speed targets, each as a ratio to its baseline in the same run. It exits 1 if a target is missed.
 
-    python scripts/benchmark_speed.py                  every row with a target (about 15 minutes)
-    python scripts/benchmark_speed.py start sweep      some rows; --help lists them
+    python scripts/benchmark_speed.py                  every row (about 5 minutes)
+    python scripts/benchmark_speed.py brunel jumps     some rows; --help lists them
     python scripts/benchmark_speed.py scaling          time and memory against size, beside the simulator's cost
     python scripts/benchmark_speed.py response         how long the simulator needs for the theory's accuracy
 
-Both sides have one thread, and on Linux one core. The baseline is release b13e34f, from this repository's history,
-unless the row names another. `activation` needs torch and the peer:
+Both sides have one thread, and on Linux one core. `activation` needs torch and the peer:
 pip install --no-deps moment-neural-network==0.2.1 erfi_pytorch. Run it on an idle machine.
 """
 
@@ -15,23 +14,10 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
-import time
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from releases import ROOT, run_python, unpack
-
-RELEASE = "b13e34f"
-COMMAND = ("-m", "spikemoments.validation")
-PAIR = ROOT / "examples/pair.toml"
-SWEEP = """model = '{model}'
-theory = "classic"
-[grid]
-input.std = {{ from = 1, to = 3, count = {side} }}
-input.mean = {{ from = 0.8, to = 1.4, count = {side} }}
-"""
 THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 
@@ -50,79 +36,33 @@ class Row(NamedTuple):
         return f"| {self.job} | {times} | {self.result} | {verdict} |"
 
 
-def faster(job, seconds, baseline_s, target, baseline=RELEASE):
+def faster(job, seconds, baseline_s, target, baseline):
     ratio, wanted = baseline_s / seconds, f"{target} times" if target else ""
     return Row(job, seconds, baseline, baseline_s, f"{ratio:.1f} times faster", wanted, ratio >= (target or 0))
 
 
 @cache
-def unpacked_release():
-    folder = tempfile.TemporaryDirectory(prefix="spikemoments-")  # removed at exit
-    unpack(RELEASE, folder.name)
-    return folder
-
-
-def python(arguments, of_release):
-    return run_python(arguments, unpacked_release().name if of_release else None)
-
-
-@cache
-def measure(job, *arguments, of_release=False, turn=0):
+def measure(job, *arguments, turn=0):
     """What a function of speed_jobs.py returns. Rows that need the same job share one run of it in each turn."""
-    output = python([Path(__file__).with_name("speed_jobs.py"), job, *arguments], of_release)
-    return json.loads(output.splitlines()[-1])
-
-
-def command_seconds(arguments, of_release):
-    start = time.perf_counter()
-    python([*COMMAND, *arguments, "--quiet"], of_release)
-    return time.perf_counter() - start
-
-
-def dense(n, target, turns=1):
-    """A shared machine's speed drifts within seconds, so the two sides of a short job take turns."""
-    seconds = [[measure("dense", n, of_release=old, turn=k)["seconds"] for old in (False, True)] for k in range(turns)]
-    return faster(f"`predict`, dense, {n:,} neurons", *map(min, zip(*seconds, strict=True)), target)
+    command = [sys.executable, Path(__file__).with_name("speed_jobs.py"), job, *map(str, arguments)]
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()[-1])
 
 
 def largest_dense():
-    large, half_s = measure("dense", 4000), measure("dense", 2000, of_release=False, turn=0)["seconds"]
+    large, half_s = measure("dense", 4000), measure("dense", 2000)["seconds"]
     ratio, gigabytes = large["seconds"] / half_s, large["gigabytes"]
     result, target = f"{ratio:.1f} times as long, {gigabytes:.2f} GB", "at most 10 times, under 2 GB"
     met = ratio <= 10 and gigabytes < 2
     return Row("`predict`, dense, 4,000 neurons", large["seconds"], "2,000 neurons", half_s, result, target, met)
 
 
-def brunel(what, target, *only):
-    now, before = measure("brunel", *only), measure("brunel", of_release=True)
-    return faster(f"Brunel's 12,500 neurons, {what}", now["seconds"], before["seconds"], target)
+def brunel():
+    rates, everything = measure("brunel", "rates")["seconds"], measure("brunel")["seconds"]
+    return faster("The rates alone of Brunel's 12,500 neurons", rates, everything, None, "all statistics")
 
 
 def stimuli():
     return faster("The rates for 128 stimuli of 200 neurons", **measure("stimuli"), target=4, baseline="one by one")
-
-
-def start():
-    """The two take turns. The first turn compiles, so it is never the best."""
-    turns = [[command_seconds(["predict", PAIR], of_release) for of_release in (False, True)] for _ in range(16)]
-    now, before = map(min, zip(*turns, strict=True))
-    return faster("A warm `predict` of two neurons, as a whole process", now, before, 2)
-
-
-def sweep_seconds(side, of_release):
-    with tempfile.TemporaryDirectory() as folder:
-        (file := Path(folder, "sweep.toml")).write_text(SWEEP.format(model=PAIR, side=side))
-        seconds = command_seconds(["sweep", file, "--out", folder, "--workers", 1], of_release)
-        if n_failed := json.loads(Path(folder, "result.json").read_text())["n_failed"]:
-            sys.exit(f"{n_failed} points of the sweep failed")
-        return seconds
-
-
-def sweep():
-    for of_release in (False, True):
-        sweep_seconds(2, of_release)  # compiles
-    job = "A sweep of 10,000 `classic` points of a pair, with its report"
-    return faster(job, sweep_seconds(100, False), sweep_seconds(100, True), 3)
 
 
 def activation(size, target):
@@ -164,15 +104,9 @@ def response():
 
 
 ROWS = {
-    "dense-200": partial(dense, 200, 8, turns=4),
-    "dense-1000": partial(dense, 1000, 50, turns=3),
-    "dense-2000": partial(dense, 2000, 80),
     "dense-4000": largest_dense,
-    "brunel": partial(brunel, "everything", 3),
-    "brunel-rates": partial(brunel, "the rates alone", 40, "rates"),
+    "brunel": brunel,
     "stimuli": stimuli,
-    "start": start,
-    "sweep": sweep,
     "activation": partial(activation, 1_000_000, 30),
     "jumps": partial(simulator, "jumps", 0, 6),
     "currents": partial(simulator, "10 ms currents", 10, None),

@@ -1,4 +1,4 @@
-"""Write mnn/results/validity_map.npz, which `predict` consults, and the figure of docs/validity.md.
+"""Write mnn/single_neurons/validity_map.npz, which `predict` consults, and the figure of docs/validity.md.
 
     spikemoments study validity --full --out map
     python scripts/make_validity_map.py map
@@ -13,9 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from spikemoments.mnn import Prediction
-from spikemoments.mnn.single_neurons.solution import Request
-from spikemoments.mnn.single_neurons.stationary import predict_stationary
+from spikemoments.mnn.registry import theory_named
 from spikemoments.mnn.single_neurons.validity import MAP_FILE, place_of
 from spikemoments.validation import load_result
 from spikemoments.validation.pages import page_of
@@ -30,8 +28,7 @@ FIELDS = ("seed", "wiring", "coupling", "tau_ms", "correlation", "cv")
 def prediction_for(theory, *fields):
     model = network(**dict(zip(FIELDS, fields, strict=True)), n_neurons=N_NEURONS)
     # `predict` would consult the map that is being made.
-    [(fields, _)] = predict_stationary([model.circuit], Request(theory))
-    return Prediction(model=model, theory=theory, warnings=(), **fields)
+    return theory_named(theory).unassessed(model, None, None)[0]
 
 
 def failure(row, limits):
@@ -82,7 +79,7 @@ def main(folder):
     rows = [dict(zip(table, row, strict=True)) for row in zip(*(one.tolist() for one in table.values()), strict=True)]
     entries = [entry(row, study.settings["tolerances"]) for row in rows if row["status"] == "ok"]
     np.savez_compressed(
-        ROOT / "mnn/results" / MAP_FILE, **{name: [one[name] for one in entries] for name in entries[0]}
+        ROOT / "mnn/single_neurons" / MAP_FILE, **{name: [one[name] for one in entries] for name in entries[0]}
     )
     (plot,) = (block for block in page_of(study).body() if getattr(block, "name", "") == "response")
     plot.draw().savefig(ROOT / "docs" / "validity.png", dpi=80)

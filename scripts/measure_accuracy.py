@@ -33,6 +33,7 @@ from spikemoments.sim import (
 from spikemoments.sim.fast.simulator import Simulator
 from spikemoments.validation import Tolerances, simulate
 from spikemoments.validation.compare.comparison import Comparison
+from spikemoments.validation.compare.sampling import Interim, Run
 from spikemoments.validation.statistics.sample import CountSample
 
 TRIALS, TRIAL_MS = 512, 10_000
@@ -206,9 +207,9 @@ def measure_networks(named_models, *words):
             rows = []
             for window_ms, windows in by_window.items():
                 prediction = predict(replace(model, window_ms=window_ms), theory, recurrent_noise=rule)
-                comparison = Comparison(
-                    model, [CountSample(windows, window_ms)], TRIALS * TRIAL_MS / 1000, Tolerances(), 0.05
-                )
+                run = Run(backend="", seed=0, dt_ms=0, burn_in_ms=0, trials=TRIALS, duration_s=TRIALS * TRIAL_MS / 1000)
+                interim = Interim(windows[:, None], [CountSample(windows, window_ms)], run, None)
+                comparison = Comparison(prediction.model, interim, Tolerances(), 0.05)
                 checks = comparison.checks(prediction)
                 explained = checks["correlation"].details["explained"]
                 rows.append((100 * checks["variance"].value, 100 * explained, checks["choice"].value))

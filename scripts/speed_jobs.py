@@ -1,4 +1,4 @@
-"""The jobs that benchmark_speed.py times, each in a new process. Those with a baseline also run under that release.
+"""The jobs that benchmark_speed.py times, each in a new process.
 
 python scripts/speed_jobs.py dense 200      prints the job's measurements as JSON
 """
@@ -12,12 +12,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from releases import ROOT
 
 from spikemoments.mnn import moment_activation, predict
 from spikemoments.sim import Input, Model, Synapses, gaussian_weights, load_model, simulate_spikes
 
-BRUNEL = ROOT / "examples/brunel.toml"
+BRUNEL = Path(__file__).parents[1] / "examples/brunel.toml"
 STEP_MS = 0.1
 SIMULATED_S = 30
 
@@ -40,7 +39,7 @@ def seconds(call, budget_s=20, most_calls=20):
 def time_prediction(model, smaller, **options):
     """The `smaller` model compiles the kernels."""
     predict(smaller, **options)
-    getattr(model, "circuit", None)  # draws the wiring, which the release did on loading
+    _ = model.circuit  # draws the wiring
 
     def call():
         if (status := predict(model, **options).status) != "ok":

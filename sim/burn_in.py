@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .components.receptors import Kernel
 from .model import Circuit
-from .synapses import Bundle, Kernel
+from .synapses import Bundle
 
 OPENING_MS = 200.0
 """With a start rate, the neurons are made to fire at random, at a rate that falls from it to 0 in this time.

@@ -7,9 +7,10 @@ import numpy as np
 
 from ..burn_in import OPENING_MS
 from ..checks import Floats
+from ..components.membranes import TERMS
+from ..components.receptors import Kernel
 from ..model import Circuit
 from ..model.cells import AdEx
-from ..synapses import Kernel
 from ..white_noise import NoiseFactors
 from .listing import Listing, block, dictionary, number, quoted
 
@@ -67,7 +68,7 @@ class PopulationWriter:
         """Returns the group's variable."""
         self._add_membrane()
         self._add_currents()
-        reset = self._add_adex()
+        reset = self._add_further_terms()
         self._add_cues()
         noisy = self._add_noise(noise)
         level, hold = self._add_step_correction() if noisy else ("v_threshold", "t_ref")
@@ -129,26 +130,19 @@ class PopulationWriter:
             if (reversal_mv := current.kernel.reversal_mv) is not None:
                 self._namespace[f"E_{current.word}"] = f"{number(reversal_mv)} * mV"
 
-    def _add_adex(self) -> str:
+    def _add_further_terms(self) -> str:
         """Returns the reset."""
+        reset = "v = v_reset"
         if (adex := self._circuit.adex) is None:
-            return "v = v_reset"
-        own = AdEx(*(self._circuit.each(values)[self._neurons] for values in adex))
-        if own.is_exponential:
-            # A slope that is all but 0 leaves a leaky neuron among exponential ones as it is.
-            self._constant("delta_t", np.maximum(adex.delta_t_mv, 1e-9), "mV")
-            self._constant("v_t", np.where(np.equal(adex.delta_t_mv, 0), 1e9, adex.v_t_mv), "mV")
-            self._terms.append("delta_t / tau_m * exp((clip(v, -inf * mV, v_threshold) - v_t) / delta_t)")
-        if not own.adapts:
-            return "v = v_reset"
-        self._constant("a", 1000 * adex.a, "Hz")
-        self._constant("b", adex.b, "mV / ms")
-        self._constant("tau_w", adex.tau_w_ms, "ms")
-        self._terms.append("-adaptation")
-        self._equations.insert(
-            0, "dadaptation/dt = (a * (clip(v, -inf * mV, v_threshold) - v_rest) - adaptation) / tau_w : volt/second"
-        )
-        return "v = v_reset; adaptation += b"
+            return reset
+        for feature in AdEx(*(self._circuit.each(values)[self._neurons] for values in adex)).features:
+            for name, (values, unit) in TERMS[feature].plain_constants(adex).items():
+                self._constant(name, values, unit)
+            code = TERMS[feature].plain_code
+            self._terms.append(code.term)
+            self._equations[:0] = [code.equation] if code.equation else []
+            reset += code.reset
+        return reset
 
     def _add_step_correction(self) -> tuple[str, str]:
         """Returns the voltage at which a neuron under white noise fires, and the time for which it is held."""

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from .. import checks
 from ..burn_in import default_burn_in_ms
 from ..checks import Floats
+from ..components.receptors import Kernel
 from ..errors import InputError
 from ..model import Circuit
-from ..synapses import Bundle, Kernel, bundles_of
+from ..synapses import Bundle, bundles_of
 from ..white_noise import NoiseFactors, noise_factors
 from . import frame
 from .groups import SHARED_NOISE, Current, PopulationWriter

@@ -21,6 +21,9 @@ from typing import NamedTuple
 import brian2
 import numpy as np
 
+from ..components.membranes import TERMS
+from ..components.receptors import KERNELS, StepCode
+from ..model import Feature
 from .plan import Structure
 
 _STATE = """
@@ -34,28 +37,6 @@ step : 1 (shared, constant)
 coupled : 1 (shared)   # 0 while a protocol keeps the synapses between neurons off
 """
 
-
-class _Channel(NamedTuple):
-    """The code of a kind of receptor, with {k} for its channel. Its variables hold mV on their way to the membrane."""
-
-    variables: tuple[str, ...]
-    """Spikes are added to the first."""
-    current: str
-    """The mean over this step, in mV/ms."""
-    update: str
-
-
-_JUMP = _Channel(("pending_{k}",), "", "v_start += pending_{k} * int(hold <= 0)\npending_{k} = 0")
-_DECAYING = _Channel(
-    ("pending_{k}",), "pending_{k} * released_{k} * (1 / step)", "pending_{k} = pending_{k} * (1 - released_{k})"
-)
-_RISING = _Channel(
-    ("rising_{k}", "pending_{k}"),
-    "(pending_{k} * released_{k} + rising_{k} * passed_through_{k}) * (1 / step)",
-    "pending_{k} = pending_{k} * (1 - released_{k}) + rising_{k} * handed_on_{k}\n"
-    "rising_{k} = rising_{k} * (1 - handed_on_{k} - passed_through_{k})",
-)
-
 _STEP = """
 coupled = start_step(t_in_timesteps)
 v_start = v
@@ -66,17 +47,10 @@ total_leak = leak_rate{conductances}
 free = clip(step - hold, 0, 2 * step)
 hold = clip(hold - step, 0, inf)
 leak = 0.5 * free * total_leak
-{exponential}
+{midpoint}
 v = (v_start * (1 - leak) + total_drive * free + sigma * sqrt(free) * step_noise(){kicks}) / (1 + leak)
 margin = crossing_bound() * sigma * sigma * free - 2 * {room}
 """
-
-_EXPONENTIAL = """
-upswing = leak_rate * delta_t * vector_exp(clip((v_start - v_t) * steepness, -30, 30))
-halfway = clip(v_start * (1 - leak) + 0.5 * free * (total_drive + upswing), -inf, v_threshold)
-total_drive += leak_rate * delta_t * vector_exp(clip((halfway - v_t) * steepness, -30, 30))
-"""
-_ADAPTATION = "adaptation += (adaptation_a * v_start - adaptation) * adaptation_share"
 
 _OPENING_SPIKE = (
     "t_in_timesteps < opening_steps and crossing_uniform(0, i) < opening_chance * (1 - t_in_timesteps / opening_steps)"
@@ -167,13 +141,11 @@ def declare(name: str, python: Callable[..., object] | None = None) -> brian2.Fu
     )
 
 
-def _channels(structure: Structure) -> list[_Channel]:
-    kinds = [_RISING if structure.rises(k) else _DECAYING for k in range(structure.n_currents)]
-    if structure.synaptic_jumps:
-        kinds.append(_JUMP)
+def _channels(structure: Structure) -> list[StepCode]:
+    kinds = [KERNELS[name].step_code for name in (*structure.kernels, *["Jump"] * structure.synaptic_jumps)]
     return [
-        _Channel(tuple(name.format(k=k) for name in kind.variables), kind.current.format(k=k), kind.update.format(k=k))
-        for k, kind in enumerate(kinds)
+        StepCode(tuple(name.format(k=k) for name in one.variables), (), one.current.format(k=k), one.update.format(k=k))
+        for k, one in enumerate(kinds)
     ]
 
 
@@ -198,23 +170,23 @@ def _neurons(structure: Structure, functions: Mapping[str, brian2.Function]) -> 
     updates, reset = [channel.update for channel in channels], _RESET.format(poisson=touch_time)
     if structure.conductances:
         state.append("total_leak : 1")
-    if structure.adapts:
-        state.append("adaptation : 1")
-        terms, updates, reset = [*terms, "-adaptation"], [*updates, _ADAPTATION], f"{reset}adaptation += adaptation_b"
+    further = [TERMS[Feature(name)].step_code for name in structure.terms]
+    state += [one.variable for one in further]
+    updates += [one.update for one in further]
     neurons = brian2.NeuronGroup(
         structure.n_neurons,
         "\n".join(state),
         threshold=threshold,
-        reset=reset,
+        reset=reset + "".join(one.reset for one in further),
         namespace=dict(functions),
         name="neurons",
     )
     step = _STEP.format(
         arrivals="\n".join(arrivals),
-        currents="".join(f" + {term}" for term in terms),
+        currents="".join(f" + {term}" for term in terms) + "".join(one.drive for one in further),
         conductances="".join(f" + {currents[k].current}" for k in structure.conductances),
         updates="\n".join(updates),
-        exponential=_EXPONENTIAL if structure.exponential else "",
+        midpoint="".join(one.midpoint for one in further),
         kicks=kicks,
         room=_ROOM,
     )

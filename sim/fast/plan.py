@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from ..burn_in import OPENING_MS
 from ..checks import Floats, Indices
-from ..model import Circuit
-from ..model.cells import AdEx
-from ..synapses import Bundle, Kernel, Shares, sorted_by_sender
+from ..components.membranes import TERMS
+from ..components.receptors import KERNELS, Kernel
+from ..model import Circuit, Feature
+from ..synapses import Bundle, sorted_by_sender
 from ..white_noise import noise_factors
 
 Arrays = dict[str, Floats]
@@ -32,9 +33,8 @@ class Structure:
     """What Brian2 compiles in. Circuits with one structure share one program."""
 
     n_neurons: int
-    n_currents: int
-    n_rising: int
-    """So many of the currents have a rise time."""
+    kernels: Sequence[str]
+    """The kind of receptor of each current's channel, as a key of KERNELS."""
     synaptic_jumps: bool
     """Whether the spikes of neurons make voltages jump."""
     poisson_jumps: bool
@@ -43,34 +43,43 @@ class Structure:
     """Whether there are sources, or drives through a current."""
     conductances: Sequence[int] = ()
     """The channels among the currents that are conductances."""
-    exponential: bool = False
-    adapts: bool = False
+    terms: Sequence[str] = ()
+    """The membrane's further terms, as keys of TERMS."""
     has_opening: bool = False
     """Whether a trial opens with Poisson spikes at a start rate."""
+
+    @property
+    def n_currents(self) -> int:
+        return len(self.kernels)
 
     @property
     def n_channels(self) -> int:
         return self.n_currents + self.synaptic_jumps
 
-    def rises(self, channel: int) -> bool:
-        return self.n_currents - self.n_rising <= channel < self.n_currents
-
     @property
     def parameters(self) -> list[str]:
         """The names of the constants that each neuron has."""
         names = list(_MEMBRANE)
-        for k in range(self.n_currents):
-            names += [f"{share}_{k}" for share in (Shares._fields if self.rises(k) else ["released"])]
+        names += [f"{name}_{k}" for k, kind in enumerate(self.kernels) for name in KERNELS[kind].step_code.constants]
         names += [f"reversal_{k}" for k in self.conductances]
-        names += ["delta_t", "v_t", "steepness"] if self.exponential else []
-        names += ["adaptation_a", "adaptation_b", "adaptation_share"] if self.adapts else []
+        names += [name for term in self.terms for name in TERMS[Feature(term)].step_code.constants]
         return names + (["opening_steps", "opening_chance"] if self.has_opening else [])
+
+    def fingerprint(self) -> str:
+        """This text is part of the names of stored unfinished validations, so it must never change."""
+        return (
+            f"Structure(n_neurons={self.n_neurons}, n_currents={self.n_currents}, "
+            f"n_rising={self.kernels.count('Rising')}, synaptic_jumps={self.synaptic_jumps}, "
+            f"poisson_jumps={self.poisson_jumps}, external={self.external}, conductances={self.conductances}, "
+            f"exponential={Feature.EXPONENTIAL_NEURONS in self.terms}, adapts={Feature.ADAPTATION in self.terms}, "
+            f"has_opening={self.has_opening})"
+        )
 
 
 def _currents(circuit: Circuit, bundles: Sequence[Bundle]) -> list[Kernel]:
     kernels = {bundle.kernel for bundle in bundles} | {Kernel.of(drive.receptor) for drive in circuit.drives}
     currents = (kernel for kernel in kernels if not kernel.jumps)
-    return sorted(currents, key=lambda one: (one.rises, one.rise, one.decay, one.conducts, one.reversal_mv))
+    return sorted(currents, key=lambda one: (one.rise, one.decay, one.conducts, one.reversal_mv, repr(one)))
 
 
 def structure_of(circuit: Circuit, bundles: Sequence[Bundle]) -> Structure:
@@ -79,14 +88,12 @@ def structure_of(circuit: Circuit, bundles: Sequence[Bundle]) -> Structure:
     sources = [bundle.kernel for bundle in bundles if bundle.from_sources]
     return Structure(
         n_neurons=circuit.n_neurons,
-        n_currents=len(currents),
-        n_rising=sum(kernel.rises for kernel in currents),
+        kernels=tuple(type(kernel).__name__ for kernel in currents),
         synaptic_jumps=any(bundle.kernel.jumps for bundle in bundles),
         poisson_jumps=any(kernel.jumps for kernel in drives + sources),
         external=bool(sources) or any(not kernel.jumps for kernel in drives),
         conductances=tuple(k for k, kernel in enumerate(currents) if kernel.conducts),
-        exponential=circuit.adex is not None and circuit.adex.is_exponential,
-        adapts=circuit.adex is not None and circuit.adex.adapts,
+        terms=() if circuit.adex is None else tuple(circuit.adex.features),
         has_opening=circuit.start_rate > 0,
     )
 
@@ -121,7 +128,10 @@ def network_arrays(circuit: Circuit, bundles: Sequence[Bundle], dt_ms: float) ->
         if kernel.reversal_mv is not None:
             arrays[f"reversal_{k}"] = circuit.each(kernel.reversal_mv - neuron.v_rest_mv)
     if (adex := circuit.adex) is not None:
-        arrays |= _adex_arrays(circuit, adex, dt_ms)
+        for term in TERMS.values():
+            arrays |= {
+                name: circuit.each(one) for name, one in term.step_constants(adex, neuron.v_rest_mv, dt_ms).items()
+            }
     if circuit.start_rate:
         arrays["opening_chance"] = circuit.each(circuit.start_rate * dt_ms)
         arrays["opening_steps"] = circuit.each(OPENING_MS / dt_ms)
@@ -138,18 +148,6 @@ def network_arrays(circuit: Circuit, bundles: Sequence[Bundle], dt_ms: float) ->
         delay=[one.delay_in_steps(dt_ms) for one in members],
         channel=[np.array([channel(one.kernel)], np.float64) for one in members],
     )
-
-
-def _adex_arrays(circuit: Circuit, adex: AdEx, dt_ms: float) -> Arrays:
-    delta_t = circuit.each(adex.delta_t_mv)
-    return {
-        "delta_t": delta_t,
-        "steepness": 1 / np.where(delta_t > 0, delta_t, np.inf),
-        "v_t": circuit.each(adex.v_t_mv - circuit.neuron.v_rest_mv),
-        "adaptation_a": circuit.each(adex.a),
-        "adaptation_b": circuit.each(adex.b),
-        "adaptation_share": circuit.each(-np.expm1(-dt_ms / adex.tau_w_ms)),
-    }
 
 
 def _synapse_arrays(suffix: str, bundles: Sequence[Bundle], n_senders: int, **columns: list[Floats]) -> Arrays:

@@ -135,7 +135,7 @@ class Simulator:
     def fingerprint(self) -> bytes:
         """Of all that decides the spikes of a trial, but its number and its length."""
         digest = hashlib.sha256(self._network_message)
-        digest.update(repr((self._structure, self.backend, self.seed, self._zero_ms)).encode())
+        digest.update(f"({self._structure.fingerprint()}, {self.backend!r}, {self.seed}, {self._zero_ms!r})".encode())
         for condition in range(self.circuit.protocol.n_conditions if self.circuit.protocol else 1):
             digest.update(wire.encode(plan.protocol_arrays(self.circuit, condition, self.dt_ms, self._zero_ms)))
         return digest.digest()

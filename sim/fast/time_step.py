@@ -6,8 +6,9 @@ import numpy as np
 
 from .. import checks
 from ..checks import Floats
+from ..components.receptors import Kernel
 from ..model import Circuit
-from ..synapses import Bundle, Kernel, step_for_delays
+from ..synapses import Bundle, step_for_delays
 
 _LADDER_MS = (0.5, 0.25, 0.1, 0.05, 0.02)
 _MOST_EVENTS = 300

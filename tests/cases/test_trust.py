@@ -114,7 +114,7 @@ def test_a_plan_that_cannot_pass_says_so_before_it_starts(make, capsys, monkeypa
     cues = [Cue(start_ms=0, stop_ms=10_000, mean=np.linspace(0, 0.1, 360)[:, None] * np.ones(2))]
     model = replace(make(2), protocol=Protocol(read_ms=[10_000], cues=cues))
 
-    def stop(*_):
+    def stop(*_, **__):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(validator, "predict_quietly", stop)

@@ -68,7 +68,7 @@ def test_a_sample_keeps_its_model(sample, model):
 @pytest.mark.parametrize("sample", ["measurement_v1", "spike_statistics_v1"])
 def test_an_old_result_has_the_population_values_that_follow_from_it(sample):
     result = load_result(HERE / sample)
-    found, window_ms = result.populations["all"], result.json_members()["window_ms"]
+    found, window_ms = result.populations["all"], result.layout.window_ms
     count = result.rate_hz.sum(axis=-1) * window_ms / 1000
     np.testing.assert_allclose(found["rate_sd_hz"], result.rate_hz.std(axis=-1))
     np.testing.assert_allclose(found["fano_factor"], np.einsum("...ii", result.count_covariance) / count)

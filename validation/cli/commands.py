@@ -91,7 +91,9 @@ def _predict(options: Any) -> Any:
     if (arguments := stimuli_arguments(options)) is not None:
         return validation.predict_stimuli(model, **arguments)
     with lasting_imports():
-        from spikemoments import predict
+        from spikemoments import moment_activation, predict
+
+        moment_activation(1.0, 1.0)  # Numba imports much of itself as it loads the first kernel
 
     settings = {name: getattr(options, name) for name in ("recurrent_noise", "exact", "seed")}
     # The summary tells of an unstable state.

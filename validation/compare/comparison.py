@@ -1,12 +1,13 @@
 """Counts and a prediction -> the checks that apply, and their verdict."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...mnn import Prediction
 from ...sim.model import Model
 from .estimates import suits
 from .evidence import Evidence
-from .rules import NEURON_RULES, rules_for
+from .rules import NEURON_RULES, CheckRule, rules_for
 from .sampling import Interim
 from .tolerances import Tolerances
 from .verdicts import FAIL, INCONCLUSIVE, Check, verdict_of
@@ -42,10 +43,17 @@ class Comparison:
         self.evidence = Evidence(model, interim, risk, n_checks)
 
     def checks(self, prediction: Prediction) -> dict[str, Check]:
-        found = {}
-        for rule in rules_for(prediction).values():
-            if getattr(prediction, rule.statistic) is not None and suits(rule.statistic, self._readout):
-                limits = {measure: getattr(self._tolerances, one.tolerance) for measure, one in rule.criteria.items()}
-                if (check := rule.run(self.evidence, prediction, limits)) is not None:
-                    found[rule.name] = check
-        return found
+        rules = [rule for rule in rules_for(prediction).values() if suits(rule.statistic, self._readout)]
+        return checks_by(rules, self.evidence, prediction, self._tolerances)
+
+
+def checks_by(
+    rules: Iterable[CheckRule], evidence: object, expected: object, tolerances: Tolerances
+) -> dict[str, Check]:
+    """Apply each rule whose statistic the theory holds. A rule gives no check where the spikes lack it."""
+    found = {}
+    for rule in (rule for rule in rules if getattr(expected, rule.statistic) is not None):
+        limits = {measure: getattr(tolerances, one.tolerance) for measure, one in rule.criteria.items()}
+        if (check := rule.run(evidence, expected, limits)) is not None:
+            found[rule.name] = check
+    return found

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...mnn import PopulationPrediction, Prediction
 from ...sim.checks import Floats
 from . import neuron_checks, pair_checks, population_checks, readout_checks
-from .evidence import Evidence, Limits
+from .evidence import Limits
 from .verdicts import Check
 
-_Run = Callable[[Evidence, Prediction, Limits], Check | None]
+_Run = Callable[[Any, Any, Limits], Check | None]
+"""It takes the evidence of the spikes, the prediction, and its tolerances."""
 
 
 class Criterion(NamedTuple):

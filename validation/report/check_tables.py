@@ -1,6 +1,6 @@
 """A validation's checks in words and in tables. Every error is shown in %, and the smaller is the better."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -43,18 +43,26 @@ def checks_table(case: Validation) -> Table:
         beside[f"error of {label_of(case.baseline)}"] = case.baseline_checks
     if case.control_checks:
         beside["of the control"] = case.control_checks
+    labels = {name: rules_for(case.predicted)[name].criteria[one.measure].label for name, one in case.checks.items()}
+    return table_of_checks(label_of(case.predicted), case.checks, labels, beside)
+
+
+def table_of_checks(
+    theory: str, checks: Mapping[str, Check], labels: Mapping[str, str], beside: Mapping[str, Mapping[str, Check]]
+) -> Table:
+    """`beside` has the same checks of other predictions, by the headings of their columns."""
     rows = [
         [
-            rules_for(case.predicted)[name].criteria[check.measure].label,
+            labels[name],
             error_cell(check),
             interval_text(check),
             f"{100 * _as_error(check)[1]:.3g}%",
             Cell(check.verdict, check.verdict),
             *(_error_beside(check, others.get(name)) for others in beside.values()),
         ]
-        for name, check in case.checks.items()
+        for name, check in checks.items()
     ]
-    return Table(("check", f"error of {label_of(case.predicted)}", "interval", "tolerance", "verdict", *beside), rows)
+    return Table(("check", f"error of {theory}", "interval", "tolerance", "verdict", *beside), rows)
 
 
 def _error_beside(check: Check, other: Check | None) -> str | Cell:

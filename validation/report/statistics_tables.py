@@ -84,17 +84,24 @@ def _cell(found: Mapping[str, Any], statistic: Statistic, at: Index) -> str:
 def population_tables(result: Statistics) -> list[Table]:
     """There is none for a model whose one population has no name, if its single neurons are described."""
     layout = result.layout
-    if isinstance(layout, Model) and not has_populations(layout) and result.count_variance is not None:
+    is_plain = isinstance(layout, Model) and not has_populations(layout) and result.count_variance is not None
+    if is_plain or not result.populations:
         return []
-    slices = layout.population_slices if isinstance(layout, Model) else {}
-    sizes = {name: f" ({part.stop - part.start:,})" for name, part in slices.items()}
     rows = [
-        (name + (label or sizes.get(name, "")), *(_cell(found, statistic, at) for statistic in POPULATION_STATISTICS))
-        for at, label in cells(layout, _MOST_ROWS // max(len(result.populations), 1))
+        (name, *_whose(layout, name, at).values(), *(_cell(found, one, at) for one in POPULATION_STATISTICS))
+        for at, _ in cells(layout, _MOST_ROWS // len(result.populations))
         for name, found in result.populations.items()
     ]
-    heading = "population (neurons)" if sizes and layout.protocol is None else "population"
-    return [Table((heading, *(statistic.title for statistic in POPULATION_STATISTICS)), rows)]
+    whose = _whose(layout, next(iter(result.populations)), (0, 0))
+    return [Table(("population", *whose, *(statistic.title for statistic in POPULATION_STATISTICS)), rows)]
+
+
+def _whose(layout: Layout, population: str, at: Index) -> dict[str, str]:
+    """What stands beside a population's name, by its heading. A recording does not know its populations' sizes."""
+    if layout.protocol is not None:
+        return {"condition": f"{at[0]}, {layout.protocol.read_ms[at[1]]:g} ms"}
+    part = layout.population_slices[population] if isinstance(layout, Model) else None
+    return {} if part is None else {"neurons": f"{part.stop - part.start:,}"}
 
 
 def neuron_tables(predicted: Prediction | None, measured: Statistics | None) -> list[Table]:
@@ -125,16 +132,17 @@ def compared_table(case: Validation) -> Table:
     rows = [
         (
             statistic.title,
-            name + label,
+            name,
+            *_whose(model, name, at).values(),
             *(_cell(one.get(name, {}), statistic, at) for one in theories.values()),
             _cell(found, statistic, at),
         )
         for statistic in shown
-        for at, label in cells(model, _MOST_ROWS // len(measured.populations))
+        for at, _ in cells(model, _MOST_ROWS // len(measured.populations))
         for name, found in measured.populations.items()
         if found.get(statistic.name) is not None
     ]
-    return Table(("", "population", *theories, "measured [95%]"), rows)
+    return Table(("", "population", "condition" if model.protocol else "neurons", *theories, "measured [95%]"), rows)
 
 
 def _as_counted(predicted: Prediction, case: Validation) -> Mapping[str, Mapping[str, Any]]:

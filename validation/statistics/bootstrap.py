@@ -1,5 +1,6 @@
 """Seeded percentile intervals of any statistic, from trials drawn with replacement."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -37,13 +38,6 @@ def require_equal_lengths(lengths: dict[str, int]) -> None:
         raise InputError(f"there must be one value a trial in each, but {sizes}")
 
 
-def _draw_trials(n: int, resamples: int, batch: int, seed: int) -> Iterator[Indices]:
-    """Batches `[resample, n]` of trials drawn with replacement. The size of a batch changes no draw."""
-    rng = np.random.default_rng(seed)
-    for start in range(0, resamples, batch):
-        yield rng.integers(n, size=(min(batch, resamples - start), n))
-
-
 def draw_weights(counts: Floats, resamples: int, seed: int, n_used: int = 0) -> Iterator[Floats]:
     """Batches `[resample, kind]` of how often each kind of trial is drawn, where there are `counts` of each.
 
@@ -51,15 +45,15 @@ def draw_weights(counts: Floats, resamples: int, seed: int, n_used: int = 0) -> 
     makes more values of each resample says how many in `n_used`, and gets smaller batches.
     """
     n, n_kinds, batch = round(counts.sum()), len(counts), max(_BATCH_VALUES // max(len(counts), n_used // 10), 1)
-    # Drawing the trials one by one is quicker where few of them are equal.
-    if n < 4 * n_kinds and len(kind := np.repeat(np.arange(n_kinds), counts.astype(np.intp))) == n:
-        for picks in _draw_trials(n, resamples, batch, seed):
-            cells = kind[picks] + n_kinds * np.arange(len(picks))[:, None]
-            yield np.bincount(cells.ravel(), minlength=len(picks) * n_kinds).reshape(-1, n_kinds).astype(np.float64)
-    else:
-        rng = np.random.default_rng(seed)
-        for start in range(0, resamples, batch):
-            yield rng.multinomial(n, counts / counts.sum(), min(batch, resamples - start)).astype(np.float64)
+    rng, kind = np.random.default_rng(seed), np.empty(0, np.intp)
+    if n < 4 * n_kinds:  # drawing the trials one by one is quicker where few of them are equal
+        kind = np.repeat(np.arange(n_kinds), counts.astype(np.intp))
+    for size in (min(batch, resamples - start) for start in range(0, resamples, batch)):
+        if len(kind) == n:
+            cells = kind[rng.integers(n, size=(size, n))] + n_kinds * np.arange(size)[:, None]
+            yield np.bincount(cells.ravel(), minlength=size * n_kinds).reshape(-1, n_kinds).astype(np.float64)
+        else:
+            yield rng.multinomial(n, counts / counts.sum(), size).astype(np.float64)
 
 
 def bootstrap(
@@ -70,10 +64,21 @@ def bootstrap(
     require_equal_lengths({f"array {k + 1}": len(one) for k, one in enumerate(columns)})
     if not columns or not (n := len(columns[0])):
         raise InputError("there are no trials to resample")
+    if n == 1:
+        return Interval(value := float(statistic(*columns)), (value, value))
     checks.require("level", level, 0 < level < 1, "between 0 and 1")
-    batches = _draw_trials(n, checks.whole_number("resamples", resamples, 1), 1, checks.whole_number("seed", seed, 0))
-    draws = np.array([statistic(*(one[picks] for one in columns)) for (picks,) in batches], np.float64)
-    return Interval(float(statistic(*columns)), percentile_interval(draws, level))
+    from scipy import stats  # slow to import
+
+    def of_trials(picks: Indices) -> float:
+        return float(statistic(*(one[picks] for one in columns)))
+
+    settings = {
+        "n_resamples": checks.whole_number("resamples", resamples, 1),
+        "rng": checks.whole_number("seed", seed, 0),
+    }
+    with warnings.catch_warnings(action="ignore"):  # of undefined draws, which our interval leaves out
+        found = stats.bootstrap([np.arange(n)], of_trials, batch=1, method="percentile", **settings)
+    return Interval(float(statistic(*columns)), percentile_interval(found.bootstrap_distribution, level))
 
 
 def bootstrap_difference(

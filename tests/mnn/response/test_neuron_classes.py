@@ -15,8 +15,8 @@ CHOSEN = range(0, N, 100)
 @pytest.fixture
 def solved(monkeypatch):
     """A prediction, and whether it came from the classes."""
-    found, by_lumps = [], response._by_lumps
-    monkeypatch.setattr(response, "_by_lumps", lambda *arguments: found.append(by_lumps(*arguments)) or found[-1])
+    found, by_classes = [], response._by_classes
+    monkeypatch.setattr(response, "_by_classes", lambda *arguments: found.append(by_classes(*arguments)) or found[-1])
     return lambda model, **options: (predict(model, **options), found[-1] is not None)
 
 

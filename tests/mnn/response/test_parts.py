@@ -9,7 +9,6 @@ from hard_networks import networks
 from spikemoments.mnn import PartialPrediction, predict
 from spikemoments.mnn.inputs import connectivity
 from spikemoments.mnn.response import batch
-from spikemoments.mnn.single_neurons import stationary as solver
 from spikemoments.sim import InputError, Readout, load_model
 from spikemoments.validation import save_result, validate
 
@@ -71,7 +70,7 @@ def test_stimuli_give_what_each_gives_alone(monkeypatch, name, key, rows):
 
 
 def test_stimuli_of_a_random_network_are_solved_together(monkeypatch):
-    monkeypatch.delattr(solver.response, "solve")
+    monkeypatch.delattr("spikemoments.mnn.response.solver.solve")
     found = predict(NETWORKS["random, currents"], only="rates", stimuli={"input.mean": [0.9, 1.0, 1.1]})
     assert found[0].rate_hz.mean() < found[1].rate_hz.mean() < found[2].rate_hz.mean()
 

@@ -167,7 +167,7 @@ def test_format_1_still_opens(root, make):
     assert load_model(root / "tests/stored_formats/model_v1/model.toml") == expected
 
 
-def test_format_2_opens_and_is_written_only_where_needed(root, make, tmp_path):
+def test_format_2_opens_and_the_newest_is_written(root, make, tmp_path):
     plain = make(sparse.csr_array(WEIGHTS), 0, 0, window_ms=100)
     sources = Poisson(rate_hz=[9000, 10_000, 11_000], weight_mv=0.2), Poisson(rate_hz=2000, weight_mv=-0.4)
     driven = dataclasses.replace(plain, input=Input(mean=0, std=0, poisson=sources))
@@ -175,10 +175,10 @@ def test_format_2_opens_and_is_written_only_where_needed(root, make, tmp_path):
     assert load_model(root / "tests/stored_formats/model_v2/model.toml") == dataclasses.replace(
         driven, measured_neurons=[0, 2]
     )
-    for model, version in ((plain, 1), (driven, 2), (chosen, 2), (make(sparse.eye_array(5000)), 2)):
+    for model in (plain, driven, chosen, make(sparse.eye_array(5000))):
         save_model(model, tmp_path / "m.toml")
         text = (tmp_path / "m.toml").read_text()
-        assert text.startswith(f"format_version = {version}")
+        assert text.startswith("format_version = 4")
         assert ("poisson" in text) == (model is driven)
         assert load_model(tmp_path / "m.toml") == model
     assert plain != driven != chosen != plain

@@ -62,7 +62,7 @@ def test_exit_codes(command, root):
         (["--dt-ms", "1e-9"], "the limit is 1e+09"),
         (["--duration-s", "0.01"], "two windows"),
         (["--tolerance-rate", "3"], "0.03 for 3%"),
-        (["--theory", "other"], "invalid choice"),
+        (["--theory", "other"], "unknown theory other"),
         (["--out", "/dev/null/x"], "--out"),
     ],
 )

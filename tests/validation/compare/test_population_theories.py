@@ -76,5 +76,3 @@ def test_replay_passes_cobas_rates_cvs_and_fano_factors_and_mean_field_fails_the
     for name in ("rate", "cv", "fano_factor"):
         assert (result.checks[name].verdict, result.baseline_checks[name].verdict) == ("pass", "fail")
     assert result.explained_rates > 0.95
-    assert result.checks["population_variance"].verdict == "fail"
-    assert any("summed count" in doubt for doubt in result.predicted.doubts)

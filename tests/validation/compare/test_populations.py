@@ -51,7 +51,7 @@ def test_a_recording_without_a_model_is_one_population(spikes):
 
 
 def test_a_partial_recording_gives_what_its_neurons_can(model, spikes, populations):
-    result = validate_recorded(model, spikes, neurons=[1, 2, 3, 4])
+    result = validate_recorded(replace(model), spikes, neurons=[1, 2, 3, 4])
     part, whole, absent = result.measured.populations.values()
     assert values(part) == pytest.approx(plainly(spikes.counts(100)[:, 1:3], 100) | {"population_fano_factor": None})
     assert values(whole) == pytest.approx(plainly(spikes.counts(100)[:, 3:5], 100))

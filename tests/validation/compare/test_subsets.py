@@ -9,7 +9,7 @@ import pytest
 
 from spikemoments.mnn import predict
 from spikemoments.sim import InputError, Protocol, gaussian_weights, load_model
-from spikemoments.validation import load_result, simulate
+from spikemoments.validation import Tolerances, load_result, simulate
 from spikemoments.validation.compare.sampling import Sampler
 from spikemoments.validation.compare.validator import validate_against
 from spikemoments.validation.pages import page_of
@@ -65,17 +65,21 @@ class Recording:
         yield self._interim
 
 
+def against(model, source):
+    return validate_against(model, source, None, None, Tolerances(), Progress(False))
+
+
 def test_counts_of_the_subset_alone(whole):
     model = replace(whole, measured_neurons=CHOSEN)
     (interim,) = Sampler(model, seed=0, duration_s=1280, workers=1).run(Progress(False))
-    result = validate_against(model, Recording(interim, CHOSEN))
-    assert result.verdict == validate_against(model, Recording(interim, slice(None))).verdict == "pass"
+    result = against(model, Recording(interim, CHOSEN))
+    assert result.verdict == against(model, Recording(interim, slice(None))).verdict == "pass"
     np.testing.assert_array_equal(result.measured.counted_neurons, CHOSEN)
     assert "Brian2" not in str([page_of(result).summary, page_of(result.measured).summary])
-    others = validate_against(model, Recording(interim, CHOSEN - 1)).checks
+    others = against(model, Recording(interim, CHOSEN - 1)).checks
     assert others["rate"].verdict == others["correlation"].verdict == "fail"
     with pytest.raises(InputError, match="counts are of 5 neurons"):
-        validate_against(model, Recording(interim, slice(5)))
+        against(model, Recording(interim, slice(5)))
 
 
 @pytest.mark.slow

@@ -20,8 +20,8 @@ def passed(root):
 def test_it_opens_with_the_verdict_and_the_rates(passed):
     sentence, rates, *_ = page_of(passed).summary
     assert sentence.text.startswith("The response theory holds")
-    assert rates.header[2:4] == ("predicted rate (Hz)", "measured rate (Hz)")
-    assert float(rates.rows[0][2]) == pytest.approx(passed.predicted.rate_hz.mean(), rel=1e-3)
+    assert rates.header[3:] == ("response", "classic", "measured [95%]")
+    assert float(rates.rows[0][3]) == pytest.approx(passed.predicted.rate_hz.mean(), rel=1e-3)
 
 
 def test_a_failure_says_what_is_missed(passed):
@@ -40,5 +40,5 @@ def test_every_error_is_in_percent_and_one_below_the_noise_is_a_bound(passed):
 
 def test_the_theory_beside_does_not_set_a_plots_range(passed):
     far = replace(predict(passed.model, "classic"), rate_hz=np.array([1000.0, 2000.0]))
-    axes = validation_figures.agreement(replace(passed, classic=far)).axes[0]
+    axes = validation_figures.agreement(replace(passed, baseline=far)).axes[0]
     assert axes.get_xlim()[1] < 2 * passed.predicted.rate_hz.max()

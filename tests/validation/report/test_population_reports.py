@@ -16,7 +16,7 @@ from spikemoments.validation.sweeps.store import Outcome
 
 def population_rows(result):
     tables = [block for block in page_of(result).summary if isinstance(block, Table)]
-    return [row for table in tables if table.header[0] == "population" for row in table.rows]
+    return [row for table in tables if "population" in table.header for row in table.rows]
 
 
 def texts_by_figure(result):
@@ -43,7 +43,7 @@ def test_tables_and_figures_name_the_populations(command, root, tmp_path, popula
 
     predicted, measured, both = map(population_rows, (result.predicted, result.measured, result))
     assert [row[0] for row in predicted] == [row[0] for row in measured] == list(populations) * n_cells
-    assert both[0][-3:-1] == (predicted[0][2], measured[0][2].split()[0])
+    assert (both[0][3], both[0][-1]) == (predicted[0][2], measured[0][2])
     assert float(predicted[0][2]) == pytest.approx(np.ravel(result.predicted.populations["L2/3.E"]["rate_hz"])[0], 1e-3)
     for name, texts in (texts_by_figure(result) | texts_by_figure(result.measured)).items():
         assert ({"L2/3.E", "_<b>", r"\$\bad{\$"} <= texts) == (name != "calibration")

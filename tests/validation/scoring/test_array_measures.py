@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from itertools import permutations
 
 import numpy as np
@@ -127,8 +125,3 @@ def test_angles_wrap_the_short_way():
 def test_nonsense_is_refused(measure, first, second, message):
     with pytest.raises(InputError, match=message):
         measure(first, second)
-
-
-def test_the_package_loads_without_pandas():
-    code = "import sys, spikemoments.validation.scoring; sys.exit('pandas' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

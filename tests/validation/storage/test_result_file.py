@@ -19,10 +19,10 @@ def stored(result, folder):
         return json.loads(arrays["description"].tobytes()), dict(arrays)
 
 
-def test_sparse_weights_are_stored_as_csr_in_format_3(make, tmp_path):
+def test_sparse_weights_are_stored_as_csr(make, tmp_path):
     prediction = predict(make(sparse.csr_array(np.eye(5, k=1))))
     description, arrays = stored(prediction, tmp_path)
-    assert description["format_version"] == 3
+    assert description["format_version"] == 4
     assert [name for name, one in arrays.items() if one.shape == (5, 5)] == ["count_covariance"]
     assert load_result(tmp_path).model == prediction.model
 
@@ -52,7 +52,7 @@ def test_a_models_names_give_safe_and_distinct_arrays(make, tmp_path, monkeypatc
 @pytest.mark.parametrize(
     ("version", "result", "words"),
     [
-        (4, None, "has format 4, but this release reads up to 3; upgrade it"),
+        (5, None, "has format 5, but this release reads up to 4; upgrade it"),
         ("3", None, "must be a whole number"),
         (3, {"$Unknown": {}}, "arrays.npz is damaged"),
         (3, {"$Run": {"colour": 1}}, "arrays.npz is damaged"),

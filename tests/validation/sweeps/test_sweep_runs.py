@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -19,11 +20,13 @@ import psutil
 import pytest
 import xarray
 
+from spikemoments import simulate
 from spikemoments.sim import InputError, SimulationError, load_model
 from spikemoments.sim.execution import cluster
 from spikemoments.validation import load_result, save_result, sweep, validate
 from spikemoments.validation.progress import Progress
 from spikemoments.validation.report import sweep_page as page
+from spikemoments.validation.storage.json_form import plain
 from spikemoments.validation.studies.emergence import study as emergence
 from spikemoments.validation.sweeps import cost, engine, sweeper, tasks
 from spikemoments.validation.sweeps.batches import BATCH_S
@@ -146,7 +149,7 @@ def test_two_workers_give_the_same_numbers(unbroken):
 
 
 def test_a_separate_scheduler(unbroken, toy, tmp_path, monkeypatch):
-    """The same numbers, without the user's files; then a worker is killed, and then the scheduler."""
+    """The same trials, and the same sweep without the user's files; then a worker is killed, and then the scheduler."""
     place = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
     place += ["--scheduler-file", str(file := tmp_path / "scheduler.json")]
     options = [["scheduler", "--port", "0"], *[["worker", "--nthreads", "1", "--no-nanny"]] * 2]
@@ -157,8 +160,12 @@ def test_a_separate_scheduler(unbroken, toy, tmp_path, monkeypatch):
     try:
         until(lambda: file.exists() and file.read_text().rstrip().endswith("}"))
         address = json.loads(file.read_text())["address"]
-        with cluster.cluster_workers(address, "", {}) as workers:
+        with cluster.connected(address) as workers:
             until(lambda: workers.n_threads() == 2)
+        pair = load_model(Path(__file__).parents[3] / "examples/pair.toml")
+        for call in (validate, simulate):
+            here, there = (plain(call(pair, duration_s=40, scheduler=one)) for one in (None, address))
+            assert here == there != plain(call(pair, duration_s=40, seed=1))
         (own := tmp_path / "own").mkdir()
         plan = sweeper.read_sweep(write(own), {})
         shutil.rmtree(own)

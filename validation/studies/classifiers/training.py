@@ -83,7 +83,7 @@ def train_classifier(
     order = np.random.default_rng(checks.whole_number("seed", seed, 0)).permutation(len(labels))
     held_out, taught = np.split(order, [min(round(_HELD_OUT * len(order)), _MOST_HELD_OUT)])
     with needing("torch", "training needs torch"):
-        from ....mnn.classifiers import training as classifier_training
+        from ....mnn import classifier_training
 
     recipe = classifier_training.ClassifierRecipe(**given)
     with Progress(progress).stage("training", recipe.updates) as bar:

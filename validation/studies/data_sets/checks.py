@@ -1,12 +1,15 @@
 """The checks of a data set. Each pools the stimuli, and is an equivalence test, as in a model's validation."""
 
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
 from ....sim.checks import Floats, Indices
 from ....sim.model import Model
+from ...compare.evidence import Limits
+from ...compare.rules import CheckRule, Criterion
 from ...compare.tolerances import Tolerances
 from ...compare.verdicts import Check, judge
 from ...statistics.bounds import Bounds, largest_bounds, rms_bounds
@@ -31,71 +34,91 @@ def control_of(expected: Expected, tolerances: Tolerances) -> Expected:
     )
 
 
-class Judge:
-    """The checks are at the last read, but for the accuracy, which is at its worst read."""
+class Tallied(NamedTuple):
+    """The evidence of a data set. Its checks are at the last read, but for the accuracy, which is at its worst."""
 
-    def __init__(self, model: Model, measured: Measured, labels: Indices | None, tolerances: Tolerances, trials: int):
-        self._model, self._measured, self._labels, self._tolerances = model, measured, labels, tolerances
-        self._trials = trials
-        self._tail = TAIL * 2 / (2 * len(model.population_slices) + 3)
+    model: Model
+    measured: Measured
+    labels: Indices | None
+    trials: int
+
+    @property
+    def tail(self) -> float:
         """The checks share a chance of 5% that any verdict is wrong."""
+        return TAIL * 2 / (2 * len(self.model.population_slices) + 3)
 
-    def _judge(self, measure: str, bounds: Any, tolerance: float) -> Check:
-        return judge(measure, Bounds(*map(float, bounds)), tolerance, np.nan)
 
-    def layers(self, expected: Expected) -> dict[str, dict[str, Check]]:
-        return {
-            name: {"rate": self._rate(expected, part), "variance": self._variance(expected, k)}
-            for k, (name, part) in enumerate(self._model.population_slices.items())
-        }
+def _judge(bounds: Any, limits: Limits) -> Check:
+    ((measure, tolerance),) = limits.items()
+    return judge(measure, Bounds(*map(float, bounds)), tolerance, np.nan)
 
-    def _rate(self, expected: Expected, part: slice) -> Check:
-        """The RMS error of the neurons' rates, over their mean."""
-        counts = self._measured.count_by_group
-        errors = counts[..., part] - expected.count_mean[:, part]
-        value, low, high = rms_over_stimuli(errors, self._tail)
-        scale = max(counts[..., part].mean(), _QUIET_POPULATION * counts.mean())
-        unseen = _FEWEST_SPIKES / (self._trials * errors[0].size)
-        bounds = (divide(value, scale), max(low - unseen, 0) / (scale + unseen), divide(high + unseen, scale))
-        return self._judge("rms_error", bounds, self._tolerances.rate)
 
-    def _variance(self, expected: Expected, population: int) -> Check:
-        """The relative error of the neurons' mean count variance."""
-        by_group = self._measured.variance_by_group.mean(axis=1)
-        value, own = by_group[:, population].mean(), by_group[:, population]
-        interval = around_positive(value, standard_error(own), N_GROUPS, self._tail)
-        predicted, least = expected.count_variance[:, population].mean(), _QUIET_POPULATION * by_group.mean()
-        ends = divide(predicted - interval[::-1], np.maximum(interval[::-1], least))
-        bounds = largest_bounds(np.array([divide(predicted - value, max(value, least))]), ends[None])
-        return self._judge("mean_error", bounds, self._tolerances.variance)
+def _rate(part: slice, tallied: Tallied, expected: Expected, limits: Limits) -> Check:
+    """The RMS error of the neurons' rates, over their mean."""
+    counts = tallied.measured.count_by_group
+    errors = counts[..., part] - expected.count_mean[:, part]
+    value, low, high = rms_over_stimuli(errors, tallied.tail)
+    scale = max(counts[..., part].mean(), _QUIET_POPULATION * counts.mean())
+    unseen = _FEWEST_SPIKES / (tallied.trials * errors[0].size)
+    return _judge((divide(value, scale), max(low - unseen, 0) / (scale + unseen), divide(high + unseen, scale)), limits)
 
-    def readout(self, expected: Expected) -> dict[str, Check]:
-        if self._measured.readouts is None:
-            return {}
-        found = {"readout_mean": self._mean(expected), "readout_covariance": self.covariance(expected, -1)}
-        return found if self._labels is None else found | {"accuracy": self._accuracy(expected, self._labels)}
 
-    def _mean(self, expected: Expected) -> Check:
-        """The RMS error of the rows' means, in their typical SD."""
-        readouts = self._measured.readouts[:, :, -1]
-        errors = self._measured.grouped(readouts).mean(axis=2) - expected.readout_mean[:, -1]
-        sd = np.sqrt(readouts.var(axis=1, ddof=1).mean())
-        bounds = divide(rms_over_stimuli(errors, self._tail), sd)
-        return self._judge("rms_error", bounds, self._tolerances.readout_mean)
+def _variance(population: int, tallied: Tallied, expected: Expected, limits: Limits) -> Check:
+    """The relative error of the neurons' mean count variance."""
+    by_group = tallied.measured.variance_by_group.mean(axis=1)
+    value, own = by_group[:, population].mean(), by_group[:, population]
+    interval = around_positive(value, standard_error(own), N_GROUPS, tallied.tail)
+    predicted, least = expected.count_variance[:, population].mean(), _QUIET_POPULATION * by_group.mean()
+    ends = divide(predicted - interval[::-1], np.maximum(interval[::-1], least))
+    return _judge(largest_bounds(np.array([divide(predicted - value, max(value, least))]), ends[None]), limits)
 
-    def covariance(self, expected: Expected, read: int) -> Check:
-        """The RMS error of the entries, over their RMS. Both are free of the sampling noise."""
-        by_group = covariance_of(self._measured.grouped(self._measured.readouts[:, :, read]))
-        errors = by_group - expected.readout_covariance[:, read]
-        error, (size, least, most) = (rms_over_stimuli(one, self._tail) for one in (errors, by_group))
-        bounds = divide(error, np.array([size, most, least]))
-        return self._judge("rms_error", bounds, self._tolerances.readout_covariance)
 
-    def _accuracy(self, expected: Expected, labels: Indices) -> Check:
-        correct, predicted = self._measured.correct(labels), expected.accuracy(labels)
-        interval = accuracy_interval(correct, self._tail / len(predicted))
-        bounds = largest_bounds(correct.mean(axis=(0, 1)) - predicted, interval - predicted[:, None])
-        return self._judge("largest_error", bounds, self._tolerances.choice)
+def _mean(tallied: Tallied, expected: Expected, limits: Limits) -> Check:
+    """The RMS error of the rows' means, in their typical SD."""
+    readouts = tallied.measured.readouts[:, :, -1]
+    errors = Measured.grouped(readouts).mean(axis=2) - expected.readout_mean[:, -1]
+    return _judge(divide(rms_over_stimuli(errors, tallied.tail), np.sqrt(readouts.var(axis=1, ddof=1).mean())), limits)
+
+
+def covariance(tallied: Tallied, expected: Expected, limits: Limits, read: int = -1) -> Check:
+    """The RMS error of the entries, over their RMS. Both are free of the sampling noise."""
+    by_group = covariance_of(Measured.grouped(tallied.measured.readouts[:, :, read]))
+    errors = by_group - expected.readout_covariance[:, read]
+    error, (size, least, most) = (rms_over_stimuli(one, tallied.tail) for one in (errors, by_group))
+    return _judge(divide(error, np.array([size, most, least])), limits)
+
+
+def _accuracy(tallied: Tallied, expected: Expected, limits: Limits) -> Check | None:
+    if tallied.labels is None:
+        return None
+    correct, predicted = tallied.measured.correct(tallied.labels), expected.accuracy(tallied.labels)
+    interval = accuracy_interval(correct, tallied.tail / len(predicted))
+    return _judge(largest_bounds(correct.mean(axis=(0, 1)) - predicted, interval - predicted[:, None]), limits)
+
+
+def _rule(name: str, statistic: str, subject: str, run: Any, measure: str, tolerance: str) -> CheckRule:
+    return CheckRule(name, statistic, subject, run, {measure: Criterion(tolerance, subject)})
+
+
+READOUT_RULES = (
+    _rule("readout_mean", "readout_mean", "readout's mean", _mean, "rms_error", "readout_mean"),
+    _rule(
+        "readout_covariance",
+        "readout_covariance",
+        "readout's covariance",
+        covariance,
+        "rms_error",
+        "readout_covariance",
+    ),
+    _rule("accuracy", "choice_probability", "accuracy", _accuracy, "largest_error", "choice"),
+)
+
+
+def layer_rules(population: int, part: slice) -> tuple[CheckRule, ...]:
+    return (
+        _rule("rate", "count_mean", "rates", partial(_rate, part), "rms_error", "rate"),
+        _rule("variance", "count_variance", "variances", partial(_variance, population), "mean_error", "variance"),
+    )
 
 
 def rms_over_stimuli(by_group: Floats, tail: float) -> Floats:

@@ -4,20 +4,23 @@ from typing import Any
 
 import numpy as np
 
+from ...compare.comparison import checks_by
+from ...compare.tolerances import Tolerances
 from ...compare.verdicts import FAIL, Check, controlled, overall
 from ...statistics.estimators import divide
-from .checks import Judge
+from .checks import READOUT_RULES, Tallied, control_of, covariance, layer_rules
 from .data_set import DataSet
 from .tallies import Expected, Measured
 
 
-def by_read(given: DataSet, judge: Judge, measured: Measured, expected: Expected) -> dict[str, Any]:
+def by_read(given: DataSet, tallied: Tallied, expected: Expected, tolerances: Tolerances) -> dict[str, Any]:
+    measured, limits = tallied.measured, {"rms_error": tolerances.readout_covariance}
     found: dict[str, Any] = dict.fromkeys(("accuracy_predicted", "readout_covariance_error", "readout_variance_ratio"))
     if given.labels is not None:
         found["accuracy_predicted"] = expected.accuracy(given.labels)
     if measured.readouts is not None:
         found["readout_covariance_error"] = tuple(
-            _stored(judge.covariance(expected, k)) for k in range(len(given.read_ms))
+            _stored(covariance(tallied, expected, limits, k)) for k in range(len(given.read_ms))
         )
         variance = measured.readouts.var(axis=1, ddof=1).sum(axis=(0, 2))
         found["readout_variance_ratio"] = divide(np.einsum("srkk->r", expected.readout_covariance), variance)
@@ -28,18 +31,25 @@ def _stored(check: Check) -> dict[str, Any]:
     return {key: getattr(check, key) for key in ("measure", "value", "interval", "tolerance", "verdict")}
 
 
-def _checks(judge: Judge, expected: Expected) -> dict[str, Any]:
+def _checks(tallied: Tallied, expected: Expected, tolerances: Tolerances) -> dict[str, Any]:
     """`layers` has two checks for each population, and `readout` the rest."""
-    layers = {name: {key: _stored(one) for key, one in own.items()} for name, own in judge.layers(expected).items()}
-    return {"layers": layers, "readout": {name: _stored(one) for name, one in judge.readout(expected).items()}}
+
+    def stored(rules: Any) -> dict[str, Any]:
+        return {name: _stored(one) for name, one in checks_by(rules, tallied, expected, tolerances).items()}
+
+    parts = enumerate(tallied.model.population_slices.items())
+    return {
+        "layers": {name: stored(layer_rules(k, part)) for k, (name, part) in parts},
+        "readout": stored(READOUT_RULES),
+    }
 
 
 def _verdict(found: dict[str, Any]) -> str:
     return overall(one["verdict"] for part in (*found["layers"].values(), found["readout"]) for one in part.values())
 
 
-def verdicts(judge: Judge, expected: Expected, classic: Expected, control: Expected) -> dict[str, Any]:
-    found, of_control = _checks(judge, expected), _checks(judge, control)
+def verdicts(tallied: Tallied, expected: Expected, classic: Expected, tolerances: Tolerances) -> dict[str, Any]:
+    found, of_control = (_checks(tallied, one, tolerances) for one in (expected, control_of(expected, tolerances)))
     verdict = controlled(_verdict(found), _verdict(of_control))
     n_unsolved = sum(status != "ok" for status in expected.status)
     return {
@@ -49,7 +59,7 @@ def verdicts(judge: Judge, expected: Expected, classic: Expected, control: Expec
             name for name, own in found["layers"].items() if any(one["verdict"] == FAIL for one in own.values())
         ),
         "checks": found,
-        "classic_checks": _checks(judge, classic),
+        "classic_checks": _checks(tallied, classic, tolerances),
         "control_checks": of_control,
     }
 

@@ -6,21 +6,17 @@ from typing import Any
 import numpy as np
 
 from ...compare.verdicts import FAIL, INCONCLUSIVE, PASS, Check
-from ...report.blocks import Block, Cell, Heading, Note, Page, Plot, Table, Text, number, with_interval
-from ...report.check_tables import error_cell, interval_text, listed
+from ...report.blocks import Block, Heading, Note, Page, Plot, Table, Text, number, with_interval
+from ...report.check_tables import error_cell, listed, table_of_checks
 from ...storage.study import Study
 from ..intervals import shown
 from ..rivals import rivals_table
 from . import figures
+from .checks import READOUT_RULES, layer_rules
+from .tallies import BASELINE
 
 _MOST_LISTED = 10
-_SUBJECTS = {
-    "rate": "rates",
-    "variance": "variances",
-    "readout_mean": "readout's mean",
-    "readout_covariance": "readout's covariance",
-    "accuracy": "accuracy",
-}
+_SUBJECTS = {rule.name: rule.subject for rule in (*layer_rules(0, slice(0)), *READOUT_RULES)}
 
 
 def _notes(found: dict[str, Any]) -> list[Block]:
@@ -56,7 +52,8 @@ def _by_read(found: dict[str, Any]) -> list[Block]:
 
 
 def _has_baseline(found: dict[str, Any]) -> bool:
-    return "classic" in found and found["theory"] != "classic"
+    """Whether the baseline says anything that the theory does not."""
+    return "classic" in found and found["theory"] != BASELINE
 
 
 def _accuracy_plot(found: dict[str, Any]) -> list[Block]:
@@ -120,21 +117,9 @@ def _sentence(study: Study) -> str:
 
 def _checks_table(found: dict[str, Any]) -> Table:
     beside = {"error of classic": _named(found["classic_checks"])} if _has_baseline(found) else {}
-    control = _named(found["control_checks"])
-    rows = [
-        (
-            name,
-            error_cell(check),
-            interval_text(check),
-            f"{100 * check.tolerance:.3g}%",
-            Cell(check.verdict, check.verdict),
-            *(error_cell(one[name]) for one in beside.values()),
-            "" if control[name].value == check.value else error_cell(control[name]),
-        )
-        for name, check in _named(found["checks"]).items()
-    ]
-    header = ("check", f"error of {found['theory']}", "interval", "tolerance", "verdict", *beside, "of the control")
-    return Table(header, rows)
+    checks, control = _named(found["checks"]), _named(found["control_checks"])
+    beside["of the control"] = {name: one for name, one in control.items() if one.value != checks[name].value}
+    return table_of_checks(found["theory"], checks, {name: name for name in checks}, beside)
 
 
 def _confidence(found: dict[str, Any]) -> list[Block]:

@@ -19,9 +19,9 @@ from ...progress import Progress
 from ...storage.study import Study
 from ..settings import Settings
 from . import comparison, confidence, data
-from .checks import Judge, accuracy_interval, control_of
+from .checks import Tallied, accuracy_interval
 from .data_set import DataSet
-from .tallies import Expected, Measured, covariance_of, stacked
+from .tallies import BASELINE, Expected, Measured, covariance_of, stacked
 
 _MOST_PAIRS = 2_000_000
 _MOST_DOUBTS = 3
@@ -202,16 +202,15 @@ def validate_stimuli(
     given, settings = DataSet.checked(model, stimuli, labels, read_ms), _settings(**running)
     _require_single_neurons(model, theory)
     simulation, tolerances = given.simulation(trials, seed, dt_ms), tolerances or Tolerances()
-    records = given.records(settings, theories=list(dict.fromkeys([theory, "classic"])), simulation=simulation)
-    expected, classic = Expected.of(records, theory), Expected.of(records, "classic")
+    records = given.records(settings, theories=list(dict.fromkeys([theory, BASELINE])), simulation=simulation)
+    expected, classic = Expected.of(records, theory), Expected.of(records, BASELINE)
     measured = Measured(records, simulation["trials"], seed)
-    judge = Judge(model, measured, given.labels, tolerances, simulation["trials"])
+    tallied = Tallied(model, measured, given.labels, simulation["trials"])
     with settings.progress.stage("comparing"):
         findings = given.members() | _measured_members(given, measured)
-        findings |= comparison.verdicts(judge, expected, classic, control_of(expected, tolerances))
-        findings |= comparison.by_read(given, judge, measured, expected) | {
-            "classic": comparison.by_read(given, judge, measured, classic)
-        }
+        findings |= comparison.verdicts(tallied, expected, classic, tolerances)
+        findings |= comparison.by_read(given, tallied, expected, tolerances)
+        findings["classic"] = comparison.by_read(given, tallied, classic, tolerances)
         findings["confidence"] = None
         if given.labels is not None:
             reads = range(len(given.read_ms))

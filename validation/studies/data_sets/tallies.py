@@ -5,9 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ....mnn import Classic
 from ....mnn.results.confidence import wins
 from ....sim.checks import Floats, Indices
 from .points import N_GROUPS, Records
+
+BASELINE = Classic.name
+"""This theory stands beside the one that is validated."""
 
 
 def stacked(values: list[Any]) -> Any:

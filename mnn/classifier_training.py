@@ -11,10 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...sim.checks import Floats, Indices
-from ...sim.model import Model
-from ..layers import Feedforward
-from ..layers.activation import one_thread
+from ..sim.checks import Floats, Indices
+from ..sim.model import Model
+from .layers import Feedforward
+from .layers.activation import one_thread
 
 _BATCH = 50
 _PACE = 0.04

@@ -1,0 +1,105 @@
+"""What a neuron may have beyond a leaky membrane. Each term has its code for the fast and for the plain simulator."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from ..checks import PerNeuron
+from ..model import Feature
+from ..model.cells import AdEx
+
+
+class TermCode(NamedTuple):
+    """A term's part of the fast integrator's step, in ms and mV above rest."""
+
+    constants: tuple[str, ...]
+    variable: str = ""
+    drive: str = ""
+    """What it adds to dv/dt at the start of the step."""
+    update: str = ""
+    midpoint: str = ""
+    """Statements that may add to `total_drive` once the step's leak is known."""
+    reset: str = ""
+
+
+class PlainCode(NamedTuple):
+    """A term's part of the plain model, with units."""
+
+    term: str
+    """What it adds to dv/dt."""
+    equation: str = ""
+    reset: str = ""
+
+
+class MembraneTerm(ABC):
+    """A neuron has it if its parameters have the `feature`."""
+
+    feature: ClassVar[Feature]
+    step_code: ClassVar[TermCode]
+    plain_code: ClassVar[PlainCode]
+
+    @staticmethod
+    @abstractmethod
+    def step_constants(adex: AdEx, v_rest_mv: PerNeuron, dt_ms: float) -> dict[str, PerNeuron]:
+        """The values of the constants of `step_code`."""
+
+    @staticmethod
+    @abstractmethod
+    def plain_constants(adex: AdEx) -> dict[str, tuple[PerNeuron, str]]:
+        """The values of the constants of `plain_code`, each with its unit."""
+
+
+class SpikeOnset(MembraneTerm):
+    """The upswing of an exponential neuron. The fast integrator takes it at the middle of the step."""
+
+    feature = Feature.EXPONENTIAL_NEURONS
+    step_code = TermCode(
+        ("delta_t", "v_t", "steepness"),
+        midpoint="""
+upswing = leak_rate * delta_t * vector_exp(clip((v_start - v_t) * steepness, -30, 30))
+halfway = clip(v_start * (1 - leak) + 0.5 * free * (total_drive + upswing), -inf, v_threshold)
+total_drive += leak_rate * delta_t * vector_exp(clip((halfway - v_t) * steepness, -30, 30))
+""",
+    )
+    plain_code = PlainCode("delta_t / tau_m * exp((clip(v, -inf * mV, v_threshold) - v_t) / delta_t)")
+
+    @staticmethod
+    def step_constants(adex: AdEx, v_rest_mv: PerNeuron, dt_ms: float) -> dict[str, PerNeuron]:
+        steepness = 1 / np.where(np.greater(adex.delta_t_mv, 0), adex.delta_t_mv, np.inf)
+        return {"delta_t": adex.delta_t_mv, "steepness": steepness, "v_t": adex.v_t_mv - v_rest_mv}
+
+    @staticmethod
+    def plain_constants(adex: AdEx) -> dict[str, tuple[PerNeuron, str]]:
+        """A slope that is all but 0 leaves a leaky neuron among exponential ones as it is."""
+        v_t_mv = np.where(np.equal(adex.delta_t_mv, 0), 1e9, adex.v_t_mv)
+        return {"delta_t": (np.maximum(adex.delta_t_mv, 1e-9), "mV"), "v_t": (v_t_mv, "mV")}
+
+
+class Adaptation(MembraneTerm):
+    """The adaptation current of Brette and Gerstner (2005), divided by the capacitance."""
+
+    feature = Feature.ADAPTATION
+    step_code = TermCode(
+        ("adaptation_a", "adaptation_b", "adaptation_share"),
+        variable="adaptation : 1",
+        drive=" + -adaptation",
+        update="adaptation += (adaptation_a * v_start - adaptation) * adaptation_share",
+        reset="adaptation += adaptation_b\n",
+    )
+    plain_code = PlainCode(
+        "-adaptation",
+        "dadaptation/dt = (a * (clip(v, -inf * mV, v_threshold) - v_rest) - adaptation) / tau_w : volt/second",
+        "; adaptation += b",
+    )
+
+    @staticmethod
+    def step_constants(adex: AdEx, v_rest_mv: PerNeuron, dt_ms: float) -> dict[str, PerNeuron]:
+        return {"adaptation_a": adex.a, "adaptation_b": adex.b, "adaptation_share": -np.expm1(-dt_ms / adex.tau_w_ms)}
+
+    @staticmethod
+    def plain_constants(adex: AdEx) -> dict[str, tuple[PerNeuron, str]]:
+        return {"a": (1000 * adex.a, "Hz"), "b": (adex.b, "mV / ms"), "tau_w": (adex.tau_w_ms, "ms")}
+
+
+TERMS = {kind.feature: kind for kind in MembraneTerm.__subclasses__()}
