@@ -67,8 +67,8 @@ def _(result: Statistics) -> xr.Dataset:
 def _(result: Validation) -> xr.Dataset:
     """The theories and the spikes stand along `source`, and the checks along `check`."""
     sides = {one.theory: one for one in (result.predicted, result.baseline) if one} | {"measured": result.measured}
-    datasets = [as_dataset(one).drop_dims("time_ms", errors="ignore") for one in sides.values()]
-    joined = xr.concat(datasets, pd.Index(list(sides), name="source"), join="outer", combine_attrs="drop_conflicts")
+    datasets = [as_dataset(one).expand_dims(source=[name]) for name, one in sides.items()]
+    joined = xr.merge(datasets, "no_conflicts", "outer", combine_attrs="drop_conflicts").sel(source=list(sides))
     checks = as_table(result).add_prefix("checks.").to_xarray()
     return joined.assign(checks).assign_attrs(verdict=result.verdict)
 
