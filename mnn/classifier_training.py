@@ -20,7 +20,7 @@ _BATCH = 50
 _PACE = 0.04
 """Adam's first steps, as a share of each parameter's starting size. Longer ones end in larger weights."""
 _FIRST_SPREAD = 0.3
-"""In mV/ms: how much the mean input of a neuron differs between stimuli before the training."""
+"""The mean input of a neuron differs by this much between stimuli before the training, in mV/ms."""
 _READOUT_SIZE, _READOUT_PENALTY = 40.0, 1e-3
 _PRESENTATION_MS = 25.0
 """Each time a stimulus is shown, its rates are those of Poisson counts in this time."""

@@ -37,7 +37,10 @@ class Theory(ABC):
     """Whether it serves only for comparison, so that no message recommends it."""
 
     start_rate_hz: float | None = None
-    """Of several fixed points, the one that is reached from this rate is given. By default it is the model's."""
+    """If there are several fixed points, the one that is reached from this rate is given.
+
+    By default it is the model's.
+    """
 
     def __post_init__(self) -> None:
         if self.start_rate_hz is not None:

@@ -32,7 +32,7 @@ class Bands:
         """The band of each of FOURIER_HZ, or the nearest one."""
 
     def means(self, spectrum: np.ndarray) -> np.ndarray:
-        """From its values at FOURIER_HZ."""
+        """The mean of a spectrum over each band, from its values at FOURIER_HZ."""
         return np.add.reduceat(spectrum[..., : self.edges[-1]], self.edges[:-1], axis=-1) / np.diff(self.edges)
 
     def at(self, frequencies_hz: np.ndarray, means: np.ndarray) -> np.ndarray:
@@ -43,7 +43,7 @@ class Bands:
 
 
 SPECTRUM_BANDS = Bands(5, 2500, 44)
-"""From 1 to 500 Hz. A reported spectrum is the mean over each."""
+"""The bands reach from 1 to 500 Hz. A reported spectrum is the mean over each."""
 
 
 def axes_by_name() -> dict[str, np.ndarray]:

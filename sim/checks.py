@@ -21,13 +21,16 @@ Indices = NDArray[np.int64]
 PerNeuron = float | Floats
 
 MAX_NEURONS = 4000
-"""With dense weights. The theories then hold several N x N matrices, and their time grows as N^3."""
+"""A network with dense weights may have so many neurons.
+
+The theories then hold several N x N matrices, and their time grows as N^3.
+"""
 
 MAX_SPARSE_NEURONS = 100_000
 MAX_SYNAPSES = 40_000_000
-"""Of sparse weights. Each worker of a simulation holds them all."""
+"""Sparse weights may have so many synapses. Each worker of a simulation holds them all."""
 MAX_POPULATION_NEURONS = 100_000_000
-"""Of a model whose synapses are never drawn."""
+"""A model whose synapses are never drawn may have so many neurons."""
 
 MAX_MAGNITUDE = 1e12
 """No voltage, time or input of a neuron is this large; the limit keeps all products finite."""

@@ -14,7 +14,7 @@ class Unit(NamedTuple):
     symbol: str
     """As Pint and `quantities` both spell it."""
     powers: tuple[float, float, float]
-    """Of volt, second and ampere."""
+    """The powers of volt, second and ampere."""
     exponent: float
     """The unit is 10 to this power of the SI unit."""
 

@@ -2,7 +2,9 @@
 
 import importlib
 import inspect
+import json
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -62,3 +64,19 @@ def test_the_readmes_links_lead_to_files(root):
     targets = re.findall(r"\]\(([^)#]+)[^)]*\)", (root / "README.md").read_text())
     assert [target for target in targets if not (root / target).exists()] == []
     assert len(targets) > 10
+
+
+def test_the_table_of_the_theories_is_what_they_declare(root):
+    script = runpy.run_path(root / "scripts/describe_theories.py")
+    page = script["PAGE"].read_text()
+    assert script["with_table"](page) == page, "run scripts/describe_theories.py"
+    assert script["with_table"](page.replace("| no |", "| yes |")) == page
+
+
+@pytest.mark.slow
+def test_the_tutorial_notebook_runs_as_it_stands(root, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cells, names = json.loads((root / "examples/tutorial.ipynb").read_text())["cells"], {}
+    for cell in (cell for cell in cells if cell["cell_type"] == "code"):
+        exec("".join(cell["source"]), names)
+    assert (names["validation"].verdict, names["control"].verdict) == ("pass", "fail")

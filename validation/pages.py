@@ -13,7 +13,10 @@ _PAGES = {
     "Cost": "report.sweep_page:cost_page",
     "Study": "studies.pages:page",
 }
-"""By the name of the result's class. They are imported on demand, since they would delay every small prediction."""
+"""The pages go by the name of the result's class.
+
+They are imported on demand, since they would delay every small prediction.
+"""
 
 
 def page_of(result: object) -> Page:

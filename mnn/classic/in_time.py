@@ -18,7 +18,7 @@ from ..single_neurons.timeline import Timeline
 
 _LOG = logging.getLogger(__name__)
 STEP = 0.1
-"""In time constants."""
+"""The Euler step, in time constants."""
 
 
 class ClassicStep:

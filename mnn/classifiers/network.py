@@ -10,7 +10,7 @@ from ...sim.model import LIF, Model, Population, Projection, Readout, Receptor, 
 _SOURCE, _RECEPTOR = "input", "synapse"
 _WINDOW_MS = 100.0
 _RATE_HZ = 100.0
-"""Of every input, until stimuli replace it."""
+"""Every input fires at this rate until stimuli replace it."""
 
 
 class Layer(NamedTuple):
@@ -18,13 +18,13 @@ class Layer(NamedTuple):
     """`[neuron, unit of the layer before]`, in mV a spike."""
     mean: Floats
     std: PerNeuron
-    """With `mean`, the white noise that the neurons get from outside."""
+    """This and `mean` describe the white noise that the neurons get from outside."""
 
 
 def classifier_model(
     layers: Sequence[Layer], readout: Floats, bias_per_ms: Floats | None, *, neuron: LIF, tau_ms: float
 ) -> Model:
-    """With the source `input`, and the populations `layer1`, `layer2` and so on."""
+    """A model with the source `input`, and the populations `layer1`, `layer2` and so on."""
     names = [f"layer{k + 1}" for k in range(len(layers))]
     return Model(
         neuron=neuron,

@@ -43,7 +43,7 @@ class Connectivity:
     """
 
     n_copies = 1
-    """Of the network, side by side and unconnected."""
+    """The weights hold this many copies of the network, side by side and unconnected."""
 
     def __init__(self, circuit: Circuit, felt: bool = False) -> None:
         self._n, self._source_rate, self.is_sparse = circuit.n_neurons, circuit.source_rate, solves_sparse(circuit)
@@ -136,7 +136,7 @@ class Connectivity:
 
     @cached_property
     def shares(self) -> Floats:
-        """Of each pathway, in the sum of the squared weights."""
+        """Each pathway's share of the sum of the squared weights."""
         if len(self.weights) == 1:
             return np.ones(1)
         entries = (one.data if self.is_sparse else one for one in self.weights)

@@ -43,7 +43,7 @@ def source_events(circuit: Circuit, connectivity: Connectivity) -> list[Events]:
 
 
 def external_mean(circuit: Circuit, connectivity: Connectivity) -> Floats:
-    """In mV/ms, of the white noise, the Poisson drive and the sources."""
+    """The mean input from the white noise, the Poisson drive and the sources, in mV/ms."""
     drive = sum(one.rate * one.weight_mv for one in circuit.drives)
     return circuit.mean + drive + connectivity.from_sources(connectivity.total, 1)
 

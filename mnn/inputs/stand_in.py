@@ -71,7 +71,10 @@ class InputSensitivity:
         return np.clip(ratio(filtered, self.by_noise[0]), 0, 1)
 
     def colour_change(self, spectrum: Floats, flat: float | Floats) -> Floats:
-        """Of Gaussian input. The spectrum of jumps never falls off, so its `flat` part is integrated exactly."""
+        """The change that coloured Gaussian input causes.
+
+        The spectrum of jumps never falls off, so its `flat` part is integrated exactly.
+        """
         return self.weights @ ((spectrum - flat) * self.kernels.colour) + flat * self.by_noise
 
     def smoothness_change(self, whole_spectrum: Floats, flat: Floats) -> Floats:
@@ -100,7 +103,7 @@ class InputSensitivity:
         ]
 
     def jump_change(self, inputs: Sequence[Jumps]) -> Floats:
-        """Of the jumps' third cumulant, and of their overshoot, which acts as a higher threshold."""
+        """The change from the jumps' third cumulant, and from their overshoot, which acts as a higher threshold."""
         jumps, noise = Jumps(*np.sum(inputs, axis=0)), self.point.noise
         overshoot = ratio(jumps.bent_cube, 3 * noise)
         two_sided = ratio(np.minimum(jumps.upward_cube, jumps.upward_cube - jumps.cube), jumps.upward_cube)
@@ -108,7 +111,7 @@ class InputSensitivity:
         return self.kernels.skew * jumps.cube + self.kernels.threshold * overshoot
 
     def stand_in(self, spectrum: Floats, change: Floats, spectra: Spectra) -> StandIn:
-        """For an input of that spectrum, which makes that change."""
+        """The equivalent white noise for an input of that spectrum, which makes that change."""
         point, slopes = self.point, self.point.slopes
         # Any white noise would do to first order. The best is as strong as the input where the neuron listens.
         listening = self.weights[:, None] * np.abs(spectra.susceptibility) ** 2
@@ -131,7 +134,10 @@ def log_grid(lowest: float, highest: float, n_nodes: int) -> tuple[Floats, Float
 
 
 def stand_in_for_events(neuron: LIF, mean: Floats, std: Floats, events: Sequence[Events]) -> StandIn:
-    """For unconnected neurons. Its `noise` replaces the filtered events, and comes on top of `white_noise`."""
+    """The equivalent white noise of unconnected neurons.
+
+    Its `noise` replaces the filtered events, and comes on top of `white_noise`.
+    """
     tau_m, white = np.broadcast_to(neuron.tau_m_ms, mean.shape), white_noise(std, events)
     found = StandIn(membrane_noise(events, tau_m), *np.zeros((3, len(mean))))
     decays = [one.filter.decay_ms for one in events if not one.filter.jumps]

@@ -36,7 +36,7 @@ class Filter:
         return 1 / ((1 + (omega * self._tau) ** 2) * (1 + (omega * self._rise) ** 2))
 
     def squared_transform(self, omega: Any) -> Any:
-        """Of the current's square, scaled to area 1."""
+        """The Fourier transform of the current's square, scaled to area 1."""
         mixed = self._tau * self._rise / self.duration_ms if self._rise else 0.0
         return self.transform(omega / 2) / (1 + 1j * omega * mixed)
 

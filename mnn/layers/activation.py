@@ -75,13 +75,16 @@ def moment_activation(mean: Tensor, std: Tensor | float, neuron: LIF = DEFAULT_N
 
 
 def under_noise(mean: Tensor, noise: Tensor, neuron: LIF) -> Moments:
-    """By the input's variance. The floor keeps the root's derivative finite where a neuron gets no noise."""
+    """The moment activation as a function of the input's variance.
+
+    The floor keeps the root's derivative finite where a neuron gets no noise.
+    """
     return moment_activation(mean, noise.clamp(min=1e-12).sqrt(), neuron)
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """On matrices this small, torch's and NumPy's threads starve each other."""
+    """Run on one thread: on matrices this small, torch's and NumPy's threads starve each other."""
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

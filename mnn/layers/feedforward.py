@@ -20,14 +20,14 @@ from .activation import DEFAULT_NEURON, array_of, under_noise
 
 
 class FeedforwardOutput(NamedTuple):
-    """Per ms of an endless window."""
+    """The moments of the output, per ms of an endless window."""
 
     mean: Tensor
-    """Of the readout, `[stimulus, row]`."""
+    """The mean of the readout, `[stimulus, row]`."""
     covariance: Any
     """`[stimulus, row, row]`, or None if it was not asked for."""
     rates: list[Tensor]
-    """For each hidden layer, `[stimulus, neuron]`."""
+    """The rates of each hidden layer, `[stimulus, neuron]`."""
 
 
 class _Passed(NamedTuple):

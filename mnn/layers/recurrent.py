@@ -41,7 +41,7 @@ class _Recurrence(torch.autograd.Function):
 
 
 class _VarianceRecurrence(torch.autograd.Function):
-    """The same with the variances, which set the noise."""
+    """The recurrence of the rates together with the variances, which set the noise."""
 
     @staticmethod
     def forward(ctx: Any, drive: Tensor, weights: Tensor, running: Any, layer: "Recurrent") -> tuple[Tensor, ...]:
@@ -77,9 +77,12 @@ class CoupledOutput(NamedTuple):
     mean: Any
     """The input's mean in mV/ms."""
     variance: Any
-    """Of the spike counts, per ms."""
+    """The variance of the spike counts, per ms."""
     covariance: Tensor | None
-    """With the coupling `full`: their covariance per ms after each trial's last step, `[trial, neuron, neuron]`."""
+    """The covariance per ms after each trial's last step, `[trial, neuron, neuron]`.
+
+    Only the coupling `full` gives it.
+    """
 
 
 class Recurrent(torch.nn.Module):

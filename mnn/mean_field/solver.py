@@ -30,11 +30,11 @@ _TOLERANCE, _RUNAWAY_RATE = 1e-9, 1e3
 
 
 class Input(NamedTuple):
-    """Of each unit, along a last axis."""
+    """The input of each unit, with the units along a last axis."""
 
     tau_m: Floats
     mean: Floats
-    """In mV/ms, less the rise of the threshold."""
+    """The mean input in mV/ms, less the rise of the threshold."""
     spread: Floats
     """The SD of `mean` over the neurons."""
     noise: Floats
@@ -133,7 +133,7 @@ class MeanFieldSolver:
         return follow(evaluate, jacobian, evaluate(start))
 
     def fano_factors(self, point: Point) -> Floats:
-        """Of each unit's neurons in an endless window."""
+        """The Fano factor of each unit's neurons in an endless window."""
         rates, variances = self._moments(self.input_at(point.state), _NODES)
         return variances @ _WEIGHTS / (rates @ _WEIGHTS + 1e-300)
 
@@ -156,7 +156,7 @@ class MeanFieldSolver:
         return np.sqrt(fourths / squares) / (self.cell["v_threshold_mv"] - self.cell["v_reset_mv"])
 
     def linearised(self, point: Point) -> tuple[Loop, Floats]:
-        """With the mean spectrum of each unit's neurons, `[unit, band]`."""
+        """The linearised loop, and the mean spectrum of each unit's neurons as `[unit, band]`."""
         received = self.input_at(point.state)
         nodes, weights = np.polynomial.hermite_e.hermegauss(_SPECTRAL_NODES if received.spread.any() else 1)
         working = WorkingPoint(*self._neurons(received, nodes))

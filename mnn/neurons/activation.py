@@ -42,9 +42,9 @@ class ActivationDerivatives(NamedTuple):
     """The derivatives of the three moments by the input's mean and by its std."""
 
     by_mean: Activation
-    """Per mV/ms."""
+    """The derivatives by the mean input, per mV/ms."""
     by_std: Activation
-    """Per mV/sqrt(ms)."""
+    """The derivatives by the noise's amplitude, per mV/sqrt(ms)."""
 
 
 def moment_activation(mean: ArrayLike, std: ArrayLike, neuron: LIF = _DEFAULT_NEURON) -> Activation:

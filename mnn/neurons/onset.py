@@ -58,7 +58,7 @@ def _inverted(point: WorkingPoint, time_ms: Floats, n_terms: int, transfers: Seq
     mean = np.exp(first[0]) * (1 + later) / p
 
     def change(at_rest: Any, at_reset: Any, at_threshold: Any) -> Any:
-        """Of the mean's transform, if the three bounds move by so much."""
+        """The change of the mean's transform if the three bounds move by these amounts."""
         upper = at_threshold * again[2]
         return mean * (at_rest * first[1] - upper + later * (at_reset * again[1] - upper))
 

@@ -48,7 +48,7 @@ def h(x: Any, log_scale: Any = None) -> Any:
 
 
 def integral_of_h(low: Any, high: Any) -> Any:
-    """With the order of the two integrals exchanged, so that one remains."""
+    """The integral of h, with the order of the two integrals exchanged so that one remains."""
     at_high = dawson(high)
     inside = integral_below(lambda u: g(u) ** 2 * (mp.exp(high * high - u * u) * at_high - dawson(u)), high, high - low)
     return inside + at_high * h(low, high * high) - dawson(low) * h(low)

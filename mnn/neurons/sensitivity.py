@@ -24,9 +24,9 @@ class Sensitivity(NamedTuple):
     """Input that follows each of the neuron's own spikes, with transform Z, adds the integral of
     2 Re(Z) echo dw / pi, besides what the same input does when it is spread evenly in time."""
     skew: Floats
-    """Per unit of the input's third cumulant (mV^3 / ms), away from threshold."""
+    """The change per unit of the input's third cumulant (mV^3 / ms), away from threshold."""
     threshold: Floats
-    """Per mV that the threshold rises."""
+    """The change per mV that the threshold rises."""
 
 
 def sensitivity(point: WorkingPoint, frequencies: Floats) -> Sensitivity:

@@ -23,7 +23,7 @@ _HIGHEST_BOUND, _LEAST_CV = 3.5, 0.2
 _MARGINS = np.array([[0.12], [0.06]])
 """Around the neurons' coordinates, so that a table still serves when corrections have moved them."""
 _TOLERANCE = 2e-3
-"""Of the last Chebyshev coefficients. The first that are left out are some five times smaller."""
+"""The last Chebyshev coefficients must be this small. The first that are left out are some five times smaller."""
 _NEURONS_A_POINT = 1.5
 
 

@@ -63,7 +63,7 @@ def outer_eigenvalues(matrix: Any, n_steps: int = _ARNOLDI_STEPS) -> Any:
 
 
 def largest_eigenvalue_sizes(apply: Callable[[Any], Any], shape: tuple[int, ...]) -> Floats:
-    """Of a matrix for each row of vectors of that shape, in single precision.
+    """The spectral radius of one matrix for each row of vectors of that shape, in single precision.
 
     After many products only the outermost eigenvectors are left, and the matrix is projected on the last iterates.
     """

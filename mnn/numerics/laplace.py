@@ -19,7 +19,7 @@ def nodes(n_terms: int, time: float | Floats) -> Any:
 
 
 def inverse(transform: Any, time: float | Floats) -> Floats:
-    """From the transform at the `nodes`.
+    """The inverse Laplace transform at that time, from the transform's values at the `nodes`.
 
     >>> round(inverse(1 / (1 + nodes(FEWEST_TERMS, 2.0)), 2.0).item(), 5), round(math.exp(-2), 5)
     (0.13534, 0.13534)

@@ -23,7 +23,7 @@ def _kernels_for(matrix: Any) -> Any:
 
 
 def times(matrix: Any, vector: Floats, power: int = 1) -> Floats:
-    """With each entry raised to `power`."""
+    """The product of a matrix and a vector, with each entry of the matrix raised to `power`."""
     if isinstance(matrix, np.ndarray) and (power == 1 or vector.size > len(vector) or matrix.size <= _LARGEST_COPIED):
         return (matrix if power == 1 else matrix**power) @ vector
     return _kernels_for(matrix).product(matrix, power, vector)

@@ -68,7 +68,10 @@ Powers = DensePowers | SparsePowers
 
 
 def made_square(matrices: list[Any]) -> list[Powers]:
-    """With an empty row for each column beyond the rows. Many matrices, or wide ones, are taken as sparse."""
+    """The same matrices with an empty row for each column beyond the rows.
+
+    Many matrices, or wide ones, are taken as sparse.
+    """
     n_rows, n_columns = matrices[0].shape
     if isinstance(matrices[0], np.ndarray) and len(matrices) * n_columns**2 <= 3 * n_rows**2:
         padding = ((0, n_columns - n_rows), (0, 0))

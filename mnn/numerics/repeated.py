@@ -28,7 +28,7 @@ class Repeated:
         return self.block**2
 
     def product(self, power: int, vector: Floats) -> Floats:
-        """For the powers 1 and 2."""
+        """The product with a vector, with each entry raised to the power 1 or 2."""
         return (vector.reshape(self._n_copies, -1) @ (self.block if power == 1 else self._squares).T).ravel()
 
     def two_products(self, first: Floats, second: Floats) -> tuple[Floats, Floats]:

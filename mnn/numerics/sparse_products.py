@@ -44,7 +44,7 @@ def largest_in_rows(matrix: Any, columns: Any) -> Floats:
 
 
 def entries_at(matrix: Any, rows: Any, columns: Any) -> Floats:
-    """By bisection, where SciPy would read each row whole."""
+    """The entries at those places. They are found by bisection, where SciPy would read each row whole."""
     if not matrix.has_canonical_format:
         return matrix[rows, columns]
     return _entries_at(*_arrays(matrix), rows.astype(np.int64), columns.astype(np.int64))

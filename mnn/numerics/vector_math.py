@@ -15,7 +15,7 @@ from .kernel_cache import digest_of_shared_files
 
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 inlined = njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
-"""For the parts of a kernel. Python must not call them: they are compiled without the wrapper for that."""
+"""This decorates the parts of a kernel. Python must not call them: they are compiled without the wrapper for that."""
 
 _DOUBLE, _INTEGER = ir.DoubleType(), ir.IntType(64)
 _FOUR = ir.VectorType(_DOUBLE, 4)
@@ -119,7 +119,7 @@ _atanh_series = _polynomial([2 / (2 * k + 1) for k in range(8)])
 
 @inlined
 def exp(x: float) -> float:
-    """For x from -708 to 709."""
+    """The exponential function, for x from -708 to 709."""
     rounded = x * (1 / math.log(2)) + ROUNDER
     power = rounded - ROUNDER
     return _exp_series(x - power * _LN2_HIGH - power * _LN2_LOW) * _float_of((_bits_of(rounded) + 1023) << 52)
@@ -127,7 +127,7 @@ def exp(x: float) -> float:
 
 @inlined
 def log(x: float) -> float:
-    """For normal, positive x."""
+    """The natural logarithm, for normal, positive x."""
     power = (_bits_of(x) - _ROOT_HALF_BITS) >> 52
     mantissa = _float_of(_bits_of(x) - (power << 52))
     ratio = (mantissa - 1) / (mantissa + 1)

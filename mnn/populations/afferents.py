@@ -19,7 +19,7 @@ class Afferents:
     def __init__(self, ensemble: Ensemble) -> None:
         self._channels: dict[tuple[Any, ...], int] = {}
         self.receptors: list[Receptor] = []
-        """Of each channel."""
+        """The receptor of each channel."""
         self.channel_of_link = [self._channel(link.receptor, link.weights.mean()) for link in ensemble.links]
         drives = [(a, self.channel_of(one), one) for a, unit in enumerate(ensemble.units) for one in unit.drives]
         self.source_rate = np.array([np.mean(source.rate) for source in ensemble.sources])

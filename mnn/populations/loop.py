@@ -16,7 +16,7 @@ from ...sim.model.ensemble import Ensemble, Link
 from ..neurons.passage import Complexes
 
 BANDS = Bands(1, len(FOURIER_HZ), 300)
-"""From 0.2 to 1,000 Hz, in steps of at most 3%."""
+"""The bands reach from 0.2 to 1,000 Hz, in steps of at most 3%."""
 OMEGA = 2 * np.pi * BANDS.centres_hz / 1000
 
 NEAREST = 0.05
@@ -37,7 +37,7 @@ class Stability(NamedTuple):
     strongest: float
     """The largest size of one."""
     oscillation_hz: float | None
-    """Of the mode that grows, or in a stable state of one that is weakly damped."""
+    """The frequency of the mode that grows, or in a stable state of one that is weakly damped."""
 
 
 def delay_transform(link: Link) -> Complexes:
@@ -53,7 +53,7 @@ def _spread_transform(delays_ms: bytes) -> Complexes:
 
 
 def sizes_of(ensemble: Ensemble) -> Floats:
-    """Of the units, and then the sources."""
+    """The sizes of the units, and then the sources."""
     return np.array([one.size for one in ensemble.units] + [one.size for one in ensemble.sources], np.float64)
 
 

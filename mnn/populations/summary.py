@@ -23,10 +23,10 @@ class State(NamedTuple):
     rate: Floats
     rate_variance: Floats
     rates: Floats
-    """At SHARES."""
+    """The quantiles of the rates at SHARES."""
     cv: Floats
     cv_share: Floats
-    """Of the neurons and stretches that have enough spikes for a CV."""
+    """The share of the neurons and stretches that have enough spikes for a CV."""
     power: Floats
     """The mean spectrum of a neuron, in the loop's BANDS."""
     cross_spectra: Complexes

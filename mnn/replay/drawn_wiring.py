@@ -20,9 +20,9 @@ from ..populations.summary import State
 from .solver import Record, ReplaySolver
 
 _DEGREES = {0: 0, 1: 4, 2: 4, 3: 3, 4: 3}
-"""Of the polynomial in the logarithm of the rate, by its number of variables. With more it is quadratic."""
+"""The degree of the polynomial in the logarithm of the rate, by its number of variables. With more it is quadratic."""
 _REACH = 4.0
-"""In SDs of the variables. The polynomial is not trusted further from their centre, and is held there."""
+"""The polynomial is held constant beyond this many SDs of the variables from their centre."""
 _RIDGE, _FITTING_STEPS = 1.0, 30
 _TOLERANCE = 1e-5
 
@@ -62,7 +62,7 @@ class Transfer:
         return np.column_stack([scores[one].prod(axis=0) for one in powers])
 
     def __call__(self, inputs: Floats) -> Floats:
-        """From `inputs[neuron, channel]` of all the unit's neurons."""
+        """The rates that follow from `inputs[neuron, channel]` of all the unit's neurons."""
         logarithm = self._terms(np.hstack([inputs, self._parameters])) @ self._coefficients
         return np.minimum(np.exp(np.minimum(logarithm, 30)) / STRETCH_MS, self._highest)
 

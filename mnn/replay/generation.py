@@ -17,7 +17,10 @@ from .inputs import Pool
 from .units import RESPONSE_BANDS, Block
 
 _CLASS_EDGES = np.array([-0.5, 0.3, 1.3])
-"""In SDs from the mean rate. Rates are skewed, and a few fast neurons fire many of the spikes."""
+"""The edges of the classes, in SDs from the mean rate.
+
+Rates are skewed, and a few fast neurons fire many of the spikes.
+"""
 N_CLASSES = len(_CLASS_EDGES) + 1
 _LEAST_WEIGHT = 0.05
 
@@ -28,7 +31,7 @@ class Classes(NamedTuple):
     share: Floats
     rate: Floats
     square: Floats
-    """Of a rate's deviation from the unit's mean."""
+    """The mean square of a rate's deviation from the unit's mean."""
     power: Floats
     links: Floats
     products: Complexes
@@ -43,7 +46,7 @@ class Classes(NamedTuple):
 
     @property
     def counted_variance(self) -> float:
-        """Of the rates in one stretch."""
+        """The variance of the rates in one stretch."""
         return float(self.square.sum())
 
     @property
@@ -61,7 +64,7 @@ class Classes(NamedTuple):
 
 
 def _regression(products: Complexes | Floats) -> Complexes:
-    """Of the last signal on the others."""
+    """The regression coefficients of the last signal on the others."""
     sizes = np.sqrt(np.einsum("...cc->...c", products[..., :-1, :-1]).real) + 1e-100
     between = products[..., :-1, :-1] / (sizes[..., :, None] * sizes[..., None, :])
     inverse = np.linalg.pinv(between, rtol=1e-5, hermitian=True)

@@ -13,7 +13,10 @@ from . import kernels
 from .kernels import CHOICES, LANES
 
 _MOST_EVENTS, _MOST_TRAINS = 16 * N_BINS, 4000
-"""Of one link or drive onto one neuron. More are replaced by fewer and larger ones of the same mean and variance."""
+"""A link or a drive sends at most so many events and trains to one neuron.
+
+More are replaced by fewer and larger ones of the same mean and variance.
+"""
 
 Singles = NDArray[np.float32]
 
@@ -40,7 +43,7 @@ class Pool(NamedTuple):
 
     @property
     def rates(self) -> Floats:
-        """Of the choices, per ms."""
+        """The rates of the chosen trains, per ms."""
         return np.diff(self.first)[self.choices] / STRETCH_MS
 
 

@@ -32,7 +32,7 @@ def _random(state: np.uint64) -> tuple[np.uint64, np.uint64]:
 
 @inlined
 def _below(bits: np.uint64, limit: int) -> np.uint64:
-    """From the upper half of the bits."""
+    """A whole number below the limit, made from the upper half of the bits."""
     return ((bits >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32)
 
 

@@ -13,7 +13,7 @@ from .generation import N_CLASSES, Classes
 from .units import RESPONSE_BANDS, ReplayedUnit
 
 _LEAST_INTRINSIC = 0.2
-"""Of a neuron's spectrum, however much the mean activities seem to have caused."""
+"""At least this share of a neuron's spectrum is its own, however much the mean activities seem to have caused."""
 
 
 class ClassLoop:
@@ -42,7 +42,10 @@ class ClassLoop:
         return Loop(gain.reshape(len(OMEGA), -1, gain.shape[-1]))
 
     def cross_spectra(self, replayed: Complexes) -> Complexes:
-        """Between the means of the units and sources. `replayed` are those that the measured neurons received."""
+        """The cross-spectra between the means of the units and sources.
+
+        `replayed` are those that the measured neurons received.
+        """
         intrinsic = []
         for unit, classes, response in zip(self._units, self._classes, self._responses, strict=True):
             shared = unit.transfer @ replayed @ unit.transfer.conj().mT

@@ -32,7 +32,7 @@ SILENT = 1e-6
 _HIGHEST_START = 5e-3
 """Uncoupled neurons may fire far faster than the network does, and from there the steps can lead to saturation."""
 _LONGEST_STEP = 0.3
-"""In the logarithm of a rate."""
+"""The logarithm of a rate changes by at most this much in one step."""
 _MOST_FEEDBACK = 0.7
 """Steps are damped so that no eigenvalue of their Jacobian exceeds this, which keeps them away from a saddle."""
 _FEWEST_PILOTS, _MOST_PILOTS, _SHORT_STEPS = 8, 60, 3
@@ -45,7 +45,7 @@ _OF_NEURONS = ("weights", "rates", "cv")
 
 class Effort(NamedTuple):
     n_blocks: int = 4
-    """Of each unit, in a generation after the pilots."""
+    """The number of blocks of each unit, in a generation after the pilots."""
     n_settling: int = 8
     n_kept: int = 24
 
@@ -126,7 +126,7 @@ class ReplaySolver:
         return [generation for generation, _ in found], [pool for _, pool in found]
 
     def _newton_step(self, rate: Floats, output: Floats, classes: Sequence[Classes]) -> Floats:
-        """In the logarithm of the rates."""
+        """Newton's step in the logarithm of the rates."""
         output = np.maximum(output, SILENT / 10)
         slopes = np.array([one.slopes() @ unit.transfer[0].real for one, unit in zip(classes, self.units, strict=True)])
         jacobian = slopes[:, : self._n] * rate / output[:, None]

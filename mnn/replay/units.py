@@ -59,11 +59,11 @@ class Block(NamedTuple):
     slots: Indices
     cv: Floats
     power: Floats
-    """In the loop's BANDS."""
+    """The spectra in the loop's BANDS."""
     links: Floats
     """`[neuron, link, 2]`: what `BlockInput.add_link` returns."""
     scores: Floats
-    """Of each channel's mean input: its deviation from what is expected, in SDs."""
+    """The deviation of each channel's mean input from what is expected, in SDs."""
     means: Floats
     """`[neuron, signal]`, in a bin. The signals are the channels' inputs and then the spikes."""
     products: Complexes

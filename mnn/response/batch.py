@@ -21,7 +21,7 @@ from .passes import Pass, Passes
 from .solver import Request, completed, is_deep, may_have_strayed
 
 _NEURONS_AT_ONCE = 3200
-"""With more, the spectra no longer fit the processor's cache."""
+"""With more neurons than this, the spectra no longer fit the processor's cache."""
 
 
 def solutions(circuits: Sequence[Circuit], request: Request, start_rate: Floats) -> Iterator[Solution | None]:
@@ -46,7 +46,7 @@ class _Joint(NamedTuple):
     last: Pass
     network: Network
     bounds: Floats
-    """Of each copy's loop, in the first pass and the last."""
+    """The bound on the norm of each copy's loop, in the first pass and the last."""
     noise_effect: Floats
     """How far the recurrent noise moves each rate."""
 

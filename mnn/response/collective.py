@@ -43,9 +43,9 @@ class Coupling:
         self.own = np.array([one.diagonal() for one in weights])
         pathways, transposed = range(len(weights)), [one.transposed for one in weights]
         self.overlaps = _common(weights, weights, combinations(pathways, 2))
-        """For two pathways that connect some of the same pairs, the products of their weights."""
+        """The products of the weights of two pathways that connect some of the same pairs."""
         self.reciprocal: dict[tuple[int, Term], Any] = {}
-        """The same for a pathway and a term that runs the other way."""
+        """The products of the weights of a pathway and of a term that runs the other way."""
         for (back, out), once in _common(weights, transposed, np.ndindex(2 * (len(weights),))).items():
             self.reciprocal[back, Term(out, 1)] = once
             self.reciprocal[back, Term(out, 2)] = once.entrywise(transposed[out]) or once

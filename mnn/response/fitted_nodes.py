@@ -20,7 +20,7 @@ _TOLERANCES = (4e-4, 1e-5)
 """The share of the correlations' sum of squares that may be missed; the second, if the variances need it."""
 _MOST_VARIANCE_ERROR = 1.5e-3
 _VARIANCE_SAFETY = 3
-"""Without it, the estimate was too low by about that factor in small clusters."""
+"""The estimate of that error is too low by about this factor in small clusters, so it is multiplied by it."""
 _NEGLIGIBLE = 1e-10
 """A neuron's sum of squared correlations at which single precision ends."""
 _NEURONS_A_PRODUCT = 15
@@ -29,7 +29,7 @@ _NEURONS_A_PRODUCT = 15
 
 class Fitted(NamedTuple):
     covariance: Floats
-    """Of the neurons that fire."""
+    """The count covariance of the neurons that fire."""
     variance_error: float
     correlation_error: float
 

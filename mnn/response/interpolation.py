@@ -19,7 +19,10 @@ from .recurrent_noise import change_by_frequency, first_order_change
 _SHRINK = 0.3
 """The variance of a coefficient, over that of the order before."""
 _SMOOTH_VARIANCE, _SMOOTH_NODES = 0.4, 2.0
-"""Of the part that is no power series. With them the estimate held on the networks of scripts/hard_networks.py."""
+"""These scale the error estimate of the part that is no power series.
+
+With them the estimate holds on the networks of scripts/hard_networks.py.
+"""
 _JITTER = 1e-6
 
 
@@ -80,7 +83,7 @@ class DefectInterpolation:
         return expected, float(np.sqrt(abs(self._heard @ left @ self._heard)))
 
     def effect(self, defect: Floats) -> Error:
-        """Of a change of the cavity, once the network has passed it on."""
+        """The effect of a change of the cavity, once the network has passed it on."""
         slopes = self._network.point.slopes
         own_rate, own_variance = first_order_change(self._network, Cavity(*defect))
         rate = self._inverses.static_propagator[:, : len(own_rate)] @ own_rate.astype(np.float32)
@@ -120,7 +123,9 @@ def _rms(values: Any) -> Any:
 
 
 def _covariances(network: Network, spectrum: Floats) -> tuple[Floats, Floats]:
-    """Between the nodes, up to a factor: of the defect of an input's spectrum, and of that of its echo."""
+    """The covariances between the nodes, up to a factor, of the defect of an input's spectrum and of that of its
+    echo.
+    """
     shares = np.sqrt(network.connectivity.shares)
     transfers = np.array([synapse.transfer(network.grid.nodes) for synapse in network.synapses]).T * shares
     steps = network.spectra.susceptibility.mean(axis=1)[:, None] * transfers

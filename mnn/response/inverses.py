@@ -34,7 +34,7 @@ class Inverses:
         ]
 
     def _cast(self, values: Any, k: int | None) -> Any:
-        """To the type of the matrices at node k."""
+        """The values in the type of the matrices at node k."""
         if k == 0 and self._real_at_zero:
             return np.asarray(np.real(values), self._precision)
         return np.asarray(values, np.result_type(self._precision, np.complex64))

@@ -65,7 +65,7 @@ class Layered:
         return WorkingPoint(state.point.mean, state.point.noise, self._method.circuit.neuron, self._lowest_cv)
 
     def _layer(self, state: Pass, neurons: Indices, grid: Grid) -> _Layer | None:
-        """Of those among the neurons that fire. None if there are none."""
+        """The layer of those of the neurons that fire. It is None if none does."""
         point = self._point(state)
         firing = np.flatnonzero(np.isin(point.index, neurons))
         return _Layer(self._method, state, point.of(firing), grid) if len(firing) else None

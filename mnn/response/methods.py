@@ -46,7 +46,7 @@ class Method(ABC):
     def __init__(self, circuit: Circuit, connectivity: Connectivity) -> None:
         self.circuit, self.connectivity = circuit, connectivity
         self.error: dict[str, float] | None = None
-        """As in `Prediction.numerical_error`."""
+        """The estimate that becomes `Prediction.numerical_error`."""
 
     def linearise(self, fixed: FixedPoint, correction: Correction | None) -> Network | None:
         """None where there is no working point, or no neuron fires at it."""
@@ -115,7 +115,7 @@ class _Splitting(Method):
         self._latest: Split | None = None
 
     def _coupled(self, gain: Floats) -> tuple[Coupling, float]:
-        """With the spectral radius of K at frequency 0."""
+        """The coupling, and the spectral radius of K at frequency 0."""
         loop = matrices.scaled_rows(gain, self.connectivity.recurrent)
         return Coupling.of(self.circuit, self.connectivity, gain), self.radius or stability.spectral_radius(loop)
 
@@ -303,7 +303,7 @@ def _sampled_anew(
 
 
 def _among_all(network: Network, covariance: Floats, variance: Floats) -> SecondMoments:
-    """From the covariance of the neurons that fire."""
+    """The second moments of all neurons, from the covariance of those that fire."""
     if len(covariance) < len(variance):
         firing, covariance = covariance, np.diag(variance)
         covariance[np.ix_(network.point.index, network.point.index)] = firing

@@ -80,7 +80,7 @@ class Network:
         return self.circuit.correlation.largest > 0 and bool(self.circuit.std[self.point.index].any())
 
     def of_all(self, values: Any) -> Any:
-        """From values of the neurons that fire, along a last axis, those of all units, with zeros for the rest."""
+        """Spread values of the neurons that fire, along a last axis, over all units. The other units get zeros."""
         if len(self.point.index) == self.circuit.n_units:
             return values
         full = np.zeros((*values.shape[:-1], self.circuit.n_units), values.dtype)
@@ -129,7 +129,7 @@ class Network:
 
     @cached_property
     def delayed_factors(self) -> list[tuple[Complexes, ...]]:
-        """The same, times the mean of exp(-i w delay)."""
+        """The `factors`, times the mean of exp(-i w delay)."""
         return [
             tuple(one * synapse.delay(self.grid.nodes)[:, None] for one in factors)
             if synapse.long_delay_ms

@@ -31,12 +31,12 @@ _MOST_CLASSES = 48
 _ROUNDING = 1e-11
 _SAMPLED_ROWS = 160
 _FEWEST_SAMPLED = 12
-"""Of each class."""
+"""At least so many neurons of each class are sampled."""
 _CHECKING_PRODUCTS = 16
 """They find an eigenvalue 1.4 times the bulk's radius among 10,000 neurons."""
 _OUTLYING = 1.15
 _MOST_RATE_ERROR = 1e-3
-"""Half the target: beside the split of the whole network, the estimate was up to twice too low."""
+"""The rates are to be within 0.2% of the whole network's, and the estimate of their error can be twice too low."""
 
 
 def _divided(classes: Indices, values: Floats) -> Indices:
@@ -49,7 +49,7 @@ def _divided(classes: Indices, values: Floats) -> Indices:
 
 
 def _classes_of(circuit: Circuit, weights: list[Any], start_rate: Floats) -> Indices | None:
-    """Of all units, with those of the neurons first. None if there are too many."""
+    """The class of each unit, with the neurons first. It is None if there are too many classes."""
     n, padding = circuit.n_neurons, (0, len(circuit.source_rate))
     classes = (np.arange(circuit.n_units) >= n).astype(np.int64)
     own = [*circuit.neuron._table, circuit.mean, circuit.std, start_rate, *circuit.correlation.loadings]
@@ -99,7 +99,7 @@ class NeuronClasses:
         return np.concatenate([rng.permutation(one)[: max(int(share * len(one)), _FEWEST_SAMPLED)] for one in members])
 
     def without_means(self, values: Floats) -> Floats:
-        """Of the first units, less the mean of each one's class."""
+        """The values of the first units, less the mean of each one's class."""
         classes = self.classes[: len(values)]
         return values - (np.bincount(classes, values) / self.sizes[: classes.max() + 1])[classes]
 
@@ -142,7 +142,7 @@ class _ClassCoupling(Coupling):
         self.reciprocal = {key: DensePowers(np.float32(shares @ sums)) for key, sums in self._reciprocal.items()}
 
     def of_members(self) -> Iterator["_ClassCoupling"]:
-        """With the sums of single neurons in place of their classes' means."""
+        """Copies that have the sums of single neurons in place of their classes' means."""
         for k in range(1, _FEWEST_SAMPLED + 1):
             ranks = np.minimum(k, self._is_member.sum(axis=1, keepdims=True))
             one = copy.copy(self)

@@ -20,7 +20,10 @@ _NORM_SHORTFALL = 1.2
 
 
 def norm_bounds(split: Split) -> Floats:
-    """Of K, for each row of the split. The phases of spread delays may make it larger than it is without them."""
+    """A bound on the norm of K, for each row of the split.
+
+    The phases of spread delays may make it larger than it is without them.
+    """
     coupling, synapses = split.coupling, split.network.synapses
     if any(synapse.has_spread for synapse in synapses):
         return np.ones(len(split.susceptibility))
@@ -77,7 +80,7 @@ def passes_nyquist(inverses: Inverses) -> bool:
 
 
 def margin_of_modes(split: Split) -> float:
-    """The same criterion for the small matrix of the modes, on steps so short that the phase can be followed.
+    """Nyquist's criterion for the small matrix of the modes, on steps so short that the phase can be followed.
 
     Returns 0 if it fails, and otherwise how near to 1 an eigenvalue of Q' K Q comes where the determinant dips.
     """

@@ -31,9 +31,9 @@ class Pass(NamedTuple):
     correction: Correction
     point: FixedPoint
     limited: Floats
-    """As in the correction that was proposed last."""
+    """The `limited` of the correction that was proposed last."""
     change: float = 0.0
-    """Of the rates, from the pass before."""
+    """The change of the rates, from the pass before."""
 
     def of(self, neurons: Any) -> "Pass":
         correction = Correction(*(values[..., neurons] for values in self.correction))
@@ -113,7 +113,7 @@ class Passes:
         return Pass(correction, point, proposed.limited, float(change))
 
     def solution(self, first: Pass, last: Pass, stable: bool) -> Solution:
-        """Without second moments."""
+        """The solution after these passes, without its second moments."""
         circuit, point, doubts = self.method.circuit, last.point, []
         rate, first_rate = point.slopes.rate, first.point.slopes.rate
         if n_limited := np.count_nonzero((last.limited > 0) & (rate > _NOTABLE * first_rate.mean())):

@@ -9,7 +9,7 @@ from ..numerics import krylov
 from .inverses import Inverses, real_times
 
 _TOLERANCE = 3e-3
-"""Of what the first synapse adds to a vector, at the node that counts most."""
+"""The relative error that is allowed in what the first synapse adds to a vector, at the node that counts most."""
 _MOST_SLACK = 30.0
 _MOST_STEPS = 40
 

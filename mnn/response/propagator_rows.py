@@ -17,10 +17,13 @@ from .collective import Coupling, Term
 
 _VECTORS_A_PATHWAY = 48
 _MOST_VALUES = 480_000_000
-"""Of all bases: with their products, 4 GB. Memory is only taken as it is used."""
+"""All bases together hold at most so many values, which with their products is 4 GB.
+
+Memory is only taken as it is used.
+"""
 _MOST_SEEDS = 8
 _TOLERANCE = 0.03
-"""Of the part of a row that the network adds."""
+"""The relative error that is allowed in the part of a row that the network adds."""
 _COLLECTIVE_WEIGHT = 2
 """An error along a collective mode adds up over the neurons, where others cancel."""
 

@@ -23,7 +23,7 @@ def first_guess(connectivity: Connectivity, n_neurons: int) -> Correction:
 
 
 def first_order_change(network: Network, cavity: Cavity) -> Floats:
-    """Of each neuron's rate and count variance, if its input changes by that much."""
+    """The change of each neuron's rate and count variance, if its input changes by that much."""
     return network.grid.weights @ change_by_frequency(network, cavity)
 
 

@@ -24,7 +24,7 @@ _LOG = logging.getLogger(__name__)
 _SMALLEST_FAST = 100
 """With fewer neurons the exact method takes a tenth of a second."""
 _LARGE_CORRECTION = 0.5
-"""Of the mean rate. No prediction with so large a one is trusted."""
+"""A correction of this share of the mean rate is large. No prediction with so large a one is trusted."""
 
 
 class Request(NamedTuple):
@@ -105,7 +105,10 @@ def _uncorrected(method: Method, request: Request, start_rate: Floats) -> tuple[
 
 
 def _by_classes(method: Sparse, request: Request, start_rate: Floats) -> Solution | None:
-    """From one neuron of each class of like neurons. None unless there are few classes, wired at random."""
+    """Solve from one neuron of each class of like neurons.
+
+    It gives None unless there are few classes, wired at random.
+    """
     if (classes := NeuronClasses.of(method.circuit, method.connectivity, start_rate)) is None:
         return None
     few = Passes(by_classes := ByClasses(classes))

@@ -48,7 +48,7 @@ class SparseMoments:
         return rows * np.sqrt(self._power[k], dtype=np.float32), rows @ shared.T
 
     def _covariance(self, outputs: Floats, slack: float) -> tuple[Floats, bool]:
-        """Of the outputs' counts, and whether it reached its tolerance."""
+        """The covariance of the outputs' counts, and whether it reached its tolerance."""
         solver, weights = self._solver(outputs), self._weights
         slacks = slack * np.sqrt(abs(weights).max() / np.maximum(abs(weights), 0.01 * abs(weights).max()))
         covariance = (outputs * self._alone) @ outputs.T

@@ -31,7 +31,7 @@ class _Spectra(NamedTuple):
 
     spikes: Floats
     received: Floats
-    """Of the synaptic input, without the echo."""
+    """The spectrum of the synaptic input, without the echo."""
     with_external: Floats
     echo: Floats
 

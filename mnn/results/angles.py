@@ -29,7 +29,7 @@ def inside(angle: Floats, interval: Floats) -> Any:
 
 
 def angle_of(readouts: Floats) -> Floats:
-    """From `[..., row, path]`."""
+    """The angle of each of `readouts[..., row, path]`."""
     return np.arctan2(readouts[..., 1, :], readouts[..., 0, :])
 
 
@@ -49,7 +49,7 @@ def spread_of_gaussian(mean: Floats, covariance: Floats) -> AngleSpread:
 
 
 def variance_along_ring(mean: Floats, covariance: Floats) -> Floats:
-    """In squared radians: the only indicator with the units of an error."""
+    """The variance of the angle in squared radians, which is the only indicator with the units of an error."""
     length_squared = np.maximum(np.sum(mean**2, axis=-1, keepdims=True), 1e-100)
     tangent = mean[..., ::-1] * np.array([-1, 1]) / length_squared
     return np.einsum("...i,...ij,...j->...", tangent, covariance, tangent)

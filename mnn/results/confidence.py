@@ -57,7 +57,7 @@ def _sampled(mean: Floats, covariance: Floats, log2_points: int) -> Floats:
 
 
 def quick_choice_probabilities(mean: Floats, covariance: Floats) -> Floats:
-    """The same to about 0.004, for many stimuli.
+    """The choice probabilities to about 0.004, which is quick enough for many stimuli.
 
     Where the likeliest entry hardly ever loses, each other gets its chance of beating that one. So very sure choices
     keep their order, which samples would not resolve.

@@ -52,7 +52,7 @@ class Prediction(Statistics):
     angle_interval_rad: Floats | None = None
     """The interval in which the angle of 90% of the trials should fall."""
     course_ms: Floats | None = None
-    """With a protocol, times from its 0 on."""
+    """The times at which a protocol's rates are given, from its 0 on."""
     course_rate_hz: Floats | None = None
     """`[condition, time, neuron]`: the rates at the times `course_ms`."""
     n_paths: int = 0

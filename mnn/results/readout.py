@@ -15,7 +15,7 @@ def _angle_fields(spread: angles.AngleSpread) -> dict[str, Any]:
 
 
 def readout_fields(circuit: Circuit, rate_hz: Floats, count_covariance: Floats) -> dict[str, Any]:
-    """From the covariances of all neurons."""
+    """The readout's statistics, from the covariances of all neurons."""
     if circuit.readout is None:
         return {}
     weights = circuit.readout.weights
@@ -23,7 +23,7 @@ def readout_fields(circuit: Circuit, rate_hz: Floats, count_covariance: Floats) 
 
 
 def gaussian_readout(circuit: Circuit, rate_hz: Floats, covariance: Floats) -> dict[str, Any]:
-    """The same from the readout's own covariance, were the readout Gaussian."""
+    """The readout's statistics from its own covariance, if it is taken as Gaussian."""
     if circuit.readout is None:
         return {}
     mean = circuit.readout.of(rate_hz * circuit.window_ms / 1000)

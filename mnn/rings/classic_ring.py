@@ -40,7 +40,7 @@ class Trial(NamedTuple):
 
 
 class Readouts(NamedTuple):
-    """At each of the steps that were asked for."""
+    """The readout's moments at each of the steps that were asked for."""
 
     mean: Floats
     """`[trial, read, 2]`"""

@@ -17,7 +17,7 @@ from ..single_neurons.moment_step import MomentStep
 
 _PROBES = 360
 _STEP = 0.5
-"""In time constants."""
+"""The Euler step, in time constants."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +30,7 @@ class RingRecipe:
     coupling_mv: float = 3.0
     """The SD of J's entries, times the root of N."""
     correlation: float = 0.0
-    """Of the background noise. It does not reach the mean, so the training does not see it."""
+    """The correlation of the background noise. It does not reach the mean, so the training does not see it."""
     heterogeneity: float = 0.0
     """Each neuron's threshold and time constant lie, uniformly and independently, within this share of the default."""
 
@@ -44,7 +44,7 @@ RECIPES = {
 
 class Ring(NamedTuple):
     model: Model
-    """With the angle readout R, 50 ms windows and no protocol."""
+    """The model has the angle readout R, 50 ms windows and no protocol."""
     random: Floats
     feedback: Floats
     readout: Floats

@@ -15,11 +15,11 @@ from ..results.doubts import COVARIANCES, READOUT, VARIANCES, Doubt
 from ..results.prediction import Prediction
 
 FIRING = 1e-5
-"""In spikes per ms. A neuron below it counts as silent."""
+"""A neuron counts as silent below this many spikes per ms."""
 _LARGEST_EVENT = 0.05
 _LARGEST_SPIKE = 0.15
 _SLOW_RECEPTOR, _NEARLY_ALL = 0.15, 0.8
-"""As shares of tau_m and of the external noise. Beyond both, unconnected neurons had variances over 10% off."""
+"""These are shares of tau_m and of the external noise. Beyond both, unconnected neurons had variances over 10% off."""
 _HUGE_EVENT, _LARGE_EVENTS_CORRECTION = 0.25, 0.1
 """Large jumps are a doubt beyond the first, or where their correction moves the rates by more than the second."""
 _MOST_CORRELATION = 0.5
@@ -53,7 +53,7 @@ def violated_assumptions(
 
 
 def _filtered_noises(circuit: Circuit, connectivity: Connectivity) -> list[tuple[Filter, Floats]]:
-    """Of the drives and the sources that pass through a receptor."""
+    """The noises of the drives and the sources that pass through a receptor."""
     pathways = zip(connectivity.synapses, connectivity.weights, strict=True)
     noises = [(synapse.filter, connectivity.from_sources(weights, 2)) for synapse, weights in pathways]
     noises += [(events.filter, events.noise) for events in events_of(circuit)]

@@ -37,7 +37,7 @@ class Feedback:
     is_direct: bool
     """Whether the Jacobian is made, and not only its products."""
     n_layers: int = 0
-    """Of a feedforward network, and otherwise 0."""
+    """The number of layers of a feedforward network, and 0 for any other."""
     by_variance: bool = False
     tolerance: float = _TOLERANCE
 

@@ -15,7 +15,7 @@ _FLOORS = {np.dtype(np.float32): 1e-20, np.dtype(np.float64): 1e-100}
 
 class Step(NamedTuple):
     mean: Any
-    """Of the input."""
+    """The mean of the input."""
     output: Activation
 
 
@@ -48,17 +48,17 @@ class MomentStep:
         return Step(mean, output)
 
     def mean_only(self, rate: Any, drive: Any) -> Step:
-        """For `rate[..., neuron]`. The network adds no noise."""
+        """One step of `rate[..., neuron]`, in which the network adds no noise."""
         return self._rates(rate, drive, self._external)
 
     def with_variance(self, rate: Any, variance: Any, drive: Any) -> Step:
-        """For `rate[..., neuron]`. The neurons are independent."""
+        """One step of `rate[..., neuron]` and its variance, with the neurons taken as independent."""
         step = self._rates(rate, drive, self._external + variance @ self._squares)
         self._relax(variance, step.output.variance)
         return step
 
     def with_covariance(self, rate: Any, covariance: Any, drive: Any) -> Step:
-        """For `rate[..., neuron]` and `covariance[..., neuron, neuron]`."""
+        """One step of `rate[..., neuron]` and `covariance[..., neuron, neuron]`."""
         received = self._weights @ covariance @ self._by_source + self._external
         step = self._rates(rate, drive, diagonal_of(received))
         target = received * (step.output.gain[..., :, None] * step.output.gain[..., None, :])

@@ -44,7 +44,7 @@ class OperatingPoints:
         return times(weights, np.ascontiguousarray(self.rate.T), power).T
 
     def typical(self, values: Any) -> Floats:
-        """In each window, the mean over the spikes."""
+        """The mean of the values over the spikes of each window."""
         return np.sum(self.rate * values, axis=-1) / (self.rate.sum(axis=-1) + _TINY)
 
     def relative(self, rate_change: Floats) -> float:
@@ -62,7 +62,7 @@ class OperatingPoints:
 
     @cached_property
     def own_noise_share(self) -> Floats:
-        """Of a neuron's count variance, roughly the part that it passes on from the network's fast fluctuations."""
+        """Roughly the share of a neuron's count variance that it passes on from the network's fast fluctuations."""
         fast = sum(share**3 * noise for share, noise in zip(self.shares, self.poisson_noises, strict=True))
         return np.minimum(self.slopes.gain**2 * fast / (self.slopes.variance + _TINY), 1.0)
 

@@ -34,7 +34,7 @@ def _steps(running: Any) -> Iterator[slice]:
 
 
 def follow(drive: Any, running: Any, weights: Any, std: PerNeuron, neuron: LIF, release: float) -> Course:
-    """From silent synapses, as under a protocol."""
+    """Follow the rates from silent synapses, as under a protocol."""
     course = Course(*np.empty((4, *drive.shape), drive.dtype))
     filtered, step = np.zeros_like(drive[: running[0]]), MomentStep(neuron, weights, np.square(std), release)
     for rows in _steps(running):
@@ -62,7 +62,7 @@ def _without_denormals(gradient: Any) -> Any:
 
 
 class CoupledCourse(NamedTuple):
-    """As a `Course`, with the variances, and the slopes that the gradient needs."""
+    """A `Course` that also has the variances, and the slopes that the gradient needs."""
 
     mean: Any
     filtered: Any
@@ -97,7 +97,9 @@ def follow_with_variance(
 def gradients_with_variance(
     course: CoupledCourse, running: Any, weights: Any, release: float, by_mean: Any, by_rate: Any, by_variance: Any
 ) -> tuple[Any, Any]:
-    """By the drive and by the weights, from a loss's direct derivatives by the mean, the rate and the variance."""
+    """The gradients by the drive and by the weights, from a loss's direct derivatives by the mean, the rate and
+    the variance.
+    """
     by_drive, by_noise = np.empty((2, *course.mean.shape), course.mean.dtype)
     by_filtered, squares = np.zeros((2, running[0], len(weights)), course.mean.dtype), weights**2
     for rows in reversed(list(_steps(running))):

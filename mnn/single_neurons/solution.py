@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class SecondMoments(NamedTuple):
-    """Of the counts in the window, as in a Prediction. What was not asked for may be None."""
+    """The second moments of the counts in the window, as in a Prediction. What was not asked for may be None."""
 
     count_covariance: Floats | None = None
     readout_covariance: Floats | None = None
@@ -25,14 +25,16 @@ class SecondMoments(NamedTuple):
 
     @classmethod
     def of_all(cls, circuit: Circuit, covariance: Floats) -> "SecondMoments":
-        """From the covariances of all neurons."""
+        """The moments that follow from the covariances of all neurons."""
         if circuit.readout is None:
             return cls(covariance)
         return cls(covariance, circuit.readout.weights @ covariance @ circuit.readout.weights.T)
 
     @classmethod
     def of_outputs(cls, circuit: Circuit, covariance: Floats, variance: Floats, summed: Floats) -> "SecondMoments":
-        """From the covariance of `outputs_of` the circuit, and the variances of the neurons and the populations."""
+        """The moments that follow from the covariance of `outputs_of` the circuit, and the variances of the
+        neurons and the populations.
+        """
         n = len(np.asarray(circuit.subset))
         return cls(covariance[:n, :n], None if circuit.readout is None else covariance[n:, n:], variance, summed)
 
@@ -87,7 +89,7 @@ def population_sums(circuit: Circuit) -> Floats:
 
 
 def independent(circuit: Circuit, variance: Floats, is_sparse: bool) -> SecondMoments:
-    """Of counts that are not correlated."""
+    """The second moments of counts that are not correlated."""
     if not is_sparse:
         return SecondMoments.of_all(circuit, np.diag(variance))
     outputs = outputs_of(circuit)

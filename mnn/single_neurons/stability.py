@@ -13,7 +13,7 @@ _FEWEST_FOR_PRODUCTS = 60
 
 
 def spectral_radius(matrix: Any) -> float:
-    """Of an `Operator`, to a few percent."""
+    """The largest size of an eigenvalue. For an `Operator` it is right to a few percent."""
     values = linalg.eigvals(matrix) if isinstance(matrix, np.ndarray) else outer_eigenvalues(matrix)
     return float(np.abs(values).max(initial=0.0))
 

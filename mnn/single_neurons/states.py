@@ -28,7 +28,7 @@ _SAFE_LOOP = 0.9
 _THRESHOLD_DISTANCES = np.linspace(-1.0, 2.0, 7)[:, None]
 """A neuron is steepest where its mean voltage is about so many of Brunel's sigmas above threshold."""
 _LEADING = 0.2
-"""Of the range of a mode's entries."""
+"""The neurons that lead a mode lie within this share of the range of its entries from the top."""
 _LOSER = 0.2
 """A neuron has lost in a state if it fires at less than this share of the state's highest rate."""
 

@@ -32,13 +32,13 @@ class Place(NamedTuple):
     weight: float
     """The size of the synapses that carry the recurrent noise, as a share of the gap from reset to threshold."""
     noise_share: float
-    """Of the input's variance, the part that comes from the network."""
+    """The share of the input's variance that comes from the network."""
     slowness: float
     """tau_s / tau_m."""
     correlation: float
     cv: float
     spikes: float
-    """Of a neuron in a window."""
+    """The mean number of spikes of a neuron in a window."""
 
     def in_steps(self) -> Floats:
         """Scaled so that neighbours on the map are about 1 apart."""

@@ -67,7 +67,7 @@ class Checkpoint:
     plan: Plan
     constants: Constants
     snapshots: dict[int, Weights]
-    """By the number of updates done, rising."""
+    """The weights by the number of updates done, in rising order."""
     history: Floats
     optimiser: dict[str, Any]
 
@@ -98,7 +98,7 @@ def save(checkpoint: Checkpoint, path: Path) -> None:
 
 
 def load(place: str | os.PathLike[str] | None = None) -> Checkpoint:
-    """From a training's folder, or its checkpoint file. By default, the shipped one."""
+    """Read a training's folder or its checkpoint file. By default it is the shipped one."""
     path = SHIPPED if place is None else Path(place)
     path = path / FILE_NAME if path.is_dir() else path
     expected = "a checkpoint of train cognitive-tasks"

@@ -54,18 +54,20 @@ class Weights(NamedTuple):
     output: Any
     """`[output unit, neuron]`, for rates in spikes per ms."""
     output_bias: Any
-    """Of the fixation unit, and of all of the ring, which leaves the ring's population vector linear in the counts."""
+    """The biases of the fixation unit, and of all of the ring, which leaves the ring's population vector linear
+    in the counts.
+    """
 
 
 class Ending(NamedTuple):
     """The moment network at the end of some equally long trials."""
 
     places: Any
-    """Of these trials among all."""
+    """The places of these trials among all."""
     rates: Any
     """`[step, trial, neuron]`, in the steps of the last window."""
     covariance: Any
-    """Per ms, `[trial, neuron, neuron]`. It is diagonal unless the coupling is `full`."""
+    """The covariance per ms, `[trial, neuron, neuron]`. It is diagonal unless the coupling is `full`."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -73,9 +75,9 @@ class TaskNetwork:
     """A network that was trained on `tasks`: its `model`, and the `input_weights` that turn a trial into cues."""
 
     tasks: tuple[str, ...]
-    """In the order of their rule units."""
+    """The names of the tasks, in the order of their rule units."""
     model: Model
-    """Without a protocol. Its readout is the population vector of what the output ring receives."""
+    """The model has no protocol. Its readout is the population vector of what the output ring receives."""
     input_weights: Floats
     coupling: str = "none"
     """What of its fluctuations came back to the moment network as noise, in training."""

@@ -22,7 +22,7 @@ BLOCK = 250
 _SNAPSHOT_SHARES = (0, 0.025, 0.075, 0.25, 0.7)
 _LEARNING_RATES = Weights(2.5e-3, 2e-3, 8e-3, 5e-3, 4e-3)
 _UNITS = Weights(1 / RATE_UNIT, 1.0, 1.0, 1 / RATE_UNIT, 1.0)
-"""From the parameters to the model's units."""
+"""The factors from the parameters to the model's units."""
 _RATE_PENALTY = 1.5e-4
 _WATCHED_TRIALS = 32
 _TRAINING, _WATCHING = 1, 2

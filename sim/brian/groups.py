@@ -24,7 +24,7 @@ _DIMENSIONS = {
 }
 _EQUATION_WIDTH = 80
 _MEAN_OVERSHOOT = 0.5826
-"""By how many SDs of one step a Gaussian random walk passes a distant level, on average: -zeta(1/2) / sqrt(2 pi)."""
+"""A Gaussian random walk passes a distant level by this many SDs of one step, on average: -zeta(1/2) / sqrt(2 pi)."""
 SHARED_NOISE = "shared_noise"
 """The variable of a population to which the shared noise factors are summed."""
 

@@ -19,7 +19,7 @@ def number(value: float) -> str:
 
 
 def _wrapped(opening: str, items: Sequence[str], closing: str, *, fill: bool = False) -> str:
-    """On one line if that fits. Otherwise each item has a line, or with `fill` as many share one as fit."""
+    """Write the items on one line if they fit. Otherwise each has a line, or with `fill` as many share one as fit."""
     line = f"{opening}{', '.join(items)}{closing}"
     if len(line) <= _WIDTH - 24 and "\n" not in line:
         return line

@@ -19,11 +19,11 @@ class Shares(NamedTuple):
     """Where the voltage that a receptor holds goes in one step. A receptor without a rise time has only `released`."""
 
     released: float
-    """From the decaying stage to the membrane."""
+    """The share that goes from the decaying stage to the membrane."""
     handed_on: float = 0.0
     """From the rising stage to the decaying one, where it still is at the end of the step."""
     passed_through: float = 0.0
-    """From the rising stage all the way to the membrane."""
+    """The share that goes from the rising stage all the way to the membrane."""
 
 
 class StepCode(NamedTuple):

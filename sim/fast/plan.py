@@ -23,7 +23,7 @@ Arrays = dict[str, Floats]
 
 _MEMBRANE = ("leak_rate", "v_threshold", "v_reset", "t_ref", "drive", "sigma")
 _SEED_WORDS = 136
-"""Of 32 bits: the state of the 17 generators in random.h."""
+"""The state of the 17 generators in random.h has so many words of 32 bits."""
 LARGEST_EXPONENTIAL = 16.0
 """A crossing between two steps may be left out if its chance is below exp(-this)."""
 

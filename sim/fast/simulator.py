@@ -133,7 +133,7 @@ class Simulator:
         self._stack.close()
 
     def fingerprint(self) -> bytes:
-        """Of all that decides the spikes of a trial, but its number and its length."""
+        """A digest of all that decides the spikes of a trial, except its number and its length."""
         digest = hashlib.sha256(self._network_message)
         digest.update(f"({self._structure.fingerprint()}, {self.backend!r}, {self.seed}, {self._zero_ms!r})".encode())
         for condition in range(self.circuit.protocol.n_conditions if self.circuit.protocol else 1):
@@ -141,7 +141,7 @@ class Simulator:
         return digest.digest()
 
     def n_steps(self, duration_ms: float) -> int:
-        """Of a trial of that length, with its burn-in."""
+        """The number of steps of a trial of that length, with its burn-in."""
         if (n_steps := (self._zero_ms + duration_ms) / self.dt_ms) > _MOST_STEPS:
             raise InputError(
                 f"a trial of {duration_ms:g} ms after a burn-in of {self._zero_ms:g} ms has {n_steps:.2g} steps of "

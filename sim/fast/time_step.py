@@ -12,9 +12,14 @@ from ..synapses import Bundle, step_for_delays
 
 _LADDER_MS = (0.5, 0.25, 0.1, 0.05, 0.02)
 _MOST_EVENTS = 300
-"""Of one Poisson drive in a step, on average. The chance of none in two steps must not underflow."""
+"""One Poisson drive may have so many events in a step, on average.
+
+The chance of none in two steps must not underflow.
+"""
 _NONLINEAR_STEP_MS = 0.1
-"""For conductances and exponential neurons. tests/against_brian2/test_conductances.py shows that it suffices."""
+"""The step for conductances and exponential neurons. tests/against_brian2/test_conductances.py shows that it
+suffices.
+"""
 
 
 def default_step_ms(circuit: Circuit, bundles: Sequence[Bundle]) -> float:

@@ -95,7 +95,9 @@ def is_described(arrays: NpzFile) -> bool:
 
 
 def pack(arrays: Mapping[str, Any], *, compress: bool) -> bytes:
-    """As `numpy.savez_compressed`, but at a level that does not take many seconds for millions of synapses."""
+    """Compress like `numpy.savez_compressed`, but at a level that does not take many seconds for millions of
+    synapses.
+    """
     buffer, method = io.BytesIO(), zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
     with zipfile.ZipFile(buffer, "w", method, compresslevel=1) as archive:
         for name, array in arrays.items():

@@ -27,7 +27,7 @@ class ModelArrays:
     def __init__(self, folder: Path | None) -> None:
         self._folder, self.names = folder, NeuronNames()
         self.paths: dict[str, Path] = {}
-        """Of the arrays that were read, by key."""
+        """The paths of the arrays that were read, by key."""
 
     def size_of(self, groups: Sequence[str]) -> int:
         return sum(self.names.sizes[group] for group in groups)

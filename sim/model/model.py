@@ -37,7 +37,7 @@ _USUAL_SUBSET, _LARGE = 50, 1000
 _MOST_SUBSET_VALUES = 5_000_000
 """Rows times neurons: the sparse theory holds a few dozen vectors for each chosen neuron and readout row."""
 _BYTES_A_SYNAPSE, _BYTES_A_NEURON = 64, 1000
-"""In one worker of a simulation."""
+"""The memory that they take in one worker of a simulation."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -86,7 +86,7 @@ class Model(Part):
     receptors: Mapping[str, Receptor] = field(default_factory=dict)
     projections: tuple[Projection, ...] = ()
     seed: int = 0
-    """Of the projections' wiring, weights and delays."""
+    """The seed of the projections' wiring, weights and delays."""
     start_rate_hz: float = 0.0
     """Both sides begin as if the network had been firing at this rate, which a self-sustained state needs."""
     measured_pair: tuple[int, int] | None = None
@@ -304,7 +304,7 @@ class Model(Part):
 
     @property
     def n_synapses(self) -> int:
-        """Of a projection with a `probability`, the expected number counts."""
+        """The number of synapses. For a projection with a `probability`, the expected number counts."""
         short = 0 if self.synapses is None else self.synapses.n_synapses
         return short + round(sum(connection.expected_synapses for connection in self._connections))
 

@@ -108,7 +108,7 @@ def _peak(time_constants: list[Any]) -> Floats:
 
 
 def _convolution(rates: Floats, time: Floats) -> Floats:
-    """Of two or three decaying exponentials with rising `rates`, which may be equal."""
+    """The convolution of two or three decaying exponentials with rising `rates`, which may be equal."""
     gap = np.maximum(rates[-1] - rates[0], 1e-300)
     if len(rates) == 2:
         return -np.exp(-rates[0] * time) * np.expm1(-gap * time) / gap

@@ -44,7 +44,7 @@ def spread_at(shares: Floats, centres: Any, sd: float) -> Floats:
 
 
 class InDegrees(NamedTuple):
-    """Over the neurons of a target."""
+    """The statistics of the in-degrees over the neurons of a target."""
 
     mean: float
     variance: float

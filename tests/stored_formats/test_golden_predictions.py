@@ -1,8 +1,8 @@
-"""The predictions of release b13e34f, for the examples and two further models. Only a correction may move them.
+"""Stored predictions of the examples and of two further models. Only a correction may move them.
 
 `golden/predictions.npz` has the keys "model/theory/field", for the first neurons of each model. The theory `rate`
-is `response` with that rule for the recurrent noise. The sparse `response` is up to 0.1% from that release, whose
-echo left the squared weights out.
+is `response` with that rule for the recurrent noise. The stored sparse `response` leaves the squared weights out of
+a neuron's echo, so it is matched only to 0.1%.
 """
 
 from pathlib import Path

@@ -80,7 +80,7 @@ def estimate_populations(
     sizes: Sequence[int],
     shape: tuple[int, ...],
 ) -> dict[str, Estimates]:
-    """For populations of `sizes` neurons, of which the columns `places` were counted.
+    """The statistics for populations of `sizes` neurons, of which the columns `places` were counted.
 
     The statistics of the summed count, whose names begin with `population`, need every neuron.
     """

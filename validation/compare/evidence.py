@@ -20,7 +20,7 @@ from .verdicts import Check, judge
 FEWEST_SPIKES = 50
 """A neuron with fewer is left out of the variance and correlation checks."""
 FEWEST_WINDOWS = 100
-"""With fewer, no check of a second moment decides."""
+"""With fewer windows than this, no check of a second moment decides."""
 MOST_CORRELATED = 500
 """The correlation check takes as many pairs as this many neurons have, among neurons that are evenly spaced."""
 UNDEFINED = Bounds(np.nan, 0.0, np.inf)
@@ -32,7 +32,7 @@ Limits = Mapping[str, float]
 
 
 class Errors(NamedTuple):
-    """Of many values. The intervals have their two ends along a last axis."""
+    """The errors of many values. The intervals have their two ends along a last axis."""
 
     value: Floats
     alone: Floats

@@ -86,7 +86,10 @@ def worst_variance(evidence: Evidence, prediction: Prediction, limits: Limits) -
 
 
 def population_variance(evidence: Evidence, prediction: Prediction, limits: Limits) -> Check:
-    """Of each population's summed count. Where only a part was recorded or predicted, of that part's sum."""
+    """Check the variance of each population's summed count.
+
+    Where only a part was recorded or predicted, that part's sum is checked.
+    """
     model, n_samples = evidence.model, len(evidence.samples)
     whole = len(evidence.counted) == model.n_neurons and prediction.model.population_slices == model.population_slices
     if whole and prediction.population_variance is not None:

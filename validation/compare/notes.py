@@ -26,7 +26,7 @@ def _rounded(value: float) -> str:
 
 
 def short_plan(model: Model, needs: Needs, n_windows: int) -> str:
-    """For a plan that `needs` exceed."""
+    """The note for a plan that `needs` exceed."""
     unit = "windows" if model.protocol is None else "trials of each condition"
     outlook = "cannot pass" if n_windows < FEWEST_WINDOWS else "can hardly pass"
     return (

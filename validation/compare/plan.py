@@ -21,7 +21,7 @@ _FIRST_TRIALS = MOST_GROUPS // 2
 _FIRST_PROTOCOL_TRIALS = 256
 _TRIAL_MS = 10_000
 _LARGE_NETWORK, _LARGE_TRIAL_MS, _FIRST_LARGE_TRIALS, _FIRST_STRETCHES = 1000, 2500, 16, 8
-"""In a large sparse network, where a second of spikes costs seconds."""
+"""These hold in a large sparse network, where a second of spikes costs seconds."""
 _MOST_WINDOWS_A_TRIAL = 1000
 _MOST_NEURON_SECONDS, _MOST_NEURON_STEPS = 2.5e6, 2.5e10
 """The default budget, which is a few minutes of computing. The steps include those of the burn-in."""
@@ -31,11 +31,11 @@ _SYNAPSES_A_NEURON, _NEURONS_A_STEP, _NUMPY_COST = 1250, 15, 30
 
 class TrialPlan(NamedTuple):
     trials: list[int]
-    """Of each condition, at each analysis."""
+    """The number of trials of each condition, at each analysis."""
     read_ms: Floats
     """The ends of a trial's windows."""
     n_windows: int
-    """Of each condition and read, at the last analysis."""
+    """The number of windows of each condition and read, at the last analysis."""
     unit_s: float
     """The simulated time that gives one more of those."""
 

@@ -18,10 +18,10 @@ _SILENT_COUNT = 1e-12
 
 
 class Needs(NamedTuple):
-    """In windows of each condition and read."""
+    """What a verdict needs, in windows of each condition and read."""
 
     for_spikes: float
-    """To collect enough spikes, were there no error at all."""
+    """The windows that collect enough spikes, were there no error at all."""
     for_variances: float
     """For the variance of a Gaussian count. Counts of only 0 and 1 may need fewer."""
 
@@ -45,7 +45,7 @@ def _precision(tolerances: Tolerances) -> float:
 
 
 def least_needs(tolerances: Tolerances) -> Needs:
-    """Of any network, however fast it fires."""
+    """What any network needs for a verdict, however fast it fires."""
     return Needs(0.0, 2 * _precision(tolerances))
 
 

@@ -17,7 +17,7 @@ _LEAST_SPREAD = 0.1
 
 
 def mean(evidence: Evidence, prediction: Prediction, limits: Limits) -> Check | None:
-    """In units of each row's SD. None if no row varies."""
+    """Check the readout's mean, in units of each row's SD. There is no check if no row varies."""
     means, covariances = evidence.readout_moments
     sd = np.sqrt(np.einsum("gsii->si", covariances) / len(covariances))
     if not (varies := sd > 0).any():
@@ -74,7 +74,7 @@ def angle_sd(evidence: Evidence, prediction: Prediction, limits: Limits) -> Chec
 
 
 def coverage(evidence: Evidence, prediction: Prediction, limits: Limits) -> Check | None:
-    """At each read, over all conditions: the share of trials inside the predicted 90% interval."""
+    """Check the share of trials inside the predicted 90% interval, at each read and over all conditions."""
     if prediction.angle_interval_rad is None or np.isnan(prediction.angle_interval_rad).any():
         return None
     shares = [

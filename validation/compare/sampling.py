@@ -221,7 +221,10 @@ class Sampler:
 
 
 def planned_windows(source: Source, interim: Interim) -> int:
-    """Of each condition and read, at the last analysis. A recording has no more than it has given."""
+    """The number of windows of each condition and read, at the last analysis.
+
+    A recording has no more than it has given.
+    """
     return source.plan.n_windows if isinstance(source, Sampler) else interim.samples[0].n_windows
 
 

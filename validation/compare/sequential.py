@@ -28,7 +28,7 @@ class Decision(Generic[Key]):
     interim: Interim
     judged: dict[Key, Judged]
     comparisons: dict[float, Comparison]
-    """By window, to check further predictions on the same spikes."""
+    """The comparison at each window, by which further predictions can be checked on the same spikes."""
 
 
 class Interrupted(KeyboardInterrupt):

@@ -44,11 +44,13 @@ KNOWN = (*_NAMES["neuron"], *_NAMES["trial"], *(time + unit for time in _TIMES f
 
 class Roles(NamedTuple):
     positions: dict[str, int]
-    """Of `neuron`, `time`, and where there is one `trial`, `condition`, `block`, `population` and NEST's `offset`."""
+    """The column of `neuron`, `time`, and where there is one `trial`, `condition`, `block`, `population` and
+    NEST's `offset`.
+    """
     unit: str | None
     """What the time's heading says: `ms`, `s`, `us` or `steps`."""
     unused: dict[int, str]
-    """By position."""
+    """The names of the columns that are not used, by their positions."""
     is_sonata: bool
     is_of_nest_events: bool
     """Whether the headings are those of the `events` of NEST's recorder, whose times are in ms."""

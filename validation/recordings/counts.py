@@ -288,7 +288,10 @@ def _doubts(sample: CountSample, totals: Any, firsts: Any) -> list[str]:
 
 
 def _repeats(trials: list[RecordedTrial]) -> list[str]:
-    """As from a recorder that was connected twice, or a file appended to itself. Of many spikes, some are checked."""
+    """Notes on repeated spikes, as from a recorder that was connected twice or a file appended to itself.
+
+    Of many spikes, some are checked.
+    """
     for trial in trials:
         stride = 1 + len(trial.neuron) // _CHUNK
         some = trial.neuron % stride == trial.neuron[:1] % stride

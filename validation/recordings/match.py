@@ -16,7 +16,7 @@ from .recording import Ids, Recording
 
 class Match(NamedTuple):
     model: Model
-    """With the recorded neurons as its subset, unless all were recorded."""
+    """The model with the recorded neurons as its subset, unless all were recorded."""
     ids: Ids
     """The recording's id for each neuron that is checked."""
     neurons: Indices

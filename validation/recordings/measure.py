@@ -29,7 +29,7 @@ from .recording import Hints, Ids, Recording
 from .sources import read_recording
 
 MOST_PAIRED = 1000
-"""Of more neurons than this, `measure` gives no N x N matrix."""
+"""For more neurons than this, `measure` gives no N x N matrix."""
 
 
 class _Recorded(NamedTuple):
@@ -60,7 +60,7 @@ class SpikeStatistics(Statistics):
     n_windows: int
     """The whole windows of all trials."""
     n_spikes: int
-    """In the whole windows."""
+    """The number of spikes in the whole windows."""
     n_blocks: int
     """The groups of trials, or of successive windows, whose spread gives the errors."""
     raster: Spikes

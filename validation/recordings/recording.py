@@ -33,7 +33,7 @@ class RecordedTrial(NamedTuple):
     """The source's own ids."""
     time_ms: Floats
     duration_ms: float | None = None
-    """From `zero_ms` to the end, if the source says."""
+    """The time from `zero_ms` to the end, if the source says."""
     zero_ms: float = 0.0
     """The value of `time_ms` at the trial's time 0."""
     observed: tuple[Observation, ...] = ()

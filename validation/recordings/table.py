@@ -27,7 +27,7 @@ class Rows(NamedTuple):
     named: Mapping[str, Ids] = MappingProxyType({})
     """The codes of `Labels`, for those of NAMING_ROLES that the table has."""
     first_id: int | None = None
-    """As in a Recording."""
+    """The id of the first neuron, as in a `Recording`."""
     notes: Sequence[str] = ()
     recorded: Ids | None = None
     """All neurons, silent ones too, if the file says."""

@@ -20,7 +20,7 @@ _AXIS_LABELS = {"quantile": "share of the neurons", "window_ms": "window (ms)", 
 
 
 def activity_plots(prefix: str, predicted: Any, measured: Any) -> list[Block]:
-    """For a prediction, a measurement, or both. What a result lacks is left out."""
+    """The plots of a prediction, a measurement, or both. What a result lacks is left out."""
     blocks: list[Block] = []
     populations = [_if_it_has(getattr(one, "populations", None), "rate_quantiles_hz") for one in (predicted, measured)]
     if any(populations):

@@ -13,7 +13,7 @@ from .validation_figures import label_of
 
 
 def _as_error(check: Check) -> tuple[Bounds, float]:
-    """With its tolerance. A share explained becomes the share that is not."""
+    """A check's error and its tolerance. A share explained becomes the share that is not."""
     low, high = check.interval
     if check.measure == "explained":
         return Bounds(1 - check.value, 1 - high, 1 - low), 1 - check.tolerance

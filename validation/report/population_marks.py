@@ -18,7 +18,7 @@ _LONGEST_NAME = 20
 
 
 def colour(place: int) -> str:
-    """Of the population at that place in the model's order."""
+    """The colour of the population at that place in the model's order."""
     return _COLOURS[place % len(_COLOURS)]
 
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 MARK = "drawn by spikemoments"
 _MOST_PROCESSES = 8
 _inherited: list["Figure"] = []
-"""In a fork, the figures that its parent wants drawn."""
+"""A forked process finds here the figures that its parent wants drawn."""
 
 
 def render(figures: Sequence["Figure"]) -> list[bytes]:

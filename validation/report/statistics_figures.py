@@ -23,7 +23,7 @@ _MOST_COURSES = 10
 
 
 def shown_cell(layout: Layout, values: Floats) -> Floats:
-    """With a protocol, the first condition's last read."""
+    """The values to draw. Under a protocol they are those of the first condition's last read."""
     return values if layout.protocol is None else values[0, -1]
 
 

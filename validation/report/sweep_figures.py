@@ -4,28 +4,24 @@ from typing import Any
 
 import numpy as np
 
+from ...mnn.registry import THEORIES
 from ...sim.statistics import POPULATION_STATISTICS
 from ..compare.verdicts import FAIL, INCONCLUSIVE, PASS
 from ..sweeps.result import population_column
 from . import plots, population_marks
 from .sweep_view import View
 
-_COLOURS = {
-    "response": plots.BLUE,
-    "classic": plots.ORANGE,
-    "variance": plots.PINK,
-    "mean-field": plots.GREY,
-    "replay": plots.GREEN,
-    "simulation": "black",
-}
-_STYLES = {
-    "response": (".", "-"),
-    "classic": ("x", "--"),
-    "variance": ("+", ":"),
-    "mean-field": ("1", "-."),
-    "replay": ("s", "-"),
-    "simulation": ("o", "none"),
-}
+_COLOURS = (plots.BLUE, plots.ORANGE, plots.PINK, plots.GREEN, plots.GREY, "#332288", "#999933", "#882255")
+_MARKERS_AND_LINES = (
+    (".", "-"),
+    ("x", "--"),
+    ("+", ":"),
+    ("s", "-"),
+    ("1", "-."),
+    ("^", "--"),
+    ("d", ":"),
+    ("v", "-."),
+)
 _VERDICTS = {FAIL: "#b3261e", INCONCLUSIVE: "#f0d890", PASS: plots.GREEN}
 _DOUBT: dict[str, Any] = {
     "marker": "X",
@@ -42,6 +38,14 @@ _MOST_MARKED = 40
 def label(value: Any) -> str:
     text = f"{value:.4g}" if isinstance(value, float) else str(value)
     return text if len(text) <= 30 else f"...{text[-27:]}"
+
+
+def _look(source: str, view: View) -> tuple[str, str, str]:
+    """The colour, marker and line of a source. A theory has the same in every report, by its place in the registry."""
+    if source == "simulation":
+        return "black", "o", "none"
+    place = list(dict.fromkeys([*THEORIES, *view.sources])).index(source) % len(_COLOURS)
+    return _COLOURS[place], *_MARKERS_AND_LINES[place]
 
 
 def _panels(count: int, columns: int) -> tuple[Any, Any]:
@@ -91,7 +95,7 @@ def curves(view: View, key: str) -> Any:
         mean, half = (view.slice(values[name], key)[order] for values in (view.mean, view.half_width))
         doubted = view.slice(view.doubted, key)[order]
         for k, source in enumerate(view.sources):
-            colour = _COLOURS.get(source, plots.BLUE)
+            colour = _look(source, view)[0]
             style = {"color": colour, "label": source, "markersize": 4}
             if key in view.sampled:
                 one.plot(x[order], mean[:, k], ".", alpha=0.6, **style)
@@ -114,7 +118,7 @@ def population_curves(view: View, populations: list[str], key: str) -> Any:
     joined = key not in view.sampled and view.fields[key].dtype.kind != "U"
     styles: dict[str, dict[str, Any]] = {}
     for source in view.sources:
-        marker, line = _STYLES.get(source, (".", "-"))
+        _, marker, line = _look(source, view)
         styles[source] = {"marker": marker, "linestyle": line if joined else "none", "markersize": 4, "linewidth": 1.2}
     for one, statistic in zip(axes, POPULATION_STATISTICS, strict=True):
         x = _positions(one.xaxis, key, view.fields[key])
@@ -139,7 +143,7 @@ def seeds(view: View) -> Any:
     for one, name in zip(axes, view.measures, strict=True):
         for k, source in enumerate(view.sources):
             values = view.slice(view.by_seed[name])[:, k]
-            one.plot(np.full(len(values), k), values, ".", color=_COLOURS.get(source, plots.BLUE))
+            one.plot(np.full(len(values), k), values, ".", color=_look(source, view)[0])
             _mark_doubts(one, np.full(len(values), k), values, np.full(len(values), view.slice(view.doubted)[k]))
         one.set_xticks(range(len(view.sources)), view.sources)
         one.set(xlim=(-0.5, len(view.sources) - 0.5), title=plots.literal(name))
@@ -148,7 +152,7 @@ def seeds(view: View) -> Any:
 
 
 def maps(view: View, first: str, second: str) -> Any:
-    """With several sources, a row for each measure, on one colour scale."""
+    """Draw heat maps. With several sources there is a row for each measure, on one colour scale."""
     from matplotlib.colors import ListedColormap
 
     layers = {name: view.slice(values, first, second) for name, values in view.mean.items()}

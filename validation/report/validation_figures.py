@@ -22,7 +22,7 @@ _AGREEING = ("rate_hz", "count_variance", "correlation")
 _MOST_POINTS = 3000
 _MOST_BARS = 300
 _BETWEEN = -1
-"""In place of a population, for a pair of neurons from two."""
+"""This stands in place of a population for a pair of neurons from two."""
 _BETWEEN_COLOUR, _BESIDE_COLOUR = "#333333", "#cccccc"
 _BAND_COLOUR = "#e3f0e9"
 
@@ -32,7 +32,7 @@ def label_of(prediction: Prediction) -> str:
 
 
 def _theories(case: Validation) -> list[tuple[Prediction, str]]:
-    """With their colours, in the order of drawing."""
+    """The predictions with their colours, in the order of drawing."""
     baseline = case.baseline
     if (
         baseline

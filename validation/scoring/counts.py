@@ -74,7 +74,7 @@ def _has_each_cell_once(used: Mapping[str, Column]) -> bool:
 
 
 def _has_each_group_once(table: Table, used: Mapping[str, Column], others: list[int], count: Column) -> bool:
-    """The same within each subject or condition that the other columns tell apart."""
+    """Whether each cell stands once within each subject or condition that the other columns tell apart."""
     named = [k for k in others if table.header[k] != count.name and plain_name(table.header[k])]
     groups = [one for one in table.read(named)[0] if len(one.texts) <= len(one.codes) / 4] if named else []
     is_named = plain_name(count.name) in _COUNTS and len(count.texts) > 1

@@ -29,7 +29,10 @@ def merge(outcome: Floats, confidence: Floats) -> Distinct:
 
 
 def thin(trials: Distinct, rare: NDArray[np.bool_]) -> Distinct:
-    """At most MOST_DISTINCT trials of the same total weight. The `rare` ones and the rest get half of them each."""
+    """Keep at most MOST_DISTINCT trials of the same total weight.
+
+    The `rare` ones and the rest get half of them each.
+    """
     if len(trials.counts) <= MOST_DISTINCT:
         return trials
     counts, room = trials.counts.copy(), MOST_DISTINCT // 2

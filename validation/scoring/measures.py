@@ -17,7 +17,7 @@ from .trials import ScoredTrials
 from .weighting import mean
 
 Statistic = Callable[[Floats, Floats, Floats], Any]
-"""Of outcome, confidence and weights."""
+"""A function of outcome, confidence and weights."""
 
 _STATISTICS: dict[str, dict[str, Statistic]] = {
     "choice": {

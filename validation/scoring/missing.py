@@ -27,7 +27,7 @@ def values_of(column: Column) -> Floats:
 def complete_rows(
     columns: dict[str, Column], task: str, missing: Sequence[str], warnings: list[str]
 ) -> dict[str, Column]:
-    """Without the rows that lack a needed value, or that hold one of the codes `missing` in any column."""
+    """Leave out the rows that lack a needed value, or that hold one of the codes `missing` in any column."""
     codes = {code: cells.as_number(code) for code in map(cells.tidy, missing)}
     words = {code for code, value in codes.items() if np.isnan(value)}
     absent = {}

@@ -18,7 +18,7 @@ _MOST_RADIANS = 2 * np.pi * 1.001
 _FEWEST_TRIALS = 10
 """Fewer say too little about what a column holds."""
 _LEAST_SPREAD = 0.15
-"""Of the responses, as a share of that of the stimuli. Even a guessing observer spreads more."""
+"""The responses must spread by at least this share of the stimuli's spread. Even a guessing observer spreads more."""
 
 
 def errors_of(columns: Mapping[str, Column], period: float | None, decimal_comma_likely: bool) -> Floats:

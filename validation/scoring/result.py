@@ -52,7 +52,7 @@ class Scores(Result):
     columns: dict[str, str]
     """The heading of the column that played each part, `by` included."""
     period: float | None
-    """After which an angular report repeats, in its own unit."""
+    """The period after which an angular report repeats, in its own unit."""
     overall: GroupScores
     """The measures of all trials pooled."""
     groups: tuple[GroupScores, ...]
@@ -62,7 +62,7 @@ class Scores(Result):
     n_dropped: int
     """The trials that were left out for a missing value."""
     seed: int
-    """Of the bootstrap."""
+    """The seed of the bootstrap."""
     resamples: int
     """The number of its draws."""
     warnings: tuple[str, ...]

@@ -37,7 +37,7 @@ def around(centre: Any, se: Any, n_groups: int, tail: float = TAIL) -> Floats:
 
 
 def around_positive(value: Any, se: Any, n_groups: int, tail: float = TAIL) -> Floats:
-    """The same in the logarithm, for a variance or another value that cannot be negative."""
+    """An interval that is symmetric in the logarithm, for a variance or another value that cannot be negative."""
     return np.expand_dims(value, -1) * np.exp(around(0.0, np.nan_to_num(divide(se, value)), n_groups, tail))
 
 
@@ -47,12 +47,12 @@ def mean_of(by_group: Floats) -> Estimate:
 
 
 def jackknife_se(without_each: Floats) -> Floats:
-    """From the values of a statistic with each group left out in turn."""
+    """The standard error, from the values of a statistic with each group left out in turn."""
     return standard_error(without_each) * (len(without_each) - 1)
 
 
 def ratio(top: Floats, bottom: Floats) -> Estimate:
-    """Of the means of two positive quantities that are given by group. It is NaN if the second is 0."""
+    """The ratio of the means of two positive quantities that are given by group. It is NaN if the second is 0."""
     value = divide(top.mean(axis=0), bottom.mean(axis=0))
     se = divide(standard_error(top - value * bottom), bottom.mean(axis=0))
     return Estimate(value, se, around_positive(value, se, len(top)))

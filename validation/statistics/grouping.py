@@ -22,7 +22,7 @@ class Grouping(NamedTuple):
 
 
 def equal_groups(n_trials: int, n_windows: int) -> Grouping:
-    """As many groups as can hold the same number of trials, each of `n_windows`."""
+    """Make as many groups as can hold the same number of trials, each of `n_windows`."""
     n_groups = max(n for n in range(1, MOST_GROUPS + 1) if n_trials % n == 0)
     return Grouping(np.arange(1, n_groups) * (n_trials // n_groups * n_windows), True)
 

@@ -70,7 +70,7 @@ class CountSample:
         return CountSample(counts, self.window_ms, self.grouping)
 
     def _evened(self, shares: Floats) -> Floats:
-        """Without the spread that comes from the groups' sizes alone. The mean stays."""
+        """The shares without the spread that comes from the groups' sizes alone. Their mean stays."""
         return shares - self._excess[:, None] * shares.mean(axis=0)
 
     def _per_window(self, sums: Floats) -> Floats:
@@ -108,7 +108,10 @@ class CountSample:
         return np.array([term[upper] for term in self._correlation_terms(neurons, correlation)])
 
     def _se_of(self, deviations: Iterable[Floats]) -> Floats:
-        """From each group's deviation from the mean. The groups' matrices are too large to hold together."""
+        """The standard error from each group's deviation from the mean.
+
+        The groups' matrices are too large to hold together.
+        """
         return np.sqrt(sum((one**2 for one in deviations), np.zeros(1)) / (self.n_groups * (self.n_groups - 1)))
 
     def _rate(self, by_group: Floats, n_neurons: int) -> Estimate:
@@ -155,7 +158,10 @@ class CountSample:
         return Estimate(np.float64(value), se, np.array([low, high]))  # type: ignore[arg-type]
 
     def rate_quantiles_hz(self) -> Estimate:
-        """At QUANTILES. The measured rates are drawn toward their mean, so that they have the SD of the true ones."""
+        """The rates at QUANTILES.
+
+        The measured rates are drawn toward their mean, so that they have the SD of the true ones.
+        """
         rates, n = self.rates_by_group.mean(axis=0), self.n_groups
         shrinkage = np.nan_to_num(divide(self.rate_sd_hz().value, rates.std()))
 

@@ -80,7 +80,10 @@ class Stretches:
         ]
 
     def of_pair(self) -> dict[str, Estimate]:
-        """As in `pair_statistics`. The correlogram is the covariance of the two rates at each lag."""
+        """The estimates of what `pair_statistics` predicts.
+
+        The correlogram is the covariance of the two rates at each lag.
+        """
         counts, products, spectra = (
             np.array(self._tallies[f"pair_{key}"]) for key in ("counts", "products", "spectra")
         )

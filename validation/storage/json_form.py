@@ -24,7 +24,7 @@ def to_json(result: Any, versions: dict[str, str], most_values: float = math.inf
 
 
 def plain(value: Any, most_values: float = math.inf) -> Any:
-    """As the dictionaries, lists and numbers of its JSON."""
+    """The value as the dictionaries, lists and numbers of its JSON."""
     if isinstance(value, np.ndarray):
         if value.dtype.kind == "f" and not np.isfinite(value).all():
             return np.where(np.isfinite(value), value.astype(object), None).tolist()  # type: ignore[call-overload]

@@ -43,7 +43,7 @@ _LONGEST_NAME = 200
 class Saved(NamedTuple):
     result: Any
     versions: dict[str, str]
-    """Of the software that made the result."""
+    """The versions of the software that made the result."""
 
 
 class _Encoder:

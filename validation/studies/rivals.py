@@ -29,7 +29,7 @@ def margins(readouts: Floats) -> Scores:
 
 
 def auroc2_within(correct: Any, confidence: Floats, strata: Any, weights: Floats | None = None) -> Any:
-    """Over the pairs of a correct and a wrong trial that share a stratum."""
+    """The type-2 AUROC over the pairs of a correct and a wrong trial that share a stratum."""
     weights = np.ones(len(correct)) if weights is None else weights
     wins, pairs = np.zeros((2, *weights.shape[:-1]))
     for stratum in np.unique(strata[~correct]):
@@ -69,7 +69,7 @@ def against_rivals(
 
 
 def rivals_table(rows: Mapping[str, dict[str, Any]], confidence: str = "predicted confidence") -> Table:
-    """From results of `against_rivals`, by their labels. Each gain is that of the predicted confidence."""
+    """A table of results of `against_rivals`, by their labels. Each gain is that of the predicted confidence."""
 
     def cells(found: dict[str, Any]) -> Iterator[str]:
         yield shown(found["predicted"], ".3f")

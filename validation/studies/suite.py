@@ -14,7 +14,7 @@ from .races import race
 from .rings.training import with_cues
 
 _STIMULI = (0.004, 0.02, 0.04, 0.07, 0.12)
-"""By how much the first pool's drive exceeds the second's, in mV/ms: from near chance to easy."""
+"""The first pool's drive exceeds the second's by these amounts in mV/ms, which reach from near chance to easy."""
 
 
 def _single_neurons() -> Model:

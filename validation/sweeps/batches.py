@@ -39,9 +39,12 @@ class Batches:
         self._seconds.append(seconds)
 
     def put_back(self, indices: list[int]) -> None:
-        """For the points that a batch had no time for."""
+        """Queue again the points that a batch had no time for."""
         self._waiting.extendleft(reversed(indices))
 
     def separate(self, indices: list[int]) -> None:
-        """For a batch that failed as a whole. Sent one by one, only the point that is to blame fails again."""
+        """Queue the points of a batch that failed as a whole.
+
+        They are sent one by one, so only the one that is to blame fails again.
+        """
         self._alone.extend(indices)

@@ -19,7 +19,7 @@ PILOT_S = 60.0
 _ENOUGH_S = 10.0
 _MOST_PILOTS = 5
 _OVERHEAD_S = 0.0001
-"""Of sending a point in a batch, and of storing it. It is spent in one process, however many workers there are."""
+"""The time to send a point in a batch and to store it. It is spent in one process, however many workers there are."""
 
 
 def estimate(plan: SweepPlan, store: Store, workers: int, notes: list[str]) -> Cost:

@@ -49,7 +49,7 @@ class Design:
 
 
 def design_from(settings: Mapping[str, Any]) -> Design:
-    """From a sweep file's `grid`, `sample`, `samples`, `sample_seed` and `seeds`."""
+    """The design that follows from a sweep file's `grid`, `sample`, `samples`, `sample_seed` and `seeds`."""
     given = [(part, *one) for part in ("grid", "sample") for one in flattened(settings.get(part, {}), part, "")]
     if ("samples" in settings) != any(part == "sample" for part, *_ in given):
         raise InputError("fields under [sample] and their number of points, as in samples = 100, go together")

@@ -43,9 +43,9 @@ class ArrayFiles:
 
     def __init__(self) -> None:
         self.files: dict[str, bytes] = {}
-        """By names that change with the content."""
+        """The files' contents, by names that change with the content."""
         self.digests: dict[str, str] = {}
-        """By the user's names."""
+        """The files' digests, by the user's names."""
         self._names: dict[Path, str] = {}
 
     def pack(self, folder: Path, text: str) -> str:

@@ -36,7 +36,7 @@ class Job(NamedTuple):
     labels: Sequence[dict[str, Any]]
     """What the store says of each point, for a reader."""
     files: dict[str, bytes]
-    """By names that change with their content."""
+    """The files' contents, by names that change with their content."""
 
     def keys(self) -> list[str]:
         own = own_theories().digests

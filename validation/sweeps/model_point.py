@@ -88,7 +88,7 @@ def _sampler(model: Model, theories: Sequence[str], seed: int, simulation: dict[
 
 
 def _last_read(model: Model, values: ArrayLike) -> Floats:
-    """With the conditions on a first axis. A model without a protocol has one."""
+    """The values at the last read, with the conditions on a first axis. A model without a protocol has one."""
     return np.asarray(values)[None] if model.protocol is None else np.asarray(values)[:, -1]
 
 

@@ -40,7 +40,10 @@ def own_theories() -> Packed:
 
 
 def register_packed(data: bytes) -> None:
-    """In a worker process. The bytes come from the process that started the sweep, and never from a user's file."""
+    """Register the user's theories in a worker.
+
+    The bytes come from the process that started the sweep, and never from a user's file.
+    """
     from ...mnn import register_theory
 
     for kind in pickle.loads(data):

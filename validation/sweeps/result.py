@@ -12,7 +12,10 @@ from ...sim.result import Result
 
 NETCDF_VERSION = 1
 STABILITY_COLUMNS = ("stable", "stability_margin", "oscillation_hz")
-"""Of a population theory. Unlike its other measures, they mean something in an unstable state too."""
+"""These are the columns of a population theory's stability.
+
+Unlike its other measures, they mean something in an unstable state too.
+"""
 _POPULATIONS = "populations."
 
 
@@ -21,11 +24,11 @@ class Sweep(Result):
     """The measures at every point of a sweep. `dataset` gives them for xarray, and `table` for pandas."""
 
     name: str
-    """Of the sweep file, without its suffix."""
+    """The name of the sweep file, without its suffix."""
     settings: dict[str, Any]
     """What was run at each point."""
     text: str
-    """Of the sweep file."""
+    """The text of the sweep file."""
     axes: dict[str, Any]
     """The levels of the grid's fields, then `sample` if there is one, `seed`, and for a model `source`."""
     sampled: dict[str, Any]
@@ -33,13 +36,13 @@ class Sweep(Result):
     numbers: dict[str, Floats]
     """Each has all the axes, and is NaN where a point failed or the measure does not apply."""
     texts: dict[str, tuple[str, ...]]
-    """The same, flattened, and empty there. `error` has the cause of a failure."""
+    """The measures that are texts, flattened, and empty where they do not apply. `error` has the cause of a failure."""
     n_reused: int
     """The points that an earlier run had stored."""
     warnings: tuple[str, ...]
     """Notes on the points that failed or are not trusted."""
     worker_versions: dict[str, str] | None = None
-    """Of the software that computed the points. Where the workers differ, each version is named."""
+    """The versions of the software that computed the points. Where the workers differ, each version is named."""
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -29,7 +29,7 @@ class Outcome(NamedTuple):
     """Numbers by name; a model's point also has verdicts, and a data set's has lists. Empty if the point failed."""
     error: str | None = None
     versions: dict[str, str] | None = None
-    """Of the software in the process that computed it."""
+    """The versions of the software in the process that computed it."""
 
 
 class Finished(NamedTuple):
@@ -79,7 +79,7 @@ class Store:
         return [name for name, one in self._origin.items() if origins and origins[-1].get(name, one) != one]
 
     def remember_origin(self) -> None:
-        """For a changed sweep that had no point to run."""
+        """Record the origin of a changed sweep that had no point to run."""
         if self.changes():
             self.open()
             self.close()

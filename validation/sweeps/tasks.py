@@ -28,7 +28,7 @@ _ONE_THREAD = (
 
 
 def address_of(function: Callable[..., Any]) -> str:
-    """As "module:name", which a process can import without the Dask worker's having to."""
+    """The function as "module:name", which a process can import without the Dask worker's having to."""
     return f"{function.__module__}:{function.__qualname__}"
 
 
@@ -97,7 +97,7 @@ class PointProcess:
         return f"its worker process {how}. {detail}".strip()
 
     def stop(self) -> None:
-        """From any thread. The process ends its children and itself."""
+        """Stop the process, from any thread. It ends its children and itself."""
         with suppress(OSError):
             self._process.stdin.close()
 
@@ -115,7 +115,7 @@ class PointProcess:
 
 _lock = threading.Lock()
 _processes: dict[tuple[str, int], PointProcess] = {}
-"""By run and thread."""
+"""The processes, by run and thread."""
 _ended: set[str] = set()
 
 

@@ -23,7 +23,7 @@ from .batches import BATCH_S
 
 _VERSIONS = current_versions()
 _IDLE_S = 120
-"""On another's cluster, nobody ends this process for a command that was killed."""
+"""The process ends after this idle time, since on another's cluster nobody ends it for a command that was killed."""
 
 
 def _end(folder: Path) -> NoReturn:

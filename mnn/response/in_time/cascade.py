@@ -22,12 +22,15 @@ from .stepped import Route, SteppedCircuit
 _FILTER = 0.45
 """`tau` as a share of tau_m."""
 _GROWTH = 0.1
-"""Per ms."""
+"""The memory of the phase is taken at this Laplace variable, per ms."""
 _FASTEST_MS = 1.5
 """These three were chosen, among a few values each, on the spikes of 19 development races."""
 _MOST_SPEED = 3.0
 COLUMNS = ("spikes", "spikes_by_noise", "noise", "phase_noise", "phase_kept", "missing_variance", "speed")
-"""Per step. The last but one is the count variance that the phase's short memory leaves out of a window."""
+"""The columns hold values per step.
+
+The last but one is the count variance that the phase's short memory leaves out of a window.
+"""
 
 
 class Cascade(NamedTuple):
@@ -44,7 +47,7 @@ def smoothed(route: Route, step_ms: float) -> Route:
 
 
 def _passed_variances(route: Route, uptake: Floats, step_ms: float) -> tuple[float, Floats, Floats]:
-    """Of the smoothed input and of y, and their covariance, under Poisson spikes with W^2 rate = 1."""
+    """The variances of the smoothed input and of y, and their covariance, under Poisson spikes with W^2 rate = 1."""
     lines, spike = [Line(one.steps, (1, 1)) for one in (route, smoothed(route, step_ms))], np.ones((1, 1), np.float32)
     filtered, sums = np.zeros_like(uptake), np.zeros((3, len(uptake)))
     for _ in range(len(route.steps.taps) + int(3 * route.filter.duration_ms / step_ms + 3 / uptake.min())):
@@ -57,7 +60,10 @@ def _passed_variances(route: Route, uptake: Floats, step_ms: float) -> tuple[flo
 
 
 def tabulate(stepped: SteppedCircuit, lowest: Floats, highest: Floats, usual_rate: Floats) -> Cascade:
-    """For inputs from `lowest` to `highest`. The rates that are usual say how the pathways share the noise."""
+    """The table for inputs from `lowest` to `highest`.
+
+    The rates that are usual say how the pathways share the noise.
+    """
     circuit, step, window_ms = stepped.circuit, stepped.timeline.step_ms, stepped.circuit.window_ms
     means, tau = np.linspace(lowest, highest, N_POINTS, axis=1), _FILTER * circuit.each(circuit.neuron.tau_m_ms)
     uptake, recurrent = -np.expm1(-step / tau), [(one.filter, one.weights**2 @ usual_rate) for one in stepped.recurrent]

@@ -21,7 +21,7 @@ from .stepped import SteppedCircuit
 
 _RUNAWAY_MEAN = 1e3
 _COARSE_SPACING = 0.2
-"""In mV/ms. Tables that would be coarser leave out the inputs at which a neuron is silent."""
+"""Tables whose spacing would exceed this, in mV/ms, leave out the inputs at which a neuron is silent."""
 
 
 class Paths(NamedTuple):

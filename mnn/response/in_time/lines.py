@@ -64,5 +64,5 @@ class AdjointLine:
         self._filtered += _FLOOR
 
     def largest(self) -> float:
-        """Of all that is still on its way."""
+        """The largest value that is still on its way."""
         return max(abs(one).max() for one in (self._filtered, self._risen, *self._delay.values))

@@ -30,7 +30,7 @@ def counts_until(circuit: Circuit, solution: Solution, time_ms: float) -> Counts
 
 
 def _delivered_share(transfer: Transfer, time_ms: float) -> float:
-    """Of a steady train's spikes."""
+    """The share of a steady train's charge that has reached the membrane by that time."""
     p = laplace.nodes(4 * laplace.FEWEST_TERMS, time_ms)
     return float(np.clip(laplace.inverse(transfer(-1j * p) / p**2, time_ms)[0] / time_ms, 0, 1))
 
@@ -88,7 +88,7 @@ class _Course:
         )
 
     def _own(self, firing: Indices, point: WorkingPoint, onset: Onset) -> Floats:
-        """As `Network.own_power`: the variance without what the stand-in's noise passes on."""
+        """The variance without what the stand-in's noise passes on, as in `Network.own_power`."""
         events, passed = [one.of(firing) for one in self._events], onset.by_mean**2 / self._time_ms
         white = drive.white_noise(self._circuit.std[firing], events)
         stationary = self._stationary.slopes.variance[firing]

@@ -38,7 +38,7 @@ class Noises(NamedTuple):
     drives: Sequence[Events]
     sources: Sequence[Events]
     recurrent: Sequence[tuple[Filter, Floats]]
-    """For each pathway, `W^2 rate` at the usual rates."""
+    """Each pathway's filter, and its `W^2 rate` at the usual rates."""
 
 
 def working_points(neuron: LIF, means: Floats, noise: Floats) -> WorkingPoint:
@@ -98,9 +98,9 @@ class Heard(NamedTuple):
     external: Floats
     """The white noise that stands in for all that comes from outside."""
     felt_share: Floats
-    """Of the recurrent input's Poisson noise."""
+    """The share of the recurrent input's Poisson noise that the membrane feels."""
     private: Floats
-    """Of the external noise, the part that the paths do not draw as input."""
+    """The part of the external noise that the paths do not draw as input."""
 
 
 def heard(circuit: Circuit, means: Floats, noises: Noises) -> Heard:

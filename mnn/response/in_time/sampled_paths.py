@@ -63,7 +63,7 @@ class SampledPaths:
 
     @property
     def affordable_batches(self) -> int:
-        """For each condition."""
+        """The number of batches that each condition can have."""
         n, timeline = self._stepped.circuit.n_neurons, self.timeline
         work = BATCH * n * (1 + n / _NEURONS_A_PRODUCT) * timeline.n_steps * timeline.protocol.n_conditions
         return int(np.clip(_MOST_WORK / work, 1, _MOST_BATCHES))

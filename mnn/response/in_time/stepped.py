@@ -53,7 +53,7 @@ class SteppedCircuit:
         circuit = self.circuit
         self.correlation = circuit.correlation.as_matrix() if circuit.correlation.largest else None
         self.shared_sd, self._mixing = np.zeros(circuit.n_neurons), np.empty((circuit.n_neurons, 0))
-        """Of the shared white noise's mean over a step, in mV/ms."""
+        """The SD of the shared white noise's mean over a step, in mV/ms."""
         if self.correlation is not None:
             values, vectors = np.linalg.eigh(self.correlation)
             vectors *= np.where(vectors[0] < 0, -1, 1)  # the signs differ between processors, and the paths should not
@@ -63,7 +63,10 @@ class SteppedCircuit:
                 self._mixing = self.shared_sd[:, None] * (vectors * np.sqrt((values - values[0]) / shared))[:, modes]
 
     def lines(self, routes: list[Route], width: int, unit: float = 1.0) -> Lines:
-        """For `width` paths. The weights turn a step's spikes into an input, in multiples of `unit` mV/ms."""
+        """The delay lines for `width` paths.
+
+        The weights turn a step's spikes into an input, in multiples of `unit` mV/ms.
+        """
         scale = unit * self.timeline.step_ms
         return [
             (Line(one.steps, (one.weights.shape[1], width)), (one.weights / scale).astype(np.float32)) for one in routes

@@ -63,7 +63,7 @@ def _lines(text: str) -> Iterator[str]:
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    """Of one line among those in which the header is looked for."""
+    """The cells of one line among those in which the header is looked for."""
     spaced = line.replace("\t", " ").strip() if separator == " " else line
     try:
         cells = next(csv.reader([spaced], delimiter=separator, skipinitialspace=True))
@@ -99,7 +99,7 @@ def _find_header(text: str, known: set[str]) -> Layout | None:
 
 
 def _rows_under(text: str, layout: Layout, above: int) -> Records:
-    """Without comments, a rule under the header, and the header again."""
+    """The rows of the table, without comments, a rule under the header, or repeats of the header."""
     n_skipped = max(layout.line - above, 0)
     below = "".join(text.split("\n", n_skipped)[n_skipped:])
     rows = records_of(below, layout.separator, above + n_skipped + 1)

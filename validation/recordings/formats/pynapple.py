@@ -34,7 +34,7 @@ def rows_in_saved(saved: Mapping[str, Any], hints: Hints) -> Rows:
 
 
 def rows_in_group(group: Any, hints: Hints) -> Rows:
-    """From a `TsGroup` in memory."""
+    """The spikes of a `TsGroup` in memory."""
     times = [np.asarray(group[key].t) for key in group.index]
     saved = {
         "t": np.concatenate([np.empty(0), *times]),

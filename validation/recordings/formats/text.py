@@ -218,7 +218,7 @@ def _levels(column: Column) -> Any:
 
 
 def _names(column: Column, known: dict[Any, int]) -> Any:
-    """As `cells.labels`, but they keep their letter case."""
+    """Number the names like `cells.labels`, but keep their letter case."""
     names = (cells.as_number(text) if cells.is_number(text) else text for text in map(str.strip, column.texts))
     return np.array([-1 if name == "" else known.setdefault(name, len(known)) for name in names], np.intp)[column.codes]
 

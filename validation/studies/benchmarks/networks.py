@@ -23,10 +23,10 @@ _PROBABILITIES = np.array(
         [0.0364, 0.001, 0.0034, 0.0005, 0.0277, 0.008, 0.0658, 0.1443],
     ]
 )
-"""Of Potjans and Diesmann (2014), with the targets in rows."""
+"""The connection probabilities of Potjans and Diesmann (2014), with the targets in rows."""
 _WEIGHT_PA, _CURRENT_MS, _CAPACITANCE_PF = 87.8, 0.5, 250.0
 NEST_RATES_HZ = np.array([0.903, 2.965, 4.414, 5.876, 7.569, 8.633, 1.105, 7.829])
-"""Of the full microcircuit, in the NEST run of INM-6/microcircuit-PD14-model."""
+"""The rates of the full microcircuit, in the NEST run of INM-6/microcircuit-PD14-model."""
 
 
 def _two_populations(n_excitatory: int, neuron_e: Any = None, neuron_i: Any = None) -> dict[str, Population]:
@@ -44,7 +44,7 @@ def _onto_both(key: str, weights: tuple[Any, Any], **wiring: Any) -> tuple[Proje
 
 
 def cuba(seed: int) -> Model:
-    """Of Brette et al. (2007), as in Brian2's examples."""
+    """The current-based network of Brette et al. (2007), as in Brian2's examples."""
     return Model(
         neuron=LIF(v_rest_mv=-49, v_threshold_mv=-50, v_reset_mv=-60),
         populations=_two_populations(3200),
@@ -55,7 +55,7 @@ def cuba(seed: int) -> Model:
 
 
 def coba(seed: int) -> Model:
-    """Of Brette et al. (2007), as in NEST's examples."""
+    """The conductance-based network of Brette et al. (2007), as in NEST's examples."""
     return Model(
         neuron=LIF(c_m_pf=200, v_rest_mv=-60, v_threshold_mv=-50, v_reset_mv=-60),
         populations=_two_populations(3200),
@@ -79,7 +79,7 @@ def adex(seed: int) -> Model:
 
 
 def strong_coupling(seed: int) -> Model:
-    """After Ostojic (2014)."""
+    """The strongly coupled network after Ostojic (2014)."""
     return Model(
         neuron=LIF(v_reset_mv=10, t_ref_ms=0.5),
         input=Input(mean=1.2),

@@ -23,9 +23,9 @@ _KEYS = (*(one.name for one in (*POPULATION_STATISTICS, *POPULATION_CURVES)), "m
 
 class Size(NamedTuple):
     n_wirings: Mapping[str, int]
-    """Of each network. One with none is not simulated."""
+    """The number of wirings of each network. One with none is not simulated."""
     n_seeds: int
-    """Of `replay`."""
+    """The number of seeds of `replay`."""
     duration_s: float = 10.0
 
 

@@ -18,7 +18,10 @@ _HELD_OUT, _MOST_HELD_OUT = 0.225, 400
 _FULL_PIXEL_HZ = 1000.0
 _FEWEST_STIMULI = 10
 _MOST_PRODUCTS = 100_000_000
-"""Of two neighbouring layers' sizes and the units before them: a layer's input variances take so many a stimulus."""
+"""The limit on the product of two neighbouring layers' sizes and the units before them.
+
+A layer's input variances take so many products a stimulus.
+"""
 
 
 def digits() -> tuple[Floats, Indices]:

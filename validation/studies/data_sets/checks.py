@@ -138,7 +138,7 @@ def rms_over_stimuli(by_group: Floats, tail: float) -> Floats:
 
 
 def accuracy_interval(correct: Any, tail: float = TAIL) -> Floats:
-    """For these stimuli at each read, from `correct[stimulus, trial, read]`.
+    """The interval of the accuracy for these stimuli at each read, from `correct[stimulus, trial, read]`.
 
     It is Wilson's interval for as many trials as the scatter within the stimuli implies. One more trial that could go
     either way keeps it from closing where all trials agree.

@@ -16,7 +16,7 @@ from . import data
 from .points import N_GROUPS, Records, records_of
 
 _READS = (0.1, 0.2, 0.5, 1.0)
-"""By default, as shares of the model's window."""
+"""The default reads, as shares of the model's window."""
 _FEWEST_TRIALS, _TRIALS_IN_ALL = 32, 3200
 _MOST_READS = 20
 _MOST_VALUES = 20_000_000

@@ -107,7 +107,7 @@ def _readout_of(expected: Expected) -> dict[str, Any]:
 
 
 def _common_doubts(predictions: Sequence[dict[str, Any]]) -> list[str]:
-    """Of the doubts that have one code, the first stimulus's speaks for the rest."""
+    """The commonest doubts. Among those that have one code, the first stimulus's speaks for the rest."""
     counts, first = Counter[str](), dict[str, str]()
     for k, one in enumerate(predictions):
         counts.update(set(one["doubt_codes"]))

@@ -48,7 +48,7 @@ class Expected(NamedTuple):
         return cls(**stacked([one[theory] for one in records]))
 
     def accuracy(self, labels: Indices) -> Floats:
-        """At each read."""
+        """The expected accuracy at each read."""
         return self.choice_probability[np.arange(len(labels)), :, labels].mean(axis=0)
 
 
@@ -63,7 +63,7 @@ class Measured:
 
     @staticmethod
     def grouped(values: Any) -> Any:
-        """From `[stimulus, trial, ...]` to `[group, stimulus, trial, ...]`."""
+        """Regroup `[stimulus, trial, ...]` as `[group, stimulus, trial, ...]`."""
         return values.reshape(len(values), N_GROUPS, -1, *values.shape[2:]).swapaxes(0, 1)
 
     @cached_property

@@ -20,7 +20,7 @@ def _fit(columns: list[Floats], values: Floats, extra_parameters: int) -> tuple[
 
 
 def compare_shapes(levels: Floats, values: Floats) -> dict[str, Any]:
-    """For `values[level, seed]`, with the levels taken in logarithm.
+    """Compare a jump with a smooth curve through `values[level, seed]`, with the levels taken in logarithm.
 
     The smooth fit is the best of a line, a parabola, a cubic, and a logistic curve that takes at least two
     levels to rise: a steeper one could not be told from a jump. The other is a line with one jump.

@@ -29,7 +29,7 @@ _SCORES = ("accuracy", "auroc2", "shuffled_auroc2", "mean_alone_auroc2", "own_re
 class Size(NamedTuple):
     n_seeds: int
     duration_s: float
-    """For each stimulus and its opposite."""
+    """The time that is simulated for each stimulus and its opposite."""
     pool_sizes: tuple[int, ...] = (4, 6, 10, 16, 26, 40, 64)
     windows_ms: tuple[int, ...] = (10, 20, 40, 80, 160, 320, 640)
     usual_pool: int = 16

@@ -18,7 +18,7 @@ SHARE_DOUBTED = 0.3
 _MATCHING_BINS = 40
 
 Scores = dict[str, Any]
-"""Of one network: `effect`, `control`, and whatever else the test reports."""
+"""The scores of one network: `effect`, `control`, and whatever else the test reports."""
 
 
 class Criterion(NamedTuple):
@@ -102,7 +102,7 @@ def privileged_access(training: Observations, held_out: Observations, other: Obs
 
 
 def _matched_auroc(real: Floats, confidence: Floats, level: Any) -> float:
-    """Over the pairs of one real and one other trial that share a level."""
+    """The AUROC over the pairs of one real and one other trial that share a level."""
     from scipy.stats import rankdata  # slow to import, and every sweep loads the studies
 
     level = level.astype(int)

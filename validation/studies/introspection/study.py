@@ -23,7 +23,7 @@ from .subjects import Reading, Subject
 
 SUBJECTS: dict[str, Callable[[int], Subject]] = {"decision": subjects.Chooser, "ring": subjects.Rememberer}
 STRENGTHS = (0.05, 0.15, 0.45)
-"""Of the injected pattern, in mV/ms."""
+"""The strengths of the injected pattern, in mV/ms."""
 KINDS = ("theory", "spikes")
 _SEEDS_A_RUN = 100
 """Runs at different seeds share no network. Each network takes two: its own, and its rival's."""

@@ -24,7 +24,7 @@ _READ_MS = np.arange(WINDOW_MS, 301, WINDOW_MS)
 
 
 class Reading(NamedTuple):
-    """Of one set of trials, `[trial, stimulus]`."""
+    """What was read out in one set of trials, with the axes `[trial, stimulus]`."""
 
     evidence: Floats
     """The readout, with a last axis. Two looks add theirs."""
@@ -34,7 +34,7 @@ class Reading(NamedTuple):
 
 class Subject(Protocol):
     model: Model
-    """With one condition a stimulus, read in every window."""
+    """The model has one condition for each stimulus, and is read in every window."""
     weak_spot: Any
     """The neurons that perturbations touch. They matter to some of the stimuli only."""
 

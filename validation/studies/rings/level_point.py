@@ -97,7 +97,10 @@ def _matched(error: Floats, doubt: Floats) -> float:
 
 
 def score_readouts(readouts: Floats, cue: Floats, sd: Floats, mean_length: Floats, seed: int) -> dict[str, float]:
-    """Of `readouts[cue, trial, window, 2]`. Each trial is read at every delay, so only seeds are independent."""
+    """The scores of `readouts[cue, trial, window, 2]`.
+
+    Each trial is read at every delay, so only seeds are independent.
+    """
     angle = np.arctan2(readouts[..., 1], readouts[..., 0])
     error = abs(angles.wrap(angle[..., _ENDS - 1] - cue[:, None, None]))
     wander = np.stack([single_trial.wander(angle[..., :end], int(CUE_MS) // _WINDOW_MS) for end in _ENDS], axis=-1)

@@ -15,11 +15,11 @@ from ..settings import Settings
 from .level_point import CONFIDENCES, MEASURES, READ_MS, STRENGTHS, measure_ring
 
 PATHS = TRIALS = 64
-"""For each cue. With 0 trials nothing is simulated."""
+"""There are so many for each cue. With 0 trials nothing is simulated."""
 SMALLEST_CHANGE = 0.02
 """A change of an accuracy or an AUROC counts if its whole interval is beyond this, and is none if it is all within."""
 TOLERANCE = 0.03
-"""Between the theory and the spikes, in each of CONFIRMED."""
+"""The difference that is allowed between the theory and the spikes, in each of CONFIRMED."""
 CONFIRMED = ("accuracy", "covariance_matched", "determinant_matched", "wander_matched")
 SCORES = (
     "accuracy",
@@ -125,7 +125,10 @@ def direction(interval: tuple[float, float]) -> str:
 
 
 def _along(score: str, values: Floats) -> dict[str, Any]:
-    """Of `values[level, seed]`. A seed has the same random weights at each level, so the change is paired."""
+    """The means and the change of `values[level, seed]`.
+
+    A seed has the same random weights at each level, so the change is paired.
+    """
     change = over_seeds(values[-1] - values[0])
     if score == "accuracy" or score.endswith(tuple(MEASURES)):
         change["direction"] = direction(change["ci"])
@@ -133,7 +136,10 @@ def _along(score: str, values: Floats) -> dict[str, Any]:
 
 
 def _gains(level: float, by_level: dict[str, Floats], k: int) -> dict[str, Any]:
-    """Of the covariance's matched AUROC on spikes, over the best rival of each kind. They are paired by ring."""
+    """The gains of the covariance's matched AUROC on spikes, over the best rival of each kind.
+
+    They are paired by ring.
+    """
     scores = {name: by_level[f"spikes_{name}_matched"][k] for name in CONFIDENCES}
     found: dict[str, Any] = {"level": level, "predicted": over_seeds(scores["covariance"])}
     for kind, names in RIVALS.items():

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ....mnn import Classic, Variance
 from ....mnn.numerics.threads import blas_threads_for, map_in_order
 from ....mnn.results import angles
 from ....mnn.rings import classic_ring, reservoir
@@ -20,7 +21,7 @@ from ..settings import Settings
 from .single_trial import window_determinant
 from .training import describe, with_cues
 
-THEORIES = ("classic", "variance")
+THEORIES = {theory.name: theory for theory in (Classic(), Variance())}
 _RECIPE = reservoir.RECIPES["published"]
 INFLATED = 1.0
 """Above this determinant the covariance feeds back on the mean, as input noise far above the background's."""
@@ -104,7 +105,7 @@ def _follow(ring: Ring, seed: int, theory: str, size: Size, settings: Settings) 
     def batch(k: int) -> tuple[Any, ...]:
         indices = range(size.n_cues)[starts[k] : starts[k] + classic_ring.BATCH]
         trials = [classic_ring.draw_trial(ring, _RECIPE.radius, seed, index) for index in indices]
-        readouts = classic_ring.run_fast(ring, trials, list(size.read_steps), correlated=theory == "classic")
+        readouts = classic_ring.run_fast(ring, trials, list(size.read_steps), THEORIES[theory].is_correlated)
         return [trial.angle for trial in trials], *readouts
 
     with blas_threads_for(n):

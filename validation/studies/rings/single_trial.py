@@ -15,7 +15,7 @@ MEANINGS = {
 
 
 def window_determinant(readouts: Floats) -> Floats:
-    """Of the covariance over the windows of `readouts[..., window, 2]`."""
+    """The determinant of the covariance over the windows of `readouts[..., window, 2]`."""
     centred = readouts - readouts.mean(axis=-2, keepdims=True)
     return np.linalg.det(np.swapaxes(centred, -1, -2) @ centred / (readouts.shape[-2] - 1))
 

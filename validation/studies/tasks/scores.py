@@ -101,7 +101,7 @@ def published_r(found: LastStep, chosen: Any) -> dict[str, Any] | None:
 
 
 def systematic_share(outcomes: Outcomes) -> dict[str, Any]:
-    """Of the wrong spiking trials, those whose usual answer is wrong too."""
+    """The share of the wrong spiking trials whose usual answer is wrong too."""
     return share_of(~outcomes.trials.correct(outcomes.expected.usual_rad)[~outcomes.correct])
 
 
@@ -126,7 +126,7 @@ def spreads(mean: Floats, covariance: Floats) -> Floats:
 
 
 def measured_spreads(readouts: Floats) -> Floats:
-    """From `[repeat, stimulus, row]`."""
+    """The spreads of `readouts[repeat, stimulus, row]`."""
     mean = readouts.mean(axis=0)
     return spreads(mean, np.einsum("rsi,rsj->sij", readouts - mean, readouts - mean) / (len(readouts) - 1))
 

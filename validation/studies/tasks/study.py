@@ -41,7 +41,7 @@ class Size(NamedTuple):
     n_beside: int
     """The first trials of each task, on which the other theories are run."""
     n_earlier: int
-    """The same for the earlier checkpoints."""
+    """The first trials of each task, on which the earlier checkpoints are run."""
     n_repeats: int
     n_repeated: int = 2
     """Stimuli a task that are repeated, to measure the readout's covariance."""
@@ -53,7 +53,7 @@ class _Runner:
         self._told = False
 
     def readouts(self, network: TaskNetwork, trials: Trials, label: str, repeats: int = 1) -> Floats:
-        """From Brian2: `[repeat, trial, row]`."""
+        """Simulate the trials in Brian2, and give their readouts as `[repeat, trial, row]`."""
         readouts, groups = np.empty((repeats, len(trials), 2)), list(equally_long(trials))
         for chosen in self._settings.progress.track(f"{label}: simulating", groups, len(groups)):
             model = network.model_for(trials[chosen])
@@ -127,7 +127,7 @@ def run(settings: Settings, size: Size | None = None) -> Study:
         "confidence": _confidences(final.only(trials.decision), stream(settings, _SHUFFLE)),
         "rivals": scores.beside_rivals(final.only(trials.decision)),
         "published_r": _published_r(training, trials, settings),
-        "theories": {name: _one_theory(name, one) for name, one in beside.items()},
+        "theories": {name: _one_theory(one, is_gaussian=one is not first) for name, one in beside.items()},
         "spread": {name: scores.spread_error(readouts, one) for name, one in spreads.items()},
         "checkpoints": tuple(
             {"update": update, **_one_checkpoint(training.network(update), one)} for update, one in by_update.items()
@@ -189,12 +189,12 @@ def _confidences(decisions: Outcomes, rng: np.random.Generator) -> dict[str, Any
     }
 
 
-def _one_theory(theory: str, outcomes: Outcomes) -> dict[str, Any]:
+def _one_theory(outcomes: Outcomes, is_gaussian: bool) -> dict[str, Any]:
     """A Gaussian's confidence often rounds to 1, so its trials are ranked by the variance of its angle."""
     decisions = outcomes.only(outcomes.trials.decision)
     expected = decisions.expected
     doubts = indicators(expected.mean, expected.covariance)
-    rank = expected.confidence if theory == "response" else -doubts["along_ring"]
+    rank = -doubts["along_ring"] if is_gaussian else expected.confidence
     return {
         **scores.accuracies(outcomes),
         "largest_accuracy_error": scores.largest_error_of_a_task(outcomes),

@@ -18,7 +18,7 @@ WIRINGS = {
     "inhibitory": "equal negative weights between all pairs",
 }
 RATE_HZ = 25.0
-"""Of a neuron without its synapses."""
+"""The rate of a neuron without its synapses."""
 _SPARSE_INPUTS = 6
 
 _TAUS_MS = (0.0, 3.0, 10.0)
@@ -74,7 +74,7 @@ def network(
 
 
 def grid(full: bool) -> list[dict[str, Any]]:
-    """Without `full`, only the middle regularity."""
+    """The networks of the map. Without `full`, only those of the middle regularity are taken."""
     cvs = _CVS if full else _CVS[1:2]
 
     def block(wirings: Any, couplings: Any, taus_ms: Any, correlations: Any) -> Iterator[dict[str, Any]]:

@@ -33,7 +33,7 @@ _CELL_VALUES = ("verdict", *(f"{name}_{part}" for name in CHECKS for part in ("v
 
 class Tried(NamedTuple):
     cells: dict[tuple[str, int], Judged]
-    """By theory and window."""
+    """The checked predictions, by theory and window."""
     control: str
     """The verdict on a prediction with the threshold 2 mV too high, which must be `fail`."""
     duration_s: float
