@@ -37,6 +37,7 @@ def test_every_library_that_the_source_imports_is_declared(root):
     assert declared - imported <= {"h5netcdf"}  # xarray writes with it
 
 
+@pytest.mark.slow
 def test_the_python_page_runs(root, monkeypatch, tmp_path):
     shutil.copytree(root / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
@@ -58,6 +59,7 @@ def test_a_second_run_compiles_no_kernel(root):
     assert "data saved" not in log
 
 
+@pytest.mark.slow
 def test_the_wheel_is_whole_and_runs_in_an_empty_folder(root, tmp_path):
     source, site, empty = (tmp_path / name for name in ("source", "site", "empty"))
     shutil.copytree(root, source, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__", "tests"))

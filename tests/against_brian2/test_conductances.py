@@ -42,6 +42,7 @@ def rates_hz(model, trials):
     return np.array([counts[neurons].mean() for neurons in model.population_slices.values()])
 
 
+@pytest.mark.slow
 def test_an_adapting_exponential_neuron_keeps_the_interval_of_its_equations():
     def change(_, state):
         v, w = state

@@ -24,6 +24,7 @@ def covered(predicted, measured, key):
     return np.mean((low <= predicted[key]) & (predicted[key] <= high))
 
 
+@pytest.mark.slow
 def test_the_prediction_lies_within_the_error_bars_and_that_of_the_reversed_pair_does_not():
     """Of 95% intervals, at least 85% must cover."""
     predicted, measured = predict(PAIR).pair, simulate(PAIR, duration_s=10_000, seed=1).pair

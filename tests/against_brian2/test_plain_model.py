@@ -85,6 +85,7 @@ print(json.dumps([[t - 200 for t in network[f"{name}_spikes"].t / brian2.ms] for
 """
 
 
+@pytest.mark.slow
 def test_without_noise_the_spikes_come_at_the_same_times(tmp_path):
     """A cue drives the first neuron, and each further one hears it through another kind of synapse."""
     names = ["cued", "jump", "decay", "alpha"]

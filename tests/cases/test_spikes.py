@@ -126,6 +126,7 @@ def test_timedeltas_are_converted(name):
     assert rates(pd.DataFrame({"neuron": 0, name: pd.to_timedelta(TEN_HZ, unit="ms")})) == [10]
 
 
+@pytest.mark.slow
 def test_a_partial_recording_does_not_change_the_solver():
     model = Model(
         populations={"A": Population(size=1010)},

@@ -85,6 +85,7 @@ def test_train_refuses_a_folder_with_another_model_before_it_trains(command, mon
     assert "another model" in errors
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_leaves_all_of_the_old_result(make, monkeypatch, tmp_path):
     def contents():
         return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}

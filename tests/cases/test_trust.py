@@ -46,6 +46,7 @@ def test_two_stable_states_give_no_confidence(command, name):
 @pytest.mark.parametrize(
     ("name", "words"), [("regular_protocol", "fire in step"), ("own_noise", "noise that the network makes")]
 )
+@pytest.mark.slow
 def test_what_the_theory_gets_wrong_is_not_trusted(command, name, words):
     _, out, _ = command("predict", CASES / f"{name}.toml")
     assert out.startswith("Not trusted: ")

@@ -74,6 +74,7 @@ def test_every_theory_takes_the_mean_and_variance_of_the_events(driven):
     assert "One Poisson event moves a voltage by 40%" in predict(driven([(100, 4)], 0.3)).warnings[0]
 
 
+@pytest.mark.slow
 def test_response_corrects_for_the_size_of_events_beside_shared_white_noise(driven):
     sources = [(np.linspace(3500, 5000, 40), 0.3), (1000, np.linspace(-0.8, -0.6, 40))]
     model, options = driven(sources, 0.4, 1, correlation=0.2), {"tolerances": Tolerances(rate=0.01), "workers": 1}

@@ -85,6 +85,7 @@ def test_the_numbers_are_the_pinned_ones(case):
             np.testing.assert_allclose(found[key], pinned[key], rtol=0, atol=limit, err_msg=key)
 
 
+@pytest.mark.slow
 def test_replay_is_within_its_sampling_error_of_the_pinned_numbers():
     with np.load(PINNED) as pinned:
         for name, found in predict(TWO_POPULATIONS, "replay").populations.items():

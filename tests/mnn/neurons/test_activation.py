@@ -36,6 +36,7 @@ def test_tabulated_values(root):
 
 @settings(max_examples=120)
 @given(neurons(), decades(-6, 4), st.floats(-4, 13) | decades(-1, 6).map(lambda x: -x))
+@pytest.mark.slow
 def test_matches_quadrature_for_any_neuron(neuron, std, bound):
     mean = (neuron.v_threshold_mv - neuron.v_rest_mv - bound * std * neuron.tau_m_ms**0.5) / neuron.tau_m_ms
     np.testing.assert_allclose(moment_activation(mean, std, neuron), reference_activation(mean, std, neuron), rtol=1e-9)

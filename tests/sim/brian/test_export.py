@@ -24,6 +24,7 @@ def test_the_script_runs_alone(command, root, tmp_path):
     assert rates_of(tmp_path / json.loads(output)["script"]) == pytest.approx({"E": 27.6, "I": 33.3}, rel=0.2)
 
 
+@pytest.mark.slow
 def test_any_name_stays_a_name(tmp_path):
     names = ["L2/3 E", "L2 3.E", "import", "np", "e", "E", "1", "Körner", "E_spikes", "ms"]
     model = Model(

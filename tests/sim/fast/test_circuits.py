@@ -196,6 +196,7 @@ def test_a_protocol_keeps_only_the_synapses_between_neurons_off(network):
     assert late[3] > 15
 
 
+@pytest.mark.slow
 def test_the_rate_of_nests_commonest_neuron(root):
     path = root.parent / "shared/cases/nest-exp/model.toml"
     if not path.exists():

@@ -144,6 +144,7 @@ print(simulate_spikes(model, duration_ms=500, seed=3)[0].time_ms.tolist())
 """
 
 
+@pytest.mark.slow
 def test_cold_cache_race_then_no_compiling(make, tmp_path):
     environment = os.environ | {"SPIKEMOMENTS_CACHE": str(tmp_path)}
     racers = [subprocess.Popen([sys.executable, "-c", SCRIPT], env=environment, stdout=subprocess.PIPE) for _ in "ab"]

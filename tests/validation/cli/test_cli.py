@@ -21,11 +21,8 @@ def strict(text):
     return json.loads(text, parse_constant=lambda word: pytest.fail(f"{word} is not JSON"))
 
 
-@pytest.mark.parametrize(
-    "chosen",
-    [("single neurons", "decision 0.004", "decision 0.12"), pytest.param(None, marks=pytest.mark.slow)],
-    ids=["some", "whole"],
-)
+@pytest.mark.parametrize("chosen", [("single neurons", "decision 0.004", "decision 0.12"), None], ids=["some", "whole"])
+@pytest.mark.slow
 def test_the_suite_passes_and_its_controls_fail(command, tmp_path, monkeypatch, chosen):
     models = {name: model for name, model in suite.suite_models().items() if chosen is None or name in chosen}
     monkeypatch.setattr(suite, "suite_models", lambda: models)
@@ -40,6 +37,7 @@ def test_the_suite_passes_and_its_controls_fail(command, tmp_path, monkeypatch, 
     assert (tmp_path / "spikemoments-results/figures/calibration.png").exists()
 
 
+@pytest.mark.slow
 def test_exit_codes(command, root):
     model = root / "examples/random.toml"
     status, output, _ = command("validate", model)

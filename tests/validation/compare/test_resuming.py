@@ -55,6 +55,7 @@ def test_an_interrupt_carries_the_last_analysis_and_nothing_is_simulated_twice(p
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_a_set_that_is_cut_off_cannot_pass(pair, make, tmp_path, simulated):
     models, simulated.stop_at = {"first": make(1, window_ms=50), "second": pair}, 1
     with pytest.raises(KeyboardInterrupt) as interrupt:

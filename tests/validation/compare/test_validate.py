@@ -27,6 +27,7 @@ def dense(make):
         {"tau_ms": 5, "weights": 0.4 * (WEIGHTS + WEIGHTS.T) + np.eye(40)},
     ],
 )
+@pytest.mark.slow
 def test_response_meets_its_targets(make, settings):
     model = make(**{"weights": WEIGHTS, "std": 2.5, "window_ms": 50} | settings)
     rate, readout = predict(model).rate_hz, np.random.default_rng(0).normal(size=(3, 40))

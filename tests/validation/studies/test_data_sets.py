@@ -61,6 +61,7 @@ def test_the_theory_from_rest_passes_where_the_stationary_one_fails(command, fil
     assert f"{found['confidence'][1]['auroc2']['predicted']['value']:.6f}"[:-1] in output
 
 
+@pytest.mark.slow
 def test_the_verdict_names_the_layer_that_goes_wrong(command, files, tmp_path):
     save_model(network(second_mv=8.0, std=0.0), tmp_path / "model.toml")
     status, output, _ = command("validate", *files, "--read-ms", "100", "--out", "out")

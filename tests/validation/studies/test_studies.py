@@ -56,6 +56,7 @@ def test_the_fast_classic_course_follows_the_reference(correlated):
     np.testing.assert_allclose(np.linalg.det(fast.covariance), np.linalg.det(slow.covariance), rtol=0.02)
 
 
+@pytest.mark.slow
 def test_an_angles_checks_fail_for_half_the_noise():
     model = ring.with_cues(reservoir.train(reservoir.RECIPES["holding"], 900), np.array([1.0]), 1.0, [150])
     result = validate(model, predict(replace(model, input=replace(model.input, std=1.5))), duration_s=150)

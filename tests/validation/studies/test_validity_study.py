@@ -14,6 +14,7 @@ from spikemoments.validation.studies.validity import study as validity
 USUAL = {"wiring": "dense", "coupling": 0.25, "tau_ms": 5.0, "correlation": 0.0, "cv": 0.5, "n_neurons": 40}
 
 
+@pytest.mark.slow
 def test_a_small_map(tmp_path):
     changes = {}, {"wiring": "sparse", "coupling": 0.9, "tau_ms": 0.0}, {"cv": 7.0}
     points = [USUAL | {"max_duration_s": 320.0} | change for change in changes]

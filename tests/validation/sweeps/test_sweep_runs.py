@@ -22,7 +22,7 @@ import xarray
 
 from spikemoments import simulate
 from spikemoments.sim import InputError, SimulationError, load_model
-from spikemoments.sim.execution import cluster
+from spikemoments.sim.execution import cluster, software
 from spikemoments.validation import load_result, save_result, sweep, validate
 from spikemoments.validation.progress import Progress
 from spikemoments.validation.report import sweep_page as page
@@ -148,6 +148,7 @@ def test_two_workers_give_the_same_numbers(unbroken):
     assert asyncio.run(as_in_a_notebook()).dataset().identical(unbroken[0].dataset())
 
 
+@pytest.mark.slow
 def test_a_separate_scheduler(unbroken, toy, tmp_path, monkeypatch):
     """The same trials, and the same sweep without the user's files; then a worker is killed, and then the scheduler."""
     place = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
@@ -177,7 +178,7 @@ def test_a_separate_scheduler(unbroken, toy, tmp_path, monkeypatch):
         assert sum(worker.poll() is not None for worker in started[1:]) == 1
 
         with monkeypatch.context() as other:
-            other.setattr(cluster, "store", SimpleNamespace(source_digest=lambda: "another"))
+            other.setattr(cluster, "software", SimpleNamespace(**vars(software) | {"source_digest": lambda: "another"}))
             with pytest.raises(InputError, match="another version"):
                 run_toy([1], "", address)
 
@@ -236,6 +237,7 @@ def test_a_slow_point_ends_its_batch_and_the_rest_is_sent_again(toy, sent):
     assert {sum(x in other for other in sent) for x in rest} == {2}
 
 
+@pytest.mark.slow
 def test_a_killed_command_resumes(unbroken, no_figures, command, tmp_path):
     write(tmp_path)
     script = "from spikemoments.validation.cli import main\nmain(['sweep', 's.toml', '--out', 'out', '--workers', '1'])"
