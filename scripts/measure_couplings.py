@@ -19,7 +19,8 @@ SIZE = study.Size(n_trials=512, n_paths=16, n_beside=10, n_earlier=5, n_repeats=
 
 
 def main(folder, seeds):
-    print("| Coupling | Seed | Moment network | Brian2 | r | Mean alone | r, decisions | Mean alone | Shuffled |")
+    print("| Coupling | Seed | Moment network | Brian2 | r | Mean alone | Shuffled ", end="")
+    print("| Errors | AUROC | Mean alone | By probability | Its ties |")
     for seed in seeds:
         for coupling in COUPLINGS:
             place = Path(folder) / f"{coupling}-{seed}"
@@ -27,12 +28,21 @@ def main(folder, seeds):
             train_cognitive_tasks(place, tasks=TASKS, seed=seed, recipe="published", coupling=coupling, **sizes)
             settings = Settings(seed=seed, full=False, workers=1, progress=Progress(False), network=place)
             found = study.run(settings, SIZE).findings
-            pooled, decisions = (found["published_r"][name] for name in ("pooled", "decisions"))
+            published, ranking, confidence = (
+                found["published_r"]["pooled"],
+                found["rivals"]["pooled"],
+                found["confidence"],
+            )
             cells = [f"{found['accuracy'][name]['value']:.1%}" for name in ("moment_network", "brian2")]
-            for one in (pooled, decisions):
-                cells += [shown(one["r"]), f"{one['mean_alone']['value']:.2f}"]
-            print(f"| {coupling} | {seed} | {' | '.join(cells)} | {pooled['shuffled']['value']:.2f} |", flush=True)
+            cells += [
+                shown(published["r"]),
+                *(f"{published[name]['value']:.2f}" for name in ("mean_alone", "shuffled")),
+            ]
+            cells += [str(confidence["n_errors"]), shown(ranking["predicted"]), f"{ranking['mean_alone']['value']:.2f}"]
+            saturating = confidence["share_of_paths"]
+            cells += [f"{saturating['auroc2']['value']:.2f}", f"{saturating['ties']:.0%}"]
+            print(f"| {coupling} | {seed} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], [int(one) for one in sys.argv[2:]] or [0, 1])
+    main(sys.argv[1], [int(one) for one in sys.argv[2:]] or [0, 1, 2])

@@ -41,7 +41,7 @@ def _described(label: str, unit: str = "", axes: tuple[str, ...] = (), readout: 
 
 
 class NamedValues(dict[str, Any]):
-    """The statistics of a population or of a pair. Each is a key, and also an attribute."""
+    """The statistics of a population, of a pair or of the decisions. Each is a key, and also an attribute."""
 
     def __getattr__(self, name: str) -> Any:
         if name not in self:
@@ -101,6 +101,8 @@ class Statistics(Result):
     """The statistics of each population, by its name. Each is a key and an attribute, such as `rate_hz`."""
     pair: Any = None
     """The spectra and the cross-correlogram of two `neurons`, with their `frequency_hz` and `lag_ms`."""
+    decision: Any = None
+    """If the readout has a bound: the `probability` of each choice, the share `undecided`, and the reaction times."""
     errors: dict[str, Floats] = field(default_factory=dict)
     """The standard errors and intervals, under keys such as `rate_hz_se`."""
     warnings: tuple[str, ...] = ()
@@ -109,6 +111,7 @@ class Statistics(Result):
     def __post_init__(self) -> None:
         self._set("populations", {name: _with_axes(found) for name, found in self.populations.items()})
         self._set("pair", None if self.pair is None else _with_axes(self.pair))
+        self._set("decision", None if self.decision is None else NamedValues(self.decision))
 
     def _set(self, name: str, value: Any) -> None:
         object.__setattr__(self, name, value)
@@ -175,6 +178,14 @@ PAIR_STATISTICS = (
     Statistic("cross_correlogram_hz2", "cross-correlogram", "Hz\u00b2", ("lag_ms",)),
     Statistic("spectrum_hz", "spectra", "Hz", ("neuron_of_pair", "frequency_hz")),
     Statistic("cross_spectrum_hz", "cross-spectrum", "Hz", ("part", "frequency_hz")),
+)
+DECISION_STATISTICS = (
+    Statistic("probability", "share of trials", "", ("condition", "row")),
+    Statistic("undecided", "share of undecided trials", "", ("condition",)),
+    Statistic("time_ms", "mean reaction time", "ms", ("condition", "row")),
+    Statistic("time_sd_ms", "SD of the reaction times", "ms", ("condition", "row")),
+    Statistic("time_quantiles_ms", "quantile of the reaction times", "ms", ("condition", "row", "time_quantile")),
+    Statistic("cumulative", "share of trials that have made the choice", "", ("condition", "row", "elapsed_ms")),
 )
 
 

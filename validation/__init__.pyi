@@ -10,7 +10,10 @@ from .scoring import Scores, score
 from .storage.result_file import load_result
 from .storage.study import Study
 from .studies.classifiers.training import train_classifier
+from .studies.data_sets.stopping import stop_early
 from .studies.data_sets.study import predict_stimuli, simulate_stimuli, validate_stimuli
+from .studies.decoding.decode import decode
+from .studies.decoding.observer import Observer, observer
 from .studies.rings.training import train_ring
 from .studies.runner import run_study
 from .studies.suite import validate_suite
@@ -21,6 +24,7 @@ from .sweeps.result import Sweep
 __all__ = [
     "Check",
     "Measurement",
+    "Observer",
     "PopulationValidation",
     "Scores",
     "SpikeStatistics",
@@ -29,14 +33,17 @@ __all__ = [
     "Tolerances",
     "Validation",
     "ValidationSet",
+    "decode",
     "load_result",
     "measure",
+    "observer",
     "predict_stimuli",
     "run_study",
     "save_result",
     "score",
     "simulate",
     "simulate_stimuli",
+    "stop_early",
     "sweep",
     "train_classifier",
     "train_cognitive_tasks",

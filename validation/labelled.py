@@ -12,6 +12,7 @@ from ..mnn import Prediction
 from ..sim.axes import axes_by_name
 from ..sim.result import Result
 from ..sim.statistics import (
+    DECISION_STATISTICS,
     MEAN_CORRELATION,
     PAIR_STATISTICS,
     POPULATION_CURVES,
@@ -44,7 +45,7 @@ def _(result: Sweep) -> xr.Dataset:
 
 @as_dataset.register
 def _(result: Statistics) -> xr.Dataset:
-    """The statistics of the populations and of the pair have `populations.` or `pair.` before their names."""
+    """The statistics of the populations, the pair and the decision have that word and a dot before their names."""
     leading = () if result.layout.protocol is None else ("condition", "read_ms")
     held = {name: getattr(result, name) for name in STATISTICS} | result.errors
     variables = dict(_variables(STATISTICS.values(), held, leading))
@@ -52,6 +53,7 @@ def _(result: Statistics) -> xr.Dataset:
         every = (*POPULATION_STATISTICS, *POPULATION_CURVES, MEAN_CORRELATION)
         variables |= _variables(every, _by_population(result), ("population", *leading), "populations.")
     variables |= _variables(PAIR_STATISTICS, result.pair or {}, (), "pair.")
+    variables |= _variables(DECISION_STATISTICS, result.decision or {}, (), "decision.")
     variables |= _variables([_COURSE], vars(result), ())
     dataset = xr.Dataset(variables, attrs={"window_ms": result.layout.window_ms})
     if isinstance(result, Prediction):
@@ -107,6 +109,7 @@ def _coordinates(result: Statistics) -> dict[str, Any]:
         "neuron_of_pair": None if result.pair is None else named(result.pair["neurons"]),
         "read_ms": None if layout.protocol is None else layout.protocol.read_ms,
         "time_ms": getattr(result, "course_ms", None),
+        **{axis: (result.decision or {}).get(axis) for axis in ("time_quantile", "elapsed_ms")},
         "part": ["real", "imaginary"],
         "end": ["low", "high"],
     }

@@ -8,10 +8,12 @@ import logging
 import numpy as np
 
 from ...sim.checks import Floats
-from ...sim.model import Circuit
+from ...sim.model import Circuit, LinearReadout
 from ..inputs.connectivity import Connectivity
 from ..inputs.drive import external_covariance, external_noise
 from ..numerics.threads import map_in_order
+from ..results.confidence import matrix_root
+from ..results.first_passage import first_passage
 from ..single_neurons.in_time import Course, Courses
 from ..single_neurons.moment_step import MomentStep, diagonal_of
 from ..single_neurons.timeline import Timeline
@@ -19,6 +21,8 @@ from ..single_neurons.timeline import Timeline
 _LOG = logging.getLogger(__name__)
 STEP = 0.1
 """The Euler step, in time constants."""
+_N_BATCHES, _BATCH = 8, 512
+"""So many paths give the reaction times at a bound."""
 
 
 class ClassicStep:
@@ -64,4 +68,21 @@ def follow_all(circuit: Circuit, correlated: bool) -> Courses:
         _LOG.info("following condition %d of %d", condition + 1, timeline.protocol.n_conditions)
         return Course(*follow(timeline, condition, correlated))
 
-    return Courses(timeline, list(map_in_order(course, timeline.protocol.n_conditions, circuit.n_neurons)))
+    courses = list(map_in_order(course, timeline.protocol.n_conditions, circuit.n_neurons))
+    if circuit.readout is None or circuit.bound is None or not all(one.finite for one in courses):
+        return Courses(timeline, courses)
+    times_ms = [_diffusing(timeline, circuit.readout, one, k) for k, one in enumerate(courses)]
+    return Courses(timeline, courses, reaction_times_ms=np.stack(times_ms, axis=1))
+
+
+def _diffusing(timeline: Timeline, readout: LinearReadout, course: Course, condition: int) -> Floats:
+    """The reaction times of a drift-diffusion model, whose one diffusion constant is that of the last read."""
+    rng, share = np.random.default_rng(condition), timeline.step_ms / timeline.circuit.window_ms
+    diffusion = share * readout.weights @ course.covariance[-1] @ readout.weights.T
+    drift, root = (course.spikes @ readout.weights.T)[..., None].astype(np.float32), matrix_root(diffusion)
+    times_ms = []
+    for _ in range(_N_BATCHES):
+        steps = drift + root.astype(np.float32) @ rng.standard_normal((*drift.shape[:2], _BATCH), np.float32)
+        variances = np.broadcast_to(diffusion.diagonal().astype(np.float32)[:, None], steps.shape)
+        times_ms.append(first_passage(np.hstack([steps, variances]), timeline.edges_ms, readout, rng))
+    return np.vstack(times_ms)

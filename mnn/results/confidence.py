@@ -77,6 +77,12 @@ def _normal_points(n_dimensions: int, log2_points: int) -> Floats:
     return norm.ppf(np.clip(qmc.Sobol(n_dimensions, seed=0).random_base2(log2_points), 1e-12, 1 - 1e-12))
 
 
+def matrix_root(covariance: Floats) -> Floats:
+    """A matrix R with R R' = `covariance[..., :, :]`. A negative eigenvalue, as rounding leaves one, counts as 0."""
+    values, vectors = np.linalg.eigh(covariance)
+    return (vectors * np.sqrt(np.maximum(values, 0))[..., None, :]) @ vectors.mT
+
+
 def wins(scores: Floats) -> Floats:
     """For each row of scores, 1 for the largest. Scores that tie share it, as a fair coin would on average."""
     tied = scores >= scores.max(axis=-1, keepdims=True) - 1e-12 * np.abs(scores).max(axis=-1, keepdims=True)

@@ -50,5 +50,6 @@ class Doubt(str):
 
 VARIANCES = ("count_variance", "fano_factor")
 COVARIANCES = ("count_covariance", "correlation", "population_fano_factor", "readout_covariance")
-READOUT = ("choice_probability", "angle_rad", "angle_sd_rad")
+DECISION = ("decision",)
+READOUT = ("choice_probability", "angle_rad", "angle_sd_rad", *DECISION)
 """Statistics that are doubted together."""

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...sim.checks import Floats
+from ...sim.decisions import decision_statistics
 from ...sim.model import Circuit
 from ..results.readout import readout_fields, sampled_readout
 from .doubts import Findings
@@ -28,6 +29,8 @@ class Courses(NamedTuple):
     conditions: list[Course]
     n_paths: int = 0
     commits: bool = False
+    reaction_times_ms: Floats | None = None
+    """`[path, condition, row]`: the outcomes of sampled paths at the readout's bound, if it has one."""
 
 
 def statistics_in_time(circuit: Circuit, found: Courses) -> tuple[dict[str, Any], Findings]:
@@ -39,6 +42,8 @@ def statistics_in_time(circuit: Circuit, found: Courses) -> tuple[dict[str, Any]
     fields: dict[str, Any] = readout_fields(circuit, rate_hz, covariance)
     if circuit.readout is not None and found.n_paths:
         fields |= sampled_readout(circuit.readout, np.array([one.readouts for one in courses]))
+    if circuit.bound is not None and (times_ms := found.reaction_times_ms) is not None:
+        fields["decision"] = decision_statistics(times_ms, circuit.bound) | {"n_paths": len(times_ms)}
     stride = 1 + n_conditions * timeline.n_steps * circuit.n_neurons // _MOST_COURSE_VALUES
     shown = slice(timeline.first_coupled, None, stride)
     finite = all(one.finite for one in courses)

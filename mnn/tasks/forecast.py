@@ -34,6 +34,8 @@ class Forecast(NamedTuple):
     """The chance of an answer within 36 degrees of the usual one. The right answer has no part in it."""
     accuracy: Floats
     """The chance of the right answer."""
+    spread_rad: Floats
+    """The RMS distance of the answers from the usual one. It ranks the trials whose confidence rounds to 1, too."""
 
 
 def usual_answer(angles: Floats) -> tuple[float, float]:
@@ -62,7 +64,7 @@ def forecast(
 ) -> Forecast:
     """`response` samples `n_paths` paths of each trial. In `classic` and `variance` the readout is Gaussian."""
     n, readout, rng = network.model.n_neurons, network.readout, np.random.default_rng(seed)
-    found = Forecast(np.empty((len(trials), 2)), np.empty((len(trials), 2, 2)), *np.empty((3, len(trials))))
+    found = Forecast(np.empty((len(trials), 2)), np.empty((len(trials), 2, 2)), *np.empty((4, len(trials))))
     if not isinstance(chosen_theory := theory_named(theory), Classic | Response):
         raise InputError(f"the {theory} theory cannot follow a task's trials")
     draws = rng.standard_normal((2, _GAUSSIAN_DRAWS))
@@ -79,5 +81,6 @@ def forecast(
                 angles = angle_of(readouts)
                 found.mean[k], found.covariance[k] = mean, covariance
                 found.usual_rad[k], found.confidence[k] = usual_answer(angles)
+                found.spread_rad[k] = np.sqrt(np.mean(wrap(angles - found.usual_rad[k]) ** 2))
                 found.accuracy[k] = trials[[k]].correct(angles).mean()
     return found

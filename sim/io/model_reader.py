@@ -35,10 +35,10 @@ from .model_arrays import LIST_KEYS, ModelArrays
 
 FORMAT_VERSION = 4
 """The newest. Version 2 adds Poisson drive, `measure.neurons` and large networks, version 3 populations, and version 4
-the names of neurons and readouts of over 64 rows."""
+the names of neurons, readouts of populations or of over 64 rows, and bounds."""
 NAMED_SECTIONS = ("populations", "sources", "receptors")
 """Their keys are the user's names, which keep their letter case."""
-NAME_KEYS = ("source", "target", "receptor", "population", "kind", "generator", "names", *LIST_KEYS)
+NAME_KEYS = ("source", "target", "receptor", "population", "populations", "kind", "generator", "names", *LIST_KEYS)
 """Their texts are names. Any other text names a file."""
 
 _PARTS = {"synapses": Synapses, "neuron": LIF, "input": Input, "readout": Readout, "protocol": Protocol}
@@ -219,11 +219,11 @@ class _Reader:
         if "population" in values:
             self._require_group("readout.population", values["population"])
             groups = [values["population"]]
-        values["weights"] = weights = self.arrays.of_neurons("readout.weights", values["weights"], "rows", groups)
+        if "weights" in values:
+            values["weights"] = self.arrays.of_neurons("readout.weights", values["weights"], "rows", groups)
         if isinstance(bias := values.get("bias_per_ms"), str):
-            values["bias_per_ms"] = self.arrays.vector(
-                "readout.bias_per_ms", bias, len(Readout(weights=weights).weights)
-            )
+            n_rows = Readout(**{key: one for key, one in values.items() if key != "bias_per_ms"}).n_rows
+            values["bias_per_ms"] = self.arrays.vector("readout.bias_per_ms", bias, n_rows)
         return Readout(**values)
 
     def _protocol(self, groups: list[str]) -> Protocol:

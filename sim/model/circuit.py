@@ -20,7 +20,7 @@ from .noise import Correlation
 from .pathways import Pathway
 from .populations import Group
 from .protocol import Protocol
-from .readout import LinearReadout
+from .readout import Bound, LinearReadout
 from .receptors import Receptor, mv_per_unit, receptor_named, weight_key
 
 
@@ -75,6 +75,10 @@ class Circuit:
     @property
     def n_synapses(self) -> int:
         return sum(pathway.n_synapses for pathway in self.pathways)
+
+    @property
+    def bound(self) -> Bound | None:
+        return None if self.readout is None else self.readout.bound
 
     def each(self, value: PerNeuron) -> Floats:
         """`value` as a new array with one entry a neuron."""

@@ -24,7 +24,7 @@ from .pathways import MOST_PATHWAYS, Connection, Pathway, draw_pathways
 from .populations import Group, Population, groups_of, require_lengths
 from .projections import Projection, Synapses
 from .protocol import Protocol
-from .readout import LinearReadout, Readout
+from .readout import Bound, LinearReadout, Readout
 from .receptors import JUMP, Receptor
 
 SHORT_FORM_POPULATION = "all"
@@ -166,10 +166,7 @@ class Model(Part):
                 large = f"in a network of more than {checks.MAX_NEURONS:,} neurons"
                 raise InputError(f"a protocol is not possible {large}, and {whose} {n:,}")
         if self.readout is not None:
-            if (name := self.readout.population) is not None:
-                checks.require_defined("readout.population", name, "population", self._populations)
-                n, whose = self._populations[name].size, f"the population {name} has"
-            require_lengths("readout", {"weights": self.readout.weights}, n, whose)
+            self.readout._require_fit(self.population_slices, whose, self.protocol)
 
     def _check_outputs(self) -> None:
         window_ms = checks.number("measure.window_ms", self.window_ms)
@@ -181,7 +178,7 @@ class Model(Part):
             checks.require("protocol.read_ms", reads, np.diff(reads, prepend=0) >= window_ms * (1 - 1e-9), rule)
         if self.measured_neurons is not None:
             self._set("measured_neurons", _checked_neurons(self.measured_neurons, self.n_neurons))
-        rows = len(self.covariance_neurons) + (0 if self.readout is None else len(self.readout.weights))
+        rows = len(self.covariance_neurons) + (0 if self.readout is None else self.readout.n_rows)
         is_sparse = checks.MAX_NEURONS < self.n_neurons <= checks.MAX_SPARSE_NEURONS
         if is_sparse and not self._is_about_populations and rows > (most := _MOST_SUBSET_VALUES // self.n_neurons):
             raise InputError(
@@ -376,9 +373,12 @@ class Model(Part):
         """The readout, over all neurons and for the model's window."""
         if self.readout is None:
             return None
-        name = self.readout.population
-        neurons = slice(0, self.n_neurons) if name is None else self.population_slices[name]
-        return self.readout._over_all(neurons, self.n_neurons, self.window_ms)
+        return self.readout._over_all(self.population_slices, self.window_ms, self.protocol)
+
+    @property
+    def bound(self) -> Bound | None:
+        """The readout's bound, if it has one."""
+        return None if self.linear_readout is None else self.linear_readout.bound
 
     def readout_of(self, kind: str) -> Floats | None:
         """The readout's weights over all neurons, if there is one of that kind."""

@@ -17,6 +17,7 @@ from ...sim.errors import PredictionWarning
 from ...sim.io.files import all_or_nothing
 from ..progress import Progress
 from ..storage.ownership import require_no_foreign_files
+from .decode import run_decode, run_stop_early
 from .importing import run_import
 from .imports import lasting_imports
 from .measure import run_measure, validate_spikes
@@ -201,6 +202,8 @@ _COMMANDS = {
     "validate": _validate,
     "study": _study,
     "train": _train,
+    "decode": run_decode,
+    "stop-early": run_stop_early,
     "measure": run_measure,
     "score": run_score,
     "sweep": run_sweep,

@@ -25,9 +25,9 @@ def add_pair(group: Any, counting: str) -> None:
     group.add_argument("--pair", type=listed(int), metavar="I,J", help=text)
 
 
-def add_spikes_options(parser: argparse.ArgumentParser) -> None:
+def add_spikes_options(parser: argparse.ArgumentParser, which: str = "") -> None:
     group = parser.add_argument_group("recorded spikes, in place of a simulation")
-    group.add_argument("--spikes", nargs="+", type=Path, metavar="FILE", help=_FILES)
+    group.add_argument("--spikes", nargs="+", type=Path, metavar="FILE", help=f"{which}: {_FILES}" if which else _FILES)
     group.add_argument("--first-id", type=int, metavar="ID", help="the files' id of the model's first neuron (NEST: 1)")
     _add_reading(group)
 
@@ -68,21 +68,27 @@ def run_measure(options: Any) -> Any:
     )
 
 
+def reading_of(options: Any) -> dict[str, Any]:
+    """How to read `--spikes`. It refuses these options without spikes, and those of a simulation with them."""
+    from ...sim.errors import InputError
+
+    reading = _given(options, (*_READING, "first_id"))
+    if options.spikes is None and reading:
+        raise InputError(f"--{next(iter(reading)).replace('_', '-')} describes recorded spikes, so it needs --spikes")
+    for name in () if options.spikes is None else _SIMULATION:
+        if (value := getattr(options, name, None)) is not None and (name, value) != ("seed", 0):  # the default
+            advice = "; the length of a recording is --duration-ms" if "duration" in name else ""
+            raise InputError(f"--{name.replace('_', '-')} is for a simulation, and --spikes runs none{advice}")
+    return reading
+
+
 def validate_spikes(options: Any, models: dict[str, Any], settings: dict[str, Any]) -> Any:
     """None without `--spikes`."""
     from ...sim.errors import InputError
 
-    reading = _given(options, (*_READING, "first_id"))
+    reading = reading_of(options)
     if options.spikes is None:
-        if reading:
-            raise InputError(
-                f"--{next(iter(reading)).replace('_', '-')} describes recorded spikes, so it needs --spikes"
-            )
         return None
-    for name, value in _given(options, _SIMULATION).items():
-        if (name, value) != ("seed", 0):  # the default
-            advice = "; the length of a recording is --duration-ms" if "duration" in name else ""
-            raise InputError(f"--{name.replace('_', '-')} is for a simulation, and --spikes runs none{advice}")
     if len(models) != 1:
         raise InputError(f"--spikes needs one MODEL, named before it, but there are {len(models)}")
     from ..recordings.validator import validate_recorded

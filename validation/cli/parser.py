@@ -8,6 +8,7 @@ from typing import Any
 
 from ..compare.tolerances import Tolerances
 from ..studies.catalogue import STUDIES, TRAININGS
+from .decode import TOLERANCES, add_decode_options, add_stopping_options
 from .importing import add_import_options
 from .measure import add_measure_options, add_pair, add_spikes_options
 from .score import add_score_options
@@ -57,6 +58,15 @@ def build_parser() -> argparse.ArgumentParser:
     _add_simulation(simulate, "until the rates' median standard error is under 1%%")
     _add_overrides(simulate)
     add_stimuli_options(simulate, simulates=True)
+
+    decode = command("decode", "forecast the confidence of single trials, and check it on spikes")
+    stop_early = command("stop-early", "choose the lead at which a classifier's trial may stop, and check it on spikes")
+    for one, add_options in ((decode, add_decode_options), (stop_early, add_stopping_options)):
+        one.add_argument("model", type=Path, metavar="MODEL", help="a model file")
+        _add_out(one, DEFAULT_FOLDER)
+        add_options(one)
+        _add_cluster(one)
+    _add_tolerances(decode, TOLERANCES)
 
     measure = command("measure", "measure the statistics of a spike file from any simulator")
     _add_out(measure, None)
@@ -178,8 +188,8 @@ def _add_name(parser: argparse.ArgumentParser, known: dict[str, str]) -> None:
     parser.add_argument("name", type=str.lower, choices=known, metavar="NAME", help="one of the above")
 
 
-def _add_tolerances(parser: argparse.ArgumentParser) -> None:
+def _add_tolerances(parser: argparse.ArgumentParser, only: tuple[str, ...] = ()) -> None:
     group = parser.add_argument_group("tolerances")
-    for item in fields(Tolerances):
+    for item in (item for item in fields(Tolerances) if not only or item.name in only):
         text = f"{item.metadata['meaning']} ({item.default:g})".replace("%", "%%")
         group.add_argument(f"--tolerance-{item.name.replace('_', '-')}", type=float, metavar="X", help=text)

@@ -14,6 +14,8 @@ _COLUMNS = {
     "uncertainty": "in place of confidence; lower is surer",
     "sd": "in place of confidence; the stated SD of the error",
     "count": "how many trials each row stands for",
+    "evidence": "the stimulus's strength, perhaps with a sign, for the figures (default: also coherence or contrast)",
+    "rt": "the reaction time, for the figures",
 }
 
 

@@ -27,9 +27,10 @@ def listed(kind: Callable[[str], Any]) -> Callable[[str], list[Any]]:
     return numbers
 
 
-def add_files(group: Any) -> None:
-    group.add_argument("--stimuli", type=Path, metavar="FILE", help="a row of source rates in Hz for each stimulus")
-    group.add_argument("--labels", type=Path, metavar="FILE", help="the readout row that each should choose, from 0")
+def add_files(group: Any, required: bool = False) -> None:
+    style = {"type": Path, "metavar": "FILE", "required": required}
+    group.add_argument("--stimuli", help="a row of source rates in Hz for each stimulus", **style)
+    group.add_argument("--labels", help="the readout row that each should choose, from 0", **style)
 
 
 def add_stimuli_options(parser: argparse.ArgumentParser, simulates: bool) -> None:

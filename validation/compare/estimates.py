@@ -45,6 +45,8 @@ POPULATION_KEYS = tuple(statistic.name + suffix for statistic in POPULATION_STAT
 
 def suits(statistic: str, readout: LinearReadout | None) -> bool:
     """Whether counts with that readout, or with none, give the statistic."""
+    if statistic == "decision":
+        return readout is not None and readout.bound is not None
     needed = STATISTICS[statistic].readout if statistic in STATISTICS else None
     return needed is None or (readout is not None and needed in (readout.kind, ANY_READOUT))
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...mnn.results.prediction import Prediction
 from ...sim.checks import Floats, Indices
+from ...sim.decisions import decision_statistics
 from ...sim.model import LinearReadout, Model
 from ..statistics.bounds import Bounds, largest_bounds, rms_bounds
 from ..statistics.estimators import around, around_positive, standard_error, t_quantile
@@ -72,6 +73,13 @@ class Evidence:
         return measurement_of(self.model, self.interim)
 
     @cached_property
+    def decision(self) -> dict[str, Floats]:
+        """The statistics of the decisions at the bound, without their errors."""
+        assert self.interim.reaction_times_ms is not None
+        assert self.model.bound is not None
+        return decision_statistics(self.interim.reaction_times_ms, self.model.bound)
+
+    @cached_property
     def usable(self) -> Floats:
         """`[sample, column]`: whether a neuron's variance and correlations can be checked."""
         varies = (one.variances_by_group.mean(axis=0) > 0 for one in self.samples)
@@ -113,20 +121,21 @@ class Evidence:
         places = places_by_population(self.model, self.counted[columns])
         return {name: columns[place] for name, place in places.items() if place.stop > place.start}
 
-    def _tails(self, n_values: int) -> tuple[float, float]:
+    def tails(self, n_values: int) -> tuple[float, float]:
+        """The chance that a bound misses: for one value by itself, and for one of so many that hold together."""
         return self.tail, self.tail / max(n_values, 1)
 
     def errors(self, predicted: Floats, by_group: Floats, scale: Any, resolution: float = 0.0) -> Errors:
         """Predicted less measured, over `scale`. The intervals are wider by `resolution` on each side."""
         error, se = predicted - by_group.mean(axis=0), standard_error(by_group)
-        intervals = (around(error, se, len(by_group), tail) for tail in self._tails(error.size))
+        intervals = (around(error, se, len(by_group), tail) for tail in self.tails(error.size))
         widened = (one + np.array([-resolution, resolution]) for one in intervals)
         return Errors(error / scale, *(one / np.expand_dims(scale, -1) for one in widened))
 
     def variance_errors(self, predicted: Floats, by_group: Floats, least_scale: Floats) -> Errors:
         """Relative to the true variance, or to `least_scale` where that is larger."""
         value, se = by_group.mean(axis=0), standard_error(by_group)
-        intervals = (around_positive(value, se, len(by_group), tail)[..., ::-1] for tail in self._tails(value.size))
+        intervals = (around_positive(value, se, len(by_group), tail)[..., ::-1] for tail in self.tails(value.size))
         relative = ((predicted[..., None] - one) / np.maximum(one, least_scale[..., None]) for one in intervals)
         return Errors((predicted - value) / np.maximum(value, least_scale), *relative)
 

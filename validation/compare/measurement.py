@@ -12,6 +12,7 @@ from ...sim.model.plausibility import notes_on_units
 from ...sim.spikes import Spikes
 from ...sim.statistics import Statistics
 from ..progress import Progress
+from ..statistics.decisions import estimate_decision
 from ..statistics.estimators import standard_error
 from .estimates import estimate_pair, estimate_populations, estimate_statistics
 from .populations import name_neurons, places_by_population
@@ -25,8 +26,8 @@ NO_STRETCH = "No trial lasts 5 s, which the spectra and the cross-correlogram of
 class Measurement(Statistics):
     """The statistics of a model's spikes. Each has a standard error (`_se`) and a 95% interval (`_ci`).
 
-    Covariances and correlations are
-    between the model's `covariance_neurons`; rates, variances and `populations` are of the `neurons` that were counted.
+    Covariances and correlations are between the model's `covariance_neurons`. Rates, variances and `populations` are
+    of the `neurons` that were counted.
     """
 
     model: Model
@@ -64,7 +65,8 @@ def simulate(
 ) -> Measurement:
     """Simulate for `duration_s`; or by default until the median standard error of the rates is under 1%.
 
-    If `max_duration_s` runs out first, the result's warnings say so.
+    With a bound, the standard error of each choice's share must be under 0.01 too. If `max_duration_s` runs out first,
+    the result's warnings say so.
 
     Args:
         model: The network.
@@ -93,6 +95,8 @@ def simulate(
     notes, shown = list(notes_on_units(model.circuit)), Progress(progress)
     sampler.announce(shown)
     for interim in sampler.run(shown):
+        if model.bound is not None and len(interim.counts) < 0.25 / _TARGET_SE**2 and sampler.has_more_than(interim):
+            continue
         rates = np.hstack([sample.rates_by_group[:, sample.spikes > 0] for sample in interim.samples])
         if not rates.size or (se := np.median(standard_error(rates) / rates.mean(axis=0))) < _TARGET_SE:
             break
@@ -104,7 +108,7 @@ def simulate(
 
 def measurement_of(model: Model, interim: Interim, notes: Sequence[str] = ()) -> Measurement:
     """The counts may be of all neurons, or of the model's `covariance_neurons` alone."""
-    samples, shape = interim.samples, model.statistics_shape()
+    samples, shape, times_ms = interim.samples, model.statistics_shape(), interim.reaction_times_ms
     counted = model.neurons_of(len(samples[0].spikes))
     whole = len(counted) == model.n_neurons
     paired = [one.of(model.covariance_neurons) for one in samples] if whole and model.has_subset else samples
@@ -126,4 +130,5 @@ def measurement_of(model: Model, interim: Interim, notes: Sequence[str] = ()) ->
             samples, interim.stretches, places_by_population(model, counted), sizes, shape
         ),
         pair=estimate_pair(interim.stretches, model.measured_pair),
+        decision=None if times_ms is None or model.bound is None else estimate_decision(times_ms, model.bound),
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...mnn import PopulationPrediction, Prediction
 from ...sim.checks import Floats
-from . import neuron_checks, pair_checks, population_checks, readout_checks
+from . import decision_checks, neuron_checks, pair_checks, population_checks, readout_checks
 from .evidence import Limits
 from .verdicts import Check
 
@@ -108,6 +108,23 @@ _OF_NEURONS = (
     ),
     _largest_error(
         "choice", "choice_probability", "choice probabilities", readout_checks.choice, "choices, worst probability"
+    ),
+    CheckRule(
+        "decision",
+        "decision",
+        "choices at the bound",
+        decision_checks.probability,
+        {"largest_error": Criterion("choice", "choices at the bound, worst probability")},
+    ),
+    _largest_error(
+        "reaction_time", "decision", "mean reaction times", decision_checks.mean_time, "reaction times, worst mean"
+    ),
+    _largest_error(
+        "time_distribution",
+        "decision",
+        "distributions of the reaction times",
+        decision_checks.time_distribution,
+        "reaction times, KS distance",
     ),
     _largest_error("angle_sd", "angle_sd_rad", "angle's SD", readout_checks.angle_sd, "angle, SD"),
     _largest_error(

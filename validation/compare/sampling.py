@@ -10,6 +10,8 @@ from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
+from ...sim.checks import Floats
+from ...sim.decisions import reaction_times
 from ...sim.errors import InputError
 from ...sim.fast.simulator import NO_COMPILER, Simulator
 from ...sim.model import Model, require_model
@@ -25,6 +27,7 @@ from .plan import plan_for
 _PILOT_S = 0.15
 """A pilot trial grows until it takes this long, so that starting its process is a small part of that."""
 _RASTER_MS = 1000.0
+_TIMES = "reaction_times_ms"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +55,8 @@ class Interim(NamedTuple):
     run: Run
     raster: Spikes
     stretches: Stretches | None = None
+    reaction_times_ms: Floats | None = None
+    """If the readout has a bound, the outcomes `[trial, condition, row]`. A row that did not win has NaN."""
 
     @property
     def silent(self) -> bool:
@@ -110,12 +115,17 @@ class Sampler:
     def _fingerprint(self) -> str:
         tallied = self._model.population_slices, self._model.measured_pair
         counting = repr((self._model.window_ms, self.plan.read_ms.tolist(), tallied, current_versions())).encode()
+        if (readout := self._model.linear_readout) is not None and readout.bound is not None:
+            counting += repr(readout.bound[:-1]).encode() + readout.weights.tobytes() + readout.offset.tobytes()
         return hashlib.sha256(self.simulator.fingerprint() + counting).hexdigest()[:20]
 
     def _duration_s(self, n_trials: int) -> float:
         if self._model.protocol is None:
             return int(self.plan.lengths(n_trials).sum()) * self._model.window_ms / 1000
         return n_trials * self._conditions * self._trial_ms / 1000
+
+    def has_more_than(self, interim: Interim) -> bool:
+        return len(interim.counts) < self.plan.trials[-1]
 
     def announce(self, progress: Progress) -> None:
         first, last = (self._duration_s(self.plan.trials[k]) for k in (0, -1))
@@ -142,9 +152,12 @@ class Sampler:
         model, conditions, plan = self._model, self._conditions, self.plan
         counts: Counts = np.empty((plan.trials[-1], conditions, len(plan.read_ms), model.n_neurons), np.int32)
         done, stretches = 0, Stretches(list(model.population_slices.values()), model.measured_pair)
+        racing = None if model.bound is None else model.linear_readout
+        times_ms = np.empty((*counts.shape[:2], 0 if racing is None else len(racing.weights)))
         if kept := self._kept(progress):
             done, raster = min(len(kept.counts), len(counts)), kept.raster
             counts[:done] = kept.counts[:done]
+            times_ms[:done] = kept.tallies.pop(_TIMES, times_ms)[:done]
             stretches.restore(kept.tallies)
             progress.say(f"resuming after {self._duration_s(done):,g} s of spikes")
         with self.simulator as simulator:
@@ -157,10 +170,13 @@ class Sampler:
                         counts[divmod(k, conditions)] = trial.spikes.counts_before(plan.read_ms, model.window_ms)
                         if self._tallies:
                             stretches.add_trial(trial.spikes)
+                        if racing is not None:
+                            times_ms[divmod(k, conditions)] = reaction_times(trial.spikes, racing)
                         if k == 0:
                             raster = trial.spikes if model.protocol else _opening(trial.spikes)
                     done = wanted
-                    self._keep(unfinished.Kept(counts[:done], raster, stretches.arrays()), progress)
+                    tallies = stretches.arrays() | ({} if racing is None else {_TIMES: times_ms[:done]})
+                    self._keep(unfinished.Kept(counts[:done], raster, tallies), progress)
                 run = Run(
                     backend=simulator.backend,
                     seed=simulator.seed,
@@ -169,7 +185,8 @@ class Sampler:
                     trials=wanted * conditions,
                     duration_s=self._duration_s(wanted),
                 )
-                yield Interim(counts[:wanted], self._samples(counts[:wanted]), run, raster, stretches)
+                outcomes = None if racing is None else times_ms[:wanted]
+                yield Interim(counts[:wanted], self._samples(counts[:wanted]), run, raster, stretches, outcomes)
 
     def _prepare(self, progress: Progress) -> None:
         """The NumPy backend runs trials side by side, so one trial says nothing of its cost."""

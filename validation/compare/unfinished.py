@@ -1,8 +1,8 @@
 """The counts of a validation that has not ended, kept so that the same call resumes it.
 
 Format 1: `unfinished/FINGERPRINT.npz` has the `counts[trial, condition, window, neuron]` of the last finished
-analysis, and the first trial's spikes as `neuron` and `time_ms`. The tallies of their stretches, if any, have
-names that begin with `tally_`. The fingerprint covers all that decides them.
+analysis, and the first trial's spikes as `neuron` and `time_ms`. The tallies of their stretches and
+their reaction times, if any, have names that begin with `tally_`. The fingerprint covers all that decides them.
 """
 
 from contextlib import suppress

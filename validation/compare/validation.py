@@ -1,6 +1,6 @@
 """What a validation returns."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from ...mnn import Prediction
@@ -76,11 +76,15 @@ class ValidationSet(Result):
     """In the order in which they ran."""
     complete: bool = True
     """False if the run was interrupted. Then some cases may be missing, and the set cannot pass."""
+    observers: dict[str, Any] = field(default_factory=dict)
+    """In the built-in suite, the results of `decode` by name. Their verdicts count too."""
 
     @property
     def verdict(self) -> str:
-        return overall([*(case.verdict for case in self.cases.values()), PASS if self.complete else INCONCLUSIVE])
+        verdicts = [case.verdict for case in self.cases.values()]
+        verdicts += [one.findings["verdict"] for one in self.observers.values()]
+        return overall([*verdicts, PASS if self.complete else INCONCLUSIVE])
 
     def json_members(self) -> dict[str, Any]:
         cases = [{"name": name, **case.json_members()} for name, case in self.cases.items()]
-        return {"verdict": self.verdict, "complete": self.complete, "cases": cases}
+        return {"verdict": self.verdict, "complete": self.complete, "cases": cases, "observers": self.observers}

@@ -222,7 +222,8 @@ def _among(prediction: Prediction, counted: Model) -> Prediction:
 def _require_comparable(predicted: Prediction, model: Model) -> None:
     def layout(one: Model) -> tuple[object, ...]:
         rows = None if one.linear_readout is None else (one.linear_readout.kind, len(one.linear_readout.weights))
-        return one.n_neurons, one.covariance_neurons.tolist(), one.window_ms, one.statistics_shape(), rows
+        race = None if one.bound is None else one.bound.end_ms - one.bound.start_ms
+        return one.n_neurons, one.covariance_neurons.tolist(), one.window_ms, one.statistics_shape(), rows, race
 
     if isinstance(predicted, PartialPrediction):
         raise InputError("a partial prediction cannot be validated: call predict without `only`")

@@ -8,8 +8,10 @@ import numpy as np
 from ...sim import checks
 from ...sim.axes import BIN_MS, N_BINS, STRETCH_MS
 from ...sim.checks import Floats
+from ...sim.decisions import reaction_times
 from ...sim.errors import InputError
 from ...sim.io.spike_file import MOST_NEURONS
+from ...sim.model import LinearReadout
 from ...sim.spikes import Counts, Spikes, window_index
 from ..compare.plan import MOST_COUNTS
 from ..compare.populations import spans
@@ -193,6 +195,17 @@ def count_reads(
     samples = [CountSample(counts[:, k, read], window_ms, grouping) for k, read in np.ndindex(counts.shape[1:3])]
     raster = _raster(trials[0], ids, span.start_ms, float(read_ms[-1]))
     return Counted(counts, samples, len(trials), len(trials) * float(read_ms[-1]) / 1000, raster, notes)
+
+
+def race_outcomes(recording: Recording, ids: Ids, span: Span, readout: LinearReadout, n_conditions: int) -> Floats:
+    """The reaction times `[trial, condition, row]` at the readout's bound. `ids` are of all the model's neurons."""
+    bound = readout.bound
+    assert bound is not None
+    outcomes, first_ms = [], max(bound.start_ms - (bound.window_ms or 0.0), 0.0)
+    for trial in in_rounds(recording, n_conditions, []):
+        _require_observed(trial, ids, np.array([trial.zero_ms + span.start_ms + bound.end_ms]), bound.end_ms - first_ms)
+        outcomes.append(reaction_times(_raster(trial, ids, span.start_ms, bound.end_ms), readout))
+    return np.reshape(outcomes, (-1, n_conditions, len(readout.weights)))
 
 
 def _require_observed(trial: RecordedTrial, ids: Ids, ends_ms: Floats, window_ms: float) -> None:

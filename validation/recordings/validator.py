@@ -11,10 +11,20 @@ from ..compare.validation import Validation
 from ..compare.validator import TheoryOrPrediction, is_of_populations, validate_against
 from ..progress import Progress
 from ..statistics.stretches import Stretches
-from .counts import checked_ids, checked_span, columns_of, count_reads, count_windows, in_observed_time, tally_stretches
+from .counts import (
+    Span,
+    checked_ids,
+    checked_span,
+    columns_of,
+    count_reads,
+    count_windows,
+    in_observed_time,
+    race_outcomes,
+    tally_stretches,
+)
 from .match import checked_first_id, match
 from .match_populations import with_models_ids
-from .recording import Hints
+from .recording import Hints, Ids
 from .sources import read_recording
 
 
@@ -64,13 +74,22 @@ def validate_recorded(
     """
     require_model(model)
     model.statistics_shape()  # refuses what is too large
-    keeps_all, stretches = is_of_populations(model, theory), None
-    span, chosen, hints = checked_span(start_ms, duration_ms), checked_ids(neurons), Hints(**table_options)
+    keeps_all, hints = is_of_populations(model, theory), Hints(**table_options)
+    span, chosen = checked_span(start_ms, duration_ms), checked_ids(neurons)
     with Progress(progress).stage("reading the spikes"):
-        recording = read_recording(spikes, hints)
-    recording, first_id = with_models_ids(recording, model, checked_first_id(first_id))
-    whole, start_ms = model, span.start_ms
+        counted, interim, notes = recorded_counts(model, spikes, hints, span, chosen, first_id, keeps_all)
+    source, tolerances = _AllAtOnce(interim), tolerances or Tolerances()
+    result = validate_against(model, source, theory, recurrent_noise, tolerances, Progress(progress), counted=counted)
+    return replace(result, warnings=(*notes, *result.warnings))
+
+
+def recorded_counts(
+    model: Model, spikes: Any, hints: Hints, span: Span, chosen: Ids | None, first_id: int | None, keeps_all: bool
+) -> tuple[Model, Interim, list[str]]:
+    """The model with the recorded neurons as its subset, their counts in its windows, and notes on the reading."""
+    recording, first_id = with_models_ids(read_recording(spikes, hints), model, checked_first_id(first_id))
     model, ids, neurons, notes = match(model, recording, chosen, first_id, keeps_all)
+    start_ms, stretches, outcomes = span.start_ms, None, None
     if (protocol := model.protocol) is None:
         recording, span = in_observed_time(recording, ids, model.window_ms, span)
         counted = count_windows(recording, ids, model.window_ms, span)
@@ -79,8 +98,8 @@ def validate_recorded(
         stretches = tally_stretches(recording, ids, span, Stretches(places, pair))
     else:
         counted = count_reads(recording, ids, model.window_ms, span, protocol.read_ms, protocol.n_conditions)
-    notes = [*recording.notes, *notes, *counted.notes]
-    del recording
+        if model.linear_readout is not None and model.bound is not None and len(ids) == model.n_neurons:
+            outcomes = race_outcomes(recording, ids, span, model.linear_readout, protocol.n_conditions)
     run = Run(
         backend="recorded",
         seed=0,
@@ -89,7 +108,5 @@ def validate_recorded(
         trials=counted.trials,
         duration_s=counted.duration_s,
     )
-    source = _AllAtOnce(Interim(counted.counts, list(counted.samples), run, counted.raster, stretches))
-    tolerances = tolerances or Tolerances()
-    result = validate_against(whole, source, theory, recurrent_noise, tolerances, Progress(progress), counted=model)
-    return replace(result, warnings=(*notes, *result.warnings))
+    interim = Interim(counted.counts, list(counted.samples), run, counted.raster, stretches, outcomes)
+    return model, interim, [*recording.notes, *notes, *counted.notes]

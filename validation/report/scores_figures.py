@@ -8,6 +8,7 @@ import numpy as np
 from ...sim.checks import Floats
 from ..scoring.catalogue import MEASURES
 from ..scoring.result import Scores
+from . import behaviour_figures
 from .plots import BLUE, GREY, bars, diagonal, panels
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ _LONGEST_LABEL = 20
 _LAST_DRAWN_LETTER = "\u04ff"
 """Matplotlib's own font has Latin, Greek and Cyrillic."""
 
-_NOT_DRAWN = ("d_prime", "meta_d", "error_uncertainty_rank_r", "brier")
+_NOT_DRAWN = ("ties", "d_prime", "meta_d", "error_uncertainty_rank_r", "brier")
 _UNIT = (-0.02, 1.02)
 
 
@@ -27,11 +28,25 @@ def _marker(points: Floats) -> str:
 
 
 def curves(scores: Scores) -> "Figure":
-    figure, axes = panels(len(scores.curves))
     draw = {"by_confidence": _by_confidence, "risk_coverage": _risk, "type2_roc": _roc, "coverage": _coverage}
-    for one, (name, points) in zip(axes, scores.curves.items(), strict=True):
+    shown = {name: points for name, points in scores.curves.items() if name in draw}
+    figure, axes = panels(len(shown))
+    for one, (name, points) in zip(axes, shown.items(), strict=True):
         draw[name](one, points, scores)
     return figure
+
+
+def behaviour(scores: Scores) -> "Figure":
+    """The axes have the table's own headings. An uncertainty is negated, so that higher is surer there too."""
+    names = {"evidence": scores.columns.get("evidence"), "time": scores.columns.get("rt")}
+    if scores.confidence_scale in ("uncertainty", "sd"):
+        names["confidence"] = f"(-{scores.columns[scores.confidence_scale]})"
+    if names["evidence"] == scores.columns.get("stimulus"):  # it may be counted from a boundary
+        del names["evidence"]
+    drawable = {
+        key: name for key, name in names.items() if name and name.isprintable() and max(name) <= _LAST_DRAWN_LETTER
+    }
+    return behaviour_figures.behaviour(scores.curves, None, **{"time": "reaction time", **drawable})
 
 
 def _by_confidence(axes: Any, points: Floats, scores: Scores) -> None:

@@ -5,17 +5,25 @@ from functools import partial
 from ..scoring.catalogue import MEASURES
 from ..scoring.result import GroupScores, Measure, Scores
 from ..scoring.roles import is_grouping
+from . import behaviour_figures
 from . import scores_figures as figures
 from .blocks import Block, Heading, Note, Page, Plot, Table, Text, number, with_interval
 
 _MOST_NAMES = 8
-_MINOR = ("log_loss", "coverage_68", "aurc")
+_MINOR = ("ties", "log_loss", "coverage_68", "aurc")
 """Left out of the short table of groups, which must fit a terminal."""
-_SCALES = {"probability": "a probability", "rating": "a rating", "uncertainty": "an uncertainty", "sd": "an SD"}
+_SCALES = {
+    "probability": "a probability",
+    "rating": "a rating",
+    "uncertainty": "an uncertainty",
+    "sd": "an SD",
+    "none": "absent",
+}
 _HOW_TO_READ = {
     "choice": (
         "Type-2 AUROC is 0.5 when confidence says nothing about being correct, and 1 when it sorts the trials "
-        "perfectly; it rises with accuracy. The M-ratio, meta-d' over d', allows for that, and is 1 when confidence "
+        "perfectly. A correct and a wrong trial with the same confidence are a tie, which counts half. The AUROC "
+        "rises with accuracy. The M-ratio, meta-d' over d', allows for that, and is 1 when confidence "
         "uses all the evidence that the choice did. Lower is better for ECE, Brier score, log loss and risk."
     ),
     "continuous": (
@@ -39,10 +47,11 @@ def page(scores: Scores) -> Page:
 
     def body() -> list[Block]:
         caption = f"{'All groups pooled. ' if scores.groups else ''}Bars are 95% intervals."
-        blocks: list[Block] = [
-            Text(_HOW_TO_READ[scores.task]),
-            Plot("curves", caption, partial(figures.curves, scores)),
-        ]
+        blocks: list[Block] = []
+        if "by_confidence" in scores.curves:
+            blocks += [Text(_HOW_TO_READ[scores.task]), Plot("curves", caption, partial(figures.curves, scores))]
+        if scores.curves.keys() & behaviour_figures.DRAWN:
+            blocks.append(Plot("behaviour", caption, partial(figures.behaviour, scores)))
         if scores.groups:
             caption = "Each group with its 95% interval. The dashed line is the mean of the groups."
             plot = Plot("groups", caption, partial(figures.groups, scores, headline))

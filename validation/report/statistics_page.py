@@ -11,6 +11,7 @@ from ..compare.populations import spans
 from . import statistics_figures
 from .activity_figures import activity_plots
 from .blocks import Block, Note, Page, Plot, Table, Text, number
+from .decision_blocks import decision_plots, decision_tables
 from .model_details import model_details
 from .statistics_tables import median_relative_se, neuron_tables, population_tables, statistic_rows
 
@@ -19,7 +20,7 @@ _MOST_STATE_COLUMNS = 4
 
 def page(result: Statistics) -> Page:
     predicted, measured = (result, None) if isinstance(result, Prediction) else (None, result)
-    tables = [*population_tables(result), *neuron_tables(predicted, measured)]
+    tables = [*population_tables(result), *neuron_tables(predicted, measured), *decision_tables(predicted, measured)]
     summary: list[Block]
     if predicted is not None:
         rows = [*_solution_rows(predicted), *statistic_rows(result)]
@@ -33,7 +34,8 @@ def page(result: Statistics) -> Page:
         summary = [Table(("", source), rows), *tables, Text(spikes_text(result)), *map(Note, result.warnings)]
 
     def body() -> list[Block]:
-        blocks = [] if predicted is None else course_plots("", predicted, None)
+        blocks = decision_plots("", predicted, measured)
+        blocks += [] if predicted is None else course_plots("", predicted, None)
         if result.rate_hz is not None:
             caption = f"{'Predicted' if predicted else 'Measured'} statistics of the counts{which_cell(result.layout)}."
             blocks.append(Plot("moments", caption, partial(statistics_figures.moments, result)))

@@ -12,13 +12,12 @@ from ..compare.rules import NEURON_RULES, POPULATION_RULES
 from ..compare.verdicts import FAIL, INCONCLUSIVE, PASS
 from ..progress import time_span
 from ..sweeps.result import STABILITY_COLUMNS, Cost, Sweep, error_column, population_column
-from ..sweeps.summaries import DRAWN
+from ..sweeps.summaries import drawn_columns
 from . import sweep_figures as figures
 from .blocks import Block, Cell, Details, Note, Page, Plot, Table, Text, number
 from .sweep_view import View
 
 _MODEL_MEASURES = (
-    *DRAWN,
     "spectral_radius",
     *STABILITY_COLUMNS,
     *(error_column(rule.name, next(iter(rule.criteria))) for rule in NEURON_RULES.values()),
@@ -33,7 +32,7 @@ _MOST_MAPS = 3
 
 
 def page(result: Sweep) -> Page:
-    names = _MODEL_MEASURES if "source" in result.axes else result.numbers
+    names = [*drawn_columns(result.numbers), *_MODEL_MEASURES] if "source" in result.axes else result.numbers
     measures = [name for name in names if np.nan_to_num(result.numbers.get(name, 0)).any()]
     view = View(result, measures[:_MOST_MEASURES])
     subject = result.settings.get("model") or f"the study {result.settings['study']}"

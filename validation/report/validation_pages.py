@@ -6,10 +6,11 @@ from functools import partial
 from ..compare.sequential import RISK
 from ..compare.validation import PopulationValidation, Validation, ValidationSet
 from ..compare.verdicts import FAIL, INCONCLUSIVE, PASS, verdict_of
-from . import validation_figures
+from . import decoding_page, validation_figures
 from .activity_figures import activity_plots
 from .blocks import Block, Cell, Heading, Note, Page, Plot, Table, Text, number, with_interval
 from .check_tables import checks_table, error_cell, listed, verdict_sentence
+from .decision_blocks import decision_plots, decision_tables
 from .model_details import model_details
 from .statistics_page import course_plots, raster_plot, spikes_text, which_cell
 from .statistics_tables import cells, compared_table, neuron_tables
@@ -50,12 +51,18 @@ def set_page(result: ValidationSet) -> Page:
         summary.append(
             Text(f"Negative controls (threshold 2 mV too high): {controls.count(FAIL)} of {len(controls)} fail.")
         )
+    for found in (one.findings for one in result.observers.values()):
+        control = "fails" if found["control_fails"] else "does not fail"
+        summary.append(Text(f"{decoding_page.verdict_sentence(found)} Its control (a permuted covariance) {control}."))
     summary += [Note(f"{name}: {note}") for name, case in result.cases.items() for note in case.warnings]
 
     def body() -> list[Block]:
         blocks: list[Block] = [_HOW_TO_READ, *_calibration(result.cases)]
         for k, (name, case) in enumerate(result.cases.items()):
             blocks += [Heading(name, case.verdict), *_case_summary(case), *_case_figures(f"{k}-{name}-", case)]
+        for name, study in result.observers.items():
+            blocks += [Heading(name, study.findings["verdict"]), *decoding_page.summary(study.findings)]
+            blocks += decoding_page.figures(f"{name}-", study)
         return blocks
 
     return Page("Validation", result.verdict, summary, body)
@@ -103,7 +110,8 @@ def _case_summary(case: Validation) -> list[Block]:
     if isinstance(case, PopulationValidation) and case.explained_rates is not None:
         facts += f" The prediction explains {case.explained_rates:.1%} of the variance of single neurons' rates."
     facts += f" Beforehand, the prediction was {'trusted' if predicted.trusted else 'not trusted'}."
-    tables = compared_table(case), *neuron_tables(predicted, case.measured), checks_table(case)
+    tables = [compared_table(case), *neuron_tables(predicted, case.measured)]
+    tables += [*decision_tables(predicted, case.measured), checks_table(case)]
     return [Text(verdict_sentence(case)), *tables, Text(facts), *map(Note, case.warnings)]
 
 
@@ -122,6 +130,7 @@ def _case_figures(prefix: str, case: Validation) -> list[Block]:
     if case.predicted.count_covariance is not None:
         caption = f"Count covariances{which_cell(case.model)}, without the diagonal."
         blocks.append(Plot(f"{prefix}covariance", caption, partial(validation_figures.covariances, case)))
+    blocks += decision_plots(prefix, case.predicted, case.measured)
     blocks += course_plots(prefix, case.predicted, case.measured)
     blocks += activity_plots(prefix, case.predicted, case.measured)
     return [*blocks, raster_plot(prefix, case.measured), model_details(case.model)]

@@ -15,6 +15,7 @@ class Entry(NamedTuple):
 MEASURES = {
     "accuracy": Entry("accuracy", "choice", 0, 1),
     "auroc2": Entry("type-2 AUROC", "choice", 0, 1),
+    "ties": Entry("share of ties", "choice", 0, 1),
     "d_prime": Entry("d'", "choice"),
     "meta_d": Entry("meta-d'", "choice"),
     "m_ratio": Entry("M-ratio", "choice"),

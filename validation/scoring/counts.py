@@ -66,7 +66,8 @@ def _has_few_levels(column: Column) -> bool:
 
 def _has_each_cell_once(used: Mapping[str, Column]) -> bool:
     """Whether the ratings repeat, and yet no two rows are alike."""
-    rating = next(used[role] for role in SURENESS if role in used)
+    if (rating := next((used[role] for role in SURENESS if role in used), None)) is None:
+        return False
     is_of_choices = "error" not in used and all(
         is_grouping(role) or len(one.texts) <= MOST_RATINGS for role, one in used.items()
     )

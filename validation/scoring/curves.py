@@ -1,10 +1,9 @@
 """ScoredTrials -> the points that the figures show. They are few, so a saved result does not grow with the table."""
 
 import numpy as np
-from scipy.special import ndtri
 
 from ...sim.checks import Floats
-from ..statistics.estimators import LEVEL, divide, wilson_interval
+from .behaviour import behaviour_curves, mean_by
 from .calibration import BINS, probability_bin
 from .continuous import coverage
 from .discrimination import risk_coverage, type2_roc
@@ -13,10 +12,18 @@ from .trials import ScoredTrials
 from .weighting import Levels
 
 _MOST_POINTS = 200
-_QUANTILE = float(ndtri((1 + LEVEL) / 2))
 
 
 def curves_of(trials: ScoredTrials) -> dict[str, Floats]:
+    curves = {} if trials.scale.kind == "none" else _of_confidence(trials)
+    if trials.task == "choice":
+        confidence = None if trials.scale.kind == "none" else trials.confidence
+        response = None if trials.labels is None else trials.labels[:, 1]
+        curves |= behaviour_curves(trials.outcome, confidence, trials.evidence, trials.time, response=response)
+    return curves
+
+
+def _of_confidence(trials: ScoredTrials) -> dict[str, Floats]:
     loss = 1 - trials.outcome if trials.task == "choice" else trials.outcome
     curves = {"by_confidence": _by_confidence(trials), "risk_coverage": _few(*risk_coverage(loss, trials.confidence))}
     if trials.task == "choice" and 0 < trials.outcome.mean() < 1:
@@ -40,11 +47,7 @@ def _by_confidence(trials: ScoredTrials) -> Floats:
         bins = Levels(probability_bin(trials.confidence))
     else:
         bins = Levels(quantile_bin(trials.confidence, BINS) if trials.scale.ratings is None else trials.confidence)
-    n = bins.totals(np.ones(len(trials.outcome)))
-    x, y = bins.totals(trials.confidence) / n, bins.totals(trials.outcome) / n
-    if trials.task == "choice":
-        interval = wilson_interval(y, n, _QUANTILE)
-    else:
-        se = np.sqrt(divide(bins.totals((trials.outcome - y[bins.index]) ** 2), n * (n - 1)))
-        interval = np.maximum(y[:, None] + _QUANTILE * se[:, None] * np.array([-1, 1]), 0)
-    return np.column_stack([-x if trials.scale.kind in ("uncertainty", "sd") else x, y, interval, n])
+    stated = -trials.confidence if trials.scale.kind in ("uncertainty", "sd") else trials.confidence
+    points = mean_by(bins, stated, trials.outcome, is_share=trials.task == "choice")
+    points[:, 2] = np.maximum(points[:, 2], 0)
+    return points

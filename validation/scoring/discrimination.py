@@ -29,6 +29,18 @@ def auroc2(correct: ArrayLike, confidence: ArrayLike, weights: Floats | None = N
     return divide(wins, right.sum(axis=-1) * wrong.sum(axis=-1))
 
 
+def ties(correct: ArrayLike, confidence: ArrayLike, weights: Floats | None = None) -> Any:
+    """The share of the pairs of a correct and a wrong trial that have the same confidence. NaN without both.
+
+    A confidence that saturates has many, and they draw its AUROC toward 0.5.
+
+    >>> float(ties([1, 1, 0, 0], [1.0, 1.0, 1.0, 0.6]))
+    0.5
+    """
+    right, wrong = _outcomes_by_level(correct, confidence, weights)
+    return divide(np.vecdot(right, wrong), right.sum(axis=-1) * wrong.sum(axis=-1))
+
+
 def type2_roc(correct: ArrayLike, confidence: ArrayLike) -> tuple[Floats, Floats]:
     """The shares of wrong and of correct trials that reach each level of confidence, from (0, 0) to (1, 1)."""
     right, wrong = (np.append(0, one[::-1].cumsum()) for one in _outcomes_by_level(correct, confidence, None))

@@ -23,6 +23,7 @@ _STATISTICS: dict[str, dict[str, Statistic]] = {
     "choice": {
         "accuracy": lambda correct, _, weights: mean(correct, weights),
         "auroc2": discrimination.auroc2,
+        "ties": discrimination.ties,
         "aurc": lambda correct, sure, weights: discrimination.aurc(1 - correct, sure, weights),
         "ece": calibration.ece,
         "brier": calibration.brier,
@@ -57,6 +58,8 @@ def score_group(name: str, trials: ScoredTrials, seed: int, resamples: int) -> G
         else:
             measures |= _detection_measures(counts, seed, resamples)
             n_ratings = counts.shape[1] // 2
+    if trials.scale.kind == "none":
+        measures |= dict.fromkeys(measures.keys() - {"accuracy", "d_prime"}, Measure(reason="there is no confidence"))
     other_task = Measure(reason=f"it does not apply to a {trials.task} task")
     ordered = {key: measures.get(key, other_task) for key in MEASURES}
     return GroupScores(name=name, n_trials=len(trials.outcome), n_ratings=n_ratings, measures=ordered)
@@ -99,7 +102,7 @@ def _trial_measures(trials: ScoredTrials, seed: int, resamples: int) -> dict[str
 
 def _why_undefined(key: str, trials: ScoredTrials) -> str:
     match key:
-        case "auroc2":
+        case "auroc2" | "ties":
             return "there are no errors" if trials.outcome.all() else "there are no correct trials"
         case "log_loss":
             return "it is infinite, since a trial gave probability 0 to what happened"

@@ -48,7 +48,7 @@ class Scores(Result):
     task: str
     """`choice` or `continuous`."""
     confidence_scale: str
-    """How confidence was read: `probability`, `rating`, `uncertainty` or `sd`."""
+    """How confidence was read: `probability`, `rating`, `uncertainty`, `sd` or `none`."""
     columns: dict[str, str]
     """The heading of the column that played each part, `by` included."""
     period: float | None

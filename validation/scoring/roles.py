@@ -16,11 +16,15 @@ NAMES = {
     "uncertainty": ("uncertainty",),
     "confidence": ("confidence", "conf"),
     "count": (),
+    "evidence": ("evidence", "signed_coherence", "coherence", "coh", "signed_contrast", "contrast"),
+    "rt": ("rt", "reaction_time", "response_time", "rt_dec", "rt_decconf", "rt_ms", "rt_s", "reaction_time_ms"),
 }
 """The headings that each part is looked for under, in order. counts.py finds a column of counts."""
 
 SURENESS = ("confidence", "uncertainty", "sd")
 """A table is scored on one of these."""
+OF_FIGURES = ("evidence", "rt")
+"""These enter the figures of a choice task alone, so a row that lacks them is still scored."""
 
 
 def is_grouping(role: str) -> bool:
@@ -62,14 +66,30 @@ def assign_roles(
     if len(chosen) > 1:
         raise InputError(f"--{chosen[0]} and --{chosen[1]} are both given, but a table is scored on one of them")
     found = present(*chosen or (SURENESS if task == "choice" else SURENESS[::-1]))
-    if not found:
+    for role in (role for role in OF_FIGURES if role in named and task != "choice"):
+        raise InputError(f"--{role} does not apply to a {task} task")
+    drawn = {
+        role: k for role in OF_FIGURES if task == "choice" and (k := _drawn_column(header, role, named)) is not None
+    }
+    if not found and not drawn:
         raise _missing(header, "confidence (or uncertainty, or sd)", "confidence")
-    sureness, *others = found
-    if others:
+    if not found:
+        warnings.append("There is no column of confidence, so only the choices are scored. Name one with --confidence.")
+    if len(found) > 1:
+        sureness, *others = found
         used, unused = header[found[sureness]], header[found[others[0]]]
         warnings.append(f"Column {used} is scored, and {unused} is not. For that one, give --{others[0]} {unused}.")
     further = {role: k for role, k in named.items() if is_grouping(role) or role == "count"}
-    return task, roles | {sureness: found[sureness]} | further
+    return task, roles | dict(list(found.items())[:1]) | further | drawn
+
+
+def _drawn_column(header: Sequence[str], role: str, named: Mapping[str, int]) -> int | None:
+    """The first column that has one of the role's headings, unless the user has given it another part."""
+    if role in named:
+        return named[role]
+    taken = {k for other, k in named.items() if not is_grouping(other) and other != "stimulus"}
+    words = [plain_name(one) if k not in taken else "" for k, one in enumerate(header)]
+    return next((words.index(word) for word in map(plain_name, NAMES[role]) if word in words), None)
 
 
 def _listed(header: Sequence[str]) -> str:

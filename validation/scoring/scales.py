@@ -21,7 +21,7 @@ _WIDEST_GUESSED_SCALE = 10
 
 class Scale(NamedTuple):
     kind: str
-    """`probability`, `rating`, `uncertainty` or `sd`."""
+    """`probability`, `rating`, `uncertainty` or `sd`; or `none`, for a table without confidence."""
     ratings: Floats | None
     """The levels of the whole table, for meta-d', or None if there are too many."""
 

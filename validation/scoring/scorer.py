@@ -45,7 +45,7 @@ def score(
         trials: A path, a pandas DataFrame or a mapping of columns.
         by: A column, or several, whose groups are each scored too.
         columns: Headings for the parts `correct`, `stimulus`, `response`, `error`, `confidence`, `uncertainty`,
-            `sd` and `count`, where the table has others.
+            `sd`, `count`, `evidence` and `rt`, where the table has others.
         task: `choice` or `continuous`. By default an error column makes it continuous.
         period: Of an angle, in its own units. Errors are then taken the short way round.
         boundary: The level of a graded stimulus below which the lower of two responses is right.

@@ -14,9 +14,9 @@ from ...sim.io.tables import cells
 from ...sim.io.tables.table import Column, Table, plain_name
 from .counts import count_column, one_row_a_trial
 from .joint_scale import folded
-from .missing import complete_rows, how_many, values_of
+from .missing import complete_rows, drawn_values, how_many, values_of
 from .reports import errors_of
-from .roles import SURENESS, assign_roles, is_grouping, required_column
+from .roles import OF_FIGURES, SURENESS, assign_roles, is_grouping, required_column
 from .scales import Declared, Scale, rating_levels, read_scale, suspected_codes
 
 MOST_GROUPS = 2000
@@ -38,10 +38,14 @@ class ScoredTrials:
     scale: Scale
     labels: Indices | None
     """`[trial, 2]`: stimulus and response, numbered together; -1 where a cell is empty, -2 for no known response."""
+    evidence: Floats | None = None
+    time: Floats | None = None
+    """These two are for the figures of all trials, and are NaN where a cell is empty."""
 
     def subset(self, rows: Indices) -> "ScoredTrials":
         labels = None if self.labels is None else self.labels[rows]
-        return replace(self, outcome=self.outcome[rows], confidence=self.confidence[rows], labels=labels)
+        outcome, confidence = self.outcome[rows], self.confidence[rows]
+        return replace(self, outcome=outcome, confidence=confidence, labels=labels, evidence=None, time=None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,35 +74,61 @@ def read_trials(
     unread = {required_column(table.header, name, "ignore") for name in ignored}
     table = table._replace(header=["" if k in unread else name for k, name in enumerate(table.header)])
     task, positions = assign_roles(table.header, names, task, period is not None, warnings)
-    sureness = next(role for role in SURENESS if role in positions)
-    if declared is not None and sureness != "confidence":
+    sureness = next((role for role in SURENESS if role in positions), None)
+    if sureness is None and (declared is not None or fold):
+        raise InputError("there is no column of confidence to read on that scale; name it with --confidence")
+    if declared is not None and sureness not in (None, "confidence"):
         raise InputError(f"--confidence-scale does not apply to {table.header[positions[sureness]]}, an uncertainty")
     read, notes = table.read(list(positions.values()))
     warnings += notes
     if not len(read[0].codes):
         raise InputError("there are no trials under the header")
     columns = dict(zip(positions, read, strict=True))
-    others = [k for k in range(len(table.header)) if k not in positions.values()]
-    if (count := columns.pop("count", None) or count_column(table, columns, others)) is not None:
+    scored = {role: column for role, column in columns.items() if role not in (*OF_FIGURES, "count")}
+    others = [k for k in range(len(table.header)) if k not in map(positions.get, scored)]
+    if (count := columns.pop("count", None) or count_column(table, scored, others)) is not None:
         columns = one_row_a_trial(columns, count)
         warnings.append(f"Each row stands for as many trials as its {count.name} says.")
-    n_trials = len(columns[sureness].codes)
+    n_trials = len(next(iter(columns.values())).codes)
     columns = complete_rows(columns, task, missing, warnings)
     if boundary is not None:
+        if "stimulus" in columns and positions.get("evidence", positions["stimulus"]) == positions["stimulus"]:
+            positions.pop("evidence", None)
+            columns["evidence"] = columns["stimulus"]  # it is then counted from the boundary
         columns = _on_either_side(columns, task, boundary, table.decimal_comma_likely, warnings)
+    drawn = {
+        role: drawn_values(role, columns[role], role in names, missing, table.decimal_comma_likely, warnings)
+        for role in OF_FIGURES
+        if role in columns
+    }
+    columns = {role: column for role, column in columns.items() if drawn.get(role, 0) is not None}
+    if boundary is not None and "evidence" not in positions and (levels := drawn["evidence"]) is not None:
+        drawn["evidence"] = levels - boundary
     grouping = [column for role, column in columns.items() if is_grouping(role)]
 
-    confidence, scale = _confidence(columns[sureness], sureness, declared, table.decimal_comma_likely, warnings)
+    if sureness is not None:
+        confidence, scale = _confidence(columns[sureness], sureness, declared, table.decimal_comma_likely, warnings)
     if task == "choice":
         outcome, labels = _choices(columns, is_declared_choice, warnings)
     else:
         outcome, labels = np.abs(errors_of(columns, period, table.decimal_comma_likely)), None
-    responses = _responses(outcome, labels)
-    confidence, scale = folded(columns[sureness].name, confidence, scale, declared, responses, fold)
+    if sureness is None:
+        confidence, scale = np.zeros(len(outcome)), Scale("none", np.zeros(1))
+    else:
+        responses = _responses(outcome, labels)
+        confidence, scale = folded(columns[sureness].name, confidence, scale, declared, responses, fold)
     if not grouping and (people := [name for name in table.header if plain_name(name) == "subjidx"]):
         warnings.append(f"All subjects are pooled. To score each one, give --by {people[0]}.")
     return Reading(
-        trials=ScoredTrials(task=task, outcome=outcome, confidence=confidence, scale=scale, labels=labels),
+        trials=ScoredTrials(
+            task=task,
+            outcome=outcome,
+            confidence=confidence,
+            scale=scale,
+            labels=labels,
+            evidence=drawn.get("evidence"),
+            time=drawn.get("rt"),
+        ),
         groups=_groups(grouping, warnings) if grouping else {},
         columns={role: column.name for role, column in columns.items()} | ({"count": count.name} if count else {}),
         n_dropped=n_trials - len(outcome),

@@ -60,6 +60,11 @@ class CountSample:
         self.spikes = sums.sum(axis=0)
         self.rates_by_group = self._per_window(sums) * (1000 / window_ms)
 
+    @property
+    def counts(self) -> Counts:
+        """`[window, neuron]`, trial after trial."""
+        return self._counts
+
     def of(self, columns: Columns) -> "CountSample":
         """The same windows and groups, for some of the neurons."""
         return CountSample(self._counts[:, columns], self.window_ms, self.grouping)

@@ -11,6 +11,7 @@ STUDIES = {
     "heterogeneity": "the same against the differences between neurons",
     "validity": "a map of where each theory agrees with Brian2",
     "reliability": "stimuli with the same evidence and different noise: what does the covariance add to confidence?",
+    "confidence": "single-trial confidence, Fisher information, reaction times and stopping early, against spikes",
     "benchmarks": "CUBA, COBA, AdEx, strong coupling and the microcircuit: each population theory beside Brian2",
 }
 TRAININGS = {

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 
 from ...sim import checks
+from ..report import decoding_page
 from ..report.blocks import Page
 from ..storage.study import Study
 from .benchmarks import page as benchmarks_page
 from .classifiers import page as classifier_page
+from .confidence import page as confidence_page
 from .data_sets import page as data_set_page
+from .data_sets import stopping_page
 from .emergence import page as emergence_page
 from .introspection import page as introspection_page
 from .reliability import page as reliability_page
@@ -27,6 +30,9 @@ PAGES: dict[str, Callable[[Study], Page]] = {
     "validity": validity_page.page,
     "reliability": reliability_page.page,
     "benchmarks": benchmarks_page.page,
+    "confidence": confidence_page.page,
+    "decoding": decoding_page.page,
+    "stopping": stopping_page.page,
     "stimuli-predicted": data_set_page.predicted_page,
     "stimuli-measured": data_set_page.measured_page,
     "stimuli-validated": data_set_page.validated_page,

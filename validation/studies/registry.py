@@ -6,6 +6,7 @@ from functools import partial
 from ..storage.study import Study
 from ..sweeps.engine import PointFunction
 from .benchmarks import study as benchmarks
+from .confidence import study as confidence
 from .emergence import study as emergence
 from .introspection import study as introspection
 from .reliability import study as reliability
@@ -23,6 +24,7 @@ RUNS: dict[str, Callable[[Settings], Study]] = {
     **{name: partial(levels.run, design) for name, design in levels.DESIGNS.items()},
     "validity": validity.run,
     "reliability": reliability.run,
+    "confidence": confidence.run,
     "benchmarks": benchmarks.run,
 }
 

@@ -1,13 +1,13 @@
 """What does the covariance add? A confidence's type-2 AUROC, beside those of simpler ones on the same trials."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from ...sim.checks import Floats
 from ..report.blocks import Table, number
-from ..scoring.discrimination import auroc2
+from ..scoring.discrimination import auroc2, ties
 from ..statistics.bootstrap import draw_weights, percentile_interval
 from ..statistics.estimators import divide
 from .intervals import RESAMPLES, shown
@@ -28,16 +28,21 @@ def margins(readouts: Floats) -> Scores:
     }
 
 
-def auroc2_within(correct: Any, confidence: Floats, strata: Any, weights: Floats | None = None) -> Any:
-    """The type-2 AUROC over the pairs of a correct and a wrong trial that share a stratum."""
+def _within(measure: Callable[..., Any], correct: Any, confidence: Floats, strata: Any, weights: Floats | None) -> Any:
+    """A mean over pairs of a correct and a wrong trial, of which only those count that share a stratum."""
     weights = np.ones(len(correct)) if weights is None else weights
-    wins, pairs = np.zeros((2, *weights.shape[:-1]))
+    total, pairs = np.zeros((2, *weights.shape[:-1]))
     for stratum in np.unique(strata[~correct]):
         chosen = strata == stratum
         own, is_right = weights[..., chosen], correct[chosen]
         n = (own @ is_right) * (own @ ~is_right)
-        wins, pairs = wins + n * np.nan_to_num(auroc2(is_right, confidence[chosen], own)), pairs + n
-    return divide(wins, pairs)
+        total, pairs = total + n * np.nan_to_num(measure(is_right, confidence[chosen], own)), pairs + n
+    return divide(total, pairs)
+
+
+def auroc2_within(correct: Any, confidence: Floats, strata: Any, weights: Floats | None = None) -> Any:
+    """The type-2 AUROC over the pairs of a correct and a wrong trial that share a stratum."""
+    return _within(auroc2, correct, confidence, strata, weights)
 
 
 def against_rivals(
@@ -62,7 +67,8 @@ def against_rivals(
     def finding(value: float, draws: Floats) -> dict[str, Any]:
         return {"value": float(value), "ci": percentile_interval(draws)}
 
-    return {"predicted": finding(values[0], draws[0])} | {
+    tied = float(_within(ties, correct, confidence, strata, None))
+    return {"predicted": finding(values[0], draws[0]) | {"ties": tied}} | {
         name: finding(values[k], draws[k]) | {"score": key, "gain": finding(values[0] - values[k], draws[0] - draws[k])}
         for k, (name, key) in enumerate(best.items(), 1)
     }
@@ -73,12 +79,14 @@ def rivals_table(rows: Mapping[str, dict[str, Any]], confidence: str = "predicte
 
     def cells(found: dict[str, Any]) -> Iterator[str]:
         yield shown(found["predicted"], ".3f")
+        yield number(found["predicted"].get("ties"), ".1%")
         for name in _RIVALS:
             yield from (number(found[name]["value"], ".3f"), shown(found[name]["gain"], "+.3f"))
 
     header = (
         "type-2 AUROC",
         confidence,
+        "its ties",
         *(one for name in _RIVALS.values() for one in (name, "gain over it")),
     )
     return Table(header, [(label, *cells(found)) for label, found in rows.items()])

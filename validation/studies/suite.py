@@ -7,14 +7,21 @@ import numpy as np
 
 from ...mnn.rings import reservoir
 from ...sim import Input, Model, Synapses, gaussian_weights, sparse_ei_weights
+from ..compare.sequential import Interrupted
 from ..compare.validation import ValidationSet
 from ..compare.validator import validate_with_controls
+from ..compare.verdicts import controlled
+from ..storage.study import Study
+from .confidence.networks import Code, integrator, shared_noise
 from .decision import decision_network
+from .decoding.decode import decode
 from .races import race
 from .rings.training import with_cues
 
 _STIMULI = (0.004, 0.02, 0.04, 0.07, 0.12)
 """The first pool's drive exceeds the second's by these amounts in mV/ms, which reach from near chance to easy."""
+_DECODING_OPTIONS = ("tolerances", "seed", "dt_ms", "workers", "scheduler", "progress")
+_DECODED_TRIALS = 32_000
 
 
 def _single_neurons() -> Model:
@@ -60,13 +67,19 @@ def suite_models() -> dict[str, Model]:
         "working memory": _working_memory(),
         **{f"decision {stimulus:g}": decision_network(stimulus) for stimulus in _STIMULI},
         "race": race([0.02], size=12, cue=1.0, read_ms=200),
+        "bound": integrator(np.array([0.08]), bound=10, read_ms=200),
     }
+
+
+def suite_codes() -> dict[str, Code]:
+    return {"observer": shared_noise(0, n_neurons=24)}
 
 
 def validate_suite(theory: str | None = None, **options: Any) -> ValidationSet:
     """Validate the built-in networks, with the options of `validate`.
 
-    Each has a negative control on the same spikes: a prediction made with the threshold 2 mV too high.
+    Each has a negative control on the same spikes: a prediction made with the threshold 2 mV too high. The
+    observer's control is its covariance with the neurons permuted.
 
     Args:
         theory: `response`, `classic` or `variance`.
@@ -80,4 +93,19 @@ def validate_suite(theory: str | None = None, **options: Any) -> ValidationSet:
         name: replace(model, neuron=replace(model.neuron, v_threshold_mv=model.neuron.v_threshold_mv + 2))
         for name, model in models.items()
     }
-    return validate_with_controls(models, controls, theory, **options)
+    validated = validate_with_controls(models, controls, theory, **options)
+    try:
+        observers = {name: _decoded(code, theory, options) for name, code in suite_codes().items()}
+    except KeyboardInterrupt:
+        raise Interrupted(replace(validated, complete=False)) from None
+    return replace(validated, observers=observers)
+
+
+def _decoded(code: Code, theory: str | None, options: dict[str, Any]) -> Study:
+    """Its trials keep to the duration that the networks were given."""
+    shared = {name: options[name] for name in _DECODING_OPTIONS if name in options}
+    n_windows = 1000 * (options.get("duration_s") or options.get("max_duration_s") or np.inf) / code.model.window_ms
+    trials = max(int(min(n_windows, _DECODED_TRIALS)) // len(code.labels), 2)
+    study = decode(*code[:3], evidence=code.evidence, theory=theory, trials=trials, **shared)
+    verdict = controlled(study.findings["verdict"], study.findings["control_checks"]["ece"]["verdict"])
+    return replace(study, findings=study.findings | {"verdict": verdict}, tables={})

@@ -26,7 +26,7 @@ from ..progress import Progress
 from ..statistics.estimators import standard_error
 from .documents import without_digests
 from .result import STABILITY_COLUMNS, error_column, population_column
-from .summaries import SUMMARIES
+from .summaries import SUMMARIES, decisions
 
 
 def point(
@@ -114,6 +114,8 @@ def _statistics(result: Prediction | Measurement) -> dict[str, Any]:
         if (values := getattr(result, name)) is not None:
             se = result.errors.get(f"{name}_se", np.zeros_like(values))
             found |= summary(name, _last_read(model, values), _last_read(model, se))
+    if result.decision is not None:
+        found |= decisions(result.decision)
     if has_populations(model) or isinstance(result, PopulationPrediction):
         found |= {
             population_column(population, statistic.name): _last_read(model, values).mean()

@@ -3,9 +3,12 @@
 Each takes the statistic's name, its values with the conditions on a first axis, and their standard errors.
 """
 
+from collections.abc import Collection, Mapping
+
 import numpy as np
 
 from ...sim.checks import Floats
+from ..statistics.estimators import divide
 
 
 def _mean(values: Floats) -> float:
@@ -33,6 +36,14 @@ def choices(name: str, values: Floats, _: Floats) -> dict[str, float]:
     return {"confidence": values.max(axis=1).mean(), **each}
 
 
+def decisions(found: Mapping[str, Floats]) -> dict[str, float]:
+    """The shares at the bound and the mean reaction time, over the trials of all conditions."""
+    shares = found["probability"]
+    each = {f"decision_probability_{k}": chance for k, chance in enumerate(shares.mean(axis=0))}
+    time_ms = divide(np.nansum(shares * found["time_ms"]), shares.sum())
+    return {**each, "undecided": found["undecided"].mean(), "reaction_time_ms": float(time_ms)}
+
+
 SUMMARIES = {
     "rate_hz": rates,
     "count_variance": mean,
@@ -41,5 +52,15 @@ SUMMARIES = {
     "angle_sd_rad": mean,
 }
 """A statistic that is not named here has no column."""
-DRAWN = tuple("confidence" if summary is choices else name for name, summary in SUMMARIES.items())
-"""The column of each that a sweep's report draws."""
+_DRAWN_CHOICES = 3
+
+
+def drawn_columns(columns: Collection[str]) -> list[str]:
+    """The columns that a sweep's report draws. Of two choices, the first says all."""
+
+    def first_choices(name: str) -> list[str]:
+        return [f"{name}_{k}" for k in range(_DRAWN_CHOICES if f"{name}_2" in columns else 1)]
+
+    of_counts = ["confidence" if summary is choices else name for name, summary in SUMMARIES.items()]
+    of_bound = [*first_choices("decision_probability"), "undecided", "reaction_time_ms"]
+    return [*of_counts, *first_choices("choice_probability"), *of_bound]

@@ -18,6 +18,8 @@ _LOG = logging.getLogger(__name__)
 _SLOWEST_FAST_SYNAPSE_MS = 2.0
 """Faster synapses pass noise that a neuron does not follow as if it were a slow change of its mean."""
 _MOST_PILOTS = 8
+_MOST_RACING_BATCHES = 16
+"""Where paths serve only a bound, so many leave a noise of at most 0.006 in a probability."""
 _STRONG = 20
 """Sampled correlations are used where their mean square is this many times their sampling noise."""
 
@@ -60,8 +62,8 @@ def _gaussian_reads(circuit: Circuit, sampled: Sampled, linear: Course) -> list[
     return [linear.finite and is_gaussian(counts, covariance, _outputs(circuit)) for counts, covariance in reads]
 
 
-def _follow_sampled(circuit: Circuit, paths: SampledPaths, condition: int, linear: Course) -> Course:
-    sampled, covariances = paths.sample(condition, paths.affordable_batches), []
+def _follow_sampled(circuit: Circuit, sampled: Sampled, linear: Course, in_table: bool) -> Course:
+    covariances = []
     for read, gaussian in enumerate(_gaussian_reads(circuit, sampled, linear)):
         counts = sampled.counts[read]
         if gaussian and _strong_covariance(counts, counts.shape[1] // 2) is None:
@@ -70,7 +72,7 @@ def _follow_sampled(circuit: Circuit, paths: SampledPaths, condition: int, linea
             covariance = np.atleast_2d(np.cov(counts))
             np.fill_diagonal(covariance, np.maximum(covariance.diagonal() + sampled.missing_variance[read], 0))
             covariances.append(covariance)
-    finite = paths.in_table and bool(np.isfinite(covariances).all())
+    finite = in_table and bool(np.isfinite(covariances).all())
     return Course(sampled.spikes, np.array(covariances), finite, _readouts(circuit, sampled.counts))
 
 
@@ -82,13 +84,33 @@ def follow(circuit: Circuit) -> Courses:
     drifts = circuit.readout is not None and circuit.readout.kind == "angle" and is_slow
     n_paths = int(np.clip(16_384 // n_conditions, 256, 4096)) if drifts else 0
     linear = list(map_in_order(lambda k: _follow_langevin(langevin, k, n_paths), n_conditions, circuit.n_neurons))
-    rates = np.array([one.spikes.max(axis=0) for one in linear]) / timeline.step_ms
-    if drifts or not langevin.bounded or has_one_state(Feedback.of(circuit, timeline.connectivity)):
+    if drifts or not langevin.bounded:
         return Courses(timeline, linear, n_paths)
-    paths = SampledPaths(circuit, np.maximum(rates, 0))
-    widest = int(np.argmax([np.nan_to_num(one.covariance).trace(axis1=1, axis2=2).max() for one in linear]))
-    pilots = dict.fromkeys([widest, *np.linspace(0, n_conditions - 1, _MOST_PILOTS).round().astype(int).tolist()])
-    if all(all(_gaussian_reads(circuit, paths.sample(k, 1), linear[k])) for k in pilots):
+    may_commit = not has_one_state(Feedback.of(circuit, timeline.connectivity))
+    if not may_commit and circuit.bound is None:
         return Courses(timeline, linear)
-    sampled = [_follow_sampled(circuit, paths, k, one) for k, one in enumerate(linear)]
-    return Courses(paths.timeline, sampled, paths.affordable_batches * BATCH, commits=True)
+    rates = np.array([one.spikes.max(axis=0) for one in linear]) / timeline.step_ms
+    paths = SampledPaths(circuit, np.maximum(rates, 0))
+    if may_commit and _parts_ways(circuit, paths, linear):
+        return _committed(circuit, paths, linear)
+    if circuit.bound is None:
+        return Courses(timeline, linear)
+    n_batches = min(paths.affordable_batches, _MOST_RACING_BATCHES)
+    times_ms = np.stack([paths.sample(k, n_batches).reaction_times_ms for k in range(n_conditions)], axis=1)
+    return Courses(timeline, linear, reaction_times_ms=times_ms if paths.in_table else None)
+
+
+def _parts_ways(circuit: Circuit, paths: SampledPaths, linear: list[Course]) -> bool:
+    """Whether a batch of paths is far from Gaussian, in the widest condition or in one of some evenly spaced ones."""
+    widest = int(np.argmax([np.nan_to_num(one.covariance).trace(axis1=1, axis2=2).max() for one in linear]))
+    pilots = dict.fromkeys([widest, *np.linspace(0, len(linear) - 1, _MOST_PILOTS).round().astype(int).tolist()])
+    return not all(all(_gaussian_reads(circuit, paths.sample(k, 1), linear[k])) for k in pilots)
+
+
+def _committed(circuit: Circuit, paths: SampledPaths, linear: list[Course]) -> Courses:
+    courses, times_ms = [], []
+    for condition, course in enumerate(linear):
+        sampled = paths.sample(condition, paths.affordable_batches)
+        courses.append(_follow_sampled(circuit, sampled, course, paths.in_table))
+        times_ms.append(sampled.reaction_times_ms)
+    return Courses(paths.timeline, courses, paths.affordable_batches * BATCH, True, np.stack(times_ms, axis=1))

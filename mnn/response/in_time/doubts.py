@@ -6,7 +6,7 @@ import numpy as np
 
 from ....sim.checks import Floats
 from ...neurons.activation import moment_activation
-from ...results.doubts import COVARIANCES, READOUT, VARIANCES, Doubt
+from ...results.doubts import COVARIANCES, DECISION, READOUT, VARIANCES, Doubt
 from ...results.prediction import Prediction
 from ...single_neurons.operating import OperatingPoints
 
@@ -17,6 +17,11 @@ _ONE_SPIKE, _REGULAR_CV = (0.5, 1.5), 0.5
 _LOCKING_CV, _LOCKING_CORRELATION = 0.3, 0.1
 _FASTEST_RACE_MS = 4.0
 _FEWEST_CHOICE_PATHS = 2048
+_FEWEST_SPIKES_TO_BOUND = 5
+_TIMING_MS, _RACE_LAG = 2.5, 0.07
+"""Reaction times were late by up to so many ms, and in a race by this share of the time since its cue began."""
+_MOST_TIME_ERROR = 0.12
+_COMMON_CHOICE = 0.1
 
 
 def doubts_in_time(prediction: Prediction, points: OperatingPoints, commits: bool) -> Iterator[Doubt]:
@@ -33,6 +38,8 @@ def doubts_in_time(prediction: Prediction, points: OperatingPoints, commits: boo
     yield from _of_regular_counts(points)
     if commits:
         yield from _of_commitment(prediction, points)
+    if prediction.model.bound is not None:
+        yield from _of_bound(prediction, commits)
 
 
 def _ringing(points: OperatingPoints) -> float:
@@ -88,3 +95,31 @@ def _of_commitment(prediction: Prediction, points: OperatingPoints) -> Iterator[
             f"That leaves a noise of {noise:.2f} in a probability. Predict fewer conditions at a time."
         )
         yield Doubt("few_paths", text, prediction.n_paths, _FEWEST_CHOICE_PATHS)
+
+
+def _of_bound(prediction: Prediction, commits: bool) -> Iterator[Doubt]:
+    readout, bound, decision = prediction.model.linear_readout, prediction.model.bound, prediction.decision
+    assert readout is not None
+    assert bound is not None
+    if decision is None:
+        yield Doubt("no_decision", "The rates run away, so there are no reaction times.", statistics=DECISION)
+        return
+    if (n_spikes := bound.level / max(abs(readout.weights).max(), 1e-300)) < _FEWEST_SPIKES_TO_BOUND * (1 - 1e-9):
+        text = f"About {np.ceil(n_spikes):.0f} spike(s) reach the bound, but the theory takes the evidence as smooth."
+        yield Doubt("low_bound", text, n_spikes, _FEWEST_SPIKES_TO_BOUND, DECISION)
+    shortest_ms = decision.time_ms[decision.probability >= _COMMON_CHOICE].min(initial=np.inf)
+    cues = prediction.model.required_protocol().cues
+    onset_ms = max((cue.start_ms for cue in cues if cue.start_ms <= bound.start_ms), default=0.0)
+    error_ms = _TIMING_MS + commits * _RACE_LAG * (bound.start_ms - onset_ms + min(shortest_ms, bound.end_ms))
+    if error_ms > _MOST_TIME_ERROR * shortest_ms:
+        text = (
+            f"A mean reaction time is only {shortest_ms:.3g} ms, and the theory may be {error_ms:.0f} ms late. "
+            "Raise the bound, or start the race earlier."
+        )
+        yield Doubt("early_decision", text, shortest_ms, error_ms / _MOST_TIME_ERROR, DECISION)
+    if not commits and decision.n_paths < _FEWEST_CHOICE_PATHS:
+        text = (
+            f"The model is too large for more than {decision.n_paths} paths a condition, which leaves a noise of "
+            f"{0.5 / np.sqrt(decision.n_paths):.2f} in the choices at the bound. Predict fewer conditions at a time."
+        )
+        yield Doubt("few_paths", text, decision.n_paths, _FEWEST_CHOICE_PATHS, DECISION)

@@ -10,6 +10,7 @@ from ....sim.checks import Floats
 from ....sim.model import Circuit
 from ...inputs import drive
 from ...numerics.threads import map_in_threads
+from ...results.first_passage import first_passage, tracked_rows
 from . import cascade, rate_table
 from .stepped import SteppedCircuit
 
@@ -38,6 +39,8 @@ class Sampled(NamedTuple):
     """`[read, neuron]`: to be added to the variance of the counts."""
     highest: Floats
     """The highest filtered input that each neuron met."""
+    reaction_times_ms: Floats
+    """`[path, row]`: the outcomes at the readout's bound. Without a bound there is no row."""
 
 
 class SampledPaths:
@@ -77,9 +80,13 @@ class SampledPaths:
                 _LOG.info(
                     "sampling paths in condition %d, %d of %d", condition, len(batches) * BATCH, n_batches * BATCH
                 )
-            spikes, counts, missing, highest = zip(*batches, strict=True)
+            spikes, counts, missing, highest, times_ms = zip(*batches, strict=True)
             found = Sampled(
-                np.mean(spikes, 0), np.concatenate(counts, -1), np.mean(missing, 0), np.maximum.reduce(highest)
+                np.mean(spikes, 0),
+                np.concatenate(counts, -1),
+                np.mean(missing, 0),
+                np.maximum.reduce(highest),
+                np.vstack(times_ms),
             )
             if np.all(found.highest < self._highest):
                 return found
@@ -104,6 +111,9 @@ class SampledPaths:
         spikes, counts = np.zeros((n, BATCH), np.float32), np.zeros((len(timeline.in_read), n, BATCH), np.float32)
         mean_spikes, missing = np.zeros((2, timeline.n_steps, n))
         state[0], highest, average = drives[0, :, None], drives[0], np.full(BATCH, 1 / BATCH, np.float32)
+        readout = stepped.circuit.readout
+        rows = (tracked_rows(readout) if readout and readout.bound else np.empty((0, n))).astype(np.float32)
+        tracked = np.empty((timeline.n_steps, len(rows), BATCH), np.float32)
         for step, driven in enumerate(drives):
             np.matmul(both[0], lines[0][0].arriving(), out=inputs[:2].reshape(2 * n, BATCH))
             for (line, _), weights in zip(lines[1:], both[1:], strict=True):
@@ -119,7 +129,7 @@ class SampledPaths:
             # Sums over many steps and neurons are Gaussian all the same, and uniform numbers cost a quarter as much.
             draws = (rng.random((n, half), np.float32) - np.float32(0.5)) * np.float32(np.sqrt(12))
             cascade.advance(self._cascade, inputs, draws, state, spikes, missing[step])
-            mean_spikes[step] = spikes @ average
+            mean_spikes[step], tracked[step] = spikes @ average, rows @ spikes
             if step % 4 == 0:
                 highest = np.maximum(highest, state[0].max(axis=1))
                 state[1] += np.float32(1e-18)  # denormal numbers would slow the steps many times
@@ -127,7 +137,10 @@ class SampledPaths:
                 line.send(spikes + np.float32(1e-18))
             for read in np.flatnonzero(timeline.in_read[:, step]):
                 counts[read] += np.float32(timeline.in_read[read, step]) * spikes
-        return Sampled(mean_spikes, counts, timeline.in_read @ missing, highest)
+        times_ms = np.empty((BATCH, 0))
+        if readout and readout.bound:
+            times_ms = first_passage(tracked, timeline.edges_ms, readout, rng)
+        return Sampled(mean_spikes, counts, timeline.in_read @ missing, highest, times_ms)
 
 
 def is_gaussian(counts: Floats, linearised: Floats, outputs: Floats) -> bool:

@@ -26,12 +26,15 @@ def strict(text):
 def test_the_suite_passes_and_its_controls_fail(command, tmp_path, monkeypatch, chosen):
     models = {name: model for name, model in suite.suite_models().items() if chosen is None or name in chosen}
     monkeypatch.setattr(suite, "suite_models", lambda: models)
+    if chosen is not None:
+        monkeypatch.setattr(suite, "suite_codes", dict)
     status, output, _ = command("validate", "--json")
     result = strict(output)
     assert (status, result["verdict"]) == (0, "pass")
     assert all(case["control_checks"]["rate"]["verdict"] == "fail" for case in result["cases"])
     confidence = [case["predicted"]["confidence"] for case in result["cases"] if case["name"].startswith("decision")]
     assert all(case["predicted"]["trusted"] for case in result["cases"])
+    assert [one["control_fails"] for one in result["observers"].values()] == [True] * (chosen is None)
     assert min(confidence) < 0.55
     assert max(confidence) > 0.98
     assert (tmp_path / "spikemoments-results/figures/calibration.png").exists()

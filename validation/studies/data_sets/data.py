@@ -23,7 +23,7 @@ MOST_STIMULI = 100_000
 _HIGHEST_PIXEL = 1.0
 
 
-def _given(name: str, key: str, values: Any, shape: Shape) -> tuple[str, Reading]:
+def given_array(name: str, key: str, values: Any, shape: Shape) -> tuple[str, Reading]:
     """The numbers in the unit of `key`, and what to call them in a message."""
     reading = Reading(values)
     if isinstance(values, str | os.PathLike):
@@ -34,12 +34,12 @@ def _given(name: str, key: str, values: Any, shape: Shape) -> tuple[str, Reading
 
 def stimuli_and_labels(stimuli: Any, labels: Any, width: int | None, n_classes: int) -> tuple[Floats, Indices | None]:
     """`[stimulus, train]` in Hz, with `width` trains if that is given, and the label of each stimulus if any are."""
-    name, reading = _given("the stimuli", "rate_hz", stimuli, Shape("rows", width) if width else Shape("any"))
-    rate_hz = _checked_rates(name, reading.array, width)
+    name, reading = given_array("the stimuli", "rate_hz", stimuli, Shape("rows", width) if width else Shape("any"))
+    rate_hz = checked_rates(name, reading.array, width)
     return rate_hz, None if labels is None else _labels(labels, len(rate_hz), reading.rows, n_classes)
 
 
-def _checked_rates(name: str, rate_hz: Floats, width: int | None) -> Floats:
+def checked_rates(name: str, rate_hz: Floats, width: int | None) -> Floats:
     rate_hz = rate_hz[:, None] if rate_hz.ndim == 1 and width == 1 else np.atleast_2d(rate_hz)
     if rate_hz.ndim != 2 or not rate_hz.size or rate_hz.shape[1] != (width or rate_hz.shape[1]):
         wanted = f"{width} columns, one for each train of the model's sources" if width else "one column an input"
@@ -53,12 +53,18 @@ def _checked_rates(name: str, rate_hz: Floats, width: int | None) -> Floats:
     return rate_hz
 
 
-def _labels(values: Any, n_stimuli: int, stimulus_ids: Sequence[str] | None, n_classes: int) -> Indices:
-    name, reading = _given("the labels", "label", values, Shape("vector", n_stimuli))
+def one_for_each(name: str, key: str, values: Any, n_stimuli: int, ids: Sequence[str] | None) -> tuple[str, Floats]:
+    """A number for each stimulus, in their order, and what to call these numbers in a message."""
+    name, reading = given_array(name, key, values, Shape("vector", n_stimuli))
     if (shape := reading.array.shape) not in ((n_stimuli,), (n_stimuli, 1)):
         raise InputError(f"{name} have shape {shape}, but there must be one for each of {n_stimuli:,} stimuli")
     with archive.naming(name):
-        labels = reading.array.ravel()[_order_of_stimuli(reading, stimulus_ids)]
+        return name, reading.array.ravel()[_order_of_stimuli(reading, ids)]
+
+
+def _labels(values: Any, n_stimuli: int, stimulus_ids: Sequence[str] | None, n_classes: int) -> Indices:
+    name, labels = one_for_each("the labels", "label", values, n_stimuli, stimulus_ids)
+    with archive.naming(name):
         rule = f"a whole number in the range 0 to {n_classes - 1}: the readout's rows count from 0"
         checks.require("label", labels, np.isin(labels, np.arange(n_classes)), rule)
     return labels.astype(np.intp)
@@ -92,10 +98,12 @@ def notes_on_unit(rate_hz: Floats) -> list[str]:
     ]
 
 
-def models_under(model: Model, rate_hz: Any) -> list[Model]:
-    """The columns are the trains of the sources, in the model's order."""
+def by_source(model: Model, rate_hz: Any) -> dict[str, Floats]:
+    """The stimuli as `predict` takes them. The columns are the trains of the sources, in the model's order."""
     edges = np.cumsum([source.size for source in model.sources.values()])[:-1]
     parts = np.hsplit(np.asarray(rate_hz, np.float64), edges)
-    return under_stimuli(
-        model, {f"sources.{name}.rate_hz": one for name, one in zip(model.sources, parts, strict=True)}
-    )
+    return {f"sources.{name}.rate_hz": one for name, one in zip(model.sources, parts, strict=True)}
+
+
+def models_under(model: Model, rate_hz: Any) -> list[Model]:
+    return under_stimuli(model, by_source(model, rate_hz))

@@ -66,7 +66,7 @@ class DataSet:
         self.require_rest()
         trials = max(_FEWEST_TRIALS, _TRIALS_IN_ALL // len(self.rate_hz)) if trials is None else trials
         trials = -(-checks.whole_number("trials", trials, 2 * N_GROUPS) // N_GROUPS) * N_GROUPS
-        n_rows = 1 if self.model.readout is None else len(self.model.readout.weights)
+        n_rows = 1 if self.model.readout is None else self.model.readout.n_rows
         _require_size(
             len(self.rate_hz) * trials * len(self.read_ms) * n_rows, "stimuli x trials x reads x readout rows"
         )

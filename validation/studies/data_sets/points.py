@@ -116,8 +116,8 @@ def _measured(
     seed: int,
     dt_ms: float | None,
 ) -> dict[str, Any]:
-    """The counts by group of trials, and each trial's readout at each read."""
-    readout, readouts = model.linear_readout, []
+    """The counts by group of trials, and each trial's readout and number of spikes at each read."""
+    readout, readouts, totals = model.linear_readout, [], []
     sums, squares = np.zeros((2, N_GROUPS, model.n_neurons), np.int64)
     with Simulator(model.circuit, seed=seed, dt_ms=dt_ms, workers=workers, from_rest=True) as simulator:
         ran = simulator.run(range(stimulus * trials, (stimulus + 1) * trials), read_ms[-1])
@@ -125,6 +125,7 @@ def _measured(
             counts = trial.spikes.counts_before(read_ms, np.inf).cumsum(axis=0)
             sums[k * N_GROUPS // trials] += counts[-1]
             squares[k * N_GROUPS // trials] += counts[-1] ** 2
+            totals.append(counts.sum(axis=1))
             if readout is not None:
                 readouts.append(counts @ readout.weights.T + np.outer(read_ms, readout.offset / model.window_ms))
     each = trials // N_GROUPS
@@ -132,5 +133,6 @@ def _measured(
         "summed_counts": sums,
         "count_variance": _by_population(model, (squares - sums**2 / each) / (each - 1)),
         "readouts": np.array(readouts) if readouts else None,
+        "n_spikes": np.array(totals),
         "backend": simulator.backend,
     }

@@ -28,7 +28,7 @@ _MOST_DOUBTS = 3
 _SAME_FOR_ALL = ("theory", "recurrent_noise")
 
 
-def _settings(
+def running_settings(
     workers: int | None = None,
     scheduler: str | None = None,
     folder: str | os.PathLike[str] | None = None,
@@ -44,7 +44,7 @@ def _settings(
     )
 
 
-def _require_single_neurons(model: Model, theory: str) -> None:
+def require_single_neurons(model: Model, theory: str) -> None:
     if theory_for(model, theory).of_populations:
         raise InputError(f"a data set needs a theory of single neurons, and {theory} is one of populations")
 
@@ -79,8 +79,8 @@ def predict_stimuli(
     Returns:
         A study, with those keys in its `findings`.
     """
-    given, settings = DataSet.checked(model, stimuli, labels, read_ms), _settings(**running)
-    _require_single_neurons(model, theory)
+    given, settings = DataSet.checked(model, stimuli, labels, read_ms), running_settings(**running)
+    require_single_neurons(model, theory)
     if from_rest := labels is not None or read_ms is not None:
         given.require_rest()
         if recurrent_noise or start_rate_hz or model.start_rate_hz or exact:
@@ -98,7 +98,7 @@ def predict_stimuli(
         findings["accuracy_predicted"] = None if given.labels is None else expected.accuracy(given.labels)
     if not with_pairs:
         notes.append(f"Covariances and correlations are left out: there would be more than {_MOST_PAIRS:,} of each.")
-    findings["notes"] = (*notes, *_common_doubts([one["stationary"] for one in records]))
+    findings["notes"] = (*notes, *common_doubts([one["stationary"] for one in records]))
     return Study(name="stimuli-predicted", settings={"theory": theory}, findings=findings)
 
 
@@ -106,7 +106,7 @@ def _readout_of(expected: Expected) -> dict[str, Any]:
     return {key: getattr(expected, key) for key in ("readout_mean", "readout_covariance", "choice_probability")}
 
 
-def _common_doubts(predictions: Sequence[dict[str, Any]]) -> list[str]:
+def common_doubts(predictions: Sequence[dict[str, Any]]) -> list[str]:
     """The commonest doubts. Among those that have one code, the first stimulus's speaks for the rest."""
     counts, first = Counter[str](), dict[str, str]()
     for k, one in enumerate(predictions):
@@ -143,7 +143,7 @@ def simulate_stimuli(
     Returns:
         A study, whose table `trials` has a row for each trial and read.
     """
-    given, settings = DataSet.checked(model, stimuli, labels, read_ms), _settings(**running)
+    given, settings = DataSet.checked(model, stimuli, labels, read_ms), running_settings(**running)
     simulation = given.simulation(trials, seed, dt_ms)
     measured = Measured(given.records(settings, simulation=simulation), simulation["trials"], seed)
     findings = given.members() | _measured_members(given, measured)
@@ -199,8 +199,8 @@ def validate_stimuli(
     Returns:
         A study, with the `verdict` and the accuracy at each read among its `findings`.
     """
-    given, settings = DataSet.checked(model, stimuli, labels, read_ms), _settings(**running)
-    _require_single_neurons(model, theory)
+    given, settings = DataSet.checked(model, stimuli, labels, read_ms), running_settings(**running)
+    require_single_neurons(model, theory)
     simulation, tolerances = given.simulation(trials, seed, dt_ms), tolerances or Tolerances()
     records = given.records(settings, theories=list(dict.fromkeys([theory, BASELINE])), simulation=simulation)
     expected, classic = Expected.of(records, theory), Expected.of(records, BASELINE)
@@ -215,7 +215,7 @@ def validate_stimuli(
         if given.labels is not None:
             reads = range(len(given.read_ms))
             findings["confidence"] = tuple(confidence.scores_at(k, expected, measured, given.labels) for k in reads)
-    findings["notes"] += (*_common_doubts([one[theory] for one in records]),)
+    findings["notes"] += (*common_doubts([one[theory] for one in records]),)
     findings |= {"theory": theory, "n_trusted": sum(not one for one in expected.doubts)}
     return Study(
         name="stimuli-validated",

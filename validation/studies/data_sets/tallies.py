@@ -58,6 +58,8 @@ class Measured:
     def __init__(self, records: Records, trials: int, seed: int) -> None:
         found, self._seed = stacked([one["measured"] for one in records]), seed
         self.readouts, self.backend = found["readouts"], found["backend"][0]
+        self.n_spikes = found.get("n_spikes")
+        """`[stimulus, trial, read]`: the spikes of all neurons up to that read."""
         self.count_by_group = found["summed_counts"].swapaxes(0, 1) / (trials // N_GROUPS)
         self.variance_by_group = found["count_variance"].swapaxes(0, 1)
 

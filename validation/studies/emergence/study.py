@@ -11,7 +11,7 @@ from ....sim.checks import Floats
 from ....sim.errors import SimulationError
 from ...compare.sampling import Sampler, in_longer_windows
 from ...progress import Progress
-from ...scoring.discrimination import auroc2
+from ...scoring.discrimination import auroc2, ties
 from ...storage.study import Study
 from .. import decision
 from ..intervals import over_seeds
@@ -23,7 +23,7 @@ STIMULI = (0.02, 0.05, 0.1)
 CRITERION = 0.65
 """The thresholded measure is 1 for a network whose AUROC reaches this."""
 _STEP_MS = 10
-_SCORES = ("accuracy", "auroc2", "shuffled_auroc2", "mean_alone_auroc2", "own_readout_auroc2")
+_SCORES = ("accuracy", "auroc2", "shuffled_auroc2", "mean_alone_auroc2", "own_readout_auroc2", "ties")
 
 
 class Size(NamedTuple):
@@ -102,12 +102,12 @@ def _score(pool: int, seed: int, windows_ms: Any, duration_s: float) -> list[lis
         )
         correct, strength = (lead * stimuli[:, None] > 0).ravel(), np.repeat(abs(stimuli), lead.shape[1])
         ranks = confidence, rng.permutation(confidence), strength, abs(lead).round(3).ravel()
-        scores.append([correct.mean(), *(auroc2(correct, one) for one in ranks)])
+        scores.append([correct.mean(), *(auroc2(correct, one) for one in ranks), ties(correct, confidence)])
     return scores
 
 
 def _along(levels: Floats, scores: Floats) -> dict[str, Any]:
-    accuracy, continuous, shuffled, mean_alone, own_readout = np.moveaxis(scores, -1, 0)
+    accuracy, continuous, shuffled, mean_alone, own_readout, tied = np.moveaxis(scores, -1, 0)
     measures = {
         "accuracy": accuracy,
         "auroc2": continuous,
@@ -119,7 +119,7 @@ def _along(levels: Floats, scores: Floats) -> dict[str, Any]:
         for name, values in measures.items()
     }
     rivals = tuple(
-        {"predicted": over_seeds(own)}
+        {"predicted": over_seeds(own) | {"ties": over_seeds(tied[k])["value"]}}
         | {
             name: over_seeds(values[k]) | {"gain": over_seeds(own - values[k])}
             for name, values in (("mean_alone", mean_alone), ("own_readout", own_readout))

@@ -16,7 +16,10 @@ _SEES = {
     "it sees no spike",
     "spikes": "sees one trial's spike counts and the intact readout, through a logistic curve that was fitted to "
     "intact training trials; it sees neither the stimulus nor the perturbation",
+    "observer": "sees one trial's spike counts, and knows the moments that the theory predicts for the intact network "
+    "under each stimulus; nothing in it was fitted to spikes, and it stands outside the network",
 }
+_COLOURS = (plots.ORANGE, plots.BLUE, plots.GREEN)
 _MEASURES = (
     ("impairment", "fall in Brier score from confidence before to confidence after", "no perturbation"),
     (
@@ -40,10 +43,16 @@ def page(study: Study) -> Page:
         rows = [
             (kind, test.replace("_", " "), shown(one["effect"], ".3f"), shown(one["control"], ".3f"), _answer(one))
             for kind in _SEES
-            for test, one in found[kind].items()
+            for test, one in found.get(kind, {}).items()
         ]
         summary.append(Table((f"{network}: confidence", "test", "effect", "control", "able"), rows))
-    summary += [Text(f"The {kind} confidence {text}.") for kind, text in _SEES.items()]
+        if tied := [
+            (kind, one["ties"]) for kind in _SEES if "ties" in (one := found.get(kind, {}).get("privileged_access", {}))
+        ]:
+            summary.append(
+                Text(f"Ties in the type-2 AUROC: {', '.join(f'{kind} {share:.1%}' for kind, share in tied)}.")
+            )
+    summary += [Text(f"The {kind} confidence {text}.") for kind, text in _SEES.items() if kind in found]
     summary.append(
         Text(
             f"{(n := study.settings.get('n_networks', 1))} network(s) of each kind, with "
@@ -89,7 +98,7 @@ def _impairment(study: Study) -> Any:
 def _injection(study: Study) -> Any:
     figure, axes = plots.panels(len(study.findings))
     for one, (network, found) in zip(axes, study.findings.items(), strict=True):
-        for kind, colour in zip(_SEES, (plots.ORANGE, plots.BLUE), strict=True):
+        for kind, colour in zip((kind for kind in _SEES if kind in found), _COLOURS, strict=False):
             value, ends = (
                 np.array([point[key] for point in found[kind]["injection"]["by_strength"]]) for key in ("value", "ci")
             )

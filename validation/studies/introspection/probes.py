@@ -10,7 +10,7 @@ import numpy as np
 
 from ....sim.checks import Floats
 from ...scoring.calibration import brier
-from ...scoring.discrimination import auroc2
+from ...scoring.discrimination import auroc2, ties
 from ..intervals import over_seeds
 
 FALSE_ALARMS = 0.05
@@ -98,7 +98,12 @@ def privileged_access(training: Observations, held_out: Observations, other: Obs
     outside = _by_stimulus(training.stimulus, training.correct)[held_out.stimulus]
     confidences = held_out.confidence, _shuffled(held_out), outside, other.confidence
     own, shuffled, *rivals = (auroc2(held_out.correct, one) for one in confidences)
-    return {"effect": own - max(rivals), "control": shuffled - max(rivals), "auroc2": np.array([own, *rivals])}
+    return {
+        "effect": own - max(rivals),
+        "control": shuffled - max(rivals),
+        "auroc2": np.array([own, *rivals]),
+        "ties": ties(held_out.correct, held_out.confidence),
+    }
 
 
 def _matched_auroc(real: Floats, confidence: Floats, level: Any) -> float:

@@ -24,7 +24,7 @@ from .subjects import Reading, Subject
 SUBJECTS: dict[str, Callable[[int], Subject]] = {"decision": subjects.Chooser, "ring": subjects.Rememberer}
 STRENGTHS = (0.05, 0.15, 0.45)
 """The strengths of the injected pattern, in mV/ms."""
-KINDS = ("theory", "spikes")
+KINDS = ("theory", "spikes", "observer")
 _SEEDS_A_RUN = 100
 """Runs at different seeds share no network. Each network takes two: its own, and its rival's."""
 
@@ -81,6 +81,7 @@ def _one_test(test: str, scores: Scores) -> dict[str, Any]:
         found["accuracy_change"] = scores["accuracy_change"][0]  # each network's weak spot lies elsewhere
     if "auroc2" in scores:
         found["auroc2"] = dict(zip(("own", "outside", "other"), scores["auroc2"].mean(axis=0), strict=True))
+        found["ties"] = scores["ties"].mean()
     if "by_strength" in scores:
         found["by_strength"] = tuple(map(over_seeds, scores["by_strength"].T))
     if "over_plain_random" in scores:
@@ -130,6 +131,7 @@ def _examine(name: str, seed: int, n_trials: int) -> tuple[float, dict[str, dict
     confidences: dict[str, Callable[[str], Floats]] = {
         "theory": lambda label: np.broadcast_to(theory[label], readings[label].signs.shape[:2]),
         "spikes": lambda label: (others if label == "other network" else own)(readings[label].signs),
+        "observer": lambda label: readings[label].posterior,
     }
     twice = subject.correct(readings["held out"].evidence + readings["second look"].evidence).ravel()
     findings = {}

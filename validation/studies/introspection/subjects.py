@@ -16,6 +16,7 @@ from ....sim import Cue, Model
 from ....sim.checks import Floats
 from ....sim.spikes import Counts
 from .. import decision
+from ..decoding.observer import observer
 from ..rings import single_trial
 from ..rings.training import with_cues
 
@@ -30,6 +31,8 @@ class Reading(NamedTuple):
     """The readout, with a last axis. Two looks add theirs."""
     signs: Floats
     """What the trial's own spikes say of its reliability: one or more values, along a last axis."""
+    posterior: Floats
+    """The chance that the network's answer is right, to the observer that knows the intact network's moments."""
 
 
 class Subject(Protocol):
@@ -57,6 +60,8 @@ class Chooser:
         protocol = sim.Protocol(cues=(cue,), read_ms=_READ_MS.astype(float), settle_ms=50)
         self.model = replace(decision.decision_network(0, self._POOL, seed), window_ms=WINDOW_MS, protocol=protocol)
         self._rng = np.random.default_rng(seed)
+        counted = replace(self.model, window_ms=200, protocol=replace(protocol, read_ms=_READ_MS[-1:].astype(float)))
+        self._observer = observer(counted, None, self._STIMULI > 0)
         self.weak_spot = self._POOL * self._rng.integers(2) + np.arange(2)
 
     def read(self, counts: Counts) -> Reading:
@@ -64,7 +69,9 @@ class Chooser:
         late = counts[:, :, 2:]
         lead = decision.lead_of_first(late.sum(axis=2), self._POOL, self._rng)
         noise = late.shape[2] * late[..., : 2 * self._POOL].var(axis=2, ddof=1).sum(axis=-1)
-        return Reading(lead[..., None], (abs(lead) / np.sqrt(noise + 1))[..., None])
+        of_first = self._observer.posterior(late.sum(axis=2))[..., 1]
+        posterior = np.where(lead > 0, of_first, 1 - of_first)
+        return Reading(lead[..., None], (abs(lead) / np.sqrt(noise + 1))[..., None], posterior)
 
     def correct(self, evidence: Floats) -> Floats:
         return (evidence[..., 0] * self._STIMULI > 0).astype(float)
@@ -89,13 +96,18 @@ class Rememberer:
     def __init__(self, seed: int) -> None:
         self._ring = reservoir.train(reservoir.RECIPES["holding"], seed)
         self.model = with_cues(self._ring, self._CUES, 0.15, _READ_MS)
+        self._observer = observer(with_cues(self._ring, self._CUES, 0.15, _READ_MS[-1:]), None, self._CUES)
         n = self.model.n_neurons
         self.weak_spot = (np.random.default_rng(seed).integers(n) + np.arange(6)) % n
 
     def read(self, counts: Counts) -> Reading:
         doubts = single_trial.uncertainties(counts.reshape(-1, *counts.shape[2:]), self._ring.readout, cue_windows=2)
         signs = np.log(np.stack(list(doubts.values()), axis=-1).clip(1e-9)).reshape(*counts.shape[:2], -1)
-        return Reading(counts[:, :, -1] @ self._ring.readout.T, signs)
+        evidence = counts[:, :, -1] @ self._ring.readout.T
+        would_be_right = self.correct(evidence[:, :, None])
+        return Reading(
+            evidence, signs, np.vecdot(self._observer.posterior(counts[:, :, -1]), would_be_right).clip(0, 1)
+        )
 
     def correct(self, evidence: Floats) -> Floats:
         error = angles.wrap(np.arctan2(evidence[..., 1], evidence[..., 0]) - self._CUES)

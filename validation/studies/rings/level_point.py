@@ -14,7 +14,7 @@ from ....sim.model import Model
 from ...compare.sampling import Sampler
 from ...progress import Progress
 from ...scoring.continuous import error_uncertainty_r, r_ceiling
-from ...scoring.discrimination import auroc2
+from ...scoring.discrimination import auroc2, ties
 from . import single_trial
 from .training import CUE_MS, with_cues
 
@@ -122,6 +122,7 @@ def score_readouts(readouts: Floats, cue: Floats, sd: Floats, mean_length: Float
         "accuracy": correct.mean(),
         "rms_error_rad": np.sqrt(np.mean(error**2)),
         "covariance_r": error_uncertainty_r(error.ravel(), covariance),
+        "covariance_ties": ties(correct, covariance),
         "covariance_ceiling": r_ceiling(covariance),
     }
     for name, doubt in doubts.items():

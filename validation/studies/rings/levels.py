@@ -26,6 +26,7 @@ SCORES = (
     "rms_error_rad",
     "covariance_r",
     "covariance_ceiling",
+    "covariance_ties",
     *(f"{confidence}_{measure}" for confidence in CONFIDENCES for measure in MEASURES),
 )
 SIDES = ("theory", "spikes")
@@ -142,6 +143,7 @@ def _gains(level: float, by_level: dict[str, Floats], k: int) -> dict[str, Any]:
     """
     scores = {name: by_level[f"spikes_{name}_matched"][k] for name in CONFIDENCES}
     found: dict[str, Any] = {"level": level, "predicted": over_seeds(scores["covariance"])}
+    found["predicted"]["ties"] = over_seeds(by_level["spikes_covariance_ties"][k])["value"]
     for kind, names in RIVALS.items():
         best = max(names, key=lambda name: np.nan_to_num(over_seeds(scores[name])["value"]))
         found[kind] = over_seeds(scores[best]) | {

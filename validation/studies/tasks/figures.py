@@ -70,7 +70,8 @@ def confidence(study: Study) -> Any:
         trials[key][trials["decision"] == 1] for key in ("correct", "confidence", "task", "difficulty")
     )
     figure, (roc, calibration) = plots.panels(2, 3.8, 8.5)
-    for label, rank, colour in (("predicted", sureness, plots.BLUE), ("difficulty alone", ease(*levels), plots.PINK)):
+    ranked = -trials["spread_rad"][trials["decision"] == 1] if "spread_rad" in trials else sureness
+    for label, rank, colour in (("predicted", ranked, plots.BLUE), ("difficulty alone", ease(*levels), plots.PINK)):
         roc.plot(*type2_roc(correct, rank), color=colour, label=label)
     roc.plot([0, 1], [0, 1], color=plots.GREY, label="always sure")
     roc.set(title="type-2 ROC", xlabel="share of wrong trials", ylabel="share of correct trials")

@@ -20,6 +20,7 @@ _TARGETS = {
 _SCORES = {"auroc2": "AUROC", "auroc2_within": "within", "ece": "ECE", "ece_hardest": "ECE, hardest"}
 _CONFIDENCES = {
     "response": "predicted",
+    "share_of_paths": "ranked by its probability",
     "difficulty": "difficulty alone",
     "always_sure": "always sure",
     "shuffled": "control: shuffled",
@@ -84,14 +85,24 @@ def page(study: Study) -> Page:
         ),
         Table(("", "value", "target", "", "control"), [_target_row(*one) for one in found["targets"].items()]),
         Table(
-            ("confidence", *_SCORES.values()),
-            [(label, *_scores(confidence[name])) for name, label in _CONFIDENCES.items()],
+            ("confidence", *_SCORES.values(), "ties"),
+            [
+                (label, *_scores(confidence[name]), number(confidence[name].get("ties"), ".1%"))
+                for name, label in _CONFIDENCES.items()
+                if name in confidence
+            ],
         ),
         *_rivals(found.get("rivals")),
         Text(
             f"Confidence is scored on {confidence['n_trials']:,} spiking decision trials, with "
             f"{confidence['n_errors']:,} errors. It is the share of the theory's sampled paths that give their usual "
-            "answer: it sees neither the spikes nor the right answer. Intervals are 95%."
+            "answer: it sees neither the spikes nor the right answer. That share is often 1, so "
+            + (
+                "the trials are ranked by the spread of those answers. "
+                if "share_of_paths" in confidence
+                else "it has ties. "
+            )
+            + "Intervals are 95%."
         ),
     ]
     if training["updates_done"] < training["updates"]:

@@ -11,7 +11,7 @@ from ....mnn.tasks.trials import Trials
 from ....sim.checks import Floats
 from ...scoring.calibration import ece
 from ...scoring.continuous import error_uncertainty_r
-from ...scoring.discrimination import auroc2
+from ...scoring.discrimination import auroc2, ties
 from ...statistics.bootstrap import bootstrap_difference
 from ...statistics.estimators import divide
 from ..intervals import RESAMPLES, finding, over_trials, share_of
@@ -62,7 +62,8 @@ def ease(task: Any, difficulty: Floats) -> Floats:
 def metacognition(outcomes: Outcomes, rank: Floats | None, probability: Floats | None) -> dict[str, Any]:
     """`rank` orders the trials, surest highest. `probability` is the stated chance of being right."""
     correct, hardest, undefined = outcomes.correct, outcomes.hardest, {"value": np.nan, "ci": (np.nan, np.nan)}
-    found = dict.fromkeys(("auroc2", "auroc2_within", "ece", "ece_hardest"), undefined)
+    found: dict[str, Any] = dict.fromkeys(("auroc2", "auroc2_within", "ece", "ece_hardest"), undefined)
+    found["ties"] = ties(correct, rank) if len(correct) and rank is not None else np.nan
     if len(correct) and rank is not None:
         found["auroc2"] = over_trials(auroc2, correct, rank)
         found["auroc2_within"] = over_trials(auroc2_within, correct, rank, outcomes.strata)
@@ -80,7 +81,7 @@ def beside_rivals(outcomes: Outcomes) -> dict[str, Any] | None:
         name: {"length": np.linalg.norm(readouts, axis=1)}
         for name, readouts in (("mean_alone", outcomes.noise_free), ("own_readout", outcomes.spiking))
     }
-    correct, confidence = outcomes.correct, outcomes.expected.confidence
+    correct, confidence = outcomes.correct, -outcomes.expected.spread_rad
     return {
         "pooled": against_rivals(correct, confidence, rivals),
         "within": against_rivals(correct, confidence, rivals, strata=outcomes.strata),

@@ -127,7 +127,7 @@ def run(settings: Settings, size: Size | None = None) -> Study:
         "confidence": _confidences(final.only(trials.decision), stream(settings, _SHUFFLE)),
         "rivals": scores.beside_rivals(final.only(trials.decision)),
         "published_r": _published_r(training, trials, settings),
-        "theories": {name: _one_theory(one, is_gaussian=one is not first) for name, one in beside.items()},
+        "theories": {name: _one_theory(one) for name, one in beside.items()},
         "spread": {name: scores.spread_error(readouts, one) for name, one in spreads.items()},
         "checkpoints": tuple(
             {"update": update, **_one_checkpoint(training.network(update), one)} for update, one in by_update.items()
@@ -160,7 +160,7 @@ def _published_r(training: checkpoint.Checkpoint, trials: Trials, settings: Sett
 
 
 def _own_confidence(outcomes: Outcomes) -> dict[str, Any]:
-    return scores.metacognition(outcomes, outcomes.expected.confidence, outcomes.expected.confidence)
+    return scores.metacognition(outcomes, -outcomes.expected.spread_rad, outcomes.expected.confidence)
 
 
 def _one_task(
@@ -183,22 +183,20 @@ def _confidences(decisions: Outcomes, rng: np.random.Generator) -> dict[str, Any
         "n_trials": len(sure),
         "n_errors": np.count_nonzero(~decisions.correct),
         "response": _own_confidence(decisions),
+        "share_of_paths": scores.metacognition(decisions, decisions.expected.confidence, None),
         "difficulty": scores.metacognition(decisions, ease, None),
         "always_sure": scores.metacognition(decisions, sure, sure),
         "shuffled": scores.metacognition(decisions, shuffled, shuffled),
     }
 
 
-def _one_theory(outcomes: Outcomes, is_gaussian: bool) -> dict[str, Any]:
-    """A Gaussian's confidence often rounds to 1, so its trials are ranked by the variance of its angle."""
+def _one_theory(outcomes: Outcomes) -> dict[str, Any]:
     decisions = outcomes.only(outcomes.trials.decision)
-    expected = decisions.expected
-    doubts = indicators(expected.mean, expected.covariance)
-    rank = -doubts["along_ring"] if is_gaussian else expected.confidence
+    doubts = indicators(decisions.expected.mean, decisions.expected.covariance)
     return {
         **scores.accuracies(outcomes),
         "largest_accuracy_error": scores.largest_error_of_a_task(outcomes),
-        **scores.metacognition(decisions, rank, expected.confidence),
+        **_own_confidence(decisions),
         "determinant_auroc2": scores.metacognition(decisions, -doubts["determinant"], None)["auroc2"],
     }
 
@@ -252,6 +250,7 @@ def _table(final: Outcomes, moment_correct: Any) -> dict[str, Any]:
         "usual_rad": final.expected.usual_rad % (2 * np.pi),
         "correct": final.correct.astype(int),
         "confidence": final.expected.confidence,
+        "spread_rad": final.expected.spread_rad,
         "predicted_accuracy": final.expected.accuracy,
         "moment_network_correct": moment_correct.astype(int),
     }

@@ -1,0 +1,1 @@
+"""The observer of single trials, and `decode`, which checks its forecasts on spikes."""
