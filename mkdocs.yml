@@ -41,6 +41,7 @@ nav:
       - model-file.md
       - comparison.md
       - trust.md
+      - confidence.md
       - simulation.md
       - spike-files.md
       - sweeps.md

@@ -37,6 +37,12 @@ def test_a_tutorial_runs_as_it_stands(command, root, tmp_path, name):
     assert follow((root / f"docs/tutorials/{name}.md").read_text(), command, tmp_path) >= 3
 
 
+@pytest.mark.slow
+def test_the_page_on_confidence_runs_as_it_stands(command, root, tmp_path, capsys):
+    follow((root / "docs/confidence.md").read_text(), command, tmp_path)
+    assert "forecasts hold" in capsys.readouterr().out
+
+
 def test_the_first_model_of_the_readme_runs_as_it_stands(command, root, tmp_path):
     section = (root / "README.md").read_text().partition("## A first model")[2].partition("\n## ")[0]
     assert follow(section, command, tmp_path) == 1

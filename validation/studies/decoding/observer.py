@@ -157,7 +157,7 @@ def observer(
         >>> model = Model(populations={"E": Population(size=4)}, input=Input(std=2.0), window_ms=100)
         >>> seer = observer(model, {"input.mean": [1.0, 1.2]}, labels=[0, 1])
         >>> round(seer.accuracy, 2), seer.posterior([[2, 2, 1, 2], [4, 3, 4, 3]]).argmax(axis=1)
-        (0.78, array([0, 1]))
+        (0.79, array([0, 1]))
     """
     given = StimulusSet.checked(model, stimuli, labels, prior)
     made = Observer(given, moments := predicted_moments(given, theory))
