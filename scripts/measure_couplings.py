@@ -9,7 +9,7 @@ from pathlib import Path
 from spikemoments.mnn.single_neurons.recurrence import COUPLINGS
 from spikemoments.validation import train_cognitive_tasks
 from spikemoments.validation.progress import Progress
-from spikemoments.validation.studies.intervals import shown
+from spikemoments.validation.report.blocks import shown
 from spikemoments.validation.studies.settings import Settings
 from spikemoments.validation.studies.tasks import study
 

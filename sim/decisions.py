@@ -12,6 +12,8 @@ from .spikes import Spikes
 
 TIME_QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 """These are the usual quantiles of a distribution of reaction times."""
+COMMON_CHOICE = 0.1
+"""The mean reaction time of a choice is judged if that choice has this share of the trials."""
 _N_TIMES = 400
 """The cumulative distribution of the reaction times is given at so many even steps."""
 _ROUNDING = 1e-9

@@ -23,6 +23,7 @@ STEP = 0.1
 """The Euler step, in time constants."""
 _N_BATCHES, _BATCH = 8, 512
 """So many paths give the reaction times at a bound."""
+_MOST_DIFFUSING_STEPS = 1000
 
 
 class ClassicStep:
@@ -77,12 +78,17 @@ def follow_all(circuit: Circuit, correlated: bool) -> Courses:
 
 def _diffusing(timeline: Timeline, readout: LinearReadout, course: Course, condition: int) -> Floats:
     """The reaction times of a drift-diffusion model, whose one diffusion constant is that of the last read."""
-    rng, share = np.random.default_rng(condition), timeline.step_ms / timeline.circuit.window_ms
+    rng, n_steps = np.random.default_rng(condition), min(timeline.n_steps, _MOST_DIFFUSING_STEPS)
+    edges_ms = np.linspace(timeline.edges_ms[0], timeline.edges_ms[-1], n_steps + 1)
+    totals = [
+        np.interp(edges_ms, timeline.edges_ms, np.append(0, row.cumsum())) for row in readout.weights @ course.spikes.T
+    ]
+    share = (edges_ms[1] - edges_ms[0]) / timeline.circuit.window_ms
     diffusion = share * readout.weights @ course.covariance[-1] @ readout.weights.T
-    drift, root = (course.spikes @ readout.weights.T)[..., None].astype(np.float32), matrix_root(diffusion)
+    drift, root = np.diff(totals).T[..., None].astype(np.float32), matrix_root(diffusion)
     times_ms = []
     for _ in range(_N_BATCHES):
         steps = drift + root.astype(np.float32) @ rng.standard_normal((*drift.shape[:2], _BATCH), np.float32)
         variances = np.broadcast_to(diffusion.diagonal().astype(np.float32)[:, None], steps.shape)
-        times_ms.append(first_passage(np.hstack([steps, variances]), timeline.edges_ms, readout, rng))
+        times_ms.append(first_passage(np.hstack([steps, variances]), edges_ms, readout, rng))
     return np.vstack(times_ms)

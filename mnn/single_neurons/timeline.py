@@ -11,8 +11,6 @@ from ..inputs.connectivity import Connectivity
 from ..inputs.drive import external_mean
 
 _MOST_STEPS = 50_000
-_MOST_RACING_STEPS = 60_000
-"""Steps times rows of the readout: a batch of paths keeps them all until it has found its reaction times."""
 
 
 class Timeline:
@@ -29,11 +27,6 @@ class Timeline:
         if n_steps > _MOST_STEPS:
             raise InputError(
                 f"protocol.read_ms ends after {n_steps:,} steps of {step_ms:g} ms, but the limit is {_MOST_STEPS:,}"
-            )
-        if circuit.bound is not None and (size := n_steps * len(circuit.bound.bias_per_ms)) > _MOST_RACING_STEPS:
-            raise InputError(
-                f"the race has {size:,} steps of {step_ms:g} ms over all rows of the readout, but the limit is "
-                f"{_MOST_RACING_STEPS:,}; end protocol.read_ms earlier"
             )
         self.edges_ms = np.arange(-self.first_coupled, n_steps + 1) * step_ms - self.protocol.settle_ms
         self.n_steps = len(self.edges_ms) - 1

@@ -6,14 +6,13 @@ import numpy as np
 
 from ...mnn.results.prediction import Prediction
 from ...sim.checks import Floats
+from ...sim.decisions import COMMON_CHOICE
 from ..statistics.bounds import Bounds
 from ..statistics.decisions import mean_time_se, share_interval
 from ..statistics.estimators import around
 from .evidence import UNDEFINED, Errors, Evidence, Limits
 from .verdicts import FAIL, Check
 
-COMMON_CHOICE = 0.1
-"""The mean reaction time of a choice is checked if the theory or the spikes give it this share of the trials."""
 _FEWEST_TRIALS = 20
 """A mean of fewer reaction times is too skewed for Student's interval."""
 

@@ -66,6 +66,11 @@ def with_interval(value: Any, interval: Any, form: str) -> str:
     return f"{number(value, form)} [{number(interval[0], form)}, {number(interval[1], form)}]"
 
 
+def shown(found: dict[str, Any], form: str = ".2f") -> str:
+    """A finding, which has the keys `value` and `ci`."""
+    return "-" if math.isnan(found["value"]) else with_interval(found["value"], found["ci"], form)
+
+
 def percent(share: float, round_up: bool = False) -> str:
     """With two digits, however small it is.
 

@@ -9,7 +9,7 @@ from ..compare.verdicts import FAIL, PASS, Check
 from ..storage.study import Study
 from . import plots
 from .behaviour_figures import behaviour
-from .blocks import Block, Cell, Note, Page, Plot, Table, Text, number, with_interval
+from .blocks import Block, Cell, Note, Page, Plot, Table, Text, number, shown, with_interval
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,10 +33,6 @@ _FISHER = {"": ("with correlations", plots.BLUE), "_without_correlations": ("wit
 _MOST_POINTS = 12
 
 
-def shown(found: dict[str, Any], form: str = ".3f") -> str:
-    return with_interval(found["value"], found["ci"], form) if np.isfinite(found["value"]) else "-"
-
-
 def page(study: Study) -> Page:
     return Page("Decoding", study.findings["verdict"], summary(study.findings), partial(figures, "", study))
 
@@ -58,7 +54,7 @@ def summary(found: dict[str, Any]) -> list[Block]:
         (
             _CHECKS[name],
             number(found["forecast"][name], ".3f"),
-            shown(found["measured"][name]),
+            shown(found["measured"][name], ".3f"),
             f"{check.tolerance:g}",
             Cell(check.verdict, check.verdict),
         )

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import ndtri
 
 from ...sim.checks import Floats
-from ..report.blocks import with_interval
 from ..statistics.bootstrap import Interval, bootstrap
 from ..statistics.estimators import LEVEL, standard_error, t_quantile, wilson_interval
 
@@ -38,7 +37,3 @@ def over_seeds(values: Any) -> dict[str, Any]:
     if len(defined) > 1:
         half = t_quantile(len(defined), (1 - LEVEL) / 2) * float(standard_error(defined))
     return {"value": mean, "ci": (mean - half, mean + half), "by_seed": by_seed}
-
-
-def shown(found: dict[str, Any], form: str = ".2f") -> str:
-    return "-" if np.isnan(found["value"]) else with_interval(found["value"], found["ci"], form)

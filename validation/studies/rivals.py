@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from ...sim.checks import Floats
-from ..report.blocks import Table, number
+from ..report.blocks import Table, number, shown
 from ..scoring.discrimination import auroc2, ties
 from ..statistics.bootstrap import draw_weights, percentile_interval
 from ..statistics.estimators import divide
-from .intervals import RESAMPLES, shown
+from .intervals import RESAMPLES
 
 _RIVALS = {"mean_alone": "mean alone", "own_readout": "own readout"}
 Scores = Mapping[str, Floats]

@@ -5,6 +5,7 @@ import logging
 import numpy as np
 
 from ....sim.checks import Floats
+from ....sim.errors import InputError
 from ....sim.model import Circuit
 from ...numerics.threads import map_in_order
 from ...single_neurons.fixed_point import Feedback
@@ -20,6 +21,8 @@ _SLOWEST_FAST_SYNAPSE_MS = 2.0
 _MOST_PILOTS = 8
 _MOST_RACING_BATCHES = 16
 """Where paths serve only a bound, so many leave a noise of at most 0.006 in a probability."""
+_MOST_RACING_MS = 30_000
+"""A batch of paths keeps every step of every row until it has found its reaction times."""
 _STRONG = 20
 """Sampled correlations are used where their mean square is this many times their sampling noise."""
 
@@ -78,6 +81,7 @@ def _follow_sampled(circuit: Circuit, sampled: Sampled, linear: Course, in_table
 
 def follow(circuit: Circuit) -> Courses:
     """Along the mean path. Where the network's loops could part the trials, a pilot of sampled paths looks for that."""
+    _require_short_race(circuit)
     langevin = Langevin(circuit)
     timeline, n_conditions = langevin.timeline, langevin.timeline.protocol.n_conditions
     is_slow = timeline.connectivity.typical(lambda one: one.filter.duration_ms) >= _SLOWEST_FAST_SYNAPSE_MS
@@ -98,6 +102,16 @@ def follow(circuit: Circuit) -> Courses:
     n_batches = min(paths.affordable_batches, _MOST_RACING_BATCHES)
     times_ms = np.stack([paths.sample(k, n_batches).reaction_times_ms for k in range(n_conditions)], axis=1)
     return Courses(timeline, linear, reaction_times_ms=times_ms if paths.in_table else None)
+
+
+def _require_short_race(circuit: Circuit) -> None:
+    if circuit.bound is None or circuit.protocol is None:
+        return
+    if (size := len(circuit.bound.bias_per_ms) * (circuit.protocol.settle_ms + circuit.bound.end_ms)) > _MOST_RACING_MS:
+        raise InputError(
+            f"the readout's rows times the length of a trial is {size:,g} ms, but with a bound the limit is "
+            f"{_MOST_RACING_MS:,}; end protocol.read_ms earlier"
+        )
 
 
 def _parts_ways(circuit: Circuit, paths: SampledPaths, linear: list[Course]) -> bool:

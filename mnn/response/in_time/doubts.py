@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ....sim.checks import Floats
+from ....sim.decisions import COMMON_CHOICE
 from ...neurons.activation import moment_activation
 from ...results.doubts import COVARIANCES, DECISION, READOUT, VARIANCES, Doubt
 from ...results.prediction import Prediction
@@ -21,7 +22,6 @@ _FEWEST_SPIKES_TO_BOUND = 5
 _TIMING_MS, _RACE_LAG = 2.5, 0.07
 """Reaction times were late by up to so many ms, and in a race by this share of the time since its cue began."""
 _MOST_TIME_ERROR = 0.12
-_COMMON_CHOICE = 0.1
 
 
 def doubts_in_time(prediction: Prediction, points: OperatingPoints, commits: bool) -> Iterator[Doubt]:
@@ -107,7 +107,7 @@ def _of_bound(prediction: Prediction, commits: bool) -> Iterator[Doubt]:
     if (n_spikes := bound.level / max(abs(readout.weights).max(), 1e-300)) < _FEWEST_SPIKES_TO_BOUND * (1 - 1e-9):
         text = f"About {np.ceil(n_spikes):.0f} spike(s) reach the bound, but the theory takes the evidence as smooth."
         yield Doubt("low_bound", text, n_spikes, _FEWEST_SPIKES_TO_BOUND, DECISION)
-    shortest_ms = decision.time_ms[decision.probability >= _COMMON_CHOICE].min(initial=np.inf)
+    shortest_ms = decision.time_ms[decision.probability >= COMMON_CHOICE].min(initial=np.inf)
     cues = prediction.model.required_protocol().cues
     onset_ms = max((cue.start_ms for cue in cues if cue.start_ms <= bound.start_ms), default=0.0)
     error_ms = _TIMING_MS + commits * _RACE_LAG * (bound.start_ms - onset_ms + min(shortest_ms, bound.end_ms))

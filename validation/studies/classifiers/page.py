@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from ...report import plots
-from ...report.blocks import Block, Note, Page, Plot, Text
+from ...report.blocks import Block, Note, Page, Plot, Text, shown
 from ...report.model_details import model_details
 from ...storage.study import Study
-from ..intervals import shown
 
 _SMOOTHED = 20
 

@@ -4,11 +4,10 @@ from functools import partial
 from typing import Any
 
 from ...report import decoding_page
-from ...report.blocks import Block, Heading, Note, Page, Plot, Table, Text, number
+from ...report.blocks import Block, Heading, Note, Page, Plot, Table, Text, number, shown
 from ...report.decision_blocks import decisions
 from ...storage.study import Study
 from ..data_sets import stopping_page
-from ..intervals import shown
 
 _PREDICTIONS = {"response": "response", "classic": "one diffusion constant", "control": "control: a higher bound"}
 

@@ -9,7 +9,8 @@ import numpy as np
 from ....mnn import Classic, predict
 from ....sim import Model
 from ....sim.checks import Floats
-from ...compare.decision_checks import COMMON_CHOICE, ks_distances
+from ....sim.decisions import COMMON_CHOICE
+from ...compare.decision_checks import ks_distances
 from ...compare.measurement import simulate
 from ...storage.study import Study
 from ..classifiers.training import train_classifier

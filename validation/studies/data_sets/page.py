@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from ...compare.verdicts import FAIL, INCONCLUSIVE, PASS, Check
-from ...report.blocks import Block, Heading, Note, Page, Plot, Table, Text, number, with_interval
+from ...report.blocks import Block, Heading, Note, Page, Plot, Table, Text, number, shown, with_interval
 from ...report.check_tables import error_cell, listed, table_of_checks
 from ...storage.study import Study
-from ..intervals import shown
 from ..rivals import rivals_table
 from . import figures
 from .checks import READOUT_RULES, layer_rules

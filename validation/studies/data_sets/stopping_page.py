@@ -4,9 +4,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ...report import plots
-from ...report.blocks import Block, Note, Page, Plot, Table, Text, number
+from ...report.blocks import Block, Note, Page, Plot, Table, Text, number, shown
 from ...storage.study import Study
-from ..intervals import shown
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

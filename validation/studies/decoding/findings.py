@@ -12,6 +12,7 @@ from ...compare.tolerances import Tolerances
 from ...compare.verdicts import FAIL, Check, judge, verdict_of
 from ...statistics.bounds import Bounds, largest_bounds
 from ...statistics.estimators import TAIL, around, jackknife_se
+from ...statistics.grouping import FEWEST_BLOCKS
 from .counting import Spiking
 from .fisher import measured_information, predicted_information
 from .likelihoods import Decoder, Moments, gaussian_decoder, poisson_decoder, predicted_moments, regularised
@@ -99,13 +100,14 @@ def compared(scoring: Scoring, seer: Observer, tolerances: Tolerances, duration_
         expected = 0.0 if name == "ece" else seer.forecast[name]
         bounds = largest_bounds(np.array(found["value"] - expected), np.subtract(found["ci"], expected))
         n_outcomes = n_trials if name in ("accuracy", "ece", "confidence_correct") else n_errors
-        if n_outcomes < _FEWEST_OUTCOMES or not np.isfinite(bounds).all():
+        if n_outcomes < _FEWEST_OUTCOMES or scoring.n_blocks < FEWEST_BLOCKS or not np.isfinite(bounds).all():
             bounds = Bounds(bounds.value, 0.0, np.inf)
         # Where every trial is right, the blocks do not differ. The truth may still be 3 trials in all from that.
         bounds = bounds._replace(high=max(bounds.high, bounds.value + 3 / n_trials))
         return judge("largest_error", bounds, getattr(tolerances, _TOLERANCES[name]), duration_s)
 
-    has_errors = max(n_errors, (1 - seer.accuracy) * n_trials) >= _FEWEST_OUTCOMES or n_trials * tolerances.choice < 100
+    # A task so easy that neither the forecast nor the spikes have many errors is not judged by its errors.
+    has_errors = max(n_errors, (1 - seer.accuracy) * n_trials) >= _FEWEST_OUTCOMES
     checked = [name for name in _TOLERANCES if has_errors or name not in ("auroc2", "confidence_error")]
     checks, control = {name: check(name, own[OWN]) for name in checked}, check("ece", own[CONTROL])
     return {

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...report import plots
-from ...report.blocks import Block, Cell, Page, Plot, Table, Text
+from ...report.blocks import Block, Cell, Page, Plot, Table, Text, shown
 from ...storage.study import Study
-from ..intervals import shown
 from .probes import FALSE_ALARMS, SHARE_DOUBTED
 
 _SEES = {

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...report import plots
-from ...report.blocks import Block, Cell, Heading, Page, Plot, Table, Text
+from ...report.blocks import Block, Cell, Heading, Page, Plot, Table, Text, shown
 from ...storage.study import Study
-from ..intervals import shown
 from ..points import failure_notes
 from ..rivals import rivals_table
 from .level_point import CONFIDENCES, MEASURES

@@ -8,9 +8,8 @@ import numpy as np
 from ....mnn.classic.in_time import STEP
 from ....mnn.rings.classic_ring import CUE_STEPS
 from ...report import plots
-from ...report.blocks import Block, Page, Plot, Table, Text
+from ...report.blocks import Block, Page, Plot, Table, Text, shown
 from ...storage.study import Study
-from ..intervals import shown
 from .published import INFLATED, THEORIES
 
 _ROWS = {

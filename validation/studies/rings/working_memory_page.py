@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...report import plots
-from ...report.blocks import Block, Cell, Heading, Page, Plot, Table, Text, number, with_interval
+from ...report.blocks import Block, Cell, Heading, Page, Plot, Table, Text, number, shown, with_interval
 from ...storage.study import Study
-from ..intervals import shown
 from ..rivals import rivals_table
 from . import single_trial
 from .working_memory import COVERAGE_RANGE, SD_TOLERANCE

@@ -3,9 +3,8 @@
 from functools import partial
 from typing import Any
 
-from ...report.blocks import Block, Cell, Heading, Note, Page, Plot, Table, Text, number
+from ...report.blocks import Block, Cell, Heading, Note, Page, Plot, Table, Text, number, shown
 from ...storage.study import Study
-from ..intervals import shown
 from ..rivals import rivals_table
 from . import figures
 

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from ...report import plots
-from ...report.blocks import Block, Page, Plot, Table, Text
+from ...report.blocks import Block, Page, Plot, Table, Text, shown
 from ...report.model_details import model_details
 from ...storage.study import Study
-from ..intervals import shown
 
 
 def page(study: Study) -> Page:
