@@ -109,12 +109,8 @@ _OF_NEURONS = (
     _largest_error(
         "choice", "choice_probability", "choice probabilities", readout_checks.choice, "choices, worst probability"
     ),
-    CheckRule(
-        "decision",
-        "decision",
-        "choices at the bound",
-        decision_checks.probability,
-        {"largest_error": Criterion("choice", "choices at the bound, worst probability")},
+    _largest_error(
+        "decision", "decision", "choices at the bound", decision_checks.probability, "choices at the bound, worst share"
     ),
     _largest_error(
         "reaction_time", "decision", "mean reaction times", decision_checks.mean_time, "reaction times, worst mean"

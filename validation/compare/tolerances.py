@@ -32,6 +32,7 @@ class Tolerances:
     rate_sd: float = _tolerance(0.15, "under a population theory, largest relative error of the rates' SD")
     cv: float = _tolerance(0.05, "under a population theory, largest relative error of a mean ISI CV")
     fano_factor: float = _tolerance(0.10, "under a population theory, largest relative error of a Fano factor")
+    decision: float = _tolerance(0.03, "largest error of a choice's share at a bound, or of the undecided share")
     reaction_time: float = _tolerance(0.12, "largest relative error of a choice's mean reaction time")
     time_distribution: float = _tolerance(0.12, "largest Kolmogorov-Smirnov distance of the reaction times")
     calibration: float = _tolerance(0.03, "for decode, largest expected calibration error of the observer")

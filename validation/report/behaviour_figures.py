@@ -61,7 +61,8 @@ def behaviour(measured: Curves, predicted: Curves | None = None, **names: str) -
     for one, panel in zip(axes, shown, strict=True):
         for name, (label, colour) in panel.curves.items():
             if name in predicted:
-                one.plot(*predicted[name][:, :2].T, color=colour, linewidth=1.2)
+                marker = "_" if len(predicted[name]) == 1 else ""
+                one.plot(*predicted[name][:, :2].T, color=colour, linewidth=1.2, marker=marker, markersize=30)
             if name in measured:
                 _draw_measured(one, measured[name], not predicted, color=colour, label=label)
         one.set(title=panel.title, xlabel=panel.x.format(**words), ylabel=panel.y.format(**words))

@@ -8,6 +8,7 @@ from spikemoments.sim.model import LinearReadout
 from spikemoments.validation import Tolerances, simulate, validate
 from spikemoments.validation.compare.rules import NEURON_RULES, POPULATION_RULES
 from spikemoments.validation.statistics.sample import CountSample
+from spikemoments.validation.studies.decoding.findings import TOLERANCE_OF
 
 
 def test_every_tolerance_limits_one_measure():
@@ -16,7 +17,7 @@ def test_every_tolerance_limits_one_measure():
         for rules in (NEURON_RULES, POPULATION_RULES)
     ]
     assert all(len(set(own)) == len(own) for own in used)
-    assert {*used[0], *used[1]} == {item.name for item in fields(Tolerances)}
+    assert {*used[0], *used[1], *TOLERANCE_OF.values()} == {item.name for item in fields(Tolerances)}
 
 
 def test_what_does_not_apply_is_none_and_other_names_are_refused(root):

@@ -21,7 +21,7 @@ from .stimulus_set import StimulusSet
 from .trials import Decoded
 
 OWN, CONTROL, WITHOUT_CORRELATIONS = "observer", "permuted", ("means_only", "variances_only")
-_TOLERANCES = {
+TOLERANCE_OF = {
     "accuracy": "choice",
     "ece": "calibration",
     "auroc2": "auroc",
@@ -94,22 +94,24 @@ def compared(scoring: Scoring, seer: Observer, tolerances: Tolerances, duration_
     rival = max(WITHOUT_CORRELATIONS, key=lambda name: np.nan_to_num(common[name][0]))
     n_trials, n_errors = len(scoring.stimulus), int(np.count_nonzero(scoring.own[OWN].correct == 0))
 
-    def check(name: str, scores: dict[str, Floats]) -> Check:
-        """A calibrated observer has an error of 0, whatever it forecast."""
-        found = scoring.finding(scores[name], TAIL / len(_TOLERANCES))
+    def check(name: str, observer: str) -> Check:
+        """A calibrated observer has an error of 0, whatever it forecast, but chance adds to the measured one."""
+        found = scoring.finding(own[observer][name], TAIL / len(TOLERANCE_OF))
         expected = 0.0 if name == "ece" else seer.forecast[name]
         bounds = largest_bounds(np.array(found["value"] - expected), np.subtract(found["ci"], expected))
+        if name == "ece":
+            bounds = bounds._replace(low=max(bounds.low - scoring.own[observer].calibration_noise(), 0.0))
         n_outcomes = n_trials if name in ("accuracy", "ece", "confidence_correct") else n_errors
         if n_outcomes < _FEWEST_OUTCOMES or scoring.n_blocks < FEWEST_BLOCKS or not np.isfinite(bounds).all():
             bounds = Bounds(bounds.value, 0.0, np.inf)
         # Where every trial is right, the blocks do not differ. The truth may still be 3 trials in all from that.
         bounds = bounds._replace(high=max(bounds.high, bounds.value + 3 / n_trials))
-        return judge("largest_error", bounds, getattr(tolerances, _TOLERANCES[name]), duration_s)
+        return judge("largest_error", bounds, getattr(tolerances, TOLERANCE_OF[name]), duration_s)
 
     # A task so easy that neither the forecast nor the spikes have many errors is not judged by its errors.
     has_errors = max(n_errors, (1 - seer.accuracy) * n_trials) >= _FEWEST_OUTCOMES
-    checked = [name for name in _TOLERANCES if has_errors or name not in ("auroc2", "confidence_error")]
-    checks, control = {name: check(name, own[OWN]) for name in checked}, check("ece", own[CONTROL])
+    checked = [name for name in TOLERANCE_OF if has_errors or name not in ("auroc2", "confidence_error")]
+    checks, control = {name: check(name, OWN) for name in checked}, check("ece", CONTROL)
     return {
         "verdict": verdict_of(checks),
         "checks": {name: vars(one) for name, one in checks.items()},

@@ -46,6 +46,11 @@ class Decoded(NamedTuple):
             **{f"confidence_{name}": divide(one @ self.confidence, one.sum(axis=-1)) for name, one in outcomes.items()},
         }
 
+    def calibration_noise(self) -> float:
+        """The calibration error that these trials would show on average by chance, were the confidence exact."""
+        variances = (self.weights / self.weights.sum()) ** 2 * self.confidence * (1 - self.confidence)
+        return float(np.sqrt(2 / np.pi * Levels(probability_bin(self.confidence)).totals(variances)).sum())
+
     def opting_out(self, threshold: float, weights: Floats | None = None) -> dict[str, Any]:
         """The share of the trials below the threshold, and the accuracy of the others."""
         weights = self.weights if weights is None else self.weights * weights
