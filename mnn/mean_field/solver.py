@@ -1,7 +1,8 @@
 """The `mean-field` theory: each neuron of a unit feels white Gaussian noise around a mean that is Gaussian over them.
 
 The spread of the means comes from that of the in-degrees, weights and rates (Amit and Brunel 1997). A filtered input
-raises threshold and reset (Fourcaud and Brunel 2002), and a conductance shortens the membrane's time constant.
+raises threshold and reset (Fourcaud and Brunel 2002), and a conductance shortens the membrane's time constant. Where
+the model gives the neurons different means of their own, those keep their distribution, and the Gaussian is added.
 """
 
 from typing import Any, NamedTuple
@@ -23,9 +24,9 @@ from ..results.activity import mean_cv, renewal_cvs
 
 _SHIFT = 1.0326
 """|zeta(1/2)| / sqrt(2): threshold and reset rise by this, times the input's std and the root of its time constant."""
-_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(16)
-_WEIGHTS /= _WEIGHTS.sum()
-_SPECTRAL_NODES = 8
+_NODES, _SPECTRAL_NODES = 16, 8
+_OWN_LEVELS, _SPECTRAL_LEVELS = 64, 8
+"""The means that a model gives its neurons are taken at so many levels, each of which has the Gaussian's nodes."""
 _TOLERANCE, _RUNAWAY_RATE = 1e-9, 1e3
 
 
@@ -36,12 +37,22 @@ class Input(NamedTuple):
     mean: Floats
     """The mean input in mV/ms, less the rise of the threshold."""
     spread: Floats
-    """The SD of `mean` over the neurons."""
+    """The SD over the neurons of what the wiring and the drives add to `mean`."""
     noise: Floats
     lag_ms: Floats
     """The time constant of one filter that would leave a free membrane the same variance."""
     forces: Floats
     """`[..., unit, channel]`: the driving force of a conductance, and otherwise 1."""
+
+
+class Nodes(NamedTuple):
+    """Neurons that stand for those of each unit."""
+
+    deviations: Floats
+    """How far each lies from the unit's centre, in units of its `spread`."""
+    own_means: Floats
+    """`[unit, node]`: what the model adds to that, in mV/ms."""
+    weights: Floats
 
 
 class Point(NamedTuple):
@@ -72,12 +83,30 @@ class MeanFieldSolver:
         units, receptors = ensemble.units, self.afferents.receptors
         self.cell = {key: np.array([np.mean(getattr(unit.neuron, key)) for unit in units]) for key in MEMBRANE}
         self._mean = np.array([np.mean(unit.mean) for unit in units])
-        self._mean_variance = np.array([np.var(unit.mean) for unit in units])
+        self._differ = any(np.ptp(unit.mean) for unit in units)
+        self._nodes = self._quadrature(_NODES, _OWN_LEVELS)
         self._white_noise = np.array([np.mean(np.square(unit.std)) for unit in units])
         self.filters = [Filter(receptor) for receptor in receptors]
         self._conducts = np.array([receptor.reversal_mv is not None for receptor in receptors], bool)
         reversal = np.array([receptor.reversal_mv or 0.0 for receptor in receptors])
         self._force_at_rest = np.where(self._conducts, reversal - self.cell["v_rest_mv"][:, None], 1.0)
+
+    def _own_means(self, n_levels: int) -> Floats:
+        """`[unit, level]`: the means of equal shares of each unit's neurons, less that of all."""
+        edges = np.linspace(0, 1, n_levels + 1)
+        sums = []
+        for unit in self.ensemble.units:
+            ordered = np.sort(np.atleast_1d(unit.mean - np.mean(unit.mean)))
+            sums.append(
+                np.interp(edges, np.linspace(0, 1, len(ordered) + 1), np.append(0, ordered.cumsum()) / len(ordered))
+            )
+        return np.diff(sums) * n_levels
+
+    def _quadrature(self, n_nodes: int, n_levels: int) -> Nodes:
+        deviations, weights = np.polynomial.hermite_e.hermegauss(n_nodes)
+        n_levels = n_levels if self._differ else 1
+        own_means = np.repeat(self._own_means(n_levels), n_nodes, axis=1)
+        return Nodes(np.tile(deviations, n_levels), own_means, np.tile(weights / weights.sum() / n_levels, n_levels))
 
     def input_at(self, state: Floats, noise_factor: Any = 1.0) -> Input:
         """`noise_factor` multiplies the noise that each unit's spikes make."""
@@ -92,12 +121,12 @@ class MeanFieldSolver:
         felt = self._white_noise + sum(one.membrane_share(tau_m) * noise[..., k] for k, one in enumerate(self.filters))
         lag_ms = tau_m * np.maximum(total / (felt + 1e-300) - 1, 0.0)
         shift = _SHIFT * np.sqrt(total * lag_ms) / tau_m
-        spread = np.sqrt(self._mean_variance + np.sum(spread * forces**2, axis=-1))
+        spread = np.sqrt(np.sum(spread * forces**2, axis=-1))
         return Input(tau_m, mean - shift, spread, total, lag_ms, forces)
 
-    def _neurons(self, received: Input, deviations: Floats) -> tuple[Floats, Floats, LIF]:
-        """The mean and noise of neurons so many SDs from each unit's centre, in a row, with their parameters."""
-        mean = received.mean[..., None] + received.spread[..., None] * deviations
+    def _neurons(self, received: Input, nodes: Nodes) -> tuple[Floats, Floats, LIF]:
+        """The mean and the noise of those neurons of all units, in a row, with their parameters."""
+        mean = received.mean[..., None] + received.spread[..., None] * nodes.deviations + nodes.own_means
 
         def each(values: Floats) -> Floats:
             return np.broadcast_to(values[..., None], mean.shape).ravel()
@@ -105,16 +134,16 @@ class MeanFieldSolver:
         cell = self.cell | {"tau_m_ms": received.tau_m}
         return mean.ravel(), each(received.noise), LIF(**{key: each(values) for key, values in cell.items()})
 
-    def _moments(self, received: Input, deviations: Floats) -> tuple[Floats, Floats]:
-        """The rates and count variances of those neurons, `[..., unit, deviation]`."""
-        mean, noise, neuron = self._neurons(received, deviations)
-        found, shape = moment_activation(mean, np.sqrt(noise), neuron), (*received.mean.shape, len(deviations))
+    def _moments(self, received: Input, nodes: Nodes) -> tuple[Floats, Floats]:
+        """The rates and count variances of those neurons, `[..., unit, node]`."""
+        mean, noise, neuron = self._neurons(received, nodes)
+        found, shape = moment_activation(mean, np.sqrt(noise), neuron), (*received.mean.shape, len(nodes.weights))
         return found.rate.reshape(shape), found.variance.reshape(shape)
 
     def image(self, state: Floats, noise_factor: Any = 1.0) -> Floats:
-        rates, _ = self._moments(self.input_at(state, noise_factor), _NODES)
-        rate = rates @ _WEIGHTS
-        return np.concatenate([rate, np.sqrt((rates - rate[..., None]) ** 2 @ _WEIGHTS)], axis=-1)
+        rates, _ = self._moments(self.input_at(state, noise_factor), self._nodes)
+        rate = rates @ self._nodes.weights
+        return np.concatenate([rate, np.sqrt((rates - rate[..., None]) ** 2 @ self._nodes.weights)], axis=-1)
 
     def uniform_state(self, rate: float) -> Floats:
         return np.append(np.full(self._n, rate), np.zeros(self._n))
@@ -134,8 +163,8 @@ class MeanFieldSolver:
 
     def fano_factors(self, point: Point) -> Floats:
         """The Fano factor of each unit's neurons in an endless window."""
-        rates, variances = self._moments(self.input_at(point.state), _NODES)
-        return variances @ _WEIGHTS / (rates @ _WEIGHTS + 1e-300)
+        rates, variances = self._moments(self.input_at(point.state), self._nodes)
+        return variances @ self._nodes.weights / (rates @ self._nodes.weights + 1e-300)
 
     def spike_sizes(self, point: Point) -> Floats:
         """How far the spikes that make each unit's noise move it, as a share of the way from reset to threshold."""
@@ -158,9 +187,9 @@ class MeanFieldSolver:
     def linearised(self, point: Point) -> tuple[Loop, Floats]:
         """The linearised loop, and the mean spectrum of each unit's neurons as `[unit, band]`."""
         received = self.input_at(point.state)
-        nodes, weights = np.polynomial.hermite_e.hermegauss(_SPECTRAL_NODES if received.spread.any() else 1)
+        nodes = self._quadrature(_SPECTRAL_NODES if received.spread.any() else 1, _SPECTRAL_LEVELS)
         working = WorkingPoint(*self._neurons(received, nodes))
-        averaging = np.kron(np.eye(self._n), weights / weights.sum())[:, working.index]
+        averaging = np.kron(np.eye(self._n), nodes.weights)[:, working.index]
         by_mean, by_noise, power = (averaging @ values.T for values in working.spectra(OMEGA))
         gain = np.zeros((len(OMEGA), self._n, len(sizes_of(self.ensemble))), complex)
         for link, channel in zip(self.ensemble.links, self.afferents.channel_of_link, strict=True):
@@ -174,13 +203,16 @@ class MeanFieldSolver:
     def state(self, point: Point, loop: Loop, power: Floats) -> State:
         from scipy.special import ndtri  # slow to import
 
-        rates, variances = self._moments(self.input_at(point.state), ndtri(SHARES))
+        # The stride is prime to the number of shares, and pairs each deviation with an unrelated own mean.
+        own_means = self._own_means(len(SHARES))[:, np.arange(len(SHARES)) * 99 % len(SHARES)]
+        nodes = Nodes(ndtri(SHARES), own_means, np.full(len(SHARES), 1 / len(SHARES)))
+        rates, variances = self._moments(self.input_at(point.state), nodes)
         cvs, chances = renewal_cvs(rates, variances)
         of_sources = np.tile(self.afferents.source_rate, (len(OMEGA), 1))
         return State(
             rate=point.rate,
             rate_variance=point.state[self._n :] ** 2,
-            rates=rates,
+            rates=np.sort(rates),
             cv=mean_cv(cvs, chances),
             cv_share=chances.mean(axis=1),
             power=power,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from ...sim.checks import Floats
 from ...sim.model import Model
+from ...sim.model.plausibility import notes_on_units
 from ..numerics.threads import blas_threads_for
 from ..results.doubts import Doubt
 from ..results.prediction import PopulationPrediction
@@ -60,6 +61,7 @@ class PopulationTheory(Theory):
             else:
                 text = f"The {self.name} theory did not converge, or its rates run away: its numbers are no solution."
                 remarks = [Doubt("unconverged", text)]
+        remarks += notes_on_units(model.ensemble)
         if model.readout is not None or model.measured_pair is not None:
             remarks.append(_LEFT_OUT)
         return PopulationPrediction(

@@ -17,6 +17,8 @@ _MOST_EVENTS, _MOST_TRAINS = 16 * N_BINS, 4000
 
 More are replaced by fewer and larger ones of the same mean and variance.
 """
+_MOST_POOLED_EVENTS = 8_000_000
+"""A very fast source has fewer different trains in its pool, so that they fit in memory."""
 
 Singles = NDArray[np.float32]
 
@@ -37,7 +39,8 @@ class Pool(NamedTuple):
 
     @classmethod
     def poisson(cls, rate: PerNeuron, n_slots: int, rng: np.random.Generator) -> "Pool":
-        rates = np.quantile(rate, (np.arange(CHOICES) + 0.5) / CHOICES, method="inverted_cdf")
+        n_trains = int(np.clip(_MOST_POOLED_EVENTS / (np.mean(rate) * STRETCH_MS + 1), LANES, CHOICES))
+        rates = np.quantile(rate, (np.arange(n_trains) + 0.5) / n_trains, method="inverted_cdf")
         counts = rng.poisson(rates * STRETCH_MS)
         return cls.of(rng.integers(n_slots, size=counts.sum()), counts)
 

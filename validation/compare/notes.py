@@ -76,6 +76,12 @@ def _of_neurons(comparison: Comparison, judged: Judged) -> Iterator[str]:
         yield "The readout's choice or angle is not checked, since none is predicted."
 
 
+def on_few_trials(interim: Interim) -> str:
+    run = interim.run
+    advice = "record more" if run.backend == "recorded" else "give more time, or leave out --duration-s"
+    return f"{run.trials} trial(s) cannot decide, since the error bars come from the scatter between them; {advice}."
+
+
 def on_no_decision(interim: Interim, judged: Judged, needs: Needs, n_windows: int) -> str:
     """`n_windows` are those that the whole plan has."""
     run, growth = interim.run, needs.windows / interim.samples[0].n_windows

@@ -13,6 +13,7 @@ from ...sim.fast.simulator import building_ahead
 from ...sim.model import Model, require_model
 from ...sim.model.plausibility import notes_on_units
 from ..progress import Progress
+from ..statistics.grouping import FEWEST_BLOCKS
 from . import notes
 from .population_checks import explained_rates
 from .reach import least_needs, needs_of
@@ -248,6 +249,8 @@ def _validation(
     elif judged.undecided and not interim.silent and made.predicted.count_variance is not None:
         needs = needs_of(made.predicted, tolerances)
         said.append(notes.on_no_decision(interim, judged, needs, planned_windows(source, interim)))
+    elif judged.undecided and not interim.silent and interim.run.trials < FEWEST_BLOCKS:
+        said.append(notes.on_few_trials(interim))
     if (
         verdict := controlled(judged.verdict, None if control_checks is None else verdict_of(control_checks))
     ) != judged.verdict:

@@ -31,9 +31,9 @@ def error_cell(check: Check | None) -> str | Cell:
 
 
 def interval_text(check: Check) -> str:
-    (_, low, high), _ = _as_error(check)
+    (_, low, high), tolerance = _as_error(check)
     if low <= 0:
-        return "within the noise" if np.isfinite(high) else "too few spikes"
+        return "within the noise" if high <= tolerance else "too few spikes to tell"
     return f"{percent(low)} to {percent(high, round_up=True)}" if np.isfinite(high) else f"over {percent(low)}"
 
 
