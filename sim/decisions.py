@@ -1,4 +1,4 @@
-"""Decisions at a bound: when a trial's spikes reach it, and the statistics of many such trials.
+"""The statistics of decisions at a bound, which theory and spikes must define alike.
 
 The outcome of a trial is a reaction time for each row of the readout. It is NaN unless that row won, alone or in a tie.
 """
@@ -6,9 +6,7 @@ The outcome of a trial is a reaction time for each row of the readout. It is NaN
 import numpy as np
 
 from .checks import Floats
-from .model import LinearReadout
 from .model.readout import Bound
-from .spikes import Spikes
 
 TIME_QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 """These are the usual quantiles of a distribution of reaction times."""
@@ -16,45 +14,6 @@ COMMON_CHOICE = 0.1
 """The mean reaction time of a choice is judged if that choice has this share of the trials."""
 _N_TIMES = 400
 """The cumulative distribution of the reaction times is given at so many even steps."""
-_ROUNDING = 1e-9
-"""A sum of weights that falls short of the bound by this share has reached it."""
-
-
-def reaction_times(spikes: Spikes, readout: LinearReadout) -> Floats:
-    """The outcome of one trial, from the exact times of its spikes.
-
-    >>> readout = LinearReadout("choice", np.eye(2), np.zeros(2), Bound(2, None, 10, 100, np.zeros(2)))
-    >>> trial = Spikes(neuron=np.array([0, 0, 1, 1]), time_ms=np.array([5.0, 20, 30, 40]), n_neurons=2, duration_ms=100)
-    >>> reaction_times(trial, readout)
-    array([nan, 30.])
-    """
-    bound = readout.bound
-    assert bound is not None
-    times_ms, counts = _steps_of_counts(spikes, readout.weights, bound)
-    shortfall = bound.level * (1 - _ROUNDING) - counts
-    if bound.window_ms is None:
-        # The bias grows between spikes, and can reach the bound by itself.
-        shortfall -= np.outer(times_ms - bound.start_ms, bound.bias_per_ms)
-        wait_ms = np.divide(shortfall, bound.bias_per_ms, np.full_like(counts, np.inf), where=bound.bias_per_ms > 0)
-    else:
-        shortfall -= bound.bias_per_ms * bound.window_ms
-        wait_ms = np.full_like(counts, np.inf)
-    wait_ms[shortfall <= 0] = 0
-    is_in_time = wait_ms < np.diff(times_ms, append=bound.end_ms)[:, None]
-    first_ms = np.where(is_in_time, times_ms[:, None] + wait_ms, np.inf).min(axis=0)
-    return np.where(np.isfinite(first_ms) & (first_ms == first_ms.min()), first_ms - bound.start_ms, np.nan)
-
-
-def _steps_of_counts(spikes: Spikes, weights: Floats, bound: Bound) -> tuple[Floats, Floats]:
-    """The start of the race and each time at which the weighted counts change, and the counts `[time, row]` then."""
-    is_counted = spikes.time_ms >= bound.start_ms - (bound.window_ms or 0.0)
-    times_ms, changes = spikes.time_ms[is_counted].astype(np.float64), weights.T[spikes.neuron[is_counted]]
-    if bound.window_ms is not None:  # each spike leaves the window again
-        times_ms, changes = np.append(times_ms, times_ms + bound.window_ms), np.vstack([changes, -changes])
-    order = np.argsort(times_ms)
-    totals = np.vstack([np.zeros(len(weights)), changes[order].cumsum(axis=0)])
-    steps_ms = np.unique(np.append(times_ms[(times_ms > bound.start_ms) & (times_ms < bound.end_ms)], bound.start_ms))
-    return steps_ms, totals[np.searchsorted(times_ms[order], steps_ms, side="right")]
 
 
 def shares_of(times_ms: Floats) -> Floats:

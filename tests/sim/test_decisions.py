@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import spikemoments as sm
-from spikemoments.sim.decisions import decision_statistics, reaction_times
+from spikemoments.sim.decisions import decision_statistics
 from spikemoments.sim.model.readout import Bound, LinearReadout
+from spikemoments.sim.reaction_times import reaction_times
 
 
 def trial(neurons, times_ms, n_neurons=2):

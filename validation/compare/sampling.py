@@ -11,10 +11,10 @@ from typing import Literal, NamedTuple, Protocol
 import numpy as np
 
 from ...sim.checks import Floats
-from ...sim.decisions import reaction_times
 from ...sim.errors import InputError
 from ...sim.fast.simulator import NO_COMPILER, Simulator
 from ...sim.model import Model, require_model
+from ...sim.reaction_times import reaction_times
 from ...sim.spikes import Counts, Spikes
 from ..progress import Progress, time_span
 from ..statistics.grouping import FEWEST_BLOCKS, MOST_GROUPS, uneven_groups

@@ -8,10 +8,10 @@ import numpy as np
 from ...sim import checks
 from ...sim.axes import BIN_MS, N_BINS, STRETCH_MS
 from ...sim.checks import Floats
-from ...sim.decisions import reaction_times
 from ...sim.errors import InputError
 from ...sim.io.spike_file import MOST_NEURONS
 from ...sim.model import LinearReadout
+from ...sim.reaction_times import reaction_times
 from ...sim.spikes import Counts, Spikes, window_index
 from ..compare.plan import MOST_COUNTS
 from ..compare.populations import spans
