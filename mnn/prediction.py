@@ -41,7 +41,7 @@ def predict(  # type: ignore[misc]
     Args:
         model: The network.
         theory: `response`, `classic` or `variance`, for single neurons; `mean-field` or `replay`, for populations; or a
-            `Theory` object. By default it is `response`, unless `replay` suits the model better.
+            `Theory` object. By default it is `response`, unless `replay` suits the model and the call better.
         recurrent_noise: The rule of `response` for the recurrent input's fluctuations: `spectrum` (the default),
             `rate`, `variance` or `none`.
         start_rate_hz: Of several fixed points, the one reached from this rate is given. By default it is the model's.
@@ -61,9 +61,8 @@ def predict(  # type: ignore[misc]
         [7.4, 40.7]
     """
     require_model(model)
-    chosen = theory_for(
-        model, theory, recurrent_noise=recurrent_noise, start_rate_hz=start_rate_hz, seed=seed, exact=exact
-    )
+    options = {"recurrent_noise": recurrent_noise, "start_rate_hz": start_rate_hz, "seed": seed, "exact": exact}
+    chosen = theory_for(model, theory, needs_neurons=only is not None or stimuli is not None, **options)
     _require_possible(model, chosen, only, stimuli)
     models = [model] if stimuli is None else under_stimuli(model, stimuli)
     predictions = [_advised(one, chosen, theory is None) for one in chosen.solve_each(models, Outputs(only))]

@@ -56,11 +56,24 @@ def theory_named(theory: str | Theory, *, seed: int | None = None, **options: An
     return replace(theory, **given, **({"seed": seed} if seed is not None and "seed" in options_of(theory) else {}))
 
 
-def theory_for(model: Model, theory: str | Theory | None = None, **options: Any) -> Theory:
-    """The theory that was asked for, or else the one that suits the model. It refuses one that cannot take it."""
+def theory_for(
+    model: Model, theory: str | Theory | None = None, *, needs_neurons: bool = False, **options: Any
+) -> Theory:
+    """The theory that was asked for, or else the one that suits the model. It refuses one that cannot take it.
+
+    The first theory stays the default if it can take the model, and the caller `needs_neurons` or sets an option that
+    the other lacks.
+    """
     every = [kind() for kind in THEORIES.values()]
     if theory is None:
-        theory = next((one for one in every if one.reason_to_prefer(model) and not one.obstacle(model)), every[0])
+        is_set = {
+            name for name, value in options.items() if name != "seed" and value is not None and value is not False
+        }
+        serving = [
+            one for one in every if is_set <= set(options_of(one)) and not (needs_neurons and one.of_populations)
+        ]
+        rivals = every if every[0].obstacle(model) else serving
+        theory = next((one for one in rivals if one.reason_to_prefer(model) and not one.obstacle(model)), every[0])
     chosen = theory_named(theory, **options)
     if cause := chosen.obstacle(model):
         able = [one.name for one in every if not one.is_baseline and not one.obstacle(model)]

@@ -79,7 +79,7 @@ def our_rates(model):
 
 
 def our_spectra(theory, point):
-    return statistics_of(theory.ensemble, theory.state(point, *theory.linearised(point)), 500.0)
+    return statistics_of(theory.ensemble, theory.state(point, *theory.linearised(point), 500.0), 500.0)
 
 
 def agreement(model):

@@ -15,11 +15,12 @@ from ...sim.model.cells import MEMBRANE
 from ...sim.model.ensemble import Ensemble
 from ..inputs.synapses import Filter
 from ..neurons.activation import moment_activation
+from ..neurons.passage import Complexes
 from ..neurons.spectra import WorkingPoint
 from ..numerics.relaxation import follow
 from ..populations.afferents import Afferents
 from ..populations.loop import OMEGA, Loop, delay_transform, sizes_of
-from ..populations.summary import SHARES, State
+from ..populations.summary import SHARES, State, windows_with
 from ..results.activity import mean_cv, renewal_cvs
 
 _SHIFT = 1.0326
@@ -87,6 +88,7 @@ class MeanFieldSolver:
         self._nodes = self._quadrature(_NODES, _OWN_LEVELS)
         self._white_noise = np.array([np.mean(np.square(unit.std)) for unit in units])
         self.filters = [Filter(receptor) for receptor in receptors]
+        self._is_filtered = np.array([not receptor.jumps for receptor in receptors], bool)
         self._conducts = np.array([receptor.reversal_mv is not None for receptor in receptors], bool)
         reversal = np.array([receptor.reversal_mv or 0.0 for receptor in receptors])
         self._force_at_rest = np.where(self._conducts, reversal - self.cell["v_rest_mv"][:, None], 1.0)
@@ -120,7 +122,8 @@ class MeanFieldSolver:
         total = self._white_noise + noise.sum(axis=-1)
         felt = self._white_noise + sum(one.membrane_share(tau_m) * noise[..., k] for k, one in enumerate(self.filters))
         lag_ms = tau_m * np.maximum(total / (felt + 1e-300) - 1, 0.0)
-        shift = _SHIFT * np.sqrt(total * lag_ms) / tau_m
+        # The law of the root is for noise that is all filtered. A part of it acts in proportion.
+        shift = _SHIFT * np.sqrt((noise @ self._is_filtered) * lag_ms) / tau_m
         spread = np.sqrt(np.sum(spread * forces**2, axis=-1))
         return Input(tau_m, mean - shift, spread, total, lag_ms, forces)
 
@@ -161,10 +164,20 @@ class MeanFieldSolver:
 
         return follow(evaluate, jacobian, evaluate(start))
 
-    def fano_factors(self, point: Point) -> Floats:
+    def fano_factors(self, point: Point, noise_factor: Any = 1.0) -> Floats:
         """The Fano factor of each unit's neurons in an endless window."""
-        rates, variances = self._moments(self.input_at(point.state), self._nodes)
+        rates, variances = self._moments(self.input_at(point.state, noise_factor), self._nodes)
         return variances @ self._nodes.weights / (rates @ self._nodes.weights + 1e-300)
+
+    def own_noise_shares(self, point: Point) -> Floats:
+        """The share of each unit's voltage variance that the spikes of the units cause."""
+        received = self.input_at(point.state)
+        shares = np.reshape([one.membrane_share(received.tau_m) for one in self.filters], (-1, self._n)).T
+        whole, external = (
+            self._white_noise + np.sum(self.afferents.moments(rate, 0 * rate)[1] * received.forces**2 * shares, axis=1)
+            for rate in (point.rate, 0 * point.rate)
+        )
+        return (whole - external) / (whole + 1e-300)
 
     def spike_sizes(self, point: Point) -> Floats:
         """How far the spikes that make each unit's noise move it, as a share of the way from reset to threshold."""
@@ -184,12 +197,21 @@ class MeanFieldSolver:
             fourths[a] += rate * np.mean(sizes**2)
         return np.sqrt(fourths / squares) / (self.cell["v_threshold_mv"] - self.cell["v_reset_mv"])
 
+    def _working(self, received: Input) -> tuple[WorkingPoint, Floats]:
+        """A few neurons that stand for each unit's, and the weights `[unit, neuron]` of their mean."""
+        nodes = self._quadrature(_SPECTRAL_NODES if received.spread.any() else 1, _SPECTRAL_LEVELS)
+        working = WorkingPoint(*self._neurons(received, nodes))
+        return working, np.kron(np.eye(self._n), nodes.weights)[:, working.index]
+
+    def count_variances(self, point: Point, windows_ms: Floats) -> Floats:
+        """`[unit, window]`: the mean count variance of a neuron."""
+        working, averaging = self._working(self.input_at(point.state))
+        return np.column_stack([averaging @ working.count_variance(window_ms) for window_ms in windows_ms])
+
     def linearised(self, point: Point) -> tuple[Loop, Floats]:
         """The linearised loop, and the mean spectrum of each unit's neurons as `[unit, band]`."""
         received = self.input_at(point.state)
-        nodes = self._quadrature(_SPECTRAL_NODES if received.spread.any() else 1, _SPECTRAL_LEVELS)
-        working = WorkingPoint(*self._neurons(received, nodes))
-        averaging = np.kron(np.eye(self._n), nodes.weights)[:, working.index]
+        working, averaging = self._working(received)
         by_mean, by_noise, power = (averaging @ values.T for values in working.spectra(OMEGA))
         gain = np.zeros((len(OMEGA), self._n, len(sizes_of(self.ensemble))), complex)
         for link, channel in zip(self.ensemble.links, self.afferents.channel_of_link, strict=True):
@@ -200,7 +222,11 @@ class MeanFieldSolver:
             gain[:, a, link.sender] += link.in_degrees.mean * response * delay_transform(link)
         return Loop(gain), power.real
 
-    def state(self, point: Point, loop: Loop, power: Floats) -> State:
+    def cross_spectra(self, loop: Loop, power: Floats) -> Complexes:
+        of_sources = np.tile(self.afferents.source_rate, (len(OMEGA), 1))
+        return loop.cross_spectra(np.hstack([power.T, of_sources]) / sizes_of(self.ensemble))
+
+    def state(self, point: Point, loop: Loop, power: Floats, window_ms: float) -> State:
         from scipy.special import ndtri  # slow to import
 
         # The stride is prime to the number of shares, and pairs each deviation with an unrelated own mean.
@@ -208,7 +234,6 @@ class MeanFieldSolver:
         nodes = Nodes(ndtri(SHARES), own_means, np.full(len(SHARES), 1 / len(SHARES)))
         rates, variances = self._moments(self.input_at(point.state), nodes)
         cvs, chances = renewal_cvs(rates, variances)
-        of_sources = np.tile(self.afferents.source_rate, (len(OMEGA), 1))
         return State(
             rate=point.rate,
             rate_variance=point.state[self._n :] ** 2,
@@ -216,5 +241,6 @@ class MeanFieldSolver:
             cv=mean_cv(cvs, chances),
             cv_share=chances.mean(axis=1),
             power=power,
-            cross_spectra=loop.cross_spectra(np.hstack([power.T, of_sources]) / sizes_of(self.ensemble)),
+            count_variance=self.count_variances(point, windows_with(window_ms)),
+            cross_spectra=self.cross_spectra(loop, power),
         )

@@ -8,6 +8,7 @@ COMPILED_IN = (
     "numerics/vector_math.py",
     "numerics/sparse_products.py",
     "neurons/activation_table.npy",
+    "replay/kernel_parts.py",
     "response/in_time/rate_table.py",
 )
 """The files of `mnn` whose functions, options or constants become part of the kernels of other files."""

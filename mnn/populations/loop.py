@@ -73,11 +73,15 @@ class Loop:
         n, n_senders = self._n, self.gain.shape[2]
         matrix = np.tile(np.eye(n_senders, dtype=complex), (len(self.gain), 1, 1))
         matrix[:, :n] -= self.gain
-        for band in np.flatnonzero(abs(1 - self._eigenvalues).min(axis=1) < NEAREST):
+        propagator = np.linalg.inv(matrix)
+        # The root of the norm of a power bounds the eigenvalues, and costs far less than they do.
+        bounds = np.linalg.norm(np.linalg.matrix_power(propagator[:, :n, :n], 4), axis=(1, 2)) ** 0.25
+        for band in np.flatnonzero(bounds > 1 / NEAREST):
             values, vectors = np.linalg.eig(matrix[band, :n, :n])
             moved = np.exp(1j * np.angle(values)) * np.maximum(NEAREST - abs(values), 0.0)
             matrix[band, :n, :n] += (vectors * moved) @ np.linalg.pinv(vectors)
-        return np.linalg.inv(matrix)
+            propagator[band] = np.linalg.inv(matrix[band])
+        return propagator
 
     def cross_spectra(self, intrinsic: Floats) -> Complexes:
         """`[band, sender, sender]`, from S0 / N as `[band, sender]`."""

@@ -29,15 +29,29 @@ class State(NamedTuple):
     """The share of the neurons and stretches that have enough spikes for a CV."""
     power: Floats
     """The mean spectrum of a neuron, in the loop's BANDS."""
+    count_variance: Floats
+    """The mean count variance of a neuron, in the `windows_with` the model's. The bands of `power` blur it."""
     cross_spectra: Complexes
     """`[band, sender, sender]`, of the mean activities."""
 
 
+def windows_with(window_ms: float) -> Floats:
+    return np.append(WINDOWS_MS, window_ms)
+
+
+def variances_in(power: Floats, rate: Floats, windows_ms: Floats) -> Floats:
+    """`[..., window]`: the count variances that follow from spectra in the loop's BANDS."""
+    return count_variances(BANDS.at(FOURIER_HZ, power), rate, windows_ms)
+
+
+def members_of(ensemble: Ensemble) -> Floats:
+    """`[population, unit]`: the number of neurons that they have in common."""
+    return np.array([[one.size * (one.population == name) for one in ensemble.units] for name in ensemble.populations])
+
+
 def statistics_of(ensemble: Ensemble, state: State, window_ms: float) -> dict[str, Any]:
     """Each has a first axis of populations."""
-    members = np.array(
-        [[one.size * (one.population == name) for one in ensemble.units] for name in ensemble.populations]
-    )
+    members = members_of(ensemble)
     sizes = members.sum(axis=1).astype(np.float64)
     shares = members / sizes[:, None]
     rate, n_units = shares @ state.rate, len(ensemble.units)
@@ -46,9 +60,11 @@ def statistics_of(ensemble: Ensemble, state: State, window_ms: float) -> dict[st
         "pa,fab,qb->pqf", members, state.cross_spectra[:, :n_units, :n_units].real, members, optimize=True
     )
     summed = BANDS.at(FOURIER_HZ, summed)
-    windows_ms = np.append(WINDOWS_MS, window_ms)
-    variance = count_variances(power, rate, windows_ms)
-    covariance = count_variances(summed, np.diag(sizes * rate), windows_ms)
+    windows_ms, variance = windows_with(window_ms), shares @ state.count_variance
+    # What the bands blur in a neuron's variance, they blur in the same proportion in that of a summed count.
+    blurred = count_variances(power, rate, windows_ms)
+    sharpening = np.sqrt(np.divide(variance, blurred, np.ones_like(blurred), where=(blurred > 0) & (variance > 0)))
+    covariance = count_variances(summed, np.diag(sizes * rate), windows_ms) * sharpening * sharpening[:, None]
     counts = np.where(rate > _SILENT, rate, np.nan)[:, None] * windows_ms
     fano, population_fano = variance / counts, np.einsum("ppw->pw", covariance) / (sizes[:, None] * counts)
     return {

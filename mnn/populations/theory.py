@@ -57,7 +57,10 @@ class PopulationTheory(Theory):
             solved = self.stationary_state(model, self.start_hz(model) / 1000, outputs.own_wiring)
             remarks: list[str]
             if converged := bool(solved.converged and solved.statistics["rate_hz"].max() < _RUNAWAY_HZ):
-                remarks = [*common_doubts(model, solved.statistics, solved.stability), *solved.doubts]
+                remarks = [
+                    *common_doubts(model, solved.statistics, solved.stability),
+                    *solved.doubts,
+                ]
             else:
                 text = f"The {self.name} theory did not converge, or its rates run away: its numbers are no solution."
                 remarks = [Doubt("unconverged", text)]

@@ -1,66 +1,128 @@
-"""The statistics of the replayed generations, with their sampling errors."""
+"""A model's statistics by `replay`, with their sampling errors."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
 
-from ...sim.axes import QUANTILES, SUMMED_WINDOW
-from ...sim.checks import Floats
+from ...sim.checks import Floats, Indices
 from ...sim.model import Model
-from ..populations.doubts import SUMMED
-from ..populations.summary import statistics_of
+from ..populations.doubts import common_doubts
+from ..populations.scatter import scatter_of
+from ..populations.summary import SHARES, State, statistics_of
 from ..populations.theory import Solved
-from ..results.doubts import Doubt
-from ..results.prediction import SILENT_HZ
-from .drawn_wiring import rates_in
-from .solver import SILENT, Effort, ReplaySolver
+from ..results.doubts import TOLERANCES, Doubt
+from . import doubts
+from .averages import Average
+from .given_wiring import GivenWiring
+from .other_states import other_states
+from .random_wiring import RandomWiring
+from .solver import Record, ReplaySolver
+from .wiring import SILENT
 
+_SETTLING, _KEPT, _MOST_KEPT = 6, 12, 36
+"""Generations. While the sampling errors are large, further ones are kept, so many at a time."""
+_MOST_BLOCKS, _FEWEST_BLOCKS = 16, 8
+"""A kept generation has the first number in all, and each unit at least the second.
+
+Neurons with fast or many synapses cost several times as much, and always have the second.
+"""
 _JACKKNIFE_GROUPS = 6
 """Successive generations are correlated, so they are left out in so many groups."""
+_INHERITED = ("rate_sd_hz", "rate_quantiles_hz", "cv", "fano_factor", "fano_factor_by_window", "spectrum_hz")
+_LONGEST_MEMORY = 0.85
+"""A generation inherits the chance deviations of these from the one before, by up to this share."""
+_HOPELESS = 0.8
+"""A sampling error of this share of the tolerance would still be doubted after the most generations."""
 _MOST_DRIFT = 0.03
 """The logarithm of a rate may change by this much in a generation, on average over those that are kept."""
-_MOST_SAMPLING_ERROR, _MOST_SUMMED_ERROR = 0.02, 0.08
 
 
-def replayed(model: Model, start_rate: float, seed: int, own_wiring: bool) -> Solved:
-    """With `own_wiring` the rates are those in the model's own wiring, and not their mean over all wirings."""
-    replay = ReplaySolver(model.ensemble, seed)
-    records = replay.run(start_rate, Effort())
-    state, loop = replay.averaged(records)
-    found, groups = statistics_of(model.ensemble, state, model.window_ms), np.arange(len(records))
-    groups = groups * _JACKKNIFE_GROUPS // len(records)
-    without_each = [
-        statistics_of(model.ensemble, replay.averaged(list(compress(records, groups != k)))[0], model.window_ms)
-        for k in range(_JACKKNIFE_GROUPS)
-    ]
-    for key in list(found):
-        found[f"{key}_se"] = np.std([one[key] for one in without_each], axis=0) * np.sqrt(_JACKKNIFE_GROUPS - 1)
-    first, last = (np.maximum(rate[: len(state.rate)], 10 * SILENT) for rate in (records[0].given, records[-1].rate))
-    drift = float(abs(np.log(last / first)).max() / len(records))
-    doubts, rate_hz = list(_of_sampling(found)), None
-    if own_wiring and (rates := rates_in(model.circuit, replay, records, state)) is not None:
-        rate_hz, over_wirings = 1000 * rates, found["rate_hz"] + 1e-300
-        by_population = [rate_hz[neurons] for neurons in model.population_slices.values()]
-        found["rate_hz"], found["rate_sd_hz"] = (np.array(list(map(of, by_population))) for of in (np.mean, np.std))
-        found["rate_quantiles_hz"] = np.array([np.quantile(one, QUANTILES) for one in by_population])
-        for key in ("spectrum_hz", "population_spectrum_hz"):  # they tend to the rate
-            found[key] *= (found["rate_hz"] / over_wirings)[:, None]
-    elif own_wiring:
-        text = "The single neurons' rates in this wiring do not settle, so these are means over all wirings."
-        doubts.append(Doubt("wiring_unsettled", text))
-    return Solved(found, loop.stability, drift < _MOST_DRIFT, drift, doubts, rate_hz, seed)
+def replayed(model: Model, start_rate: float, seed: int, is_given: bool, precision: float) -> Solved:
+    """The statistics are those of the model's own wiring if that `is_given`, and else their mean over all wirings.
+
+    Generations are added until the sampling errors are below the share `precision` of the tolerances.
+    """
+    wiring = GivenWiring(model) if is_given else RandomWiring(model.ensemble)
+    solver = ReplaySolver(wiring, seed)
+    if start_rate:
+        solver.start_at(np.full(len(wiring.units), start_rate))
+    else:
+        solver.start_from_silence()
+    solver.run_pilots()
+    is_cheap = wiring.clock.is_smooth and wiring.units[0].regressors.n_marks > 1
+    n_blocks = max(_MOST_BLOCKS // len(wiring.units), _FEWEST_BLOCKS) if is_cheap else _FEWEST_BLOCKS
+    solver.run(_SETTLING, n_blocks // 4 + 2)
+    estimate = Estimate(model, solver, solver.run(_KEPT, n_blocks))
+    remarks = list(doubts.of_clock(wiring.clock))
+    if not start_rate and estimate.converged and estimate.stability.stable:
+        remarks += map(doubts.of_other_state, other_states(solver, estimate.aims))
+    if isinstance(wiring, GivenWiring):
+        remarks += doubts.of_given_wiring(model, wiring)
+    while estimate.is_worth_refining(remarks, precision):
+        estimate = Estimate(model, solver, [*estimate.records, *solver.run(_KEPT, n_blocks)])
+    remarks += doubts.of_sampling(model, found := estimate.found)
+    remarks += doubts.of_regular_counts(model, found)
+    if not is_given:
+        propagator = estimate.average.marked.static_propagator()
+        found |= scatter_of(model.ensemble, estimate.state, found, propagator, estimate.average.state, model.window_ms)
+    rate_hz = None if estimate.neuron_rate is None else 1000 * estimate.neuron_rate
+    return Solved(found, estimate.stability, estimate.converged, estimate.drift, remarks, rate_hz, seed)
 
 
-def _of_sampling(found: Mapping[str, Floats]) -> Iterator[Doubt]:
-    is_firing = found["rate_hz"] > SILENT_HZ
-    error = np.max(found["rate_hz_se"][is_firing] / found["rate_hz"][is_firing], initial=0)
-    if error > _MOST_SAMPLING_ERROR:
-        text = f"The theory's own sampling error in a population's rate is {error:.0%}. Compare another seed."
-        yield Doubt("sampling_error", text, error, _MOST_SAMPLING_ERROR)
-    summed, se = (found[f"population_fano_factor_by_window{end}"][is_firing, SUMMED_WINDOW] for end in ("", "_se"))
-    if (error := np.max(se / (abs(summed) + 1e-300), initial=0)) > _MOST_SUMMED_ERROR:
-        text = (
-            f"The theory's own sampling error in the variance of a summed count is {error:.0%}. Compare another seed."
+class Estimate:
+    """The statistics of the kept generations. Each has an `_se`, from a jackknife."""
+
+    def __init__(self, model: Model, solver: ReplaySolver, records: Sequence[Record]) -> None:
+        self._model, self._solver, self.records = model, solver, records
+        self.neuron_rate: Floats | None = None
+        self._is_solved = True
+        self.aims, self.average, self.state = self._of(np.ones(len(records), bool))
+        self.stability = self.average.marked.loop().stability
+        self.found = statistics_of(model.ensemble, self.state, model.window_ms)
+        groups = np.arange(len(records)) * _JACKKNIFE_GROUPS // len(records)
+        states = (self._of(groups != k)[2] for k in range(_JACKKNIFE_GROUPS))
+        without_each = [statistics_of(model.ensemble, state, model.window_ms) for state in states]
+        is_recurrent = any(link.sender < len(model.ensemble.units) for link in model.ensemble.links)
+        memory = min(self.average.marked.passed_on, _LONGEST_MEMORY) * is_recurrent
+        for key in list(self.found):
+            factor = _jackknife_factor(groups, memory if key in _INHERITED else 0.0)
+            self.found[f"{key}_se"] = factor * np.std([one[key] for one in without_each], axis=0)
+        first, last = (np.maximum(rate, 10 * SILENT) for rate in (records[0].given, records[-1].rate))
+        self.drift = float(abs(np.log(last / first)).max() / len(records))
+        self.converged = self.drift < _MOST_DRIFT and self._is_solved
+
+    def _of(self, kept: Sequence[bool] | np.ndarray) -> tuple[Floats, Average, State]:
+        wiring, records = self._solver.wiring, list(compress(self.records, kept))
+        if not isinstance(wiring, GivenWiring):
+            aims = np.mean([record.rate for record in records], axis=0)
+            return aims, (average := Average(self._solver, records, aims, self._model.window_ms)), average.state()
+        if self.neuron_rate is None:
+            point = wiring.solved(list(kept), wiring.neuron_rate)
+            rates, self.neuron_rate, self._is_solved = point.state, point.state, point.ends_search
+        else:
+            rates = wiring.nearly_solved(list(kept), self.neuron_rate)
+        average = Average(self._solver, records, aims := wiring.unit_means(rates), self._model.window_ms)
+        variances = np.array([rates[members].var() for members in wiring.members])
+        quantiles = np.array([np.quantile(rates[members], SHARES) for members in wiring.members])
+        return aims, average, average.state()._replace(rate_variance=variances, rates=quantiles)
+
+    def is_worth_refining(self, standing: Sequence[Doubt], precision: float) -> bool:
+        """Whether a statistic is not yet so precise, and is not doubted for another reason."""
+        if not self.converged or len(self.records) >= _MOST_KEPT:
+            return False
+        standing = [*standing, *common_doubts(self._model, self.found, self.stability)]
+        return any(
+            not any(other.concerns(doubt.statistics[0], name) for other in standing)
+            for doubt in doubts.of_sampling(self._model, self.found, precision)
+            if (doubt.value or 0) < _HOPELESS * TOLERANCES[doubt.statistics[0]]
+            for name in doubt.populations
         )
-        yield Doubt("summed_sampling_error", text, error, _MOST_SUMMED_ERROR, SUMMED)
+
+
+def _jackknife_factor(groups: Indices, memory: float) -> float:
+    """The standard error of a mean over the SD of the means that each leave out a group, for an autoregression."""
+    order = np.arange(len(groups))
+    correlations, without_each = memory ** abs(order[:, None] - order), groups != np.unique(groups)[:, None]
+    deviations = without_each / without_each.sum(axis=1, keepdims=True) - 1 / len(groups)
+    return float(np.sqrt(correlations.mean() / np.mean(np.sum(deviations @ correlations * deviations, axis=1))))

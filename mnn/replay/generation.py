@@ -1,114 +1,117 @@
-"""What a generation of replayed neurons tells of their unit: its rates, spectra and response.
-
-The response is kept for classes of neurons, from slow to fast. Fast neurons are those that hear fast excitatory and
-slow inhibitory senders, so a change in the spread of the senders' rates moves the classes apart, and with them the
-mean. A loop between the units' means alone misses that, and underestimates their variance.
-"""
+"""What a generation of replayed neurons tells of their unit: its rates, its trains, and sums for its spectra."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import fft
 
-from ...sim.axes import N_BINS, STRETCH_MS
+from ...sim.axes import STRETCH_MS
 from ...sim.checks import Floats, Indices
 from ..neurons.passage import Complexes
-from .inputs import Pool
-from .units import RESPONSE_BANDS, Block
+from ..results.activity import interval_cvs
+from .trains import Pool
+from .units import Block, ReplayedUnit
 
-_CLASS_EDGES = np.array([-0.5, 0.3, 1.3])
-"""The edges of the classes, in SDs from the mean rate.
-
-Rates are skewed, and a few fast neurons fire many of the spikes.
-"""
-N_CLASSES = len(_CLASS_EDGES) + 1
+N_PIECES = 100
+PIECES_A_WINDOW = np.array([1, 2, 4, 7, 10, 15, 20, 25])
+"""Counts are also taken in long windows, each so many pieces of a period."""
 _LEAST_WEIGHT = 0.05
+_SLOW_BANDS = 4
+"""So many of the lowest bands stand for frequency 0, together with the differences between the neurons."""
 
 
-class Classes(NamedTuple):
-    """Weighted sums over the neurons of each class, which run along the first axis. Generations may be added up."""
+class Sums(NamedTuple):
+    """Means over a unit's neurons, per ms. Those of several generations may be averaged."""
 
-    share: Floats
     rate: Floats
-    square: Floats
-    """The mean square of a rate's deviation from the unit's mean."""
-    power: Floats
-    links: Floats
+    counted_variance: Floats
+    """The variance of the rates in one period."""
+    window_squares: Floats
+    """In each of the long windows, the mean square of a count's deviation from the neuron's own mean."""
     products: Complexes
+    """`[band, signal, signal]`: the cross-spectra of the regressors and the marked spikes, in the resolved bands."""
+    white: Floats
+    """`[mark, mark]`: what the marked spikes' cross-spectra tend to. Its first entry is the rate behind `products`."""
+    power: Floats
+    """A neuron's spectrum in all bands, with more noise than in `products`."""
     slow_products: Floats
+    """`[signal, signal]`: those of each linked channel's input and the spikes, near frequency 0."""
 
     @classmethod
-    def total(cls, parts: Sequence["Classes"], weights: Sequence[float]) -> "Classes":
-        return cls._make(np.tensordot(weights, values, 1) / sum(weights) for values in zip(*parts, strict=True))
-
-    def means(self, sums: Floats) -> Floats:
-        return (sums.T / np.maximum(self.share, 1e-9)).T
-
-    @property
-    def counted_variance(self) -> float:
-        """The variance of the rates in one stretch."""
-        return float(self.square.sum())
-
-    @property
-    def rate_variance(self) -> float:
-        """The same without the counting noise, which the spectrum gives."""
-        return max(self.counted_variance - self.power[:, 0].sum() / STRETCH_MS, 0.0)
-
-    def responses(self) -> Complexes:
-        """`[class, band, channel]`, in spikes a mV."""
-        return _regression(self.products)
-
-    def slopes(self) -> Floats:
-        """The response of the unit's mean rate to a lasting change in each channel."""
-        return _regression(self.slow_products.sum(axis=0)).real
+    def mean(cls, parts: Sequence["Sums"], weights: Sequence[float] | None = None) -> "Sums":
+        return cls._make(np.average(values, 0, weights) for values in zip(*parts, strict=True))
 
 
-def _regression(products: Complexes | Floats) -> Complexes:
-    """The regression coefficients of the last signal on the others."""
-    sizes = np.sqrt(np.einsum("...cc->...c", products[..., :-1, :-1]).real) + 1e-100
-    between = products[..., :-1, :-1] / (sizes[..., :, None] * sizes[..., None, :])
-    inverse = np.linalg.pinv(between, rtol=1e-5, hermitian=True)
-    return np.einsum("...cd,...d->...c", inverse, products[..., :-1, -1] / sizes) / sizes
+class Generation:
+    """The arrays are of the neurons, whose weights add up to 1. `cv` is `[neuron, stretch]`."""
+
+    def __init__(self, unit: ReplayedUnit, blocks: Sequence[Block]) -> None:
+        def joined(field: str) -> Any:
+            return np.concatenate([getattr(block, field) for block in blocks])
+
+        clock, counts, deviations = unit.clock, joined("counts"), joined("deviations")
+        self.neurons, self.rates = joined("neurons"), counts / clock.period_ms
+        self.weights = _calibrated(joined("weights"), deviations, joined("variances"))
+        self.rate = float(self.weights @ self.rates)
+        owner, time_ms = np.repeat(np.arange(len(counts)), counts), joined("times") * clock.slot_ms
+        stretch = owner * clock.n_stretches + (time_ms / STRETCH_MS).astype(np.int64)
+        self.cv = interval_cvs(stretch, time_ms, len(counts) * clock.n_stretches).reshape(len(counts), -1)
+        if measured := [block for block in blocks if block.products is not None]:
+            squares = _window_squares(owner, time_ms / clock.period_ms, len(counts))
+            self.sums = self._sums(unit, measured, deviations, squares)
+
+    def _sums(self, unit: ReplayedUnit, measured: Sequence[Block], deviations: Floats, squares: Floats) -> Sums:
+        layout, weights, (products, white, power) = unit.regressors, self.weights, _spectra(unit, measured)
+        lasting = np.column_stack([deviations[:, : layout.n_channels], self.rates])
+        lasting -= weights @ lasting
+        firsts = np.append(layout.n_marks * np.arange(layout.n_channels), layout.n_columns)
+        lowest = products[:_SLOW_BANDS].real.sum(axis=0)[np.ix_(firsts, firsts)]
+        return Sums(
+            rate=weights @ self.rates,
+            counted_variance=weights @ lasting[:, -1] ** 2,
+            window_squares=weights @ squares,
+            products=products,
+            white=white,
+            power=power,
+            slow_products=unit.clock.period_ms * (weights * lasting.T) @ lasting + 2 * lowest,
+        )
+
+    def pool_of(self, blocks: Sequence[Block]) -> Pool:
+        """The trains of its blocks, which are too large to be kept with it."""
+        times, counts, marks = (
+            np.concatenate([getattr(one, key) for one in blocks]) for key in ("times", "counts", "marks")
+        )
+        return Pool.of(times, counts, marks, self.weights, self.neurons)
 
 
-class Generation(NamedTuple):
-    """The arrays are of the neurons, whose weights add up to 1."""
-
-    weights: Floats
-    neurons: Indices
-    rates: Floats
-    cv: Floats
-    links: Floats
-    classes: Classes
-
-    @property
-    def rate(self) -> float:
-        return float(self.weights @ self.rates)
+def _spectra(unit: ReplayedUnit, blocks: Sequence[Block]) -> tuple[Complexes, Floats, Floats]:
+    """The `products`, `white` and `power` of the Sums."""
+    clock, widths = unit.clock, np.diff(unit.clock.edges)
+    scale = 1 / (sum(block.weights.sum() for block in blocks) * clock.period_ms)
+    parts = scale * np.array([block.products for block in blocks]).sum(axis=0) / widths[: clock.n_resolved, None, None]
+    products = parts[:, ::2, ::2] + parts[:, 1::2, 1::2] + 1j * (parts[:, 1::2, ::2] - parts[:, ::2, 1::2])
+    white = scale * np.sum([(one.marks.T * np.repeat(one.weights, one.counts)) @ one.marks for one in blocks], axis=0)
+    periodograms = abs(fft.rfft([block.signed_sum for block in blocks])) ** 2
+    power = scale * np.add.reduceat(periodograms.sum(axis=0)[: clock.edges[-1]], clock.edges[:-1]) / widths
+    return products, white[: unit.regressors.n_marks, : unit.regressors.n_marks], power
 
 
-def generation_of(blocks: Sequence[Block]) -> tuple[Generation, Pool]:
-    joined = Block._make(map(np.concatenate, zip(*blocks, strict=True)))
-    weights, rates = _calibrated(joined.scores), joined.counts / STRETCH_MS
-    deviations = rates - weights @ rates
-    classes = np.searchsorted(_CLASS_EDGES * np.sqrt(weights @ deviations**2), deviations)
-    members = weights * (classes == np.arange(N_CLASSES)[:, None])
-    lasting = N_BINS * (joined.means - weights @ joined.means)
-    # The first band stands for frequency 0, together with the differences between the neurons.
-    n_slow = 2 * np.diff(RESPONSE_BANDS.edges)[0]
-    slow = lasting[:, :, None] * lasting[:, None, :] + n_slow * joined.products[:, 0].real
-    each = np.ones_like(rates), rates, deviations**2, joined.power, joined.links, joined.products, slow
-    sums = Classes._make(np.tensordot(members, values, 1) for values in each)
-    generation = Generation(weights, joined.neurons, rates, joined.cv, joined.links, sums)
-    return generation, Pool.of(joined.slots, joined.counts, weights)
+def _window_squares(owner: Indices, phases: Floats, n: int) -> Floats:
+    """`[neuron, window]`. No window wraps around the period, where a regular train breaks off."""
+    counts = np.bincount(owner * N_PIECES + (phases * N_PIECES).astype(np.int64), minlength=n * N_PIECES).reshape(n, -1)
+    summed = np.pad(np.cumsum(counts - counts.mean(axis=1, keepdims=True), axis=1), [(0, 0), (1, 0)])
+    return np.column_stack([np.mean((summed[:, k:] - summed[:, :-k]) ** 2, axis=1) for k in PIECES_A_WINDOW])
 
 
-def _calibrated(scores: Floats) -> Floats:
-    """Control variates: the most even weights under which the scores have their known means and products."""
-    scores = scores[:, scores.any(axis=0)]
+def _calibrated(weights: Floats, deviations: Floats, variances: Floats) -> Floats:
+    """Control variates: the nearest weights under which the inputs' deviations have their known means and products."""
+    scores = deviations / np.sqrt(np.where(variances > 1e-24, variances, np.inf))
+    scores, shares = scores[:, scores.any(axis=0)], weights / weights.sum()
     n, (rows, columns) = len(scores), np.triu_indices(scores.shape[1])
     products = scores[:, rows] * scores[:, columns] - (rows == columns)
     variates = np.hstack([scores, products]) if len(rows) < n / 8 else scores
-    centred = variates - variates.mean(axis=0)
-    weights = 1 / n - centred @ np.linalg.lstsq(centred.T @ centred, variates.mean(axis=0), rcond=1e-6)[0]
-    weights = np.maximum(weights, _LEAST_WEIGHT / n)
-    return weights / weights.sum()
+    centred = variates - shares @ variates
+    tilts = centred @ np.linalg.lstsq((shares * centred.T) @ centred, shares @ variates, rcond=1e-6)[0]
+    calibrated = shares * np.maximum(1 - tilts, _LEAST_WEIGHT)
+    return calibrated / calibrated.sum()

@@ -8,7 +8,12 @@ from ...sim.model import Feature, Model
 from ..populations.theory import PopulationTheory, Solved
 from ..single_neurons.theory import NeuronTheory
 
-_FEWEST_NEURONS_TO_OFFER = 500
+_FEWEST_NEURONS = 500
+"""In a smaller network, pairs of neurons are of interest, and `response` is far cheaper."""
+_FEWEST_SENDERS = 100
+"""The mean activity of fewer is not Gaussian, and one wiring is far from the mean, so the model's own is solved."""
+_PRECISION_FOR_SPIKES = 0.15
+"""A prediction that a simulation will check aims at sampling errors of this share of the tolerances."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,10 +35,14 @@ class Replay(PopulationTheory):
     def reason_to_prefer(self, model: Model) -> str | None:
         if beyond := [feature for feature in model.features if feature not in NeuronTheory.features]:
             return f"it has {' and '.join(beyond)}"
-        return "it is large, and has no noise but its own" if model.self_driven else None
+        if model.n_neurons < _FEWEST_NEURONS or model.asks_for_pairs or not self.features >= set(model.features):
+            return None
+        from ..mean_field.outlook import reason_against_first_order  # it is slow to import
+
+        return reason_against_first_order(model)
 
     def offer(self, model: Model) -> str | None:
-        if model.n_neurons >= _FEWEST_NEURONS_TO_OFFER and not self.obstacle(model):
+        if model.n_neurons >= _FEWEST_NEURONS and not self.obstacle(model):
             return "Try the replay theory (--theory replay), which is made for networks that make their own noise."
         return None
 
@@ -41,6 +50,12 @@ class Replay(PopulationTheory):
         return "mean-field"
 
     def stationary_state(self, model: Model, start_rate: float, own_wiring: bool) -> Solved:
+        from ..populations.loop import sizes_of
+        from .doubts import MOST_SAMPLING_ERROR
         from .estimates import replayed  # it loads kernels of its own
 
-        return replayed(model, start_rate, self.seed, own_wiring)
+        sizes = sizes_of(model.ensemble)
+        is_small = any(sizes[link.sender] < _FEWEST_SENDERS for link in model.ensemble.links)
+        is_given = is_small or model.has_given_wiring or (own_wiring and not model.ensemble.is_regular)
+        precision = _PRECISION_FOR_SPIKES if own_wiring else MOST_SAMPLING_ERROR
+        return replayed(model, start_rate, self.seed, is_given and model.can_be_drawn, precision)

@@ -1,175 +1,146 @@
 """The neurons of one unit under replayed input, a block at a time."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft
 
-from ...sim.axes import BIN_MS, FOURIER_HZ, N_BINS, STRETCH_MS, Bands
+from ...sim.axes import N_BINS
 from ...sim.checks import Floats, Indices
 from ...sim.model.ensemble import Ensemble
 from ..inputs.synapses import Filter
-from ..neurons.passage import Complexes
 from ..populations.afferents import Afferents
-from ..populations.loop import BANDS, OMEGA, delay_transform, sizes_of
-from ..results.activity import interval_cvs
-from . import kernels
-from .inputs import BlockInput, Pool, Singles, at_neurons
-from .kernels import LANES
+from ..populations.loop import OMEGA, delay_transform, sizes_of
+from . import membrane_kernels, train_kernels
+from .clock import Clock
+from .inputs import BlockInput, Regressors, Scratch, at_neurons
+from .membrane_kernels import LANES, TILE
+from .train_kernels import N_MARKS
+from .trains import Singles
 
-RESPONSE_BANDS = Bands(1, len(FOURIER_HZ), 45, narrowest=4)
-"""A response is smooth, and is measured the better the more Fourier components a band holds."""
-_LONGEST_STEP_MS, _SHORTEST_STEP_MS = 0.1, 0.02
-_SLOW_RECEPTOR_MS = 2.5
-"""Through slower receptors than this, spikes are timed only to their bin."""
-_MISSED_CROSSINGS = 0.5826
-"""A threshold that is lower by so many SDs of a step makes up for crossings between steps (Broadie et al. 1997)."""
 _WARM_UP_MS = 300.0
 
 
-class Clock(NamedTuple):
-    """A bin holds one slot or several, in which spikes and input are timed. A slot holds one step or several."""
+class Analysis(NamedTuple):
+    """How the response is measured. These are the last fields of `Regressors`."""
 
-    slots_a_bin: int
-    steps_a_slot: int
-
-    @classmethod
-    def of(cls, ensemble: Ensemble, afferents: Afferents) -> "Clock":
-        tau_m = min(np.min(unit.neuron.tau_m_ms) for unit in ensemble.units)
-        steps = math.ceil(BIN_MS / np.clip(tau_m / 40, _SHORTEST_STEP_MS, _LONGEST_STEP_MS) - 1e-9)
-        is_slow = all(Filter(receptor).decay_ms >= _SLOW_RECEPTOR_MS for receptor in afferents.receptors)
-        return cls(1, steps) if is_slow else cls(steps, 1)
-
-    @property
-    def n_slots(self) -> int:
-        return N_BINS * self.slots_a_bin
-
-    @property
-    def step_ms(self) -> float:
-        return BIN_MS / (self.slots_a_bin * self.steps_a_slot)
+    n_marks: int
+    shared: str | None
 
 
 class Block(NamedTuple):
-    """What replayed neurons did. Each array but `slots` has them along its first axis."""
+    """What replayed neurons did. The first arrays have the neurons along a first axis, and the next two the spikes."""
 
     neurons: Indices
+    weights: Floats
     counts: Indices
-    slots: Indices
-    cv: Floats
-    power: Floats
-    """The spectra in the loop's BANDS."""
-    links: Floats
-    """`[neuron, link, 2]`: what `BlockInput.add_link` returns."""
-    scores: Floats
-    """The deviation of each channel's mean input from what is expected, in SDs."""
-    means: Floats
-    """`[neuron, signal]`, in a bin. The signals are the channels' inputs and then the spikes."""
-    products: Complexes
-    """`[neuron, band, signal, signal]`: of their transforms, in RESPONSE_BANDS."""
+    deviations: Floats
+    """How far each channel's mean input was from what is expected."""
+    variances: Floats
+    """The expected squares of those."""
+    times: Floats
+    """In slots."""
+    marks: Singles
+    products: Singles | None
+    """`[band, part, part]`: of the real and imaginary parts of the signals' transforms, summed over the neurons."""
+    signed_sum: Singles
+    """The trains in the bins of a stretch, summed with random signs that cancel their cross terms."""
 
 
 class ReplayedUnit:
-    def __init__(self, ensemble: Ensemble, index: int, afferents: Afferents, clock: Clock) -> None:
-        self.unit, self._clock = ensemble.units[index], clock
+    def __init__(
+        self, ensemble: Ensemble, index: int, afferents: Afferents, clock: Clock, analysis: Analysis, scratch: Scratch
+    ) -> None:
+        self.unit, self.clock, self._scratch = ensemble.units[index], clock, scratch
         of_links = [
             (link, channel)
             for link, channel in zip(ensemble.links, afferents.channel_of_link, strict=True)
             if link.target == index
         ]
         of_drives = [(drive, afferents.channel_of(drive)) for drive in self.unit.drives]
-        self.channels = sorted({channel for _, channel in of_links + of_drives})
+        self.channels = list(dict.fromkeys(channel for _, channel in of_links + of_drives))
         """Those that reach this unit. Its own are numbered by their places here."""
         self.links = [(link, self.channels.index(channel)) for link, channel in of_links]
-        self._drives = [(drive, self.channels.index(channel)) for drive, channel in of_drives]
-        self._receptors = [afferents.receptors[channel] for channel in self.channels]
-        slowest = max([np.max(self.unit.neuron.tau_m_ms), *(Filter(one).duration_ms for one in self._receptors)])
-        adapting = 3 * np.max(self.unit.adex.tau_w_ms) if self.unit.adex.adapts else 0.0
-        self._warm_ms = min(max(_WARM_UP_MS, 8 * slowest, adapting), 4 * STRETCH_MS)
-        self.transfer = np.zeros((len(OMEGA), len(self.channels), len(sizes_of(ensemble))), complex)
+        self.drives = [(drive, self.channels.index(channel)) for drive, channel in of_drives]
+        self.receptors = [afferents.receptors[channel] for channel in self.channels]
+        self.regressors = Regressors(len({channel for _, channel in of_links}), *analysis)
+        self.transfer = np.zeros((len(OMEGA), self.regressors.n_channels, len(sizes_of(ensemble))), complex)
         """`[band, channel, sender]`: the input that a sender's mean activity gives."""
         for link, channel in self.links:
             strength = link.in_degrees.mean * link.weights.mean() * np.mean(link.scale)
             self.transfer[:, channel, link.sender] += strength * delay_transform(link)
-
-    def unseen_lag(self, omega: Floats) -> Complexes:
-        """Input comes at the start of a step, and a spike on average in its middle."""
-        return np.exp(-0.5j * omega * self._clock.step_ms)
-
-    def block(
-        self, pools: Sequence[Pool], rates: Floats, shared: Singles, normals: Floats, rng: np.random.Generator
-    ) -> Block:
-        """`pools` and `rates` are of each sender, and `shared` is as in `BlockInput.finish`."""
-        clock = self._clock
-        neurons = ((np.arange(LANES) + rng.random(LANES)) * self.unit.size / LANES).astype(np.int64)
-        received = BlockInput(neurons, len(self.channels), clock.n_slots, rng)
-        links = [received.add_link(one, channel, pools[one.sender], rates[one.sender]) for one, channel in self.links]
-        for drive, channel in self._drives:
-            received.add_drive(drive, channel)
-        binned, fired = received.finish(shared), np.empty((clock.n_slots, LANES), np.uint8)
-        n_warm, seed = round(self._warm_ms / STRETCH_MS * clock.n_slots), int(rng.integers(2**63))
-        cells, stages = self._cells(neurons, rng), self._stages()
-        kernels.integrate(received.rows, stages, cells, normals, clock.steps_a_slot, clock.step_ms, n_warm, seed, fired)
-        slots, lanes = np.divmod(places := np.flatnonzero(fired), LANES)
-        slots, lanes = (np.repeat(one, fired.ravel()[places]) for one in (slots, lanes))
-        order = np.argsort(lanes, kind="stable")
-        slots, lanes = slots[order], lanes[order]
-        spikes = np.zeros((1, LANES, N_BINS), np.float32)
-        np.add.at(spikes.reshape(-1), lanes * N_BINS + slots // clock.slots_a_bin, np.float32(1))
-        means, power, products = _spectra(np.concatenate([binned, spikes]))
-        return Block(
-            neurons=neurons,
-            counts=np.bincount(lanes, minlength=LANES),
-            slots=slots,
-            cv=interval_cvs(lanes, slots, LANES),
-            power=power,
-            links=np.reshape(links, (-1, 2, LANES)).transpose(2, 0, 1),
-            means=means,
-            scores=(received.deviation / np.sqrt(np.where(received.variance > 1e-24, received.variance, np.inf))).T,
-            products=products,
-        )
-
-    def _stages(self) -> Floats:
-        stages = np.zeros((len(self._receptors), 5))
-        for stage, receptor in zip(stages, self._receptors, strict=True):
+        filters = [Filter(receptor) for receptor in self.receptors]
+        slowest = max([np.max(self.unit.neuron.tau_m_ms), *(one.duration_ms for one in filters)])
+        adapting = 4 * np.max(self.unit.adex.tau_w_ms) if self.unit.adex.adapts else 0.0
+        warm_ms = min(max(_WARM_UP_MS, 8 * slowest, adapting), 4 * clock.period_ms)
+        self._counts = clock.steps_a_slot, math.ceil(warm_ms / (TILE * clock.bin_ms))
+        self._stages = np.zeros((len(filters), 5), np.float32)
+        for stage, receptor, one in zip(self._stages, self.receptors, filters, strict=True):
             if not receptor.jumps:
-                stage[:3] = Filter(receptor).over_step(self._clock.step_ms)
-                stage[3:] = (1, 0) if receptor.reversal_mv is None else (receptor.reversal_mv, 1)
-        return stages
+                stage[:3] = one.over_step(clock.step_ms)
+                stage[3:] = (1, 0) if receptor.reversal_mv is None else (receptor.reversal_mv - self._origin_mv, 1)
 
-    def _cells(self, neurons: Indices, rng: np.random.Generator) -> Floats:
-        unit, step_ms = self.unit, self._clock.step_ms
+    @property
+    def _origin_mv(self) -> float:
+        """Voltages are taken from here, where single precision serves them best."""
+        return float(np.mean(self.unit.neuron.v_rest_mv))
+
+    def blank_input(self, neurons: Indices, block: int) -> BlockInput:
+        """The spectra of marked trains cost more than the neurons do, and those of every other block suffice."""
+        is_measured = self.regressors.shared is not None and (self.regressors.n_marks == 1 or block % 2 == 0)
+        regressors = self.regressors if is_measured else None
+        return BlockInput(neurons, len(self.channels), regressors, self.clock, self._scratch)
+
+    def block(self, received: BlockInput, normals: Singles, rng: np.random.Generator) -> Block:
+        """`received` has the trains and the shared fluctuations, and gets the drives here."""
+        clock, first = self.clock, np.zeros(LANES + 1, np.int64)
+        received.finish(self.drives, rng)
+        fired, cells = np.empty((clock.n_slots, LANES), np.uint8), self._cells(received.neurons, rng)
+        seed, inputs = int(rng.integers(2**63)), (received.rows, received.shared)
+        membrane_kernels.integrate(*inputs, self._stages, cells, normals, clock.step_ms, self._counts, seed, fired)
+        times = np.empty(np.count_nonzero(fired))
+        membrane_kernels.spikes_in(fired.ravel(), fired.ravel().view(np.uint64), first, times)
+        slots, marks = times.astype(np.int32), np.empty((len(times), N_MARKS), np.float32)
+        memory = float(np.mean(self.unit.neuron.tau_m_ms)) / clock.slot_ms
+        train_kernels.mark_spikes(slots, first, clock.n_slots, memory, marks)
+        counts, scales = np.diff(first), np.sqrt(received.weights).astype(np.float32)
+        lanes, n_bins = np.repeat(np.arange(LANES), counts), N_BINS * clock.n_stretches
+        signs = scales * rng.choice([-1, 1], LANES)
+        signed_sum = np.bincount(slots // (clock.n_slots // n_bins), signs[lanes], n_bins).astype(np.float32)
+        products = None if received.signals is None else self._products(received.signals, lanes, slots, marks, scales)
+        expected = received.deviation.T, received.variance.T
+        return Block(received.neurons, received.weights, counts, *expected, times, marks, products, signed_sum)
+
+    def _products(
+        self, signals: Singles, lanes: Indices, slots: NDArray[np.int32], marks: Singles, scales: Singles
+    ) -> Singles:
+        clock, (_, n_signals, n_bins, n_marks) = self.clock, signals.shape
+        places = (((lanes + 1) * n_signals - 1) * n_bins + slots // clock.slots_a_bin) * n_marks
+        np.add.at(signals.reshape(-1), (places[:, None] + np.arange(n_marks)).ravel(), marks[:, :n_marks].ravel())
+        products = np.empty((clock.n_resolved, *[2 * n_signals * n_marks] * 2), np.float32)
+        waves = fft.rfft(signals, axis=2).view(np.float32)
+        train_kernels.band_products(waves, scales, clock.edges[: clock.n_resolved + 1], products)
+        return products
+
+    def _cells(self, neurons: Indices, rng: np.random.Generator) -> Singles:
+        unit, step_ms, origin = self.unit, self.clock.step_ms, self._origin_mv
         neuron, adex = unit.neuron, unit.adex
-        noise = unit.std * math.sqrt(step_ms)
         values = {
             "leak": 1 / neuron.tau_m_ms,
-            "drive": unit.mean + neuron.v_rest_mv / neuron.tau_m_ms,
-            "threshold": neuron.v_threshold_mv - _MISSED_CROSSINGS * noise,
-            "reset": neuron.v_reset_mv,
+            # Adaptation grows with the voltage above the neuron's own rest, and its constant part is in the drive.
+            "drive": unit.mean + (neuron.v_rest_mv - origin) * (1 / neuron.tau_m_ms + adex.a),
+            "threshold": neuron.v_threshold_mv - origin,
+            "reset": neuron.v_reset_mv - origin,
             "t_ref": neuron.t_ref_ms,
-            "std": noise,
+            "std": unit.std * math.sqrt(step_ms),
             "delta_t": adex.delta_t_mv,
-            "v_t": adex.v_t_mv,
+            "v_t": adex.v_t_mv - origin,
             "a": adex.a,
             "b": adex.b,
             "share": -np.expm1(-step_ms / adex.tau_w_ms),
-            "rest": neuron.v_rest_mv,
         }
         cells = {name: at_neurons(value, neurons) for name, value in values.items()}
         cells["v"] = rng.uniform(cells["reset"], np.maximum(cells["v_t"], cells["reset"]))
-        return np.array([cells[name] for name in kernels.PARAMETERS])
-
-
-def _spectra(signals: Singles) -> tuple[Floats, Floats, Complexes]:
-    """The means, the power and the products of a Block, from `signals[signal, lane, bin]`."""
-    means = signals.mean(axis=2)
-    signals -= means[..., None]
-    waves = fft.rfft(signals)
-    power = np.empty((LANES, len(BANDS.centres_hz)), complex)
-    kernels.band_products(waves[-1], waves[-1], BANDS.edges, power)
-    products = np.empty((len(waves), len(waves), LANES, len(RESPONSE_BANDS.centres_hz)), complex)
-    for row, column in zip(*np.triu_indices(len(waves)), strict=True):
-        kernels.band_products(waves[row], waves[column], RESPONSE_BANDS.edges, products[row, column])
-        products[column, row] = products[row, column].conj()
-    return means.T.astype(np.float64), power.real / STRETCH_MS, products.transpose(2, 3, 0, 1)
+        return np.array([cells[name] for name in membrane_kernels.PARAMETERS], np.float32)

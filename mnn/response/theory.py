@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
+import numpy as np
+
 from ...sim import checks
 from ...sim.checks import Floats
 from ...sim.model import Circuit, Model
-from ..inputs.connectivity import Connectivity
+from ..inputs.connectivity import Connectivity, solves_sparse
 from ..numerics.threads import blas_threads_for
-from ..results.doubts import Doubt
+from ..results.doubts import Doubt, of_instability
 from ..results.from_rest import FromRest, as_if_stationary
 from ..results.prediction import Prediction
 from ..single_neurons.doubts import STRONG_EXCITATION, Findings, of_linearising, of_white_noise
@@ -30,6 +32,8 @@ RULES = ("spectrum", "rate", "variance", "none")
 """The ways in which the recurrent input's fluctuations can enter a neuron's working point."""
 _LOWEST_CV_FROM_REST = 0.3
 """It bounds the spectra from which the working points are found. The counts themselves keep their regularity."""
+_MOST_CHECKED_SYNAPSES = 200_000
+"""In a larger dense network a replay would take as long as the theory does, so its coloured neurons get no CV."""
 _NO_ONSET = Doubt(
     "no_onset",
     "Only a dense feedforward network is followed from rest. This is taken as stationary: early reads may be far off.",
@@ -83,7 +87,21 @@ class Response(NeuronTheory):
             layered = Layered(Exact(circuit, connectivity), _LOWEST_CV_FROM_REST)
             solution = layered.passes.solution(*layered.corrected(), stable=True)
             reads = [counts_until(circuit, solution, time_ms) for time_ms in read_ms]
-            return FromRest.of(reads, read_ms, self.assessed(*self.unassessed(model, "rates", solution)))
+            return FromRest.of(reads, read_ms, self.assessed(*self.unassessed(model, "rates", solution), model))
+
+    def solve_each(self, models: Sequence[Model], outputs: Outputs) -> Iterator[Prediction]:
+        return map(_with_frequency, super().solve_each(models, outputs))
+
+    def under_coloured_input(
+        self, prediction: Prediction, is_coloured: np.ndarray, remarks: list[str]
+    ) -> tuple[Prediction, list[str]]:
+        model = prediction.model
+        if not self.corrects_colour or (model.n_synapses > _MOST_CHECKED_SYNAPSES and not solves_sparse(model.circuit)):
+            return super().under_coloured_input(prediction, is_coloured, remarks)
+        from .spot_checks import spot_checked  # it loads kernels of its own
+
+        checked, found = spot_checked(prediction, is_coloured)
+        return checked, [*remarks, *found]
 
     def violated_at(self, circuit: Circuit, solution: Solution) -> Iterator[Doubt]:
         return doubts.of_regular_neurons(circuit, solution)
@@ -102,3 +120,18 @@ class Response(NeuronTheory):
             yield from of_linearising(prediction, points, findings, most_excitation)
         if points.roughness > doubts.ROUGH:
             yield from known_failures(prediction, findings.connectivity)
+
+
+def _with_frequency(prediction: Prediction) -> Prediction:
+    """An unstable state gets the frequency at which the loop between its populations oscillates, if it does."""
+    if prediction.status != "unstable" or prediction.model.protocol is not None:
+        return prediction
+    from ..mean_field.outlook import outlook_of  # it is slow to import
+
+    outlook = outlook_of(prediction.model, is_hurried=False)
+    if outlook is None or outlook.stability.stable or (frequency := outlook.stability.oscillation_hz) is None:
+        return prediction
+    remarks = [
+        of_instability(frequency) if getattr(one, "code", "") == "unstable" else one for one in prediction.warnings
+    ]
+    return replace(prediction, oscillation_hz=frequency).with_remarks(remarks)

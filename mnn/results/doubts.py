@@ -3,6 +3,16 @@
 from collections.abc import Iterable
 from typing import Any, Self
 
+_CURVES = {
+    "rate_quantiles_hz": "rate_sd_hz",
+    "fano_factor_by_window": "fano_factor",
+    "spectrum_hz": "fano_factor",
+    "population_fano_factor_by_window": "population_fano_factor",
+    "population_spectrum_hz": "population_fano_factor",
+    "mean_correlation": "population_fano_factor",
+}
+"""Each of these is doubted with the statistic that sums it up."""
+
 
 class Doubt(str):
     """A sentence that says why a prediction is not trusted. Its attributes say the same to a program.
@@ -43,13 +53,29 @@ class Doubt(str):
     def __getnewargs__(self) -> Any:
         return self.code, str(self)
 
+    def concerns(self, statistic: str, population: str | None = None) -> bool:
+        """Whether it concerns a statistic of that population, or without one a statistic of the whole network."""
+        is_named = not self.statistics or _CURVES.get(statistic, statistic) in self.statistics
+        return is_named and (population is None or not self.populations or population in self.populations)
+
     def or_note(self, is_doubt: object) -> str:
         """Unless `is_doubt`, the sentence alone, which is a note: by itself, it did not make validations fail."""
         return self if is_doubt else str(self)
 
 
+def of_instability(oscillation_hz: float | None) -> Doubt:
+    fate = "leave it" if oscillation_hz is None else f"oscillate, near {oscillation_hz:.3g} Hz"
+    return Doubt("unstable", f"The asynchronous state is unstable: the network will {fate}.", oscillation_hz)
+
+
+RATES = ("rate_hz", "rate_sd_hz")
 VARIANCES = ("count_variance", "fano_factor")
-COVARIANCES = ("count_covariance", "correlation", "population_fano_factor", "readout_covariance")
+COVARIANCES = ("count_covariance", "correlation", "population_fano_factor", "readout_covariance", "pair")
 DECISION = ("decision",)
 READOUT = ("choice_probability", "angle_rad", "angle_sd_rad", *DECISION)
 """Statistics that are doubted together."""
+
+TOLERANCES = {"rate_hz": 0.05, "rate_sd_hz": 0.15, "cv": 0.05, "fano_factor": 0.10, "population_fano_factor": 0.20}
+"""A population's statistic is trusted if its relative error is expected to be within this, as `validate` asks."""
+LEAST_RATE_HZ, LEAST_SD = 0.1, 0.2
+"""The errors of a rate and of the rates' SD are shares of these, if they are larger. The second is one of the rate."""

@@ -1,19 +1,31 @@
 """What a theory says of a model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import starmap
 from typing import Any, Self
 
 import numpy as np
 
 from ...sim.checks import Floats
 from ...sim.model import Model
-from ...sim.statistics import Statistics, Values
+from ...sim.statistics import (
+    MEAN_CORRELATION,
+    NEURONS,
+    POPULATION_CURVES,
+    POPULATION_STATISTICS,
+    STATISTICS,
+    Statistics,
+    Values,
+)
 from .activity import correlation_of
 from .doubts import Doubt
 
 SILENT_HZ = 0.01
 """A network is silent if none of its rates reaches this."""
+_OF_POPULATIONS = [one.name for one in (*POPULATION_STATISTICS, *POPULATION_CURVES, MEAN_CORRELATION)]
+_OF_NETWORK = [*(one.name for one in STATISTICS.values() if one.axes != NEURONS), "pair", "decision"]
+"""The rates and variances of single neurons are doubted with their population's `rate_hz` and `fano_factor`."""
 _NOT_ASSESSED = Doubt("not_assessed", "Nothing has estimated this prediction's error: predict it again to find out.")
 
 
@@ -59,8 +71,10 @@ class Prediction(Statistics):
     """The number of paths of each condition, if the statistics are those of sampled paths."""
     population_variance: Floats | None = None
     """`[..., population]`: the variance of each population's summed count."""
-    population_cv: Floats | None = None
-    """The ISI CV of each population of a stationary network, with its neurons taken as renewal processes."""
+    population_cv: Values = None
+    """The ISI CV of each population of a stationary network. It is NaN where the theory cannot calculate it."""
+    oscillation_hz: float | None = None
+    """The frequency of the mode that grows, or in a stable state of one that is weakly damped."""
 
     def __post_init__(self) -> None:
         self._set("doubts", tuple(one if isinstance(one, Doubt) else Doubt("other", one) for one in self.doubts))
@@ -71,7 +85,17 @@ class Prediction(Statistics):
         if self.rate_hz is not None and (self.count_variance is not None or not self.populations):
             parts = enumerate(self.model.population_slices.items())
             self._set("populations", {name: self._of_population(k, part) for k, (name, part) in parts})
+        marked = {name: {**own, "doubted": self._doubted(own, name)} for name, own in self.populations.items()}
+        self._set("populations", marked)
         super().__post_init__()
+
+    def _doubted(self, held: Mapping[str, Any], population: str | None) -> list[str]:
+        names = (
+            name for name in (_OF_NETWORK if population is None else _OF_POPULATIONS) if held.get(name) is not None
+        )
+        return [
+            name for name in names if self.status != "ok" or any(one.concerns(name, population) for one in self.doubts)
+        ]
 
     def _take_from_all_pairs(self, covariance: Floats) -> None:
         self._set("count_variance", np.einsum("...ii->...i", covariance).copy())
@@ -105,9 +129,14 @@ class Prediction(Statistics):
         return "unconverged" if not self.converged else "ok" if self.stable else "unstable"
 
     @property
+    def doubted(self) -> list[str]:
+        """The names of the network's statistics that are not to be relied on. Each population has such a list too."""
+        return self._doubted(vars(self), None)
+
+    @property
     def trusted(self) -> bool:
-        """Whether `validate` is expected to pass it at the default tolerances."""
-        return self.status == "ok" and not self.doubts
+        """Whether no statistic is doubted, so that `validate` is expected to pass it at the default tolerances."""
+        return not self.doubted and not any(own["doubted"] for own in self.populations.values())
 
     @property
     def mean_rate_hz(self) -> float:
@@ -116,8 +145,14 @@ class Prediction(Statistics):
         return float(np.average([np.mean(one["rate_hz"]) for one in self.populations.values()], weights=sizes))
 
     def with_remarks(self, remarks: Iterable[str]) -> Self:
-        """The same prediction, with the `Doubt` objects among the remarks as its doubts, and all as its warnings."""
-        ordered = sorted(remarks, key=lambda remark: not isinstance(remark, Doubt))
+        """The same prediction, with the `Doubt` objects among the remarks as its doubts, and all as its warnings.
+
+        A doubt is left out if the prediction has none of the statistics that it concerns.
+        """
+        held = [(name, None) for name in _OF_NETWORK if getattr(self, name) is not None]
+        parts = [(name, key) for key, own in self.populations.items() for name in own if own[name] is not None]
+        kept = (one for one in remarks if not isinstance(one, Doubt) or any(starmap(one.concerns, held + parts)))
+        ordered = sorted(kept, key=lambda remark: not isinstance(remark, Doubt))
         return replace(self, doubts=tuple(one for one in ordered if isinstance(one, Doubt)), warnings=tuple(ordered))
 
 
@@ -135,7 +170,5 @@ class PopulationPrediction(Prediction):
 
     stability_margin: float = np.nan
     """The least distance from 1 of an eigenvalue of the loop between the populations, at any frequency."""
-    oscillation_hz: float | None = None
-    """The frequency of the mode that grows, or in a stable state of one that is weakly damped."""
     seed: int | None = None
     """The seed of a theory that samples."""

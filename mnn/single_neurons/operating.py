@@ -55,6 +55,34 @@ class OperatingPoints:
     def cv_squared(self) -> Floats:
         return self.slopes.variance / (self.slopes.rate + _TINY)
 
+    def by_population(self, values: Any) -> Floats:
+        """The mean of the values over the spikes of each population."""
+        parts, weighted = self.circuit.populations.values(), self.rate * values
+        return np.array([weighted[:, part].sum() / (self.rate[:, part].sum() + _TINY) for part in parts])
+
+    @cached_property
+    def colour(self) -> Floats:
+        """For each population, the share of the voltage variance that is unlike white noise.
+
+        That is what passes a receptor, what is missing from the senders' Poisson noise, and what comes in large jumps.
+        """
+        circuit, connectivity = self.circuit, self.connectivity
+        events, neuron = drive.events_of(circuit), circuit.neuron
+        large_mv = _LARGE_SPIKE * (neuron.v_threshold_mv - neuron.v_reset_mv)
+        noise = drive.membrane_noise(events, circuit.each(neuron.tau_m_ms))
+        noise += sum(one.noise * np.minimum(abs(one.weight_mv) / large_mv, 1) for one in events if one.filter.jumps)
+        unlike_poisson = min(abs(1 - self.typical(self.cv_squared)).max(), 1)
+        for synapse, weights, share, own in zip(
+            connectivity.synapses, connectivity.weights, self.shares, self.poisson_noises, strict=True
+        ):
+            external = connectivity.from_sources(weights, 2)
+            if synapse.filter.jumps:
+                sizes = np.sqrt(connectivity.from_sources(weights, 4) / (external + _TINY))
+                noise = noise + external * np.minimum(sizes / large_mv, 1) + own * unlike_poisson
+            else:
+                noise = noise + share * (own + external)
+        return self.by_population(noise / (self.noise + _TINY))
+
     @cached_property
     def noise_effect(self) -> Floats:
         """The change of the rates that the network's own noise makes, to first order."""

@@ -3,9 +3,11 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
 
 from ...sim import checks
 from ...sim.checks import Floats
@@ -13,6 +15,7 @@ from ...sim.errors import InputError
 from ...sim.model import Circuit, Feature, Model
 from ...sim.model.plausibility import notes_on_units
 from ..inputs.connectivity import solves_sparse
+from ..inputs.private_trains import as_drives, private_trains
 from ..numerics.threads import blas_threads_for
 from ..results.doubts import Doubt
 from ..results.prediction import SILENT_HZ, PartialPrediction, Prediction
@@ -26,6 +29,9 @@ from .stationary import at_fixed_point
 
 if TYPE_CHECKING:
     from .in_time import Courses
+
+_MOST_COLOUR = 0.05
+"""Up to this share of coloured noise, the CV of a neuron under white noise was within 3% on the corpus."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +72,12 @@ class NeuronTheory(Theory):
         """Whether it allows for input that is filtered, or comes in jumps."""
         return False
 
+    def under_coloured_input(
+        self, prediction: Prediction, is_coloured: np.ndarray, remarks: list[str]
+    ) -> tuple[Prediction, list[str]]:
+        """The CV of a neuron under white noise does not hold in those populations, so by default they have none."""
+        return replace(prediction, population_cv=np.where(is_coloured, np.nan, prediction.population_cv)), remarks
+
     def obstacle(self, model: Model) -> str | None:
         if set(model.features) - self.features == {Feature.TOO_LARGE_TO_DRAW}:
             limits = f"the limits for a sparse network are {checks.MAX_SPARSE_NEURONS:,} and {checks.MAX_SYNAPSES:,}"
@@ -82,8 +94,11 @@ class NeuronTheory(Theory):
 
     def solve_each(self, models: Sequence[Model], outputs: Outputs) -> Iterator[Prediction]:
         with blas_threads_for(models[0].n_neurons):
-            solved = self._stationary if models[0].protocol is None else self._in_time
-            return iter([self.assessed(*one) for one in solved(models, outputs.only)])
+            solved, equivalent = self._stationary if models[0].protocol is None else self._in_time, models
+            if (is_private := private_trains(models[0].circuit)).any():
+                equivalent = [model._with_circuit(as_drives(model.circuit, is_private)) for model in models]
+            pairs = zip(solved(equivalent, outputs.only), models, strict=True)
+            return iter([self.assessed(*one, model) for one, model in pairs])
 
     def _stationary(self, models: Sequence[Model], only: str | None) -> Iterator[tuple[Prediction, Findings]]:
         circuits, start_hz = [model.circuit for model in models], self.start_hz(models[0])
@@ -112,14 +127,24 @@ class NeuronTheory(Theory):
             fields, findings = statistics_in_time(model.circuit, self.follow(model.circuit))
             yield Prediction(model=model, theory=self.name, **fields), findings
 
-    def assessed(self, prediction: Prediction, findings: Findings) -> Prediction:
-        """The same prediction with its doubts, and with those and all other notes as its warnings."""
+    def assessed(self, prediction: Prediction, findings: Findings, model: Model) -> Prediction:
+        """The same prediction with its doubts, and with those and all other notes as its warnings.
+
+        It was solved for an equivalent of `model`.
+        """
         circuit, connectivity, rate = prediction.model.circuit, findings.connectivity, prediction.rate_hz / 1000
         remarks = [*notes_on_units(circuit), *doubts.of_status(prediction), *findings.remarks]
         remarks += violated_assumptions(prediction, connectivity, self.corrects_colour, findings.correction)
+        is_coloured = np.zeros(len(circuit.populations), bool)
         if prediction.status == "ok" and prediction.rate_hz.max() < SILENT_HZ:
             remarks.append(doubts.of_silence(prediction))
         elif prediction.status == "ok":
             points = OperatingPoints(circuit, connectivity, rate, findings.cues)
             remarks += self.error_estimates(prediction, points, findings)
+            if prediction.population_cv is not None:
+                is_coloured = points.colour > _MOST_COLOUR
+        if prediction.model is not model:
+            prediction = replace(prediction, model=model)
+        if is_coloured.any():
+            prediction, remarks = self.under_coloured_input(prediction, is_coloured, remarks)
         return prediction.with_remarks(remarks)

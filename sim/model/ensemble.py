@@ -4,7 +4,7 @@ The population theories read nothing else, and its size does not depend on the n
 enters by its in-degrees and its distribution of weights, as if it were wired at random.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -39,6 +39,12 @@ class Unit(NamedTuple):
     std: PerNeuron
     drives: tuple[Drive, ...]
 
+    @property
+    def is_uniform(self) -> bool:
+        """Whether its neurons have the same parameters and the same input from outside."""
+        driven = [value for drive in self.drives for value in (drive.rate, drive.weight_mv)]
+        return not any(np.ptp(value) for value in (*self.neuron._table, *self.adex, self.mean, self.std, *driven))
+
 
 class Train(NamedTuple):
     """A source of Poisson trains."""
@@ -65,11 +71,25 @@ class Ensemble(NamedTuple):
     sources: tuple[Train, ...]
     links: tuple[Link, ...]
     has_matrices: bool
-    """Whether any of the wiring was given as a matrix, whose structure is lost here."""
+    """Whether any of the wiring is a matrix, whose structure is lost here."""
 
     @property
     def populations(self) -> list[str]:
         return list(dict.fromkeys(unit.population for unit in self.units))
+
+    def downstream(self, units: Iterable[int]) -> list[str]:
+        """The populations of those units, and of all that their spikes reach, directly or not."""
+        reached = set(units)
+        while further := {link.target for link in self.links if link.sender in reached} - reached:
+            reached |= further
+        return list(dict.fromkeys(self.units[a].population for a in sorted(reached)))
+
+    @property
+    def is_regular(self) -> bool:
+        """Whether the neurons of each unit are alike and have the same synapses, so that all wirings give one rate."""
+        is_fixed = all(not link.in_degrees.variance and not np.ptp(link.weights) for link in self.links)
+        is_alike = all(unit.is_uniform for unit in self.units) and not any(np.ptp(one.rate) for one in self.sources)
+        return is_fixed and is_alike
 
 
 class _Block(NamedTuple):

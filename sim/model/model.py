@@ -1,5 +1,6 @@
 """The one description of a network, which the theories and the simulator both take."""
 
+import copy
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -276,6 +277,12 @@ class Model(Part):
             start_rate=self.start_rate_hz / 1000,
         )
 
+    def _with_circuit(self, circuit: Circuit) -> "Model":
+        """A copy whose circuit describes the same process in another way."""
+        other = copy.copy(self)
+        vars(other)["circuit"] = circuit
+        return other
+
     @cached_property
     def ensemble(self) -> Ensemble:
         """The model as populations and the statistics of their wiring. No synapse is drawn for it."""
@@ -328,8 +335,18 @@ class Model(Part):
         is_large = self.n_neurons > (_LARGE if self._is_about_populations else checks.MAX_NEURONS)
         return self.measured_neurons is not None or is_large
 
+    @property
+    def asks_for_pairs(self) -> bool:
+        """Whether it names neurons or a readout, which need the covariances of pairs."""
+        return any(one is not None for one in (self.measured_neurons, self.measured_pair, self.readout))
+
+    @property
+    def has_given_wiring(self) -> bool:
+        """Whether some of its synapses are a matrix that no generator made."""
+        return self.ensemble.has_matrices and (self.synapses is None or self.synapses.generator is None)
+
     @cached_property
-    def self_driven(self) -> bool:
+    def _self_driven(self) -> bool:
         """Whether it is large, and has no noise but that of its own spikes."""
         noises = (np.any(group.input.std) for group in self._groups.values())
         is_driven = self.sources or any(self._drives.values()) or any(noises)
@@ -351,7 +368,7 @@ class Model(Part):
     def _is_about_populations(self) -> bool:
         """Whether it is of a kind whose single pairs of neurons are seldom of interest."""
         is_linear = set(self.features) <= {Feature.SHARED_NOISE}
-        return self.protocol is None and (self.self_driven or not is_linear)
+        return self.protocol is None and (self._self_driven or not is_linear)
 
     @property
     def covariance_neurons(self) -> Indices:

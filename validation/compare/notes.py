@@ -14,8 +14,8 @@ from .sampling import Interim
 
 INTERRUPTED = "The run was interrupted, and this is its last finished analysis."
 _OTHER_WIRING = (
-    "The prediction is the mean over all wirings. The rates in one of them differ from it, by 5% or more in a network "
-    "of a few thousand neurons."
+    "The prediction is the mean over all wirings. One of them differs from it by about {:.0%} in a rate and {:.0%} in "
+    "a summed count's variance. The checks allow twice that besides their tolerances."
 )
 _MOST_GROWTH = 1e4
 """A check whose error lies at its tolerance would ask for any duration."""
@@ -44,8 +44,9 @@ def on_failures(judged: Judged) -> Iterator[str]:
 def on_gaps(comparison: Comparison, judged: Judged) -> Iterator[str]:
     """What could not be checked."""
     is_silent, of_populations = comparison.evidence.interim.silent, isinstance(judged.prediction, PopulationPrediction)
-    if of_populations and judged.prediction.rate_hz is None:
-        yield _OTHER_WIRING
+    keys, populations = ("rate_scatter", "population_fano_factor_scatter"), judged.prediction.populations.values()
+    if max(scatters := [max(one.get(key, 0.0) for one in populations) for key in keys]) >= 0.005:
+        yield _OTHER_WIRING.format(*scatters)
     if is_silent:
         advice = " If it should sustain its own activity, give the model a start_rate_hz." * of_populations
         yield f"The network is silent, so there is nothing to compare.{advice}"
@@ -70,6 +71,8 @@ def _of_neurons(comparison: Comparison, judged: Judged) -> Iterator[str]:
             f"The variance and correlation checks leave out {name_neurons(left_out, model)}: "
             f"fewer than {FEWEST_SPIKES} spikes, or the same count in every window."
         )
+    if model.protocol is None and len(evidence.interim.stretches or ()) < population_checks.FEWEST_STRETCHES:
+        yield f"The CVs are not checked: they need {population_checks.FEWEST_STRETCHES} unbroken stretches of 5 s."
     if model.linear_readout is not None and not comparison.whole:
         yield "The readout is not checked: it needs the spikes of every neuron."
     elif model.linear_readout is not None and prediction.stable_states_hz is not None:

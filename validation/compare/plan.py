@@ -20,7 +20,7 @@ MOST_COUNTS = 250_000_000
 _FIRST_TRIALS = MOST_GROUPS // 2
 _FIRST_PROTOCOL_TRIALS = 256
 _TRIAL_MS = 10_000
-_LARGE_NETWORK, _LARGE_TRIAL_MS, _FIRST_LARGE_TRIALS, _FIRST_STRETCHES = 1000, 2500, 16, 8
+_LARGE_NETWORK, _LARGE_TRIAL_MS, _FIRST_LARGE_TRIALS = 1000, STRETCH_MS, 8
 """These hold in a large sparse network, where a second of spikes costs seconds."""
 _MOST_WINDOWS_A_TRIAL = 1000
 _MOST_NEURON_SECONDS, _MOST_NEURON_STEPS = 2.5e6, 2.5e10
@@ -60,7 +60,7 @@ def plan_for(
         stretch = math.ceil(STRETCH_MS / model.window_ms - 1e-9) if in_stretches else 1
         trial_ms = max(_LARGE_TRIAL_MS if large else _TRIAL_MS, simulator.burn_in_ms)
         usual = max(min(math.ceil(trial_ms / model.window_ms), _MOST_WINDOWS_A_TRIAL), stretch)
-        first = (_FIRST_STRETCHES if in_stretches else _FIRST_LARGE_TRIALS) if large else _FIRST_TRIALS
+        first = _FIRST_LARGE_TRIALS if large else _FIRST_TRIALS
         trial_ms = usual * model.window_ms
         unit_s = model.window_ms / 1000
     else:

@@ -1,12 +1,13 @@
-"""The checks of a population theory: each takes the population that is furthest off in one statistic."""
+"""The checks of the populations' statistics: each takes the population that is furthest off in one statistic."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...mnn import Prediction
+from ...mnn import PopulationPrediction, Prediction
+from ...mnn.results.doubts import LEAST_RATE_HZ, LEAST_SD
 from ...sim.axes import SUMMED_WINDOW
 from ...sim.statistics import POPULATION_STATISTICS
 from ..statistics.bounds import largest_bounds
@@ -18,11 +19,13 @@ from .verdicts import FAIL, Check, judge
 
 FEWEST_SPIKES = 1000
 """A population with fewer is checked in its rate alone."""
+FEWEST_STRETCHES = 8
+"""With fewer, a theory of single neurons is judged without its CVs."""
 SUMMED = "population_fano_factor_by_window"
 """This curve is checked in one of its windows."""
-_LEAST_RATE_HZ = 0.1
-_LEAST_SD = 0.2
-"""Errors are shares of the measured value, or of these if that is smaller. The second is a share of the rate."""
+_WIRING_SDS = 2
+"""One wiring may lie so many SDs of their scatter from the mean over all, besides the tolerance."""
+_SCATTER = {"rate_hz": "rate_scatter", "rate_sd_hz": "rate_scatter", SUMMED: "population_fano_factor_scatter"}
 
 
 def value_of(found: Mapping[str, Any], statistic: str, suffix: str = "") -> Any:
@@ -31,41 +34,69 @@ def value_of(found: Mapping[str, Any], statistic: str, suffix: str = "") -> Any:
     return values[SUMMED_WINDOW] if values is not None and statistic == SUMMED else values
 
 
+class _Error(NamedTuple):
+    """A population's relative error, with the standard errors of the spikes and of the theory."""
+
+    value: float
+    se: float
+    own_se: float
+    allowance: float
+
+
 def worst(statistic: str, evidence: Evidence, predicted: Prediction, limits: Limits) -> Check | None:
-    """The intervals hold the sampling error of the spikes and that of the theory."""
+    """A pass speaks of the predicted number. A failure speaks of the theory, and allows for its sampling error."""
     measured, tolerance, n_groups = evidence.measured, limits["largest_error"], evidence.samples[0].n_groups
     if all(one.get(statistic) is None for one in predicted.populations.values()):
         return None
     errors = {name: _error(statistic, name, predicted, measured) for name in measured.populations}
+    needs_stretches = statistic in ("cv", SUMMED)
     if not (known := {name: one for name, one in errors.items() if one is not None}):
-        lacks_stretches = statistic in ("cv", SUMMED) and not evidence.interim.stretches
-        return judge("largest_error", UNDEFINED, tolerance, 0) if lacks_stretches else None
+        is_open = needs_stretches and not evidence.interim.stretches
+        return judge("largest_error", UNDEFINED, tolerance, 0) if is_open else None
     n_groups = max(min(n_groups, len(evidence.interim.stretches or ()) or n_groups), 2)
-    tail = evidence.risk / 2 / (len(POPULATION_STATISTICS) * len(measured.populations))
-    values, ses = np.array(list(known.values())).T
-    intervals = around(values, np.nan_to_num(ses, nan=np.inf), n_groups, tail)
-    check = judge("largest_error", largest_bounds(values, intervals), tolerance, measured.run.duration_s)
-    details = dict(zip(known, values.tolist(), strict=True))
-    is_off = np.maximum(intervals[:, 0], -intervals[:, 1]) > tolerance
+    errors, ses, own_ses, allowances = np.nan_to_num(np.array(list(known.values())).T, nan=np.inf)
+    values = np.sign(errors) * np.maximum(abs(errors) - allowances, 0.0)
+    tail = (
+        evidence.risk / 2 / len(POPULATION_STATISTICS) if isinstance(predicted, PopulationPrediction) else evidence.tail
+    )
+    alone = around(errors, ses, n_groups, tail)
+    together = around(values, np.hypot(ses, own_ses), n_groups, tail / len(measured.populations))
+    highest = np.maximum(abs(alone).max(axis=1) - allowances, 0.0).max()
+    bounds = largest_bounds(values, together)._replace(high=float(highest))
+    check = judge("largest_error", bounds, tolerance, measured.run.duration_s)
+    details = dict(zip(known, errors.tolist(), strict=True))
+    is_off = np.maximum(together[:, 0], -together[:, 1]) > tolerance
     culprits = ", ".join(f"{name} ({details[name]:+.0%})" for name, off in zip(known, is_off, strict=True) if off)
     return replace(check, details=details, culprits=culprits if check.verdict == FAIL else "")
 
 
-def _error(statistic: str, name: str, predicted: Prediction, measured: Measurement) -> tuple[float, float] | None:
-    """A population's relative error, with its standard error. It is None if it cannot be checked."""
+def of_single_neurons(statistic: str, evidence: Evidence, predicted: Prediction, limits: Limits) -> Check | None:
+    """The same check for a theory of single neurons. It applies to the whole populations of a stationary network."""
+    model, is_whole = evidence.model, len(evidence.counted) == evidence.model.n_neurons
+    if model.protocol is not None or not is_whole or predicted.model.population_slices != model.population_slices:
+        return None
+    if statistic == "cv" and len(evidence.interim.stretches or ()) < FEWEST_STRETCHES:
+        return None
+    return worst(statistic, evidence, predicted, limits)
+
+
+def _error(statistic: str, name: str, predicted: Prediction, measured: Measurement) -> _Error | None:
+    """It is None if the statistic cannot be checked."""
     found, expected = measured.populations[name], predicted.populations[name]
-    if (value := value_of(found, statistic)) is None or np.isnan(value):
+    value, foreseen = value_of(found, statistic), value_of(expected, statistic)
+    if value is None or np.isnan(value) or foreseen is None or (statistic == "cv" and np.isnan(foreseen)):
         return None
     place, part = places_by_population(measured.model, measured.neurons)[name], measured.model.population_slices[name]
     n_counted, rate_hz = place.stop - place.start, found["rate_hz"]
     if statistic != "rate_hz" and rate_hz * n_counted * measured.run.duration_s < FEWEST_SPIKES:
         return None
-    scale = max(value, {"rate_hz": _LEAST_RATE_HZ, "rate_sd_hz": _LEAST_SD * rate_hz}.get(statistic, 1e-3))
+    scale = max(value, {"rate_hz": LEAST_RATE_HZ, "rate_sd_hz": LEAST_SD * rate_hz}.get(statistic, 1e-3))
     own_se = np.nan_to_num(value_of(expected, statistic, "_se") or 0.0)
     # A part of a population stands for the whole as well as the spread of its rates allows.
-    of_part = found["rate_sd_hz"] / max(rate_hz, _LEAST_RATE_HZ) * np.sqrt(1 / n_counted - 1 / (part.stop - part.start))
-    se = np.hypot(np.hypot(value_of(found, statistic, "_se"), own_se) / scale, of_part)
-    return float((np.nan_to_num(value_of(expected, statistic)) - value) / scale), float(se)
+    of_part = found["rate_sd_hz"] / max(rate_hz, LEAST_RATE_HZ) * np.sqrt(1 / n_counted - 1 / (part.stop - part.start))
+    se = np.hypot(value_of(found, statistic, "_se") / scale, of_part)
+    allowance = _WIRING_SDS * expected.get(_SCATTER.get(statistic), 0.0)
+    return _Error((np.nan_to_num(foreseen) - value) / scale, se, own_se / scale, allowance)
 
 
 def explained_rates(predicted: Prediction, measured: Measurement) -> float | None:

@@ -50,6 +50,13 @@ def _of_worst_population(name: str, statistic: str, subject: str, tolerance: str
     return CheckRule(name, "populations", subject, partial(population_checks.worst, statistic), criteria, is_awaited)
 
 
+def _of_summed_neurons(name: str, statistic: str, subject: str) -> CheckRule:
+    run = partial(population_checks.of_single_neurons, statistic)
+    return CheckRule(
+        name, "populations", subject, run, {"largest_error": Criterion(name, f"{subject}, worst population")}
+    )
+
+
 def _share_of_mean(check: Check, predicted: Floats, measured: Floats) -> Floats:
     return np.full_like(predicted, check.tolerance * measured.mean())
 
@@ -133,6 +140,10 @@ _OF_NEURONS = (
         neuron_checks.population_variance,
         "summed-count variance, worst population",
     ),
+    _of_summed_neurons("population_rate", "rate_hz", "mean rates"),
+    _of_summed_neurons("rate_sd", "rate_sd_hz", "SD of the rates"),
+    _of_summed_neurons("cv", "cv", "ISI CVs"),
+    _of_summed_neurons("fano_factor", "fano_factor", "Fano factors"),
 )
 _OF_POPULATIONS = (
     _of_worst_population("rate", "rate_hz", "rates", "population_rate"),

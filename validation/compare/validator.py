@@ -75,7 +75,7 @@ def validate(
         workers=workers,
         scheduler=scheduler,
         folder=folder,
-        aim=_aim(model, theory),
+        aim=_aim(model, theory, recurrent_noise),
     )
     result = validate_against(model, sampler, theory, recurrent_noise, tolerances, Progress(progress))
     sampler.discard_kept_counts()
@@ -112,7 +112,7 @@ def validate_with_controls(
     if not models:
         raise InputError("there is no model to validate")
     samplers = {
-        name: Sampler(model, seed=seed + k, aim=_aim(model, theory), **settings)
+        name: Sampler(model, seed=seed + k, aim=_aim(model, theory, recurrent_noise), **settings)
         for k, (name, model) in enumerate(models.items())
     }
     cases: dict[str, Validation] = {}
@@ -134,16 +134,20 @@ def validate_with_controls(
     return ValidationSet(cases=cases)
 
 
-def is_of_populations(model: Model, theory: TheoryOrPrediction) -> bool:
+def is_of_populations(model: Model, theory: TheoryOrPrediction, recurrent_noise: str | None) -> bool:
     """It refuses a theory that cannot take the model."""
     if isinstance(theory, Prediction):
         return isinstance(theory, PopulationPrediction)
-    return theory_for(model, theory).of_populations
+    return theory_for(model, theory, recurrent_noise=recurrent_noise).of_populations
 
 
-def _aim(model: Model, theory: TheoryOrPrediction) -> Literal["moments", "activity"]:
+def _aim(model: Model, theory: TheoryOrPrediction, recurrent_noise: str | None) -> Literal["moments", "activity"]:
     require_model(model)
-    return "activity" if is_of_populations(model, theory) or model.measured_pair is not None else "moments"
+    return (
+        "activity"
+        if is_of_populations(model, theory, recurrent_noise) or model.measured_pair is not None
+        else "moments"
+    )
 
 
 class _Predictions(NamedTuple):
@@ -164,7 +168,10 @@ def validate_against(
     counted: Model | None = None,
 ) -> Validation:
     """`validate`, on counts from anywhere. If only some neurons were recorded, `counted` has them as its subset."""
-    of_populations, plan = is_of_populations(model, theory), source.plan if isinstance(source, Sampler) else None
+    of_populations, plan = (
+        is_of_populations(model, theory, recurrent_noise),
+        source.plan if isinstance(source, Sampler) else None,
+    )
     if of_populations and control is not None:
         raise InputError("the built-in networks are for the theories of single neurons: name a MODEL")
     if isinstance(source, Sampler):
@@ -199,7 +206,7 @@ def _predictions(
     if isinstance(theory, Prediction):
         predicted, chosen = theory, theory_named(theory.theory) if theory.theory in THEORIES else None
     else:
-        chosen, is_simulated = theory_for(model, theory), isinstance(source, Sampler)
+        chosen, is_simulated = theory_for(model, theory, recurrent_noise=recurrent_noise), isinstance(source, Sampler)
         own_wiring = chosen.of_populations and (is_simulated or model.ensemble.has_matrices)
         options: dict[str, Any] = {"recurrent_noise": recurrent_noise, "seed": getattr(source, "seed", None)}
         predicted = predict_quietly(solved, theory, own_wiring=own_wiring, **options)

@@ -74,7 +74,7 @@ def validate_recorded(
     """
     require_model(model)
     model.statistics_shape()  # refuses what is too large
-    keeps_all, hints = is_of_populations(model, theory), Hints(**table_options)
+    keeps_all, hints = is_of_populations(model, theory, recurrent_noise), Hints(**table_options)
     span, chosen = checked_span(start_ms, duration_ms), checked_ids(neurons)
     with Progress(progress).stage("reading the spikes"):
         counted, interim, notes = recorded_counts(model, spikes, hints, span, chosen, first_id, keeps_all)

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from ...mnn import PopulationPrediction, Prediction
+from ...mnn.results.doubts import TOLERANCES
 from ...sim.model import Model
 from ...sim.statistics import Layout, Statistics
 from ..compare.measurement import Measurement
@@ -49,7 +50,12 @@ def _trust(result: Prediction) -> list[Block]:
     if result.trusted:
         return [Text("Trusted: no estimate of the theory's own error exceeds the default tolerances.")]
     first, *others = result.doubts or (f"The solution is {result.status}.",)
-    return [Text(f"Not trusted: {first}"), *(Text(f"Also: {doubt}") for doubt in others)]
+    opening = "Not trusted"
+    if result.status == "ok" and all(doubt.statistics or doubt.populations for doubt in result.doubts):
+        parts = {"": result.doubted} | {f" of {name}": own["doubted"] for name, own in result.populations.items()}
+        shown = {key: [one for one in names if key == "" or one in TOLERANCES] for key, names in parts.items()}
+        opening += f" in {'; '.join(', '.join(names) + key for key, names in shown.items() if names)}"
+    return [Text(f"{opening}: {first}"), *(Text(f"Also: {doubt}") for doubt in others)]
 
 
 def _solution_rows(result: Prediction) -> list[tuple[str, str]]:
@@ -61,14 +67,17 @@ def _solution_rows(result: Prediction) -> list[tuple[str, str]]:
         rows.append(("numerical error, estimated", errors))
     if isinstance(result, PopulationPrediction):
         rows.append(("stability margin", number(result.stability_margin, ".2f")))
-        if result.oscillation_hz is not None:
-            kind = "weakly damped" if result.stable else "growing"
-            rows.append((f"{kind} oscillation", f"{result.oscillation_hz:.3g} Hz"))
+        if (scatter := max(one.get("rate_scatter", 0.0) for one in result.populations.values())) >= 0.005:
+            rows.append(("largest SD of a rate between wirings", f"{scatter:.0%}"))
         if result.seed is not None:
             shares = [
                 one.get("rate_hz_se", 0) / one["rate_hz"] for one in result.populations.values() if one["rate_hz"]
             ]
             rows.append(("seed, largest sampling error of a rate", f"{result.seed}, {max(shares, default=0):.1%}"))
+    if result.oscillation_hz is not None:
+        rows.append(
+            (f"{'weakly damped' if result.stable else 'growing'} oscillation", f"{result.oscillation_hz:.3g} Hz")
+        )
     return rows
 
 

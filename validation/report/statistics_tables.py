@@ -78,7 +78,9 @@ def _cell(found: Mapping[str, Any], statistic: Statistic, at: Index) -> str:
         return "-"
     value, interval = np.asarray(value)[at], value_of(found, statistic.name, "_ci")
     form = ".4g" if statistic.unit else ".3f"
-    return number(value, form) if interval is None or np.isnan(value) else with_interval(value, interval[at], form)
+    if interval is not None and not np.isnan(value):
+        return with_interval(value, interval[at], form)
+    return number(value, form) + " (doubted)" * bool(statistic.name in found.get("doubted", ()) and np.isfinite(value))
 
 
 def population_tables(result: Statistics) -> list[Table]:

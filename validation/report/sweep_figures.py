@@ -93,7 +93,7 @@ def curves(view: View, key: str) -> Any:
         x = _positions(one.xaxis, key, view.fields[key])
         order = np.argsort(x)
         mean, half = (view.slice(values[name], key)[order] for values in (view.mean, view.half_width))
-        doubted = view.slice(view.doubted, key)[order]
+        doubted = view.slice(view.doubted[name], key)[order]
         for k, source in enumerate(view.sources):
             colour = _look(source, view)[0]
             style = {"color": colour, "label": source, "markersize": 4}
@@ -129,10 +129,11 @@ def population_curves(view: View, populations: list[str], key: str) -> Any:
                 colour = population_marks.colour(place)
                 for k, style in enumerate(styles.values()):
                     one.errorbar(x[order], mean[:, k], half[:, k], color=colour, **style)
-                    _mark_doubts(one, x[order], mean[:, k], view.slice(view.doubted, key)[order, k], colour)
+                    _mark_doubts(one, x[order], mean[:, k], view.slice(view.doubted[name], key)[order, k], colour)
         one.set_title(statistic.title, fontsize=10)
     sources = {source: Line2D([], [], color="black", **style) for source, style in styles.items()}
-    if view.slice(view.doubted, key).any():
+    shown = (population_column(name, one.name) for name in populations for one in POPULATION_STATISTICS)
+    if any(view.slice(view.doubted[name], key).any() for name in shown if name in view.doubted):
         sources["not trusted"] = Line2D([], [], color="black", **_DOUBT)
     population_marks.add_legend(figure, populations, sources)
     return figure
@@ -144,7 +145,7 @@ def seeds(view: View) -> Any:
         for k, source in enumerate(view.sources):
             values = view.slice(view.by_seed[name])[:, k]
             one.plot(np.full(len(values), k), values, ".", color=_look(source, view)[0])
-            _mark_doubts(one, np.full(len(values), k), values, np.full(len(values), view.slice(view.doubted)[k]))
+            _mark_doubts(one, np.full(len(values), k), values, np.full(len(values), view.slice(view.doubted[name])[k]))
         one.set_xticks(range(len(view.sources)), view.sources)
         one.set(xlim=(-0.5, len(view.sources) - 0.5), title=plots.literal(name))
     _legend(figure, view)
@@ -168,10 +169,9 @@ def maps(view: View, first: str, second: str) -> Any:
         style: dict[str, Any] = {"vmin": max(low, 0) if name.endswith("_explained") and high > 0 else low, "vmax": high}
         if verdict := (name == "verdict" and view.verdicts is not None):
             style = {"cmap": ListedColormap(list(_VERDICTS.values())), "vmin": -0.5, "vmax": 2.5}
+        doubted = view.slice(view.doubted[name], first, second) if name in view.doubted else np.zeros_like(defined)
         for k, (one, source) in enumerate(zip(row, view.sources, strict=True)):
-            drawn = _map(
-                one, view, first, second, values[..., k], view.slice(view.doubted, first, second)[..., k], style
-            )
+            drawn = _map(one, view, first, second, values[..., k], doubted[..., k], style)
             one.set_title(plots.literal(f"{source}: {name}" if source else name), fontsize=10)
             one.set_visible(n == 1 or defined[..., k].any())
         bar = figure.colorbar(drawn, ax=row, extend="min" if style["vmin"] > low else "neither")

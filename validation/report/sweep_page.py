@@ -101,7 +101,7 @@ def _notes(result: Sweep) -> list[Block]:
             f"{n:,} predictions are unstable or unconverged (column status). Means and figures leave out their rates."
         )
     if doubts := [text for text in result.texts.get("doubts", ()) if text]:
-        notes.append(f"{len(doubts):,} predictions are not trusted (columns trusted and doubts). Figures mark them.")
+        notes.append(f"{len(doubts):,} predictions are not trusted. Figures mark the statistics in the column doubted.")
     if warned := [text for text in result.texts.get("warnings", ()) if text]:
         notes.append(f"{len(warned):,} rows have warnings (column warnings). The first: {warned[0]}")
     return list(map(Note, notes))

@@ -36,9 +36,8 @@ class View:
             squares = np.sum((values - self.mean[name][..., None, :]) ** 2, axis=-2, where=defined)
             quantiles = np.array([t_quantile(k, (1 - LEVEL) / 2) if k > 1 else np.nan for k in np.unique(n)])
             self.half_width[name] = quantiles[np.searchsorted(np.unique(n), n)] * np.sqrt(divide(squares, n * (n - 1)))
-        trusted = result.numbers.get("trusted", np.ones(result.shape)) if self.has_sources else np.ones(result.shape)
-        self.doubted = (trusted.reshape(shape) == 0).any(axis=-2)
-        """Whether the prediction is not trusted at some seed."""
+        self.doubted = {name: _is_doubted(result, name).reshape(shape).any(axis=-2) for name in measures}
+        """For each measure, whether it is doubted at some seed."""
         self.verdicts: Any = None
         if "verdict" in result.texts:
             each = result.labels("verdict").reshape(shape)
@@ -61,3 +60,12 @@ class View:
     def slice(self, values: Any, *free: str) -> Any:
         moving = set(map(self._axis_of, free))
         return values[tuple(slice(None) if key in moving else len(one) // 2 for key, one in self._axes.items())]
+
+
+def _is_doubted(result: Sweep, measure: str) -> Any:
+    """A stored sweep may lack the list of what is doubted, and then a prediction is doubted as a whole."""
+    if "source" not in result.axes or "trusted" not in result.numbers or measure in STABILITY_COLUMNS:
+        return np.zeros(result.shape, bool)
+    if "doubted" not in result.texts:
+        return result.numbers["trusted"] == 0
+    return np.reshape([f", {measure}, " in f", {one}, " for one in result.texts["doubted"]], result.shape)

@@ -16,7 +16,11 @@ from ...sim.spikes import Spikes, window_index
 from .estimators import Estimate, mean_of, ratio
 
 MOST_STRETCHES, MOST_PAIR_STRETCHES = 64, 4096
-"""Later ones are not tallied, since a small network is simulated faster than that is done."""
+"""Later ones are not tallied, since a small network is simulated faster than that is done.
+
+CVs are tallied up to the second number too, until each population has _ENOUGH_CVS of them.
+"""
+_ENOUGH_CVS = 2000
 _SIGNED_SUMS = 64
 """The neurons' mean spectrum is that of so many sums of their trains, with random signs that cancel the cross terms."""
 _BINS_A_WINDOW = np.round(WINDOWS_MS / BIN_MS).astype(int)
@@ -29,14 +33,23 @@ class Stretches:
     def __init__(self, places: Sequence[slice], pair: tuple[int, int] | None = None) -> None:
         self._places, self.pair = places, pair
         self._tallies: dict[str, list[Any]] = {}
+        self._n_cvs = np.zeros(len(places))
 
     def __len__(self) -> int:
         return len(self._tallies.get("counts", ()))
 
     @property
     def wants_more(self) -> bool:
-        pair_is_short = self.pair is not None and len(self._tallies.get("pair_counts", ())) < MOST_PAIR_STRETCHES
-        return len(self) < MOST_STRETCHES or pair_is_short
+        return len(self) < MOST_STRETCHES or self._lacks_pairs or self._lacks_cvs
+
+    @property
+    def _lacks_pairs(self) -> bool:
+        return self.pair is not None and len(self._tallies.get("pair_counts", ())) < MOST_PAIR_STRETCHES
+
+    @property
+    def _lacks_cvs(self) -> bool:
+        is_short = (self._n_cvs > 0) & (self._n_cvs < _ENOUGH_CVS)
+        return bool(is_short.any()) and len(self._tallies["cv_count"]) < MOST_PAIR_STRETCHES
 
     def add_trial(self, spikes: Spikes) -> None:
         if self.wants_more:
@@ -47,8 +60,8 @@ class Stretches:
 
     def add(self, column: Any, time_ms: Any, bins: Indices) -> None:
         """The spikes of one stretch, with the bin of each in it."""
-        found = _of_pair([bins[column == one] for one in self.pair]) if self.pair and self.wants_more else {}
-        if len(self) < MOST_STRETCHES:
+        found = _of_pair([bins[column == one] for one in self.pair]) if self.pair and self._lacks_pairs else {}
+        if len(self) < MOST_STRETCHES or self._lacks_cvs:
             narrow = column.astype(np.min_scalar_type(column.max(initial=0)))  # NumPy sorts 16 bits five times faster
             order = np.lexsort((time_ms, narrow))
             found |= self._of_populations(column[order].astype(np.int64), time_ms[order], bins[order])
@@ -58,11 +71,19 @@ class Stretches:
     def _of_populations(self, column: Indices, time_ms: Floats, bins: Indices) -> dict[str, Any]:
         n = max(place.stop for place in self._places)
         cvs, signs = interval_cvs(column, time_ms, n), np.random.default_rng(len(self)).choice([-1.0, 1.0], n)
+        of_cvs = {
+            "cv_sum": [np.nansum(cvs[place]) for place in self._places],
+            "cv_count": [np.isfinite(cvs[place]).sum() for place in self._places],
+        }
+        self._n_cvs += of_cvs["cv_count"]
+        if len(self) >= MOST_STRETCHES:
+            return of_cvs
         found = []
         for place in self._places:
             own = slice(*np.searchsorted(column, [place.start, place.stop]))
-            found.append(_of_population(column[own] - place.start, bins[own], cvs[place], signs[place]))
-        return {"counts": np.bincount(column, minlength=n)} | {key: [one[key] for one in found] for key in found[0]}
+            found.append(_of_population(column[own] - place.start, bins[own], signs[place]))
+        others = {key: [one[key] for one in found] for key in found[0]}
+        return {"counts": np.bincount(column, minlength=n)} | of_cvs | others
 
     def arrays(self) -> dict[str, Any]:
         """All that has been tallied, with the stretches on a first axis."""
@@ -70,6 +91,7 @@ class Stretches:
 
     def restore(self, arrays: Mapping[str, Any]) -> None:
         self._tallies = {name: list(values) for name, values in arrays.items()}
+        self._n_cvs += np.sum(arrays.get("cv_count", [0]), axis=0)
 
     def populations(self) -> list["PopulationStretches"]:
         arrays = self.arrays()
@@ -102,17 +124,15 @@ def _in_hz(products: Any) -> Floats:
     return SPECTRUM_BANDS.means(products) * (1000 / STRETCH_MS)
 
 
-def _of_population(neuron: Indices, bins: Indices, cvs: Floats, signs: Floats) -> dict[str, Any]:
+def _of_population(neuron: Indices, bins: Indices, signs: Floats) -> dict[str, Any]:
     """The spikes are sorted by neuron and time."""
-    summed, n_sums = np.bincount(bins, minlength=N_BINS), min(len(cvs), _SIGNED_SUMS) or 1
+    summed, n_sums = np.bincount(bins, minlength=N_BINS), min(len(signs), _SIGNED_SUMS) or 1
     signed = np.bincount(neuron % n_sums * N_BINS + bins, signs[neuron], n_sums * N_BINS).astype(np.float32)
     squares = []
     for length in _BINS_A_WINDOW:
         window = (neuron * N_BINS + bins) // length
         squares.append(np.sum(np.diff(np.flatnonzero(np.diff(window, prepend=-1, append=-1))) ** 2))
     return {
-        "cv_sum": np.nansum(cvs),
-        "cv_count": np.isfinite(cvs).sum(),
         "squares": squares,
         "summed_squares": [np.sum(summed.reshape(-1, length).sum(axis=1) ** 2) for length in _BINS_A_WINDOW],
         "power": _in_hz(np.sum(abs(fft.rfft(signed.reshape(n_sums, N_BINS))) ** 2, axis=0, dtype=np.float64)),

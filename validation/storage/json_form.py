@@ -61,7 +61,8 @@ def model_members(model: Model) -> dict[str, Any]:
 
 
 def _of_prediction(result: Prediction) -> dict[str, Any]:
-    members = {"trusted": result.trusted, "status": result.status, "doubt_codes": [one.code for one in result.doubts]}
+    members = {"trusted": result.trusted, "doubted": result.doubted, "status": result.status}
+    members["doubt_codes"] = [one.code for one in result.doubts]
     has_curves = result.pair is not None or result.count_variance is None
     return members | ({"axes": axes_by_name()} if has_curves else {})
 

@@ -101,8 +101,28 @@ def _status(prediction: Prediction) -> dict[str, Any]:
     return stability | {
         "status": prediction.status,
         "trusted": float(prediction.trusted),
+        "doubted": ", ".join(_doubted_columns(prediction)),
         "doubts": " ".join(prediction.doubts),
     }
+
+
+def _doubted_columns(prediction: Prediction) -> list[str]:
+    """A mean over all neurons is doubted if the statistic is in any population."""
+    of_populations = [(name, key) for name, own in prediction.populations.items() for key in own["doubted"]]
+    names = {*prediction.doubted, *("count_variance" if key == "fano_factor" else key for _, key in of_populations)}
+    columns = [population_column(*one) for one in of_populations]
+    columns += [*names, *(column for name in names for column in _columns_of(prediction, name))]
+    return [column for column in _statistics(prediction) if column in columns]
+
+
+def _columns_of(result: Prediction | Measurement, name: str) -> dict[str, float]:
+    """Those that stand for one statistic. There are none if the result lacks it."""
+    if name == "decision" and result.decision is not None:
+        return decisions(result.decision)
+    if name not in SUMMARIES or isinstance(result, PopulationPrediction) or (values := getattr(result, name)) is None:
+        return {}
+    se = result.errors.get(f"{name}_se", np.zeros_like(values))
+    return SUMMARIES[name](name, _last_read(result.model, values), _last_read(result.model, se))
 
 
 def _statistics(result: Prediction | Measurement) -> dict[str, Any]:
@@ -110,12 +130,8 @@ def _statistics(result: Prediction | Measurement) -> dict[str, Any]:
     model, found = result.model, dict[str, Any]()
     if isinstance(result, PopulationPrediction):
         found["rate_hz"] = result.mean_rate_hz
-    for name, summary in () if found else SUMMARIES.items():
-        if (values := getattr(result, name)) is not None:
-            se = result.errors.get(f"{name}_se", np.zeros_like(values))
-            found |= summary(name, _last_read(model, values), _last_read(model, se))
-    if result.decision is not None:
-        found |= decisions(result.decision)
+    for name in (*SUMMARIES, "decision"):
+        found |= _columns_of(result, name)
     if has_populations(model) or isinstance(result, PopulationPrediction):
         found |= {
             population_column(population, statistic.name): _last_read(model, values).mean()

@@ -1,0 +1,59 @@
+"""The doubts of the `mean-field` theory. docs/trust.md has the evidence for each limit."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...sim.model import Model
+from ..results.doubts import TOLERANCES, Doubt
+from ..results.prediction import SILENT_HZ
+from .solver import MeanFieldSolver, Point
+
+_HIGH_START = 0.1
+"""Another stable state is looked for from this rate, in spikes per ms."""
+_MOST_DEPARTURE = 0.14
+"""A diffusion leaves out two small numbers: the synapses' lag over the membrane's, and a spike's size over the gap.
+
+On the corpus, the errors reached their tolerances where their sum was this. That of the rates' SD has more room.
+"""
+_ROOM = {"rate_sd_hz": 2.5}
+
+
+def doubts_about(model: Model, solver: MeanFieldSolver, point: Point, from_silence: bool) -> Iterator[Doubt]:
+    other = solver.fixed_point(solver.uniform_state(_HIGH_START)) if from_silence else point
+    if other.converged and abs(other.rate - point.rate).max() > max(0.01 * point.rate.max(), SILENT_HZ / 1000):
+        text = f"There is another state, with rates up to {1000 * other.rate.max():.3g} Hz. start_rate_hz chooses."
+        yield Doubt("several_states", text)
+    if model.has_given_wiring and any(link.sender < len(point.rate) for link in model.ensemble.links):
+        text = "A matrix of weights is taken as random wiring with the same in-degrees. replay keeps its structure."
+        yield Doubt("structure_lost", text)
+    yield from _of_white_noise(solver, point)
+
+
+def _of_white_noise(solver: MeanFieldSolver, point: Point) -> Iterator[Doubt]:
+    """The senders' trains are not Poisson. The truth is about half way to a solution with their Fano factors."""
+    received, fano = solver.input_at(point.state), solver.fano_factors(point)
+    coloured, is_firing = solver.fixed_point(point.state, fano), 1000 * point.rate > SILENT_HZ
+    of_rate = abs(coloured.rate / (point.rate + 1e-300) - 1)
+    of_fano = abs(solver.fano_factors(coloured, fano) / (fano + 1e-300) - 1)
+    changes = dict(zip(TOLERANCES, (of_rate, of_rate, of_fano / 2, of_fano, of_fano), strict=True))
+    lags, sizes = received.lag_ms / received.tau_m, solver.spike_sizes(point)
+    # Each is an estimate of the error, over the tolerance.
+    by_colour = np.array([changes[name] / 2 / tolerance for name, tolerance in TOLERANCES.items()]) * is_firing
+    by_departure = np.outer([1 / _ROOM.get(name, 1) for name in TOLERANCES], lags + sizes) / _MOST_DEPARTURE * is_firing
+    doubted: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+    for a, is_off in enumerate((by_colour + by_departure > 1).T):
+        if statistics := tuple(np.array(list(TOLERANCES))[is_off].tolist()):
+            by_synapses = "slow_synapses" if lags[a] > sizes[a] else "large_spikes"
+            cause = "coloured_noise" if by_colour[:, a].max() > by_departure[:, a].max() else by_synapses
+            reached = solver.ensemble.downstream([a]) if is_off[0] else [solver.ensemble.units[a].population]
+            doubted.setdefault((cause, statistics), []).extend(reached)
+    causes = {
+        "slow_synapses": f"The synapses take up to {lags[is_firing].max(initial=0):.2g} times as long as the membrane",
+        "large_spikes": f"A spike moves the voltage by up to {sizes[is_firing].max(initial=0):.0%} of the gap",
+        "coloured_noise": "The network's own spike trains are not Poisson",
+    }
+    for (cause, statistics), populations in doubted.items():
+        names = list(dict.fromkeys(populations))
+        text = f"{causes[cause]}, so the input of {', '.join(names)} is not white noise: try replay."
+        yield Doubt(cause, text, statistics=statistics, populations=names)

@@ -1,0 +1,59 @@
+"""A quick look at a network by `mean-field`, which says what kind of theory it needs."""
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ...sim.model import Model
+from ..numerics.threads import blas_threads_for
+from ..populations.loop import Stability, sizes_of
+from ..populations.theory import MOST_UNITS
+from .solver import MeanFieldSolver
+
+_MOST_OWN_NOISE = 0.6
+"""Beyond this share of the voltages' variance, `response` was doubted or wrong on the corpus, and slow."""
+_DENSEST, _MOST_SYNAPSES = 0.3, 20_000_000
+"""The look at a larger or denser matrix would cost more than `response` does."""
+
+
+class Outlook(NamedTuple):
+    own_noise: float
+    """The share of a typical neuron's voltage variance that the network's own spikes cause."""
+    stability: Stability
+
+
+_KNOWN = WeakKeyDictionary[Model, Outlook | None]()
+"""A validation asks several times."""
+
+
+def outlook_of(model: Model, is_hurried: bool = True) -> Outlook | None:
+    """None if the network has no synapses, or if the caller `is_hurried` and the look would not be quick."""
+    has_matrices = model.synapses is not None or any(one.rule is None for one in model.projections)
+    most = min(_DENSEST * model.n_neurons**2, _MOST_SYNAPSES) if has_matrices and is_hurried else np.inf
+    if not 0 < model.n_synapses <= most or len(model.ensemble.units) > MOST_UNITS:
+        return None
+    if model not in _KNOWN:
+        _KNOWN[model] = _solved(model)
+    return _KNOWN[model]
+
+
+def _solved(model: Model) -> Outlook | None:
+    with blas_threads_for(0):
+        solver = MeanFieldSolver(model.ensemble)
+        point = solver.fixed_point(solver.uniform_state(model.start_rate_hz / 1000))
+        if not point.converged:
+            return None
+        spikes = point.rate * sizes_of(model.ensemble)[: len(point.rate)]
+        return Outlook(
+            solver.own_noise_shares(point) @ spikes / (spikes.sum() + 1e-300), solver.linearised(point)[0].stability
+        )
+
+
+def reason_against_first_order(model: Model) -> str | None:
+    """Why a theory that takes the network's own noise to first order would fail, if it would."""
+    if (outlook := outlook_of(model)) is None:
+        return None
+    if outlook.own_noise > _MOST_OWN_NOISE:
+        return f"the network makes {outlook.own_noise:.0%} of its own noise"
+    return None if outlook.stability.stable else "its asynchronous state seems unstable"

@@ -1,0 +1,81 @@
+"""The doubts of the `replay` theory. docs/trust.md has the evidence for each limit."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from ...sim.checks import Floats
+from ...sim.model import Model
+from ..numerics.krylov import growing_modes
+from ..populations.doubts import SUMMED, scales_of
+from ..results.doubts import TOLERANCES, Doubt
+from .clock import Clock
+from .given_wiring import GivenWiring
+
+MOST_SAMPLING_ERROR = 0.5
+"""A share of the statistic's tolerance."""
+_STEP_ERROR = 0.005
+"""The time step moves the rate of a regular neuron by up to this share."""
+_SLOW_MODE, _OUTLYING = 0.7, 0.1
+"""A pattern may switch if its loop gain is above the first, and above the bulk's by the second."""
+
+
+def sampling_errors(found: Mapping[str, Floats], statistic: str) -> Floats:
+    """Relative ones, for each population."""
+    return np.nan_to_num(found[f"{statistic}_se"] / scales_of(found, statistic))
+
+
+def of_sampling(model: Model, found: Mapping[str, Floats], share: float = MOST_SAMPLING_ERROR) -> Iterator[Doubt]:
+    names = np.array(model.ensemble.populations)
+    for statistic, tolerance in TOLERANCES.items():
+        errors, limit = sampling_errors(found, statistic), share * tolerance
+        if (is_noisy := errors > limit).any():
+            text = (
+                f"The theory's own sampling error in {statistic} of {', '.join(names[is_noisy])} is up to "
+                f"{errors.max():.0%}. Compare another seed."
+            )
+            yield Doubt("sampling_error", text, errors.max(), limit, [statistic], names[is_noisy])
+
+
+def of_regular_counts(model: Model, found: Mapping[str, Floats]) -> Iterator[Doubt]:
+    """A very regular count with the fraction x has the variance x (1 - x), which a small error of the rate changes."""
+    spikes, names = found["rate_hz"] * model.window_ms / 1000, np.array(model.ensemble.populations)
+    slopes = abs(1 - 2 * (spikes % 1)) * np.exp(
+        -2 * np.pi**2 * (spikes * found["cv"] ** 2 + (found["rate_sd_hz"] * model.window_ms / 1000) ** 2)
+    )
+    errors = np.nan_to_num(_STEP_ERROR * slopes / found["fano_factor"])
+    if (is_off := errors > TOLERANCES["fano_factor"]).any():
+        text = f"The counts of {', '.join(names[is_off])} are so regular that the time step may move their variance."
+        yield Doubt(
+            "regular_counts", text, errors.max(), TOLERANCES["fano_factor"], ("fano_factor", *SUMMED), names[is_off]
+        )
+
+
+def of_clock(clock: Clock) -> Iterator[Doubt]:
+    if clock.slowest_ms > (limit := clock.longest_resolved_ms):
+        text = f"A time constant of {clock.slowest_ms:,.0f} ms is too long for trains of {clock.period_ms / 1000:g} s."
+        yield Doubt("slow_time_constant", text, clock.slowest_ms, limit)
+
+
+def of_other_state(rates: Floats) -> Doubt:
+    text = (
+        f"There is another stable state, with rates up to {1000 * rates.max():.3g} Hz, and fluctuations may take the "
+        "network there. start_rate_hz chooses between them."
+    )
+    return Doubt("several_states", text, 1000 * rates.max())
+
+
+def of_given_wiring(model: Model, wiring: GivenWiring) -> Iterator[Doubt]:
+    if wiring.modes is None:
+        return
+    gain = float(growing_modes(wiring.jacobian, 0.0)[0].real.max(initial=0.0))
+    if gain > (limit := max(_SLOW_MODE, wiring.modes.bulk_radius + _OUTLYING)):
+        text = (
+            f"A pattern of activity feeds back on itself with gain {gain:.2f}, more than random wiring would give. The "
+            "network may switch between states or drift, as clusters do, and then no stationary theory holds."
+        )
+        yield Doubt("switching", text, gain, limit)
+    is_recurrent = any(link.sender < len(wiring.units) for link in model.ensemble.links)
+    if model.has_given_wiring and is_recurrent and wiring.units[0].regressors.n_marks > 1:
+        text = "The variance of a summed count is taken as in random wiring. In a structured one it may be far off."
+        yield Doubt("structured_sum", text, statistics=SUMMED)

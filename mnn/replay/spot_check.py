@@ -1,0 +1,59 @@
+"""A short replay of a few uncoupled neurons under the input that another theory has predicted."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...sim.checks import Floats, Indices
+from ...sim.model import Model
+from .clock import Clock
+from .given_wiring import GivenWiring
+from .solver import ReplaySolver
+from .trains import Pool
+
+_SETTLING = 2
+"""The first generations only shape the trains, and have one block of each unit."""
+_BLOCKS, _CHEAP_BLOCKS = 3, 10
+"""The last one has more, and most where the neurons have few synapses and take long steps."""
+_FEW_SYNAPSES = 50
+_FEWEST_WINDOWS = 5
+
+
+class Spot(NamedTuple):
+    """What some neurons did. The weights of a population's add up to its size."""
+
+    neurons: Indices
+    weights: Floats
+    rates: Floats
+    """Per ms."""
+    cv: Floats
+    """`[neuron, stretch]`, and NaN where there were too few spikes."""
+    count_variance: Floats
+    """In the model's window. It is NaN if that is too long."""
+
+
+def spot_check(model: Model, rate: Floats) -> Spot:
+    """The neurons hear their own synapses, from senders that fire at `rate` and are independent of each other."""
+    wiring = GivenWiring(model, measures_response=False)
+    solver, parts = ReplaySolver(wiring, seed=0), []
+    solver.start_at(rate[members] for members in wiring.members)
+    for _ in range(_SETTLING if any(link.sender < len(wiring.units) for link in model.ensemble.links) else 0):
+        solver.fire(1)
+    is_cheap = wiring.clock.is_smooth and model.n_synapses < _FEW_SYNAPSES * model.n_neurons
+    generations = solver.fire(_CHEAP_BLOCKS if is_cheap else _BLOCKS)
+    for members, fired, pool in zip(wiring.members, generations, solver.pools, strict=True):
+        variances = _count_variances(pool, fired.cv, wiring.clock, model.window_ms)
+        parts.append(Spot(members[fired.neurons], fired.weights * len(members), fired.rates, fired.cv, variances))
+    return Spot._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _count_variances(pool: Pool, cvs: Floats, clock: Clock, window_ms: float) -> Floats:
+    """A count's own mean takes away a share of the part of its variance that grows with the window."""
+    n_trains, n_windows = len(pool.weights), int(clock.period_ms / window_ms)
+    if n_windows < _FEWEST_WINDOWS or window_ms < 10 * clock.slot_ms:
+        return np.full(n_trains, np.nan)
+    windows = np.minimum((pool.slots + 0.5) * clock.slot_ms // window_ms, n_windows).astype(np.int64)
+    places = np.repeat(np.arange(n_trains), pool.counts) * (n_windows + 1) + windows
+    counts = np.bincount(places, minlength=n_trains * (n_windows + 1)).reshape(n_trains, -1)[:, :-1]
+    variances = counts.var(axis=1)
+    return variances + np.fmin(variances, counts.mean(axis=1) * cvs[:, 0] ** 2) / (n_windows - 1)

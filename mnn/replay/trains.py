@@ -1,0 +1,62 @@
+"""The periodic spike trains that one generation leaves to the next."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...sim.checks import Floats, Indices, PerNeuron
+from .clock import Clock
+from .membrane_kernels import LANES
+from .train_kernels import N_MARKS
+
+Singles = NDArray[np.float32]
+
+_POISSON_TRAINS, _MOST_POOLED_EVENTS = 1024, 4_000_000
+"""A very fast source has fewer different trains in its pool, so that they fit in memory."""
+
+
+class Pool(NamedTuple):
+    """Train k has the spikes `slots[first[k] : first[k + 1]]`, with a row of `marks` for each."""
+
+    slots: NDArray[np.int32]
+    first: Indices
+    marks: Singles
+    weights: Floats
+    """The share of the unit's neurons for which each train stands."""
+    neurons: Indices
+    """For each train, the one of the unit's neurons that fired it."""
+
+    @classmethod
+    def of(cls, slots: Any, counts: Indices, marks: Singles, weights: Floats, neurons: Indices) -> "Pool":
+        return cls(slots.astype(np.int32), np.append(0, np.cumsum(counts)), marks, weights, neurons)
+
+    @classmethod
+    def poisson(cls, rate: PerNeuron, clock: Clock, rng: np.random.Generator) -> "Pool":
+        """A Poisson spike says nothing of its train, so it has the first mark alone."""
+        n = int(np.clip(_MOST_POOLED_EVENTS / (np.mean(rate) * clock.period_ms + 1), LANES, _POISSON_TRAINS))
+        rates = np.atleast_1d(rate)
+        neurons = np.argsort(rates)[(2 * np.arange(n) + 1) * len(rates) // (2 * n)]
+        counts = rng.poisson(rates[neurons] * clock.period_ms)
+        marks = np.zeros((counts.sum(), N_MARKS), np.float32)
+        marks[:, 0] = 1
+        return cls.of(rng.integers(clock.n_slots, size=len(marks)), counts, marks, np.full(n, 1 / n), neurons)
+
+    @property
+    def counts(self) -> Indices:
+        return np.diff(self.first)
+
+
+class Arrivals(NamedTuple):
+    """For each synapse: the lane that it reaches, its train, the train's shift in slots, and its weight."""
+
+    lanes: Indices
+    trains: Indices
+    shifts: Indices
+    weights: Floats
+
+
+def stratified(shares: Floats, n: int, rng: np.random.Generator) -> Indices:
+    """Draw n places in rising order, each as often as its share says, to within one."""
+    summed = np.cumsum(shares)
+    return np.searchsorted(summed / summed[-1], (np.arange(n) + rng.random(n)) / n)
