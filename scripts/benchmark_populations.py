@@ -16,6 +16,7 @@ import numba
 import numpy as np
 from nnmt import network_properties
 from nnmt.lif import exp as nnmt
+from structured_networks import balanced
 from threadpoolctl import threadpool_limits
 
 from spikemoments.mnn import predict
@@ -26,7 +27,7 @@ from spikemoments.sim import Population
 from spikemoments.validation import simulate
 from spikemoments.validation.studies.benchmarks.networks import NEST_RATES_HZ, cuba, microcircuit
 
-RATES_RATIO, SPECTRA_RATIO, AGREEMENT, SAME_COST = 10, 50, 0.01, 1.2
+RATES_RATIO, SPECTRA_RATIO, AGREEMENT, SAME_COST, GIVEN_COST = 10, 50, 0.01, 1.2, 20
 BANDS = np.linspace(0, np.searchsorted(OMEGA, np.pi) - 1, 100).astype(int)
 """NNMT is timed at these 100 of our frequencies, up to 500 Hz. We are timed at all of them."""
 
@@ -134,7 +135,14 @@ def main():
         start = time.perf_counter()
         simulate(cuba_of(n), duration_s=10, workers=1)
         print(f"Brian2, 10 s of one wiring of {n:,} neurons: {time.perf_counter() - start:.1f} s")
-    is_fast = peer_rates_s > RATES_RATIO * rates_s and peer_spectra_s > SPECTRA_RATIO * spectra_s
+    given = balanced(0, n_e=8000)
+    simulate(given, duration_s=1, workers=1)  # compiles
+    start = time.perf_counter()
+    simulate(given, duration_s=1, workers=1)
+    second_s, given_s = time.perf_counter() - start, timed(lambda: predict(given, "replay"))[1]
+    print(f"a given wiring of 10,000 neurons: {given_s:.1f} s, {given_s / second_s:.1f} times a simulated second")
+    is_fast = given_s < GIVEN_COST * second_s
+    is_fast &= peer_rates_s > RATES_RATIO * rates_s and peer_spectra_s > SPECTRA_RATIO * spectra_s
     return 0 if is_fast and max(same) < AGREEMENT < min(control) and large_s < SAME_COST * small_s else 1
 
 

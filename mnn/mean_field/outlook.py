@@ -3,8 +3,7 @@
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
+from ...sim.checks import MAX_NEURONS
 from ...sim.model import Model
 from ..numerics.threads import blas_threads_for
 from ..populations.loop import Stability, sizes_of
@@ -13,8 +12,8 @@ from .solver import MeanFieldSolver
 
 _MOST_OWN_NOISE = 0.6
 """Beyond this share of the voltages' variance, `response` was doubted or wrong on the corpus, and slow."""
-_DENSEST, _MOST_SYNAPSES = 0.3, 20_000_000
-"""The look at a larger or denser matrix would cost more than `response` does."""
+_DENSE = 0.3
+"""The look at a matrix with more than this share of all synapses would take as long as a dense solver does."""
 
 
 class Outlook(NamedTuple):
@@ -30,8 +29,8 @@ _KNOWN = WeakKeyDictionary[Model, Outlook | None]()
 def outlook_of(model: Model, is_hurried: bool = True) -> Outlook | None:
     """None if the network has no synapses, or if the caller `is_hurried` and the look would not be quick."""
     has_matrices = model.synapses is not None or any(one.rule is None for one in model.projections)
-    most = min(_DENSEST * model.n_neurons**2, _MOST_SYNAPSES) if has_matrices and is_hurried else np.inf
-    if not 0 < model.n_synapses <= most or len(model.ensemble.units) > MOST_UNITS:
+    is_dense = has_matrices and model.n_neurons <= MAX_NEURONS and model.n_synapses > _DENSE * model.n_neurons**2
+    if not model.n_synapses or (is_dense and is_hurried) or len(model.ensemble.units) > MOST_UNITS:
         return None
     if model not in _KNOWN:
         _KNOWN[model] = _solved(model)

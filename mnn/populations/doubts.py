@@ -6,13 +6,15 @@ import numpy as np
 
 from ...sim.checks import Floats
 from ...sim.model import Model
-from ..results.doubts import LEAST_RATE_HZ, LEAST_SD, RATES, Doubt, of_instability
+from ..results.doubts import LEAST_RATE_HZ, LEAST_SD, Doubt, of_instability
 from ..results.prediction import SILENT_HZ
 from .loop import Stability
 
 SUMMED = ("population_fano_factor",)
 _LEAST_MARGIN = 0.2
 """Nearer to an instability, the loop's own error is amplified beyond the tolerance of a summed count's variance."""
+_LARGE_SWINGS = 0.05
+"""If the neurons' counts then have this mean correlation in some window, the other statistics suffer too."""
 _LOCKING_CV, _MOST_CORRELATION = 0.15, 0.2
 """Neurons that are more regular, or more correlated, fall into step by more than a linear theory allows."""
 _MOST_FANO_FACTOR = 5.0
@@ -39,11 +41,14 @@ def common_doubts(model: Model, found: Mapping[str, Floats], stability: Stabilit
         yield of_instability(stability.oscillation_hz)
     elif stability.margin < _LEAST_MARGIN:
         what = "an instability" if (at := stability.oscillation_hz) is None else f"an oscillation at {at:.3g} Hz"
-        text = (
-            f"The network is near {what} (margin {stability.margin:.2f}), so the variances of the populations' summed "
-            "counts may be far off."
-        )
-        yield Doubt("near_instability", text, stability.margin, _LEAST_MARGIN, SUMMED)
+        text = f"The network is near {what} (margin {stability.margin:.2f}), so "
+        if _largest_correlation(model, found) > _LARGE_SWINGS:
+            yield Doubt(
+                "near_instability", f"{text}its swings are too large to be linear.", stability.margin, _LEAST_MARGIN
+            )
+        else:
+            text += "the variances of the populations' summed counts may be far off."
+            yield Doubt("near_instability", text, stability.margin, _LEAST_MARGIN, SUMMED)
     has_synapses = np.isin(names, [ensemble.units[link.target].population for link in ensemble.links])
     correlations = np.nan_to_num(np.diagonal(found["mean_correlation"]))
     if (in_step := has_synapses & ((found["cv"] < _LOCKING_CV) | (correlations > _MOST_CORRELATION))).any():
@@ -60,4 +65,11 @@ def common_doubts(model: Model, found: Mapping[str, Floats], stability: Stabilit
             f"The rate of {', '.join(names[is_scattered])} differs between wirings by {scatter.max():.0%}, and this is "
             "its mean over all. `validate` with replay predicts the model's own wiring."
         )
-        yield Doubt("wiring_scatter", text, scatter.max(), _MOST_SCATTER, RATES, names[is_scattered])
+        scattered = (a for a, unit in enumerate(ensemble.units) if unit.population in names[is_scattered])
+        yield Doubt("wiring_scatter", text, scatter.max(), _MOST_SCATTER, (), ensemble.downstream(scattered))
+
+
+def _largest_correlation(model: Model, found: Mapping[str, Floats]) -> float:
+    sizes = np.array([part.stop - part.start for part in model.population_slices.values()])
+    excess = found["population_fano_factor_by_window"] / found["fano_factor_by_window"] - 1
+    return float(np.nan_to_num(excess / np.maximum(sizes - 1, 1)[:, None]).max())

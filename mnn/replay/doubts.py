@@ -14,6 +14,8 @@ from .given_wiring import GivenWiring
 
 MOST_SAMPLING_ERROR = 0.5
 """A share of the statistic's tolerance."""
+_ALIKE = 0.1
+"""Neurons whose rates have a smaller SD over their mean respond alike, as those of random wiring are taken to."""
 _STEP_ERROR = 0.005
 """The time step moves the rate of a regular neuron by up to this share."""
 _SLOW_MODE, _OUTLYING = 0.7, 0.1
@@ -76,6 +78,9 @@ def of_given_wiring(model: Model, wiring: GivenWiring) -> Iterator[Doubt]:
         )
         yield Doubt("switching", text, gain, limit)
     is_recurrent = any(link.sender < len(wiring.units) for link in model.ensemble.links)
-    if model.has_given_wiring and is_recurrent and wiring.units[0].regressors.n_marks > 1:
+    differ = any(
+        np.std(rates) > _ALIKE * np.mean(rates) for rates in (wiring.neuron_rate[one] for one in wiring.members)
+    )
+    if model.has_given_wiring and is_recurrent and differ:
         text = "The variance of a summed count is taken as in random wiring. In a structured one it may be far off."
         yield Doubt("structured_sum", text, statistics=SUMMED)

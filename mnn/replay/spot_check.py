@@ -11,10 +11,8 @@ from .given_wiring import GivenWiring
 from .solver import ReplaySolver
 from .trains import Pool
 
-_SETTLING = 2
-"""The first generations only shape the trains, and have one block of each unit."""
-_BLOCKS, _CHEAP_BLOCKS = 3, 10
-"""The last one has more, and most where the neurons have few synapses and take long steps."""
+_BLOCKS, _CHEAP_BLOCKS = 2, 10
+"""The blocks of each unit. There are more where the neurons have few synapses and take long steps."""
 _FEW_SYNAPSES = 50
 _FEWEST_WINDOWS = 5
 
@@ -32,15 +30,18 @@ class Spot(NamedTuple):
     """In the model's window. It is NaN if that is too long."""
 
 
-def spot_check(model: Model, rate: Floats) -> Spot:
-    """The neurons hear their own synapses, from senders that fire at `rate` and are independent of each other."""
+def spot_check(model: Model, rate: Floats, n_settling: int, effort: int = 1) -> Spot:
+    """The neurons hear their own synapses, from senders that fire at `rate` and are independent of each other.
+
+    Before that, `n_settling` small generations shape the senders' trains. `effort` multiplies the neurons.
+    """
     wiring = GivenWiring(model, measures_response=False)
     solver, parts = ReplaySolver(wiring, seed=0), []
     solver.start_at(rate[members] for members in wiring.members)
-    for _ in range(_SETTLING if any(link.sender < len(wiring.units) for link in model.ensemble.links) else 0):
+    for _ in range(n_settling if any(link.sender < len(wiring.units) for link in model.ensemble.links) else 0):
         solver.fire(1)
     is_cheap = wiring.clock.is_smooth and model.n_synapses < _FEW_SYNAPSES * model.n_neurons
-    generations = solver.fire(_CHEAP_BLOCKS if is_cheap else _BLOCKS)
+    generations = solver.fire(effort * (_CHEAP_BLOCKS if is_cheap else _BLOCKS))
     for members, fired, pool in zip(wiring.members, generations, solver.pools, strict=True):
         variances = _count_variances(pool, fired.cv, wiring.clock, model.window_ms)
         parts.append(Spot(members[fired.neurons], fired.weights * len(members), fired.rates, fired.cv, variances))

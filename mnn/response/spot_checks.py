@@ -7,27 +7,48 @@ import numpy as np
 
 from ...sim.checks import Floats
 from ..replay.spot_check import Spot, spot_check
-from ..results.activity import mean_cv
+from ..results.activity import mean_cv, renewal_cvs
 from ..results.doubts import COVARIANCES, LEAST_RATE_HZ, READOUT, TOLERANCES, VARIANCES, Doubt
 from ..results.prediction import Prediction
 
 _SHARE_OF_TOLERANCE = 0.6
-_FEWEST_SES = 2.5
+_FEWEST_SES = 2
 """A difference counts if it is more than that share of the tolerance, and than so many of its standard errors."""
+_SECOND_LOOK = 4
+"""A doubt stands only if a replay of so many times the neurons confirms it."""
+_GENERATIONS = 4
+"""The more of the noise is coloured, the more generations the trains take to settle: up to so many more than one."""
 _REGULAR_CV = 0.12
 """The count variance of a more regular neuron depends on the replay's time step, and is not compared."""
 
 
-def spot_checked(prediction: Prediction, is_coloured: np.ndarray) -> tuple[Prediction, list[Doubt]]:
-    """The same prediction with the CVs of the populations that are coloured, and the doubts about those."""
+def spot_checked(prediction: Prediction, colour: Floats) -> tuple[Prediction, list[Doubt]]:
+    """The same prediction with the CVs of the populations that have any `colour`, and the doubts about those."""
+    checked, doubts = _checked(prediction, colour, effort=1)
+    return _checked(prediction, colour, _SECOND_LOOK) if doubts else (checked, doubts)
+
+
+def _checked(prediction: Prediction, colour: Floats, effort: int) -> tuple[Prediction, list[Doubt]]:
     model, cvs, doubts = prediction.model, prediction.population_cv.copy(), list[Doubt]()
-    spot = spot_check(model, prediction.rate_hz / 1000)
+    spot = spot_check(model, prediction.rate_hz / 1000, 1 + int(_GENERATIONS * colour.max()), effort)
     for k, (name, part) in enumerate(model.population_slices.items()):
-        if is_coloured[k]:
+        if colour[k]:
             own = Spot._make(one[(part.start <= spot.neurons) & (spot.neurons < part.stop)] for one in spot)
-            cvs[k] = mean_cv(own.cv.ravel(), (np.isfinite(own.cv) * own.weights[:, None] / own.weights.mean()).ravel())
+            cvs[k] = _mean_cv(prediction, own, part)
             doubts += _doubts(prediction, own, name, cvs[k])
     return replace(prediction, population_cv=cvs), doubts
+
+
+def _mean_cv(prediction: Prediction, spot: Spot, part: slice) -> float:
+    """The root of a neuron's Fano factor says how irregular it is, and so how typical the replayed ones are."""
+    shares = spot.weights / spot.weights.mean()
+    replayed = mean_cv(spot.cv.ravel(), (np.isfinite(spot.cv) * shares[:, None]).ravel())
+    guesses, chances = renewal_cvs(prediction.rate_hz / 1000, prediction.count_variance / prediction.model.window_ms)
+    of_all, of_replayed = (
+        mean_cv(guesses[part], chances[part]),
+        mean_cv(guesses[spot.neurons], shares * chances[spot.neurons]),
+    )
+    return float(replayed * of_all / of_replayed)
 
 
 def _doubts(prediction: Prediction, spot: Spot, name: str, cv: float) -> Iterator[Doubt]:

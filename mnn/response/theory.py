@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
-import numpy as np
-
 from ...sim import checks
 from ...sim.checks import Floats
 from ...sim.model import Circuit, Model
@@ -33,7 +31,7 @@ RULES = ("spectrum", "rate", "variance", "none")
 _LOWEST_CV_FROM_REST = 0.3
 """It bounds the spectra from which the working points are found. The counts themselves keep their regularity."""
 _MOST_CHECKED_SYNAPSES = 200_000
-"""In a larger dense network a replay would take as long as the theory does, so its coloured neurons get no CV."""
+"""A larger network gets no replay if it is doubted already, or is dense and so is solved faster than replayed."""
 _NO_ONSET = Doubt(
     "no_onset",
     "Only a dense feedforward network is followed from rest. This is taken as stationary: early reads may be far off.",
@@ -93,14 +91,16 @@ class Response(NeuronTheory):
         return map(_with_frequency, super().solve_each(models, outputs))
 
     def under_coloured_input(
-        self, prediction: Prediction, is_coloured: np.ndarray, remarks: list[str]
+        self, prediction: Prediction, colour: Floats, remarks: list[str]
     ) -> tuple[Prediction, list[str]]:
         model = prediction.model
-        if not self.corrects_colour or (model.n_synapses > _MOST_CHECKED_SYNAPSES and not solves_sparse(model.circuit)):
-            return super().under_coloured_input(prediction, is_coloured, remarks)
+        is_doubted = any(isinstance(one, Doubt) and not one.statistics for one in remarks)
+        is_dear = model.n_synapses > _MOST_CHECKED_SYNAPSES and (is_doubted or not solves_sparse(model.circuit))
+        if is_dear or not self.corrects_colour:
+            return super().under_coloured_input(prediction, colour, remarks)
         from .spot_checks import spot_checked  # it loads kernels of its own
 
-        checked, found = spot_checked(prediction, is_coloured)
+        checked, found = spot_checked(prediction, colour)
         return checked, [*remarks, *found]
 
     def violated_at(self, circuit: Circuit, solution: Solution) -> Iterator[Doubt]:

@@ -68,7 +68,6 @@ def of_instability(oscillation_hz: float | None) -> Doubt:
     return Doubt("unstable", f"The asynchronous state is unstable: the network will {fate}.", oscillation_hz)
 
 
-RATES = ("rate_hz", "rate_sd_hz")
 VARIANCES = ("count_variance", "fano_factor")
 COVARIANCES = ("count_covariance", "correlation", "population_fano_factor", "readout_covariance", "pair")
 DECISION = ("decision",)

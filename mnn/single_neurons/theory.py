@@ -73,10 +73,10 @@ class NeuronTheory(Theory):
         return False
 
     def under_coloured_input(
-        self, prediction: Prediction, is_coloured: np.ndarray, remarks: list[str]
+        self, prediction: Prediction, colour: Floats, remarks: list[str]
     ) -> tuple[Prediction, list[str]]:
-        """The CV of a neuron under white noise does not hold in those populations, so by default they have none."""
-        return replace(prediction, population_cv=np.where(is_coloured, np.nan, prediction.population_cv)), remarks
+        """A neuron's CV under white noise does not hold in populations with `colour`, so by default they have none."""
+        return replace(prediction, population_cv=np.where(colour, np.nan, prediction.population_cv)), remarks
 
     def obstacle(self, model: Model) -> str | None:
         if set(model.features) - self.features == {Feature.TOO_LARGE_TO_DRAW}:
@@ -135,16 +135,16 @@ class NeuronTheory(Theory):
         circuit, connectivity, rate = prediction.model.circuit, findings.connectivity, prediction.rate_hz / 1000
         remarks = [*notes_on_units(circuit), *doubts.of_status(prediction), *findings.remarks]
         remarks += violated_assumptions(prediction, connectivity, self.corrects_colour, findings.correction)
-        is_coloured = np.zeros(len(circuit.populations), bool)
+        colour = np.zeros(len(circuit.populations))
         if prediction.status == "ok" and prediction.rate_hz.max() < SILENT_HZ:
             remarks.append(doubts.of_silence(prediction))
         elif prediction.status == "ok":
             points = OperatingPoints(circuit, connectivity, rate, findings.cues)
             remarks += self.error_estimates(prediction, points, findings)
             if prediction.population_cv is not None:
-                is_coloured = points.colour > _MOST_COLOUR
+                colour = np.where(points.colour > _MOST_COLOUR, points.colour, 0.0)
         if prediction.model is not model:
             prediction = replace(prediction, model=model)
-        if is_coloured.any():
-            prediction, remarks = self.under_coloured_input(prediction, is_coloured, remarks)
+        if colour.any():
+            prediction, remarks = self.under_coloured_input(prediction, colour, remarks)
         return prediction.with_remarks(remarks)

@@ -20,7 +20,7 @@ def test_the_examples_are_the_benchmarks(root, name):
         ("pair", None),
         ("brunel", None),
         ("populations", None),
-        ("cuba", "no noise but its own"),
+        ("cuba", "100% of its own noise"),
         ("coba", "conductances"),
         ("adex", "exponential neurons"),
         ("microcircuit", "too many neurons or synapses"),

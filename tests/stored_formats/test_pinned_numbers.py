@@ -1,7 +1,7 @@
 """The numbers of every theory and kind of validation. Only a correction may move them.
 
 `golden/pinned.npz` has up to 20 values under each key of each case's JSON. The spikes are drawn by NumPy, since those
-of the simulator depend on the processor.
+of the simulator depend on the processor. So does a CV that comes from a short replay, which is left out.
 """
 
 from pathlib import Path

@@ -39,8 +39,10 @@ class Comparison:
     def __init__(self, model: Model, interim: Interim, tolerances: Tolerances, risk: float) -> None:
         self.whole = len(interim.samples[0].spikes) == model.n_neurons
         self._readout, self._tolerances = model.linear_readout if self.whole else None, tolerances
-        rules = (rule for rule in NEURON_RULES.values() if rule.statistic != "populations" or model.protocol is None)
-        n_checks = sum(suits(rule.statistic, self._readout) for rule in rules)
+        of_neurons = [rule for rule in NEURON_RULES.values() if rule.statistic != "populations"]
+        n_checks = sum(suits(rule.statistic, self._readout) for rule in of_neurons)
+        if model.protocol is None:
+            n_checks += len(NEURON_RULES) - len(of_neurons) if len(model.population_slices) > 1 else 1
         self.evidence = Evidence(model, interim, risk, n_checks)
 
     def checks(self, prediction: Prediction) -> dict[str, Check]:

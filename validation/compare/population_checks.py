@@ -71,11 +71,16 @@ def worst(statistic: str, evidence: Evidence, predicted: Prediction, limits: Lim
 
 
 def of_single_neurons(statistic: str, evidence: Evidence, predicted: Prediction, limits: Limits) -> Check | None:
-    """The same check for a theory of single neurons. It applies to the whole populations of a stationary network."""
+    """The same check for a theory of single neurons. It applies to the whole populations of a stationary network.
+
+    With one population, the checks of its neurons' rates and variances bound all but the CV.
+    """
     model, is_whole = evidence.model, len(evidence.counted) == evidence.model.n_neurons
     if model.protocol is not None or not is_whole or predicted.model.population_slices != model.population_slices:
         return None
     if statistic == "cv" and len(evidence.interim.stretches or ()) < FEWEST_STRETCHES:
+        return None
+    if statistic != "cv" and len(model.population_slices) == 1:
         return None
     return worst(statistic, evidence, predicted, limits)
 

@@ -40,6 +40,11 @@ def doubts_in_time(prediction: Prediction, points: OperatingPoints, commits: boo
         yield from _of_commitment(prediction, points)
     if prediction.model.bound is not None:
         yield from _of_bound(prediction, commits)
+        if prediction.model.bound.window_ms and (cv := np.sqrt(points.typical(points.cv_squared).max())) < _LOCKING_CV:
+            text = (
+                f"The neurons are so regular (CV {cv:.2f}) that the choices at a bound on their rate may be 0.05 off."
+            )
+            yield Doubt("regular_at_bound", text, cv, _LOCKING_CV, DECISION)
 
 
 def _ringing(points: OperatingPoints) -> float:

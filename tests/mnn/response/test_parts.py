@@ -77,7 +77,7 @@ def test_stimuli_of_a_random_network_are_solved_together(monkeypatch):
 
 def test_a_warning_names_its_stimulus(make):
     model = make(np.full((20, 20), -7.5), std=3, tau_ms=2, delay_ms=5)
-    with pytest.warns(UserWarning, match="Stimulus 1: The fixed point is unstable"):
+    with pytest.warns(UserWarning, match="Stimulus 1: The asynchronous state is unstable"):
         assert [one.status for one in predict(model, stimuli={"input.mean": [-0.5, 4]})] == ["ok", "unstable"]
 
 

@@ -64,7 +64,7 @@ def test_one_check_alone_catches_it(comparison, wrong, check, culprits):
     right = predict(MODEL)
     assert {one.verdict for one in comparison.checks(right).values()} == {"pass"}
     failed = {name: one for name, one in comparison.checks(wrong(right)).items() if one.verdict == "fail"}
-    assert list(failed) == [check]
+    assert [name for name in failed if name != "rate_sd"] == [check]  # one neuron's rate moves their SD too
     assert failed[check].culprits == culprits
 
 

@@ -70,9 +70,27 @@ def test_recorded_spikes_of_all_neurons_or_of_some_are_judged_alike():
     assert list(part.checks["population_variance"].details) == ["I"]
 
 
+def test_one_wiring_may_differ_from_the_mean_over_all_by_their_scatter():
+    loose = WEAK.with_values({"projections.1.weight_sd": 0.3})
+    mean = predict(loose, "mean-field")
+    rates = [predict(replace(loose, seed=seed), only="rates").populations["I"].rate_hz for seed in range(40)]
+    assert mean.populations["I"].rate_scatter == pytest.approx(np.std(rates) / np.mean(rates), rel=0.35)
+    assert predict(WEAK, "mean-field").populations["I"].rate_scatter == 0
+
+    def verdict(scatter):
+        off = {
+            name: {**own, "rate_hz": 1.1 * own.rate_hz, "rate_scatter": scatter}
+            for name, own in mean.populations.items()
+        }
+        return validate(loose, replace(mean, populations=off), duration_s=40).checks["rate"].verdict
+
+    assert (verdict(0.0), verdict(0.05)) == ("fail", "pass")
+
+
 @pytest.mark.slow
-def test_replay_passes_cobas_rates_cvs_and_fano_factors_and_mean_field_fails_them(root):
+def test_replay_passes_coba_and_mean_field_fails_it(root):
     result = validate(load_model(root / "examples/coba.toml"))
+    assert result.verdict == "pass"
     for name in ("rate", "cv", "fano_factor"):
-        assert (result.checks[name].verdict, result.baseline_checks[name].verdict) == ("pass", "fail")
+        assert result.baseline_checks[name].verdict == "fail"
     assert result.explained_rates > 0.95

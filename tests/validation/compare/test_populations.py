@@ -64,7 +64,7 @@ def test_the_sides_agree(make, populations):
     result = validate(model, duration_s=2560, workers=1)
     for name in populations:
         assert values(result.measured.populations[name], "cv") == pytest.approx(
-            result.predicted.populations[name], rel=0.04
+            values(result.predicted.populations[name], "cv"), rel=0.04
         )
     shared = result.measured.populations["L2/3.E"]
     assert shared["population_fano_factor_ci"][0] > shared["fano_factor_ci"][1]
@@ -73,7 +73,7 @@ def test_the_sides_agree(make, populations):
 def test_a_protocol_adds_its_axes(root, populations):
     model = load_model(root / "examples/pulses.toml")
     for result in (predict(model), simulate(model, duration_s=6, workers=1)):
-        for name, found in result.populations["_<b>"].items():
+        for name, found in (item for item in result.populations["_<b>"].items() if item[0] != "doubted"):
             assert (
                 found is None
                 if name.startswith("cv")
