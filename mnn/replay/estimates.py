@@ -7,7 +7,7 @@ import numpy as np
 
 from ...sim.checks import Floats, Indices
 from ...sim.model import Model
-from ..populations.doubts import common_doubts
+from ..populations.doubts import SUMMED, common_doubts
 from ..populations.scatter import scatter_of
 from ..populations.summary import SHARES, State, statistics_of
 from ..populations.theory import Solved
@@ -38,10 +38,13 @@ _MOST_DRIFT = 0.03
 """The logarithm of a rate may change by this much in a generation, on average over those that are kept."""
 
 
-def replayed(model: Model, start_rate: float, seed: int, is_given: bool, precision: float) -> Solved:
+def replayed(
+    model: Model, start_rate: float, seed: int, is_given: bool, precision: float, unwanted: Sequence[str] = ()
+) -> Solved:
     """The statistics are those of the model's own wiring if that `is_given`, and else their mean over all wirings.
 
-    Generations are added until the sampling errors are below the share `precision` of the tolerances.
+    Generations are added until the sampling errors are below the share `precision` of the tolerances, except in the
+    `unwanted` statistics.
     """
     wiring = GivenWiring(model) if is_given else RandomWiring(model.ensemble)
     solver = ReplaySolver(wiring, seed)
@@ -59,7 +62,7 @@ def replayed(model: Model, start_rate: float, seed: int, is_given: bool, precisi
         remarks += map(doubts.of_other_state, other_states(solver, estimate.aims))
     if isinstance(wiring, GivenWiring):
         remarks += doubts.of_given_wiring(model, wiring)
-    while estimate.is_worth_refining(remarks, precision):
+    while estimate.is_worth_refining(remarks, precision, unwanted):
         estimate = Estimate(model, solver, [*estimate.records, *solver.run(_KEPT, n_blocks)])
     remarks += doubts.of_sampling(model, found := estimate.found)
     remarks += doubts.of_regular_counts(model, found)
@@ -68,6 +71,25 @@ def replayed(model: Model, start_rate: float, seed: int, is_given: bool, precisi
         found |= scatter_of(model.ensemble, estimate.state, found, propagator, estimate.average.state, model.window_ms)
     rate_hz = None if estimate.neuron_rate is None else 1000 * estimate.neuron_rate
     return Solved(found, estimate.stability, estimate.converged, estimate.drift, remarks, rate_hz, seed)
+
+
+def in_drawn_wiring(model: Model, start_rate: float, seed: int, precision: float) -> Solved:
+    """The statistics of the wiring that the model's rules draw.
+
+    Those of the summed counts stay means over all wirings, with their scatter. The loop between the populations
+    amplifies any difference in their measured responses, which only the mean can take as exactly alike.
+    """
+    mean = replayed(model, start_rate, seed, False, precision, [name for name in TOLERANCES if name not in SUMMED])
+    if not mean.converged or not mean.stability.stable:
+        return mean
+    own = replayed(model, start_rate, seed, True, precision, SUMMED)
+    summed = {key: values for key, values in mean.statistics.items() if key.startswith(("population_", "mean_corr"))}
+    for key in ("population_spectrum_hz", "population_spectrum_hz_se"):  # the spectrum tends to the rate
+        summed[key] = summed[key] * (own.statistics["rate_hz"] / (mean.statistics["rate_hz"] + 1e-300))[:, None]
+    remarks = [one for one in own.doubts if one.statistics != SUMMED] + [
+        one for one in mean.doubts if one.statistics == SUMMED
+    ]
+    return own._replace(statistics=own.statistics | summed, stability=mean.stability, doubts=remarks)
 
 
 class Estimate:
@@ -107,7 +129,7 @@ class Estimate:
         quantiles = np.array([np.quantile(rates[members], SHARES) for members in wiring.members])
         return aims, average, average.state()._replace(rate_variance=variances, rates=quantiles)
 
-    def is_worth_refining(self, standing: Sequence[Doubt], precision: float) -> bool:
+    def is_worth_refining(self, standing: Sequence[Doubt], precision: float, unwanted: Sequence[str]) -> bool:
         """Whether a statistic is not yet so precise, and is not doubted for another reason."""
         if not self.converged or len(self.records) >= _MOST_KEPT:
             return False
@@ -115,7 +137,7 @@ class Estimate:
         return any(
             not any(other.concerns(doubt.statistics[0], name) for other in standing)
             for doubt in doubts.of_sampling(self._model, self.found, precision)
-            if (doubt.value or 0) < _HOPELESS * TOLERANCES[doubt.statistics[0]]
+            if doubt.statistics[0] not in unwanted and (doubt.value or 0) < _HOPELESS * TOLERANCES[doubt.statistics[0]]
             for name in doubt.populations
         )
 

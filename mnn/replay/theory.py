@@ -52,10 +52,12 @@ class Replay(PopulationTheory):
     def stationary_state(self, model: Model, start_rate: float, own_wiring: bool) -> Solved:
         from ..populations.loop import sizes_of
         from .doubts import MOST_SAMPLING_ERROR
-        from .estimates import replayed  # it loads kernels of its own
+        from .estimates import in_drawn_wiring, replayed  # it loads kernels of its own
 
         sizes = sizes_of(model.ensemble)
         is_small = any(sizes[link.sender] < _FEWEST_SENDERS for link in model.ensemble.links)
-        is_given = is_small or model.has_given_wiring or (own_wiring and not model.ensemble.is_regular)
+        is_given = (is_small or model.has_given_wiring) and model.can_be_drawn
         precision = _PRECISION_FOR_SPIKES if own_wiring else MOST_SAMPLING_ERROR
-        return replayed(model, start_rate, self.seed, is_given and model.can_be_drawn, precision)
+        if own_wiring and model.can_be_drawn and not is_given and not model.ensemble.is_regular:
+            return in_drawn_wiring(model, start_rate, self.seed, precision)
+        return replayed(model, start_rate, self.seed, is_given, precision)

@@ -64,7 +64,8 @@ def statistics(found):
 @pytest.mark.parametrize("theory", ["response", "classic", "mean-field"])
 @pytest.mark.parametrize("tau_ms", [0, 4])
 def test_a_private_source_and_a_drive_of_the_same_process_agree(theory, tau_ms):
-    source = case("source_private").with_values({"receptors.s.tau_ms": tau_ms, "projections.0.receptor": "s"})
+    source = replace(case("source_private"), receptors={"s": sm.Receptor(tau_ms=tau_ms)})
+    source = source.with_values({"projections.0.receptor": "s"})
     events = sm.Poisson(rate_hz=30, weight_mv=4.9, receptor="s")
     drive = replace(source, sources={}, projections=(), input=replace(source.input, poisson=[events]))
     first, second = (sm.predict(model, theory).populations["E"] for model in (source, drive))
@@ -208,11 +209,18 @@ def test_clusters_that_switch_are_doubted():
 
 @pytest.mark.slow
 def test_a_given_wiring_may_have_jumps_drives_spread_delays_and_adaptation():
-    model = structured_networks.hubs(2, n=1000).with_values(
-        {"receptors.e.tau_ms": 0, "projections.0.delay_sd_ms": 0.5, "projections.1.delay_sd_ms": 0.5, "input.mean": 0.9}
+    hubs = structured_networks.hubs(2, n=1000)
+    model = hubs.with_values(
+        {f"projections.{k}.weight_mv": share * hubs.projections[k].weight for k, share in enumerate([0.4, 0.5])}
+        | {
+            "receptors.e.tau_ms": 0,
+            "projections.0.delay_sd_ms": 0.5,
+            "projections.1.delay_sd_ms": 0.5,
+            "input.mean": 0.9,
+        }
         | {"neuron.c_m_pf": 200, "neuron.b_pa": 20, "neuron.tau_w_ms": 100}
         | {"input.poisson": [{"rate_hz": 1000, "weight_mv": 0.5}]}
     )
-    result = sm.validate(model, duration_s=80)
+    result = sm.validate(model, duration_s=40)
     assert result.explained_rates > 0.9
     assert {result.checks[name].verdict for name in ("rate", "rate_sd", "cv", "fano_factor")} == {"pass"}

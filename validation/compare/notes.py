@@ -14,8 +14,8 @@ from .sampling import Interim
 
 INTERRUPTED = "The run was interrupted, and this is its last finished analysis."
 _OTHER_WIRING = (
-    "The prediction is the mean over all wirings. One of them differs from it by about {:.0%} in a rate and {:.0%} in "
-    "a summed count's variance. The checks allow twice that besides their tolerances."
+    "The predicted {} is a mean over all wirings, from which one of them differs by about {:.0%}. Its check allows "
+    "twice that besides the tolerance."
 )
 _MOST_GROWTH = 1e4
 """A check whose error lies at its tolerance would ask for any duration."""
@@ -44,9 +44,9 @@ def on_failures(judged: Judged) -> Iterator[str]:
 def on_gaps(comparison: Comparison, judged: Judged) -> Iterator[str]:
     """What could not be checked."""
     is_silent, of_populations = comparison.evidence.interim.silent, isinstance(judged.prediction, PopulationPrediction)
-    keys, populations = ("rate_scatter", "population_fano_factor_scatter"), judged.prediction.populations.values()
-    if max(scatters := [max(one.get(key, 0.0) for one in populations) for key in keys]) >= 0.005:
-        yield _OTHER_WIRING.format(*scatters)
+    for key, subject in [("rate_scatter", "rate"), ("population_fano_factor_scatter", "variance of a summed count")]:
+        if (scatter := max(one.get(key, 0.0) for one in judged.prediction.populations.values())) >= 0.005:
+            yield _OTHER_WIRING.format(subject, scatter)
     if is_silent:
         advice = " If it should sustain its own activity, give the model a start_rate_hz." * of_populations
         yield f"The network is silent, so there is nothing to compare.{advice}"

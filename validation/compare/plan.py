@@ -22,6 +22,8 @@ _FIRST_PROTOCOL_TRIALS = 256
 _TRIAL_MS = 10_000
 _LARGE_NETWORK, _LARGE_TRIAL_MS, _FIRST_LARGE_TRIALS = 1000, STRETCH_MS, 8
 """These hold in a large sparse network, where a second of spikes costs seconds."""
+_LEAST_STRETCHES = 32
+"""The budget has at least so many, since the variance of a summed count needs them however large the network is."""
 _MOST_WINDOWS_A_TRIAL = 1000
 _MOST_NEURON_SECONDS, _MOST_NEURON_STEPS = 2.5e6, 2.5e10
 """The default budget, which is a few minutes of computing. The steps include those of the burn-in."""
@@ -72,7 +74,7 @@ def plan_for(
     if seconds is None:
         units = min(max(int(_default_budget_s(simulator, trial_ms, large) / unit_s), _FIRST_TRIALS), most_units)
         if large and in_stretches:
-            units = min(units, MOST_STRETCHES * stretch)
+            units = min(max(units, _LEAST_STRETCHES * stretch), MOST_STRETCHES * stretch, most_units)
     else:
         units = int(checks.positive(key, seconds) / unit_s + 1e-9)
         two = "two windows" if protocol is None else "two trials of each condition"

@@ -59,7 +59,8 @@ def worst(statistic: str, evidence: Evidence, predicted: Prediction, limits: Lim
     tail = (
         evidence.risk / 2 / len(POPULATION_STATISTICS) if isinstance(predicted, PopulationPrediction) else evidence.tail
     )
-    alone = around(errors, ses, n_groups, tail)
+    # A wrong pass needs one given bound to miss, so that bound may have the whole risk.
+    alone = around(errors, ses, n_groups, evidence.risk)
     together = around(values, np.hypot(ses, own_ses), n_groups, tail / len(measured.populations))
     highest = np.maximum(abs(alone).max(axis=1) - allowances, 0.0).max()
     bounds = largest_bounds(values, together)._replace(high=float(highest))

@@ -60,7 +60,7 @@ def test_a_doubt_about_what_was_not_calculated_is_left_out():
 def test_a_sweep_marks_only_the_statistic_that_is_doubted(root):
     model = sm.load_model(root / "tests/cases/theories/brunel_alpha.toml")
     result = sm.sweep(
-        {"model": model, "theories": ["mean-field"], "grid": {"projections.1.psp_mv": [-0.5, -0.52]}}, workers=1
+        {"model": model, "theory": "mean-field", "grid": {"projections.1.psp_mv": [-0.5, -0.52]}}, workers=1
     )
     doubted = View(result, ["rate_hz", "populations.E.rate_hz", "populations.E.cv"]).doubted
     assert {name: bool(marks.any()) for name, marks in doubted.items()} == {
