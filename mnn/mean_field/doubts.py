@@ -41,19 +41,25 @@ def _of_white_noise(solver: MeanFieldSolver, point: Point) -> Iterator[Doubt]:
     # Each is an estimate of the error, over the tolerance.
     by_colour = np.array([changes[name] / 2 / tolerance for name, tolerance in TOLERANCES.items()]) * is_firing
     by_departure = np.outer([1 / _ROOM.get(name, 1) for name in TOLERANCES], lags + sizes) / _MOST_DEPARTURE * is_firing
-    doubted: dict[tuple[str, tuple[str, ...]], list[str]] = {}
-    for a, is_off in enumerate((by_colour + by_departure > 1).T):
-        if statistics := tuple(np.array(list(TOLERANCES))[is_off].tolist()):
-            by_synapses = "slow_synapses" if lags[a] > sizes[a] else "large_spikes"
-            cause = "coloured_noise" if by_colour[:, a].max() > by_departure[:, a].max() else by_synapses
-            reached = solver.ensemble.downstream([a]) if is_off[0] else [solver.ensemble.units[a].population]
-            doubted.setdefault((cause, statistics), []).extend(reached)
+    is_off = by_colour + by_departure > 1
+    by_synapses = "slow_synapses" if (lags * is_firing).max() > (sizes * is_firing).max() else "large_spikes"
+    cause = "coloured_noise" if by_colour.max() > by_departure.max() else by_synapses
+    ensemble, doubted = solver.ensemble, dict[tuple[str, ...], list[str]]()
+    misled = ensemble.downstream(np.flatnonzero(is_off[0]).tolist())  # a wrong rate is passed on
+    for unit, own in zip(ensemble.units, is_off.T, strict=True):
+        names = [
+            name
+            for name, one in zip(TOLERANCES, own, strict=True)
+            if one or (name == "rate_hz" and unit.population in misled)
+        ]
+        doubted.setdefault(tuple(names), []).append(unit.population)
+    doubted.pop((), None)
     causes = {
         "slow_synapses": f"The synapses take up to {lags[is_firing].max(initial=0):.2g} times as long as the membrane",
         "large_spikes": f"A spike moves the voltage by up to {sizes[is_firing].max(initial=0):.0%} of the gap",
         "coloured_noise": "The network's own spike trains are not Poisson",
     }
-    for (cause, statistics), populations in doubted.items():
+    for statistics, populations in doubted.items():
         names = list(dict.fromkeys(populations))
-        text = f"{causes[cause]}, so the input of {', '.join(names)} is not white noise: try replay."
+        text = f"{causes[cause]}, so {', '.join(statistics)} of {', '.join(names)} may be off: try replay."
         yield Doubt(cause, text, statistics=statistics, populations=names)

@@ -17,6 +17,8 @@ _LARGE_SWINGS = 0.05
 """If the neurons' counts then have this mean correlation in some window, the other statistics suffer too."""
 _LOCKING_CV, _MOST_CORRELATION = 0.15, 0.2
 """Neurons that are more regular, or more correlated, fall into step by more than a linear theory allows."""
+_SMALL, _DENSE, _MOST_SPREAD = 500, 0.25, 0.4
+"""Where neurons hear much of a small population, and fire so unequally, their rates depend on its summed activity."""
 _MOST_FANO_FACTOR = 5.0
 _MOST_SCATTER = 0.15
 
@@ -57,6 +59,13 @@ def common_doubts(model: Model, found: Mapping[str, Floats], stability: Stabilit
             "in step more than a linear theory allows."
         )
         yield Doubt("locking", text, statistics=SUMMED, populations=names[in_step])
+    links = (link for link in ensemble.links if link.sender < len(ensemble.units) and link.in_degrees.overlap > _DENSE)
+    dense = [link for link in links if ensemble.units[link.sender].size < _SMALL]
+    reached = np.isin(names, ensemble.downstream(link.target for link in dense))
+    if (is_off := reached & (found["rate_sd_hz"] > _MOST_SPREAD * rate_hz)).any():
+        small = ", ".join(dict.fromkeys(ensemble.units[link.sender].population for link in dense))
+        text = f"Each target hears much of the small population {small}, so the rates may be 10% off."
+        yield Doubt("dense_input", text, statistics=("rate_hz", "rate_sd_hz", *SUMMED), populations=names[is_off])
     if (fano := np.nan_to_num(found["fano_factor_by_window"]).max()) > _MOST_FANO_FACTOR:
         text = f"The rates fluctuate slowly and widely (Fano factor {fano:.2g}), which the theory underestimates."
         yield Doubt("slow_fluctuations", text, fano, _MOST_FANO_FACTOR)

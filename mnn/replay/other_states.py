@@ -6,45 +6,51 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...sim.checks import Floats
+from ..mean_field.solver import MeanFieldSolver
 from .solver import ReplaySolver
+from .wiring import Wiring
 
 _HIGH_START = 0.1
 """Spikes per ms."""
-_MOST_PILOTS, _LONGEST_STEP = 30, 0.6
-_STEADY_PILOTS, _STEADY = 5, 0.05
-"""A search has found a state when so many pilots in a row differ by less than this share of the highest rate."""
-_SAME, _NEAR_HZ = 1.5, 1.0
-"""A search has come back when no rate is more than so many times that of the known state, plus so many Hz."""
+_MOST_SEARCHED_UNITS = 3
+"""With more, the steps of small pilots are too noisy to come down from there, and only `mean-field` suggests states."""
+_MOST_PILOTS, _LONGEST_STEP = 25, 0.6
+_STEADY_PILOTS, _STEADY = 4, 0.05
+"""A state is found when the input and the output of so many pilots differ by less than this share of the top rate."""
+_SAME, _NEAR = 1.5, 1e-3
+"""A search has come back when no rate is above so many times that of the known state, plus so many spikes per ms."""
 
 
 def other_states(solver: ReplaySolver, known: Floats) -> Iterator[Floats]:
-    """Yield the rates of the replayed units in the first other state that is found.
-
-    Only excitation can hold a state at higher rates. The search starts with all units at a high rate, and then with
-    each unit alone that excites itself, if there are several.
-    """
-    wiring, highest = solver.wiring, _SAME * known + _NEAR_HZ / 1000
-    thresholds = [np.min(unit.neuron.v_reset_mv) for unit in wiring.ensemble.units]
-    exciting = [
-        (wiring.kind_of[link.sender], wiring.kind_of[link.target])
-        for link in wiring.ensemble.links
-        if link.sender < len(thresholds)
-        and (link.weights.mean() > 0 if (mv := link.receptor.reversal_mv) is None else mv > thresholds[link.target])
-    ]
-    pools = sorted({sender for sender, target in exciting if sender == target})
-    raised = [np.ones(len(known), bool)] if any(target in dict(exciting) for _, target in exciting) else []
-    raised += [np.arange(len(known)) == pool for pool in pools if len(pools) > 1]
-    for is_raised in raised:
-        search, course = ReplaySolver(copy.copy(wiring), solver.seed), list[Floats]()
-        search.start_at(np.where(is_raised, np.maximum(known, _HIGH_START), known))
-        while len(course) < _MOST_PILOTS and np.any(search.wiring.rate > highest):
+    """Yield the rates of the replayed units in the first other state that is found."""
+    highest = _SAME * known + _NEAR
+    for start in _starts(solver.wiring, known):
+        search, course = ReplaySolver(copy.copy(solver.wiring), solver.seed), list[Floats]()
+        search.start_at(start)
+        while len(course) < 2 * _MOST_PILOTS and np.any((given := search.wiring.rate) > highest):
             search.pilot(n_blocks=1, longest=_LONGEST_STEP)
-            course.append(search.wiring.rate)
-            last = np.array(course[-_STEADY_PILOTS:])
-            if (
-                len(last) == _STEADY_PILOTS
-                and np.ptp(last, axis=0).max() < _STEADY * last.max()
-                and np.any(last[-1] > highest)
-            ):
-                yield last[-1]
+            course += [given, search.fired]
+            last = np.array(course[-2 * _STEADY_PILOTS :])
+            if len(last) == 2 * _STEADY_PILOTS and np.ptp(last, axis=0).max() < _STEADY * last.max():
+                yield search.run(_STEADY_PILOTS, n_blocks=1)[-1].rate
                 return
+
+
+def _starts(wiring: Wiring, known: Floats) -> Iterator[Floats]:
+    """Only excitation can hold a state at higher rates: that of all units together, or of one that excites itself."""
+    ensemble, exciting = wiring.ensemble, []
+    for link in (link for link in ensemble.links if link.sender < len(ensemble.units)):
+        reversal_mv, reset_mv = link.receptor.reversal_mv, np.min(ensemble.units[link.target].neuron.v_reset_mv)
+        if link.weights.mean() > 0 if reversal_mv is None else reversal_mv > reset_mv:
+            exciting.append((link.sender, link.target))
+    if not any(target in dict(exciting) for _, target in exciting):
+        return
+    if len(known) <= _MOST_SEARCHED_UNITS:
+        yield np.maximum(known, _HIGH_START)
+    pools = sorted({sender for sender, target in exciting if sender == target})
+    if len(pools) > 1 or len(known) > _MOST_SEARCHED_UNITS:
+        theory, rates = MeanFieldSolver(ensemble), known[wiring.kind_of]
+        for is_raised in [np.ones(len(rates), bool), *np.eye(len(rates), dtype=bool)[pools]]:
+            point = theory.fixed_point(np.append(np.where(is_raised, _HIGH_START, rates), 0 * rates))
+            if point.converged and point.rate.max() > _SAME * known.max():
+                yield point.rate[np.unique(wiring.kind_of, return_index=True)[1]]

@@ -59,6 +59,8 @@ class ReplaySolver:
     def __init__(self, wiring: Wiring, seed: int) -> None:
         self.wiring, self.seed, self._sizes = wiring, seed, sizes_of(wiring.ensemble)
         self._count, self.pools, self._remembered = 0, list[Pool](), list[Sums]()
+        self.fired = np.zeros(len(wiring.units))
+        """The rates of the last generation."""
         self._replayed = np.zeros((len(OMEGA), len(self._sizes), len(self._sizes)), complex)
 
     def _random(self, *key: int) -> np.random.Generator:
@@ -72,7 +74,8 @@ class ReplaySolver:
 
     def start_from_silence(self) -> None:
         self.start_at(np.zeros(len(self.wiring.units)))
-        rate = np.minimum([one.rate for one in self.fire(_PILOT_BLOCKS)], _HIGHEST_START)
+        self.fire(_PILOT_BLOCKS)
+        rate = np.minimum(self.fired, _HIGHEST_START)
         self.start_at(np.maximum(rate, rate.max() / 10))
 
     def fire(self, n_blocks: int) -> list[Generation]:
@@ -92,6 +95,7 @@ class ReplaySolver:
         for unit in wiring.units:
             generations.append(Generation(unit, own := list(islice(blocks, n_blocks))))
             self.pools.append(generations[-1].pool_of(own))
+        self.fired = np.array([one.rate for one in generations])
         return generations
 
     def pilot(self, n_blocks: int = _PILOT_BLOCKS, longest: float = _LONGEST_STEP) -> bool:
