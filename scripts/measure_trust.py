@@ -1,6 +1,6 @@
 """Measure the figures of docs/trust.md.
 
-python scripts/measure_trust.py models FILE    `trusted` against `validate`, on 160 random models (30 core-minutes);
+python scripts/measure_trust.py models FILE    `trusted` against `validate`, on 59 random protocols (15 core-minutes);
                                                    FILE keeps each verdict, so that the same command resumes
 python scripts/measure_trust.py races          choice probabilities of 16 random races (6 core-minutes)
 python scripts/measure_trust.py accuracy       which of the networks of docs/accuracy.md are trusted
@@ -22,25 +22,23 @@ from spikemoments.mnn.prediction import predict_quietly
 from spikemoments.mnn.response.in_time import course as time_course
 from spikemoments.validation import simulate, validate
 
-SEEDS = range(30_000, 30_160)
-"""The rule was developed on seeds below 21,000."""
-BUDGET_S, BUDGET_TRIALS = 2560, 6144
+SEEDS = [seed for seed in range(30_000, 30_160) if seed % 20 == 0 or seed % 3 == 0]
+"""These have a protocol. The rule was developed on seeds below 21,000."""
+BUDGET_TRIALS = 6144
 RACE_SEEDS, RACE_TRIALS = range(100, 104), 4096
 
 
 def judged(seed):
     model = random_model(seed)
     protocol = model.protocol
-    budget_s = BUDGET_S if protocol is None else BUDGET_TRIALS * protocol.n_conditions * protocol.read_ms[-1] / 1000
+    budget_s = BUDGET_TRIALS * protocol.n_conditions * protocol.read_ms[-1] / 1000
     result = validate(model, seed=seed, max_duration_s=budget_s, workers=1)
     return {
         "seed": seed,
-        "kind": "stationary" if protocol is None else "protocol",
         "verdict": result.verdict,
         "failed": [name for name, check in result.checks.items() if check.verdict == "fail"],
         "doubts": result.predicted.doubts,
         "any_note": bool(result.predicted.warnings),
-        "by_the_map": result.predicted.status != "ok" or any("validity map" in one for one in result.predicted.doubts),
     }
 
 
@@ -52,25 +50,14 @@ def measure_models(path):
         for done in as_completed([pool.submit(judged, seed) for seed in waiting]):
             rows.append(done.result())
             print(json.dumps(rows[-1]), file=file, flush=True)
-    print(
-        "| Rule | Models | Doubted, of those that fail | Trusted, of those that pass | of the undecided |\n"
-        + "|---" * 5
-        + "|"
-    )
-    lines = [
-        ("doubts", "all"),
-        ("doubts", "stationary"),
-        ("doubts", "protocol"),
-        ("by_the_map", "all"),
-        ("any_note", "all"),
-    ]
-    for rule, kind in lines:
+    print("| Rule | Doubted, of those that fail | Trusted, of those that pass | of the undecided |")
+    for rule in ("doubts", "any_note"):
         cells = []
         for verdict in ("fail", "pass", "inconclusive"):
-            doubted = [bool(row[rule]) for row in rows if row["verdict"] == verdict and kind in ("all", row["kind"])]
+            doubted = [bool(row[rule]) for row in rows if row["verdict"] == verdict]
             right = sum(doubted) if verdict == "fail" else len(doubted) - sum(doubted)
             cells.append(f"{right} of {len(doubted)} ({right / max(len(doubted), 1):.0%})")
-        print("|", " | ".join([rule, kind, *cells]), "|")
+        print("|", " | ".join([rule, *cells]), "|")
 
 
 def raced(settings):
