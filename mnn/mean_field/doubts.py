@@ -24,7 +24,7 @@ def doubts_about(model: Model, solver: MeanFieldSolver, point: Point, from_silen
     if other.converged and abs(other.rate - point.rate).max() > max(0.01 * point.rate.max(), SILENT_HZ / 1000):
         text = f"There is another state, with rates up to {1000 * other.rate.max():.3g} Hz. start_rate_hz chooses."
         yield Doubt("several_states", text)
-    if model.has_given_wiring and any(link.sender < len(point.rate) for link in model.ensemble.links):
+    if model.has_given_wiring and model.ensemble.recurrent_links:
         text = "A matrix of weights is taken as random wiring with the same in-degrees. replay keeps its structure."
         yield Doubt("structure_lost", text)
     yield from _of_white_noise(solver, point)

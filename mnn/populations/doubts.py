@@ -59,7 +59,7 @@ def common_doubts(model: Model, found: Mapping[str, Floats], stability: Stabilit
             "in step more than a linear theory allows."
         )
         yield Doubt("locking", text, statistics=SUMMED, populations=names[in_step])
-    links = (link for link in ensemble.links if link.sender < len(ensemble.units) and link.in_degrees.overlap > _DENSE)
+    links = (link for link in ensemble.recurrent_links if link.in_degrees.overlap > _DENSE)
     dense = [link for link in links if ensemble.units[link.sender].size < _SMALL]
     reached = np.isin(names, ensemble.downstream(link.target for link in dense))
     if (is_off := reached & (found["rate_sd_hz"] > _MOST_SPREAD * rate_hz)).any():

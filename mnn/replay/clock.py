@@ -34,7 +34,7 @@ class Clock:
         limits += [_FINE_STEP_MS for unit in units if unit.adex.is_exponential]
         steps = math.ceil(BIN_MS / max(min(limits), _SHORTEST_STEP_MS) - 1e-9)
         self.step_ms, self.steps_a_slot = BIN_MS / steps, steps if is_smooth else 1
-        is_delayed = all(link.delays_ms.mean() >= _LONG_DELAY_MS for link in ensemble.links if link.sender < len(units))
+        is_delayed = all(link.delays_ms.mean() >= _LONG_DELAY_MS for link in ensemble.recurrent_links)
         self.slot_ms = self.step_ms * self.steps_a_slot
         self.bin_ms = 4 * BIN_MS if is_smooth else 2 * BIN_MS if is_delayed else BIN_MS
         times_ms = [np.max(one) for unit in units for one in (unit.neuron.tau_m_ms, unit.adex.tau_w_ms)]

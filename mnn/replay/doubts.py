@@ -42,9 +42,8 @@ def of_sampling(model: Model, found: Mapping[str, Floats], share: float = MOST_S
 def of_regular_counts(model: Model, found: Mapping[str, Floats]) -> Iterator[Doubt]:
     """A very regular count with the fraction x has the variance x (1 - x), which a small error of the rate changes."""
     spikes, names = found["rate_hz"] * model.window_ms / 1000, np.array(model.ensemble.populations)
-    slopes = abs(1 - 2 * (spikes % 1)) * np.exp(
-        -2 * np.pi**2 * (spikes * found["cv"] ** 2 + (found["rate_sd_hz"] * model.window_ms / 1000) ** 2)
-    )
+    blur = spikes * found["cv"] ** 2 + (found["rate_sd_hz"] * model.window_ms / 1000) ** 2
+    slopes = abs(1 - 2 * (spikes % 1)) * np.exp(-2 * np.pi**2 * blur)
     errors = np.nan_to_num(_STEP_ERROR * slopes / found["fano_factor"])
     if (is_off := errors > TOLERANCES["fano_factor"]).any():
         text = f"The counts of {', '.join(names[is_off])} are so regular that the time step may move their variance."
@@ -77,10 +76,8 @@ def of_given_wiring(model: Model, wiring: GivenWiring) -> Iterator[Doubt]:
             "network may switch between states or drift, as clusters do, and then no stationary theory holds."
         )
         yield Doubt("switching", text, gain, limit)
-    is_recurrent = any(link.sender < len(wiring.units) for link in model.ensemble.links)
-    differ = any(
-        np.std(rates) > _ALIKE * np.mean(rates) for rates in (wiring.neuron_rate[one] for one in wiring.members)
-    )
-    if model.has_given_wiring and is_recurrent and differ:
+    rates = [wiring.neuron_rate[members] for members in wiring.members]
+    differ = any(one.std() > _ALIKE * one.mean() for one in rates)
+    if model.has_given_wiring and model.ensemble.recurrent_links and differ:
         text = "The variance of a summed count is taken as in random wiring. In a structured one it may be far off."
         yield Doubt("structured_sum", text, statistics=SUMMED)

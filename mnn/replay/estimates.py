@@ -86,9 +86,8 @@ def in_drawn_wiring(model: Model, start_rate: float, seed: int, precision: float
     summed = {key: values for key, values in mean.statistics.items() if key.startswith(("population_", "mean_corr"))}
     for key in ("population_spectrum_hz", "population_spectrum_hz_se"):  # the spectrum tends to the rate
         summed[key] = summed[key] * (own.statistics["rate_hz"] / (mean.statistics["rate_hz"] + 1e-300))[:, None]
-    remarks = [one for one in own.doubts if one.statistics != SUMMED] + [
-        one for one in mean.doubts if one.statistics == SUMMED
-    ]
+    remarks = [one for one in own.doubts if one.statistics != SUMMED]
+    remarks += [one for one in mean.doubts if one.statistics == SUMMED]
     return own._replace(statistics=own.statistics | summed, stability=mean.stability, doubts=remarks)
 
 
@@ -105,8 +104,7 @@ class Estimate:
         groups = np.arange(len(records)) * _JACKKNIFE_GROUPS // len(records)
         states = (self._of(groups != k)[2] for k in range(_JACKKNIFE_GROUPS))
         without_each = [statistics_of(model.ensemble, state, model.window_ms) for state in states]
-        is_recurrent = any(link.sender < len(model.ensemble.units) for link in model.ensemble.links)
-        memory = min(self.average.marked.passed_on, _LONGEST_MEMORY) * is_recurrent
+        memory = min(self.average.marked.passed_on, _LONGEST_MEMORY) if model.ensemble.recurrent_links else 0.0
         for key in list(self.found):
             factor = _jackknife_factor(groups, memory if key in _INHERITED else 0.0)
             self.found[f"{key}_se"] = factor * np.std([one[key] for one in without_each], axis=0)

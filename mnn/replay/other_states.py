@@ -39,7 +39,7 @@ def other_states(solver: ReplaySolver, known: Floats) -> Iterator[Floats]:
 def _starts(wiring: Wiring, known: Floats) -> Iterator[Floats]:
     """Only excitation can hold a state at higher rates: that of all units together, or of one that excites itself."""
     ensemble, exciting = wiring.ensemble, []
-    for link in (link for link in ensemble.links if link.sender < len(ensemble.units)):
+    for link in ensemble.recurrent_links:
         reversal_mv, reset_mv = link.receptor.reversal_mv, np.min(ensemble.units[link.target].neuron.v_reset_mv)
         if link.weights.mean() > 0 if reversal_mv is None else reversal_mv > reset_mv:
             exciting.append((link.sender, link.target))

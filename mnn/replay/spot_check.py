@@ -38,7 +38,7 @@ def spot_check(model: Model, rate: Floats, n_settling: int, effort: int = 1) -> 
     wiring = GivenWiring(model, measures_response=False)
     solver, parts = ReplaySolver(wiring, seed=0), []
     solver.start_at(rate[members] for members in wiring.members)
-    for _ in range(n_settling if any(link.sender < len(wiring.units) for link in model.ensemble.links) else 0):
+    for _ in range(n_settling if model.ensemble.recurrent_links else 0):
         solver.fire(1)
     is_cheap = wiring.clock.is_smooth and model.n_synapses < _FEW_SYNAPSES * model.n_neurons
     generations = solver.fire(effort * (_CHEAP_BLOCKS if is_cheap else _BLOCKS))

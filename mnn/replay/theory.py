@@ -1,4 +1,4 @@
-"""The `replay` theory. docs/population-theories.md has its method, and the evidence for each limit."""
+"""The `replay` theory. docs/population-theories.md has its method."""
 
 from dataclasses import dataclass
 from typing import ClassVar

@@ -42,9 +42,13 @@ def of_regular_neurons(circuit: Circuit, solution: Solution) -> Iterator[Doubt]:
         yield Doubt("regular_shared_noise", text, limit=LOWEST_CV, statistics=COVARIANCES)
 
 
-def of_first_order(prediction: Prediction, points: OperatingPoints, correction: float) -> Iterator[Doubt]:
+def has_too_much_own_noise(points: OperatingPoints) -> bool:
     share, effect = points.typical(points.own_noise_share)[0], points.relative(points.noise_effect)
-    if points.roughness > _MOST_ROUGHNESS or share > _MOST_OWN_NOISE or effect > _MOST_NOISE_EFFECT:
+    return bool(points.roughness > _MOST_ROUGHNESS or share > _MOST_OWN_NOISE or effect > _MOST_NOISE_EFFECT)
+
+
+def of_first_order(prediction: Prediction, points: OperatingPoints, correction: float) -> Iterator[Doubt]:
+    if has_too_much_own_noise(points):
         yield points.own_noise_doubt(_MOST_ROUGHNESS)
     if correction > _MOST_CORRECTION:
         text = f"The theory's last correction moves the rates by {correction:.0%}, so the next may be large too."

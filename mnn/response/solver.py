@@ -13,7 +13,9 @@ from ..inputs.connectivity import Connectivity
 from ..results.activity import pair_statistics
 from ..results.doubts import Doubt
 from ..single_neurons.fixed_point import Feedback, relax
+from ..single_neurons.operating import OperatingPoints
 from ..single_neurons.solution import Reduced, SecondMoments, Solution, independent
+from .doubts import has_too_much_own_noise
 from .layered import Layered
 from .methods import Exact, Fast, Method, Sparse
 from .network import Network
@@ -23,6 +25,8 @@ from .passes import Pass, Passes
 _LOG = logging.getLogger(__name__)
 _SMALLEST_FAST = 100
 """With fewer neurons the exact method takes a tenth of a second."""
+_SLOW_EXACT = 500
+"""With so many, it can take a minute where the corrections are slow to settle."""
 _LARGE_CORRECTION = 0.5
 """A correction of this share of the mean rate is large. No prediction with so large a one is trusted."""
 
@@ -47,6 +51,8 @@ def solve(circuit: Circuit, request: Request, start_rate: Floats) -> Solution:
     kind = Fast if is_fast else Exact
     if not (has_layers and is_deep(circuit, connectivity)):
         solution = _by(kind(circuit, connectivity), request, start_rate)
+        if is_fast and (may_have_strayed(solution) or not solution.converged) and _is_beyond_help(circuit, solution):
+            return solution
         if is_fast and solution.converged and may_have_strayed(solution):
             solution = _by(Exact(circuit, connectivity), request, start_rate)
         if solution.converged:
@@ -54,6 +60,13 @@ def solve(circuit: Circuit, request: Request, start_rate: Floats) -> Solution:
         if not has_layers:
             return _by(Exact(circuit, connectivity), request, start_rate) if is_fast else solution
     return _by_layers(kind(circuit, connectivity), request.only)
+
+
+def _is_beyond_help(circuit: Circuit, solution: Solution) -> bool:
+    """Whether the exact method would take minutes, and the network's own noise would leave its result doubted."""
+    if circuit.n_neurons < _SLOW_EXACT or solution.feedback.n_layers:
+        return False
+    return has_too_much_own_noise(OperatingPoints(circuit, solution.connectivity, solution.point.slopes.rate))
 
 
 def may_have_strayed(solution: Solution) -> bool:

@@ -44,10 +44,8 @@ def _mean_cv(prediction: Prediction, spot: Spot, part: slice) -> float:
     shares = spot.weights / spot.weights.mean()
     replayed = mean_cv(spot.cv.ravel(), (np.isfinite(spot.cv) * shares[:, None]).ravel())
     guesses, chances = renewal_cvs(prediction.rate_hz / 1000, prediction.count_variance / prediction.model.window_ms)
-    of_all, of_replayed = (
-        mean_cv(guesses[part], chances[part]),
-        mean_cv(guesses[spot.neurons], shares * chances[spot.neurons]),
-    )
+    of_all = mean_cv(guesses[part], chances[part])
+    of_replayed = mean_cv(guesses[spot.neurons], shares * chances[spot.neurons])
     return float(replayed * of_all / of_replayed)
 
 
@@ -72,8 +70,5 @@ def _error(predicted: Floats, replayed: Floats, shares: Floats, least: float, st
     differences = predicted - replayed
     scale, mean = max(float(shares @ replayed), least), shares @ differences
     se = np.linalg.norm(shares * (differences - mean))
-    return (
-        float(mean / scale)
-        if abs(mean) > max(_SHARE_OF_TOLERANCE * TOLERANCES[statistic] * scale, _FEWEST_SES * se)
-        else 0.0
-    )
+    limit = max(_SHARE_OF_TOLERANCE * TOLERANCES[statistic] * scale, _FEWEST_SES * se)
+    return float(mean / scale) if abs(mean) > limit else 0.0

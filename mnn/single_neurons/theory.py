@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from .in_time import Courses
 
 _MOST_COLOUR = 0.05
-"""Up to this share of coloured noise, the CV of a neuron under white noise was within 3% on the corpus."""
+"""Up to this share of coloured noise, the CV of a neuron under white noise was within about 3% on the corpus."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -77,6 +77,11 @@ class Ensemble(NamedTuple):
     def populations(self) -> list[str]:
         return list(dict.fromkeys(unit.population for unit in self.units))
 
+    @property
+    def recurrent_links(self) -> list[Link]:
+        """Those whose senders are neurons, and not a source's trains."""
+        return [link for link in self.links if link.sender < len(self.units)]
+
     def downstream(self, units: Iterable[int]) -> list[str]:
         """The populations of those units, and of all that their spikes reach, directly or not."""
         reached = set(units)

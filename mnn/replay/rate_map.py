@@ -1,0 +1,94 @@
+"""From the rates of a circuit's neurons to those that their input would give them, by the fits to replayed neurons."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...sim.checks import Floats, Indices
+from ...sim.model import Circuit
+from ..numerics.krylov import Operator
+from ..numerics.relaxation import follow
+from .rate_fit import Membranes, RateFit, membranes_of
+from .synapse_rows import Rows
+from .units import ReplayedUnit
+from .wiring import SILENT
+
+_TOLERANCE = 1e-4
+
+Sample = Sequence[tuple[Membranes, Floats]]
+"""For each unit, the neurons of one generation and the rates at which they fired."""
+
+
+class Point(NamedTuple):
+    """The neurons' rates, with the `mean[channel, neuron]` and the `noise` that their synapses then give."""
+
+    state: Floats
+    mismatch: Floats
+    mean: Floats
+    noise: Floats
+
+    @property
+    def ends_search(self) -> bool:
+        return bool(np.linalg.norm(self.mismatch) <= _TOLERANCE * np.linalg.norm(self.state) + SILENT / 1000)
+
+
+class RateMap:
+    """`members` are the neurons of each of the `units`. Its methods take `fits`, one for each unit."""
+
+    def __init__(
+        self, circuit: Circuit, rows: Sequence[Rows], units: Sequence[ReplayedUnit], members: Sequence[Indices]
+    ) -> None:
+        self._circuit, self._rows, self._units, self._members = circuit, rows, units, members
+        self._n_channels = 1 + max((channel for unit in units for channel in unit.channels), default=-1)
+
+    def received(self, rates: Floats) -> tuple[Floats, Floats]:
+        """The mean and the noise `[channel, neuron]`, from the rates of the neurons and the sources."""
+        mean, noise = np.zeros((2, self._n_channels, self._circuit.n_neurons))
+        for rows in self._rows:
+            mean[rows.channel] += rows.weights @ rates
+            noise[rows.channel] += rows.squares @ rates
+        return mean, noise
+
+    def membranes(self, mean: Floats, noise: Floats) -> list[Membranes]:
+        found = []
+        for unit, members in zip(self._units, self._members, strict=True):
+            own = np.ix_(np.array(unit.channels, int), members)
+            found.append(membranes_of(unit, mean[own], noise[own]))
+        return found
+
+    def fits(self, samples: Sequence[Sample]) -> list[RateFit]:
+        return [RateFit(of_unit, self._units[0].clock.period_ms) for of_unit in zip(*samples, strict=True)]
+
+    def _rates_at(self, fits: Sequence[RateFit], mean: Floats, noise: Floats) -> Floats:
+        rates = np.empty(self._circuit.n_neurons)
+        for fit, members, membranes in zip(fits, self._members, self.membranes(mean, noise), strict=True):
+            rates[members] = fit(membranes)
+        return rates
+
+    def point(self, fits: Sequence[RateFit], rates: Floats) -> Point:
+        mean, noise = self.received(self._circuit.with_sources(rates))
+        return Point(rates, self._rates_at(fits, mean, noise) - rates, mean, noise)
+
+    def slopes(self, fits: Sequence[RateFit], point: Point) -> Floats:
+        """`[2, channel, neuron]`: of the rates by the mean and by the noise."""
+        inputs = np.array([point.mean, point.noise])
+        slopes = np.zeros_like(inputs)
+        for kind, channel in np.argwhere(inputs.any(axis=2)):
+            moved = inputs.copy()
+            moved[kind, channel] += (step := 1e-5 * abs(inputs[kind, channel]).max() + 1e-10)
+            slopes[kind, channel] = (self._rates_at(fits, *moved) - point.state - point.mismatch) / step
+        return slopes
+
+    def jacobian(self, by_mean: Floats, by_noise: Floats) -> Operator:
+        def apply(change: Floats) -> Floats:
+            mean, noise = self.received(np.append(change, np.zeros_like(self._circuit.source_rate)))
+            return np.sum(by_mean * mean + by_noise * noise, axis=0)
+
+        return Operator(self._circuit.n_neurons, apply)
+
+    def at_rest(self, fits: Sequence[RateFit], start: Floats) -> Point:
+        def jacobian(point: Point) -> Operator:
+            return self.jacobian(*self.slopes(fits, point))
+
+        return follow(lambda rates: self.point(fits, rates), jacobian, self.point(fits, start), step=10.0)
