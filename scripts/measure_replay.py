@@ -46,7 +46,8 @@ def in_percent(predicted, measured):
 def summed(seed):
     print("| Network | Margin | Brian2, E / I | replay | mean-field | The spectrum's peak, E / I |")
     for name, model in UNSEEN.items():
-        runs = [sm.simulate(replace(model, seed=100 * seed + k), seed=k, duration_s=10) for k in range(N_WIRINGS)]
+        wirings = (replace(model, seed=100 * seed + k, measured_neurons=[0, 1]) for k in range(N_WIRINGS))
+        runs = [sm.simulate(wiring, seed=k, duration_s=10) for k, wiring in enumerate(wirings)]
         fanos = np.array([stacked(one, "population_fano_factor_by_window")[:, SUMMED_WINDOW] for one in runs])
         peaks = np.mean([stacked(one, "population_spectrum_hz") for one in runs], axis=0).max(axis=1)
         replay, baseline = (predict_quietly(model, theory, seed=seed) for theory in ("replay", "mean-field"))

@@ -5,6 +5,7 @@ from itertools import compress
 
 import numpy as np
 
+from ...sim.axes import SUMMED_WINDOW
 from ...sim.checks import Floats, Indices
 from ...sim.model import Model
 from ..populations.doubts import SUMMED, common_doubts
@@ -22,11 +23,12 @@ from .wiring import SILENT
 
 _SETTLING, _KEPT, _MOST_KEPT = 6, 12, 36
 """Generations. While the sampling errors are large, further ones are kept, so many at a time."""
-_MOST_BLOCKS, _FEWEST_BLOCKS = 16, 8
+_MOST_BLOCKS, _FEWEST_BLOCKS = 14, 8
 """A kept generation has the first number in all, and each unit at least the second.
 
 Neurons with fast or many synapses cost several times as much, and always have the second.
 """
+_SETTLING_BLOCKS = 4
 _JACKKNIFE_GROUPS = 6
 """Successive generations are correlated, so they are left out in so many groups."""
 _INHERITED = ("rate_sd_hz", "rate_quantiles_hz", "cv", "fano_factor", "fano_factor_by_window", "spectrum_hz")
@@ -55,7 +57,7 @@ def replayed(
     solver.run_pilots()
     is_cheap = wiring.clock.is_smooth and wiring.units[0].regressors.n_marks > 1
     n_blocks = max(_MOST_BLOCKS // len(wiring.units), _FEWEST_BLOCKS) if is_cheap else _FEWEST_BLOCKS
-    solver.run(_SETTLING, n_blocks // 4 + 2)
+    solver.run(_SETTLING, _SETTLING_BLOCKS)
     estimate = Estimate(model, solver, solver.run(_KEPT, n_blocks))
     remarks = list(doubts.of_clock(wiring.clock))
     if not start_rate and estimate.converged and estimate.stability.stable:
@@ -132,9 +134,13 @@ class Estimate:
         if not self.converged or len(self.records) >= _MOST_KEPT:
             return False
         standing = [*standing, *common_doubts(self._model, self.found, self.stability)]
+        # In a long window the variance of a summed count rests on few frequencies, and is not worth waiting for.
+        in_short_window = {
+            SUMMED[0] + end: self.found[f"{SUMMED[0]}_by_window{end}"][:, SUMMED_WINDOW] for end in ("", "_se")
+        }
         return any(
             not any(other.concerns(doubt.statistics[0], name) for other in standing)
-            for doubt in doubts.of_sampling(self._model, self.found, precision)
+            for doubt in doubts.of_sampling(self._model, self.found | in_short_window, precision)
             if doubt.statistics[0] not in unwanted and (doubt.value or 0) < _HOPELESS * TOLERANCES[doubt.statistics[0]]
             for name in doubt.populations
         )

@@ -74,8 +74,8 @@ class BlockInput:
         if regressors is not None:
             n_signals = regressors.n_columns // regressors.n_marks + 1
             self.signals = scratch.zeros("signals", (LANES, n_signals, clock.n_bins, regressors.n_marks))
-        self._constant, self.deviation, self.variance = np.zeros((3, n_channels, LANES))
-        """How far each channel's mean input is from what is expected, and the expected square of that."""
+        self.constant, self.deviation, self.variance = np.zeros((3, n_channels, LANES))
+        """Each channel's constant input, its mean's deviation from what is expected, and the variance of that."""
 
     def add_trains(self, channel: int, arrivals: Arrivals, pool: Pool) -> Floats:
         """Returns the mean input that they give each neuron."""
@@ -86,17 +86,16 @@ class BlockInput:
         return np.bincount(arrivals.lanes, charges, LANES) / self._clock.period_ms
 
     def add_mean(self, channel: int, mean: Floats, deviation: PerNeuron = 0.0, variance: PerNeuron = 0.0) -> None:
-        self._constant[channel] += mean
+        self.constant[channel] += mean
         self.deviation[channel] += deviation
         self.variance[channel] += variance
 
     def finish(self, drives: list[tuple[Drive, int]], rng: np.random.Generator) -> None:
-        """Complete the regressors, and then add what they leave out: the means, and each drive in its channel."""
+        """Complete the regressors, and then add the drives, each in its channel."""
         if self._regressors is not None:
             self._add_regressors(self._regressors)
         for drive, channel in drives:
             self._add_drive(drive, channel, rng)
-        self.shared += (self._constant * self._clock.bin_ms).astype(np.float32)[..., None]
 
     def _add_regressors(self, regressors: Regressors) -> None:
         for channel in range(regressors.n_channels):

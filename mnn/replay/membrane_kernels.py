@@ -16,10 +16,24 @@ _PHASES = 254
 
 # The rows of `cells`, and after them the rest of the neurons' state. Their places are constants, so that the compiler
 # knows that they do not overlap, and vectorises. Voltages are above rest.
-PARAMETERS = ("leak", "drive", "threshold", "reset", "t_ref", "std", "delta_t", "v_t", "a", "b", "share", "v")
+PARAMETERS = (
+    "leak",
+    "drive",
+    "threshold",
+    "reset",
+    "t_ref",
+    "std",
+    "delta_t",
+    "v_t",
+    "a",
+    "b",
+    "share",
+    "v",
+    "upswing",
+)
 _LEAK, _DRIVE, _THRESHOLD, _RESET, _T_REF, _STD, _DELTA_T, _V_T, _A, _B, _SHARE, _V = range(0, 12 * LANES, LANES)
-_HOLD, _W, _STEEPNESS, _TOTAL_DRIVE, _TOTAL_LEAK = range(12 * LANES, 17 * LANES, LANES)
-_JUMP, _NOISE, _BRIDGE, _START, _FREE, _CHANNELS = range(17 * LANES, 23 * LANES, LANES)
+_UPSWING, _HOLD, _W, _STEEPNESS, _TOTAL_DRIVE, _TOTAL_LEAK = range(12 * LANES, 18 * LANES, LANES)
+_JUMP, _NOISE, _BRIDGE, _START, _FREE, _CHANNELS = range(18 * LANES, 24 * LANES, LANES)
 _ARRIVING, _RISING, _PENDING, _CHANNEL = range(0, 4 * LANES, LANES)
 _ZERO, _HALF, _ONE, _TINY = np.float32(0), np.float32(0.5), np.float32(1), np.float32(1e-25)
 
@@ -53,7 +67,7 @@ def _add_upswing(work: Any, step_ms: np.float32) -> None:
     """The exponential term, at the middle of the step."""
     for lane in range(LANES):
         v, v_t, steepness = work[_V + lane], work[_V_T + lane], work[_STEEPNESS + lane]
-        size = work[_LEAK + lane] * work[_DELTA_T + lane]
+        size = work[_UPSWING + lane]
         upswing = size * exp(min(max((v - v_t) * steepness, -30.0), 30.0))
         slope = work[_TOTAL_DRIVE + lane] + upswing - v * work[_TOTAL_LEAK + lane]
         halfway = min(v + 0.5 * step_ms * slope, work[_THRESHOLD + lane])

@@ -48,7 +48,8 @@ class RandomWiring(Wiring):
                 sender = self._senders[link.sender]
                 self._add_link(received, link, channel, pools[sender], choices[sender], rates[sender], rng)
             picks, shifts = rng.integers(_SHARED_SAMPLES, size=LANES), rng.integers(self.clock.n_bins, size=LANES)
-            received.shared[: len(shared[a])] = shared[a][:, picks, shifts]
+            for lane, (pick, shift) in enumerate(zip(picks.tolist(), shifts.tolist(), strict=True)):
+                received.shared[: len(shared[a]), lane] = shared[a][:, pick, shift]
             return received
 
         return block_input

@@ -78,9 +78,8 @@ class ReplayedUnit:
         self._counts = clock.steps_a_slot, math.ceil(warm_ms / (TILE * clock.bin_ms))
         self._stages = np.zeros((len(filters), 5), np.float32)
         for stage, receptor, one in zip(self._stages, self.receptors, filters, strict=True):
-            if not receptor.jumps:
-                stage[:3] = one.over_step(clock.step_ms)
-                stage[3:] = (1, 0) if receptor.reversal_mv is None else (receptor.reversal_mv - self._origin_mv, 1)
+            stage[:3] = 0 if receptor.jumps else one.over_step(clock.step_ms)
+            stage[3:] = (1, 0) if receptor.reversal_mv is None else (receptor.reversal_mv - self._origin_mv, 1)
 
     @property
     def _origin_mv(self) -> float:
@@ -97,7 +96,7 @@ class ReplayedUnit:
         """`received` has the trains and the shared fluctuations, and gets the drives here."""
         clock, first = self.clock, np.zeros(LANES + 1, np.int64)
         received.finish(self.drives, rng)
-        fired, cells = np.empty((clock.n_slots, LANES), np.uint8), self._cells(received.neurons, rng)
+        fired, cells = np.empty((clock.n_slots, LANES), np.uint8), self._cells(received, rng)
         seed, inputs = int(rng.integers(2**63)), (received.rows, received.shared)
         membrane_kernels.integrate(*inputs, self._stages, cells, normals, clock.step_ms, self._counts, seed, fired)
         times = np.empty(np.count_nonzero(fired))
@@ -124,7 +123,7 @@ class ReplayedUnit:
         train_kernels.band_products(waves, scales, clock.edges[: clock.n_resolved + 1], products)
         return products
 
-    def _cells(self, neurons: Indices, rng: np.random.Generator) -> Singles:
+    def _cells(self, received: BlockInput, rng: np.random.Generator) -> Singles:
         unit, step_ms, origin = self.unit, self.clock.step_ms, self._origin_mv
         neuron, adex = unit.neuron, unit.adex
         values = {
@@ -141,6 +140,9 @@ class ReplayedUnit:
             "b": adex.b,
             "share": -np.expm1(-step_ms / adex.tau_w_ms),
         }
-        cells = {name: at_neurons(value, neurons) for name, value in values.items()}
+        cells = {name: at_neurons(value, received.neurons) for name, value in values.items()}
+        cells["drive"] = cells["drive"] + self._stages[:, 3] @ received.constant
+        cells["upswing"] = cells["leak"] * cells["delta_t"]
+        cells["leak"] = cells["leak"] + self._stages[:, 4] @ received.constant
         cells["v"] = rng.uniform(cells["reset"], np.maximum(cells["v_t"], cells["reset"]))
         return np.array([cells[name] for name in membrane_kernels.PARAMETERS], np.float32)
