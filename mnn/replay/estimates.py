@@ -23,12 +23,13 @@ from .wiring import SILENT
 
 _SETTLING, _KEPT, _MOST_KEPT = 6, 12, 36
 """Generations. While the sampling errors are large, further ones are kept, so many at a time."""
-_MOST_BLOCKS, _FEWEST_BLOCKS = 14, 8
+_MOST_BLOCKS, _FEWEST_BLOCKS = 12, 8
 """A kept generation has the first number in all, and each unit at least the second.
 
 Neurons with fast or many synapses cost several times as much, and always have the second.
 """
-_SETTLING_BLOCKS = 4
+_SETTLING_SIZE, _SETTLING_MEASURED = 0.8, 0.2
+"""A settling generation has nearly as many, since the kept ones inherit its noise. Few of them are measured."""
 _JACKKNIFE_GROUPS = 6
 """Successive generations are correlated, so they are left out in so many groups."""
 _INHERITED = ("rate_sd_hz", "rate_quantiles_hz", "cv", "fano_factor", "fano_factor_by_window", "spectrum_hz")
@@ -57,7 +58,7 @@ def replayed(
     solver.run_pilots()
     is_cheap = wiring.clock.is_smooth and wiring.units[0].regressors.n_marks > 1
     n_blocks = max(_MOST_BLOCKS // len(wiring.units), _FEWEST_BLOCKS) if is_cheap else _FEWEST_BLOCKS
-    solver.run(_SETTLING, _SETTLING_BLOCKS)
+    solver.run(_SETTLING, round(_SETTLING_SIZE * n_blocks), _SETTLING_MEASURED)
     estimate = Estimate(model, solver, solver.run(_KEPT, n_blocks))
     remarks = list(doubts.of_clock(wiring.clock))
     if not start_rate and estimate.converged and estimate.stability.stable:

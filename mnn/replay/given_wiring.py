@@ -62,9 +62,9 @@ class GivenWiring(Wiring):
         answers = [self._answers(deal) for deal in deals]
         samples = [sampled(rates[members], n_blocks * LANES, rng) for members in self.members]
 
-        def block_input(a: int, block: int, rng: np.random.Generator) -> BlockInput:
+        def block_input(a: int, block: int, is_measured: bool, rng: np.random.Generator) -> BlockInput:
             unit, (chosen, weights) = self.units[a], (one[block::n_blocks] for one in samples[a])
-            received, neurons = unit.blank_input(chosen, block), self.members[a][chosen]
+            received, neurons = unit.blank_input(chosen, is_measured), self.members[a][chosen]
             received.weights[:] = weights
             for k, rows in enumerate(self.rows):
                 if len((arrivals := self._arrivals(rows, neurons, deals[block % n_deals], rng)).lanes):

@@ -40,10 +40,10 @@ class RandomWiring(Wiring):
         spectra = (unit.transfer @ replayed @ unit.transfer.conj().mT for unit in self.units)
         shared = [_gaussian_samples(one, self.clock, rng) for one in spectra]
 
-        def block_input(a: int, block: int, rng: np.random.Generator) -> BlockInput:
+        def block_input(a: int, block: int, is_measured: bool, rng: np.random.Generator) -> BlockInput:
             unit = self.units[a]
             neurons = ((np.arange(LANES) + rng.random(LANES)) * unit.unit.size / LANES).astype(np.int64)
-            received = unit.blank_input(neurons, block)
+            received = unit.blank_input(neurons, is_measured)
             for link, channel in unit.links:
                 sender = self._senders[link.sender]
                 self._add_link(received, link, channel, pools[sender], choices[sender], rates[sender], rng)

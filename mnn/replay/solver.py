@@ -29,6 +29,7 @@ _HIGHEST_START = 5e-3
 _PILOT_BLOCKS, _FEWEST_PILOTS, _MOST_PILOTS, _SHORT_STEPS = 2, 8, 60, 3
 _LONGEST_STEP = 0.3
 """The rates change by at most this share in one step."""
+_MEASURED = 0.5
 _MEMORY = 0.6
 """The share of the earlier generations in the responses and spectra that shape the next one."""
 
@@ -78,8 +79,8 @@ class ReplaySolver:
         rate = np.minimum(self.fired, _HIGHEST_START)
         self.start_at(np.maximum(rate, rate.max() / 10))
 
-    def fire(self, n_blocks: int) -> list[Generation]:
-        """Run a generation and keep its trains, but leave the rates as they are."""
+    def fire(self, n_blocks: int, measured: float = _MEASURED) -> list[Generation]:
+        """Run a generation and keep its trains, but leave the rates. The share `measured` shows its response."""
         self._count += 1
         _LOG.info("replaying generation %d", self._count)
         wiring, rng = self.wiring, self._random()
@@ -87,8 +88,8 @@ class ReplaySolver:
         deal = wiring.dealer([*self.pools, *of_sources], self._replayed, n_blocks, rng)
 
         def block(k: int) -> Block:
-            a, rng = k // n_blocks, self._random(3, k)
-            return wiring.units[a].block(deal(a, k % n_blocks, rng), _normals(), rng)
+            (a, place), rng = divmod(k, n_blocks), self._random(3, k)
+            return wiring.units[a].block(deal(a, place, place < measured * n_blocks, rng), _normals(), rng)
 
         blocks = map_in_threads(block, len(wiring.units) * n_blocks)
         generations, self.pools = [], []
@@ -113,10 +114,10 @@ class ReplaySolver:
             if count >= _FEWEST_PILOTS and n_short >= _SHORT_STEPS:
                 break
 
-    def run(self, n_generations: int, n_blocks: int) -> list[Record]:
+    def run(self, n_generations: int, n_blocks: int, measured: float = _MEASURED) -> list[Record]:
         records = []
         for _ in range(n_generations):
-            given, units = self.wiring.rate, self.fire(n_blocks)
+            given, units = self.wiring.rate, self.fire(n_blocks, measured)
             self.wiring.step(units, self._remember(units), _LONGEST_STEP, is_pilot=False)
             records.append(Record(units, given, self._replayed, self.wiring.rate))
             self._replayed = self.loop_of(self._remembered).cross_spectra(self._replayed)

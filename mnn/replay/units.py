@@ -86,9 +86,9 @@ class ReplayedUnit:
         """Voltages are taken from here, where single precision serves them best."""
         return float(np.mean(self.unit.neuron.v_rest_mv))
 
-    def blank_input(self, neurons: Indices, block: int) -> BlockInput:
-        """The spectra of marked trains cost more than the neurons do, and those of every other block suffice."""
-        is_measured = self.regressors.shared is not None and (self.regressors.n_marks == 1 or block % 2 == 0)
+    def blank_input(self, neurons: Indices, is_measured: bool) -> BlockInput:
+        """The spectra of marked trains cost more than the neurons do, so only some blocks have them measured."""
+        is_measured = self.regressors.shared is not None and (is_measured or self.regressors.n_marks == 1)
         regressors = self.regressors if is_measured else None
         return BlockInput(neurons, len(self.channels), regressors, self.clock, self._scratch)
 

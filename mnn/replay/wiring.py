@@ -23,8 +23,8 @@ _MOST_MARKED_INPUTS = 300
 _DENSE = 0.5
 """A neuron that hears more than this share of a population has too few fluctuations of its own to show its response."""
 
-Dealer = Callable[[int, int, np.random.Generator], BlockInput]
-"""It gives the input of a replayed unit's k-th block."""
+Dealer = Callable[[int, int, bool, np.random.Generator], BlockInput]
+"""It gives the input of a replayed unit's k-th block, which is measured or not."""
 
 
 class Wiring(ABC):

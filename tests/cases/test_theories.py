@@ -11,6 +11,7 @@ import structured_networks
 import spikemoments as sm
 from spikemoments.mnn.prediction import predict_quietly
 from spikemoments.mnn.registry import theory_for
+from spikemoments.mnn.results.doubts import TOLERANCES
 
 CASES = Path(__file__).with_name("theories")
 
@@ -185,7 +186,7 @@ def test_an_unstable_state_comes_with_its_frequency(theory):
 @pytest.mark.slow
 def test_replay_predicts_the_rates_that_mean_field_was_tuned_to_miss():
     found = sm.predict(case("two_rates")).populations
-    assert [found["E"].rate_hz, found["I"].rate_hz] == pytest.approx([3.40, 13.91], rel=0.03)
+    assert [found["E"].rate_hz, found["I"].rate_hz] == pytest.approx([3.40, 13.91], rel=TOLERANCES["rate_hz"])
 
 
 @pytest.mark.slow

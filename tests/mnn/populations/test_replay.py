@@ -10,6 +10,7 @@ from spikemoments.mnn.replay.averages import Average
 from spikemoments.mnn.replay.estimates import _jackknife_factor
 from spikemoments.mnn.replay.random_wiring import RandomWiring
 from spikemoments.mnn.replay.solver import ReplaySolver
+from spikemoments.mnn.results.doubts import TOLERANCES
 from spikemoments.sim import LIF, Input, Model, Population, Projection, load_model
 
 
@@ -114,7 +115,7 @@ def test_it_gives_the_benchmarks_figures(root, name, expected):
     found = result.populations["E"]
     limits = {"rate_hz": 0.03, "rate_sd_hz": 0.07, "cv": 0.03, "fano_factor": 0.05}
     for (key, limit), value in zip(limits.items(), expected, strict=True):
-        assert 0 < found[f"{key}_se"] < 0.03 * value
+        assert 0 < found[f"{key}_se"] < TOLERANCES[key] / 2 * value
         assert abs(found[key] - value) < limit * value + 2 * found[f"{key}_se"], key
         assert key not in found["doubted"]
 
