@@ -61,5 +61,6 @@ def _of_white_noise(solver: MeanFieldSolver, point: Point) -> Iterator[Doubt]:
     }
     for statistics, populations in doubted.items():
         names = list(dict.fromkeys(populations))
-        text = f"{causes[cause]}, so {', '.join(statistics)} of {', '.join(names)} may be off: try replay."
-        yield Doubt(cause, text, statistics=statistics, populations=names)
+        what = "all statistics" if len(statistics) == len(TOLERANCES) else ", ".join(statistics)
+        text = f"{causes[cause]}, so the input is not white noise, and {what} of {', '.join(names)} may be off."
+        yield Doubt(cause, f"{text} Try replay.", statistics=statistics, populations=names)

@@ -21,8 +21,8 @@ from .random_wiring import RandomWiring
 from .solver import Record, ReplaySolver
 from .wiring import SILENT
 
-_SETTLING, _KEPT, _MOST_KEPT = 6, 12, 36
-"""Generations. While the sampling errors are large, further ones are kept, so many at a time."""
+_SETTLING, _KEPT, _FURTHER, _MOST_KEPT = 6, 12, 6, 36
+"""Generations. While the sampling errors are large, further ones are kept."""
 _MOST_BLOCKS, _FEWEST_BLOCKS = 12, 8
 """A kept generation has the first number in all, and each unit at least the second.
 
@@ -66,7 +66,7 @@ def replayed(
     if isinstance(wiring, GivenWiring):
         remarks += doubts.of_given_wiring(model, wiring)
     while estimate.is_worth_refining(remarks, precision, unwanted):
-        estimate = Estimate(model, solver, [*estimate.records, *solver.run(_KEPT, n_blocks)])
+        estimate = Estimate(model, solver, [*estimate.records, *solver.run(_FURTHER, n_blocks)])
     remarks += doubts.of_sampling(model, found := estimate.found)
     remarks += doubts.of_regular_counts(model, found)
     if not is_given:

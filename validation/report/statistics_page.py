@@ -51,7 +51,8 @@ def _trust(result: Prediction) -> list[Block]:
         return [Text("Trusted: no estimate of the theory's own error exceeds the default tolerances.")]
     first, *others = result.doubts or (f"The solution is {result.status}.",)
     opening = "Not trusted"
-    if result.status == "ok" and all(doubt.statistics or doubt.populations for doubt in result.doubts):
+    is_whole = all(set(TOLERANCES) <= set(own["doubted"]) for own in result.populations.values())
+    if not is_whole and all(doubt.statistics or doubt.populations for doubt in result.doubts) and result.status == "ok":
         parts = {"": result.doubted} | {f" of {name}": own["doubted"] for name, own in result.populations.items()}
         shown = {key: [one for one in names if key == "" or one in TOLERANCES] for key, names in parts.items()}
         opening += f" in {'; '.join(', '.join(names) + key for key, names in shown.items() if names)}"
