@@ -83,7 +83,7 @@ def test_an_error_that_averages_hide_fails_and_is_named(make, wrong, check, culp
 
 @pytest.mark.slow
 def test_a_large_network_with_weak_correlations_is_decided():
-    result = validate(case("brunel500"))
+    result = validate(case("brunel500"), "response")
     assert result.verdict == "fail"
     assert result.checks["correlation"].measure == "population_error"
     assert result.checks["correlation"].verdict == "pass"

@@ -72,7 +72,7 @@ def suite_models() -> dict[str, Model]:
 
 
 def suite_codes() -> dict[str, Code]:
-    return {"observer": shared_noise(0, n_neurons=24)}
+    return {"observer": shared_noise(0)}
 
 
 def validate_suite(theory: str | None = None, **options: Any) -> ValidationSet:
