@@ -20,6 +20,7 @@ from .model import (
     Receptor,
     Source,
     Synapses,
+    TsodyksMarkram,
 )
 from .model.generators import gaussian_weights, sparse_ei_weights
 from .spikes import Spikes
@@ -43,6 +44,7 @@ __all__ = [
     "Spikes",
     "Statistics",
     "Synapses",
+    "TsodyksMarkram",
     "export_brian2",
     "gaussian_weights",
     "load_model",

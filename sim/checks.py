@@ -120,6 +120,20 @@ def share(key: str, value: Any) -> float:
     return result
 
 
+def flag(key: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{key} is {value!r:.60}, but must be true or false")
+    return bool(value)
+
+
+def per_condition(key: str, value: Any) -> PerNeuron:
+    """A number, one value a neuron, or one row of either for each condition."""
+    array = frozen_array(key, value)
+    if array.ndim > 2 or array.size == 0:
+        raise InputError(f"{key} has shape {array.shape}, but must be a number, a row, or one row a condition")
+    return array if array.ndim else float(array)
+
+
 def per_neuron(key: str, value: Any) -> PerNeuron:
     if _is_plain_number(value):
         return float(value)

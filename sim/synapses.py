@@ -10,7 +10,9 @@ from scipy import sparse
 from . import checks
 from .checks import Floats, Indices
 from .components.receptors import Kernel
+from .components.releases import Release
 from .model import Circuit, Pathway
+from .model.pathways import Pool
 
 _MOST_DELAY_STEPS = 1e6
 _SHORTEST_SHARE = 2 / 3
@@ -30,6 +32,18 @@ class Bundle(NamedTuple):
     delay: Floats
     """In ms: one number for all synapses, or one for each if they are `spread`."""
     spread: bool
+    release: Release
+    pool: Pool | None = None
+    """A pool is a bundle of its own. If it skips self, the list takes each neuron's own spikes back out of the sum."""
+
+    @property
+    def has_synapses(self) -> bool:
+        return bool(len(self.post) or self.pool)
+
+    @property
+    def is_relayed(self) -> bool:
+        """Whether the fast simulator's own code delivers it, and not the synapses of Brian2."""
+        return self.from_sources or self.pool is not None or self.release.has_state
 
     @property
     def pre(self) -> NDArray[np.int32]:
@@ -47,35 +61,53 @@ class Bundle(NamedTuple):
 
 
 def bundles_of(circuit: Circuit) -> list[Bundle]:
-    """One bundle from the neurons for each pathway, even if it is empty, and one from the sources if they have any."""
+    """One bundle from the neurons for each pathway, even if it is empty, and one from the sources if they have any.
+
+    The pools come on top.
+    """
     return [
         bundle
         for pathway in circuit.pathways
         for bundle in _bundles(pathway, circuit.n_neurons)
-        if len(bundle.post) or not bundle.from_sources
+        if bundle.has_synapses or not bundle.is_relayed
     ]
 
 
 def _bundles(pathway: Pathway, n_neurons: int) -> Iterator[Bundle]:
-    n_units, listed = pathway.weights.shape[1], pathway.spread
+    n_units, listed = pathway.listed.shape[1], pathway.spread
     if listed is None:
-        by_sender = sparse.csc_array(pathway.weights)
+        by_sender = sparse.csc_array(pathway.listed)
         first, post, weight_mv = by_sender.indptr.astype(np.int64), by_sender.indices, by_sender.data
         delay = np.array([pathway.delay_ms])
     else:
         first, order = sorted_by_sender(listed.pre, n_units)
         post, weight_mv, delay = listed.post[order], listed.weight_mv[order], listed.delay_ms[order]
+    kind = pathway.receptor_name, Kernel.of(pathway.receptor)
     for from_sources, edges in ((False, first[: n_neurons + 1]), (True, first[n_neurons:])):
         own = slice(edges[0], edges[-1])
         yield Bundle(
-            receptor_name=pathway.receptor_name,
-            kernel=Kernel.of(pathway.receptor),
+            *kind,
             from_sources=from_sources,
             first=edges - edges[0],
             post=post[own],
             weight_mv=weight_mv[own],
             delay=delay if listed is None else delay[own],
             spread=listed is not None,
+            release=Release.of(pathway),
+        )
+    for pool in pathway.pools:
+        from_sources = pool.senders.start >= n_neurons
+        selves = np.arange(pool.targets.start, pool.targets.stop, dtype=np.int32)[: None if pool.skips_self else 0]
+        yield Bundle(
+            *kind,
+            from_sources=from_sources,
+            first=sorted_by_sender(selves, n_units - n_neurons if from_sources else n_neurons)[0],
+            post=selves,
+            weight_mv=-pool.weight_mv[: len(selves)],
+            delay=delay,
+            spread=False,
+            release=Release.of(pathway),
+            pool=pool,
         )
 
 
@@ -94,7 +126,7 @@ def step_for_delays(bundles: Sequence[Bundle], longest_ms: float) -> float:
     A spike waits half a step on average for its step to end. So a delay is right if it is a whole number of steps and
     a half, which spread delays are on average at any step.
     """
-    fixed = [one.delay[0] for one in bundles if len(one.post) and not one.from_sources and not one.spread]
+    fixed = [one.delay[0] for one in bundles if one.has_synapses and not one.from_sources and not one.spread]
     delays = np.unique([delay for delay in fixed if delay >= longest_ms / 2])
     if not len(delays):
         return longest_ms

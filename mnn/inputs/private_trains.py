@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ...sim.model import Circuit, Pathway
-from ...sim.model.circuit import Drive
+from ...sim.model.drives import Drive
 from ...sim.model.pathways import SynapseList
 
 
@@ -33,7 +33,7 @@ def as_drives(circuit: Circuit, is_private: np.ndarray) -> Circuit:
     circuit = replace(circuit, mean=mean, drives=tuple(drives), pathways=tuple(pathways))
     if any(abs(one.weights[:, circuit.n_neurons :]).sum() for one in pathways):
         return circuit
-    pathways = [replace(one, weights=one.weights[:, : circuit.n_neurons].copy()) for one in pathways]
+    pathways = [replace(one, listed=one.weights[:, : circuit.n_neurons].copy()) for one in pathways]
     return replace(circuit, sources={}, source_rate=np.empty(0), pathways=tuple(pathways))
 
 
@@ -44,4 +44,4 @@ def _without(pathway: Pathway, is_private: np.ndarray) -> Pathway:
         weights.eliminate_zeros()
     if spread is not None:
         spread = SynapseList(*(one[~is_private[spread.pre]] for one in spread))
-    return replace(pathway, weights=weights, spread=spread if spread is not None and len(spread.pre) else None)
+    return replace(pathway, listed=weights, pools=(), spread=spread if spread is not None and len(spread.pre) else None)

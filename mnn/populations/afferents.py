@@ -9,7 +9,7 @@ import numpy as np
 
 from ...sim.checks import Floats
 from ...sim.model import Receptor
-from ...sim.model.circuit import Drive
+from ...sim.model.drives import Drive
 from ...sim.model.ensemble import Ensemble
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...sim.checks import Floats, Indices, PerNeuron
-from ...sim.model.circuit import Drive
+from ...sim.model.drives import Drive
 from . import train_kernels
 from .clock import Clock
 from .membrane_kernels import LANES

@@ -82,7 +82,16 @@ class NeuronTheory(Theory):
         if set(model.features) - self.features == {Feature.TOO_LARGE_TO_DRAW}:
             limits = f"the limits for a sparse network are {checks.MAX_SPARSE_NEURONS:,} and {checks.MAX_SYNAPSES:,}"
             return f"it has {model.n_neurons:,} neurons and {model.n_synapses:,} synapses, and {limits}"
-        return super().obstacle(model)
+        if (
+            (cause := super().obstacle(model)) is None
+            and model.protocol
+            and model.n_covariances > checks.MAX_NEURONS**2
+        ):
+            return (
+                f"protocol.cues and protocol.read_ms ask for {model.n_covariances:,} covariances "
+                f"(conditions x reads x neurons^2), and the limit is {checks.MAX_NEURONS**2:,}"
+            )
+        return cause
 
     def baseline(self, model: Model) -> str:
         """The published theory needs the covariances of all pairs, which a large sparse network does not get."""
@@ -123,7 +132,6 @@ class NeuronTheory(Theory):
                 "recurrent_noise and start_rate_hz choose a fixed point, so they do not apply to a protocol"
             )
         for model in models:
-            model.statistics_shape()  # refuses what is too large
             fields, findings = statistics_in_time(model.circuit, self.follow(model.circuit))
             yield Prediction(model=model, theory=self.name, **fields), findings
 

@@ -33,7 +33,7 @@ class Timeline:
         self.in_read = np.array([self._overlap(end - circuit.window_ms, end) for end in self.protocol.read_ms])
         """`[read, step]`: the share of each step that lies in each window."""
         self._n_conditions = self.protocol.n_conditions
-        self._in_cue = [self._overlap(cue.start_ms, cue.stop_ms) for cue in self.protocol.cues]
+        self._cues = [(one.cue.mean_factors(self.edges_ms), one.over_all(circuit.n_neurons)) for one in circuit.signals]
 
     def _overlap(self, start_ms: float, stop_ms: float) -> Floats:
         return np.diff(np.clip(self.edges_ms, start_ms, stop_ms)) / self.step_ms
@@ -41,15 +41,15 @@ class Timeline:
     def drives(self, condition: int) -> Floats:
         """The external input's mean, `[step, neuron]`."""
         drives = np.full((self.n_steps, self.circuit.n_neurons), self.background)
-        for cue, share in zip(self.protocol.cues, self._in_cue, strict=True):
-            rows, steps = np.atleast_2d(cue.mean), np.flatnonzero(share)
-            drives[steps] += share[steps, None] * rows[condition % len(rows)]
+        for factors, rows in self._cues:
+            steps = np.flatnonzero(factors)
+            drives[steps] += factors[steps, None] * rows[condition % len(rows)]
         return drives
 
     def drive(self, step: int) -> Floats:
         """The external input's mean, `[condition, neuron]`."""
         drive = np.full((self._n_conditions, self.circuit.n_neurons), self.background)
-        for cue, share in zip(self.protocol.cues, self._in_cue, strict=True):
-            if share[step]:
-                drive += share[step] * cue.mean
+        for factors, rows in self._cues:
+            if factors[step]:
+                drive += factors[step] * rows
         return drive

@@ -7,6 +7,7 @@ OPENING = '''\
 
 A weight is all the voltage that one spike delivers, and a current is divided by the capacitance.
 So is a conductance, whose weight is the integral of that ratio over time.
+A uniform all-to-all projection passes through a hub, which holds the sum over its senders.
 
 White noise can carry the voltage over the threshold and back within one step, so plain Euler steps miss spikes.
 The term `threshold_shift` lowers the threshold by as much as makes up for them. Such neurons are
@@ -22,7 +23,8 @@ from pathlib import Path
 
 IMPORTS = """\
 import numpy as np
-from brian2 import Hz, Network, NeuronGroup, PoissonGroup, SpikeMonitor, Synapses, TimedArray, defaultclock, ms, mV
+from brian2 import Network, NeuronGroup, PoissonGroup, SpikeGeneratorGroup, SpikeMonitor, Synapses, TimedArray
+from brian2 import Hz, defaultclock, linked_var, ms, mV
 """
 
 RUN_IMPORTS = "from brian2 import prefs, seed, set_device\n"
@@ -46,6 +48,15 @@ def jump_delay(delay):
     return np.maximum(delay - defaultclock.dt, 0 * ms)
 '''
 
+SAMPLED_COURSE = '''
+
+def sampled_course(times_ms, factors, hold):
+    """A cue's factor in each step since its start: along straight lines, or held from one time to the next."""
+    steps_ms = (np.arange(times_ms[-1] * ms / defaultclock.dt + 1) + 0.5) * defaultclock.dt / ms
+    held = factors[np.maximum(np.searchsorted(times_ms, steps_ms) - 1, 0)]
+    return TimedArray(held if hold else np.interp(steps_ms, times_ms, factors), dt=defaultclock.dt)
+'''
+
 BUILD = '''
 
 def build_network(condition=0, burn_in_ms=BURN_IN_MS, step_correction=True):
@@ -55,6 +66,7 @@ def build_network(condition=0, burn_in_ms=BURN_IN_MS, step_correction=True):
 NAMES_IN_BUILD = frozenset(
     {"np", "arrays", "condition", "burn_in_ms", "step_correction", "time_zero", "jump_delay", "SETTLE_MS"}
     | {"Hz", "ms", "mV", "Network", "NeuronGroup", "PoissonGroup", "SpikeMonitor", "Synapses", "TimedArray"}
+    | {"SpikeGeneratorGroup", "linked_var", "defaultclock", "sampled_course"}
 )
 """No variable of `build_network` may hide these."""
 

@@ -3,25 +3,17 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
-
 from ..burn_in import OPENING_MS
 from ..checks import Floats
 from ..components.membranes import TERMS
 from ..components.receptors import Kernel
 from ..model import Circuit
-from ..model.cells import AdEx
+from ..model.drives import Drive
 from ..white_noise import NoiseFactors
-from .listing import Listing, block, dictionary, number, quoted
+from .cues import CueWriter
+from .group_parts import GroupParts
+from .listing import block, dictionary, number, quoted
 
-_DIMENSIONS = {
-    "": "1",
-    "ms": "second",
-    "Hz": "hertz",
-    "mV": "volt",
-    "mV / ms": "volt/second",
-    "mV / ms**0.5": "volt/second**0.5",
-}
 _EQUATION_WIDTH = 80
 _MEAN_OVERSHOOT = 0.5826
 """A Gaussian random walk passes a distant level by this many SDs of one step, on average: -zeta(1/2) / sqrt(2 pi)."""
@@ -34,6 +26,8 @@ class Current(NamedTuple):
 
     word: str
     kernel: Kernel
+    saturates: bool = False
+    """If so, it has no equation of its own: it is a weighted sum of its senders' gates."""
 
     @property
     def constants(self) -> dict[str, str]:
@@ -44,53 +38,52 @@ class Current(NamedTuple):
         """A conductance's weight is the integral of g / c_m, which is a plain number."""
         return "" if self.kernel.conducts else "mV"
 
+    def deliver_regularly(self, parts: GroupParts, voltage: str) -> None:
+        """In each step, the group receives the expression `voltage` through this receptor."""
+        when = "before_thresholds" if self.kernel.jumps else "start"
+        parts.regular.setdefault(when, []).append(self.kernel.on_spike(self.word, voltage))
+
 
 class PopulationWriter:
-    """Writes one population. `currents` has the receptors that reach it, by name."""
+    """Writes one population. `currents` has the receptors that reach it, by name.
 
-    def __init__(
-        self, listing: Listing, circuit: Circuit, neurons: slice, name: str, currents: Mapping[str, Current]
-    ) -> None:
-        self._listing, self._circuit, self._neurons, self._name, self._currents = (
-            listing,
-            circuit,
-            neurons,
-            name,
-            currents,
-        )
-        self._size = neurons.stop - neurons.start
+    Its `parts` already hold what its synapses need of it.
+    """
+
+    def __init__(self, parts: GroupParts, circuit: Circuit, neurons: slice, currents: Mapping[str, Current]) -> None:
+        self._parts, self._circuit, self._neurons, self._currents = parts, circuit, neurons, currents
         self._terms = ["(v_rest - v) / tau_m"]
-        self._equations: list[str] = []
-        self._namespace: dict[str, str] = {}
-        self._per_neuron: dict[str, str] = {}
+        self._equations, self._namespace = parts.equations, parts.namespace
 
-    def write(self, noise: NoiseFactors) -> str:
+    def write(self, noise: NoiseFactors, cues: CueWriter) -> str:
         """Returns the group's variable."""
+        listing, white_noise = self._parts.listing, self._add_noise(noise)
         self._add_membrane()
         self._add_currents()
-        reset = self._add_further_terms()
-        self._add_cues()
-        noisy = self._add_noise(noise)
-        level, hold = self._add_step_correction() if noisy else ("v_threshold", "t_ref")
+        reset = self._add_further_terms(white_noise)
+        self._add_cues(cues)
+        level, hold = "v_threshold", "t_ref"
+        if self._circuit.white_std[self._neurons].any():
+            self._terms.append(white_noise)
+            level, hold = self._add_step_correction()
         threshold = self._threshold(level)
-        drives = self._drives()
-        group = self._listing.create(
-            self._name,
+        self._add_drives()
+        group = listing.create(
+            self._parts.name,
             "NeuronGroup",
-            str(self._size),
+            str(self._neurons.stop - self._neurons.start),
             block([*self._membrane_equation(), *self._equations]),
             f"threshold={quoted(threshold)}",
             f"reset={quoted(reset)}",
             f"refractory={quoted(hold)}",
             # Brian2's "exact" gives NaN where two time constants are equal.
-            'method="euler"' if noisy else 'method="rk2"',
+            'method="euler"' if white_noise else 'method="rk2"',
             f"namespace={dictionary(self._namespace)}",
         )
-        for name, values in self._per_neuron.items():
-            self._listing.add(f"{group}.{name} = {values}")
-        self._listing.add(f'{group}.v = "v_reset + rand() * (v_threshold - v_reset)"')
-        for when, statements in drives.items():
-            self._listing.call(f"{group}.run_regularly", block(statements), f"when={quoted(when)}")
+        self._parts.write_assignments(group)
+        listing.add(f'{group}.v = "v_reset + rand() * (v_threshold - v_reset)"')
+        for when, statements in self._parts.regular.items():
+            listing.call(f"{group}.run_regularly", block(statements), f"when={quoted(when)}")
         return group
 
     def _membrane_equation(self) -> list[str]:
@@ -102,14 +95,7 @@ class PopulationWriter:
         return [*lines[:-1], f"{lines[-1]} : volt (unless refractory)"]
 
     def _constant(self, name: str, of_all: float | Floats, unit: str) -> None:
-        """A number of the group's namespace if its neurons share it, and otherwise a variable."""
-        values = self._circuit.each(of_all)[self._neurons]
-        code = self._listing.quantity(f"{self._name}.{name}", values, unit)
-        if np.ptp(values):
-            self._equations.append(f"{name} : {_DIMENSIONS[unit]} (constant)")
-            self._per_neuron[name] = code
-        else:
-            self._namespace[name] = code
+        self._parts.add_constant(name, self._circuit.each(of_all)[self._neurons], unit)
 
     def _add_membrane(self) -> None:
         neuron = self._circuit.neuron
@@ -124,23 +110,22 @@ class PopulationWriter:
 
     def _add_currents(self) -> None:
         self._terms += [current.kernel.membrane_term(current.word) for current in self._currents.values()]
-        self._equations[:0] = [line for one in self._currents.values() for line in one.kernel.equations(one.word)]
         for current in self._currents.values():
-            self._namespace |= current.constants
+            if not current.saturates:
+                self._equations[:0] = current.kernel.equations(current.word)
+                self._namespace |= current.constants
             if (reversal_mv := current.kernel.reversal_mv) is not None:
                 self._namespace[f"E_{current.word}"] = f"{number(reversal_mv)} * mV"
 
-    def _add_further_terms(self) -> str:
+    def _add_further_terms(self, white_noise: str) -> str:
         """Returns the reset."""
         reset = "v = v_reset"
-        if (adex := self._circuit.adex) is None:
-            return reset
-        for feature in AdEx(*(self._circuit.each(values)[self._neurons] for values in adex)).features:
-            for name, (values, unit) in TERMS[feature].plain_constants(adex).items():
+        for feature in self._circuit.membrane_features(self._neurons):
+            for name, (values, unit) in TERMS[feature].plain_constants(self._circuit).items():
                 self._constant(name, values, unit)
             code = TERMS[feature].plain_code
             self._terms.append(code.term)
-            self._equations[:0] = [code.equation] if code.equation else []
+            self._equations[:0] = [code.equation.format(white_noise=white_noise)] if code.equation else []
             reset += code.reset
         return reset
 
@@ -160,41 +145,36 @@ class PopulationWriter:
         }
         return f"v >= {level} or rand() < start_rate * dt * (1 - t / t_start)"
 
-    def _add_cues(self) -> None:
-        """Each cue is a TimedArray with three rows as long as the cue: before it, during it and after it."""
-        if (protocol := self._circuit.protocol) is None:
-            return
-        for k, cue in enumerate(protocol.cues):
-            means = np.broadcast_to(cue.mean, (protocol.n_conditions, self._circuit.n_neurons))[:, self._neurons]
-            if means.any():
-                length = cue.stop_ms - cue.start_ms
-                rows = f"np.outer([0, 1, 0], {self._listing.array(f'{self._name}.cue_{k}', means)}[condition])"
-                self._namespace[f"cue_{k}"] = f"TimedArray({rows} * mV / ms, dt={number(length)} * ms)"
-                self._namespace[f"t_cue_{k}"] = f"time_zero + ({number(cue.start_ms)} - {number(length)}) * ms"
-                self._terms.append(f"cue_{k}(t - t_cue_{k}, i)")
+    def _add_cues(self, cues: CueWriter) -> None:
+        for name, signal in cues.add_to(self._parts, self._neurons):
+            if signal.drive is None:
+                self._terms.append(name)
+            else:
+                weight_mv = self._circuit.each(0.0)
+                weight_mv[signal.units] = signal.drive.weight_mv
+                rate = f"clip({name}, 0 * Hz, inf * Hz)"
+                self._add_events(signal.drive._replace(weight_mv=weight_mv), rate, f"{name}_weight")
 
-    def _add_noise(self, noise: NoiseFactors) -> bool:
-        """Returns whether there is any."""
+    def _add_noise(self, noise: NoiseFactors) -> str:
+        """Returns the expression for the white noise, which is empty if there is none."""
         if not self._circuit.std[self._neurons].any():
-            return False
+            return ""
         self._constant("sigma", self._circuit.std, "mV / ms**0.5")
         if not noise.loadings[:, self._neurons].any():
-            self._terms.append("sigma * xi")
-            return True
+            return "sigma * xi"
         self._constant("private_share", noise.private, "")
-        self._terms.append(f"sigma * private_share * xi + sigma * {SHARED_NOISE}")
         self._equations.append(f"{SHARED_NOISE} : second**-0.5")
-        return True
+        return f"sigma * private_share * xi + sigma * {SHARED_NOISE}"
 
-    def _drives(self) -> dict[str, list[str]]:
-        """The statements by their place in Brian2's schedule. Unlike PoissonInput, they count exactly at any rate."""
-        statements: dict[str, list[str]] = {}
+    def _add_drives(self) -> None:
         for k, drive in enumerate(one for one in self._circuit.drives if one.rate[self._neurons].any()):
             self._constant(f"drive_rate_{k}", 1000 * drive.rate, "Hz")
-            kernel = Kernel.of(drive.receptor)
-            self._constant(f"drive_weight_{k}", drive.weight_mv, Current("", kernel).weight_unit)
-            voltage = f"poisson(drive_rate_{k} * dt) * drive_weight_{k}"
-            word = "" if drive.receptor_name is None else self._currents[drive.receptor_name].word
-            when = "before_thresholds" if kernel.jumps else "start"
-            statements.setdefault(when, []).append(kernel.on_spike(word, voltage))
-        return statements
+            self._add_events(drive, f"drive_rate_{k}", f"drive_weight_{k}")
+
+    def _add_events(self, drive: Drive, rate: str, weight: str) -> None:
+        """Unlike PoissonInput, this counts exactly at any rate."""
+        current = Current("", Kernel.of(drive.receptor))
+        if drive.receptor_name is not None:
+            current = self._currents[drive.receptor_name]
+        self._constant(weight, drive.weight_mv, current.weight_unit)
+        current.deliver_regularly(self._parts, f"poisson({rate} * dt) * {weight}")

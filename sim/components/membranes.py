@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from ..checks import PerNeuron
-from ..model import Feature
+from ..model import Circuit, Feature
 from ..model.cells import AdEx
 
 
@@ -15,6 +15,8 @@ class TermCode(NamedTuple):
 
     constants: tuple[str, ...]
     variable: str = ""
+    opening: str = ""
+    """A statement that comes before all others of the step."""
     drive: str = ""
     """What it adds to dv/dt at the start of the step."""
     update: str = ""
@@ -29,6 +31,7 @@ class PlainCode(NamedTuple):
     term: str
     """What it adds to dv/dt."""
     equation: str = ""
+    """It may take the neuron's white noise as {white_noise}."""
     reset: str = ""
 
 
@@ -41,13 +44,18 @@ class MembraneTerm(ABC):
 
     @staticmethod
     @abstractmethod
-    def step_constants(adex: AdEx, v_rest_mv: PerNeuron, dt_ms: float) -> dict[str, PerNeuron]:
+    def step_constants(circuit: Circuit, dt_ms: float) -> dict[str, PerNeuron]:
         """The values of the constants of `step_code`."""
 
     @staticmethod
     @abstractmethod
-    def plain_constants(adex: AdEx) -> dict[str, tuple[PerNeuron, str]]:
+    def plain_constants(circuit: Circuit) -> dict[str, tuple[PerNeuron, str]]:
         """The values of the constants of `plain_code`, each with its unit."""
+
+
+def _adex_of(circuit: Circuit) -> AdEx:
+    assert circuit.adex is not None
+    return circuit.adex
 
 
 class SpikeOnset(MembraneTerm):
@@ -65,13 +73,15 @@ total_drive += leak_rate * delta_t * vector_exp(clip((halfway - v_t) * steepness
     plain_code = PlainCode("delta_t / tau_m * exp((clip(v, -inf * mV, v_threshold) - v_t) / delta_t)")
 
     @staticmethod
-    def step_constants(adex: AdEx, v_rest_mv: PerNeuron, dt_ms: float) -> dict[str, PerNeuron]:
+    def step_constants(circuit: Circuit, dt_ms: float) -> dict[str, PerNeuron]:
+        adex, v_rest_mv = _adex_of(circuit), circuit.neuron.v_rest_mv
         steepness = 1 / np.where(np.greater(adex.delta_t_mv, 0), adex.delta_t_mv, np.inf)
         return {"delta_t": adex.delta_t_mv, "steepness": steepness, "v_t": adex.v_t_mv - v_rest_mv}
 
     @staticmethod
-    def plain_constants(adex: AdEx) -> dict[str, tuple[PerNeuron, str]]:
+    def plain_constants(circuit: Circuit) -> dict[str, tuple[PerNeuron, str]]:
         """A slope that is all but 0 leaves a leaky neuron among exponential ones as it is."""
+        adex = _adex_of(circuit)
         v_t_mv = np.where(np.equal(adex.delta_t_mv, 0), 1e9, adex.v_t_mv)
         return {"delta_t": (np.maximum(adex.delta_t_mv, 1e-9), "mV"), "v_t": (v_t_mv, "mV")}
 
@@ -94,12 +104,37 @@ class Adaptation(MembraneTerm):
     )
 
     @staticmethod
-    def step_constants(adex: AdEx, v_rest_mv: PerNeuron, dt_ms: float) -> dict[str, PerNeuron]:
+    def step_constants(circuit: Circuit, dt_ms: float) -> dict[str, PerNeuron]:
+        adex = _adex_of(circuit)
         return {"adaptation_a": adex.a, "adaptation_b": adex.b, "adaptation_share": -np.expm1(-dt_ms / adex.tau_w_ms)}
 
     @staticmethod
-    def plain_constants(adex: AdEx) -> dict[str, tuple[PerNeuron, str]]:
+    def plain_constants(circuit: Circuit) -> dict[str, tuple[PerNeuron, str]]:
+        adex = _adex_of(circuit)
         return {"a": (1000 * adex.a, "Hz"), "b": (adex.b, "mV / ms"), "tau_w": (adex.tau_w_ms, "ms")}
+
+
+class ColouredNoise(MembraneTerm):
+    """White noise through a low-pass filter. The fast integrator holds the voltage that is on its way through it."""
+
+    feature = Feature.COLOURED_NOISE
+    step_code = TermCode(
+        ("colour_kick", "colour_released"),
+        variable="colour : 1",
+        opening="colour += colour_kick * step_noise()",
+        drive=" + colour * colour_released * (1 / step)",
+        update="colour = colour * (1 - colour_released)",
+    )
+    plain_code = PlainCode("noise", "dnoise/dt = ({white_noise} - noise) / noise_tau : volt/second")
+
+    @staticmethod
+    def step_constants(circuit: Circuit, dt_ms: float) -> dict[str, PerNeuron]:
+        released = -np.expm1(-dt_ms / np.maximum(circuit.noise_tau_ms, 1e-9))
+        return {"colour_kick": (circuit.std - circuit.white_std) * np.sqrt(dt_ms), "colour_released": released}
+
+    @staticmethod
+    def plain_constants(circuit: Circuit) -> dict[str, tuple[PerNeuron, str]]:
+        return {"noise_tau": (circuit.noise_tau_ms, "ms")}
 
 
 TERMS = {kind.feature: kind for kind in MembraneTerm.__subclasses__()}

@@ -8,7 +8,11 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+import numpy as np
+
+from ..checks import PerNeuron
 from ..model import Receptor
+from ..model.receptors import BLOCK_MM, BLOCK_PER_MV
 
 _JUMP_STEP_MS = 0.1
 _CURRENT_STEPS_MS = (0.05, 0.25)
@@ -38,6 +42,10 @@ class StepCode(NamedTuple):
     update: str
 
 
+UNBLOCKED = f"(1 / (1 + block_{{k}} * vector_exp(clip(-{BLOCK_PER_MV} * v_start, -30, 30))))"
+"""The share of a conductance that magnesium leaves open, in the fast integrator's step."""
+
+
 @dataclass(frozen=True)
 class Kernel(ABC):
     """The time course of a receptor, in ms. Each subclass is one kind."""
@@ -49,11 +57,14 @@ class Kernel(ABC):
     decay: float
     reversal_mv: float | None = None
     """The reversal potential of a conductance."""
+    magnesium_mm: float = 0.0
 
     @staticmethod
     def of(receptor: Receptor) -> "Kernel":
-        kind = Jump if receptor.jumps else Rising if receptor.rise_ms else Decaying
-        return kind(receptor.rise_ms, receptor.tau_ms, receptor.reversal_mv)
+        """The rise of a receptor that saturates belongs to the sender's release."""
+        rise_ms = 0.0 if receptor.saturates else receptor.rise_ms
+        kind = Jump if receptor.jumps else Rising if rise_ms else Decaying
+        return kind(rise_ms, receptor.tau_ms, receptor.reversal_mv, receptor.magnesium_mm or 0.0)
 
     @property
     def conducts(self) -> bool:
@@ -87,18 +98,23 @@ class Kernel(ABC):
         """The exact solution of a current's filters over one step."""
         return Shares(-math.expm1(-dt_ms / self.decay))
 
+    def block_at(self, v_rest_mv: PerNeuron) -> PerNeuron:
+        """The constant of UNBLOCKED, whose voltages are above rest."""
+        return self.magnesium_mm / BLOCK_MM * np.exp(-BLOCK_PER_MV * v_rest_mv)
+
     def constants_ms(self, name: str) -> dict[str, float]:
         """The time constants that `equations` and `on_spike` use, by their names there."""
         times = {f"tau_rise_{name}": self.rise, f"tau_decay_{name}": self.decay}
         return {key: time for key, time in times.items() if time}
 
-    def _variable(self, name: str) -> tuple[str, str]:
+    def variable(self, name: str) -> tuple[str, str]:
         """The name and the unit of a current or a conductance, divided by the capacitance."""
         return (f"g_{name}", "hertz") if self.conducts else (f"I_{name}", "volt/second")
 
     def membrane_term(self, name: str) -> str:
         """What the receptor adds to dv/dt in the plain model."""
-        return f"g_{name} * (E_{name} - v)" if self.conducts else f"I_{name}"
+        block = f" / (1 + {self.magnesium_mm:.12g} * exp(-{BLOCK_PER_MV} * v / mV) / {BLOCK_MM})"
+        return f"g_{name} * (E_{name} - v){block if self.magnesium_mm else ''}" if self.conducts else f"I_{name}"
 
     def equations(self, name: str) -> list[str]:
         """The receptor's equations in the plain model."""
@@ -130,11 +146,11 @@ class Decaying(Kernel):
     )
 
     def equations(self, name: str) -> list[str]:
-        own, unit = self._variable(name)
+        own, unit = self.variable(name)
         return [f"d{own}/dt = -{own} / tau_decay_{name} : {unit}"]
 
     def on_spike(self, name: str, voltage: str, suffix: str = "") -> str:
-        return f"{self._variable(name)[0]}{suffix} += {voltage} / tau_decay_{name}"
+        return f"{self.variable(name)[0]}{suffix} += {voltage} / tau_decay_{name}"
 
 
 class Rising(Kernel):
@@ -160,7 +176,7 @@ class Rising(Kernel):
         return Shares(super().shares(dt_ms).released, handed_on, -math.expm1(-rises_in_step) - handed_on)
 
     def equations(self, name: str) -> list[str]:
-        own, unit = self._variable(name)
+        own, unit = self.variable(name)
         return [
             f"d{own}/dt = (x_{name} - {own}) / tau_decay_{name} : {unit}",
             f"dx_{name}/dt = -x_{name} / tau_rise_{name} : {unit}",

@@ -23,7 +23,7 @@ _TUNING_BY_PROCESSOR = {"x86_64": ["-march=native", "-mprefer-vector-width=512"]
 _GCC_VECTORS = ["-ftree-vectorize", "-fvect-cost-model=dynamic", "--param=vect-max-version-for-alias-checks=200"]
 _CLANG_VECTORS = ["-fvectorize", "-mllvm", "-runtime-memory-check-threshold=200"]
 """A step of the neurons reads many arrays, and is vectorised only if so many checks for their overlap are allowed."""
-_HEADERS = ("random.h", "runtime.h", "sources.h", "poisson.h")
+_HEADERS = ("random.h", "runtime.h", "outlets.h", "sources.h", "poisson.h", "cues.h")
 _HELPERS = ("_clip", "_higher_type", "_brian_mod", "_brian_floordiv", "_rand")
 """Brian2 defines these again in each source file."""
 _UNTUNED = "{compiler} could not make the tuned build, so simulations are slower. A recent g++ or clang++ in CXX can."
@@ -65,6 +65,7 @@ def _toolchain() -> bytes:
     lines = cpu_info.read_text().splitlines() if cpu_info.exists() else []
     cpu = next((line for line in lines if line.startswith(("flags", "Features"))), platform.processor())
     sources = [(_HERE / name).read_bytes() for name in ("equations.py", "plan.py", "worker.py", "build.py", *_HEADERS)]
+    sources += [path.read_bytes() for path in sorted((_HERE.parent / "components").glob("*.py"))]
     return b"".join([*sources, f"{version('brian2')} {platform.machine()} {cpu}".encode()])
 
 

@@ -22,7 +22,7 @@ import brian2
 import numpy as np
 
 from ..components.membranes import TERMS
-from ..components.receptors import KERNELS, StepCode
+from ..components.receptors import KERNELS, UNBLOCKED, StepCode
 from ..model import Feature
 from .plan import Structure
 
@@ -112,6 +112,7 @@ FUNCTIONS = {
     "synapse_target": _Signature(("integer", "integer"), "integer", stateless=True),
     "vector_exp": _Signature(("float",), stateless=True),
     "draw_external": _Signature(("integer",)),
+    "send_spike": _Signature(("integer", "float")),
     "arrivals": _Signature(("integer",), per_neuron=True),
     "poisson_kicks": _Signature(("integer", "float", "float")),
     "poisson_touch": _Signature(("integer", "float", "float", "float")),
@@ -151,7 +152,10 @@ def _channels(structure: Structure) -> list[StepCode]:
 
 def _neurons(structure: Structure, functions: Mapping[str, brian2.Function]) -> brian2.NeuronGroup:
     channels = _channels(structure)
-    currents = channels[: structure.n_currents]
+    currents = [
+        one._replace(current=f"{one.current} * {UNBLOCKED.format(k=k)}") if k in structure.blocked else one
+        for k, one in enumerate(channels[: structure.n_currents])
+    ]
     state = [_STATE, *(f"{name} : 1" for channel in channels for name in channel.variables)]
     state += [f"{name} : 1 (constant)" for name in structure.parameters]
     threshold, kicks, touch_time, arrivals = _THRESHOLD, "", "", []
@@ -160,7 +164,8 @@ def _neurons(structure: Structure, functions: Mapping[str, brian2.Function]) -> 
         threshold, kicks, touch_time = f"touch > 0 or (touch == 0 and {_THRESHOLD})", " + kicks", _TOUCH_TIME
     if structure.external:
         state.append("drawn : 1 (shared)")  # Brian2 calls a function only for its value
-        arrivals = [f"{channel.variables[0]} += arrivals({k})" for k, channel in enumerate(currents)]
+        reached = channels if structure.relays else currents
+        arrivals = [f"{channel.variables[0]} += arrivals({k})" for k, channel in enumerate(reached)]
     if structure.has_opening:
         threshold = f"({threshold}) or ({_OPENING_SPIKE})"
     terms = [
@@ -168,6 +173,8 @@ def _neurons(structure: Structure, functions: Mapping[str, brian2.Function]) -> 
         for k, channel in enumerate(currents)
     ]
     updates, reset = [channel.update for channel in channels], _RESET.format(poisson=touch_time)
+    if structure.relays:
+        reset += "spike_time += send_spike(i, spike_time)\n"  # it returns 0
     if structure.conductances:
         state.append("total_leak : 1")
     further = [TERMS[Feature(name)].step_code for name in structure.terms]
@@ -182,7 +189,7 @@ def _neurons(structure: Structure, functions: Mapping[str, brian2.Function]) -> 
         name="neurons",
     )
     step = _STEP.format(
-        arrivals="\n".join(arrivals),
+        arrivals="\n".join([*arrivals, *(one.opening for one in further)]),
         currents="".join(f" + {term}" for term in terms) + "".join(one.drive for one in further),
         conductances="".join(f" + {currents[k].current}" for k in structure.conductances),
         updates="\n".join(updates),

@@ -1,9 +1,11 @@
 """The numbers that a simulation runs on: what is compiled in, and the arrays that are sent to the program.
 
 A channel holds the input of all receptors with one kernel. The currents come first, those with a rise time last
-among them, and the jumps have the channel after them.
+among them, and the jumps have the channel after them. An outlet is a range of senders with one kind of release, whose
+spikes our own code delivers.
 """
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +17,7 @@ from ..burn_in import OPENING_MS
 from ..checks import Floats, Indices
 from ..components.membranes import TERMS
 from ..components.receptors import KERNELS, Kernel
+from ..components.releases import Release
 from ..model import Circuit, Feature
 from ..synapses import Bundle, sorted_by_sender
 from ..white_noise import noise_factors
@@ -22,8 +25,8 @@ from ..white_noise import noise_factors
 Arrays = dict[str, Floats]
 
 _MEMBRANE = ("leak_rate", "v_threshold", "v_reset", "t_ref", "drive", "sigma")
-_SEED_WORDS = 136
-"""The state of the 17 generators in random.h has so many words of 32 bits."""
+_SOURCE_LISTS = (Release(), sys.maxsize, sys.maxsize)
+_ADEX_TERMS = (Feature.EXPONENTIAL_NEURONS, Feature.ADAPTATION)
 LARGEST_EXPONENTIAL = 16.0
 """A crossing between two steps may be left out if its chance is below exp(-this)."""
 
@@ -40,13 +43,17 @@ class Structure:
     poisson_jumps: bool
     """Whether drives or sources do."""
     external: bool
-    """Whether there are sources, or drives through a current."""
+    """Whether there are sources, drives through a current, Poisson cues, or relayed spikes."""
     conductances: Sequence[int] = ()
     """The channels among the currents that are conductances."""
     terms: Sequence[str] = ()
     """The membrane's further terms, as keys of TERMS."""
     has_opening: bool = False
     """Whether a trial opens with Poisson spikes at a start rate."""
+    blocked: Sequence[int] = ()
+    """The channels among the conductances that magnesium blocks."""
+    relays: bool = False
+    """Whether the spikes of neurons also go to outlets, for pools or for a release with a state."""
 
     @property
     def n_currents(self) -> int:
@@ -62,6 +69,7 @@ class Structure:
         names = list(_MEMBRANE)
         names += [f"{name}_{k}" for k, kind in enumerate(self.kernels) for name in KERNELS[kind].step_code.constants]
         names += [f"reversal_{k}" for k in self.conductances]
+        names += [f"block_{k}" for k in self.blocked]
         names += [name for term in self.terms for name in TERMS[Feature(term)].step_code.constants]
         return names + (["opening_steps", "opening_chance"] if self.has_opening else [])
 
@@ -77,24 +85,28 @@ class Structure:
 
 
 def _currents(circuit: Circuit, bundles: Sequence[Bundle]) -> list[Kernel]:
-    kernels = {bundle.kernel for bundle in bundles} | {Kernel.of(drive.receptor) for drive in circuit.drives}
+    kernels = {bundle.kernel for bundle in bundles} | {Kernel.of(drive.receptor) for drive in circuit.all_drives}
     currents = (kernel for kernel in kernels if not kernel.jumps)
     return sorted(currents, key=lambda one: (one.rise, one.decay, one.conducts, one.reversal_mv, repr(one)))
 
 
 def structure_of(circuit: Circuit, bundles: Sequence[Bundle]) -> Structure:
     currents = _currents(circuit, bundles)
-    drives = [Kernel.of(drive.receptor) for drive in circuit.drives]
+    drives = [Kernel.of(drive.receptor) for drive in circuit.all_drives]
+    relays = any(bundle.is_relayed and not bundle.from_sources for bundle in bundles)
+    has_rate_cues = any(signal.drive for signal in circuit.signals)
     sources = [bundle.kernel for bundle in bundles if bundle.from_sources]
     return Structure(
         n_neurons=circuit.n_neurons,
         kernels=tuple(type(kernel).__name__ for kernel in currents),
         synaptic_jumps=any(bundle.kernel.jumps for bundle in bundles),
         poisson_jumps=any(kernel.jumps for kernel in drives + sources),
-        external=bool(sources) or any(not kernel.jumps for kernel in drives),
+        external=bool(sources) or relays or has_rate_cues or any(not kernel.jumps for kernel in drives),
         conductances=tuple(k for k, kernel in enumerate(currents) if kernel.conducts),
-        terms=() if circuit.adex is None else tuple(circuit.adex.features),
+        terms=tuple(circuit.membrane_features()),
         has_opening=circuit.start_rate > 0,
+        blocked=tuple(k for k, kernel in enumerate(currents) if kernel.magnesium_mm),
+        relays=relays,
     )
 
 
@@ -105,6 +117,10 @@ def network_arrays(circuit: Circuit, bundles: Sequence[Bundle], dt_ms: float) ->
     def channel(kernel: Kernel) -> int:
         return len(currents) if kernel.jumps else currents.index(kernel)
 
+    drives, source_rate = circuit.all_drives, circuit.with_sources(circuit.each(0.0))
+    for signal in circuit.signals:  # each trial is sent the spikes of a source that has a cue
+        source_rate[signal.units] = 0
+    n_cued = len(drives) - len(circuit.drives)
     arrays = {
         "step": np.array([dt_ms]),
         "largest_exponential": np.array([LARGEST_EXPONENTIAL]),
@@ -114,40 +130,61 @@ def network_arrays(circuit: Circuit, bundles: Sequence[Bundle], dt_ms: float) ->
         "v_reset": circuit.each(neuron.v_reset_mv - neuron.v_rest_mv),
         "t_ref": circuit.each(neuron.t_ref_ms),
         "drive": circuit.mean,
-        "sigma": circuit.std,
+        "sigma": circuit.white_std,
         "private": noise.private,
         "loadings": noise.loadings.ravel(),
         "population_ends": np.array([neurons.stop for neurons in circuit.populations.values()], np.float64),
-        "poisson_rate": np.ravel([drive.rate for drive in circuit.drives]),
-        "poisson_weight": np.ravel([drive.weight_mv for drive in circuit.drives]),
-        "poisson_channel": np.array([channel(Kernel.of(drive.receptor)) for drive in circuit.drives], np.float64),
-        "source_rate": circuit.source_rate,
+        "poisson_rate": np.ravel([drive.rate for drive in circuit.drives] + [circuit.each(0.0)] * n_cued),
+        "poisson_weight": np.ravel([drive.weight_mv for drive in drives]),
+        "poisson_channel": np.array([channel(Kernel.of(drive.receptor)) for drive in drives], np.float64),
+        "source_rate": source_rate[circuit.n_neurons :],
     }
     for k, kernel in enumerate(currents):
         arrays |= {f"{name}_{k}": circuit.each(share) for name, share in kernel.shares(dt_ms)._asdict().items()}
         if kernel.reversal_mv is not None:
             arrays[f"reversal_{k}"] = circuit.each(kernel.reversal_mv - neuron.v_rest_mv)
-    if (adex := circuit.adex) is not None:
-        for term in TERMS.values():
-            arrays |= {
-                name: circuit.each(one) for name, one in term.step_constants(adex, neuron.v_rest_mv, dt_ms).items()
-            }
+        if kernel.magnesium_mm:
+            arrays[f"block_{k}"] = circuit.each(kernel.block_at(neuron.v_rest_mv))
+    for feature in (*(() if circuit.adex is None else _ADEX_TERMS), *circuit.membrane_features()):
+        arrays |= {name: circuit.each(one) for name, one in TERMS[feature].step_constants(circuit, dt_ms).items()}
     if circuit.start_rate:
         arrays["opening_chance"] = circuit.each(circuit.start_rate * dt_ms)
         arrays["opening_steps"] = circuit.each(OPENING_MS / dt_ms)
     for k in range(structure_of(circuit, bundles).n_channels):
-        members = [one for one in bundles if not one.from_sources and channel(one.kernel) == k]
+        members = [one for one in bundles if not one.is_relayed and channel(one.kernel) == k]
         arrays |= _synapse_arrays(
             str(k), members, circuit.n_neurons, delay=[one.delay_in_steps(dt_ms) for one in members]
         )
-    members = [one for one in bundles if one.from_sources]
-    return arrays | _synapse_arrays(
-        "sources",
-        members,
-        len(circuit.source_rate),
-        delay=[one.delay_in_steps(dt_ms) for one in members],
-        channel=[np.array([channel(one.kernel)], np.float64) for one in members],
-    )
+    for k, ((release, first, stop), members) in enumerate(_outlets(circuit, bundles).items()):
+        suffix, delays = f"outlet_{k}" if k else "sources", [one.delay_in_steps(dt_ms) for one in members]
+        n_senders = circuit.n_neurons if first < circuit.n_neurons else len(circuit.source_rate)
+        channels = [np.array([channel(one.kernel)], np.float64) for one in members]
+        arrays |= _synapse_arrays(suffix, members, n_senders, delay=delays, channel=channels)
+        if k:
+            pools = [one.pool for one in members if one.pool]
+            rows = [
+                (one.pool.targets.start, one.pool.targets.stop, channel(one.kernel), one.delay_in_steps(dt_ms)[0])
+                for one in members
+                if one.pool
+            ]
+            arrays[f"senders_{suffix}"] = np.array([first, stop], np.float64)
+            arrays[f"release_{suffix}"] = np.array(release.numbers, np.float64)
+            arrays[f"pools_{suffix}"] = np.ravel(rows).astype(np.float64)
+            arrays[f"pool_weights_{suffix}"] = np.concatenate([np.empty(0), *(pool.weight_mv for pool in pools)])
+    return arrays
+
+
+def _outlets(circuit: Circuit, bundles: Sequence[Bundle]) -> dict[tuple[Release, int, int], list[Bundle]]:
+    """The relayed bundles, by their release and the range of their senders. The first has the sources' plain lists."""
+    neurons, trains = (0, circuit.n_neurons), (circuit.n_neurons, circuit.n_units)
+    outlets: dict[tuple[Release, int, int], list[Bundle]] = {_SOURCE_LISTS: []}
+    for one in (one for one in bundles if one.is_relayed):
+        if one.pool is not None:
+            key = one.release, one.pool.senders.start, one.pool.senders.stop
+        else:
+            key = (one.release, *(trains if one.from_sources else neurons)) if one.release.has_state else _SOURCE_LISTS
+        outlets.setdefault(key, []).append(one)
+    return outlets
 
 
 def _synapse_arrays(suffix: str, bundles: Sequence[Bundle], n_senders: int, **columns: list[Floats]) -> Arrays:
@@ -178,29 +215,3 @@ def _synapse_arrays(suffix: str, bundles: Sequence[Bundle], n_senders: int, **co
         values = np.concatenate([parts[k] for k in filled] or [np.zeros(1)])
         arrays[name] = joined(parts) if np.ptp(values) else values[:1]
     return {f"{name}_{suffix}": values for name, values in arrays.items()}
-
-
-def protocol_arrays(circuit: Circuit, condition: int, dt_ms: float, zero_ms: float) -> Arrays:
-    """When the synapses start, the steps at which the cue changes, and its value before, between and after them."""
-    silence = np.zeros(circuit.n_neurons)
-    coupled_ms, changes, cues = 0.0, [], [silence]
-    if (protocol := circuit.protocol) is not None:
-        coupled_ms = zero_ms - protocol.settle_ms
-        for cue in protocol.cues:
-            changes += [zero_ms + cue.start_ms, zero_ms + cue.stop_ms]
-            cues += [np.broadcast_to(cue.mean, (protocol.n_conditions, circuit.n_neurons))[condition], silence]
-    return {
-        "first_coupled": np.round(np.array([coupled_ms]) / dt_ms),
-        "cue_changes": np.round(np.array(changes) / dt_ms),
-        "cues": np.concatenate(cues),
-    }
-
-
-def trial_arrays(start_range: tuple[Floats, Floats], seed: int, trial: int, n_steps: int) -> Arrays:
-    """The start and the noise seed of one trial, which depend on `seed` and `trial` alone."""
-    start, noise = np.random.SeedSequence(seed, spawn_key=(trial,)).spawn(2)
-    return {
-        "v": np.random.default_rng(start).uniform(*start_range),
-        "seed": noise.generate_state(_SEED_WORDS).astype(np.float64),
-        "n_steps": np.array([float(n_steps)]),
-    }

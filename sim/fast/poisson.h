@@ -45,6 +45,15 @@ struct Drive {
         return table;
     }
 
+    // Takes new rates from a cue, which are 0 outside these neurons.
+    void follow(const double* rates, size_t first, size_t last) {
+        rate = rates;
+        populations.resize(1);
+        populations[0] = {first, last, {}};
+        if (first == last) std::fill(count.begin(), count.end(), 0);
+        for (size_t i = first; i < last; i++) none[i] = i > first && rate[i] == rate[i - 1] ? none[i - 1] : std::exp(-rate[i] * step);
+    }
+
     void draw() {
         Random random = generator;
         for (const auto& [first, last, table] : populations) {
@@ -66,29 +75,33 @@ struct Drive {
     }
 };
 
-inline std::vector<Drive> jump_drives, current_drives;
+inline std::vector<Drive> drives;
+inline std::vector<std::reference_wrapper<Drive>> jump_drives, current_drives;
 inline std::vector<double> all_jumps, upward_jumps;  // their sums in this step, for each neuron
 inline std::vector<double> free_steps;               // the free time of each neuron, where sources make it jump
 
 inline void read_poisson() {
     const std::vector<double>&rates = data.at("poisson_rate"), &weights = data.at("poisson_weight");
     n_currents = data.at("n_currents")[0];
-    for (size_t k = 0; k * n_neurons < rates.size(); k++) {
-        const Drive drive(&rates[k * n_neurons], &weights[k * n_neurons], data.at("poisson_channel")[k], data.at("step")[0]);
-        (drive.channel == n_currents ? jump_drives : current_drives).push_back(drive);
-    }
+    for (size_t k = 0; k * n_neurons < rates.size(); k++)
+        drives.emplace_back(&rates[k * n_neurons], &weights[k * n_neurons], data.at("poisson_channel")[k], data.at("step")[0]);
+    for (Drive& drive : drives) (drive.channel == n_currents ? jump_drives : current_drives).push_back(drive);
     all_jumps.resize(n_neurons), upward_jumps.resize(n_neurons), free_steps.resize(n_neurons);
-    arriving.resize(n_currents * n_neurons);
+    arriving.resize((n_currents + 1) * n_neurons);
     sources.read();
 }
 
-// Draws the spikes of the sources, and the events of the drives that pass through a current.
+inline void move_cues_to(int64_t step);
+
+// Draws the events of the drives that pass through a current, and delivers what the outlets have sent.
 inline double draw_external(int64_t step) {
-    std::fill(arriving.begin(), arriving.end(), 0.0);
+    move_cues_to(step);
+    std::fill(arriving.begin(), arriving.end() - (sources.relays_neurons ? 0 : n_neurons), 0.0);
     for (Drive& drive : current_drives) {
         drive.draw();
         double* __restrict sum = &arriving[drive.channel * n_neurons];
-        for (size_t i = 0; i < n_neurons; i++) sum[i] += drive.count[i] * drive.weight[i];
+        for (const Drive::Population& own : drive.populations)
+            for (size_t i = own.first; i < own.last; i++) sum[i] += drive.count[i] * drive.weight[i];
     }
     sources.draw(step);
     return 0;

@@ -6,33 +6,36 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..checks import Floats
+from .cues import Cues
+from .outlets import NO_EVENTS
 from .plan import Arrays
-from .sources import NO_EVENTS, Sources
+from .sources import Sources
 
 
 class PoissonInput:
-    def __init__(self, network: Arrays, generators: Sequence[np.random.Generator]) -> None:
-        self._n_neurons, self._generators = len(network["drive"]), generators
+    def __init__(
+        self, network: Arrays, generators: Sequence[np.random.Generator], sources: Sources, cues: Cues
+    ) -> None:
+        self._n_neurons, self._generators, self._sources, self._cues = len(network["drive"]), generators, sources, cues
         self._step, self._n_currents = network["step"][0], int(network["n_currents"][0])
-        rates = network["poisson_rate"].reshape(-1, self._n_neurons)
+        self._constant_rates = network["poisson_rate"].reshape(-1, self._n_neurons)
         weights = np.tile(network["poisson_weight"].reshape(-1, self._n_neurons), len(generators))
-        jumps = network["poisson_channel"] == self._n_currents
-        self._rates, self._weights = rates[jumps], weights[jumps]
-        self._current_rates, self._current_weights = rates[~jumps], weights[~jumps]
+        self._is_jump = jumps = network["poisson_channel"] == self._n_currents
+        self._rates = cues.rates(0, self._constant_rates)
+        self._weights, self._current_weights = weights[jumps], weights[~jumps]
         self._channels = network["poisson_channel"][~jumps].astype(int)
-        self._sources = Sources(network, generators)
         self._source_jumps = self._latest_jumps = self._free_jumps = NO_EVENTS
 
     def draw_external(self, steps: Floats) -> float:
-        """Draw the spikes of the sources, and the events of the drives that pass through a current."""
+        """Draw the events of the drives that pass through a current, and deliver what the outlets have sent."""
         step = int(np.ravel(steps)[0])
-        self._arriving = np.zeros((self._n_currents, self._weights.shape[1]))
+        self._arriving = np.zeros((self._n_currents + 1, self._weights.shape[1]))
+        self._rates = self._cues.rates(step, self._constant_rates)
         if len(self._channels):
-            counts = np.hstack([generator.poisson(self._current_rates * self._step) for generator in self._generators])
+            by_trial = zip(self._generators, self._rates[:, ~self._is_jump], strict=True)
+            counts = np.hstack([generator.poisson(rates * self._step) for generator, rates in by_trial])
             np.add.at(self._arriving, self._channels, counts * self._current_weights)
-        due = self._sources.due(step)
-        currents, jumps = due[due["channel"] < self._n_currents], due[due["channel"] == self._n_currents]
-        np.add.at(self._arriving, (currents["channel"], currents["neuron"]), currents["weight"])
+        jumps = self._sources.deliver(step, self._arriving)
         self._source_jumps, self._latest_jumps = np.concatenate([self._latest_jumps, jumps]), jumps
         self._end = step + 1
         return 0.0
@@ -42,8 +45,8 @@ class PoissonInput:
 
     def kicks(self, free: Floats) -> Floats:
         """The sum of the jumps that each neuron gets in its time `free`."""
-        by_trial = zip(self._generators, free.reshape(-1, self._n_neurons), strict=True)
-        self._counts = np.hstack([generator.poisson(self._rates * time) for generator, time in by_trial])
+        by_trial = zip(self._generators, self._rates[:, self._is_jump], free.reshape(-1, self._n_neurons), strict=True)
+        self._counts = np.hstack([generator.poisson(rates * time) for generator, rates, time in by_trial])
         total = (self._counts * self._weights).sum(axis=0)
         self._upward = (self._counts * np.maximum(self._weights, 0)).sum(axis=0)
         self._any = self._counts.sum(axis=0) > 0

@@ -9,8 +9,11 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
 #include <map>
+#include <numeric>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <sys/wait.h>
@@ -36,7 +39,6 @@ inline bool has_white_noise;
 inline std::vector<float> loadings, factor_noise, noise, crossing_bounds;
 inline std::vector<std::pair<size_t, size_t>> factor_spans;  // outside its span a factor's loadings are 0
 inline std::vector<const double*> synapse_starts, synapse_targets;  // of each channel
-inline const double *cue, *next_change, *last_change;
 
 // The shared factors of the three draws at a crossing, made in the steps that need them.
 inline std::vector<double> crossing_factors[3];
@@ -65,7 +67,8 @@ inline void read_network() {
     private_share = data.at("private").data();
     loadings.assign(data.at("loadings").begin(), data.at("loadings").end());
     n_factors = loadings.size() / n_neurons;
-    has_white_noise = *std::max_element(data.at("sigma").begin(), data.at("sigma").end()) > 0;
+    const auto is_on = [](double size) { return size > 0; };
+    has_white_noise = std::any_of(data.at("sigma").begin(), data.at("sigma").end(), is_on) || data.count("colour_kick");
     noise.resize(n_neurons + Lanes::OVERRUN);
     factor_noise.resize(n_factors + Lanes::OVERRUN);
     crossing_bounds.assign(n_neurons + Lanes::OVERRUN, data.at("largest_exponential")[0]);
@@ -90,9 +93,6 @@ inline void start_trial() {
     lanes.seed(words + 4);
     n_steps = data.at("n_steps")[0];
     first_coupled = data.at("first_coupled")[0];
-    cue = data.at("cues").data();
-    next_change = data.at("cue_changes").data();
-    last_change = next_change + data.at("cue_changes").size();
 }
 
 // Returns once for each trial on the input, in a copy of this process. So every trial starts from the
@@ -147,17 +147,7 @@ inline void draw_noise() {
     }
 }
 
-// Moves on to the next cue when its time has come. Returns whether the synapses deliver at the end of this step.
-inline double start_step(int64_t step) {
-    step_now = step;
-    for (; next_change != last_change && step >= *next_change; next_change++) cue += n_neurons;
-    if (step + 1 >= n_steps) Network::_globally_stopped = true;
-    if (has_white_noise) draw_noise();
-    return step + 1 >= first_coupled;
-}
-
 inline double step_noise(int64_t i) { return noise[i]; }
-inline double cue_drive(int64_t i) { return cue[i]; }
 
 inline double crossing_normal(int draw, int64_t i) {
     std::vector<double>& factors = crossing_factors[draw];

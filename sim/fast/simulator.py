@@ -23,6 +23,7 @@ from ..synapses import bundles_of
 from . import build, plan, wire
 from .processes import Processes, worker_command
 from .time_step import checked_step_ms, default_step_ms
+from .trial_input import TrialInput
 
 NO_COMPILER = (
     "No C++ compiler was found, so Brian2 runs in NumPy, which is many times slower. "
@@ -112,12 +113,13 @@ class Simulator:
         self._zero_ms = self.burn_in_ms + (circuit.protocol.settle_ms if circuit.protocol else 0.0)
         self.n_steps(circuit.window_ms)
         if workers is None:
-            workers = min(available_cores(), max(_SYNAPSES_AT_ONCE // max(circuit.n_synapses, 1), 1))
+            workers = min(available_cores(), max(_SYNAPSES_AT_ONCE // max(circuit.n_listed_synapses, 1), 1))
         self.workers = checks.whole_number("workers", workers, 1)
         self._compiler = build.find_compiler()
         self.backend = "cpp_standalone" if self._compiler else "numpy"
         self._network_message = wire.encode(network)
-        self._start_range = (circuit.each(0.0),) * 2 if from_rest else (network["v_reset"], network["v_threshold"])
+        start_range = (circuit.each(0.0),) * 2 if from_rest else (network["v_reset"], network["v_threshold"])
+        self._input = TrialInput(circuit, self.dt_ms, self._zero_ms, start_range, self.seed)
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -136,8 +138,10 @@ class Simulator:
         """A digest of all that decides the spikes of a trial, except its number and its length."""
         digest = hashlib.sha256(self._network_message)
         digest.update(f"({self._structure.fingerprint()}, {self.backend!r}, {self.seed}, {self._zero_ms!r})".encode())
-        for condition in range(self.circuit.protocol.n_conditions if self.circuit.protocol else 1):
-            digest.update(wire.encode(plan.protocol_arrays(self.circuit, condition, self.dt_ms, self._zero_ms)))
+        protocol = self.circuit.protocol
+        n_steps = self.n_steps(protocol.read_ms[-1]) if protocol else 0
+        for condition in range(protocol.n_conditions if protocol else 1):
+            digest.update(wire.encode(self._input.protocol_arrays(condition, n_steps)))
         return digest.digest()
 
     def n_steps(self, duration_ms: float) -> int:
@@ -168,17 +172,12 @@ class Simulator:
         waiting: deque[tuple[range, Future[list[SimulatedTrial]]]] = deque()
         while batches or waiting:
             while batches and len(waiting) <= 2 * n_threads:
-                messages = b"".join(self._message(k, n_steps) for k in batches[0])
+                messages = b"".join(wire.encode(self._input.arrays(k, n_steps)) for k in batches[0])
                 waiting.append((batches.popleft(), executor.submit(*task, messages, n_steps, duration_ms)))
             batch, future = waiting.popleft()
             if len(results := executor.result(future)) != len(batch):
                 raise SimulationError("Brian2 stopped before the end of a trial")
             yield from results
-
-    def _message(self, trial: int, n_steps: int) -> bytes:
-        condition = trial % (self.circuit.protocol.n_conditions if self.circuit.protocol else 1)
-        cues = plan.protocol_arrays(self.circuit, condition, self.dt_ms, self._zero_ms)
-        return wire.encode(plan.trial_arrays(self._start_range, self.seed, trial, n_steps) | cues)
 
 
 @contextmanager

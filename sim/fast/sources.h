@@ -1,82 +1,68 @@
-// The Poisson sources of the compiled program: their spikes, at exact times, on the way to all their targets.
-// It comes after runtime.h, and sources.py is its twin for NumPy. Times are in steps.
+// The senders of the compiled program: the sources' spikes at their exact times, and the neurons' that are relayed.
+// It comes after outlets.h, and sources.py is its twin for NumPy. Times are in steps.
 #pragma once
 
 namespace spm {
 
-inline size_t n_currents;             // also the channel of the jumps
-inline std::vector<double> arriving;  // [current, neuron]: the mV that drives and sources add at this step's start
-
 class Sources {
-    struct Run { size_t first, last, channel; double delay; };  // a train's synapses that deliver together
-    struct Volley { const Run* run; double time; };
-    struct Jump { double time, weight; };
-
     std::vector<double> cumulative;  // the spikes that the trains up to each one fire in a step, on average
-    std::vector<Run> runs;
-    std::vector<size_t> first_run;
-    std::vector<std::vector<Volley>> queue;               // a ring with one entry a step
-    std::vector<std::vector<Jump>> jumps, earlier_jumps;  // of each neuron, in this step and in the one before
-    const double *targets, *weights;
-    double next_spike;
+    std::vector<Outlet> outlets;
+    std::vector<std::vector<Jump>> earlier_jumps;  // of each neuron, in the step before
+    const double *given_time = nullptr, *last_given = nullptr, *given_train = nullptr;
+    double next_spike, step_ms;
+    bool has_trains = false;
 
     double waiting_time() const { return -std::log(generator.uniform()) / cumulative.back(); }
 
-    // A current takes a spike at the nearest edge of a step, and a jump keeps its time within the step.
-    void send(size_t train, int64_t step) {
-        for (size_t k = first_run[train]; k < first_run[train + 1]; k++) {
-            const double arrival = next_spike + runs[k].delay + (runs[k].channel == n_currents ? 0 : 0.5);
-            queue[(step + int64_t(arrival)) % queue.size()].push_back({&runs[k], arrival - int64_t(arrival)});
-        }
+    void send_train(size_t train, int64_t step, double time) {
+        for (Outlet& outlet : outlets) outlet.send(n_neurons + train, step, time, (step + time) * step_ms);
     }
 
-    void deliver(const Volley& volley) {
-        const Run run = *volley.run;
-        if (run.channel == n_currents)
-            for (size_t k = run.first; k < run.last; k++) jumps[int64_t(targets[k])].push_back({volley.time, weights[k]});
-        else
-            for (size_t k = run.first; k < run.last; k++) arriving[run.channel * n_neurons + int64_t(targets[k])] += weights[k];
+    void start() {
+        next_spike = waiting_time();
+        if (!data.count("given_time")) return;
+        given_time = data.at("given_time").data(), last_given = given_time + data.at("given_time").size();
+        given_train = data.at("given_train").data();
+    }
+
+    // All Poisson trains together are one process, whose spikes are shared out by rate. A train is either that or given.
+    void fire(int64_t step) {
+        if (step == 0) start();
+        for (; next_spike < 1; next_spike += waiting_time()) {
+            const double place = generator.uniform() * cumulative.back();
+            send_train(std::lower_bound(cumulative.begin(), cumulative.end(), place) - cumulative.begin(), step, next_spike);
+        }
+        next_spike -= 1;
+        for (; given_time != last_given && *given_time < step + 1; given_time++) send_train(*given_train++, step, *given_time - step);
     }
 
 public:
-    bool any_jump = false;
+    bool any_jump = false, relays_neurons = false;
 
     void read() {
-        const std::vector<double>&first = data.at("first_synapse_sources"), &rates = data.at("source_rate");
-        const std::vector<double>&delays = data.at("delay_sources"), &channels = data.at("channel_sources");
-        targets = data.at("target_sources").data(), weights = data.at("weight_sources").data();
+        step_ms = data.at("step")[0];
         double total = 0;
-        for (size_t train = 0; train < rates.size(); train++) {
-            cumulative.push_back(total += rates[train] * data.at("step")[0]);
-            first_run.push_back(runs.size());
-            for (size_t k = first[train]; k < first[train + 1]; k++) {
-                const Run run{k, k + 1, size_t(channels[k % channels.size()]), delays[k % delays.size()]};
-                if (k > first[train] && runs.back().channel == run.channel && runs.back().delay == run.delay)
-                    runs.back().last++;
-                else
-                    runs.push_back(run);
-                any_jump |= run.channel == n_currents;
-            }
+        for (const double rate : data.at("source_rate")) cumulative.push_back(total += rate * step_ms);
+        for (int k = 0; k == 0 || data.count("senders_outlet_" + std::to_string(k)); k++) {
+            Outlet outlet(k ? "outlet_" + std::to_string(k) : "sources");
+            if (!outlet.has_synapses()) continue;
+            any_jump |= outlet.has_timed_jumps;
+            (outlet.is_of_sources() ? has_trains : relays_neurons) = true;
+            outlets.push_back(std::move(outlet));
         }
-        first_run.push_back(runs.size());
-        queue.resize(size_t(*std::max_element(delays.begin(), delays.end())) + 3);
         if (any_jump) jumps.resize(n_neurons), earlier_jumps.resize(n_neurons);
     }
 
-    // All trains together are one Poisson process, whose spikes are shared out by rate.
     void draw(int64_t step) {
-        if (runs.empty()) return;
-        if (step == 0) next_spike = waiting_time();
-        for (; next_spike < 1; next_spike += waiting_time()) {
-            const double place = generator.uniform() * cumulative.back();
-            send(std::lower_bound(cumulative.begin(), cumulative.end(), place) - cumulative.begin(), step);
-        }
-        next_spike -= 1;
+        if (has_trains) fire(step);
         jumps.swap(earlier_jumps);
         for (std::vector<Jump>& own : jumps) own.clear();
-        std::vector<Volley>& due = queue[step % queue.size()];
-        for (const Volley& volley : due) deliver(volley);
-        due.clear();
+        for (Outlet& outlet : outlets) outlet.deliver(step);
+    }
+
+    // A neuron's spike leaves at the end of its step, as through the synapses of Brian2.
+    void send_spike(size_t neuron, double time_ms) {
+        for (Outlet& outlet : outlets) outlet.send(neuron, step_now + 1, 0, time_ms);
     }
 
     // Calls `take(share of the free time, weight)` for the jumps of neuron i in the last `free` steps, at most two.
@@ -92,5 +78,10 @@ public:
 };
 
 inline Sources sources;
+
+inline double send_spike(int64_t neuron, double time_ms) {
+    sources.send_spike(neuron, time_ms);
+    return 0;
+}
 
 }  // namespace spm

@@ -1,4 +1,4 @@
-"""The Poisson sources of the NumPy backend, for trials that run side by side. sources.h is its compiled twin.
+"""The senders of the NumPy backend, for trials that run side by side. sources.h is its compiled twin.
 
 Times are in steps, and the neurons of all trials are numbered in one row.
 """
@@ -6,45 +6,49 @@ Times are in steps, and the neurons of all trials are numbered in one row.
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..checks import Floats, Indices
+from .outlets import NO_EVENTS, Events, Outlet
 from .plan import Arrays
 
-Events = NDArray[np.void]
-"""Spikes as they reach their targets, with the fields of _EVENT."""
-
-_EVENT = np.dtype([("time", float), ("channel", int), ("neuron", int), ("weight", float)])
-NO_EVENTS: Events = np.zeros(0, _EVENT)
 _STEPS_AT_ONCE = 16
 
 
 class Sources:
-    def __init__(self, network: Arrays, generators: Sequence[np.random.Generator]) -> None:
-        self._n_neurons, self._generators = len(network["drive"]), generators
-        self._spikes_a_step = network["source_rate"] * network["step"]
-        self._first = network["first_synapse_sources"].astype(int)
-        self._synapses = synapses = np.zeros(self._first[-1], _EVENT)
-        for field, name in zip(
-            ("time", "channel", "neuron", "weight"), ("delay", "channel", "target", "weight"), strict=True
-        ):
-            synapses[field] = network[f"{name}_sources"]
-        # A current takes a spike at the nearest edge of a step, and a jump keeps its time within the step.
-        synapses["time"][synapses["channel"] < network["n_currents"]] += 0.5
-        self._waiting = NO_EVENTS
+    def __init__(self, network: Arrays, trials: Sequence[Arrays], generators: Sequence[np.random.Generator]) -> None:
+        self._n_neurons, self._step_ms = len(network["drive"]), network["step"][0]
+        self._trials, self._generators = trials, generators
+        self._spikes_a_step = network["source_rate"] * self._step_ms
+        names = [key.removeprefix("senders_") for key in network if key.startswith("senders_")]
+        names = ["sources"] * bool(len(network["target_sources"])) + names
+        self._outlets = [Outlet(network, name, len(trials), trials[0]["first_coupled"][0]) for name in names]
+        self._step = 0
 
-    def due(self, step: int) -> Events:
-        """The spikes that arrive in this step. It must be called for each step in turn."""
-        if step % _STEPS_AT_ONCE == 0 and len(self._synapses):
-            events = np.concatenate([self._waiting, *(self._draw(k, step) for k in range(len(self._generators)))])
-            self._waiting = events[np.argsort(events["time"], kind="stable")]
-        due, self._waiting = np.split(self._waiting, [np.searchsorted(self._waiting["time"], step + 1)])
-        return due
+    def deliver(self, step: int, arriving: Floats) -> Events:
+        """Add what is due to `arriving`, and return the jumps from sources. It must be called for each step in turn."""
+        self._step = step
+        if self._outlets and len(self._spikes_a_step):
+            if step % _STEPS_AT_ONCE == 0:
+                spikes = np.hstack([self._draw(k, step) for k in range(len(self._trials))])
+                self._spikes = spikes[:, np.argsort(spikes[0], kind="stable")]
+            (time, trial, train), self._spikes = np.hsplit(self._spikes, [np.searchsorted(self._spikes[0], step + 1)])
+            for outlet in self._outlets:
+                outlet.send(trial.astype(int), self._n_neurons + train.astype(int), time, time * self._step_ms)
+        return np.concatenate([NO_EVENTS, *(outlet.deliver(step, arriving) for outlet in self._outlets)])
 
-    def _draw(self, trial: int, step: int) -> Events:
-        generator = self._generators[trial]
+    def _draw(self, trial: int, step: int) -> Floats:
+        """The time, the trial and the train of each spike in the next steps."""
+        generator, given = self._generators[trial], self._trials[trial]
         counts = generator.poisson(self._spikes_a_step * _STEPS_AT_ONCE)
-        first, fan_out = np.repeat(self._first[:-1], counts), np.repeat(np.diff(self._first), counts)
-        events = self._synapses[np.arange(fan_out.sum()) + np.repeat(first + fan_out - fan_out.cumsum(), fan_out)]
-        events["time"] += np.repeat(step + _STEPS_AT_ONCE * generator.random(len(first)), fan_out)
-        events["neuron"] += trial * self._n_neurons
-        return events
+        time, train = step + _STEPS_AT_ONCE * generator.random(counts.sum()), np.repeat(np.arange(len(counts)), counts)
+        if "given_time" in given:
+            due = slice(*np.searchsorted(given["given_time"], [step, step + _STEPS_AT_ONCE]))
+            time, train = np.append(time, given["given_time"][due]), np.append(train, given["given_train"][due])
+        return np.array([time, np.full(len(time), trial), train])
+
+    def send_spikes(self, neurons: Indices, time_ms: Floats) -> float:
+        """A neuron's spike leaves at the end of its step, as through the synapses of Brian2."""
+        trial, neuron = np.divmod(neurons, self._n_neurons)
+        for outlet in self._outlets:
+            outlet.send(trial, neuron, np.full(len(neuron), self._step + 1.0), time_ms)
+        return 0.0

@@ -29,16 +29,19 @@ def default_step_ms(circuit: Circuit, bundles: Sequence[Bundle]) -> float:
     limits = [shortest_tau_m / 40, float(_typical_intervals_ms(circuit, bundles).min()) / 4]
     if highest := _highest_rate(circuit):
         limits.append(_MOST_EVENTS / highest)
-    limits += [one.kernel.coupling_step_ms for one in bundles if len(one.post) and not one.from_sources]
+    limits += [one.kernel.coupling_step_ms for one in bundles if one.has_synapses and not one.from_sources]
     external = [one.kernel for one in bundles if one.from_sources]
-    external += [Kernel.of(drive.receptor) for drive in circuit.drives if drive.rate.any()]
+    external += [Kernel.of(drive.receptor) for drive in circuit.all_drives if drive.rate.any()]
     limits += [kernel.resolving_step_ms for kernel in external if not kernel.jumps]
     if any(kernel.conducts for kernel in (*external, *(one.kernel for one in bundles))):
         limits.append(_NONLINEAR_STEP_MS)
     if circuit.adex is not None:
         limits.append(_NONLINEAR_STEP_MS if circuit.adex.is_exponential else float(np.min(circuit.adex.tau_w_ms)) / 40)
+    colour_ms = float(circuit.noise_tau_ms[circuit.white_std < circuit.std].min(initial=np.inf))
+    courses_ms = [signal.cue.time_course.shortest_ms for signal in circuit.signals]
+    limits += [colour_ms / 10, *(time_ms / 5 for time_ms in courses_ms if time_ms)]
     step = next((step for step in _LADDER_MS if step <= min(limits)), _LADDER_MS[-1])
-    return step_for_delays(bundles, min(step, shortest_tau_m / 10))
+    return step_for_delays(bundles, min(step, shortest_tau_m / 10, colour_ms / 4))
 
 
 def checked_step_ms(circuit: Circuit, dt_ms: float) -> float:
@@ -52,7 +55,7 @@ def checked_step_ms(circuit: Circuit, dt_ms: float) -> float:
 
 
 def _highest_rate(circuit: Circuit) -> float:
-    return max((float(drive.rate.max()) for drive in circuit.drives), default=0.0)
+    return max((float(drive.rate.max()) for drive in circuit.all_drives), default=0.0)
 
 
 def _typical_intervals_ms(circuit: Circuit, bundles: Sequence[Bundle]) -> Floats:
@@ -60,8 +63,12 @@ def _typical_intervals_ms(circuit: Circuit, bundles: Sequence[Bundle]) -> Floats
     neuron, n = circuit.neuron, circuit.n_neurons
     drift = circuit.mean + (neuron.v_rest_mv - neuron.v_reset_mv) / neuron.tau_m_ms
     variance = circuit.std**2
-    events = [(np.arange(n, dtype=np.int32), drive.rate, drive.weight_mv) for drive in circuit.drives]
-    events += [(one.post, circuit.source_rate[one.pre], one.weight_mv) for one in bundles if one.from_sources]
+    neurons, source_rate = np.arange(n, dtype=np.int32), circuit.highest_source_rate
+    events = [(neurons, drive.rate, drive.weight_mv) for drive in circuit.all_drives]
+    events += [(one.post, source_rate[one.pre], one.weight_mv) for one in bundles if one.from_sources]
+    for pool in (one.pool for one in bundles if one.from_sources and one.pool):
+        summed = source_rate[pool.senders.start - n : pool.senders.stop - n].sum()
+        events.append((neurons[pool.targets], summed, pool.weight_mv))
     for post, rate, weight_mv in events:
         drift = drift + np.bincount(post, rate * weight_mv, n)
         variance = variance + np.bincount(post, rate * weight_mv**2, n)

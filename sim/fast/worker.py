@@ -15,8 +15,10 @@ from scipy.special import log_ndtr, ndtr
 
 from ..checks import Floats
 from . import equations, wire
+from .cues import Cues
 from .plan import LARGEST_EXPONENTIAL, Arrays, Structure
 from .poisson import PoissonInput
+from .sources import Sources
 
 
 def write_project(structure: Structure, folder: str) -> None:
@@ -64,10 +66,10 @@ class _Inputs:
     def __init__(self, network: Arrays, trials: Sequence[Arrays]) -> None:
         self._private = network["private"]
         self._loadings = network["loadings"].reshape(-1, len(network["drive"]))
-        self._changes, self._first_coupled = trials[0]["cue_changes"], trials[0]["first_coupled"][0]
-        self._cues = np.hstack([trial["cues"].reshape(len(self._changes) + 1, -1) for trial in trials])
+        self._first_coupled, self._cues = trials[0]["first_coupled"][0], Cues(len(network["drive"]), trials)
         self._generators = [np.random.default_rng(trial["seed"].astype(np.int64)) for trial in trials]
-        self.poisson = PoissonInput(network, self._generators)
+        self.sources = Sources(network, trials, self._generators)
+        self.poisson = PoissonInput(network, self._generators, self.sources, self._cues)
 
     def _draw_block(self, generator: np.random.Generator) -> Floats:
         shape = (self._STEPS_AT_ONCE, 4)
@@ -81,7 +83,7 @@ class _Inputs:
         if row == 0:
             self._block = np.concatenate([self._draw_block(one) for one in self._generators], axis=-1)
         self._now = self._block[row]
-        self._cue = self._cues[np.searchsorted(self._changes, step, side="right")]
+        self._cue = self._cues.mean(step)
         return float(step + 1 >= self._first_coupled)
 
     def cue_drive(self, _neurons: Floats) -> Floats:
@@ -122,6 +124,7 @@ def run_numpy(structure: Structure, network: Arrays, trials: Sequence[Arrays]) -
         "synapse_target": lambda channel, synapse: targets[channel][synapse],
         "vector_exp": lambda exponent: np.exp(exponent),
         "draw_external": lambda step: inputs.poisson.draw_external(step),
+        "send_spike": lambda neurons, time_ms: inputs.sources.send_spikes(neurons, time_ms),
         "arrivals": lambda channel, _neurons: inputs.poisson.arrivals(channel),
         "poisson_kicks": lambda _neurons, free, _step: inputs.poisson.kicks(free),
         "poisson_touch": lambda _neurons, room, rise, variance: inputs.poisson.touch(room, rise, variance),

@@ -41,6 +41,21 @@ class ModelArrays:
         reading = self._read(key, value, Shape("vector", length))
         return value if reading is None else reading.array
 
+    def column(self, key: str, value: Any) -> Any:
+        """A list of any length."""
+        reading = self._read(key, value, Shape("any"))
+        return (
+            value if reading is None else np.squeeze(reading.array) if reading.array.size > 1 else reading.array.ravel()
+        )
+
+    def path_or_value(self, value: Any) -> Any:
+        """The path that a text names. Anything else stays as it is."""
+        if not isinstance(value, str):
+            return value
+        if self._folder is None:
+            raise InputError(f"the model names the file {value}, but may name no files here")
+        return self._folder / os.path.expanduser(value.replace("\\", "/"))
+
     def short_form_weights(self, values: dict[str, Any]) -> dict[str, Any]:
         """The settings of `[synapses]` with their weights read. The weights, or else the names, give the size."""
         key, group, options = "synapses.weights", SHORT_FORM_POPULATION, _list_options("synapses", values)
@@ -70,7 +85,7 @@ class ModelArrays:
             return None
         if re.fullmatch(r"\s*[-+]?[\d.,]+(e[-+]?\d+)?\s*", value):
             raise InputError(f'{key} is the text "{value}"; write a number without quotes, with a decimal point')
-        path = self._folder / os.path.expanduser(value.replace("\\", "/"))
+        path = self.path_or_value(value)
         with checks.prefixed(f"{key}: "):
             reading = read_array(path, shape, key, options)
         self.paths[key] = path

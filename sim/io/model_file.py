@@ -81,6 +81,8 @@ def document_of(model: Model, store: Callable[[str, Any], Any], rules: bool = Fa
     parts = {name: entry(name, part) for name in _SECTIONS if (part := getattr(model, name))}
     if not model.input.poisson:
         del parts["input"]["poisson"]
+    if not model.input.noise_tau_ms:
+        del parts["input"]["noise_tau_ms"]
     measure: dict[str, Any] = {"window_ms": model.window_ms}
     if model.measured_neurons is not None:
         measure["neurons"] = model.measured_neurons.tolist()

@@ -35,10 +35,22 @@ from .model_arrays import LIST_KEYS, ModelArrays
 
 FORMAT_VERSION = 4
 """The newest. Version 2 adds Poisson drive, `measure.neurons` and large networks, version 3 populations, and version 4
-the names of neurons, readouts of populations or of over 64 rows, and bounds."""
+the names of neurons, readouts of populations or of over 64 rows, bounds, NMDA, short-term plasticity and input in
+time."""
 NAMED_SECTIONS = ("populations", "sources", "receptors")
 """Their keys are the user's names, which keep their letter case."""
-NAME_KEYS = ("source", "target", "receptor", "population", "populations", "kind", "generator", "names", *LIST_KEYS)
+NAME_KEYS = (
+    "source",
+    "target",
+    "receptor",
+    "population",
+    "populations",
+    "kind",
+    "generator",
+    "names",
+    "course",
+    *LIST_KEYS,
+)
 """Their texts are names. Any other text names a file."""
 
 _PARTS = {"synapses": Synapses, "neuron": LIF, "input": Input, "readout": Readout, "protocol": Protocol}
@@ -145,7 +157,7 @@ class _Reader:
     def _per_neuron(self, kind: Any, table: Any, name: str, groups: list[str]) -> dict[str, Any]:
         """The settings of a part whose arrays have one value a neuron, or for a correlation one a pair."""
         values = schema.settings_for(kind, table, name)
-        for key in (key for key in values if key not in (*NAME_KEYS, "poisson")):
+        for key in (key for key in values if key not in (*NAME_KEYS, "poisson", "noise_tau_ms")):
             shape = "square" if key == "correlation" else "vector"
             values[key] = self.arrays.of_neurons(f"{name}.{key}", values[key], shape, groups)
         return values
@@ -180,8 +192,18 @@ class _Reader:
         return LIF(**{key: value for key, value in defaults.items() if key not in voltages})
 
     def _source(self, name: str, values: dict[str, Any]) -> Source:
-        rate_hz = self.arrays.of_neurons(f"sources.{name}.rate_hz", values["rate_hz"], "vector", [name])
-        return _made(Source, f"sources.{name}", values | {"rate_hz": rate_hz})
+        key = f"sources.{name}"
+        if "rate_hz" in values:
+            values["rate_hz"] = self.arrays.of_neurons(f"{key}.rate_hz", values["rate_hz"], "vector", [name])
+        if "spikes" in values:
+            values["spikes"] = self._lists(f"{key}.spikes", self.arrays.path_or_value(values["spikes"]))
+        return _made(Source, key, values)
+
+    def _lists(self, name: str, table: Any) -> Any:
+        """A table whose lists may be in files, and have any length. Anything else stays as it is."""
+        if not isinstance(table, dict):
+            return table
+        return {key: self.arrays.column(f"{name}.{key}", value) for key, value in table.items()}
 
     def _projection(self, name: str, table: Any, receptors: Mapping[str, Receptor]) -> Projection:
         values = schema.settings_for(Projection, table, name, further=LIST_KEYS)
@@ -227,13 +249,28 @@ class _Reader:
         return Readout(**values)
 
     def _protocol(self, groups: list[str]) -> Protocol:
-        values, cues = schema.settings_for(Protocol, self._sections["protocol"], "protocol"), []
-        for key, table in schema.listed(values.get("cues", []), "protocol.cues"):
-            cue = schema.settings_for(Cue, table, key)
-            cue["mean"] = self.arrays.of_neurons(f"{key}.mean", cue["mean"], "conditions", groups)
-            cues.append(_made(Cue, key, cue))
-        values["cues"] = cues
+        values = schema.settings_for(Protocol, self._sections["protocol"], "protocol")
+        listed = schema.listed(values.get("cues", []), "protocol.cues")
+        values["cues"] = [self._cue(key, table, groups) for key, table in listed]
         return Protocol(**values)
+
+    def _cue(self, name: str, table: Any, groups: list[str]) -> Cue:
+        values = schema.settings_for(Cue, table, name)
+        for group in values.keys() & {"population", "source"}:
+            checks.require_name(f"{name}.{group}", values[group])
+            checks.require_defined(f"{name}.{group}", values[group], group, self.arrays.names.sizes)
+            groups = [values[group]]
+        for key in values.keys() & {"mean", "rate_hz"}:
+            values[key] = self.arrays.of_neurons(f"{name}.{key}", values[key], "conditions", groups)
+        if "poisson" in values:
+            drive = schema.settings_for(Poisson, values["poisson"], f"{name}.poisson")
+            for key in (key for key in drive if key not in NAME_KEYS):
+                shape = "conditions" if key == "rate_hz" else "vector"
+                drive[key] = self.arrays.of_neurons(f"{name}.poisson.{key}", drive[key], shape, groups)
+            values["poisson"] = drive
+        if "course" in values:
+            values["course"] = self._lists(f"{name}.course", values["course"])
+        return _made(Cue, name, values)
 
 
 def _require_file_for_list_keys(name: str, values: Mapping[str, Any], has_file: bool) -> None:

@@ -9,18 +9,22 @@ from .. import checks
 from ..errors import InputError
 
 _UNSUPPORTED = {
-    r"plastic|stdp|(^|_)st[pdf](_|$)|learning|hebb|tsodyks|facilitat|depress|tau_(rec|fac|plus|minus|pre|post)": (
-        "synaptic plasticity"
-    ),
-    r"^mg_|magnesium": "a voltage-dependent synapse",
+    r"plastic|stdp|learning|hebb|tau_(plus|minus|pre|post)|long_term": "long-term plasticity",
     r"gap_junction|electrical": "a gap junction",
     r"compartment|dendri|morpholog": "a neuron with compartments",
     r"release_prob|p_release|failure": "stochastic release",
     r"distance|position|spatial|topolog": "wiring by distance (give a matrix of weights)",
-    r"^spike_times": "a source with given spike times",
 }
 """What other simulators have and we lack, by the words that users would try for it."""
-_OUR_WORDS = {r"^e_(rev|ex|in)|conductance": "reversal_mv under [receptors.NAME]", r"adapt": "a_ns, b_pa and tau_w_ms"}
+_OUR_WORDS = {
+    r"^e_(rev|ex|in)|conductance": "reversal_mv under [receptors.NAME]",
+    r"adapt": "a_ns, b_pa and tau_w_ms",
+    r"(^|_)st[pdf](_|$)|tsodyks|facilitat|depress|tau_(rec|fac)": (
+        "short_term = { u = 0.5, tau_rec_ms = 800, tau_facil_ms = 0 } under [[projections]]"
+    ),
+    r"^mg(_|$)|magnesium": "magnesium_mm under [receptors.NAME]",
+    r"^spike_times": "spikes under [sources.NAME]",
+}
 
 
 def lower_keys(table: Any, name: str) -> dict[str, Any]:

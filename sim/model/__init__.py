@@ -6,6 +6,7 @@ from .features import Feature
 from .inputs import Input, Poisson, Source
 from .model import Model, require_model
 from .pathways import Pathway
+from .plasticity import TsodyksMarkram
 from .populations import Population
 from .projections import Projection, Synapses
 from .protocol import Cue, Protocol
@@ -29,5 +30,6 @@ __all__ = [
     "Receptor",
     "Source",
     "Synapses",
+    "TsodyksMarkram",
     "require_model",
 ]

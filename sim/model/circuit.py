@@ -5,36 +5,25 @@
 A spike of unit j delivers `weights[i, j]` mV to neuron i after the delay: at once, or through a receptor's current,
 whose integral it is. A jump that comes during the refractory time is lost, and a current goes on receiving spikes.
 A conductance is such a current times (reversal - V). An exponential or adapting neuron has the terms of `AdEx` besides.
+Short-term plasticity scales what a spike delivers. Through a saturating receptor, the rise of the gate is delivered.
 """
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..checks import Floats, Indices, PerNeuron
 from .cells import LIF, MEMBRANE, AdEx
+from .drives import Drive
+from .features import Feature
+from .inputs import SpikeTimes
 from .noise import Correlation
 from .pathways import Pathway
 from .populations import Group
 from .protocol import Protocol
 from .readout import Bound, LinearReadout
-from .receptors import Receptor, mv_per_unit, receptor_named, weight_key
-
-
-class Drive(NamedTuple):
-    """Poisson events of each neuron's own: their rate per ms, and the mV that one delivers.
-
-    In a circuit each has one value a neuron. In a population each may be one number.
-    """
-
-    receptor_name: str | None
-    """None where the voltage jumps."""
-    receptor: Receptor
-    rate: Any
-    weight_mv: Any
+from .signals import Signal
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -47,15 +36,21 @@ class Circuit:
     """None if all neurons are leaky, and none adapts."""
     mean: Floats
     std: Floats
+    noise_tau_ms: Floats
+    """The correlation time of each neuron's noise, or 0 where it is white."""
     correlation: Correlation
     drives: tuple[Drive, ...]
     sources: Mapping[str, slice]
     """The units of each source."""
     source_rate: Floats
+    given_spikes: Mapping[str, SpikeTimes]
+    """Those of the sources that are not Poisson. Their rate is 0."""
     pathways: tuple[Pathway, ...]
     """There is at least one, though it may have no synapse."""
     protocol: Protocol | None
     """It keeps the synapses between neurons off at first. Drives and sources always work."""
+    signals: tuple[Signal, ...]
+    """The protocol's cues."""
     window_ms: float
     readout: LinearReadout | None
     subset: Indices | None
@@ -77,6 +72,40 @@ class Circuit:
         return sum(pathway.n_synapses for pathway in self.pathways)
 
     @property
+    def n_listed_synapses(self) -> int:
+        """Those that a simulation holds one by one."""
+        return sum(pathway.n_listed for pathway in self.pathways)
+
+    @property
+    def white_std(self) -> Floats:
+        return np.where(self.noise_tau_ms > 0, 0.0, self.std)
+
+    def membrane_features(self, neurons: slice = slice(None)) -> list[Feature]:
+        """What the equation of some of these neurons has beyond a leak, white noise and its synapses."""
+        found = [] if self.adex is None else AdEx(*(self.each(values)[neurons] for values in self.adex)).features
+        return found + [Feature.COLOURED_NOISE] * bool(np.any((self.std * self.noise_tau_ms)[neurons]))
+
+    @property
+    def all_drives(self) -> list[Drive]:
+        """The constant drives, and those of the cues at about their highest rates."""
+        drives = list(self.drives)
+        for signal in self.signals:
+            if signal.drive is not None:
+                rate, weight_mv = np.zeros((2, self.n_neurons))
+                rate[signal.units], weight_mv[signal.units] = np.maximum(signal.highest, 0), signal.drive.weight_mv
+                drives.append(signal.drive._replace(rate=rate, weight_mv=weight_mv))
+        return drives
+
+    @property
+    def highest_source_rate(self) -> Floats:
+        """The rate of each train, with the cues at about their highest."""
+        rate = self.with_sources(self.each(0.0))
+        for signal in self.signals:
+            if signal.cue.source is not None:
+                rate[signal.units] += np.maximum(signal.highest, 0)
+        return rate[self.n_neurons :]
+
+    @property
     def bound(self) -> Bound | None:
         return None if self.readout is None else self.readout.bound
 
@@ -92,6 +121,7 @@ class Circuit:
             neuron=self.neuron._of(neurons),
             mean=self.mean[neurons],
             std=self.std[neurons],
+            noise_tau_ms=self.noise_tau_ms[neurons],
             correlation=Correlation(self.correlation.loadings[:, neurons]),
             drives=tuple(one._replace(rate=one.rate[neurons], weight_mv=one.weight_mv[neurons]) for one in self.drives),
             readout=None,
@@ -123,24 +153,3 @@ def joined_adex(groups: Mapping[str, Group]) -> AdEx | None:
     if not any(group.adex.is_exponential or group.adex.adapts for group in groups.values()):
         return None
     return AdEx(*(joined(groups, "adex", key) for key in AdEx._fields))
-
-
-def drives_of(group: Group, receptors: Mapping[str, Receptor]) -> Iterator[Drive]:
-    for k, poisson in enumerate(group.input.poisson):
-        prefix, unit = f"{group.drive_key}[{k}].", weight_key(poisson)
-        receptor = receptor_named(poisson.receptor, receptors, f"{prefix}receptor")
-        weight_mv = getattr(poisson, unit) * mv_per_unit(unit, receptor, group.neuron, prefix)
-        yield Drive(None if receptor.jumps else poisson.receptor, receptor, poisson.rate_hz / 1000, weight_mv)
-
-
-def joined_drives(groups: Mapping[str, Group], own_drives: Mapping[str, tuple[Drive, ...]]) -> tuple[Drive, ...]:
-    """The first drive that each population has through a receptor makes one `Drive`, and so does the second."""
-    n_neurons = sum(group.size for group in groups.values())
-    drives: dict[tuple[str | None, int], Drive] = {}
-    for population, group in groups.items():
-        seen = Counter[str | None]()
-        for name, receptor, rate, weight_mv in own_drives[population]:
-            seen[name] += 1
-            drive = drives.setdefault((name, seen[name]), Drive(name, receptor, *np.zeros((2, n_neurons))))
-            drive.rate[group.neurons], drive.weight_mv[group.neurons] = rate, weight_mv
-    return tuple(drives.values())

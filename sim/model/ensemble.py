@@ -13,9 +13,10 @@ from scipy import sparse
 
 from ..checks import Floats, Indices, PerNeuron
 from .cells import LIF, AdEx
-from .circuit import Drive
+from .drives import Drive
 from .inputs import Source
 from .pathways import MOST_PATHWAYS, Connection
+from .plasticity import TsodyksMarkram
 from .populations import Group
 from .projections import Synapses
 from .receptors import Receptor
@@ -38,6 +39,7 @@ class Unit(NamedTuple):
     mean: PerNeuron
     std: PerNeuron
     drives: tuple[Drive, ...]
+    noise_tau_ms: float = 0.0
 
     @property
     def is_uniform(self) -> bool:
@@ -64,6 +66,7 @@ class Link(NamedTuple):
     """Equally likely values, which times `scale` are in mV a spike. So are the delays."""
     scale: PerNeuron
     delays_ms: Floats
+    short_term: TsodyksMarkram | None = None
 
 
 class Ensemble(NamedTuple):
@@ -109,6 +112,7 @@ class _Block(NamedTuple):
     scale: PerNeuron
     weight_sd: float
     delays_ms: Floats
+    short_term: TsodyksMarkram | None = None
 
 
 def ensemble_of(
@@ -136,7 +140,7 @@ def ensemble_of(
         if (name, onto) == (block.source, block.target)
         for link in _links(block, sender, target, rows, columns, sizes[sender] / _size_of(name, groups, sources))
     ]
-    trains = tuple(Train(source.size, source.rate_hz / 1000) for source in sources.values())
+    trains = tuple(Train(source.size, source.poisson_rate) for source in sources.values())
     return Ensemble(units, trains, tuple(links), any(block.in_degrees is None and block.weight.nnz for block in blocks))
 
 
@@ -153,9 +157,8 @@ def _blocks(connection: Connection) -> Iterator[_Block]:
             first_row += block.n_post
         else:
             weight, in_degrees = projection.weight, rule.in_degrees(block)
-        yield _Block(
-            projection.source, name, connection.receptor, weight, in_degrees, scale, projection.weight_sd, delays
-        )
+        synapses = weight, in_degrees, scale, projection.weight_sd, delays, projection.short_term
+        yield _Block(projection.source, name, connection.receptor, *synapses)
 
 
 @lru_cache(maxsize=MOST_PATHWAYS)
@@ -198,6 +201,7 @@ def _unit(name: str, group: Group, drives: tuple[Drive, ...], members: slice | I
         drives=tuple(
             one._replace(rate=_of(one.rate, members), weight_mv=_of(one.weight_mv, members)) for one in drives
         ),
+        noise_tau_ms=group.input.noise_tau_ms,
     )
 
 
@@ -207,8 +211,8 @@ def _links(
     """`share` is the part of the block's source that `columns` are."""
     for in_degrees, weights in _synapses(block, rows, columns, share):
         if in_degrees.mean and weights.any():
-            spread = _spread(weights, block.weight_sd)
-            yield Link(sender, target, block.receptor, in_degrees, spread, _of(block.scale, rows), block.delays_ms)
+            spread, scale = _spread(weights, block.weight_sd), _of(block.scale, rows)
+            yield Link(sender, target, block.receptor, in_degrees, spread, scale, block.delays_ms, block.short_term)
 
 
 def _synapses(

@@ -1,6 +1,8 @@
 """What drives a network from outside: white noise, Poisson events of each neuron's own, and shared Poisson sources."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -8,12 +10,12 @@ import numpy as np
 from .. import checks
 from ..checks import Floats, PerNeuron
 from ..errors import InputError
-from .part import Part
+from .part import Part, part_from
 from .receptors import require_conductance, weight_key
 
 _MOST_DRIVES = 16
 _HIGHEST_RATE_HZ = 1e7
-_HIGHEST_SOURCE_RATE_HZ = 1e5
+HIGHEST_SOURCE_RATE_HZ = 1e5
 """Each spike of a source is delivered on its own, so its cost grows with the rate."""
 _ROUNDING = 1e-6
 """How far a correlation matrix that went through a text file may be from a valid one."""
@@ -25,7 +27,7 @@ class Poisson(Part):
 
     An event passes through the `receptor` of that name, and without one the voltage jumps. Its size is one of
     `weight_mv`, `psp_mv`, `weight_pa` and `weight_ns`, as in a `Projection`. Rate and size are each a number, or one
-    value a neuron.
+    value a neuron. In a cue the rate may also have one row for each condition.
     """
 
     rate_hz: PerNeuron
@@ -36,8 +38,8 @@ class Poisson(Part):
     receptor: str | None = None
 
     def __post_init__(self) -> None:
-        for name in ("rate_hz", weight_key(self)):
-            self._set(name, checks.per_neuron(name, getattr(self, name)))
+        self._set("rate_hz", checks.per_condition("rate_hz", self.rate_hz))
+        self._set(key := weight_key(self), checks.per_neuron(key, getattr(self, key)))
         _require_rate(self.rate_hz, _HIGHEST_RATE_HZ)
         if self.weight_ns is not None:
             require_conductance(self.weight_ns)
@@ -46,18 +48,65 @@ class Poisson(Part):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class SpikeTimes(Part):
+    """The train `neuron[k]`, counted from 0, fires at `time_ms[k]`, counted from a trial's time 0."""
+
+    neuron: Floats
+    time_ms: Floats
+
+    def __post_init__(self) -> None:
+        for name in ("neuron", "time_ms"):
+            self._set(name, values := checks.frozen_array(name, getattr(self, name)))
+            if values.ndim != 1:
+                raise InputError(f"{name} must be a list with one entry for each spike")
+            checks.require(name, values, values >= 0, "0 or more")
+        checks.require("neuron", self.neuron, self.neuron % 1 == 0, "a whole number")
+        if len(self.neuron) != len(self.time_ms):
+            raise InputError(f"neuron has {len(self.neuron):,} entries, but time_ms has {len(self.time_ms):,}")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Source(Part):
-    """`size` independent Poisson trains, which all their targets share. `rate_hz` is a number, or one value a train."""
+    """`size` spike trains, which all their targets share.
+
+    Attributes:
+        size: The number of trains.
+        rate_hz: The rate of independent Poisson trains: a number, or one value a train.
+        spikes: In its place, the spikes of every trial. They are the path of a spike file, a `Spikes` object, or a
+            dictionary of the lists `neuron` and `time_ms`.
+    """
 
     size: int
-    rate_hz: PerNeuron
+    rate_hz: PerNeuron | None = None
+    spikes: Any = None
 
     def __post_init__(self) -> None:
         self._set("size", checks.whole_number("size", self.size, 1))
-        self._set("rate_hz", checks.per_neuron("rate_hz", self.rate_hz))
-        _require_rate(self.rate_hz, _HIGHEST_SOURCE_RATE_HZ)
-        if np.ndim(self.rate_hz) and np.size(self.rate_hz) != self.size:
-            raise InputError(f"rate_hz has {np.size(self.rate_hz)} values, but size is {self.size}")
+        if self.spikes is not None:
+            self._check_spikes()
+            return
+        if self.rate_hz is None:
+            raise InputError("rate_hz is missing; spikes may stand in its place")
+        self._set("rate_hz", rate_hz := checks.per_neuron("rate_hz", self.rate_hz))
+        _require_rate(rate_hz, HIGHEST_SOURCE_RATE_HZ)
+        if np.ndim(rate_hz) and np.size(rate_hz) != self.size:
+            raise InputError(f"rate_hz has {np.size(rate_hz)} values, but size is {self.size}")
+
+    def _check_spikes(self) -> None:
+        if self.rate_hz is not None:
+            raise InputError("spikes stands in place of rate_hz, but both are given")
+        if isinstance(given := self.spikes, Mapping | SpikeTimes):
+            spikes = part_from(SpikeTimes, "spikes", given)
+        else:  # The readers of other programs' spikes in turn depend on the model.
+            with checks.prefixed("spikes: "):
+                spikes = resolve_name("spikemoments.validation.recordings.as_source:spike_times")(given, self.size)
+        checks.require("spikes.neuron", spikes.neuron, spikes.neuron < self.size, f"below size ({self.size})")
+        self._set("spikes", spikes)
+
+    @property
+    def poisson_rate(self) -> PerNeuron:
+        """In spikes per ms. It is 0 if the spikes are given."""
+        return 0.0 if self.rate_hz is None else self.rate_hz / 1000
 
 
 def _require_rate(rate_hz: PerNeuron, highest: float) -> None:
@@ -69,6 +118,7 @@ class Input(Part):
     """White-noise drive: `mean` in mV/ms and `std` in mV/sqrt(ms), each a number or one value a neuron.
 
     `correlation` is that of the noise of two neurons: one number for all pairs, or a matrix.
+    With `noise_tau_ms` the noise is coloured: it has that correlation time, and the same power at frequency 0.
     The `poisson` drives come on top, and are independent between neurons.
     """
 
@@ -76,6 +126,7 @@ class Input(Part):
     std: PerNeuron = 0.0
     correlation: float | Floats = 0.0
     poisson: tuple[Poisson, ...] = ()
+    noise_tau_ms: float = 0.0
 
     def __post_init__(self) -> None:
         self._set("mean", checks.per_neuron("input.mean", self.mean))
@@ -87,7 +138,10 @@ class Input(Part):
             raise InputError("input.poisson must be a Poisson object, or a list of them")
         if len(drives) > _MOST_DRIVES:
             raise InputError(f"input.poisson has {len(drives)} sources, but the limit is {_MOST_DRIVES}")
+        for k, drive in enumerate(drives):
+            checks.per_neuron(f"input.poisson[{k}].rate_hz", drive.rate_hz)
         self._set("poisson", tuple(drives))
+        self._set("noise_tau_ms", checks.non_negative("input.noise_tau_ms", self.noise_tau_ms))
 
 
 def checked_correlation(value: Any) -> float | Floats:

@@ -15,7 +15,8 @@ from .. import checks
 from ..checks import Floats, Indices, PerNeuron
 from ..errors import InputError
 from .cells import LIF
-from .circuit import Circuit, Drive, drives_of, joined, joined_adex, joined_drives, joined_neuron
+from .circuit import Circuit, joined, joined_adex, joined_neuron
+from .drives import Drive, drives_of, joined_drives
 from .ensemble import Ensemble, ensemble_of
 from .features import Feature
 from .inputs import Input, Source
@@ -27,6 +28,7 @@ from .projections import Projection, Synapses
 from .protocol import Protocol
 from .readout import Bound, LinearReadout, Readout
 from .receptors import JUMP, Receptor
+from .signals import Signal, signals_of
 
 SHORT_FORM_POPULATION = "all"
 BOTH_FORMS = "synapses is the short form for one population; with populations, give projections"
@@ -54,7 +56,7 @@ class Model(Part):
         readout: A linear readout of the counts.
         window_ms: The counting window.
         populations: By name, in the order in which their neurons are numbered.
-        sources: Poisson trains that their targets share, by name.
+        sources: Spike trains that their targets share, by name.
         receptors: The time courses of synapses, by name.
         projections: The synapses between populations, and from sources.
 
@@ -101,11 +103,12 @@ class Model(Part):
         self._check_start_and_pair()
         # These refuse what the circuit could not be made from, and draw no synapse.
         _ = self._drives
-        if self.can_be_drawn:
+        if self.can_be_simulated:
             self._correlation()
         if (n_kinds := len({connection.kind for connection in self._connections})) > MOST_PATHWAYS:
             raise InputError(
-                f"projections have {n_kinds} combinations of receptor and delay, but the limit is {MOST_PATHWAYS}"
+                f"projections have {n_kinds} combinations of receptor and delay, counting each plasticity apart, "
+                f"but the limit is {MOST_PATHWAYS}"
             )
 
     def with_values(self, values: Mapping[str, Any]) -> "Model":
@@ -161,11 +164,7 @@ class Model(Part):
             raise InputError(f"sources have {n_trains:,} trains, but the limit is {checks.MAX_SPARSE_NEURONS:,}")
         require_lengths("neuron", self.neuron._values(), n, whose)
         require_lengths("input", self.input._values(), n, whose)
-        if self.protocol is not None:
-            require_lengths("protocol", {"cues": self.protocol.cues}, n, whose)
-            if n > checks.MAX_NEURONS:
-                large = f"in a network of more than {checks.MAX_NEURONS:,} neurons"
-                raise InputError(f"a protocol is not possible {large}, and {whose} {n:,}")
+        _ = self.signals
         if self.readout is not None:
             self.readout._require_fit(self.population_slices, whose, self.protocol)
 
@@ -221,6 +220,11 @@ class Model(Part):
     def _drives(self) -> dict[str, tuple[Drive, ...]]:
         return {name: tuple(drives_of(group, self.receptors)) for name, group in self._groups.items()}
 
+    @cached_property
+    def signals(self) -> tuple[Signal, ...]:
+        """The protocol's cues as numbers."""
+        return tuple(signals_of(self.protocol, self._groups, self.sources, self._source_units, self.receptors))
+
     def _correlation(self) -> Correlation:
         within = [
             (name, self._groups[name].neurons, population.input["correlation"])
@@ -242,15 +246,15 @@ class Model(Part):
             yield Pathway(
                 receptor_name=None if receptor.jumps else name,
                 receptor=receptor,
-                weights=weights,
+                listed=weights,
                 delay_ms=short.delay_ms,
             )
         elif not self.projections:
-            yield Pathway(receptor_name=None, receptor=JUMP, weights=sparse.csr_array(shape), delay_ms=0.0)
+            yield Pathway(receptor_name=None, receptor=JUMP, listed=sparse.csr_array(shape), delay_ms=0.0)
         yield from draw_pathways(self._connections, self.seed, shape)
 
     def _source_rate(self) -> Floats:
-        rates = [np.full(source.size, source.rate_hz / 1000) for source in self.sources.values()]
+        rates = [np.full(source.size, source.poisson_rate) for source in self.sources.values()]
         return np.concatenate([np.empty(0), *rates])
 
     @cached_property
@@ -264,12 +268,15 @@ class Model(Part):
             adex=joined_adex(self._groups),
             mean=joined(self._groups, "input", "mean"),
             std=joined(self._groups, "input", "std"),
+            noise_tau_ms=joined(self._groups, "input", "noise_tau_ms"),
             correlation=self._correlation(),
             drives=joined_drives(self._groups, self._drives),
             sources=self._source_units,
             source_rate=source_rate,
+            given_spikes={name: one.spikes for name, one in self.sources.items() if one.spikes is not None},
             pathways=tuple(self._pathways(self.n_neurons + len(source_rate))),
             protocol=self.protocol,
+            signals=self.signals,
             window_ms=self.window_ms,
             readout=self.linear_readout,
             subset=self.covariance_neurons if self.has_subset else None,
@@ -293,13 +300,22 @@ class Model(Part):
         """Whether it is small enough for its synapses to be drawn. If not, only the population theories take it."""
         return self.n_neurons <= checks.MAX_SPARSE_NEURONS and self.n_synapses <= checks.MAX_SYNAPSES
 
+    @property
+    def _n_listed_synapses(self) -> int:
+        return self.n_synapses - sum(pool.n_synapses for connection in self._connections for pool in connection.pools)
+
+    @property
+    def can_be_simulated(self) -> bool:
+        """The synapses of a uniform all-to-all projection do not count here, since they are simulated as one sum."""
+        return self.n_neurons <= checks.MAX_SPARSE_NEURONS and self._n_listed_synapses <= checks.MAX_SYNAPSES
+
     def _require_drawable(self) -> None:
-        if not self.can_be_drawn:
-            gigabytes = (_BYTES_A_SYNAPSE * self.n_synapses + _BYTES_A_NEURON * self.n_neurons) / 1e9
+        if not self.can_be_simulated:
+            gigabytes = (_BYTES_A_SYNAPSE * self._n_listed_synapses + _BYTES_A_NEURON * self.n_neurons) / 1e9
             raise InputError(
                 f"the model has {self.n_neurons:,} neurons and {self.n_synapses:,} synapses, which would need about "
                 f"{gigabytes:,.1f} GB of memory to simulate, but the limits for a sparse network are "
-                f"{checks.MAX_SPARSE_NEURONS:,} and {checks.MAX_SYNAPSES:,}; predict takes it with replay or mean-field"
+                f"{checks.MAX_SPARSE_NEURONS:,} and {checks.MAX_SYNAPSES:,}; predict takes it with a population theory"
             )
 
     @cached_property
@@ -333,7 +349,12 @@ class Model(Part):
     def has_subset(self) -> bool:
         """Whether covariances are given for `covariance_neurons` alone, with the variances of all beside them."""
         is_large = self.n_neurons > (_LARGE if self._is_about_populations else checks.MAX_NEURONS)
-        return self.measured_neurons is not None or is_large
+        return self.measured_neurons is not None or is_large or self.n_covariances > checks.MAX_NEURONS**2
+
+    @property
+    def n_covariances(self) -> int:
+        """How many the pairs of all neurons have, over a protocol's conditions and reads."""
+        return int(np.prod(self.statistics_shape())) * self.n_neurons**2
 
     @property
     def asks_for_pairs(self) -> bool:
@@ -355,9 +376,15 @@ class Model(Part):
     @cached_property
     def features(self) -> tuple[Feature, ...]:
         """What it has beyond a stationary network of leaky neurons with currents, jumps and private noise."""
-        synapses: list[Any] = [*self._connections, *(drive for drives in self._drives.values() for drive in drives)]
-        found = {one.receptor.feature for one in synapses}
-        found |= {feature for group in self._groups.values() for feature in group.adex.features}
+        drives = [drive for drives in self._drives.values() for drive in drives]
+        drives += [signal.drive for signal in self.signals if signal.drive is not None]
+        parts: list[Any] = [*self._connections, *(drive.receptor for drive in drives)]
+        parts += [*(group.adex for group in self._groups.values()), *(signal.cue for signal in self.signals)]
+        found = {feature for part in parts for feature in part.features}
+        if any(group.input.noise_tau_ms and np.any(group.input.std) for group in self._groups.values()):
+            found.add(Feature.COLOURED_NOISE)
+        if any(source.spikes is not None for source in self.sources.values()):
+            found.add(Feature.GIVEN_SPIKES)
         correlations = [self.input.correlation, *(one.input.get("correlation", 0) for one in self.populations.values())]
         found |= {Feature.SHARED_NOISE} if any(map(np.any, correlations)) else set()
         found |= {Feature.PROTOCOL} if self.protocol is not None else set()
@@ -367,8 +394,8 @@ class Model(Part):
     @property
     def _is_about_populations(self) -> bool:
         """Whether it is of a kind whose single pairs of neurons are seldom of interest."""
-        is_linear = set(self.features) <= {Feature.SHARED_NOISE}
-        return self.protocol is None and (self._self_driven or not is_linear)
+        is_linear = set(self.features) <= {Feature.SHARED_NOISE, Feature.PROTOCOL}
+        return (self.protocol is None and self._self_driven) or not is_linear
 
     @property
     def covariance_neurons(self) -> Indices:
@@ -376,7 +403,7 @@ class Model(Part):
         if self.measured_neurons is not None:
             return self.measured_neurons
         n = self.n_neurons
-        return np.arange(_USUAL_SUBSET) * n // _USUAL_SUBSET if self.has_subset else np.arange(n)
+        return np.unique(np.arange(_USUAL_SUBSET) * n // _USUAL_SUBSET) if self.has_subset else np.arange(n)
 
     def neurons_of(self, n_columns: int) -> Indices:
         """The neuron of each column of counts, which cover either all neurons or `covariance_neurons`."""
@@ -413,17 +440,22 @@ class Model(Part):
         return self.synapses
 
     def statistics_shape(self) -> tuple[int, ...]:
-        """The leading axes of every statistic: none, or with a protocol (condition, read).
+        """The leading axes of every statistic: none, or with a protocol (condition, read)."""
+        return () if self.protocol is None else (self.protocol.n_conditions, len(self.protocol.read_ms))
 
-        Refuses a model whose covariance matrices would be too many to hold.
-        """
-        shape = () if self.protocol is None else (self.protocol.n_conditions, len(self.protocol.read_ms))
-        if shape and (size := int(np.prod(shape)) * self.n_neurons**2) > checks.MAX_NEURONS**2:
+    def require_measurable(self) -> None:
+        """Refuse a model whose statistics would mean nothing, or would be too many to hold."""
+        for name in (name for name, source in self.sources.items() if source.spikes and self.protocol is None):
             raise InputError(
-                f"protocol.cues and protocol.read_ms ask for {size:,} covariances (conditions x reads x neurons^2), "
-                f"but the limit is {checks.MAX_NEURONS**2:,}"
+                f"sources.{name}.spikes are the same in every trial, so there is no stationary state to measure; "
+                "give protocol.read_ms"
             )
-        return shape
+        size = int(np.prod(self.statistics_shape())) * max(len(self.covariance_neurons) ** 2, self.n_neurons)
+        if self.protocol is not None and size > checks.MAX_NEURONS**2:
+            raise InputError(
+                f"protocol.cues and protocol.read_ms ask for {size:,} covariances (conditions x reads x measured "
+                f"neurons^2), but the limit is {checks.MAX_NEURONS**2:,}; name fewer in measure.neurons"
+            )
 
     def each(self, value: PerNeuron) -> Floats:
         """`value` as a new array with one entry a neuron."""

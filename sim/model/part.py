@@ -1,11 +1,14 @@
 """What the parts of a description share: they are frozen, and are equal if their values are."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
+from dataclasses import MISSING, fields
 from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
+
+from .. import checks
+from ..errors import InputError
 
 T = TypeVar("T")
 
@@ -62,8 +65,24 @@ class Named(Mapping[str, T]):
         return repr(self._items)
 
 
+def part_from(kind: type[T], key: str, value: Any) -> T:
+    """A small part, which may be given as an object or as a dictionary of its fields."""
+    if isinstance(value, kind):
+        return value
+    known = {item.name: item.default is MISSING for item in fields(kind)}  # type: ignore[arg-type]
+    if not isinstance(value, Mapping):
+        raise InputError(f"{key} must be a table with the keys {', '.join(known)}, but is {value!r:.60}")
+    given = {str(name).lower(): one for name, one in value.items()}
+    for name in given:
+        checks.require_known("key", name, known, prefix=f"{key}.")
+    for name in (name for name, is_required in known.items() if is_required and name not in given):
+        raise InputError(f"{key}.{name} is missing")
+    with checks.prefixed(f"{key}."):
+        return kind(**given)
+
+
 def _same(first: Any, second: Any) -> bool:
-    if first is None or isinstance(first, Part | Named | str | tuple):
+    if first is None or isinstance(first, Part | Named | str | tuple) or isinstance(second, Part | str):
         return (first is None) == (second is None) and first == second
     if sparse.issparse(first) and sparse.issparse(second):
         return first.shape == second.shape and (first is second or not (first != second).nnz)

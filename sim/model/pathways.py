@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from scipy import sparse
 from .. import checks
 from ..checks import Floats, PerNeuron
 from ..errors import InputError
+from .features import Feature
+from .plasticity import TsodyksMarkram
 from .populations import Group
 from .projections import Projection, count_entries
 from .receptors import Receptor, mv_per_unit, receptor_named
@@ -19,6 +22,8 @@ from .wiring import Block, Stream
 MOST_PATHWAYS = 64
 _WIRING, _WEIGHTS, _DELAYS = range(3)
 """Each has a stream of its own, so that a spread changes neither the wiring nor the other spread."""
+_FEWEST_POOLED = 2500
+"""So few synapses cost less as a list than as a pool."""
 
 
 class SynapseList(NamedTuple):
@@ -30,23 +35,60 @@ class SynapseList(NamedTuple):
     delay_ms: Floats
 
 
+_NO_SYNAPSES = SynapseList(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0), np.empty(0))
+
+
+class Pool(NamedTuple):
+    """Synapses from all `senders` onto all `targets`. Each target needs only the sum over the senders."""
+
+    senders: slice
+    targets: slice
+    weight_mv: Floats
+    """One value for each target."""
+    skips_self: bool
+    """Whether senders and targets are the same neurons, and none hears itself."""
+
+    @property
+    def n_synapses(self) -> int:
+        return len(self.weight_mv) * (self.senders.stop - self.senders.start - self.skips_self)
+
+    def as_matrix(self, shape: tuple[int, int]) -> Any:
+        block = Block(len(self.weight_mv), self.senders.stop - self.senders.start, self.skips_self)
+        post, pre = block.pairs(*np.divmod(np.arange(self.n_synapses), block.n_others))
+        return sparse.csr_array((self.weight_mv[post], (post + self.targets.start, pre + self.senders.start)), shape)
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Pathway:
-    """All synapses that share a receptor and a distribution of delays."""
+    """All synapses that share a receptor, a distribution of delays, and their short-term plasticity."""
 
     receptor_name: str | None
     """None where the voltage jumps."""
     receptor: Receptor
-    weights: Any
-    """`[neuron, unit]` in mV a spike, dense or CSR. The units are the neurons, and then the sources' trains."""
+    listed: Any
+    """The `weights`, without those of the `pools`."""
     delay_ms: float
     """The mean of the drawn delays, if they are spread."""
     spread: SynapseList | None = None
     """The same synapses with the delay of each, if the delays are spread."""
+    pools: tuple[Pool, ...] = ()
+    short_term: TsodyksMarkram | None = None
+
+    @cached_property
+    def weights(self) -> Any:
+        """`[neuron, unit]` in mV a spike, dense or CSR. The units are the neurons, and then the sources' trains."""
+        if not self.pools:
+            return self.listed
+        whole = sum((pool.as_matrix(self.listed.shape) for pool in self.pools), self.listed)
+        return (checks.frozen_sparse if sparse.issparse(whole) else checks.frozen_array)("projections", whole)
+
+    @property
+    def n_listed(self) -> int:
+        return count_entries(self.listed) if self.spread is None else len(self.spread.post)
 
     @property
     def n_synapses(self) -> int:
-        return count_entries(self.weights) if self.spread is None else len(self.spread.post)
+        return self.n_listed + sum(pool.n_synapses for pool in self.pools)
 
 
 def require_no_source(key: str, targets: Sequence[str], sources: Iterable[str]) -> None:
@@ -78,14 +120,15 @@ class Connection:
         self._units = units[projection.source]
         n_pre = self._units.stop - self._units.start
         self.receptor = receptor_named(projection.receptor, receptors, f"{prefix}receptor")
+        if self.receptor.saturates and projection.short_term is not None:
+            raise InputError(f"{prefix}short_term through a receptor that saturates is unsupported in this release")
+        self._has_exact_times = self.receptor.jumps and projection.source in sources
         self.targets = []
         require_no_source(f"{prefix}target", projection.targets, sources)
         for name in projection.targets:
             checks.require_defined(f"{prefix}target", name, "population", groups)
-            block = Block(groups[name].size, n_pre, name == projection.source)
-            if (in_degree := projection.in_degree) is not None:
-                rule = f"at most {block.n_others:,}, the neurons of {projection.source} that one of {name} can hear"
-                checks.require(f"{prefix}in_degree", in_degree, in_degree <= block.n_others, rule)
+            block = Block(groups[name].size, n_pre, name == projection.source and not projection.allows_autapses)
+            _require_enough_pairs(prefix, projection, name, block)
             scale = mv_per_unit(projection.unit, self.receptor, groups[name].neuron, prefix)
             self.targets.append(Target(name, groups[name].neurons.start, block, scale))
         shape = (sum(target.block.n_post for target in self.targets), n_pre)
@@ -96,10 +139,14 @@ class Connection:
             )
 
     @property
-    def kind(self) -> tuple[str | None, float, float]:
+    def kind(self) -> tuple[str | None, float, float, TsodyksMarkram | None]:
         """Connections of one kind make one pathway."""
         name = None if self.receptor.jumps else self.projection.receptor
-        return name, self.projection.delay_ms, self.projection.delay_sd_ms
+        return name, self.projection.delay_ms, self.projection.delay_sd_ms, self.projection.short_term
+
+    @property
+    def features(self) -> list[Feature]:
+        return self.receptor.features + [Feature.SHORT_TERM_PLASTICITY] * (self.projection.short_term is not None)
 
     @property
     def expected_synapses(self) -> float:
@@ -107,10 +154,35 @@ class Connection:
             return count_entries(self.projection.weight)
         return sum(rule.expected_synapses(target.block) for target in self.targets)
 
+    def _is_pooled(self, block: Block) -> bool:
+        """A source's jumps are not, since each keeps its exact time."""
+        projection = self.projection
+        is_complete = projection.probability == 1 or (
+            projection.in_degree == block.n_others and not projection.multapses
+        )
+        is_uniform = not (projection.weight_sd or projection.delay_sd_ms or self._has_exact_times)
+        is_worth_it = block.n_post * block.n_others > (0 if self.receptor.saturates else _FEWEST_POOLED)
+        return is_complete and is_uniform and is_worth_it
+
+    @property
+    def pools(self) -> list[Pool]:
+        return [
+            Pool(
+                self._units,
+                slice(first, first + block.n_post),
+                np.broadcast_to(self.projection.weight * scale, block.n_post),
+                block.skips_self,
+            )
+            for _, first, block, scale in self.targets
+            if self._is_pooled(block)
+        ]
+
     def draw(self, seed: int) -> Iterator[SynapseList]:
-        """The synapses onto each target. Their delays are left out unless they are spread."""
+        """The synapses onto each target, but for the `pools`. Their delays are left out unless they are spread."""
         projection, first_row = self.projection, 0
         for k, (_, first, block, scale) in enumerate(self.targets):
+            if self._is_pooled(block):
+                continue
             if (rule := projection.rule) is None:
                 entries = sparse.coo_array(projection.weight[first_row : first_row + block.n_post])
                 (post, pre), weights = entries.coords, entries.data
@@ -128,11 +200,20 @@ class Connection:
             yield SynapseList(post + np.int32(first), pre + np.int32(self._units.start), weights, delays)
 
 
+def _require_enough_pairs(prefix: str, projection: Projection, target: str, block: Block) -> None:
+    if (in_degree := projection.in_degree) is not None and not (projection.multapses and block.n_others):
+        rule = f"at most {block.n_others:,}, the neurons of {projection.source} that one of {target} can hear"
+        checks.require(f"{prefix}in_degree", in_degree, in_degree <= block.n_others, rule)
+    if (total := projection.n_synapses) is not None and (projection.multapses is False or not block.n_others):
+        n_pairs = block.n_post * block.n_others
+        checks.require(f"{prefix}n_synapses", total, total <= n_pairs, f"at most {n_pairs:,}, the number of pairs")
+
+
 def draw_pathways(connections: Sequence[Connection], seed: int, shape: tuple[int, int]) -> Iterator[Pathway]:
     """A pathway is dense only if the user gave a part of it as a dense matrix, in a network that may be dense."""
     for kind in dict.fromkeys(connection.kind for connection in connections):
         members = [connection for connection in connections if connection.kind == kind]
-        parts = [part for connection in members for part in connection.draw(seed)]
+        parts = [_NO_SYNAPSES, *(part for connection in members for part in connection.draw(seed))]
         synapses = SynapseList(*map(np.concatenate, zip(*parts, strict=True)))
         del parts
         listed = sparse.coo_array((synapses.weight_mv, (synapses.post, synapses.pre)), shape=shape)
@@ -144,7 +225,9 @@ def draw_pathways(connections: Sequence[Connection], seed: int, shape: tuple[int
         yield Pathway(
             receptor_name=kind[0],
             receptor=members[0].receptor,
-            weights=weights,
+            listed=weights,
             delay_ms=kind[1] if spread is None else float(spread.delay_ms.mean()),
             spread=spread,
+            pools=tuple(pool for connection in members for pool in connection.pools),
+            short_term=kind[3],
         )

@@ -12,11 +12,12 @@ from ..checks import Floats
 from ..errors import InputError
 from ..orientation import require_rows_are_targets
 from ..units import unit_of_key, without_unit
-from .part import Part, dense
+from .part import Part, dense, part_from
+from .plasticity import TsodyksMarkram
 from .receptors import require_conductance, weight_key
 from .wiring import InDegree, Probability, Rule, TotalNumber
 
-_RULES: dict[str, type[Rule]] = {"probability": Probability, "in_degree": InDegree, "n_synapses": TotalNumber}
+_RULES = ("probability", "in_degree", "n_synapses")
 
 
 def count_entries(matrix: Any) -> int:
@@ -74,6 +75,9 @@ class Projection(Part):
 
     A spike arrives after `delay_ms`. `weight_sd`, in the weight's unit, and `delay_sd_ms` are normal spreads. A weight
     keeps its sign, and no delay is negative.
+
+    With `autapses` a neuron may hear itself, and with `multapses` a pair may be drawn twice. Both are false by default,
+    except under `n_synapses`, which draws freely. `short_term` is a `TsodyksMarkram`, or a dictionary of its fields.
     """
 
     source: str
@@ -89,6 +93,9 @@ class Projection(Part):
     weight_sd: float = 0.0
     delay_ms: float = 0.0
     delay_sd_ms: float = 0.0
+    autapses: bool | None = None
+    multapses: bool | None = None
+    short_term: TsodyksMarkram | None = None
 
     def __post_init__(self) -> None:
         self._check_names()
@@ -102,6 +109,12 @@ class Projection(Part):
             if (count := getattr(self, name)) is not None:
                 self._set(name, checks.count(name, count))
         self._check_weight()
+        for name in (name for name in ("autapses", "multapses") if getattr(self, name) is not None):
+            self._set(name, checks.flag(name, getattr(self, name)))
+            if self.rule is None:
+                raise InputError(f"{name} is given, but {self.unit} is a matrix, which already says who is connected")
+        if self.short_term is not None:
+            self._set("short_term", part_from(TsodyksMarkram, "short_term", self.short_term))
 
     def _check_names(self) -> None:
         checks.require_name("source", self.source)
@@ -150,4 +163,12 @@ class Projection(Part):
     @property
     def rule(self) -> Rule | None:
         """None if the weight is a matrix."""
-        return next((rule(value) for name, rule in _RULES.items() if (value := getattr(self, name)) is not None), None)
+        if self.probability is not None:
+            return Probability(self.probability)
+        if self.in_degree is not None:
+            return InDegree(self.in_degree, bool(self.multapses))
+        return None if self.n_synapses is None else TotalNumber(self.n_synapses, self.multapses is not False)
+
+    @property
+    def allows_autapses(self) -> bool:
+        return self.n_synapses is not None if self.autapses is None else self.autapses

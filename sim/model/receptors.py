@@ -14,6 +14,8 @@ from .features import Feature
 from .part import Part
 
 WEIGHT_KEYS = ("weight_mv", "psp_mv", "weight_pa", "weight_ns")
+BLOCK_PER_MV, BLOCK_MM = 0.062, 3.57
+"""The constants of the magnesium block."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -22,11 +24,18 @@ class Receptor(Part):
 
     With `rise_ms` above 0 the current is a difference of exponentials, and at `tau_ms` an alpha function. With
     `reversal_mv` the time course is that of a conductance, which draws the voltage toward that value.
+
+    An NMDA receptor has two more keys. With `saturation_per_ms`, each sender has a gate s, with
+    `ds/dt = -s / tau + saturation x (1 - s)`. A spike adds 1 to x, which decays with `rise_ms`, and a weight is the
+    conductance or current at s = 1. With `magnesium_mm`, the conductance is divided by
+    `1 + magnesium exp(-0.062 V / mV) / 3.57` (Jahr and Stevens 1990).
     """
 
     tau_ms: float = 0.0
     rise_ms: float = 0.0
     reversal_mv: float | None = None
+    saturation_per_ms: float | None = None
+    magnesium_mm: float | None = None
 
     def __post_init__(self) -> None:
         self._set("tau_ms", checks.non_negative("tau_ms", self.tau_ms))
@@ -35,11 +44,28 @@ class Receptor(Part):
         if self.reversal_mv is not None:
             self._set("reversal_mv", checks.number("reversal_mv", self.reversal_mv))
             checks.require("tau_ms", self.tau_ms, self.tau_ms > 0, "above 0, since reversal_mv makes a conductance")
+        if self.saturation_per_ms is not None:
+            self._set("saturation_per_ms", checks.positive("saturation_per_ms", self.saturation_per_ms))
+            if not self.rise_ms:
+                raise InputError("saturation_per_ms needs rise_ms above 0, the time for which a spike opens the gate")
+        if self.magnesium_mm is not None:
+            self._set("magnesium_mm", checks.non_negative("magnesium_mm", self.magnesium_mm))
+            if self.reversal_mv is None:
+                raise InputError("magnesium_mm blocks a conductance, so it needs reversal_mv")
 
     @property
-    def feature(self) -> Feature | None:
+    def features(self) -> list[Feature]:
         """What a theory must take to take this receptor."""
-        return None if self.reversal_mv is None else Feature.CONDUCTANCES
+        has = {
+            Feature.CONDUCTANCES: self.reversal_mv is not None,
+            Feature.SATURATION: self.saturates,
+            Feature.MAGNESIUM_BLOCK: self.magnesium_mm,
+        }
+        return [feature for feature, is_there in has.items() if is_there]
+
+    @property
+    def saturates(self) -> bool:
+        return self.saturation_per_ms is not None
 
     @property
     def jumps(self) -> bool:
@@ -74,7 +100,8 @@ def receptor_named(name: str | None, receptors: Mapping[str, Receptor], key: str
 def mv_per_unit(unit: str, receptor: Receptor, neuron: LIF, prefix: str) -> PerNeuron:
     """All the voltage that a spike delivers to each neuron, for a weight of 1 under the key `unit`.
 
-    Through a conductance that is for each mV between the voltage and the reversal potential.
+    Through a conductance that is for each mV between the voltage and the reversal potential. Through a saturating
+    receptor it is for a rise of the sender's gate by 1.
     """
     if unit == "weight_ns" and receptor.reversal_mv is None:
         raise InputError(f"{prefix}weight_ns is the peak of a conductance, so it needs a receptor with reversal_mv")
@@ -82,9 +109,11 @@ def mv_per_unit(unit: str, receptor: Receptor, neuron: LIF, prefix: str) -> PerN
         raise InputError(f"{prefix}{unit} is given, but its receptor is a conductance, which takes weight_ns")
     if unit == "weight_pa" and receptor.jumps:
         raise InputError(f"{prefix}weight_pa is the peak of a current, so it needs a receptor with tau_ms above 0")
+    if receptor.saturates and unit in ("weight_mv", "psp_mv"):
+        raise InputError(f"{prefix}{unit} is given, but its receptor saturates; give weight_pa, the current at s = 1")
     if unit == "weight_mv" or receptor.jumps:
         return 1.0
-    stages = [time for time in (receptor.tau_ms, receptor.rise_ms) if time]
+    stages = [receptor.tau_ms] if receptor.saturates or not receptor.rise_ms else [receptor.tau_ms, receptor.rise_ms]
     if unit == "psp_mv":
         tau_m, kind = np.unique(neuron.tau_m_ms, return_inverse=True)
         return 1 / (tau_m * _peak([*stages, tau_m]))[kind.reshape(np.shape(neuron.tau_m_ms))]

@@ -25,8 +25,8 @@ class Stream:
     def uniform(self, count: int) -> Floats:
         return ((self._bits.random_raw(count) >> np.uint64(12)) + 0.5) * 2.0**-52
 
-    def below(self, limit: int, count: int) -> NDArray[np.int32]:
-        return (self.uniform(count) * limit).astype(np.int32)
+    def below(self, limit: int, count: int) -> Indices:
+        return (self.uniform(count) * limit).astype(np.int32 if limit < 2**31 else np.int64)
 
     def spread(self, centres: Floats, sd: float) -> Floats:
         return spread_at(self.uniform(len(centres)), centres, sd)
@@ -60,24 +60,24 @@ class Pairs(NamedTuple):
 
 
 class Block(NamedTuple):
-    """The sizes of a target and a source. If they are `recurrent`, they are the same neurons."""
+    """The sizes of a target and a source. If it `skips_self`, they are the same neurons, and none may hear itself."""
 
     n_post: int
     n_pre: int
-    recurrent: bool
+    skips_self: bool
 
     @property
     def n_others(self) -> int:
-        """The sources that a target can have, itself apart."""
-        return self.n_pre - self.recurrent
+        """The number of sources that a target can have."""
+        return self.n_pre - self.skips_self
 
     def pairs(self, post: Indices, other: Indices) -> Pairs:
-        pre = other + (other >= post) if self.recurrent else other
+        pre = other + (other >= post) if self.skips_self else other
         return Pairs(post.astype(np.int32), pre.astype(np.int32))
 
 
 class Probability(NamedTuple):
-    """Each pair of different neurons has a synapse with this probability."""
+    """Each pair has one synapse with this probability."""
 
     value: float
 
@@ -102,38 +102,48 @@ class Probability(NamedTuple):
 
 
 class InDegree(NamedTuple):
-    """Each target hears this many different neurons, and never itself."""
+    """Each target has this many synapses. They come from different neurons, unless `multapses` are allowed."""
 
     value: int
+    multapses: bool = False
 
     def expected_synapses(self, block: Block) -> float:
         return self.value * block.n_post
 
     def in_degrees(self, block: Block) -> InDegrees:
-        return InDegrees(self.value, 0.0, self.value / block.n_pre)
+        return InDegrees(self.value, 0.0, 0.0 if self.multapses else self.value / block.n_pre)
 
     def draw(self, block: Block, stream: Stream) -> Pairs:
+        post = np.repeat(np.arange(block.n_post), self.value)
+        if self.multapses:
+            return block.pairs(post, stream.below(block.n_others, len(post)))
         n_rows = max(_BLOCK // max(self.value, 1), 1)
         rows = [
             _subsets(stream, min(n_rows, block.n_post - first), self.value, block.n_others).ravel()
             for first in range(0, block.n_post, n_rows)
         ]
-        return block.pairs(np.repeat(np.arange(block.n_post), self.value), np.concatenate(rows))
+        return block.pairs(post, np.concatenate(rows))
 
 
 class TotalNumber(NamedTuple):
-    """This many synapses, each between any two neurons. A pair may be drawn twice, and a neuron may meet itself."""
+    """This many synapses, each between any two neurons. With `multapses` a pair may be drawn twice."""
 
     value: int
+    multapses: bool = True
 
     def expected_synapses(self, block: Block) -> float:
         return self.value
 
     def in_degrees(self, block: Block) -> InDegrees:
-        return InDegrees(self.value / block.n_post, self.value / block.n_post, 0.0)
+        mean = self.value / block.n_post
+        overlap = 0.0 if self.multapses else mean / block.n_pre
+        return InDegrees(mean, mean * (1 - overlap), overlap)
 
     def draw(self, block: Block, stream: Stream) -> Pairs:
-        return Pairs(stream.below(block.n_post, self.value), stream.below(block.n_pre, self.value))
+        if self.multapses:
+            return block.pairs(stream.below(block.n_post, self.value), stream.below(block.n_others, self.value))
+        (places,) = _subsets(stream, 1, self.value, block.n_post * block.n_others)
+        return block.pairs(*np.divmod(places, max(block.n_others, 1)))
 
 
 Rule = Probability | InDegree | TotalNumber

@@ -91,7 +91,7 @@ def simulate(
         scheduler=scheduler,
         aim="activity",
     )
-    model.statistics_shape()  # refuses what is too large
+    model.require_measurable()
     notes, shown = list(notes_on_units(model.circuit)), Progress(progress)
     sampler.announce(shown)
     for interim in sampler.run(shown):

@@ -96,7 +96,7 @@ def plan_for(
 
 def _default_budget_s(simulator: Simulator, trial_ms: float, large: bool) -> float:
     circuit = simulator.circuit
-    size = max(circuit.n_neurons, circuit.n_synapses / _SYNAPSES_A_NEURON if large else 0) + _NEURONS_A_STEP
+    size = max(circuit.n_neurons, circuit.n_listed_synapses / _SYNAPSES_A_NEURON if large else 0) + _NEURONS_A_STEP
     steps_a_second = simulator.n_steps(trial_ms) / (trial_ms / 1000)
     neuron_seconds = min(_MOST_NEURON_SECONDS, _MOST_NEURON_STEPS / steps_a_second)
     return neuron_seconds / size / (_NUMPY_COST if simulator.backend == "numpy" else 1)

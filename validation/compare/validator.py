@@ -172,6 +172,7 @@ def validate_against(
         is_of_populations(model, theory, recurrent_noise),
         source.plan if isinstance(source, Sampler) else None,
     )
+    model.require_measurable()
     if of_populations and control is not None:
         raise InputError("the built-in networks are for the theories of single neurons: name a MODEL")
     if isinstance(source, Sampler):

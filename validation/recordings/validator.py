@@ -73,7 +73,7 @@ def validate_recorded(
         The verdict, with the checks, the prediction and the measurement.
     """
     require_model(model)
-    model.statistics_shape()  # refuses what is too large
+    model.require_measurable()
     keeps_all, hints = is_of_populations(model, theory, recurrent_noise), Hints(**table_options)
     span, chosen = checked_span(start_ms, duration_ms), checked_ids(neurons)
     with Progress(progress).stage("reading the spikes"):

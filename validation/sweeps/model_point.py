@@ -81,7 +81,7 @@ def _predict(
 
 
 def _sampler(model: Model, theories: Sequence[str], seed: int, simulation: dict[str, Any]) -> Sampler:
-    model.statistics_shape()  # refuses what is too large
+    model.require_measurable()
     if any(THEORIES[name].of_populations for name in theories) or (has_populations(model) and not theories):
         return Sampler(model, seed=seed, workers=1, aim="activity", **simulation)
     return Sampler(model, seed=seed, workers=1, aim="moments" if has_populations(model) else "counts", **simulation)

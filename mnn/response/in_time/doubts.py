@@ -6,6 +6,7 @@ import numpy as np
 
 from ....sim.checks import Floats
 from ....sim.decisions import COMMON_CHOICE
+from ....sim.model import Circuit
 from ...neurons.activation import moment_activation
 from ...results.doubts import COVARIANCES, DECISION, READOUT, VARIANCES, Doubt
 from ...results.prediction import Prediction
@@ -13,6 +14,9 @@ from ...single_neurons.operating import OperatingPoints
 
 _MOST_NOISE_EFFECT, _MOST_ROUGHNESS = 0.085, 0.7
 _MOST_RINGING = 0.06
+_INSTANT_MS = 2.0**-10
+_SLOW_COURSE = 5
+"""A course is followed if it takes so many membrane time constants to change."""
 _ONE_SPIKE, _REGULAR_CV = (0.5, 1.5), 0.5
 """With about one spike in a window, the count of a neuron more regular than this is far from Gaussian."""
 _LOCKING_CV, _LOCKING_CORRELATION = 0.3, 0.1
@@ -35,6 +39,7 @@ def doubts_in_time(prediction: Prediction, points: OperatingPoints, commits: boo
             f"has no phase: counts may be {ringing:.0%} off. Read later, or in longer windows."
         )
         yield Doubt("ringing", text, ringing, _MOST_RINGING)
+    yield from _of_courses(points.circuit)
     yield from _of_regular_counts(points)
     if commits:
         yield from _of_commitment(prediction, points)
@@ -56,16 +61,13 @@ def _ringing(points: OperatingPoints) -> float:
     assert protocol is not None
     shape = protocol.n_conditions, len(protocol.read_ms), circuit.n_neurons
     uncued, std = (points.mean - points.cues).reshape(shape), np.sqrt(points.noise).reshape(shape)
-    without, swing = moment_activation(uncued, std, circuit.neuron), np.zeros(shape)
-    changes: dict[float, list[tuple[int, Floats]]] = {}
-    for cue in protocol.cues:
-        for side, time_ms in ((1, cue.start_ms), (0, cue.stop_ms)):
-            changes.setdefault(time_ms, []).append((side, np.atleast_2d(cue.mean)[:, None]))
-    for time_ms, cues in changes.items():
-        if time_ms >= protocol.read_ms[-1]:
-            continue
-        sides = {side: moment_activation(uncued + mean, std, circuit.neuron) for side, mean in cues}
-        before, after = sides.get(0, without), sides.get(1, without)
+    swing = np.zeros(shape)
+    changes_ms = {time_ms for cue in protocol.cues for time_ms in (cue.start_ms, cue.stop_ms)}
+    for time_ms in sorted(one for one in changes_ms if one < protocol.read_ms[-1]):
+        before, after = (
+            moment_activation(uncued + _cues_in(circuit, start_ms), std, circuit.neuron)
+            for start_ms in (time_ms - _INSTANT_MS, time_ms)
+        )
         share = abs(after.rate - before.rate) / (np.maximum(before.rate, after.rate) + 1e-9)
         for edge_ms in (protocol.read_ms - circuit.window_ms, protocol.read_ms):
             since = (edge_ms - time_ms)[:, None]
@@ -73,6 +75,20 @@ def _ringing(points: OperatingPoints) -> float:
             # A neuron that falls all but silent has nothing left to swing with.
             swing += np.minimum(share * left / np.pi, after.rate * circuit.window_ms)
     return points.relative(swing / circuit.window_ms)
+
+
+def _cues_in(circuit: Circuit, start_ms: float) -> Floats:
+    """`[condition, 1, neuron]`: the sum of the cues in the instant that begins then."""
+    edges_ms = start_ms + np.array([0, _INSTANT_MS])
+    cues = (one.cue.mean_factors(edges_ms) * one.over_all(circuit.n_neurons) for one in circuit.signals)
+    return sum(cues, np.zeros((1, circuit.n_neurons)))[:, None]
+
+
+def _of_courses(circuit: Circuit) -> Iterator[Doubt]:
+    limit_ms = _SLOW_COURSE * float(np.max(circuit.neuron.tau_m_ms))
+    if (shortest_ms := min((one.cue.time_course.shortest_ms for one in circuit.signals), default=np.inf)) < limit_ms:
+        text = "A cue's course changes faster than this theory can follow: its rates have been 20% off and more there."
+        yield Doubt("fast_course", text, shortest_ms, limit_ms)
 
 
 def _of_regular_counts(points: OperatingPoints) -> Iterator[Doubt]:

@@ -54,10 +54,9 @@ class SampledPaths:
         noise = drive.white_noise(circuit.std, events) + drive.membrane_noise(
             events, circuit.each(circuit.neuron.tau_m_ms)
         )
-        cues = [np.atleast_2d(cue.mean).max(axis=0) for cue in timeline.protocol.cues]
-        excited = (
-            timeline.background + sum(np.maximum(cue, 0) for cue in cues) + np.maximum(weights, 0) @ rate.max(axis=0)
-        )
+        excited = timeline.background + np.maximum(weights, 0) @ rate.max(axis=0)
+        for signal in circuit.signals:
+            excited[signal.units] += np.maximum(signal.highest, 0)
         self._lowest = circuit.each(rate_table.silent_mean(circuit.neuron, noise))
         self._highest = np.maximum(excited, self._lowest) + 1.0
         self._cascade = cascade.tabulate(stepped, self._lowest, self._highest, self._usual_rate)
