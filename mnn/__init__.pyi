@@ -1,5 +1,6 @@
 from .classic.theory import Classic, Variance
 from .classifiers.peer import import_checkpoint
+from .density.theory import Density
 from .mean_field.theory import MeanField
 from .neurons.activation import Activation, ActivationDerivatives, moment_activation, moment_derivatives
 from .prediction import predict
@@ -14,6 +15,7 @@ __all__ = [
     "Activation",
     "ActivationDerivatives",
     "Classic",
+    "Density",
     "Doubt",
     "MeanField",
     "Outputs",

@@ -40,8 +40,9 @@ def predict(  # type: ignore[misc]
 
     Args:
         model: The network.
-        theory: `response`, `classic` or `variance`, for single neurons; `mean-field` or `replay`, for populations; or a
-            `Theory` object. By default it is `response`, unless `replay` suits the model and the call better.
+        theory: `response`, `classic` or `variance`, for single neurons; `mean-field` or `replay`, for populations;
+            `density`, for populations of like neurons in time; or a `Theory` object. By default it is `response`,
+            unless `density` or `replay` suits the model and the call better.
         recurrent_noise: The rule of `response` for the recurrent input's fluctuations: `spectrum` (the default),
             `rate`, `variance` or `none`.
         start_rate_hz: Of several fixed points, the one reached from this rate is given. By default it is the model's.
@@ -86,7 +87,7 @@ def _advised(prediction: Prediction, theory: Theory, is_default: bool) -> Predic
     model, notes = prediction.model, list[str]()
     if is_default and (reason := theory.reason_to_prefer(model)):
         notes.append(f"The theory is {theory.name}, which suits this model: {reason}.")
-    if not prediction.trusted and not theory.of_populations:
+    if not prediction.trusted and not theory.is_of_populations(model):
         notes += filter(None, (kind().offer(model) for kind in THEORIES.values() if kind is not type(theory)))
     return replace(prediction, warnings=(*prediction.warnings, *notes)) if notes else prediction
 
@@ -96,7 +97,7 @@ def _require_possible(model: Model, theory: Theory, only: str | None, stimuli: S
         checks.require_known("only", only, ("rates", "readout"))
     if only == "readout" and model.readout is None:
         raise InputError("only the readout is asked for, but the model has none")
-    if theory.of_populations and (only or stimuli is not None):
+    if theory.is_of_populations(model) and (only or stimuli is not None):
         raise InputError(f"only and stimuli are for the theories of single neurons, not for {theory.name}")
     if model.protocol is not None and (only or stimuli is not None):
         raise InputError("only and stimuli do not apply to a protocol, whose conditions are its cues")

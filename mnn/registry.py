@@ -7,12 +7,15 @@ from ..sim import checks
 from ..sim.errors import InputError
 from ..sim.model import Model
 from .classic.theory import Classic, Variance
+from .density.theory import Density
 from .mean_field.theory import MeanField
 from .replay.theory import Replay
 from .response.theory import Response
 from .theory import Theory
 
-THEORIES: dict[str, type[Theory]] = {kind.name: kind for kind in (Response, Classic, Variance, Replay, MeanField)}
+THEORIES: dict[str, type[Theory]] = {
+    kind.name: kind for kind in (Response, Classic, Variance, Density, Replay, MeanField)
+}
 """The first is the default, unless another has a reason to be preferred."""
 
 _Kind = TypeVar("_Kind", bound=type[Theory])
@@ -70,14 +73,18 @@ def theory_for(
             name for name, value in options.items() if name != "seed" and value is not None and value is not False
         }
         serving = [
-            one for one in every if is_set <= set(options_of(one)) and not (needs_neurons and one.of_populations)
+            one
+            for one in every
+            if is_set <= set(options_of(one)) and not (needs_neurons and one.is_of_populations(model))
         ]
         rivals = every if every[0].obstacle(model) else serving
         theory = next((one for one in rivals if one.reason_to_prefer(model) and not one.obstacle(model)), every[0])
     chosen = theory_named(theory, **options)
     if cause := chosen.obstacle(model):
         able = [one.name for one in every if not one.is_baseline and not one.obstacle(model)]
-        widest = max(every, key=lambda one: len(one.features))
-        remedy = f"{' or '.join(able)} can" if able else f"nor can {widest.name}, since {widest.obstacle(model)}"
+        nearest = max(
+            (one for one in every if one.name != chosen.name), key=lambda one: len(one.features & set(model.features))
+        )
+        remedy = f"{' or '.join(able)} can" if able else f"nor can {nearest.name}, since {nearest.obstacle(model)}"
         raise InputError(f"the {chosen.name} theory cannot take this model, since {cause}; {remedy}")
     return chosen

@@ -63,6 +63,10 @@ class Theory(ABC):
             raise InputError(f"the {self.name} theory gives no variances of single neurons, which a data set needs")
         return as_if_stationary([stationary] * len(read_ms), read_ms)
 
+    def is_of_populations(self, model: Model) -> bool:
+        """`of_populations`, for a theory in which that depends on the model."""
+        return self.of_populations
+
     def obstacle(self, model: Model) -> str | None:
         """Why it cannot take the model, in words that follow "since". It is None if it can."""
         missing = [feature for feature in model.features if feature not in self.features]

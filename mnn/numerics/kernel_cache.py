@@ -8,6 +8,9 @@ COMPILED_IN = (
     "numerics/vector_math.py",
     "numerics/sparse_products.py",
     "neurons/activation_table.npy",
+    "density/blocks.py",
+    "density/carried.py",
+    "density/layout.py",
     "replay/kernel_parts.py",
     "response/in_time/rate_table.py",
 )

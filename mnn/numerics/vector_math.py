@@ -132,3 +132,11 @@ def log(x: float) -> float:
     mantissa = _float_of(_bits_of(x) - (power << 52))
     ratio = (mantissa - 1) / (mantissa + 1)
     return (_float_of(power + _ROUNDER_BITS) - ROUNDER) * math.log(2) + ratio * _atanh_series(ratio * ratio)
+
+
+@inlined
+def random_bits(state: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """The next state, and 64 random bits, by the SplitMix generator of Steele, Lea and Flood (2014)."""
+    state += np.uint64(0x9E3779B97F4A7C15)
+    bits = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    return state, (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)

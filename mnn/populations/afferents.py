@@ -22,6 +22,8 @@ class Afferents:
         """The receptor of each channel."""
         self.channel_of_link = [self._channel(link.receptor, link.weights.mean()) for link in ensemble.links]
         drives = [(a, self.channel_of(one), one) for a, unit in enumerate(ensemble.units) for one in unit.drives]
+        self.channel_of_colour = [unit.colour and self._channel(unit.colour, 1) for unit in ensemble.units]
+        """For each unit, the channel of its coloured noise, or None."""
         self.source_rate = np.array([np.mean(source.rate) for source in ensemble.sources])
         self._source_variance = np.array([np.var(source.rate) for source in ensemble.sources])
         shape = len(ensemble.units), len(self.receptors), len(ensemble.units) + len(ensemble.sources)
@@ -70,4 +72,4 @@ class Afferents:
 
 
 def _key(receptor: Receptor, weight: Any) -> tuple[Any, ...]:
-    return receptor.tau_ms, receptor.rise_ms, receptor.reversal_mv, bool(weight < 0)
+    return receptor.tau_ms, receptor.rise_ms, receptor.reversal_mv, receptor.magnesium_mm or 0.0, bool(weight < 0)

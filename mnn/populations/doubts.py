@@ -6,11 +6,13 @@ import numpy as np
 
 from ...sim.checks import Floats
 from ...sim.model import Model
-from ..results.doubts import LEAST_RATE_HZ, LEAST_SD, Doubt, of_instability
+from ..results.doubts import LEAST_RATE_HZ, LEAST_SD, TOLERANCES, Doubt, of_instability
 from ..results.prediction import SILENT_HZ
 from .loop import Stability
 
 SUMMED = ("population_fano_factor",)
+MOST_SAMPLING_ERROR = 0.5
+"""A share of the statistic's tolerance."""
 _LEAST_MARGIN = 0.2
 """Nearer to an instability, the loop's own error is amplified beyond the tolerance of a summed count's variance."""
 _LARGE_SWINGS = 0.05
@@ -29,15 +31,43 @@ def scales_of(found: Mapping[str, Floats], statistic: str) -> Floats:
     return np.maximum(found[statistic], least.get(statistic, 1e-3))
 
 
-def common_doubts(model: Model, found: Mapping[str, Floats], stability: Stability) -> Iterator[Doubt]:
-    """`found` is as from `statistics_of`."""
-    ensemble, names, rate_hz = model.ensemble, np.array(model.ensemble.populations), found["rate_hz"]
+def sampling_errors(found: Mapping[str, Floats], statistic: str) -> Floats:
+    """Relative ones, for each population."""
+    return np.nan_to_num(found[f"{statistic}_se"] / scales_of(found, statistic))
+
+
+def of_sampling(model: Model, found: Mapping[str, Floats], share: float = MOST_SAMPLING_ERROR) -> Iterator[Doubt]:
+    names = np.array(model.ensemble.populations)
+    for statistic, tolerance in TOLERANCES.items():
+        errors, limit = sampling_errors(found, statistic), share * tolerance
+        if (is_noisy := errors > limit).any():
+            text = (
+                f"The theory's own sampling error in {statistic} of {', '.join(names[is_noisy])} is up to "
+                f"{errors.max():.0%}. Compare another seed."
+            )
+            yield Doubt("sampling_error", text, errors.max(), limit, [statistic], names[is_noisy])
+
+
+def of_silence(rate_hz: Floats) -> Iterator[Doubt]:
     if rate_hz.max() < SILENT_HZ:
         text = (
             f"The network is silent: no population reaches {SILENT_HZ:g} Hz. Check its input. If it should sustain its "
             "own activity, look for that state with start_rate_hz."
         )
         yield Doubt("silent", text, rate_hz.max(), SILENT_HZ)
+
+
+def of_slow_fluctuations(found: Mapping[str, Floats]) -> Iterator[Doubt]:
+    if (fano := np.nan_to_num(found["fano_factor_by_window"]).max()) > _MOST_FANO_FACTOR:
+        text = f"The rates fluctuate slowly and widely (Fano factor {fano:.2g}), which the theory underestimates."
+        yield Doubt("slow_fluctuations", text, fano, _MOST_FANO_FACTOR)
+
+
+def common_doubts(model: Model, found: Mapping[str, Floats], stability: Stability) -> Iterator[Doubt]:
+    """`found` is as from `statistics_of`."""
+    ensemble, names, rate_hz = model.ensemble, np.array(model.ensemble.populations), found["rate_hz"]
+    if silent := list(of_silence(rate_hz)):
+        yield from silent
         return
     if not stability.stable:
         yield of_instability(stability.oscillation_hz)
@@ -66,9 +96,7 @@ def common_doubts(model: Model, found: Mapping[str, Floats], stability: Stabilit
         small = ", ".join(dict.fromkeys(ensemble.units[link.sender].population for link in dense))
         text = f"Each target hears much of the small population {small}, so the rates may be 10% off."
         yield Doubt("dense_input", text, statistics=("rate_hz", "rate_sd_hz", *SUMMED), populations=names[is_off])
-    if (fano := np.nan_to_num(found["fano_factor_by_window"]).max()) > _MOST_FANO_FACTOR:
-        text = f"The rates fluctuate slowly and widely (Fano factor {fano:.2g}), which the theory underestimates."
-        yield Doubt("slow_fluctuations", text, fano, _MOST_FANO_FACTOR)
+    yield from of_slow_fluctuations(found)
     if (is_scattered := (scatter := found.get("rate_scatter", 0 * rate_hz)) > _MOST_SCATTER).any():
         text = (
             f"The rate of {', '.join(names[is_scattered])} differs between wirings by {scatter.max():.0%}, and this is "

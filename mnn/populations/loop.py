@@ -54,7 +54,7 @@ def _spread_transform(delays_ms: bytes) -> Complexes:
 
 def sizes_of(ensemble: Ensemble) -> Floats:
     """The sizes of the units, and then the sources."""
-    return np.array([one.size for one in ensemble.units] + [one.size for one in ensemble.sources], np.float64)
+    return np.array(ensemble.sender_sizes, np.float64)
 
 
 class Loop:

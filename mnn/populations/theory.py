@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 MOST_UNITS = 32
 _RUNAWAY_HZ = 1000.0
-_LEFT_OUT = "A population theory predicts no readout and no single pair: `response` does."
+LEFT_OUT = "A population theory predicts no readout and no single pair: `response` does."
 
 
 class Solved(NamedTuple):
@@ -66,7 +66,7 @@ class PopulationTheory(Theory):
                 remarks = [Doubt("unconverged", text)]
         remarks += notes_on_units(model.ensemble)
         if model.readout is not None or model.measured_pair is not None:
-            remarks.append(_LEFT_OUT)
+            remarks.append(LEFT_OUT)
         return PopulationPrediction(
             model=model,
             theory=self.name,

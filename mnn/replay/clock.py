@@ -30,7 +30,8 @@ class Clock:
         units, filters = ensemble.units, [Filter(receptor) for receptor in afferents.receptors]
         self.is_smooth = is_smooth = all(one.decay_ms >= _SLOW_RECEPTOR_MS for one in filters)
         limits = [BIN_MS if is_smooth else _FINE_STEP_MS, *(np.min(unit.neuron.tau_m_ms) / 40 for unit in units)]
-        limits += [_NOISY_STEP_MS for unit in units if np.any(unit.std)]
+        limits += [_NOISY_STEP_MS for unit in units if np.any(unit.white_std)]
+        limits += [unit.noise_tau_ms / 5 for unit in units if unit.colour]
         limits += [_FINE_STEP_MS for unit in units if unit.adex.is_exponential]
         steps = math.ceil(BIN_MS / max(min(limits), _SHORTEST_STEP_MS) - 1e-9)
         self.step_ms, self.steps_a_slot = BIN_MS / steps, steps if is_smooth else 1
@@ -38,6 +39,8 @@ class Clock:
         self.slot_ms = self.step_ms * self.steps_a_slot
         self.bin_ms = 4 * BIN_MS if is_smooth else 2 * BIN_MS if is_delayed else BIN_MS
         times_ms = [np.max(one) for unit in units for one in (unit.neuron.tau_m_ms, unit.adex.tau_w_ms)]
+        # A synapse that is in use forgets faster than its time constants say, and the period need not be longer for it.
+        times_ms += [max(one.tau_rec_ms, one.tau_facil_ms) / 4 for link in ensemble.links if (one := link.short_term)]
         self.slowest_ms = float(max(times_ms + [one.duration_ms for one in filters]))
         self.longest_resolved_ms = _MOST_STRETCHES * STRETCH_MS / _TIME_CONSTANTS
         self.n_stretches = min(math.ceil(_TIME_CONSTANTS * self.slowest_ms / STRETCH_MS), _MOST_STRETCHES)

@@ -33,7 +33,7 @@ class Deal(NamedTuple):
 
 
 def joined(pools: Sequence[Pool]) -> Pool:
-    slots, _, marks, weights, neurons = map(np.concatenate, zip(*pools, strict=True))
+    slots, _, marks, weights, neurons = map(np.concatenate, zip(*(one[:5] for one in pools), strict=True))
     return Pool.of(slots, np.concatenate([one.counts for one in pools]), marks, weights, neurons)
 
 

@@ -7,36 +7,17 @@ import numpy as np
 from ...sim.checks import Floats
 from ...sim.model import Model
 from ..numerics.krylov import growing_modes
-from ..populations.doubts import SUMMED, scales_of
+from ..populations.doubts import SUMMED
 from ..results.doubts import TOLERANCES, Doubt
 from .clock import Clock
 from .given_wiring import GivenWiring
 
-MOST_SAMPLING_ERROR = 0.5
-"""A share of the statistic's tolerance."""
 _ALIKE = 0.1
 """Neurons whose rates have a smaller SD over their mean respond alike, as those of random wiring are taken to."""
 _STEP_ERROR = 0.005
 """The time step moves the rate of a regular neuron by up to this share."""
 _SLOW_MODE, _OUTLYING = 0.7, 0.1
 """A pattern may switch if its loop gain is above the first, and above the bulk's by the second."""
-
-
-def sampling_errors(found: Mapping[str, Floats], statistic: str) -> Floats:
-    """Relative ones, for each population."""
-    return np.nan_to_num(found[f"{statistic}_se"] / scales_of(found, statistic))
-
-
-def of_sampling(model: Model, found: Mapping[str, Floats], share: float = MOST_SAMPLING_ERROR) -> Iterator[Doubt]:
-    names = np.array(model.ensemble.populations)
-    for statistic, tolerance in TOLERANCES.items():
-        errors, limit = sampling_errors(found, statistic), share * tolerance
-        if (is_noisy := errors > limit).any():
-            text = (
-                f"The theory's own sampling error in {statistic} of {', '.join(names[is_noisy])} is up to "
-                f"{errors.max():.0%}. Compare another seed."
-            )
-            yield Doubt("sampling_error", text, errors.max(), limit, [statistic], names[is_noisy])
 
 
 def of_regular_counts(model: Model, found: Mapping[str, Floats]) -> Iterator[Doubt]:
@@ -56,6 +37,16 @@ def of_clock(clock: Clock) -> Iterator[Doubt]:
     if clock.slowest_ms > (limit := clock.longest_resolved_ms):
         text = f"A time constant of {clock.slowest_ms:,.0f} ms is too long for trains of {clock.period_ms / 1000:g} s."
         yield Doubt("slow_time_constant", text, clock.slowest_ms, limit)
+
+
+def of_releases(model: Model) -> Iterator[Doubt]:
+    ensemble = model.ensemble
+    if targets := [link.target for link in ensemble.links if link.short_term or link.receptor.saturates]:
+        text = (
+            "The summed counts rest on how plastic or saturating synapses follow their senders' rate, which is taken "
+            "to be as under Poisson spikes."
+        )
+        yield Doubt("release_dynamics", text, statistics=SUMMED, populations=ensemble.downstream(targets))
 
 
 def of_other_state(rates: Floats) -> Doubt:

@@ -8,7 +8,7 @@ import numpy as np
 from ...sim.axes import SUMMED_WINDOW
 from ...sim.checks import Floats, Indices
 from ...sim.model import Model
-from ..populations.doubts import SUMMED, common_doubts
+from ..populations.doubts import SUMMED, common_doubts, of_sampling
 from ..populations.scatter import scatter_of
 from ..populations.summary import SHARES, State, statistics_of
 from ..populations.theory import Solved
@@ -60,14 +60,14 @@ def replayed(
     n_blocks = max(_MOST_BLOCKS // len(wiring.units), _FEWEST_BLOCKS) if is_cheap else _FEWEST_BLOCKS
     solver.run(_SETTLING, round(_SETTLING_SIZE * n_blocks), _SETTLING_MEASURED)
     estimate = Estimate(model, solver, solver.run(_KEPT, n_blocks))
-    remarks = list(doubts.of_clock(wiring.clock))
+    remarks = [*doubts.of_clock(wiring.clock), *doubts.of_releases(model)]
     if not start_rate and estimate.converged and estimate.stability.stable:
         remarks += map(doubts.of_other_state, other_states(solver, estimate.aims))
     if isinstance(wiring, GivenWiring):
         remarks += doubts.of_given_wiring(model, wiring)
     while estimate.is_worth_refining(remarks, precision, unwanted):
         estimate = Estimate(model, solver, [*estimate.records, *solver.run(_FURTHER, n_blocks)])
-    remarks += doubts.of_sampling(model, found := estimate.found)
+    remarks += of_sampling(model, found := estimate.found)
     remarks += doubts.of_regular_counts(model, found)
     if not is_given:
         propagator = estimate.average.marked.static_propagator()
@@ -141,7 +141,7 @@ class Estimate:
         }
         return any(
             not any(other.concerns(doubt.statistics[0], name) for other in standing)
-            for doubt in doubts.of_sampling(self._model, self.found | in_short_window, precision)
+            for doubt in of_sampling(self._model, self.found | in_short_window, precision)
             if doubt.statistics[0] not in unwanted and (doubt.value or 0) < _HOPELESS * TOLERANCES[doubt.statistics[0]]
             for name in doubt.populations
         )

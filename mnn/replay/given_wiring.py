@@ -53,6 +53,10 @@ class GivenWiring(Wiring):
 
     def dealer(self, pools: Sequence[Pool], replayed: Complexes, n_blocks: int, rng: np.random.Generator) -> Dealer:
         rates, pool = self._circuit.with_sources(self.neuron_rate), joined(pools)
+        self.releases_of(pools, np.append(self.rate, self.afferents.source_rate))
+        for own in self._map.releases.values():
+            own.learn(pools, self._groups, rates, self.clock)
+        passed = {rows.release: pool.through(rows.release, self.clock) for rows in self.rows}
         mean, noise = self._map.received(rates)
         self._last_membranes = self._map.membranes(mean, noise)
         noises = [one.variables[0] for one in self._last_membranes]
@@ -69,7 +73,7 @@ class GivenWiring(Wiring):
             for k, rows in enumerate(self.rows):
                 if len((arrivals := self._arrivals(rows, neurons, deals[block % n_deals], rng)).lanes):
                     channel = unit.channels.index(rows.channel)
-                    received.add_mean(channel, -received.add_trains(channel, arrivals, pool))
+                    received.add_mean(channel, -received.add_trains(channel, arrivals, passed[rows.release]))
                     if self.modes is not None:
                         heard = self.modes.received[k][neurons].astype(np.float32)
                         received.shared[channel] += heard @ answers[block % n_deals][k]
@@ -113,7 +117,7 @@ class GivenWiring(Wiring):
         fits = self._map.fits(self._samples[-_FITTED_GENERATIONS:])
         point = self._map.point(fits, self.neuron_rate)
         by_mean, by_noise = self._map.slopes(fits, point)
-        self.jacobian = self._map.jacobian(by_mean, by_noise)
+        self.jacobian = self._map.jacobian(by_mean, by_noise, point)
         change = solve_shifted(self.jacobian, 1 + (_PILOT_DAMPING if is_pilot else _DAMPING), point.mismatch)
         sizes, changes = np.sqrt(self.unit_means(point.state**2)), np.sqrt(self.unit_means(change**2))
         length = np.max(changes / np.maximum(sizes, max(*sizes, 10 * SILENT) / 10)) / longest
@@ -124,10 +128,23 @@ class GivenWiring(Wiring):
             weights = np.divide(point.noise, point.mean, np.zeros_like(by_mean), where=point.mean != 0)
             gains = by_mean + by_noise * weights
             if self.modes is None or self._were_pilots != is_pilot:
-                self.modes, self._were_pilots = Modes(self.rows, self._groups, gains), is_pilot
+                self.modes, self._were_pilots = Modes(self._linearised_rows(), self._groups, gains), is_pilot
             shapes = [self._shape(a, sums, gains, point.noise) for a, sums in enumerate(remembered)]
             self.loop = self.modes.loop(gains, shapes)
         return bool(length < 1)
+
+    def _linearised_rows(self) -> list[Rows]:
+        """Where a release has a state, the weights are those of a lasting change, and the delay has its dynamics."""
+        rates, found = self._circuit.with_sources(self.neuron_rate), []
+        for rows in self.rows:
+            if rows.release is None:
+                found.append(rows)
+                continue
+            response = self._map.releases[rows.release].response(rates, abs(rows.weights).sum(axis=0), OMEGA)
+            static = response[0].real
+            linear = rows._replace(weights=rows.weights * static, squares=rows.squares * static**2)
+            found.append(linear._replace(delay=rows.delay * response / static))
+        return found
 
     def unit_means(self, values: Floats) -> Floats:
         return np.array([values[members].mean() for members in self.members])

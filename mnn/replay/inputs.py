@@ -79,10 +79,12 @@ class BlockInput:
 
     def add_trains(self, channel: int, arrivals: Arrivals, pool: Pool) -> Floats:
         """Returns the mean input that they give each neuron."""
-        train_kernels.add_trains(self.rows[channel], *arrivals, pool.slots, pool.first)
+        train_kernels.add_trains(
+            self.rows[channel], tuple(arrivals), *pool[:2], pool.marks[: 0 if pool.totals is None else None]
+        )
         if self._regressors is not None and self._regressors.n_marks > 1:
             train_kernels.add_marks(self.signals, channel, self._clock.n_slots, tuple(arrivals), *pool[:3])
-        charges = arrivals.weights * pool.counts[arrivals.trains]
+        charges = arrivals.weights * pool.released[arrivals.trains]
         return np.bincount(arrivals.lanes, charges, LANES) / self._clock.period_ms
 
     def add_mean(self, channel: int, mean: Floats, deviation: PerNeuron = 0.0, variance: PerNeuron = 0.0) -> None:
@@ -96,6 +98,19 @@ class BlockInput:
             self._add_regressors(self._regressors)
         for drive, channel in drives:
             self._add_drive(drive, channel, rng)
+
+    def add_noise(self, channel: int, std: PerNeuron, rng: np.random.Generator) -> None:
+        """White noise, which the channel's filter colours."""
+        std, clock = at_neurons(std, self.neurons), self._clock
+        charges = rng.standard_normal((LANES, clock.n_slots), np.float32)
+        charges *= (std * math.sqrt(clock.slot_ms)).astype(np.float32)[:, None]
+        self.rows[channel] += charges
+        self.add_mean(channel, np.zeros(LANES), charges.sum(axis=1) / clock.period_ms, std**2 / clock.period_ms)
+
+    def unfold_constant(self, channel: int) -> None:
+        """Make the channel's constant input arrive as charge, so that a magnesium block acts on it too."""
+        self.shared[channel] += (self.constant[channel] * self._clock.bin_ms)[:, None]
+        self.constant[channel] = 0
 
     def _add_regressors(self, regressors: Regressors) -> None:
         for channel in range(regressors.n_channels):

@@ -7,17 +7,15 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from ..numerics.vector_math import inlined
+from ..numerics.vector_math import inlined, random_bits
 
 _FOUR = ir.VectorType(ir.FloatType(), 4)
 
 
 @inlined
 def random_below(state: np.uint64, limit: int) -> tuple[np.uint64, np.uint64]:
-    """The next state, and a whole number below the limit, by the SplitMix generator of Steele, Lea and Flood (2014)."""
-    state += np.uint64(0x9E3779B97F4A7C15)
-    bits = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    """The next state, and a whole number below the limit."""
+    state, bits = random_bits(state)
     return state, ((bits >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32)
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ...sim.model.receptors import BLOCK_PER_MV
 from ..numerics.vector_math import exp, inlined, kernel
 from .kernel_parts import random_below, transpose_four
 
@@ -43,6 +44,17 @@ def _receive(work: Any, channel: int, stages: Any, per_ms: np.float32) -> None:
     """One step of a channel. A tiny charge keeps its two stages from becoming subnormal."""
     passed, handed_on, released = stages[channel, 0], stages[channel, 1], stages[channel, 2]
     force, conducts, first = stages[channel, 3], stages[channel, 4], np.uint64(_CHANNELS + _CHANNEL * channel)
+    if stages[channel, 5]:
+        for lane in range(LANES):
+            at = first + np.uint64(lane)
+            rising, pending = work[at + np.uint64(_RISING)] + work[at], work[at + np.uint64(_PENDING)]
+            work[at + np.uint64(_RISING)] = rising * (_ONE - passed - handed_on) + _TINY
+            work[at + np.uint64(_PENDING)] = pending * (_ONE - released) + rising * handed_on
+            block = stages[channel, 5] * exp(min(max(-BLOCK_PER_MV * work[_V + lane], -30.0), 30.0))
+            conductance = (rising * passed + pending * released) * per_ms / np.float32(1 + block)
+            work[_TOTAL_DRIVE + lane] += conductance * force
+            work[_TOTAL_LEAK + lane] += conductance
+        return
     if passed == released:  # without a rise time, one stage does
         for lane in range(LANES):
             at = first + np.uint64(lane)
@@ -143,8 +155,9 @@ def integrate(
     """Run once through the periodic input, which is `rows[channel, lane, slot]` plus `shared[channel, lane, bin]`.
 
     `counts` are the steps of a slot, and the tiles of the warm-up. Each row of `stages` has the three shares of
-    `Filter.over_step`, all 0 for jumps, then the factor of the channel's current in the drive, and that in the leak.
-    `normals` is a stock of white noise. `fired[slot, lane]` gets the phase of a spike, from 1 on, or else 0.
+    `Filter.over_step`, all 0 for jumps, then the factor of the channel's current in the drive, that in the leak,
+    and its magnesium block at rest. `normals` is a stock of white noise. `fired[slot, lane]` gets the phase of a
+    spike, from 1 on, or else 0.
     """
     (steps_a_slot, n_warm), n_channels, n_tiles, state = counts, len(rows), shared.shape[2] // TILE, np.uint64(seed)
     work, slots_a_bin = np.zeros(_CHANNELS + _CHANNEL * n_channels, np.float32), rows.shape[2] // shared.shape[2]

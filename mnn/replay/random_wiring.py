@@ -10,6 +10,7 @@ from scipy import fft, special
 from ...sim.checks import Floats
 from ...sim.model.ensemble import Ensemble, Link
 from ...sim.model.wiring import InDegrees
+from ..inputs.releases import release_of
 from ..neurons.passage import Complexes
 from .clock import Clock
 from .generation import Generation, Sums
@@ -32,11 +33,11 @@ class RandomWiring(Wiring):
         kinds = [next(k for k, other in enumerate(described) if _is_alike(one, other)) for one in described]
         super().__init__(ensemble, kinds, "ignored")
         self._in_degrees = {link.in_degrees: _distribution(link.in_degrees) for link in ensemble.links}
-        self._senders = np.append(self.kind_of, len(self.units) + np.arange(len(ensemble.sources)))
 
     def dealer(self, pools: Sequence[Pool], replayed: Complexes, n_blocks: int, rng: np.random.Generator) -> Dealer:
         rates = np.append(self.rate, self.afferents.source_rate)
         choices = [stratified(pool.weights, _CHOICES, rng) for pool in pools]
+        releases = self.releases_of(pools, rates)
         spectra = (unit.transfer @ replayed @ unit.transfer.conj().mT for unit in self.units)
         shared = [_gaussian_samples(one, self.clock, rng) for one in spectra]
 
@@ -45,8 +46,8 @@ class RandomWiring(Wiring):
             neurons = ((np.arange(LANES) + rng.random(LANES)) * unit.unit.size / LANES).astype(np.int64)
             received = unit.blank_input(neurons, is_measured)
             for link, channel in unit.links:
-                sender = self._senders[link.sender]
-                self._add_link(received, link, channel, pools[sender], choices[sender], rates[sender], rng)
+                sender, (pool, amount) = self.senders[link.sender], releases[self.key_of(link)]
+                self._add_link(received, link, channel, pool, choices[sender], rates[sender] * amount, rng)
             picks, shifts = rng.integers(_SHARED_SAMPLES, size=LANES), rng.integers(self.clock.n_bins, size=LANES)
             for lane, (pick, shift) in enumerate(zip(picks.tolist(), shifts.tolist(), strict=True)):
                 received.shared[: len(shared[a]), lane] = shared[a][:, pick, shift]
@@ -64,12 +65,12 @@ class RandomWiring(Wiring):
         rate: float,
         rng: np.random.Generator,
     ) -> None:
-        """The `choices` among the pool's trains stand for senders that fire at `rate`.
+        """The `choices` among the pool's trains stand for senders that release `rate` per ms.
 
         A neuron that hears the share p of a population has only 1 - p of the fluctuations to itself. The rest belongs
         to the population's mean activity.
         """
-        (count, count_variance, overlap), rates = link.in_degrees, pool.counts[choices] / self.clock.period_ms
+        (count, count_variance, overlap), rates = link.in_degrees, pool.released[choices] / self.clock.period_ms
         scale, weight = at_neurons(link.scale, into.neurons), link.weights.mean()
         values, shares = self._in_degrees[link.in_degrees]
         in_degrees, each = rng.permutation(values[stratified(shares, LANES, rng)]), weight * scale * rate
@@ -98,7 +99,7 @@ class RandomWiring(Wiring):
         output, slopes = np.maximum(fired, SILENT / 10), []
         for unit, sums in zip(self.units, remembered, strict=True):
             by_channel = regression(sums.slow_products, range(unit.regressors.n_channels), slice(-1, None))[0]
-            slopes.append(np.bincount(self._senders, by_channel @ unit.transfer[0].real)[:n])
+            slopes.append(np.bincount(self.senders, by_channel @ unit.transfer[0].real)[:n])
         jacobian = slopes * rate / output[:, None]
         damping = max(np.linalg.eigvals(jacobian).real.max() - _MOST_FEEDBACK, 0.0)
         step = np.linalg.solve((1 + damping) * np.eye(n) - jacobian, np.log(output / np.maximum(rate, SILENT)))
@@ -112,8 +113,9 @@ def _description(ensemble: Ensemble, index: int) -> tuple[list[Any], list[Any]]:
     """All that a unit's neurons depend on: what must be equal in another, and its in-degrees."""
     unit, links = ensemble.units[index], [link for link in ensemble.links if link.target == index]
     kernels = [drive.receptor for drive in unit.drives] + [link.receptor for link in links]
-    exact: list[Any] = [unit.neuron._table, *unit.adex, unit.mean, unit.std]
-    exact += [[one.tau_ms, one.rise_ms, one.reversal_mv] for one in kernels]
+    exact: list[Any] = [unit.neuron._table, *unit.adex, unit.mean, unit.std, unit.noise_tau_ms]
+    exact += [[one.tau_ms, one.rise_ms, one.reversal_mv, one.magnesium_mm] for one in kernels]
+    exact += [release_of(link.receptor, link.short_term) or () for link in links]
     exact += [value for one in unit.drives for value in (one.rate, one.weight_mv)]
     exact += [value for link in links for value in (link.sender, link.weights, link.scale, link.delays_ms)]
     return exact, [link.in_degrees for link in links]

@@ -45,6 +45,15 @@ def membranes_of(replayed: ReplayedUnit, mean: Floats, noise: Floats) -> Membran
     for drive, channel in replayed.drives:
         mean[channel] += drive.rate * drive.weight_mv
         noise[channel] += drive.rate * drive.weight_mv**2
+    if replayed.colour is not None:
+        noise[replayed.colour] += np.square(unit.std)
+    for channel, receptor in enumerate(replayed.receptors):
+        if receptor.magnesium_mm:  # the fit makes up for the voltages' being elsewhere
+            unblocked = 1 / (
+                1 + receptor.block_at((neuron.v_reset_mv + np.minimum(adex.v_t_mv, neuron.v_threshold_mv)) / 2)
+            )
+            mean[channel] *= unblocked
+            noise[channel] *= unblocked**2
     leak = each / neuron.tau_m_ms + np.maximum(adex.a, 0.0)
     current = unit.mean + leak * neuron.v_rest_mv
     for receptor, charge in zip(replayed.receptors, mean, strict=True):
@@ -55,7 +64,7 @@ def membranes_of(replayed: ReplayedUnit, mean: Floats, noise: Floats) -> Membran
     for receptor, felt in zip(replayed.receptors, noise, strict=True):
         force = 1.0 if receptor.reversal_mv is None else receptor.reversal_mv - np.minimum(voltage, threshold)
         felt *= force**2 * Filter(receptor).membrane_share(1 / leak)
-    total = unit.std**2 + noise.sum(axis=0) + leak * (_LEAST_SD * gap) ** 2
+    total = unit.white_std**2 + noise.sum(axis=0) + leak * (_LEAST_SD * gap) ** 2
     sd = np.sqrt(total / leak) / gap
     rate = leak * moment_activation((voltage - neuron.v_reset_mv) / gap, sd, _STANDARD).rate
     log_rate = np.log(rate / (1 + rate * neuron.t_ref_ms) + np.exp(_LOWEST_LOG_RATE))

@@ -10,6 +10,7 @@ from ...sim.model import Circuit
 from ..numerics.krylov import Operator
 from ..numerics.relaxation import follow
 from .rate_fit import Membranes, RateFit, membranes_of
+from .sender_releases import SenderReleases
 from .synapse_rows import Rows
 from .units import ReplayedUnit
 from .wiring import SILENT
@@ -41,13 +42,22 @@ class RateMap:
     ) -> None:
         self._circuit, self._rows, self._units, self._members = circuit, rows, units, members
         self._n_channels = 1 + max((channel for unit in units for channel in unit.channels), default=-1)
+        self.releases = {one.release: SenderReleases(one.release, circuit.n_units) for one in rows if one.release}
 
-    def received(self, rates: Floats) -> tuple[Floats, Floats]:
-        """The mean and the noise `[channel, neuron]`, from the rates of the neurons and the sources."""
+    def received(self, rates: Floats, change: Floats | None = None) -> tuple[Floats, Floats]:
+        """The mean and the noise `[channel, neuron]`, from the rates of the neurons and the sources.
+
+        With a small `change` of those rates, it gives the changes of the two.
+        """
         mean, noise = np.zeros((2, self._n_channels, self._circuit.n_neurons))
         for rows in self._rows:
-            mean[rows.channel] += rows.weights @ rates
-            noise[rows.channel] += rows.squares @ rates
+            sent = squares = rates if change is None else change
+            if rows.release is not None:
+                own = self.releases[rows.release]
+                sent = sent * (own.amounts(rates) if change is None else own.slopes(rates))
+                squares = sent * own.amounts(rates)
+            mean[rows.channel] += rows.weights @ sent
+            noise[rows.channel] += rows.squares @ squares
         return mean, noise
 
     def membranes(self, mean: Floats, noise: Floats) -> list[Membranes]:
@@ -80,15 +90,18 @@ class RateMap:
             slopes[kind, channel] = (self._rates_at(fits, *moved) - point.state - point.mismatch) / step
         return slopes
 
-    def jacobian(self, by_mean: Floats, by_noise: Floats) -> Operator:
+    def jacobian(self, by_mean: Floats, by_noise: Floats, point: Point) -> Operator:
+        rates = self._circuit.with_sources(point.state)
+
         def apply(change: Floats) -> Floats:
-            mean, noise = self.received(np.append(change, np.zeros_like(self._circuit.source_rate)))
+            mean, noise = self.received(rates, np.append(change, np.zeros_like(self._circuit.source_rate)))
             return np.sum(by_mean * mean + by_noise * noise, axis=0)
 
         return Operator(self._circuit.n_neurons, apply)
 
     def at_rest(self, fits: Sequence[RateFit], start: Floats) -> Point:
         def jacobian(point: Point) -> Operator:
-            return self.jacobian(*self.slopes(fits, point))
+            by_mean, by_noise = self.slopes(fits, point)
+            return self.jacobian(by_mean, by_noise, point)
 
         return follow(lambda rates: self.point(fits, rates), jacobian, self.point(fits, start), step=10.0)

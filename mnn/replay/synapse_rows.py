@@ -8,6 +8,7 @@ from scipy import sparse
 
 from ...sim.checks import Floats, Indices
 from ...sim.model import Circuit, Pathway
+from ..inputs.releases import Release, release_of
 from ..inputs.synapses import Synapse
 from ..neurons.passage import Complexes
 from ..populations.afferents import Afferents
@@ -24,6 +25,7 @@ class Rows(NamedTuple):
     """One for each synapse, in the order of the matrices' entries."""
     delay: Complexes
     """The mean of exp(-i w delay), in the loop's bands."""
+    release: Release | None
 
     def entries_of(self, neurons: Indices) -> tuple[Indices, Indices]:
         """For each synapse onto the neurons: the place of its target among them, and that of its entry."""
@@ -36,6 +38,7 @@ class Rows(NamedTuple):
 def rows_of(circuit: Circuit, afferents: Afferents) -> Iterator[Rows]:
     for pathway in circuit.pathways:
         post, pre, weights, delays_ms = _listed(pathway)
+        release = release_of(pathway.receptor, pathway.short_term)
         for sign in (1, -1):
             chosen = sign * weights > 0
             if chosen.any() and (channel := afferents.find(pathway.receptor, sign)) is not None:
@@ -43,7 +46,7 @@ def rows_of(circuit: Circuit, afferents: Afferents) -> Iterator[Rows]:
                 plain = sparse.csr_array((weights[chosen], pre[chosen], first), pathway.weights.shape)
                 squares = sparse.csr_array((plain.data**2, plain.indices, plain.indptr), plain.shape)
                 own_delays = np.broadcast_to(delays_ms, plain.nnz) if pathway.spread is None else delays_ms[chosen]
-                yield Rows(channel, plain, squares, own_delays, Synapse(pathway).delay(OMEGA))
+                yield Rows(channel, plain, squares, own_delays, Synapse(pathway).delay(OMEGA), release)
 
 
 def _listed(pathway: Pathway) -> tuple[Any, ...]:

@@ -21,9 +21,13 @@ class Replay(PopulationTheory):
     """Uncoupled neurons, whose input is made of their own spike trains until the two agree."""
 
     name: ClassVar[str] = "replay"
-    features: ClassVar[frozenset[Feature]] = frozenset(
-        {Feature.CONDUCTANCES, Feature.EXPONENTIAL_NEURONS, Feature.ADAPTATION, Feature.TOO_LARGE_TO_DRAW}
-    )
+    features: ClassVar[frozenset[Feature]] = frozenset(Feature) - {
+        Feature.PROTOCOL,
+        Feature.SHARED_NOISE,
+        Feature.RATE_CUES,
+        Feature.CUE_NOISE,
+        Feature.GIVEN_SPIKES,
+    }
 
     seed: int = 0
     """The seed of its sampling."""
@@ -50,8 +54,8 @@ class Replay(PopulationTheory):
         return "mean-field"
 
     def stationary_state(self, model: Model, start_rate: float, own_wiring: bool) -> Solved:
+        from ..populations.doubts import MOST_SAMPLING_ERROR
         from ..populations.loop import sizes_of
-        from .doubts import MOST_SAMPLING_ERROR
         from .estimates import in_drawn_wiring, replayed  # it loads kernels of its own
 
         sizes = sizes_of(model.ensemble)

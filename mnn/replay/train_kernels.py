@@ -31,14 +31,46 @@ def mark_spikes(slots: Any, first: Any, n_slots: int, memory: float, marks: Any)
 
 
 @kernel
-def add_trains(rows: Any, lanes: Any, trains: Any, shifts: Any, weights: Any, slots: Any, first: Any) -> None:
-    """Add each of the `trains` to the row of its lane, with its shift and its weight. No shift exceeds the period."""
-    length = np.uint64(rows.shape[1])
+def release_through_gates(times_ms: Any, first: Any, period_ms: float, gate: Any, amounts: Any) -> None:
+    """Set what each spike releases. A first round through the period brings the gate to its periodic state."""
+    kept, gained, released, withheld, _, decay_ms = gate
+    for train in range(len(first) - 1):
+        state, now = 0.0, 0.0
+        for _ in range(2):
+            for spike in range(first[train], first[train + 1]):
+                state, now = state * np.exp((now - times_ms[spike]) / decay_ms), times_ms[spike]
+                amounts[spike], state = released - withheld * state, kept * state + gained
+            now -= period_ms
+
+
+@kernel
+def release_with_plasticity(times_ms: Any, first: Any, period_ms: float, plastic: Any, amounts: Any) -> None:
+    """The same for the synapse of Tsodyks and Markram."""
+    share, recovery_ms, facilitation_ms = plastic
+    for train in range(len(first) - 1):
+        used, resources, now = 0.0, 1.0, 0.0
+        for _ in range(2):
+            for spike in range(first[train], first[train + 1]):
+                since, now = times_ms[spike] - now + 1e-9, times_ms[spike]
+                resources = 1 + (resources * (1 - used) - 1) * np.exp(-since / max(recovery_ms, 1e-300))
+                used = share + used * (1 - share) * np.exp(-since / max(facilitation_ms, 1e-300))
+                amounts[spike] = used * resources
+            now -= period_ms
+
+
+@kernel
+def add_trains(rows: Any, arrivals: Any, slots: Any, first: Any, marks: Any) -> None:
+    """Add each of the trains to the row of its lane, with its shift and its weight. No shift exceeds the period.
+
+    A spike counts with its first mark, unless there are no marks.
+    """
+    (lanes, trains, shifts, weights), length = arrivals, np.uint64(rows.shape[1])
     for k in range(len(trains)):
         row, shift, weight = rows[lanes[k]], np.uint64(shifts[k]), np.float32(weights[k])
-        for spike in slots[first[trains[k]] : first[trains[k] + 1]]:
-            slot = np.uint64(spike) + shift
-            row[min(slot, slot - length)] += weight  # the difference wraps around if it is negative
+        for spike in range(np.uint64(first[trains[k]]), np.uint64(first[trains[k] + 1])):
+            slot = np.uint64(slots[spike]) + shift
+            # The difference wraps around if it is negative.
+            row[min(slot, slot - length)] += weight * marks[spike, 0] if len(marks) else weight
 
 
 @kernel

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...sim.checks import Floats, Indices, PerNeuron
+from ..inputs.releases import Gate, Release
 from .clock import Clock
 from .membrane_kernels import LANES
-from .train_kernels import N_MARKS
+from .train_kernels import N_MARKS, release_through_gates, release_with_plasticity
 
 Singles = NDArray[np.float32]
 
@@ -26,6 +27,8 @@ class Pool(NamedTuple):
     """The share of the unit's neurons for which each train stands."""
     neurons: Indices
     """For each train, the one of the unit's neurons that fired it."""
+    totals: Floats | None = None
+    """If a spike's release varies: each train's sum of it. The marks are then multiplied by it."""
 
     @classmethod
     def of(cls, slots: Any, counts: Indices, marks: Singles, weights: Floats, neurons: Indices) -> "Pool":
@@ -45,6 +48,30 @@ class Pool(NamedTuple):
     @property
     def counts(self) -> Indices:
         return np.diff(self.first)
+
+    @property
+    def released(self) -> Floats:
+        """What each train releases in a period."""
+        return self.counts if self.totals is None else self.totals
+
+    def through(self, release: Release | None, clock: Clock) -> "Pool":
+        """The same trains, as synapses with this release pass them on."""
+        if release is None:
+            return self
+        owner = np.repeat(np.arange(len(self.weights)), self.counts)
+        order = np.argsort(owner * clock.n_slots + self.slots, kind="stable")  # Poisson spikes are in no order
+        slots, amounts = self.slots[order], np.empty(len(order), np.float32)
+        passed = release_through_gates if isinstance(release, Gate) else release_with_plasticity
+        passed(slots * clock.slot_ms, self.first, clock.period_ms, tuple(release), amounts)
+        totals = np.bincount(owner, amounts, len(self.weights))
+        return self._replace(slots=slots, marks=self.marks[order] * amounts[:, None], totals=totals)
+
+    def over_poisson(self, release: Release, period_ms: float, chosen: Any = slice(None)) -> float:
+        """What the `chosen` trains release, over what Poisson spikes at their mean rate would."""
+        weights = self.weights[chosen] / self.weights[chosen].sum()
+        if not (count := weights @ self.counts[chosen]):
+            return 1.0
+        return float(weights @ self.released[chosen] / count / release.under_poisson(count / period_ms)[0])
 
 
 class Arrivals(NamedTuple):

@@ -1,7 +1,8 @@
 """The neurons of one unit under replayed input, a block at a time."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,26 +61,35 @@ class ReplayedUnit:
             if link.target == index
         ]
         of_drives = [(drive, afferents.channel_of(drive)) for drive in self.unit.drives]
-        self.channels = list(dict.fromkeys(channel for _, channel in of_links + of_drives))
+        of_colour = [] if (colour := afferents.channel_of_colour[index]) is None else [colour]
+        self.channels = list(dict.fromkeys([channel for _, channel in of_links + of_drives] + of_colour))
         """Those that reach this unit. Its own are numbered by their places here."""
         self.links = [(link, self.channels.index(channel)) for link, channel in of_links]
         self.drives = [(drive, self.channels.index(channel)) for drive, channel in of_drives]
+        self.colour = None if colour is None else self.channels.index(colour)
+        """The channel of its coloured noise."""
         self.receptors = [afferents.receptors[channel] for channel in self.channels]
         self.regressors = Regressors(len({channel for _, channel in of_links}), *analysis)
         self.transfer = np.zeros((len(OMEGA), self.regressors.n_channels, len(sizes_of(ensemble))), complex)
         """`[band, channel, sender]`: the input that a sender's mean activity gives."""
-        for link, channel in self.links:
-            strength = link.in_degrees.mean * link.weights.mean() * np.mean(link.scale)
-            self.transfer[:, channel, link.sender] += strength * delay_transform(link)
+        self.set_releases([1.0] * len(self.links))
         filters = [Filter(receptor) for receptor in self.receptors]
         slowest = max([np.max(self.unit.neuron.tau_m_ms), *(one.duration_ms for one in filters)])
         adapting = 4 * np.max(self.unit.adex.tau_w_ms) if self.unit.adex.adapts else 0.0
         warm_ms = min(max(_WARM_UP_MS, 8 * slowest, adapting), 4 * clock.period_ms)
         self._counts = clock.steps_a_slot, math.ceil(warm_ms / (TILE * clock.bin_ms))
-        self._stages = np.zeros((len(filters), 5), np.float32)
+        self._stages = np.zeros((len(filters), 6), np.float32)
         for stage, receptor, one in zip(self._stages, self.receptors, filters, strict=True):
             stage[:3] = 0 if receptor.jumps else one.over_step(clock.step_ms)
-            stage[3:] = (1, 0) if receptor.reversal_mv is None else (receptor.reversal_mv - self._origin_mv, 1)
+            stage[3:5] = (1, 0) if receptor.reversal_mv is None else (receptor.reversal_mv - self._origin_mv, 1)
+            stage[5] = receptor.block_at(self._origin_mv) if receptor.magnesium_mm else 0
+
+    def set_releases(self, responses: Sequence[Any]) -> None:
+        """For each of its links: how the release responds to the senders' rate, in the loop's bands."""
+        self.transfer = np.zeros_like(self.transfer)
+        for (link, channel), response in zip(self.links, responses, strict=True):
+            strength = link.in_degrees.mean * link.weights.mean() * np.mean(link.scale)
+            self.transfer[:, channel, link.sender] += strength * delay_transform(link) * response
 
     @property
     def _origin_mv(self) -> float:
@@ -96,6 +106,10 @@ class ReplayedUnit:
         """`received` has the trains and the shared fluctuations, and gets the drives here."""
         clock, first = self.clock, np.zeros(LANES + 1, np.int64)
         received.finish(self.drives, rng)
+        if self.colour is not None:
+            received.add_noise(self.colour, self.unit.std, rng)
+        for channel in np.flatnonzero(self._stages[:, 5]):
+            received.unfold_constant(int(channel))
         fired, cells = np.empty((clock.n_slots, LANES), np.uint8), self._cells(received, rng)
         seed, inputs = int(rng.integers(2**63)), (received.rows, received.shared)
         membrane_kernels.integrate(*inputs, self._stages, cells, normals, clock.step_ms, self._counts, seed, fired)
@@ -133,7 +147,7 @@ class ReplayedUnit:
             "threshold": neuron.v_threshold_mv - origin,
             "reset": neuron.v_reset_mv - origin,
             "t_ref": neuron.t_ref_ms,
-            "std": unit.std * math.sqrt(step_ms),
+            "std": unit.white_std * math.sqrt(step_ms),
             "delta_t": adex.delta_t_mv,
             "v_t": adex.v_t_mv - origin,
             "a": adex.a,

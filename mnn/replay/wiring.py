@@ -5,10 +5,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ...sim.checks import PerNeuron
-from ...sim.model.ensemble import Ensemble
+from ...sim.checks import Floats, PerNeuron
+from ...sim.model.ensemble import Ensemble, Link
+from ..inputs.releases import Release, release_of
 from ..neurons.passage import Complexes
 from ..populations.afferents import Afferents
+from ..populations.loop import OMEGA
 from .clock import Clock
 from .generation import Generation, Sums
 from .inputs import BlockInput, Scratch
@@ -38,6 +40,8 @@ class Wiring(ABC):
         self.clock = Clock(ensemble, self.afferents)
         replayed, self.kind_of = np.unique(kinds, return_inverse=True)
         """For each unit of the ensemble, the place in `units` of the one that stands for it."""
+        self.senders = np.append(self.kind_of, len(replayed) + np.arange(len(ensemble.sources)))
+        """The same for the sources too, which come after the `units`."""
         in_degrees = np.zeros(len(ensemble.units))
         for link in ensemble.links:
             in_degrees[link.target] += link.in_degrees.mean
@@ -54,6 +58,33 @@ class Wiring(ABC):
     def start_at(self, rates: Sequence[PerNeuron]) -> None:
         """Each of the `units` has one rate, or one for each of its neurons."""
         self.rate = np.array([np.mean(one) for one in rates])
+
+    def releases_of(self, pools: Sequence[Pool], rates: Floats) -> dict[tuple[int, Release | None], tuple[Pool, float]]:
+        """For each replayed sender and release: its trains, and what a spike releases at that sender's rate.
+
+        The units are told how the releases respond to the rates, which is taken to be as under Poisson spikes.
+        """
+        found: dict[tuple[int, Release | None], tuple[Pool, float]] = {}
+        for unit in self.units:
+            responses = []
+            for link, _ in unit.links:
+                sender, release = key = self.key_of(link)
+                if release is None:
+                    found[key] = pools[sender], 1.0
+                    responses.append(1.0)
+                    continue
+                mean, response = release.under_poisson(rates[sender], OMEGA)
+                if key not in found:
+                    pool = pools[sender].through(release, self.clock)
+                    found[key] = pool, float(mean) * pool.over_poisson(release, self.clock.period_ms)
+                responses.append(found[key][1] * response)
+            if any(self.key_of(link)[1] for link, _ in unit.links):
+                unit.set_releases(responses)
+        return found
+
+    def key_of(self, link: Link) -> tuple[int, Release | None]:
+        """The place of its sender among the `units` and then the sources, and its release."""
+        return int(self.senders[link.sender]), release_of(link.receptor, link.short_term)
 
     @abstractmethod
     def dealer(self, pools: Sequence[Pool], replayed: Complexes, n_blocks: int, rng: np.random.Generator) -> Dealer:

@@ -59,7 +59,8 @@ class Prediction(Statistics):
     """The fast method's estimate of its distance from the exact one, which says nothing of the theory's own error.
 
     `rates` is the RMS error over the mean rate, `variances` the median relative error, and `correlations` the share
-    of the correlations' sum of squares that is missed.
+    of the correlations' sum of squares that is missed. For `density` they are the largest differences between its last
+    two resolutions, also in `choices` and `reaction_times`.
     """
     angle_interval_rad: Floats | None = None
     """The interval in which the angle of 90% of the trials should fall."""
@@ -71,6 +72,12 @@ class Prediction(Statistics):
     """The number of paths of each condition, if the statistics are those of sampled paths."""
     population_variance: Floats | None = None
     """`[..., population]`: the variance of each population's summed count."""
+    population_covariance: Floats | None = None
+    """`[condition, read, population, population]`: the covariances of the summed counts, if `density` gave them."""
+    population_course_ms: Floats | None = None
+    """The middles of the steps in which `density` follows a protocol, from its 0 on."""
+    population_course_hz: Floats | None = None
+    """`[condition, time, population]`: the populations' rates in those steps."""
     population_cv: Values = None
     """The ISI CV of each population of a stationary network. It is NaN where the theory cannot calculate it."""
     oscillation_hz: float | None = None

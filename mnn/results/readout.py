@@ -26,9 +26,13 @@ def gaussian_readout(circuit: Circuit, rate_hz: Floats, covariance: Floats) -> d
     """The readout's statistics from its own covariance, if it is taken as Gaussian."""
     if circuit.readout is None:
         return {}
-    mean = circuit.readout.of(rate_hz * circuit.window_ms / 1000)
+    return moment_readout(circuit.readout, circuit.readout.of(rate_hz * circuit.window_ms / 1000), covariance)
+
+
+def moment_readout(readout: LinearReadout, mean: Floats, covariance: Floats) -> dict[str, Any]:
+    """The same, from its own mean too."""
     fields = {"readout_mean": mean, "readout_covariance": covariance}
-    if circuit.readout.kind == "angle":
+    if readout.kind == "angle":
         return fields | _angle_fields(angles.spread_of_gaussian(mean, covariance))
     probability = [choice_probabilities(mean[at], covariance[at]) for at in np.ndindex(mean.shape[:-1])]
     return fields | {"choice_probability": np.reshape(probability, mean.shape)}

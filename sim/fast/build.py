@@ -11,8 +11,7 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-import platformdirs
-
+from ..cache import cache_folder
 from ..errors import InputError, SimulationError
 from .plan import Structure
 from .processes import Processes, worker_command
@@ -42,20 +41,6 @@ def find_compiler() -> list[str] | None:
         if command and (path := shutil.which(command[0])):
             return [os.path.abspath(path), *command[1:]]
     return None
-
-
-def cache_folder() -> Path:
-    """Where the user's home cannot be written in, programs are kept only as long as this process runs."""
-    if named := os.environ.get("SPIKEMOMENTS_CACHE"):
-        return Path(named).absolute()
-    usual = Path(platformdirs.user_cache_dir("spikemoments")).absolute()
-    nearest = next(path for path in (usual, *usual.parents) if os.path.exists(path))
-    return usual if nearest.is_dir() and os.access(nearest, os.W_OK) else Path(_passing_folder().name)
-
-
-@cache
-def _passing_folder() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="spikemoments-", ignore_cleanup_errors=True)
 
 
 @cache

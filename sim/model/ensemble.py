@@ -42,6 +42,15 @@ class Unit(NamedTuple):
     noise_tau_ms: float = 0.0
 
     @property
+    def white_std(self) -> PerNeuron:
+        return 0.0 if self.noise_tau_ms else self.std
+
+    @property
+    def colour(self) -> Receptor | None:
+        """The filter through which its noise comes, if that is coloured."""
+        return Receptor(tau_ms=self.noise_tau_ms) if self.noise_tau_ms and np.any(self.std) else None
+
+    @property
     def is_uniform(self) -> bool:
         """Whether its neurons have the same parameters and the same input from outside."""
         driven = [value for drive in self.drives for value in (drive.rate, drive.weight_mv)]
@@ -84,6 +93,17 @@ class Ensemble(NamedTuple):
     def recurrent_links(self) -> list[Link]:
         """Those whose senders are neurons, and not a source's trains."""
         return [link for link in self.links if link.sender < len(self.units)]
+
+    @property
+    def sender_sizes(self) -> list[int]:
+        """The sizes of the units, and then those of the sources."""
+        return [unit.size for unit in self.units] + [source.size for source in self.sources]
+
+    def is_pooled(self, link: Link) -> bool:
+        """Whether each target hears all the senders alike, except perhaps itself."""
+        n_senders = self.sender_sizes[link.sender]
+        is_whole = link.in_degrees.overlap * n_senders > n_senders - (link.sender == link.target) - 1e-6
+        return bool(is_whole and not np.ptp(link.weights))
 
     def downstream(self, units: Iterable[int]) -> list[str]:
         """The populations of those units, and of all that their spikes reach, directly or not."""

@@ -63,6 +63,10 @@ class Receptor(Part):
         }
         return [feature for feature, is_there in has.items() if is_there]
 
+    def block_at(self, voltage_mv: PerNeuron) -> Floats:
+        """The conductance is divided by 1 plus this."""
+        return (self.magnesium_mm or 0.0) / BLOCK_MM * np.exp(-BLOCK_PER_MV * np.asarray(voltage_mv))
+
     @property
     def saturates(self) -> bool:
         return self.saturation_per_ms is not None

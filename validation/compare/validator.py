@@ -138,7 +138,7 @@ def is_of_populations(model: Model, theory: TheoryOrPrediction, recurrent_noise:
     """It refuses a theory that cannot take the model."""
     if isinstance(theory, Prediction):
         return isinstance(theory, PopulationPrediction)
-    return theory_for(model, theory, recurrent_noise=recurrent_noise).of_populations
+    return theory_for(model, theory, recurrent_noise=recurrent_noise).is_of_populations(model)
 
 
 def _aim(model: Model, theory: TheoryOrPrediction, recurrent_noise: str | None) -> Literal["moments", "activity"]:
@@ -208,7 +208,7 @@ def _predictions(
         predicted, chosen = theory, theory_named(theory.theory) if theory.theory in THEORIES else None
     else:
         chosen, is_simulated = theory_for(model, theory, recurrent_noise=recurrent_noise), isinstance(source, Sampler)
-        own_wiring = chosen.of_populations and (is_simulated or model.ensemble.has_matrices)
+        own_wiring = chosen.is_of_populations(model) and (is_simulated or model.ensemble.has_matrices)
         options: dict[str, Any] = {"recurrent_noise": recurrent_noise, "seed": getattr(source, "seed", None)}
         predicted = predict_quietly(solved, theory, own_wiring=own_wiring, **options)
         wrong = None if control is None else predict_quietly(control, chosen, **options)

@@ -43,7 +43,7 @@ def point(
     found = {name: _statistics(one) | _status(one) for name, one in predictions.items()}
     if simulation is not None:
         # Theories of single neurons say how long to simulate. Without any, the first population theory does.
-        leading = [name for name in theories if not THEORIES[name].of_populations] or theories[:1]
+        leading = [name for name in theories if not THEORIES[name]().is_of_populations(model)] or theories[:1]
         sampler, limits = _sampler(model, theories, seed, simulation), Tolerances(**tolerances or {})
         decision = run_until_decided(
             model, sampler, {name: predictions[name] for name in leading}, limits, Progress(False)
@@ -82,7 +82,7 @@ def _predict(
 
 def _sampler(model: Model, theories: Sequence[str], seed: int, simulation: dict[str, Any]) -> Sampler:
     model.require_measurable()
-    if any(THEORIES[name].of_populations for name in theories) or (has_populations(model) and not theories):
+    if any(THEORIES[name]().is_of_populations(model) for name in theories) or (has_populations(model) and not theories):
         return Sampler(model, seed=seed, workers=1, aim="activity", **simulation)
     return Sampler(model, seed=seed, workers=1, aim="moments" if has_populations(model) else "counts", **simulation)
 

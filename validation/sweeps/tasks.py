@@ -15,8 +15,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...sim.cache import cache_folder
 from ...sim.execution.software import OTHER_SOFTWARE, source_digest
-from ...sim.fast.build import cache_folder
 
 _ONE_THREAD = (
     "OPENBLAS_NUM_THREADS",

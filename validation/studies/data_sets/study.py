@@ -45,7 +45,7 @@ def running_settings(
 
 
 def require_single_neurons(model: Model, theory: str) -> None:
-    if theory_for(model, theory).of_populations:
+    if theory_for(model, theory).is_of_populations(model):
         raise InputError(f"a data set needs a theory of single neurons, and {theory} is one of populations")
 
 

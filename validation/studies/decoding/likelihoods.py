@@ -43,7 +43,7 @@ class Moments(NamedTuple):
 def predicted_moments(given: StimulusSet, theory: str | Theory | None) -> Moments:
     model = given.model
     chosen = theory_for(model, theory or "response")
-    if chosen.of_populations:
+    if chosen.is_of_populations(model):
         raise InputError(f"an observer needs a theory of single neurons, and {chosen.name} is one of populations")
     predictions = list(chosen.solve_each(given.models, Outputs()))
     if any(one.count_covariance is None for one in predictions):

@@ -1,0 +1,68 @@
+"""Operations on blocks of sixteen singles, as vector instructions without checks. Places are those in memory."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+_N = 16
+_VECTOR = ir.VectorType(ir.FloatType(), _N)
+_FUSED = ["contract"]
+
+
+def _pointer(context: Any, builder: Any, kind: Any, array: Any, place: Any, offset: int = 0) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.gep(data, [builder.add(place, place.type(offset))])
+
+
+def _block(context: Any, builder: Any, kind: Any, array: Any, place: Any, offset: int = 0) -> Any:
+    return builder.bitcast(_pointer(context, builder, kind, array, place, offset), _VECTOR.as_pointer())
+
+
+def _times(builder: Any, block: Any, factor: Any) -> Any:
+    first = builder.insert_element(_VECTOR(ir.Undefined), factor, ir.IntType(32)(0))
+    spread = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), _N)([0] * _N))
+    return builder.fmul(builder.load(block, align=4), spread, flags=_FUSED)
+
+
+@intrinsic
+def combine(_typing: Any, target: Any, at: Any, source: Any, starts: Any, weights: Any, offset: Any) -> Any:
+    """The block of `target` at `at` gets the weighted sum of those of `source` at `offset` after each of `starts`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        total = None
+        for k in range(len(starts)):
+            place = builder.add(builder.extract_value(arguments[3], k), arguments[5])
+            weight = context.cast(builder, builder.extract_value(arguments[4], k), weights[k], types.float32)
+            term = _times(builder, _block(context, builder, source, arguments[2], place), weight)
+            total = term if total is None else builder.fadd(total, term, flags=_FUSED)
+        builder.store(total, _block(context, builder, target, *arguments[:2]), align=4)
+        return context.get_dummy_value()
+
+    return types.none(
+        target, types.int64, source, types.UniTuple(types.int64, len(starts)), weights, types.int64
+    ), generate
+
+
+@intrinsic
+def add_product(_typing: Any, work: Any, at: Any, matrix: Any, vector: Any, kept: Any) -> Any:
+    """The block at `at` gets the product of sixteen columns with a block, all in `work`. If it is `kept`, they add."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        into = _block(context, builder, work, *arguments[:2])
+        terms = [
+            _times(
+                builder,
+                _block(context, builder, work, arguments[0], arguments[2], k * _N),
+                builder.load(_pointer(context, builder, work, arguments[0], arguments[3], k)),
+            )
+            for k in range(_N)
+        ]
+        sums = [builder.select(arguments[4], builder.load(into, align=4), _VECTOR([0.0] * _N)), *terms[:3]]
+        for k, term in enumerate(terms[3:]):  # four chains, which the processor overlaps
+            sums[k % 4] = builder.fadd(sums[k % 4], term, flags=_FUSED)
+        builder.store(builder.fadd(builder.fadd(*sums[:2]), builder.fadd(*sums[2:])), into, align=4)
+        return context.get_dummy_value()
+
+    return types.none(work, types.int64, types.int64, types.int64, types.boolean), generate

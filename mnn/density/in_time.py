@@ -1,0 +1,188 @@
+"""The statistics of a protocol: counts at each read, rates in time, and decisions."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...sim import checks
+from ...sim.checks import Floats
+from ...sim.decisions import COMMON_CHOICE, decision_statistics, shares_of
+from ...sim.model import LinearReadout, Model
+from ..results.first_passage import first_passage
+from ..results.readout import moment_readout, sampled_readout
+from . import schedules
+from .carried import WINDOW_COUNT
+from .layout import Found
+from .paths import Network, Paths
+from .tables import Resolution
+
+MOST_PATHS = 16_384
+_MOST_COURSE_VALUES = 2_000_000
+_LEAD_IN_TAUS = 10
+TOLERANCES = {"rates": 0.03, "variances": 0.1, "choices": 0.03, "reaction_times": 0.08}
+"""The error that two resolutions show is judged against these."""
+
+
+class Trials(NamedTuple):
+    """The first three have the axes `[path, condition]` first, and the first two then `[read, population]`."""
+
+    counts: Floats
+    """The mean count of a neuron."""
+    within: Floats
+    """The variance of the counts among the neurons of one path."""
+    times_ms: Floats
+    """The outcome at the bound, for each row."""
+    expected: Floats
+    """`[condition, step, population]`, from time 0 on: the mean share of the neurons that fire."""
+
+
+def paths_in_time(network: Network, seed: int) -> Paths:
+    """The paths begin early enough for the fluctuations that the sources cause to build up."""
+    ensemble = network.model.ensemble
+    lead_in_ms = max((link.delays_ms.max() for link in ensemble.links), default=0.0)
+    if times_ms := [one.receptor.tau_ms for one in ensemble.links if one.sender >= len(ensemble.units)]:
+        lead_in_ms += _LEAD_IN_TAUS * max(min(max(times_ms), 20.0), *(1 / one.leak for one in network.populations))
+    timetable = schedules.in_time(network.model, network.cues, network.step_ms, lead_in_ms)
+    return Paths(network, timetable, [WINDOW_COUNT] * 2, seed)
+
+
+def weights_by_population(model: Model, readout: LinearReadout) -> Floats:
+    """`[row, population]`: the mean weight of a neuron."""
+    return np.column_stack([readout.weights[:, part].mean(axis=1) for part in model.population_slices.values()])
+
+
+def trials_of(paths: Paths, resolution: Resolution, n_paths: int, seed: int) -> Trials:
+    model, timetable, sizes = paths.network.model, paths.timetable, paths.network.sizes
+    in_read = np.array([timetable.shares_in(end - model.window_ms, end) for end in model.required_protocol().read_ms])
+    readout = model.linear_readout
+
+    def reduced(key: int, found: Found) -> tuple[Floats, ...]:
+        times_ms = np.empty((len(found.fired), 0))
+        if n_paths and readout is not None and (bound := readout.bound) is not None:
+            first = timetable.zero + int(max(bound.start_ms - (bound.window_ms or 0.0), 0) / timetable.step_ms)
+            weights = weights_by_population(model, readout)
+            tracked = (np.vstack([weights, weights**2]) * sizes).astype(np.float32) @ found.fired[:, first:].transpose(
+                1, 2, 0
+            )
+            times_ms = first_passage(tracked, timetable.edges_ms[first:], readout, np.random.default_rng([seed, key]))
+        return in_read @ found.fired, found.within, times_ms, found.expected[timetable.zero :]
+
+    by_condition = [list(zip(*batches, strict=True)) for batches in paths.run(resolution, n_paths, reduced)]
+    counts, within, times_ms = (np.stack([np.concatenate(one[k]) for one in by_condition], axis=1) for k in range(3))
+    return Trials(counts, within, times_ms, np.array([sum(one[3]) for one in by_condition]) / len(counts))
+
+
+def _surely(differences: Floats) -> Floats:
+    """The size of a mean over paths, less two of its standard errors."""
+    error = differences.std(axis=0) / np.sqrt(len(differences))
+    return np.maximum(abs(differences.mean(axis=0)) - 2 * error, 0)
+
+
+def differences(coarse: Trials, fine: Trials, sizes: Floats) -> dict[str, float]:
+    """Each is a share of its tolerance. A small value is judged against its population's mean."""
+
+    def relative(first: Floats, second: Floats, least: float) -> float:
+        scale = np.maximum(second.mean(axis=0), np.maximum(second.mean(axis=(0, 1, 2)), least))
+        return float(np.max(_surely(first - second) / scale))
+
+    of_pools = [sizes * (one.counts - one.counts.mean(axis=0)) ** 2 + one.within for one in (coarse, fine)]
+    found = {
+        "rates": relative(coarse.counts, fine.counts, 1e-3),
+        "variances": max(relative(coarse.within, fine.within, 1e-3), relative(of_pools[0], of_pools[1], 1e-3)),
+    }
+    if len(fine.counts) == 1:
+        missed = np.sqrt(np.mean((coarse.expected - fine.expected) ** 2, axis=(0, 1)))
+        found["rates"] = max(found["rates"], np.max(missed / np.maximum(fine.expected.mean(axis=(0, 1)), 5e-5)))
+    if fine.times_ms.size:
+        found["choices"] = float(_surely(shares_of(coarse.times_ms) - shares_of(fine.times_ms)).max())
+        # Over all conditions at once, since few paths are compared.
+        first, second = (np.fmin.reduce(one.times_ms, axis=-1).ravel() for one in (coarse, fine))
+        if np.mean(both := np.isfinite(first + second)) > COMMON_CHOICE:
+            found["reaction_times"] = float(_surely((first - second)[both]) / max(second[both].mean(), 1.0))
+    return {name: float(value) / TOLERANCES[name] for name, value in found.items()}
+
+
+def resolved(paths: Paths, seed: int, n_paths: int) -> tuple[Resolution, Trials, dict[str, float]]:
+    return paths.resolved(
+        lambda resolution, n: trials_of(paths, resolution, n, seed),
+        lambda coarse, fine: differences(coarse, fine, paths.network.sizes),
+        n_paths * paths.network.fluctuates,
+    )
+
+
+def solve_in_time(paths: Paths, seed: int, n_paths: int | None) -> tuple[dict[str, Any], dict[str, float]]:
+    """The fields of a Prediction, and the errors of its resolution as shares of their tolerances."""
+    network, model = paths.network, paths.network.model
+    n_paths = n_paths or paths.affordable_paths(MOST_PATHS)
+    resolution, trials, errors = resolved(paths, seed, n_paths)
+    fields: dict[str, Any] = {}
+    if network.fluctuates or model.bound is not None:
+        sampled = paths.covered(lambda: trials_of(paths, resolution, n_paths, seed))
+        if model.bound is not None:
+            fields["decision"] = decision_statistics(sampled.times_ms, model.bound) | {"n_paths": n_paths}
+        if network.fluctuates:
+            trials, fields["n_paths"] = sampled, n_paths
+    fields |= _moments(model, trials, network.sizes, seed)
+    return fields | _courses(model, trials, network.step_ms), errors
+
+
+def _moments(model: Model, trials: Trials, sizes: Floats, seed: int) -> dict[str, Any]:
+    """The neurons of a population are exchangeable, so two numbers give all their covariances."""
+    n_paths, n = len(trials.counts), len(sizes)
+    mean, within = np.maximum(trials.counts.mean(axis=0), 0), np.maximum(trials.within.mean(axis=0), 0)
+    deviations = trials.counts - trials.counts.mean(axis=0)
+    of_means = np.einsum("kcrp,kcrq->crpq", deviations, deviations) / max(n_paths - 1, 1)
+    if n_paths == 1:  # it stands for one neuron, and the others are independent of it
+        of_means, within = np.eye(n) * (within / sizes)[..., None], within * (1 - 1 / sizes)
+    own = within * sizes / np.maximum(sizes - 1, 1)
+    between = of_means - np.eye(n) * (own / sizes)[..., None]
+    variance, summed = own + np.einsum("...pp->...p", between), of_means * np.outer(sizes, sizes)
+    rate_hz, counted = 1000 * mean / model.window_ms, np.where(mean > 0, mean, np.nan)
+    fields: dict[str, Any] = {"population_covariance": summed}
+    fields["population_variance"] = np.einsum("...pp->...p", summed).copy()
+    if model.n_neurons <= checks.MAX_SPARSE_NEURONS:
+        member = np.repeat(np.arange(n), sizes.astype(np.int64))
+        paired = member[model.covariance_neurons]
+        covariance = between[..., paired[:, None], paired] + np.eye(len(paired)) * own[..., paired, None]
+        fields |= {
+            "rate_hz": rate_hz[..., member],
+            "count_variance": variance[..., member],
+            "count_covariance": covariance,
+        }
+    else:
+        columns = rate_hz, 0 * rate_hz, variance / counted, fields["population_variance"] / (sizes * counted)
+        keys = "rate_hz", "rate_sd_hz", "fano_factor", "population_fano_factor"
+        fields["populations"] = {
+            name: {key: values[..., k] for key, values in zip(keys, columns, strict=True)}
+            for k, name in enumerate(model.population_slices)
+        }
+    return fields | _readout(model, trials, mean, of_means, own, seed)
+
+
+def _readout(model: Model, trials: Trials, mean: Floats, of_means: Floats, own: Floats, seed: int) -> dict[str, Any]:
+    """Weights that differ within a population also read its neurons' deviations from its mean, which are Gaussian."""
+    if (readout := model.linear_readout) is None:
+        return {}
+    parts = [readout.weights[:, part] for part in model.population_slices.values()]
+    summed = np.column_stack([part.sum(axis=1) for part in parts])
+    spreads = np.array([part.shape[1] * np.atleast_2d(np.cov(part, bias=True)) for part in parts])
+    of_deviations = np.einsum("crp,pij->crij", own, spreads)
+    fields = moment_readout(readout, mean @ summed.T + readout.offset, summed @ of_means @ summed.T + of_deviations)
+    if len(trials.counts) == 1:
+        return fields
+    values, vectors = np.linalg.eigh(of_deviations)
+    normals = np.random.default_rng(seed).standard_normal((*values.shape, len(trials.counts)))
+    sampled = np.moveaxis(trials.counts @ summed.T + readout.offset, 0, -1)
+    return fields | sampled_readout(readout, sampled + vectors @ (np.sqrt(np.maximum(values, 0))[..., None] * normals))
+
+
+def _courses(model: Model, trials: Trials, step_ms: float) -> dict[str, Any]:
+    """The rates of the populations in every step, and those of the neurons as often as there is room for."""
+    rate_hz = 1000 * trials.expected / step_ms
+    times_ms = step_ms * (np.arange(rate_hz.shape[1]) + 0.5)
+    fields = {"population_course_ms": times_ms, "population_course_hz": rate_hz}
+    if model.n_neurons <= checks.MAX_SPARSE_NEURONS:
+        stride = 1 + rate_hz[..., 0].size * model.n_neurons // _MOST_COURSE_VALUES
+        sizes = [part.stop - part.start for part in model.population_slices.values()]
+        fields |= {"course_ms": times_ms[::stride], "course_rate_hz": np.repeat(rate_hz[:, ::stride], sizes, axis=-1)}
+    return fields

@@ -1,0 +1,46 @@
+"""All that the chain of a neuron depends on, besides its four inputs. Voltages are above the threshold, so below 0.
+
+    dV/dt = drive - conductance V + fast noise + y (1 - V / reversal)
+
+The slow noise y is a current with the correlation time `tau_ms`. The strength of either noise is its power at frequency
+0, in mV^2/ms. Neither has a mean, since that is part of the drive and of the conductance.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ...sim.checks import Floats, PerNeuron
+
+DRIVE, CONDUCTANCE, FAST, SLOW = range(4)
+"""The places of the inputs."""
+
+
+class NoisePart(NamedTuple):
+    size_mv: float
+    """What one of its Poisson events delivers. It is 0 for Gaussian noise."""
+    power: float
+    """The power that it always has."""
+    share: float
+    """Its share of any further power."""
+
+
+class NeuronType(NamedTuple):
+    reset_mv: float
+    t_ref_ms: float
+    fast: tuple[NoisePart, ...]
+    slow: tuple[NoisePart, ...]
+    tau_ms: float
+    per_reversal_mv: float
+    """The inverse of the slow noise's reversal potential. It is 0 for a current."""
+
+    def voltage_sd(self, conductance: PerNeuron, fast: PerNeuron, slow: PerNeuron) -> Floats:
+        """The SD of the voltage if there were no threshold."""
+        return np.asarray(np.sqrt((fast + slow / (1 + conductance * self.tau_ms)) / (2 * conductance)))
+
+
+def parts_at(parts: tuple[NoisePart, ...], power: float) -> Iterator[tuple[float, float]]:
+    """The size and the power of each part, where the whole has this power."""
+    further = power - sum(part.power for part in parts)
+    return ((part.size_mv, max(part.power + part.share * further, 0.0)) for part in parts)

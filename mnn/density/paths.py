@@ -1,0 +1,215 @@
+"""Sampled paths of a network, with tables that cover the inputs that it turns out to have."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from ...sim.checks import Floats
+from ...sim.model import Model
+from ..numerics.threads import map_in_threads
+from . import kernels
+from .carried import Carried
+from .layout import BEYOND, BLOCK, DRIVE_SCALE, HIGHEST, LOWEST, SUM, Found, Records
+from .network import CONSTANT, Population, cue_targets, step_for
+from .neuron_type import CONDUCTANCE, DRIVE, FAST, SLOW, NeuronType
+from .records import blank_findings, records_of, scratch_for
+from .schedules import Timetable
+from .tables import Ranges, Resolution, chain_at, space_for, table_for
+
+T = TypeVar("T")
+
+RESOLUTIONS = (Resolution(8, 0.7), Resolution(15, 1.0), Resolution(31, 1.2), Resolution(47, 1.4), Resolution(79, 1.8))
+"""The first finds the ranges of the inputs. Each later one is judged by its difference from the one before."""
+_PILOT_PATHS, _MOST_PILOTS = 12, 8
+_PROBE_PATHS, _FEWEST_PATHS = 128, 256
+_USUAL_WORK, _MOST_WORK = 3.2e9, 1e10
+"""In the units of `Paths.cost`. The first takes about half a minute on one core."""
+_NEAR = 0.5
+"""Two resolutions are near if they differ by less than this share of every tolerance."""
+_MOST_WITH_SLOW_NOISE = 47
+MOST_BEYOND = 0.02
+"""This share of a population's spikes may come at inputs beyond its table."""
+_STEPS_AT_ONCE = 600_000
+"""A batch has about so many steps, over all its paths."""
+_MARGIN = 0.12
+"""The tables reach beyond the inputs that were seen by this share of their range."""
+_FURTHEST_DRIVE, _CONDUCTANCES = 300.0, (0.1, 100.0)
+"""No table reaches further: in SDs of the voltage, and in units of the leak."""
+_NOISE_RANGE = 25.0
+"""A table's least noise is its greatest over this. Below that, the chain would need too many nodes."""
+
+
+class Network:
+    """A model as the theory reads it."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.step_ms, self.cues = model, step_for(model), list(cue_targets(model))
+        self.populations = [Population(model, a, self.cues, self.step_ms) for a in range(len(model.ensemble.units))]
+        self.types = [population.neuron_type() for population in self.populations]
+        self.sizes = np.array([unit.size for unit in model.ensemble.units], np.float64)
+
+    @property
+    def fluctuates(self) -> bool:
+        """Whether a population's input differs between trials. If not, one path without noise gives all moments."""
+        ensemble, sources = self.model.ensemble, list(self.model.sources.values())
+        n = len(ensemble.units)
+        has_random_senders = any(link.sender < n or sources[link.sender - n].spikes is None for link in ensemble.links)
+        return has_random_senders or any(cue.signal.noise_sd for cue in self.cues)
+
+
+class Paths:
+    def __init__(self, network: Network, timetable: Timetable, tallies: Sequence[Carried], seed: int) -> None:
+        self.network, self.timetable, self._tallies, self._seed = network, timetable, tallies, seed
+        self._ranges = self._ranges_for(
+            [_first_guess(*two) for two in zip(network.populations, network.types, strict=True)]
+        )
+        self.seen = np.empty(0)
+        """What the last run saw of the inputs. Its sums are means, and it has the share of spikes beyond a table."""
+        self._find_ranges()
+
+    def _find_ranges(self) -> None:
+        for _ in range(_MOST_PILOTS):
+            self.run(RESOLUTIONS[0], _PILOT_PATHS if self.network.fluctuates else 0, lambda *_: None)
+            has_moved = self._place_magnesium()
+            if not self.widen() and not has_moved:
+                break
+        self._ranges = self._ranges_for(self.seen[..., [LOWEST, HIGHEST]].mT)
+
+    def widen(self) -> bool:
+        """Let the tables cover what the last run saw. Returns whether any has grown."""
+        low, high = np.transpose([self._ranges[one] for one in self.network.types], (1, 0, 2))
+        is_covered = (self.seen[..., LOWEST] > low - 1e-6) & (self.seen[..., HIGHEST] < high + 1e-6)
+        before, needed = self._ranges, self._ranges_for(self.seen[..., [LOWEST, HIGHEST]].mT)
+        if not is_covered.all():
+            self._ranges = {key: _hull([before[key], needed[key]]) for key in before}
+        return self._ranges != before
+
+    def _ranges_for(self, ends: Iterable[Floats]) -> dict[NeuronType, Ranges]:
+        """Populations of one type share their table."""
+        network, found = self.network, dict[NeuronType, Ranges]()
+        for population, kind, own in zip(network.populations, network.types, ends, strict=True):
+            ranges = _rounded_out(own, population.leak, _MARGIN if network.fluctuates else 0.0)
+            found[kind] = _hull([ranges, found.get(kind, ranges)])
+        return found
+
+    def _place_magnesium(self) -> bool:
+        """Make each magnesium block linear at the voltages that matter on average. Returns whether one moved."""
+        has_moved = False
+        for a, (population, kind) in enumerate(zip(self.network.populations, self.network.types, strict=True)):
+            if any(current.receptor.magnesium_mm for current in population.currents):
+                inputs = np.maximum(self.seen[a, :, SUM], np.array([-3, *self._ranges[kind].low[CONDUCTANCE:]]))
+                space = space_for(kind, Ranges(tuple(inputs), tuple(inputs)), 1.0)
+                before = np.dot(*population.sensitive)
+                population.sensitive = (
+                    space.voltages,
+                    chain_at(space, inputs, self.network.step_ms).sensitive_voltages(),
+                )
+                has_moved |= abs(np.dot(*population.sensitive) - before) > 0.5
+        return has_moved
+
+    def _records(self, resolution: Resolution) -> Records:
+        network = self.network
+        tables = [
+            (self._ranges[kind], table_for(kind, self._ranges[kind], resolution, network.step_ms), kind.tau_ms)
+            for kind in network.types
+        ]
+        parts = network.model, network.populations, network.cues, tables
+        return records_of(*parts, resolution.width, self.timetable, self._tallies)
+
+    def cost(self, resolution: Resolution) -> float:
+        """The work of one path in each condition, in products of blocks. The rest of a step counts as eight."""
+        network, timetable = self.network, self.timetable
+        releases = [{one.feed.outlet for one in population.currents} - {None} for population in network.populations]
+        n_variables = sum(len(one.release.start) for one in set().union(*releases) if one is not None)
+        n_states = (2 + len(self._tallies) // 2) * len(network.populations) + n_variables
+        a_step = 8 * len(network.populations) + n_states * (resolution.width / BLOCK) ** 2
+        return a_step * timetable.n_steps * len(timetable.conditions)
+
+    def resolved(
+        self, probe: Callable[[Resolution, int], T], errors: Callable[[T, T], dict[str, float]], n_paths: int
+    ) -> tuple[Resolution, T, dict[str, float]]:
+        """The first resolution that is near the one before, or else the last that can be afforded for `n_paths`.
+
+        `errors` gives the differences between two results of `probe`, each over its tolerance.
+        """
+        n_probes = min(n_paths, _PROBE_PATHS)
+        coarse = probe(RESOLUTIONS[0], n_probes)
+        for resolution, finer in zip(RESOLUTIONS[1:], [*RESOLUTIONS[2:], None], strict=True):
+            found = errors(coarse, fine := probe(resolution, n_probes))
+            if finer is None or max(found.values()) < _NEAR or self.cost(finer) * n_paths > _MOST_WORK:
+                break
+            if finer.n_observables > _MOST_WITH_SLOW_NOISE and any(kind.slow for kind in self.network.types):
+                break
+            coarse = fine
+        return resolution, fine, found
+
+    def affordable_paths(self, most: int) -> int:
+        """A power of 2."""
+        return int(np.clip(2 ** np.floor(np.log2(_USUAL_WORK / self.cost(RESOLUTIONS[1]))), _FEWEST_PATHS, most))
+
+    def covered(self, run: Callable[[], T]) -> T:
+        """Rare paths may go beyond the tables. If they have many of the spikes, the tables grow and all run again."""
+        found = run()
+        return run() if self.seen[..., BEYOND].max() > MOST_BEYOND and self.widen() else found
+
+    def run(
+        self, resolution: Resolution, n_paths: int, reduce: Callable[[int, Found], T], n_batches: int = 1
+    ) -> list[list[T]]:
+        """`reduce(key, found)` for each batch of each condition. With 0 paths, one is run without noise.
+
+        A path's random numbers depend on its place alone, so two resolutions give paths that stay close for a while.
+        """
+        records, timetable, protocol = self._records(resolution), self.timetable, self.network.model.protocol
+        n_reads, n = 0 if protocol is None else len(protocol.read_ms), max(n_paths, 1)
+        n_batches = min(max(n_batches, -(-n * timetable.n_steps // _STEPS_AT_ONCE), -(-n // 512)), n)
+        sequences = np.random.SeedSequence(self._seed).spawn(len(timetable.conditions))
+        seeds = [np.array_split(one.generate_state(n, np.uint64), n_batches) for one in sequences]
+
+        def batch(k: int) -> tuple[T, Floats, Floats]:
+            condition, place = divmod(k, n_batches)
+            found = blank_findings(len(seeds[condition][place]), timetable.n_steps, n_reads, records.n_populations)
+            schedule = timetable.conditions[condition]
+            kernels.run_paths(records, schedule, n_paths > 0, seeds[condition][place], scratch_for(records), found)
+            return reduce(k, found), found.seen, found.expected.sum(axis=0)
+
+        reduced, seen, spikes = zip(*map_in_threads(batch, n_batches * len(seeds)), strict=True)
+        self.seen = np.sum(seen, axis=0)
+        self.seen[..., LOWEST], self.seen[..., HIGHEST] = np.min(seen, 0)[..., LOWEST], np.max(seen, 0)[..., HIGHEST]
+        self.seen[..., SUM] /= n * len(seeds) * timetable.n_steps
+        self.seen[..., BEYOND] /= np.sum(spikes, axis=0)[:, None] + 1e-6 * n * len(seeds) * timetable.n_steps
+        return [list(reduced[k : k + n_batches]) for k in range(0, len(reduced), n_batches)]
+
+
+def _first_guess(population: Population, kind: NeuronType) -> Floats:
+    """The ends of the inputs without any spikes in the network."""
+    inputs = np.tile(population.constant_inputs, (2, 1))
+    for noise in (noise for noise in population.noises if noise.feed != CONSTANT):
+        inputs[1, FAST if noise.receptor.jumps else SLOW] += noise.power * noise.typical_feed
+    inputs[:, DRIVE] /= inputs[1, CONDUCTANCE] * kind.voltage_sd(*inputs[1, CONDUCTANCE:])
+    return inputs
+
+
+def _rounded_out(ends: Floats, leak: float, margin: float) -> Ranges:
+    """The ranges end on a fixed lattice, so that similar models find their tables in the cache."""
+    drive = np.arcsinh(np.clip(ends[:, DRIVE], -_FURTHEST_DRIVE, _FURTHEST_DRIVE) / DRIVE_SCALE)
+    found = np.empty((2, 4))
+    found[:, DRIVE] = DRIVE_SCALE * np.sinh(_outward(drive, margin * np.ptp(drive) + 0.15, 0.1))
+    ends = np.maximum(ends, 0)
+    ends[:, CONDUCTANCE] = np.clip(ends[:, CONDUCTANCE], *np.multiply(_CONDUCTANCES, leak))
+    for axis in (CONDUCTANCE, FAST, SLOW):
+        found[:, axis] = low, high = ends[:, axis]
+        if high - low > 1e-6 * high:
+            logs = np.log([max(low, 1e-3 * high), high])
+            found[:, axis] = np.exp(_outward(logs, margin * min(np.ptp(logs), 1.0), 0.02)) * [low > 1e-3 * high, 1]
+    found[0, FAST + np.argmax(found[1, FAST:])] += max(found[1, FAST:].sum() / _NOISE_RANGE - found[0, FAST:].sum(), 0)
+    low, high = (tuple(float(f"{value:.8g}") for value in row) for row in found)
+    return Ranges(low, high)
+
+
+def _outward(ends: Floats, margin: float, spacing: float) -> Floats:
+    return spacing * np.array([np.floor((ends[0] - margin) / spacing), np.ceil((ends[1] + margin) / spacing)])
+
+
+def _hull(ranges: Sequence[Ranges]) -> Ranges:
+    return Ranges(tuple(np.min(ranges, axis=(0, 1)).tolist()), tuple(np.max(ranges, axis=(0, 1)).tolist()))

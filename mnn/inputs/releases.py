@@ -1,0 +1,81 @@
+"""What a spike releases, where that depends on its sender's earlier spikes: plastic synapses, and gates that saturate."""
+
+import math
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...sim.checks import Floats
+from ...sim.model import Receptor, TsodyksMarkram
+
+
+class Gate(NamedTuple):
+    """The rise of a gate after a spike, taken as a jump that has the same effect later.
+
+    A gate that was at s releases `released - withheld s`, and is left at `kept s + gained`.
+    """
+
+    kept: float
+    gained: float
+    released: float
+    withheld: float
+    lag_ms: float
+    """The mean time from a spike to its release."""
+    decay_ms: float
+
+    @property
+    def memory_ms(self) -> float:
+        return self.decay_ms
+
+    def under_poisson(self, rate: Any, omega: Any = 0.0) -> tuple[Floats, Any]:
+        """The mean release of Poisson spikes at `rate` per ms, and its response to that rate over the mean release."""
+        recovery = 1 / self.decay_ms + rate * (1 - self.kept)
+        gate = rate * self.gained / recovery
+        mean, rise = self.released - self.withheld * gate, self.gained - (1 - self.kept) * gate
+        return mean, 1 - rate * self.withheld * rise / (recovery + 1j * omega) / mean
+
+
+class Plastic(NamedTuple):
+    """The synapse of Tsodyks and Markram."""
+
+    u: float
+    recovery_ms: float
+    facilitation_ms: float
+
+    @property
+    def memory_ms(self) -> float:
+        return max(self.recovery_ms, self.facilitation_ms)
+
+    def under_poisson(self, rate: Any, omega: Any = 0.0) -> tuple[Floats, Any]:
+        """The same as for a gate. It takes the share that is used as independent of the resources."""
+        raised = rate * self.facilitation_ms
+        used = self.u * (1 + raised) / (1 + self.u * raised)
+        of_used = raised * self.u * (1 - used) / used / (1 + self.u * raised + 1j * omega * self.facilitation_ms)
+        depleted = rate * used * self.recovery_ms
+        return used / (1 + depleted), (1 + of_used) * (1 - depleted / (1 + depleted + 1j * omega * self.recovery_ms))
+
+
+Release = Gate | Plastic
+
+
+def release_of(receptor: Receptor, short_term: TsodyksMarkram | None) -> Release | None:
+    """It is None if every spike releases the amount 1."""
+    if receptor.saturation_per_ms is not None:
+        return _gate(receptor.saturation_per_ms, receptor.rise_ms, receptor.tau_ms)
+    return None if short_term is None else Plastic(short_term.u, short_term.tau_rec_ms, short_term.tau_facil_ms)
+
+
+@cache
+def _gate(saturation: float, rise_ms: float, decay_ms: float) -> Gate:
+    from scipy.integrate import cumulative_trapezoid, trapezoid  # slow to import
+
+    time_ms = rise_ms * np.linspace(0, 4, 4001) ** 2
+    opening = saturation * np.exp(-time_ms / rise_ms)
+    left = np.exp(-time_ms / decay_ms - cumulative_trapezoid(opening, time_ms, initial=0))
+    from_rest = left * cumulative_trapezoid(opening / np.maximum(left, 1e-300), time_ms, initial=0)
+    released, withheld = (float(trapezoid(opening * one, time_ms)) for one in (1 - from_rest, left))
+    lag_ms = float(trapezoid(opening * (1 - from_rest) * time_ms, time_ms)) / released
+    # The jump happens at the mean time of the release, and is then taken back to the spike.
+    undecayed = math.exp(lag_ms / decay_ms)
+    return Gate(1 - withheld * undecayed, released * undecayed, released, withheld, lag_ms, decay_ms)

@@ -1,0 +1,47 @@
+"""What each sender of a given wiring releases at its own rate, through synapses that have a state."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...sim.checks import Floats, Indices
+from ..inputs.releases import Release
+from .clock import Clock
+from .trains import Pool
+
+_N_CLASSES = 6
+"""The trains of a group are compared with Poisson spikes in so many classes of rate."""
+_MEMORY = 0.6
+
+
+class SenderReleases:
+    """A sender releases what Poisson spikes at its rate would, times a factor that the replayed trains show."""
+
+    def __init__(self, release: Release, n_senders: int) -> None:
+        self.release, self._factors = release, np.ones(n_senders)
+
+    def learn(self, pools: Sequence[Pool], groups: Sequence[Indices], rates: Floats, clock: Clock) -> None:
+        """There is a pool for each group of senders, and `rates` has all the senders'."""
+        for pool, members in zip(pools, groups, strict=True):
+            own_rates, passed = rates[members][pool.neurons], pool.through(self.release, clock)
+            classes = np.array_split(np.argsort(own_rates), _N_CLASSES)
+            factors = [passed.over_poisson(self.release, clock.period_ms, chosen) for chosen in classes]
+            latest = np.interp(rates[members], [own_rates[chosen].mean() for chosen in classes], factors)
+            if not np.ptp(own_rates):
+                latest[:] = passed.over_poisson(self.release, clock.period_ms)
+            self._factors[members] = _MEMORY * self._factors[members] + (1 - _MEMORY) * latest
+
+    def amounts(self, rates: Floats) -> Floats:
+        """The mean release of a spike."""
+        return self._factors * self.release.under_poisson(np.maximum(rates, 0))[0]
+
+    def slopes(self, rates: Floats) -> Floats:
+        """The derivative of the release per ms by the rate."""
+        return self.amounts(rates) * self.release.under_poisson(np.maximum(rates, 0))[1].real
+
+    def response(self, rates: Floats, weights: Floats, omega: Floats) -> Any:
+        """The response of the release at each frequency, for the typical sender among those with these `weights`."""
+        weights = weights * (rates + 1e-12)
+        amount = np.average(self.amounts(rates), weights=weights)
+        return amount * self.release.under_poisson(np.average(rates, weights=weights), omega)[1]
