@@ -8,9 +8,8 @@ import numpy as np
 from ...sim.checks import Floats
 from ..results.doubts import COVARIANCES, DECISION, READOUT, VARIANCES, Doubt
 from .layout import BEYOND
-from .network import TYPICAL_RATE, Population, Private, first_of, passed_share
+from .network import TYPICAL_RATE, Network, Population, Private, first_of, passed_share
 from .neuron_type import CONDUCTANCE
-from .paths import MOST_BEYOND, Network
 
 _MOST_OWN_NOISE = 0.15
 """Spikes that are only taken to be Poisson may make this share of the voltage's variance."""
@@ -21,6 +20,8 @@ _MOST_MIXING = 0.1
 _MOST_KICK = 0.05
 """A share of the distance from reset to threshold."""
 _MOST_PAIR_SPREAD = 0.005
+MOST_BEYOND = 0.02
+"""This share of a population's spikes may come at inputs beyond its table."""
 _MOST_SHARE_A_STEP = 0.15
 _FEWEST_CHOICE_PATHS = 1024
 _FEWEST_SPIKES_TO_BOUND = 5

@@ -13,7 +13,8 @@ from ..results.readout import moment_readout, sampled_readout
 from . import schedules
 from .carried import WINDOW_COUNT
 from .layout import Found
-from .paths import Network, Paths
+from .network import Network
+from .paths import Paths
 from .tables import Resolution
 
 MOST_PATHS = 16_384
@@ -73,9 +74,9 @@ def trials_of(paths: Paths, resolution: Resolution, n_paths: int, seed: int) -> 
 
 
 def _surely(differences: Floats) -> Floats:
-    """The size of a mean over paths, less two of its standard errors."""
+    """The size of a mean over paths, less three of its standard errors, since many are compared."""
     error = differences.std(axis=0) / np.sqrt(len(differences))
-    return np.maximum(abs(differences.mean(axis=0)) - 2 * error, 0)
+    return np.maximum(abs(differences.mean(axis=0)) - 3 * error, 0)
 
 
 def differences(coarse: Trials, fine: Trials, sizes: Floats) -> dict[str, float]:

@@ -9,9 +9,10 @@ import numpy as np
 from ..numerics.vector_math import exp, inlined, kernel, log, random_bits
 from .blocks import add_product, combine
 from .carried import AGE, COUNT, ECHO, GATE, MOST_VARIABLES, PLASTIC, STATIC
-from .layout import BEYOND, BLOCK, DRIVE_SCALE, HIGHEST, LOWEST, SUM
+from .layout import BEYOND, BLOCK, DRIVE_SCALE, HIGHEST, LASTING, LOWEST, SUM
 
 _LEAST_CHANCE = 1e-7
+_LASTING_MS = 20.0
 _MANY = 25.0
 """A count with a larger mean is drawn from a skewed normal distribution."""
 _TINY = 1e-25
@@ -30,8 +31,9 @@ def _count(bits: np.uint64, mean: float, chance: float) -> float:
     if mean > _MANY:
         normal = _normal(bits)
         return mean + math.sqrt(mean * (1 - chance)) * normal + (1 - 2 * chance) * (normal * normal - 1) / 6
-    odds, start = chance / (1 - chance), mean / (1 - chance)
-    probability = exp(mean / chance * log(1 - chance) if chance > 1e-6 else -mean)
+    # The series is that of -log(1 - chance) / chance.
+    series = 1 + chance * (1 / 2 + chance * (1 / 3 + chance / 4)) if chance < 0.03 else -log(1 - chance) / chance
+    odds, start, probability = chance / (1 - chance), mean / (1 - chance), exp(-mean * series)
     share, count = (bits >> np.uint64(11)) * 2.0**-53 - probability, 0.0
     while share > 0 and probability > 1e-14:
         probability *= (start - count * odds) / (count + 1)
@@ -77,29 +79,56 @@ def _within(own: Any, axis: int, value: float, seen: Any, sender: int, chance: f
 
 
 @inlined
-def _look_up(
-    own: Any, sender: int, inputs: Any, chance: float, tables: Any, work: Any, length: int, seen: Any
-) -> float:
-    """Put the population's row at the start of `work`, and return p0. `chance` is that of the step before."""
+def _place(network: Any, sender: int, scratch: Any, seen: Any, step: int) -> None:
+    """Find the place of a population's inputs on the axes of its table."""
+    own, inputs, chance = network.senders[sender], scratch.inputs, scratch.chances[sender]
     conductance = _within(own, 1, inputs[sender, 1], seen, sender, chance)
     fast = _within(own, 2, inputs[sender, 2], seen, sender, chance)
     slow = _within(own, 3, inputs[sender, 3], seen, sender, chance)
-    spread = math.sqrt(0.5 * conductance * (fast + slow / (1 + conductance * own.tau_ms)))
-    drive = _within(own, 0, inputs[sender, 0] / spread, seen, sender, chance) / DRIVE_SCALE
+    drive = inputs[sender, 0] / math.sqrt(0.5 * conductance * (fast + slow / (1 + conductance * own.tau_ms)))
+    scratch.drives[sender] += (drive - scratch.drives[sender]) * (network.step_ms / _LASTING_MS if step else 1.0)
+    seen[sender, 0, LASTING] = min(seen[sender, 0, LASTING], scratch.drives[sender])
+    drive = _within(own, 0, drive, seen, sender, chance) * (1 / DRIVE_SCALE)
+    inputs[sender, 0], inputs[sender, 1] = drive + math.sqrt(drive * drive + 1), conductance
+    inputs[sender, 2], inputs[sender, 3] = fast + own.noise_offset, slow + own.noise_offset
+
+
+@inlined
+def _locate(network: Any, sender: int, scratch: Any) -> None:
+    """Set a population's p0, and the nodes and weights of its row."""
+    own, logs = network.senders[sender], scratch.inputs
     places = (
-        log(drive + math.sqrt(drive * drive + 1)) - own.origin[0],
-        log(conductance) - own.origin[1] if own.strides[0, 1] else 0.0,
-        log(fast + own.noise_offset) - own.origin[2] if own.strides[0, 2] else 0.0,
-        log(slow + own.noise_offset) - own.origin[3] if own.strides[0, 3] else 0.0,
+        logs[sender, 0] - own.origin[0],
+        logs[sender, 1] - own.origin[1],
+        logs[sender, 2] - own.origin[2],
+        logs[sender, 3] - own.origin[3],
     )
-    nodes, weights = _simplex(own, 1, places)
-    for at in range(0, length, BLOCK):
-        combine(work, at, tables, nodes, weights, at)
-    nodes, weights = _simplex(own, 0, places)
-    total = 0.0
+    (nodes, weights), (rows, shares), total = _simplex(own, 0, places), _simplex(own, 1, places), 0.0
     for k in range(5):
-        total += weights[k] * tables[np.uint64(nodes[k])]
-    return exp(total)
+        total += weights[k] * network.tables[np.uint64(nodes[k])]
+        scratch.nodes[sender, k], scratch.weights[sender, k] = rows[k], shares[k]
+    scratch.chances[sender] = exp(total)
+
+
+@inlined
+def _load_row(network: Any, sender: int, scratch: Any, dither: float) -> None:
+    """Put a population's row at the start of `work`.
+
+    Unless `dither` is below 0, the matrix is that of one node, which is chosen by its weight. That is right on average
+    over steps, and reads a fifth of the memory.
+    """
+    width, at_nodes, shares = network.width, scratch.nodes[sender], scratch.weights[sender]
+    nodes = at_nodes[0], at_nodes[1], at_nodes[2], at_nodes[3], at_nodes[4]
+    weights, first = (shares[0], shares[1], shares[2], shares[3], shares[4]), 0
+    if dither >= 0:
+        chosen, summed, first = 0, 0.0, width * width
+        for k in range(4):
+            summed += shares[k]
+            chosen += summed < dither
+        for at in range(0, first, BLOCK):
+            combine(scratch.work, at, network.tables, (at_nodes[np.uint64(chosen)],), (1.0,), at)
+    for at in range(first, width * (width + 3) + BLOCK, BLOCK):
+        combine(scratch.work, at, network.tables, nodes, weights, at)
 
 
 @inlined
@@ -283,13 +312,18 @@ def run_paths(network: Any, schedule: Any, is_sampled: bool, seeds: Any, scratch
                 if sender == n_populations - 1:
                     _send(network, scratch, step)
                     _gather_inputs(network, scratch, step)
+                    # In loops of their own, the populations' long chains of operations overlap.
+                    for k in range(n_populations):
+                        _place(network, k, scratch, found.seen, step)
+                    for k in range(scratch.inputs.size):
+                        scratch.logs[k] = log(scratch.logs[k])
+                    for k in range(n_populations):
+                        _locate(network, k, scratch)
                 if sender < n_populations:
-                    chance = _look_up(
-                        own, sender, scratch.inputs, chances[sender], network.tables, work, deviation, found.seen
-                    )
+                    _load_row(network, sender, scratch, (bits & np.uint64(1023)) / 1024 if is_sampled else -1.0)
                     for at in range(0, width, BLOCK):
                         combine(work, deviation + at, work, (average, m0), (1.0, -1.0) if step else (0.0, 0.0), at)
-                    chance += _multiply(work, stepped, deviation, width)
+                    chance = chances[sender] + _multiply(work, stepped, deviation, width)
                     share = likely = min(max(chance + schedule.opening[step, sender], 0.0), 0.9)
                     if is_sampled:
                         share += work[surprise] * (_count(bits, own.size * likely, likely) / own.size - likely)

@@ -66,8 +66,11 @@ LINE = np.dtype(
 )
 COUPLING = np.dtype([("line", "i8"), ("target", "i8"), ("gains", "f8", 4)])
 
-LOWEST, HIGHEST, SUM, BEYOND = range(4)
-"""What a run tells of each input of each population. The last counts the steps outside the table, by their spikes."""
+LOWEST, HIGHEST, SUM, BEYOND, LASTING = range(5)
+"""What a run tells of each input of each population.
+
+BEYOND counts the steps outside the table, by their spikes. LASTING is the lowest drive that lasted some 20 ms.
+"""
 
 
 class Records(NamedTuple):
@@ -116,7 +119,13 @@ class Scratch(NamedTuple):
     """What each line was sent in the last steps."""
     outputs: Floats
     inputs: Floats
+    logs: Floats
+    """The same memory as `inputs`, in one row. Each step turns them into the logarithms that the tables' axes are."""
+    nodes: Indices
+    weights: Floats
     chances: Floats
+    drives: Floats
+    """Each population's drive, smoothed in time."""
     given: Floats
     """The means of some variables among the neurons that fire, and then their excess over the means of all."""
     jumps: Floats

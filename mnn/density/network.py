@@ -241,3 +241,21 @@ def _parts(noises: list[Private]) -> tuple[NoisePart, ...]:
         )
         for size_mv in sorted({_rounded(one.size_mv) for one in noises})
     )
+
+
+class Network:
+    """A model as the theory reads it."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.step_ms, self.cues = model, step_for(model), list(cue_targets(model))
+        self.populations = [Population(model, a, self.cues, self.step_ms) for a in range(len(model.ensemble.units))]
+        self.types = [population.neuron_type() for population in self.populations]
+        self.sizes = np.array([unit.size for unit in model.ensemble.units], np.float64)
+
+    @property
+    def fluctuates(self) -> bool:
+        """Whether a population's input differs between trials. If not, one path without noise gives all moments."""
+        ensemble, sources = self.model.ensemble, list(self.model.sources.values())
+        n = len(ensemble.units)
+        has_random_senders = any(link.sender < n or sources[link.sender - n].spikes is None for link in ensemble.links)
+        return has_random_senders or any(cue.signal.noise_sd for cue in self.cues)

@@ -1,35 +1,35 @@
 """Sampled paths of a network, with tables that cover the inputs that it turns out to have."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import numpy as np
 
 from ...sim.checks import Floats
-from ...sim.model import Model
 from ..numerics.threads import map_in_threads
 from . import kernels
 from .carried import Carried
-from .layout import BEYOND, BLOCK, DRIVE_SCALE, HIGHEST, LOWEST, SUM, Found, Records
-from .network import CONSTANT, Population, cue_targets, step_for
+from .doubts import MOST_BEYOND, of_assumptions
+from .layout import BEYOND, BLOCK, DRIVE_SCALE, HIGHEST, LASTING, LOWEST, SUM, Found, Records
+from .network import CONSTANT, Network, Population
 from .neuron_type import CONDUCTANCE, DRIVE, FAST, SLOW, NeuronType
 from .records import blank_findings, records_of, scratch_for
 from .schedules import Timetable
-from .tables import Ranges, Resolution, chain_at, space_for, table_for
+from .tables import Ranges, Resolution, chain_at, space_for, table_for, work_for
 
 T = TypeVar("T")
 
-RESOLUTIONS = (Resolution(8, 0.7), Resolution(15, 1.0), Resolution(31, 1.2), Resolution(47, 1.4), Resolution(79, 1.8))
-"""The first finds the ranges of the inputs. Each later one is judged by its difference from the one before."""
+RESOLUTIONS = (Resolution(15, 0.7), Resolution(31, 1.0), Resolution(47, 1.3), Resolution(79, 1.7))
+"""Each but the first is judged by its difference from the one before."""
+_PILOT = Resolution(11, 0.55)
+"""It finds the ranges of the inputs."""
 _PILOT_PATHS, _MOST_PILOTS = 12, 8
-_PROBE_PATHS, _FEWEST_PATHS = 128, 256
-_USUAL_WORK, _MOST_WORK = 3.2e9, 1e10
-"""In the units of `Paths.cost`. The first takes about half a minute on one core."""
-_NEAR = 0.5
-"""Two resolutions are near if they differ by less than this share of every tolerance."""
-_MOST_WITH_SLOW_NOISE = 47
-MOST_BEYOND = 0.02
-"""This share of a population's spikes may come at inputs beyond its table."""
+_PATHS_A_PROBE, _FEWEST_PROBES, _FEWEST_PATHS = 32, 32, 256
+_USUAL_WORK, _MOST_WORK = 1.2e10, 3e10
+"""In the units of `Paths.cost`. The first takes about a minute on one core."""
+_MOST_TABLE_WORK = 1e9
+_CHEAP, _NEAR = 0.2, 0.25
+"""While the next resolution takes only the first share of the most work, the second share of a tolerance is sought."""
 _STEPS_AT_ONCE = 600_000
 """A batch has about so many steps, over all its paths."""
 _MARGIN = 0.12
@@ -40,56 +40,46 @@ _NOISE_RANGE = 25.0
 """A table's least noise is its greatest over this. Below that, the chain would need too many nodes."""
 
 
-class Network:
-    """A model as the theory reads it."""
-
-    def __init__(self, model: Model) -> None:
-        self.model, self.step_ms, self.cues = model, step_for(model), list(cue_targets(model))
-        self.populations = [Population(model, a, self.cues, self.step_ms) for a in range(len(model.ensemble.units))]
-        self.types = [population.neuron_type() for population in self.populations]
-        self.sizes = np.array([unit.size for unit in model.ensemble.units], np.float64)
-
-    @property
-    def fluctuates(self) -> bool:
-        """Whether a population's input differs between trials. If not, one path without noise gives all moments."""
-        ensemble, sources = self.model.ensemble, list(self.model.sources.values())
-        n = len(ensemble.units)
-        has_random_senders = any(link.sender < n or sources[link.sender - n].spikes is None for link in ensemble.links)
-        return has_random_senders or any(cue.signal.noise_sd for cue in self.cues)
-
-
 class Paths:
     def __init__(self, network: Network, timetable: Timetable, tallies: Sequence[Carried], seed: int) -> None:
         self.network, self.timetable, self._tallies, self._seed = network, timetable, tallies, seed
-        self._ranges = self._ranges_for(
-            [_first_guess(*two) for two in zip(network.populations, network.types, strict=True)]
-        )
+        guesses = np.array([_first_guess(*two) for two in zip(network.populations, network.types, strict=True)])
+        self._ranges = self._ranges_for(guesses, guesses[:, 0, DRIVE])
         self.seen = np.empty(0)
         """What the last run saw of the inputs. Its sums are means, and it has the share of spikes beyond a table."""
-        self._find_ranges()
+        rates = self._find_ranges()
+        self.is_doubted = any(not doubt.statistics for doubt in of_assumptions(network, rates))
+        """If so, a finer solution would be of no use."""
 
-    def _find_ranges(self) -> None:
+    def _find_ranges(self) -> Floats:
+        """Returns the populations' mean rates, per ms."""
         for _ in range(_MOST_PILOTS):
-            self.run(RESOLUTIONS[0], _PILOT_PATHS if self.network.fluctuates else 0, lambda *_: None)
+            n_paths = _PILOT_PATHS * self.network.fluctuates
+            shares = self.run(_PILOT, n_paths, lambda _, found: found.fired.mean(axis=(0, 1)))
             has_moved = self._place_magnesium()
             if not self.widen() and not has_moved:
                 break
-        self._ranges = self._ranges_for(self.seen[..., [LOWEST, HIGHEST]].mT)
+        self._ranges = self._ranges_for(self.seen[..., [LOWEST, HIGHEST]].mT, self.seen[:, DRIVE, LASTING])
+        return np.mean(shares, axis=(0, 1)) / self.network.step_ms
 
     def widen(self) -> bool:
         """Let the tables cover what the last run saw. Returns whether any has grown."""
-        low, high = np.transpose([self._ranges[one] for one in self.network.types], (1, 0, 2))
+        low, high = np.transpose([self._ranges[one].ends for one in self.network.types], (1, 0, 2))
         is_covered = (self.seen[..., LOWEST] > low - 1e-6) & (self.seen[..., HIGHEST] < high + 1e-6)
-        before, needed = self._ranges, self._ranges_for(self.seen[..., [LOWEST, HIGHEST]].mT)
+        before, needed = (
+            self._ranges,
+            self._ranges_for(self.seen[..., [LOWEST, HIGHEST]].mT, self.seen[:, DRIVE, LASTING]),
+        )
         if not is_covered.all():
             self._ranges = {key: _hull([before[key], needed[key]]) for key in before}
         return self._ranges != before
 
-    def _ranges_for(self, ends: Iterable[Floats]) -> dict[NeuronType, Ranges]:
+    def _ranges_for(self, ends: Floats, lasting: Floats) -> dict[NeuronType, Ranges]:
         """Populations of one type share their table."""
         network, found = self.network, dict[NeuronType, Ranges]()
-        for population, kind, own in zip(network.populations, network.types, ends, strict=True):
+        for population, kind, own, lowest in zip(network.populations, network.types, ends, lasting, strict=True):
             ranges = _rounded_out(own, population.leak, _MARGIN if network.fluctuates else 0.0)
+            ranges = ranges._replace(lasting_drive=float(np.floor(2 * lowest) / 2))
             found[kind] = _hull([ranges, found.get(kind, ranges)])
         return found
 
@@ -118,12 +108,12 @@ class Paths:
         return records_of(*parts, resolution.width, self.timetable, self._tallies)
 
     def cost(self, resolution: Resolution) -> float:
-        """The work of one path in each condition, in products of blocks. The rest of a step counts as eight."""
+        """The work of one path in each condition, in products of blocks. The rest of a step counts as 45."""
         network, timetable = self.network, self.timetable
         releases = [{one.feed.outlet for one in population.currents} - {None} for population in network.populations]
         n_variables = sum(len(one.release.start) for one in set().union(*releases) if one is not None)
         n_states = (2 + len(self._tallies) // 2) * len(network.populations) + n_variables
-        a_step = 8 * len(network.populations) + n_states * (resolution.width / BLOCK) ** 2
+        a_step = 45 * len(network.populations) + n_states * (resolution.width / BLOCK) ** 2
         return a_step * timetable.n_steps * len(timetable.conditions)
 
     def resolved(
@@ -131,22 +121,30 @@ class Paths:
     ) -> tuple[Resolution, T, dict[str, float]]:
         """The first resolution that is near the one before, or else the last that can be afforded for `n_paths`.
 
-        `errors` gives the differences between two results of `probe`, each over its tolerance.
+        `errors` gives the differences between two results of `probe`, each over its tolerance. Half of that is
+        returned as the error of the finer one, since a step in resolution has cut the error to a third or less.
         """
-        n_probes = min(n_paths, _PROBE_PATHS)
+        n_probes = min(n_paths, max(n_paths // _PATHS_A_PROBE, _FEWEST_PROBES))
         coarse = probe(RESOLUTIONS[0], n_probes)
         for resolution, finer in zip(RESOLUTIONS[1:], [*RESOLUTIONS[2:], None], strict=True):
-            found = errors(coarse, fine := probe(resolution, n_probes))
-            if finer is None or max(found.values()) < _NEAR or self.cost(finer) * n_paths > _MOST_WORK:
+            fine = probe(resolution, n_probes)
+            found = {name: difference / 2 for name, difference in errors(coarse, fine).items()}
+            if finer is None or self.is_doubted or (work := self._work(finer, n_paths)) > 1:
                 break
-            if finer.n_observables > _MOST_WITH_SLOW_NOISE and any(kind.slow for kind in self.network.types):
+            if max(found.values()) < (_NEAR if work < _CHEAP else 1):
                 break
             coarse = fine
         return resolution, fine, found
 
+    def _work(self, resolution: Resolution, n_paths: int) -> float:
+        """As a share of the most that can be afforded."""
+        tables = sum(work_for(kind, ranges, resolution) for kind, ranges in self._ranges.items())
+        return max(tables / _MOST_TABLE_WORK, self.cost(resolution) * n_paths / _MOST_WORK)
+
     def affordable_paths(self, most: int) -> int:
-        """A power of 2."""
-        return int(np.clip(2 ** np.floor(np.log2(_USUAL_WORK / self.cost(RESOLUTIONS[1]))), _FEWEST_PATHS, most))
+        most = most // 4 if self.is_doubted else most
+        batches = max(_USUAL_WORK // (_FEWEST_PATHS * self.cost(RESOLUTIONS[1])), 1)
+        return int(min(_FEWEST_PATHS * batches, most))
 
     def covered(self, run: Callable[[], T]) -> T:
         """Rare paths may go beyond the tables. If they have many of the spikes, the tables grow and all run again."""
@@ -176,6 +174,7 @@ class Paths:
         reduced, seen, spikes = zip(*map_in_threads(batch, n_batches * len(seeds)), strict=True)
         self.seen = np.sum(seen, axis=0)
         self.seen[..., LOWEST], self.seen[..., HIGHEST] = np.min(seen, 0)[..., LOWEST], np.max(seen, 0)[..., HIGHEST]
+        self.seen[..., LASTING] = np.min(seen, axis=0)[..., LASTING]
         self.seen[..., SUM] /= n * len(seeds) * timetable.n_steps
         self.seen[..., BEYOND] /= np.sum(spikes, axis=0)[:, None] + 1e-6 * n * len(seeds) * timetable.n_steps
         return [list(reduced[k : k + n_batches]) for k in range(0, len(reduced), n_batches)]
@@ -212,4 +211,5 @@ def _outward(ends: Floats, margin: float, spacing: float) -> Floats:
 
 
 def _hull(ranges: Sequence[Ranges]) -> Ranges:
-    return Ranges(tuple(np.min(ranges, axis=(0, 1)).tolist()), tuple(np.max(ranges, axis=(0, 1)).tolist()))
+    lows, highs, lasting = zip(*ranges, strict=True)
+    return Ranges(tuple(np.min(lows, axis=0).tolist()), tuple(np.max(highs, axis=0).tolist()), min(lasting))

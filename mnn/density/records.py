@@ -104,8 +104,8 @@ def _joined(tables: Sequence[tuple[Ranges, Table, float]], senders: Any) -> Floa
     """All tables as one array. The senders are told where theirs are."""
     starts, parts = dict[int, int](), list[Floats]()
     for own, (ranges, table, tau_ms) in zip(senders, tables, strict=False):
-        own["low"], own["high"], own["noise_offset"], own["tau_ms"] = *ranges, ranges.noise_offset, tau_ms
-        own["origin"], end = ranges.coordinates(np.array(ranges))
+        own["low"], own["high"], own["noise_offset"], own["tau_ms"] = *ranges.ends, ranges.noise_offset, tau_ms
+        own["origin"], end = ranges.coordinates(ranges.ends)
         for k, values in enumerate((table.log_chance, table.rows)):
             if id(values) not in starts:
                 starts[id(values)] = sum(map(len, parts))
@@ -136,16 +136,20 @@ def scratch_for(records: Records) -> Scratch:
         noises=np.zeros(len(records.cues)),
         rings=np.zeros((len(lines), 1 << longest.bit_length())),
         outputs=np.zeros((len(lines), 2)),
-        inputs=np.zeros((records.n_populations, 4)),
+        inputs=(inputs := np.zeros((records.n_populations, 4))),
+        logs=inputs.reshape(-1),
+        nodes=np.zeros((records.n_populations, 5), np.int64),
+        weights=np.zeros((records.n_populations, 5)),
         chances=np.zeros(len(records.senders)),
+        drives=np.zeros(records.n_populations),
         given=np.zeros(2 * MOST_VARIABLES),
         jumps=np.zeros(MOST_VARIABLES),
     )
 
 
 def blank_findings(n_paths: int, n_steps: int, n_reads: int, n_populations: int) -> Found:
-    seen = np.zeros((n_populations, 4, 4))
-    seen[..., layout.LOWEST], seen[..., layout.HIGHEST] = np.inf, -np.inf
+    seen = np.zeros((n_populations, 4, 5))
+    seen[..., [layout.LOWEST, layout.LASTING]], seen[..., layout.HIGHEST] = np.inf, -np.inf
     fired, within = np.zeros((n_paths, n_steps, n_populations), np.float32), np.zeros((n_paths, n_reads, n_populations))
     expected, ages, echoes = np.zeros((3, n_steps, n_populations))
     return Found(fired, within, expected, ages, echoes, seen)

@@ -14,7 +14,7 @@ from ..results.doubts import TOLERANCES
 from ..results.prediction import PopulationPrediction, Prediction
 from . import doubts, in_time
 from .layout import Found
-from .paths import Network
+from .network import Network
 from .stationary import rates_from_other_starts, solve_stationary, stationary_paths
 
 _MOST_COUNTS = 250_000_000
@@ -57,7 +57,11 @@ def stationary_prediction(model: Model, theory: str, start_rate: float, seed: in
         *doubts.of_paths(network, paths.seen, errors, rate_hz),
         *of_slow_fluctuations(found),
         *(of_sampling(model, found) if network.fluctuates else ()),
-        *([] if start_rate else doubts.of_other_states(rate_hz, rates_from_other_starts(network, seed))),
+        *(
+            []
+            if start_rate or paths.is_doubted
+            else doubts.of_other_states(rate_hz, rates_from_other_starts(network, seed))
+        ),
         *[LEFT_OUT] * (model.readout is not None or model.measured_pair is not None),
     ]
     return PopulationPrediction(

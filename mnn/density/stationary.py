@@ -14,7 +14,8 @@ from ..results.doubts import LEAST_RATE_HZ, TOLERANCES
 from . import schedules
 from .carried import SPIKE_AGE, SPIKE_ECHO
 from .layout import Found
-from .paths import RESOLUTIONS, Network, Paths
+from .network import Network
+from .paths import RESOLUTIONS, Paths
 from .tables import Resolution
 
 _MOST_PATHS, _N_GROUPS = 512, 8
@@ -123,7 +124,7 @@ def solve_stationary(paths: Paths, n_paths: int | None) -> tuple[dict[str, Float
     def statistics(resolution: Resolution, n: int) -> dict[str, Floats]:
         return _with_errors(paths, _sums_of(paths, resolution, n))
 
-    resolution, found, errors = paths.resolved(lambda one, n: statistics(one, min(n, 32)), _differences, n_paths)
+    resolution, found, errors = paths.resolved(statistics, _differences, n_paths)
     return paths.covered(lambda: statistics(resolution, n_paths)) if n_paths else found, errors
 
 

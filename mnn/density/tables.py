@@ -55,6 +55,12 @@ class Ranges(NamedTuple):
 
     low: tuple[float, ...]
     high: tuple[float, ...]
+    lasting_drive: float = -math.inf
+    """The observables are chosen for the drives from this one up. Lower ones pass before the voltages follow."""
+
+    @property
+    def ends(self) -> Floats:
+        return np.array([self.low, self.high])
 
     @property
     def noise_offset(self) -> float:
@@ -71,11 +77,15 @@ class Ranges(NamedTuple):
             [DRIVE_SCALE * np.sinh(coordinates[..., :1]), np.exp(coordinates[..., 1:FAST]), noises], -1
         )
 
-    def axes(self) -> list[Floats]:
-        axes = []
-        for (low, high), spacing in zip(self.coordinates(np.array(self)).T, _SPACINGS, strict=True):
+    def axes(self, fineness: float, has_slow_noise: bool) -> list[Floats]:
+        """The nodes that are solved. A small chain with few other nodes can afford more along the drive."""
+        axes: list[Floats] = []
+        for axis, (low, high) in reversed(list(enumerate(self.coordinates(self.ends).T))):
+            spacing = _SPACINGS[axis]
+            if axis == DRIVE:
+                spacing /= fineness * (1 if has_slow_noise else max(3 / math.sqrt(math.prod(map(len, axes))), 1))
             n_intervals = max(math.ceil((high - low) / spacing - 1e-6), 1 if high - low < _NARROW else 2)
-            axes.append(np.linspace(low, high, n_intervals + 1 if high > low else 1))
+            axes.insert(0, np.linspace(low, high, n_intervals + 1 if high > low else 1))
         return axes
 
 
@@ -94,10 +104,19 @@ def chain_at(space: StateSpace, inputs: Floats, step_ms: float, noise: Noise | N
 
 
 def space_for(neuron: NeuronType, ranges: Ranges, fineness: float) -> StateSpace:
-    low, high = ranges
+    low, high = ranges.low, ranges.high
     least = float(neuron.voltage_sd(high[CONDUCTANCE], *low[FAST:]))
     most = float(neuron.voltage_sd(low[CONDUCTANCE], *high[FAST:]))
     return StateSpace(neuron, Reach((min(low[DRIVE], 0) - 4) * most, least, most, low[SLOW], high[SLOW]), fineness)
+
+
+def work_for(neuron: NeuronType, ranges: Ranges, resolution: Resolution) -> float:
+    """The work of solving a table. About 5e7 take a second."""
+    space, n_inputs = (
+        space_for(neuron, ranges, resolution.fineness),
+        math.prod(map(len, ranges.axes(resolution.fineness, bool(neuron.slow)))),
+    )
+    return n_inputs * space.size * (len(space.currents) + 5) * (resolution.n_observables + 20)
 
 
 @lru_cache(maxsize=16)
@@ -126,7 +145,7 @@ def _digest_of_method() -> bytes:
 
 
 def _solved(neuron: NeuronType, ranges: Ranges, resolution: Resolution, step_ms: float) -> Table:
-    axes, space = ranges.axes(), space_for(neuron, ranges, resolution.fineness)
+    axes, space = ranges.axes(resolution.fineness, bool(neuron.slow)), space_for(neuron, ranges, resolution.fineness)
     inputs = ranges.inputs(np.array(list(itertools.product(*axes))))
     _LOG.info("solving the chain of a neuron at %d inputs, for %d observables", len(inputs), resolution.n_observables)
     noises = {key: Noise(space, *key) for key in set(map(tuple, inputs[:, FAST:]))}
@@ -146,7 +165,9 @@ def _solved(neuron: NeuronType, ranges: Ranges, resolution: Resolution, step_ms:
 
 def _sampled_inputs(ranges: Ranges) -> Floats:
     """They run evenly along the drive, and visit the other axes in an order that is unrelated to it."""
-    low, high = ranges.coordinates(np.array(ranges))
+    ends = ranges.ends
+    ends[0, DRIVE] = max(ends[0, DRIVE], min(ranges.lasting_drive, ends[1, DRIVE] - 2))
+    low, high = ranges.coordinates(ends)
     shares = np.outer(np.arange(_N_SAMPLED_INPUTS), [1, 5, 7, 7]) % _N_SAMPLED_INPUTS / (_N_SAMPLED_INPUTS - 1)
     return ranges.inputs(low + shares * (high - low))
 

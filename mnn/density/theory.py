@@ -62,8 +62,7 @@ class Density(Theory):
         if model.protocol is not None and (beyond or model.n_covariances > checks.MAX_NEURONS**2):
             return "it has a protocol on populations of like neurons"
         from .doubts import of_assumptions
-        from .network import TYPICAL_RATE
-        from .paths import Network
+        from .network import TYPICAL_RATE, Network
 
         network, units = Network(model), model.ensemble.units
         if any(units[link.sender].size < _FEWEST_NEURONS for link in model.ensemble.recurrent_links):

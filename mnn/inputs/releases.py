@@ -1,4 +1,4 @@
-"""What a spike releases, where that depends on its sender's earlier spikes: plastic synapses, and gates that saturate."""
+"""What a spike releases, where that depends on the sender's earlier spikes: plastic synapses and saturating gates."""
 
 import math
 from functools import cache

@@ -22,7 +22,7 @@ class Afferents:
         """The receptor of each channel."""
         self.channel_of_link = [self._channel(link.receptor, link.weights.mean()) for link in ensemble.links]
         drives = [(a, self.channel_of(one), one) for a, unit in enumerate(ensemble.units) for one in unit.drives]
-        self.channel_of_colour = [unit.colour and self._channel(unit.colour, 1) for unit in ensemble.units]
+        self.channel_of_colour = [self._channel(one.colour, 1) if one.colour else None for one in ensemble.units]
         """For each unit, the channel of its coloured noise, or None."""
         self.source_rate = np.array([np.mean(source.rate) for source in ensemble.sources])
         self._source_variance = np.array([np.var(source.rate) for source in ensemble.sources])
