@@ -82,8 +82,9 @@ def theory_for(
     chosen = theory_named(theory, **options)
     if cause := chosen.obstacle(model):
         able = [one.name for one in every if not one.is_baseline and not one.obstacle(model)]
+        others = [one for one in every if not one.is_baseline and one.name != chosen.name]
         nearest = max(
-            (one for one in every if one.name != chosen.name), key=lambda one: len(one.features & set(model.features))
+            others, key=lambda one: (len(one.features & set(model.features)), one.of_populations, len(one.features))
         )
         remedy = f"{' or '.join(able)} can" if able else f"nor can {nearest.name}, since {nearest.obstacle(model)}"
         raise InputError(f"the {chosen.name} theory cannot take this model, since {cause}; {remedy}")

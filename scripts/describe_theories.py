@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from spikemoments.mnn import Theory
 from spikemoments.mnn.registry import THEORIES, options_of
 from spikemoments.sim import Feature
 
@@ -9,12 +10,18 @@ PAGE = Path(__file__).resolve().parents[1] / "docs" / "theories.md"
 START, END = "<!-- scripts/describe_theories.py writes this table. -->\n\n", "\n<!-- The table ends here. -->"
 
 
+def subject_of(kind: type[Theory]) -> str:
+    if kind.is_of_populations is not Theory.is_of_populations:
+        return "populations; in time, their like neurons too"
+    return "populations" if kind.of_populations else "single neurons"
+
+
 def table() -> str:
     kinds = THEORIES.values()
     rows = [
         ["", *(f"`{name}`" for name in THEORIES)],
         ["---"] * (len(kinds) + 1),
-        ["It predicts", *("populations" if kind.of_populations else "single neurons" for kind in kinds)],
+        ["It predicts", *map(subject_of, kinds)],
         *(
             [f"It takes a model with {feature}", *("yes" if feature in kind.features else "no" for kind in kinds)]
             for feature in Feature

@@ -13,6 +13,7 @@ OPENING_MS = 200.0
 
 A sudden end would silence a self-sustained state, since inhibition outlasts excitation.
 """
+_LONGEST_DEPHASING_MS = 3000.0
 
 
 def default_burn_in_ms(circuit: Circuit, bundles: Sequence[Bundle]) -> float:
@@ -27,6 +28,26 @@ def default_burn_in_ms(circuit: Circuit, bundles: Sequence[Bundle]) -> float:
     latest = max((bundle.longest_delay_ms for bundle in working), default=0.0)
     adapting = 3 * float(np.max(circuit.adex.tau_w_ms)) if circuit.adex is not None else 0.0
     if circuit.protocol is not None:
-        return max(10 * slowest, adapting) + latest
+        return max(10 * slowest, adapting, _dephasing_ms(circuit)) + latest
     plastic = 4 * max((bundle.release.memory_ms for bundle in working), default=0.0)
     return max(500.0, 20 * slowest, 20 * latest, adapting, plastic) + (OPENING_MS if circuit.start_rate else 0.0)
+
+
+def _dephasing_ms(circuit: Circuit) -> float:
+    """The time in which regular neurons fall out of step, since even voltages are not even phases.
+
+    Their first harmonic fades as exp(-2 pi^2 t var(T) / T^3), where the interval T is that under weak noise.
+    """
+    neuron, leak = circuit.neuron, circuit.each(1 / circuit.neuron.tau_m_ms)
+    drift, noise = circuit.mean + leak * (neuron.v_rest_mv - neuron.v_threshold_mv), circuit.std**2
+    for drive in circuit.drives:
+        reversal_mv = drive.receptor.reversal_mv
+        size_mv = drive.weight_mv * (1.0 if reversal_mv is None else reversal_mv - neuron.v_threshold_mv)
+        drift, noise = drift + drive.rate * size_mv, noise + drive.rate * size_mv**2
+        leak = leak + (0.0 if reversal_mv is None else drive.rate * drive.weight_mv)
+    fires = (drift > 0) & (noise > 0)
+    at_reset = (drift + leak * (neuron.v_threshold_mv - neuron.v_reset_mv))[fires]
+    drift, noise, leak = drift[fires], noise[fires], leak[fires]
+    interval = circuit.each(neuron.t_ref_ms)[fires] + np.log(at_reset / drift) / leak
+    variance = noise / (2 * leak) * (drift**-2.0 - at_reset**-2.0)
+    return float(min(np.max(4 * interval**3 / (2 * np.pi**2 * variance), initial=0.0), _LONGEST_DEPHASING_MS))

@@ -29,7 +29,11 @@ from .scoring.result import Scores
 from .storage.study import Study
 from .sweeps.result import Sweep
 
-_COURSE = Statistic("course_rate_hz", "rate", "Hz", ("condition", "time_ms", "neuron"))
+_OF_PREDICTIONS = (
+    Statistic("course_rate_hz", "rate", "Hz", ("condition", "time_ms", "neuron")),
+    Statistic("population_course_hz", "rate", "Hz", ("condition", "step_ms", "population")),
+    Statistic("population_covariance", "covariance", "", ("condition", "read_ms", "population", "other_population")),
+)
 _UNITS = {"ms": "ms", "hz": "Hz"}
 
 
@@ -54,7 +58,7 @@ def _(result: Statistics) -> xr.Dataset:
         variables |= _variables(every, _by_population(result), ("population", *leading), "populations.")
     variables |= _variables(PAIR_STATISTICS, result.pair or {}, (), "pair.")
     variables |= _variables(DECISION_STATISTICS, result.decision or {}, (), "decision.")
-    variables |= _variables([_COURSE], vars(result), ())
+    variables |= _variables(_OF_PREDICTIONS, vars(result), ())
     dataset = xr.Dataset(variables, attrs={"window_ms": result.layout.window_ms})
     if isinstance(result, Prediction):
         dataset.attrs |= {"theory": result.theory, "status": result.status}
@@ -108,6 +112,7 @@ def _coordinates(result: Statistics) -> dict[str, Any]:
         "other_population": list(result.populations),
         "neuron_of_pair": None if result.pair is None else named(result.pair["neurons"]),
         "read_ms": None if layout.protocol is None else layout.protocol.read_ms,
+        "step_ms": getattr(result, "population_course_ms", None),
         "time_ms": getattr(result, "course_ms", None),
         **{axis: (result.decision or {}).get(axis) for axis in ("time_quantile", "elapsed_ms")},
         "part": ["real", "imaginary"],

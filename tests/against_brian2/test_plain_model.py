@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from spikemoments.sim import (
+    LIF,
     Cue,
     Input,
     Model,
@@ -104,3 +105,52 @@ def test_without_noise_the_spikes_come_at_the_same_times(tmp_path):
     fast = simulate_spikes(model, trials=2, dt_ms=0.05)[1]
     assert sorted(fast.neuron) == [0, 1, 2, 3]
     np.testing.assert_allclose(np.ravel(json.loads(run.stdout)), fast.time_ms[np.argsort(fast.neuron)], atol=0.2)
+
+
+@pytest.mark.slow
+def test_plasticity_nmda_pools_and_input_in_time_give_the_same_counts(tmp_path):
+    """Each population of 300 shows one of them, and has a noise of about 2% in its count. The sources are given."""
+    span, plastic = {"start_ms": 20, "stop_ms": 220}, {"u": 0.3, "tau_rec_ms": 60, "tau_facil_ms": 40}
+    cues = [
+        Cue(
+            **span,
+            population="sine",
+            mean=[[0], [1]],
+            course={"sine_hz": 7.5},
+            noise={"sd": 0.5, "every_ms": 20, "shared": False},
+        ),
+        Cue(**span, population="table", poisson={"rate_hz": 900, "weight_mv": 0.5}, course=[[0, 0], [100, 2]]),
+        Cue(**span, source="trains", rate_hz=600, course="ramp"),
+    ]
+    names = ["sine", "table", "sourced", "plastic", "pooled", "gated", "listed"]
+    given = {"neuron": np.arange(100) % 10, "time_ms": 2.4 * np.arange(100)}
+    nmda = {"receptor": "nmda", "delay_ms": 1}
+    model = Model(
+        populations={name: Population(size=300) for name in names},
+        neuron=LIF(c_m_pf=200),
+        input=Input(mean=0.8, std=1.5, noise_tau_ms=10),
+        sources={"trains": Source(size=300, rate_hz=50), "given": Source(size=10, spikes=given)},
+        receptors={"nmda": Receptor(tau_ms=50, rise_ms=2, reversal_mv=70, saturation_per_ms=0.5, magnesium_mm=4)},
+        projections=[
+            Projection(source="trains", target="sourced", weight_mv=2 * np.eye(300)),
+            Projection(source="given", target="plastic", in_degree=5, weight_mv=9, short_term=plastic),
+            Projection(source="table", target="pooled", probability=1, weight_mv=0.2, short_term=plastic, delay_ms=2),
+            Projection(source="gated", target="gated", probability=1, weight_ns=0.02, **nmda),
+            Projection(source="given", target="listed", in_degree=3, weight_ns=1.2, **nmda),
+        ],
+        protocol=Protocol(read_ms=[250], cues=cues),
+        window_ms=250,
+    )
+    script, *_ = export_brian2(model, tmp_path)
+    subprocess.run(
+        [sys.executable, script, "--condition=1", "--spikes=spikes.npz"], cwd=tmp_path, check=True, capture_output=True
+    )
+    (plain,) = load_spikes(tmp_path / "spikes.npz")
+
+    def counts(trials):
+        return np.mean([np.bincount(one.neuron // 300) for one in trials], axis=0)
+
+    fast = counts(simulate_spikes(model, trials=20)[1::2])
+    np.testing.assert_allclose(counts([plain]), fast, rtol=0.08)
+    alone = replace(model, sources={}, projections=[], protocol=Protocol(read_ms=[250]))
+    assert (counts(simulate_spikes(alone, trials=4)) < 0.8 * fast).all()

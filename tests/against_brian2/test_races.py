@@ -44,4 +44,4 @@ def test_a_race_without_a_favourite_is_even_and_the_same_each_time():
 
 
 def test_pools_that_only_just_compete_are_not_sampled():
-    assert predict(race([0.05], inhibition_mv=-12, read_ms=200)).n_paths == 0
+    assert predict(race([0.05], inhibition_mv=-12, read_ms=200), "response").n_paths == 0

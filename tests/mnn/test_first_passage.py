@@ -30,4 +30,4 @@ def test_the_gamblers_ruin_at_any_step(step_ms, level):
 )
 def test_a_decision_that_takes_few_spikes_or_little_time_is_doubted(root, values, code):
     model = sm.load_model(root / "examples/bound.toml").with_values(values | {"protocol.read_ms": [100]})
-    assert code in [doubt.code for doubt in sm.predict(model).doubts]
+    assert code in [doubt.code for doubt in sm.predict(model, "response").doubts]

@@ -38,6 +38,7 @@ _PANELS = (
         "accuracy",
         {"accuracy_high": ("high confidence", plots.GREEN), "accuracy_low": ("low confidence", plots.PINK)},
     ),
+    _Panel("confidence by reaction time", "{time}", "mean {confidence}", {"confidence_by_time": ("", "black")}),
     _Panel(
         "chronometric curve",
         "|{evidence}|",

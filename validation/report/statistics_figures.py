@@ -91,27 +91,36 @@ def moments(result: Statistics) -> "Figure":
 def course(predicted: Prediction, measured: Measurement | None) -> "Figure":
     """All rates of the first condition, each population's mean rate, and an angle's SD."""
     model = predicted.model if measured is None else measured.model
-    times, rates = predicted.course_ms, predicted.course_rate_hz
-    if model.protocol is None or times is None or rates is None:
-        raise ValueError("the prediction has no course in time")
-    reads, populations = model.protocol.read_ms, list(model.population_slices.items())[:_MOST_COURSES]
-    count = 1 + len(populations) + (0 if predicted.angle_sd_rad is None else 1)
-    figure, axes = plots.panel_grid(count, 3, 3.0, 10.0)
-    plots.draw_course(axes[0], times, rates[0])
-    population_marks.mark_rows(axes[0], model, np.arange(model.n_neurons))
-    axes[0].set(title="first condition")
-    for one, (name, neurons) in zip(axes[1:], populations, strict=False):
+    (times, means), rates = _mean_courses(predicted), predicted.course_rate_hz
+    reads, names = model.required_protocol().read_ms, list(model.population_slices)[:_MOST_COURSES]
+    n_maps = int(predicted.population_course_hz is None)  # like neurons would all have the same row
+    figure, axes = plots.panel_grid(n_maps + len(names) + (0 if predicted.angle_sd_rad is None else 1), 3, 3.0, 10.0)
+    if n_maps and rates is not None:
+        plots.draw_course(axes[0], times, rates[0])
+        population_marks.mark_rows(axes[0], model, np.arange(model.n_neurons))
+        axes[0].set(title="first condition")
+    for place, (one, name) in enumerate(zip(axes[n_maps:], names, strict=False)):
         counted = None if measured is None else measured.populations[name]["rate_hz"]
-        for k, condition in enumerate(rates[:_MOST_CONDITIONS]):
-            one.plot(times, condition[:, neurons].mean(axis=1), color=f"C{k}")
+        for k, condition in enumerate(means[:_MOST_CONDITIONS]):
+            one.plot(times, condition[:, place], color=f"C{k}")
             if counted is not None:
                 one.plot(reads - model.window_ms / 2, counted[k], "o", color=f"C{k}")
         one.set(ylabel="mean rate (Hz)", title=population_marks.shown_name(name) if has_populations(model) else "")
     if predicted.angle_sd_rad is not None:
         _draw_angle_sd(axes[-1], reads, predicted.angle_sd_rad, measured)
-    for one in axes[1:]:
+    for one in axes[n_maps:]:
         one.set(xlabel="time (ms)", ylim=(0, 1.1 * one.get_ylim()[1]))
     return figure
+
+
+def _mean_courses(predicted: Prediction) -> tuple[Floats, Floats]:
+    """The times, and the rates `[condition, time, population]`."""
+    if predicted.population_course_ms is not None and predicted.population_course_hz is not None:
+        return predicted.population_course_ms, predicted.population_course_hz
+    if predicted.course_ms is None or (rates := predicted.course_rate_hz) is None:
+        raise ValueError("the prediction has no course in time")
+    parts = predicted.model.population_slices.values()
+    return predicted.course_ms, np.stack([rates[..., part].mean(axis=-1) for part in parts], axis=-1)
 
 
 def _draw_angle_sd(axes: Any, reads: Floats, predicted: Floats, measured: Measurement | None) -> None:

@@ -102,7 +102,7 @@ def which_cell(model: Layout) -> str:
 
 
 def course_plots(prefix: str, predicted: Prediction, measured: Measurement | None) -> list[Block]:
-    if predicted.model.protocol is None or predicted.course_rate_hz is None:
+    if predicted.course_rate_hz is None and predicted.population_course_hz is None:
         return []
     caption = "The trial in time, one colour a condition. Lines are predicted" + (
         ", points measured." if measured else "."

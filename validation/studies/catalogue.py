@@ -12,6 +12,7 @@ STUDIES = {
     "validity": "a map of where each theory agrees with Brian2",
     "reliability": "stimuli with the same evidence and different noise: what does the covariance add to confidence?",
     "confidence": "single-trial confidence, Fisher information, reaction times and stopping early, against spikes",
+    "decision": "Wang's decision network by theory and as spikes, and the gap between its pools as a confidence",
     "benchmarks": "CUBA, COBA, AdEx, strong coupling and the microcircuit: each population theory beside Brian2",
 }
 TRAININGS = {

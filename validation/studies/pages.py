@@ -19,6 +19,7 @@ from .rings import training_page as ring_page
 from .tasks import page as cognitive_tasks_page
 from .tasks import training_page as task_training_page
 from .validity import page as validity_page
+from .wang import page as wang_page
 
 PAGES: dict[str, Callable[[Study], Page]] = {
     "published-ring": published_page.page,
@@ -31,6 +32,7 @@ PAGES: dict[str, Callable[[Study], Page]] = {
     "reliability": reliability_page.page,
     "benchmarks": benchmarks_page.page,
     "confidence": confidence_page.page,
+    "decision": wang_page.page,
     "decoding": decoding_page.page,
     "stopping": stopping_page.page,
     "stimuli-predicted": data_set_page.predicted_page,

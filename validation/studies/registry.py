@@ -14,6 +14,7 @@ from .rings import levels, published, working_memory
 from .settings import Settings
 from .tasks import study as cognitive_tasks
 from .validity import study as validity
+from .wang import study as wang
 
 RUNS: dict[str, Callable[[Settings], Study]] = {
     "published-ring": published.run,
@@ -25,6 +26,7 @@ RUNS: dict[str, Callable[[Settings], Study]] = {
     "validity": validity.run,
     "reliability": reliability.run,
     "confidence": confidence.run,
+    "decision": wang.run,
     "benchmarks": benchmarks.run,
 }
 

@@ -25,7 +25,8 @@ def brief_state(model, seed=0):
 def test_a_replayed_train_keeps_its_intervals_and_its_weight():
     rows, lanes = np.zeros((3, 1000), np.float32), np.repeat([0, 2], [1, 40])
     shifts, weights = np.random.default_rng(0).integers(1000, size=41), np.append(1.0, np.full(40, 0.5))
-    train_kernels.add_trains(rows, lanes, 0 * lanes, shifts, weights, np.int32([10, 13, 900]), np.array([0, 3]))
+    train = np.int32([10, 13, 900]), np.array([0, 3]), np.empty((0, 4), np.float32)
+    train_kernels.add_trains(rows, (lanes, 0 * lanes, shifts, weights), *train)
     assert rows.sum(axis=1).tolist() == [3, 0, 60]
     slots = np.flatnonzero(rows[0])
     assert sorted(np.diff(slots, append=slots[0] + 1000)) == [3, 110, 887]

@@ -54,8 +54,8 @@ def test_a_step_is_trusted_once_the_neurons_have_forgotten_it(make):
         protocol = Protocol(read_ms=[read_ms], cues=[Cue(start_ms=0, stop_ms=read_ms, mean=1.0)])
         return replace(make(4, 0.5, 0.7, window_ms=40), protocol=protocol)
 
-    assert not predict(read_at(40)).trusted
-    assert predict(read_at(600)).trusted
+    assert not predict(read_at(40), "response").trusted
+    assert predict(read_at(600), "response").trusted
     assert "no evidence" in " ".join(predict(read_at(600), "classic").doubts)
 
 

@@ -195,8 +195,7 @@ def test_limits_of_a_large_network(make):
     assert large.covariance_neurons.tolist() == list(range(0, 5000, 100))
     with pytest.raises(InputError, match=r"1,001 counts.*limit is 1,000"):
         dataclasses.replace(large, measured_neurons=range(1001))
-    with pytest.raises(InputError, match="protocol is not possible"):
-        dataclasses.replace(large, protocol=Protocol(read_ms=500))
+    assert len(dataclasses.replace(large, protocol=Protocol(read_ms=500)).covariance_neurons) == 50
     with pytest.raises(InputError, match=r"input.correlation is -1e-05"):
         make(sparse.eye_array(5000), correlation=-1e-5)
     with pytest.raises(InputError, match=r"weights\[4999, 7\] is nan"):

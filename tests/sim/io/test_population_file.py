@@ -131,7 +131,7 @@ def test_a_bad_model_exits_2_and_names_the_key(command, edited, old, new, words)
     ("old", "new", "key"),
     [
         ("in_degree = 2", 'in_degree = 2\nplasticity = "stdp"', "projections[0].plasticity"),
-        ("in_degree = 2", "in_degree = 2\ntau_rec_ms = 800", "projections[0].tau_rec_ms"),
+        ("in_degree = 2", "in_degree = 2\nlong_term = { tau_plus_ms = 20 }", "projections[0].long_term"),
         ("[measure]", "[stdp]\nrate = 1\n[measure]", "stdp"),
     ],
 )

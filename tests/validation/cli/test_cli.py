@@ -96,13 +96,13 @@ EXAMPLES = sorted(
     for path in (Path(__file__).parents[3] / "examples").glob("*.toml")
     if not path.name.startswith(("brunel", "sweep"))
 )
-REPLAYED = ("adex", "coba", "cuba", "microcircuit", "strong_coupling")
+SLOW_TO_PREDICT = ("adex", "coba", "cuba", "depressing", "microcircuit", "sinusoid", "strong_coupling", "wang2002")
 
 
 @pytest.mark.parametrize(
     "path",
     [
-        pytest.param(path, id=path.stem, marks=pytest.mark.slow if path.name.startswith(REPLAYED) else ())
+        pytest.param(path, id=path.stem, marks=pytest.mark.slow if path.name.startswith(SLOW_TO_PREDICT) else ())
         for path in EXAMPLES
     ],
 )

@@ -37,8 +37,8 @@ measure.window_ms = 50
         ("read_ms = 99\ncues = [{start_ms = 0, stop = 5, mean = 1}]", "did you mean protocol.cues[0].stop_ms"),
         ("read_ms = 99\ncues = [{start_ms = 0, stop_ms = 5, mean = 'x.csv'}]", "protocol.cues[0].mean: x.csv does not"),
         (
-            "read_ms = 99\ncues = [{start_ms = 0, stop_ms = 50, mean = 1}, {start_ms = 40, stop_ms = 60, mean = 1}]",
-            "protocol.cues[1].start_ms is 40",
+            "read_ms = 99\ncues = [{start_ms = 0, stop_ms = 50, mean = 1}, {start_ms = 99, stop_ms = 160, mean = 1}]",
+            "protocol.cues[1].start_ms is 99",
         ),
     ],
 )
