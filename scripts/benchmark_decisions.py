@@ -49,11 +49,9 @@ def main():
         whole, prediction = seconds(lambda: sm.predict(model))
         again = seconds(lambda: sm.predict(model))[0]
     path = again / (prediction.n_paths * model.protocol.n_conditions)
+    print(f"A trial takes {plain:.2f} s in plain Brian2, {ours:.3f} s in ours, and {1000 * path:.1f} ms in density.")
     print(
-        f"A trial takes {plain:.2f} s in plain Brian2, {ours:.3f} s in our simulator, and {1000 * path:.1f} ms in density."
-    )
-    print(
-        f"Five coherences of {prediction.n_paths:,} paths take {whole:.0f} s, of which {whole - again:.0f} s are tables."
+        f"Five coherences of {prediction.n_paths:,} paths take {whole:.0f} s, and their tables {whole - again:.0f} s."
     )
     ratios = dict(zip(TARGETS, (plain / ours, plain / path, 50 * plain / whole), strict=True))
     for name, ratio in ratios.items():

@@ -13,7 +13,7 @@ OPENING_MS = 200.0
 
 A sudden end would silence a self-sustained state, since inhibition outlasts excitation.
 """
-_LONGEST_DEPHASING_MS = 3000.0
+_LONGEST_DEPHASING_MS = 6000.0
 
 
 def default_burn_in_ms(circuit: Circuit, bundles: Sequence[Bundle]) -> float:

@@ -23,6 +23,8 @@ _MOST_PAIR_SPREAD = 0.005
 MOST_BEYOND = 0.02
 """This share of a population's spikes may come at inputs beyond its table."""
 _MOST_SHARE_A_STEP = 0.15
+_RISE_MS, _MOST_RISE, _QUIET_HZ = 10.0, 6.0, 2.0
+"""A rate may rise by this factor in this time, from itself or from the quiet rate."""
 _FEWEST_CHOICE_PATHS = 1024
 _FEWEST_SPIKES_TO_BOUND = 5
 _CONCERNED = {
@@ -127,6 +129,22 @@ def of_paths(network: Network, seen: Floats, errors: Mapping[str, float], highes
         if highest_hz[a] > (limit := 1000 * _MOST_SHARE_A_STEP / network.step_ms):
             text = f"{name} fires at {highest_hz[a]:,.0f} Hz, which is too fast for the theory's step."
             yield Doubt("too_fast", text, highest_hz[a], limit, (), reached)
+
+
+def of_transients(network: Network, course_hz: Floats, is_drawn: Floats) -> Iterator[Doubt]:
+    """The noise of drawn spikes is that of a stationary state, which is too small while a rate shoots up."""
+    model, lag = network.model, round(_RISE_MS / network.step_ms)
+    ends = np.round(np.asarray(model.required_protocol().read_ms) / network.step_ms).astype(int)
+    earlier_hz = np.pad(course_hz, [(0, 0), (lag, 0), (0, 0)], "edge")[:, :-lag]
+    rises = course_hz / np.maximum(earlier_hz, _QUIET_HZ)
+    windows = [rises[:, max(end - round(model.window_ms / network.step_ms) - lag, 0) : end] for end in ends]
+    for a, rise in enumerate(np.hstack(windows).max(axis=(0, 1))):
+        if is_drawn[a] and rise > _MOST_RISE:
+            text = (
+                f"The rate of {model.ensemble.populations[a]} rises {rise:.0f} times within {_RISE_MS:g} ms, at "
+                "a window. The variance of its summed count may be up to 40% too low there."
+            )
+            yield Doubt("sharp_transient", text, rise, _MOST_RISE, (*COVARIANCES, *READOUT))
 
 
 def of_choices(network: Network, n_paths: int) -> Iterator[Doubt]:

@@ -38,11 +38,14 @@ class Trials(NamedTuple):
 
 
 def paths_in_time(network: Network, seed: int) -> Paths:
-    """The paths begin early enough for the fluctuations that the sources cause to build up."""
-    ensemble = network.model.ensemble
-    lead_in_ms = max((link.delays_ms.max() for link in ensemble.links), default=0.0)
+    """The paths all begin alike, and early enough for the differences between trials to build up."""
+    ensemble, slowest_ms = network.model.ensemble, max(1 / one.leak for one in network.populations)
+    lead_in_ms = _LEAD_IN_TAUS * slowest_ms
     if times_ms := [one.receptor.tau_ms for one in ensemble.links if one.sender >= len(ensemble.units)]:
-        lead_in_ms += _LEAD_IN_TAUS * max(min(max(times_ms), 20.0), *(1 / one.leak for one in network.populations))
+        lead_in_ms = max(lead_in_ms, _LEAD_IN_TAUS * min(max(times_ms), 20.0))
+    else:
+        lead_in_ms = max(lead_in_ms - network.model.required_protocol().settle_ms, 0.0)
+    lead_in_ms += max((link.delays_ms.max() for link in ensemble.links), default=0.0)
     timetable = schedules.in_time(network.model, network.cues, network.step_ms, lead_in_ms)
     return Paths(network, timetable, [WINDOW_COUNT] * 2, seed)
 
@@ -115,6 +118,9 @@ def solve_in_time(paths: Paths, seed: int, n_paths: int | None) -> tuple[dict[st
     """The fields of a Prediction, and the errors of its resolution as shares of their tolerances."""
     network, model = paths.network, paths.network.model
     n_paths = n_paths or paths.affordable_paths(MOST_PATHS)
+    if model.readout is None:  # spikes that nothing hears need no drawing, since `within` gives their variance exactly
+        heard = [link.sender for link in model.ensemble.recurrent_links]
+        paths.is_infinite = ~np.isin(np.arange(len(network.sizes)), heard)
     resolution, trials, errors = resolved(paths, seed, n_paths)
     fields: dict[str, Any] = {}
     if network.fluctuates or model.bound is not None:
@@ -123,18 +129,18 @@ def solve_in_time(paths: Paths, seed: int, n_paths: int | None) -> tuple[dict[st
             fields["decision"] = decision_statistics(sampled.times_ms, model.bound) | {"n_paths": n_paths}
         if network.fluctuates:
             trials, fields["n_paths"] = sampled, n_paths
-    fields |= _moments(model, trials, network.sizes, seed)
+    fields |= _moments(model, trials, network.sizes, paths.is_infinite | (not network.fluctuates), seed)
     return fields | _courses(model, trials, network.step_ms), errors
 
 
-def _moments(model: Model, trials: Trials, sizes: Floats, seed: int) -> dict[str, Any]:
+def _moments(model: Model, trials: Trials, sizes: Floats, is_infinite: Floats, seed: int) -> dict[str, Any]:
     """The neurons of a population are exchangeable, so two numbers give all their covariances."""
     n_paths, n = len(trials.counts), len(sizes)
     mean, within = np.maximum(trials.counts.mean(axis=0), 0), np.maximum(trials.within.mean(axis=0), 0)
     deviations = trials.counts - trials.counts.mean(axis=0)
     of_means = np.einsum("kcrp,kcrq->crpq", deviations, deviations) / max(n_paths - 1, 1)
-    if n_paths == 1:  # it stands for one neuron, and the others are independent of it
-        of_means, within = np.eye(n) * (within / sizes)[..., None], within * (1 - 1 / sizes)
+    undrawn = is_infinite * within / sizes  # given a path's inputs, such a population's neurons are independent
+    of_means, within = of_means + np.eye(n) * undrawn[..., None], within - undrawn
     own = within * sizes / np.maximum(sizes - 1, 1)
     between = of_means - np.eye(n) * (own / sizes)[..., None]
     variance, summed = own + np.einsum("...pp->...p", between), of_means * np.outer(sizes, sizes)
@@ -172,8 +178,11 @@ def _readout(model: Model, trials: Trials, mean: Floats, of_means: Floats, own: 
     if len(trials.counts) == 1:
         return fields
     values, vectors = np.linalg.eigh(of_deviations)
-    normals = np.random.default_rng(seed).standard_normal((*values.shape, len(trials.counts)))
-    sampled = np.moveaxis(trials.counts @ summed.T + readout.offset, 0, -1)
+    generator, sizes = np.random.default_rng(seed), np.array([part.shape[1] for part in parts])
+    normals = generator.standard_normal((*values.shape, len(trials.counts)))
+    # A path's sums are nearly whole numbers, and their fractions would break every tie in favour of the higher rate.
+    counts = np.floor(trials.counts * sizes + generator.random(trials.counts.shape)) / sizes
+    sampled = np.moveaxis(counts @ summed.T + readout.offset, 0, -1)
     return fields | sampled_readout(readout, sampled + vectors @ (np.sqrt(np.maximum(values, 0))[..., None] * normals))
 
 

@@ -45,6 +45,8 @@ class Paths:
         self.network, self.timetable, self._tallies, self._seed = network, timetable, tallies, seed
         guesses = np.array([_first_guess(*two) for two in zip(network.populations, network.types, strict=True)])
         self._ranges = self._ranges_for(guesses, guesses[:, 0, DRIVE])
+        self.is_infinite = np.zeros(len(network.populations), bool)
+        """The populations whose spikes are not drawn. A path then has their expected counts, given its inputs."""
         self.seen = np.empty(0)
         """What the last run saw of the inputs. Its sums are means, and it has the share of spikes beyond a table."""
         rates = self._find_ranges()
@@ -105,7 +107,9 @@ class Paths:
             for kind in network.types
         ]
         parts = network.model, network.populations, network.cues, tables
-        return records_of(*parts, resolution.width, self.timetable, self._tallies)
+        records = records_of(*parts, resolution.width, self.timetable, self._tallies)
+        records.senders["size"][np.flatnonzero(self.is_infinite)] = 1e15
+        return records
 
     def cost(self, resolution: Resolution) -> float:
         """The work of one path in each condition, in products of blocks. The rest of a step counts as 45."""

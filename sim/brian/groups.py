@@ -40,8 +40,11 @@ class Current(NamedTuple):
 
     def deliver_regularly(self, parts: GroupParts, voltage: str) -> None:
         """In each step, the group receives the expression `voltage` through this receptor."""
-        when = "before_thresholds" if self.kernel.jumps else "start"
-        parts.regular.setdefault(when, []).append(self.kernel.on_spike(self.word, voltage))
+        if self.kernel.jumps:  # Brian2's NumPy target needs an array to add to the neurons that are not refractory
+            statements = [f"jump = {voltage}", self.kernel.on_spike(self.word, "jump")]
+            parts.regular.setdefault("before_thresholds", []).extend(statements)
+        else:
+            parts.regular.setdefault("start", []).append(self.kernel.on_spike(self.word, voltage))
 
 
 class PopulationWriter:

@@ -106,7 +106,9 @@ class SynapseWriter:
             if not bundle.release.is_gradual:
                 listing.call(f"{self._hubs[hub][1]}.run_regularly", quoted("total = 0"), 'when="before_synapses"')
         k = sum(key.startswith("pooled_") for key in parts.assigned)
-        parts.link(f"pooled_{k}", self._hubs[hub][1], "total")
+        # Without an index, Brian2's NumPy target cannot add a hub's one number to the neurons that are not refractory.
+        index = f"np.zeros({len(weight_mv)}, int)" if bundle.kernel.jumps else None
+        parts.link(f"pooled_{k}", self._hubs[hub][1], "total", index)
         parts.add_constant(f"pool_weight_{k}", weight_mv, self._current(one).weight_unit)
         return f"pool_weight_{k} * pooled_{k}"
 

@@ -25,6 +25,13 @@ def test_regular_neurons_lock_to_a_sinusoid_as_predicted(root):
     assert not result.baseline.trusted
 
 
+def test_counts_that_are_locked_to_the_input_do_not_look_correlated(root):
+    """In some of these windows nearly every neuron fires exactly once."""
+    values = {"measure.window_ms": 25, "protocol.read_ms": [75, 100, 125, 150, 175]}
+    result = sm.validate(sm.load_model(root / "examples/sinusoid.toml").with_values(values), duration_s=45)
+    assert result.checks["correlation"].verdict != "fail"
+
+
 def test_very_regular_neurons_are_out_of_step_at_time_0():
     protocol = sm.Protocol(read_ms=np.arange(5, 41, 5))
     model = sm.Model(
@@ -34,9 +41,13 @@ def test_very_regular_neurons_are_out_of_step_at_time_0():
     assert abs(counts / counts.mean() - 1).max() < 0.05
 
 
-def test_a_bound_on_small_pools_validates(root):
-    result = sm.validate(sm.load_model(root / "examples/bound.toml"))
-    assert (result.predicted.theory, result.verdict) == ("density", "pass")
+def test_small_pools_whose_counts_often_tie_choose_as_predicted(root):
+    """A choice has an SE of 0.004 here, and breaking the ties by the higher rate would add 0.025."""
+    model = sm.load_model(root / "examples/bound.toml")
+    result = sm.validate(model, duration_s=6000)
+    assert result.predicted.theory == "density"
+    assert [result.checks[name].verdict for name in ("choice", "decision", "reaction_time")] == ["pass"] * 3
+    np.testing.assert_allclose(result.predicted.choice_probability, result.measured.choice_probability, atol=0.015)
 
 
 def test_every_kind_of_input_in_time_reaches_the_theory():

@@ -94,7 +94,7 @@ def test_a_protocol_works_at_any_size_and_is_stored(tmp_path):
     for key in ("rate_hz", "fano_factor", "population_fano_factor"):
         np.testing.assert_allclose(large.populations["E"][key], small.populations["E"][key])
     for k, one in enumerate((small, large)):
-        assert "course" in sm.save_result(one, tmp_path / str(k)).read_text()
+        assert "The trial in time" in sm.save_result(one, tmp_path / str(k)).read_text()
         np.testing.assert_array_equal(sm.load_result(tmp_path / str(k)).population_course_hz, one.population_course_hz)
         assert one.to_xarray()["population_course_hz"].shape == (1, 400, 1)
 
@@ -147,3 +147,15 @@ def test_it_doubts_what_it_leaves_out():
     assert codes(coupled(probability=1, weight_mv=-2)) == {"large_kicks"}
     assert codes(coupled(probability=0.3, weight_mv=-4)) == {"own_noise", "unlike_neurons", "unlike_pairs"}
     assert codes(replace(ALIKE, **mixed)) == {"mixed_noise"}
+
+
+@pytest.mark.parametrize(("start", "step", "is_doubted"), [(0.9, 0.2, False), (0.3, 1.5, True)])
+def test_drawn_spikes_have_the_exact_variance_or_the_transient_is_doubted(start, step, is_doubted):
+    """A synapse of almost no weight makes the theory draw the spikes. 4,096 paths leave a noise of 2%."""
+    protocol = sm.Protocol(read_ms=[10, 30, 40], cues=[sm.Cue(start_ms=20, stop_ms=40, mean=step)])
+    values = {"input": sm.Input(mean=start, std=1), "protocol": protocol, "window_ms": 10}
+    exact = sm.predict(replace(ALIKE, **values))
+    drawn = sm.predict(replace(coupled(probability=1, weight_mv=1e-5), **values), sm.Density(paths=4096))
+    assert exact.trusted
+    assert ("sharp_transient" in [one.code for one in drawn.doubts]) == is_doubted
+    assert np.allclose(drawn.population_variance, exact.population_variance, rtol=0.2, atol=0.01) != is_doubted

@@ -26,6 +26,12 @@ MOST_CORRELATED = 500
 """The correlation check takes as many pairs as this many neurons have, among neurons that are evenly spaced."""
 UNDEFINED = Bounds(np.nan, 0.0, np.inf)
 _FEWEST_GROUPS = 8
+_FEWEST_DEVIATIONS = 20
+"""The least sum of a count's squared deviations for its correlations to be checked.
+
+A neuron that is locked to its input may have the same count in all but a few windows, and one coincidence of those
+then looks like a strong correlation.
+"""
 _RARE_CHOICE, _FEWEST_RARE_TRIALS = 5e-4, 10
 
 Limits = Mapping[str, float]
@@ -81,9 +87,15 @@ class Evidence:
 
     @cached_property
     def usable(self) -> Floats:
-        """`[sample, column]`: whether a neuron's variance and correlations can be checked."""
+        """`[sample, column]`: whether a neuron's variance can be checked."""
         varies = (one.variances_by_group.mean(axis=0) > 0 for one in self.samples)
         return np.array([one.spikes >= FEWEST_SPIKES for one in self.samples]) & np.array(list(varies))
+
+    @cached_property
+    def usable_in_pairs(self) -> Floats:
+        """`[sample, row of a covariance]`: whether a neuron's correlations can be checked."""
+        deviations = np.array([one.variances_by_group.mean(axis=0) * one.n_windows for one in self.samples])
+        return (self.usable & (deviations >= _FEWEST_DEVIATIONS))[:, self.paired]
 
     @property
     def readout(self) -> LinearReadout:
@@ -103,7 +115,7 @@ class Evidence:
     def pairs(self) -> tuple[list[Indices], Floats, Bounds]:
         """The rows whose pairs are checked in each sample, those pairs' correlations by group, and their true RMS."""
         most, chosen = max(int(MOST_CORRELATED / np.sqrt(len(self.samples))), 2), []
-        for neurons in map(np.flatnonzero, self.usable[:, self.paired]):
+        for neurons in map(np.flatnonzero, self.usable_in_pairs):
             chosen.append(neurons[np.linspace(0, len(neurons) - 1, min(len(neurons), most)).round().astype(int)])
         columns = [self.paired[rows] for rows in chosen]
         by_group = np.hstack(list(map(CountSample.pair_correlations_by_group, self.samples, columns)))

@@ -26,7 +26,7 @@ def correlation(evidence: Evidence, prediction: Prediction, limits: Limits) -> C
     firing |= [one.spikes > 0 for one in evidence.samples]
     if np.count_nonzero(firing[:, evidence.paired].any(axis=0)) < 2:
         return None
-    if evidence.usable[:, evidence.paired].sum(axis=1).max() < 2:
+    if evidence.usable_in_pairs.sum(axis=1).max() < 2:
         return evidence.judge("rms_error", UNDEFINED, limits["rms_error"])
     (chosen, by_group, signal), n = evidence.pairs, len(evidence.paired)
     expected = [

@@ -1,6 +1,7 @@
 """NMDA, short-term plasticity, cues, given spikes, autapses and multapses in the description and in its file."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -168,9 +169,7 @@ def test_a_cues_factors_are_the_means_of_its_course(seed):
     ]
     since_ms = np.clip(edges_ms - 10, 0, 60)
     for course, function in courses:
-        areas = [
-            quad(function, start, stop, points=times_ms)[0] for start, stop in zip(since_ms, since_ms[1:], strict=False)
-        ]
+        areas = [quad(function, start, stop, points=times_ms)[0] for start, stop in pairwise(since_ms)]
         found = sm.Cue(start_ms=10, stop_ms=70, mean=1, course=course).mean_factors(edges_ms)
         np.testing.assert_allclose(found * np.diff(edges_ms), areas, atol=1e-7)
 

@@ -77,9 +77,9 @@ def _at_bound(name: str, model: Model, trials: int, settings: Settings) -> tuple
     settings.progress.say(f"decisions at a bound: {name}")
     with settings.progress.predicting():
         predictions = {
-            "response": predict(model),
+            "response": predict(model, "response"),
             "classic": predict(model, Classic()),
-            "control": predict(replace(model, readout=replace(readout, **higher))),
+            "control": predict(replace(model, readout=replace(readout, **higher)), "response"),
         }
     seconds = trials * protocol.n_conditions * protocol.read_ms[-1] / 1000
     measured = simulate(
