@@ -37,6 +37,7 @@ nav:
       - tutorials/own-network.md
       - tutorials/from-nest-or-brian2.md
       - tutorials/trained-network.md
+      - tutorials/decisions.md
   - Manual:
       - model-file.md
       - comparison.md
@@ -52,6 +53,7 @@ nav:
   - Theory:
       - theories.md
       - population-theories.md
+      - density.md
       - chosen-on-spikes.md
   - Findings:
       - accuracy.md

@@ -33,15 +33,16 @@ def psth_of(prediction, edges_ms):
 
 
 def signals(seed):
-    """The control is `density` with the cue 5 ms late."""
+    """The control is `density` with the cue 5 ms late and a fifth weaker."""
     print("| Noise | Cue | density: PSTH / variance | response | control | sampling noise |")
     base, edges_ms = sm.load_model(EXAMPLES / "sinusoid.toml"), np.arange(0, 251, BIN_MS)
+    base = base.with_values({"measure.window_ms": 25, "protocol.read_ms": list(range(50, 251, 25))})
     for noise, (mean, sigma_mv, size) in NOISES.items():
         for name, course in COURSES.items():
             cue = sm.Cue(start_ms=50, stop_ms=250, mean=size, course=course)
             inputs = sm.Input(mean=mean, std=sigma_mv / np.sqrt(20))
             model = replace(base, input=inputs, protocol=replace(base.protocol, cues=[cue]))
-            late = replace(model, protocol=replace(model.protocol, cues=[replace(cue, start_ms=55)]))
+            late = replace(model, protocol=replace(model.protocol, cues=[replace(cue, start_ms=55, mean=0.8 * size)]))
             spikes = sm.simulate_spikes(model, trials=N_TRIALS, seed=seed)
             counts = sum(np.histogram(one.time_ms, edges_ms)[0] for one in spikes)
             psth = counts * 1000 / (BIN_MS * N_TRIALS * model.n_neurons)

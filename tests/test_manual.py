@@ -32,7 +32,7 @@ def follow(text, command, folder):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["own-network", "from-nest-or-brian2", "trained-network"])
+@pytest.mark.parametrize("name", ["own-network", "from-nest-or-brian2", "trained-network", "decisions"])
 def test_a_tutorial_runs_as_it_stands(command, root, tmp_path, name):
     assert follow((root / f"docs/tutorials/{name}.md").read_text(), command, tmp_path) >= 3
 

@@ -87,6 +87,10 @@ def written(tmp_path):
     return write
 
 
+def test_the_stored_sample_opens_whole(written, root):
+    assert sm.load_model(root / "tests/stored_formats/model_v4_in_time/model.toml") == sm.load_model(written())
+
+
 def test_a_model_with_all_of_it_is_saved_and_read_back(written, tmp_path):
     model = sm.load_model(written())
     sm.save_model(model, tmp_path / "copy" / "model.toml")
