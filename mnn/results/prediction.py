@@ -120,7 +120,7 @@ class Prediction(Statistics):
         variance, summed = self.count_variance, self.population_variance
         return {
             "rate_hz": rate_hz.mean(axis=-1),
-            "rate_sd_hz": rate_hz.std(axis=-1),
+            "rate_sd_hz": (rate_hz - rate_hz[..., :1]).std(axis=-1),  # exactly 0 for like neurons
             "cv": None if self.population_cv is None else self.population_cv[k],
             "fano_factor": None if variance is None else variance[..., part].sum(axis=-1) / count,
             "population_fano_factor": None if summed is None else summed[..., k] / count,
