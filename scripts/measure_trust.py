@@ -32,7 +32,7 @@ def judged(seed):
     model = random_model(seed)
     protocol = model.protocol
     budget_s = BUDGET_TRIALS * protocol.n_conditions * protocol.read_ms[-1] / 1000
-    result = validate(model, seed=seed, max_duration_s=budget_s, workers=1)
+    result = validate(model, "response", seed=seed, max_duration_s=budget_s, workers=1)
     return {
         "seed": seed,
         "verdict": result.verdict,

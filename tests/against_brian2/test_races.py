@@ -29,11 +29,12 @@ THREE = race([0.12], n_pools=3, size=10, inhibition_mv=-35, excitation_mv=12, re
 @pytest.mark.slow
 @pytest.mark.parametrize("model", [TWO, THREE, SHARED, CUED_BY_SPIKES], ids=["two", "three", "shared noise", "sources"])
 def test_choices_are_those_of_brian2_and_the_linearised_ones_are_not(model, monkeypatch):
-    measured, sampled = simulate(model, duration_s=6144 * 0.3, seed=5), predict(model)
-    np.testing.assert_allclose(sampled.choice_probability, measured.choice_probability, atol=0.04)
-    np.testing.assert_allclose(sampled.readout_covariance, measured.readout_covariance, rtol=0.2)
+    measured = simulate(model, duration_s=6144 * 0.3, seed=5)
+    for sampled in (predict(model), predict(model, "response")):
+        np.testing.assert_allclose(sampled.choice_probability, measured.choice_probability, atol=0.04)
+        np.testing.assert_allclose(sampled.readout_covariance, measured.readout_covariance, rtol=0.2)
     monkeypatch.setattr(time_course, "has_one_state", lambda _: True)
-    assert abs(predict(model).choice_probability - measured.choice_probability).max() > 0.1
+    assert abs(predict(model, "response").choice_probability - measured.choice_probability).max() > 0.1
 
 
 def test_a_race_without_a_favourite_is_even_and_the_same_each_time():

@@ -48,9 +48,15 @@ def test_two_stable_states_give_no_confidence(command, name):
 )
 @pytest.mark.slow
 def test_what_the_theory_gets_wrong_is_not_trusted(command, name, words):
-    _, out, _ = command("predict", CASES / f"{name}.toml")
+    _, out, _ = command("predict", CASES / f"{name}.toml", "--theory", "response")
     assert out.startswith("Not trusted: ")
     assert words in out
+
+
+@pytest.mark.slow
+def test_the_default_is_right_on_regular_neurons_under_a_protocol():
+    result = validate(case("regular_protocol"))
+    assert (result.predicted.theory, result.predicted.trusted, result.verdict) == ("density", True, "pass")
 
 
 @pytest.mark.slow
