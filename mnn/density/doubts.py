@@ -141,8 +141,8 @@ def of_transients(network: Network, course_hz: Floats, is_drawn: Floats) -> Iter
     for a, rise in enumerate(np.hstack(windows).max(axis=(0, 1))):
         if is_drawn[a] and rise > _MOST_RISE:
             text = (
-                f"The rate of {model.ensemble.populations[a]} rises {rise:.0f} times within {_RISE_MS:g} ms, at "
-                "a window. The variance of its summed count may be up to 40% too low there."
+                f"The rate of {model.ensemble.populations[a]} rises {rise:.0f} times within {_RISE_MS:g} ms, in or "
+                "just before a window. The variance of its summed count may be up to 40% too low there."
             )
             yield Doubt("sharp_transient", text, rise, _MOST_RISE, (*COVARIANCES, *READOUT))
 
