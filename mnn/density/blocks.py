@@ -6,8 +6,9 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-_N = 16
-_VECTOR = ir.VectorType(ir.FloatType(), _N)
+from .layout import BLOCK
+
+_VECTOR = ir.VectorType(ir.FloatType(), BLOCK)
 _FUSED = ["contract"]
 
 
@@ -22,7 +23,7 @@ def _block(context: Any, builder: Any, kind: Any, array: Any, place: Any, offset
 
 def _times(builder: Any, block: Any, factor: Any) -> Any:
     first = builder.insert_element(_VECTOR(ir.Undefined), factor, ir.IntType(32)(0))
-    spread = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), _N)([0] * _N))
+    spread = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), BLOCK)([0] * BLOCK))
     return builder.fmul(builder.load(block, align=4), spread, flags=_FUSED)
 
 
@@ -54,12 +55,12 @@ def add_product(_typing: Any, work: Any, at: Any, matrix: Any, vector: Any, kept
         terms = [
             _times(
                 builder,
-                _block(context, builder, work, arguments[0], arguments[2], k * _N),
+                _block(context, builder, work, arguments[0], arguments[2], k * BLOCK),
                 builder.load(_pointer(context, builder, work, arguments[0], arguments[3], k)),
             )
-            for k in range(_N)
+            for k in range(BLOCK)
         ]
-        sums = [builder.select(arguments[4], builder.load(into, align=4), _VECTOR([0.0] * _N)), *terms[:3]]
+        sums = [builder.select(arguments[4], builder.load(into, align=4), _VECTOR([0.0] * BLOCK)), *terms[:3]]
         for k, term in enumerate(terms[3:]):  # four chains, which the processor overlaps
             sums[k % 4] = builder.fadd(sums[k % 4], term, flags=_FUSED)
         builder.store(builder.fadd(builder.fadd(*sums[:2]), builder.fadd(*sums[2:])), into, align=4)

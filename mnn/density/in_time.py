@@ -129,17 +129,17 @@ def solve_in_time(paths: Paths, seed: int, n_paths: int | None) -> tuple[dict[st
             fields["decision"] = decision_statistics(sampled.times_ms, model.bound) | {"n_paths": n_paths}
         if network.fluctuates:
             trials, fields["n_paths"] = sampled, n_paths
-    fields |= _moments(model, trials, network.sizes, paths.is_infinite | (not network.fluctuates), seed)
+    fields |= _moments(model, trials, network.sizes, paths.is_drawn, seed)
     return fields | _courses(model, trials, network.step_ms), errors
 
 
-def _moments(model: Model, trials: Trials, sizes: Floats, is_infinite: Floats, seed: int) -> dict[str, Any]:
+def _moments(model: Model, trials: Trials, sizes: Floats, is_drawn: Floats, seed: int) -> dict[str, Any]:
     """The neurons of a population are exchangeable, so two numbers give all their covariances."""
     n_paths, n = len(trials.counts), len(sizes)
     mean, within = np.maximum(trials.counts.mean(axis=0), 0), np.maximum(trials.within.mean(axis=0), 0)
     deviations = trials.counts - trials.counts.mean(axis=0)
     of_means = np.einsum("kcrp,kcrq->crpq", deviations, deviations) / max(n_paths - 1, 1)
-    undrawn = is_infinite * within / sizes  # given a path's inputs, such a population's neurons are independent
+    undrawn = np.where(is_drawn, 0.0, within / sizes)  # given a path's inputs, such neurons are independent
     of_means, within = of_means + np.eye(n) * undrawn[..., None], within - undrawn
     own = within * sizes / np.maximum(sizes - 1, 1)
     between = of_means - np.eye(n) * (own / sizes)[..., None]

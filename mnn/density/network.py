@@ -184,10 +184,13 @@ class Population:
         )
         return float(drive), -float(slope)
 
+    def _noise_force(self, receptor: Receptor) -> float:
+        """The drive of `linear`, kept away from 0: a conductance that reverses at the threshold still acts below it."""
+        force, conductance = self.linear(receptor)
+        return math.copysign(max(abs(force), abs(conductance) * self.gap_mv / 10), force)
+
     def _at_threshold(self, noise: Private) -> Private:
-        """A conductance that reverses at the threshold still moves the voltages below it."""
-        force, conductance = self.linear(noise.receptor)
-        force = math.copysign(max(abs(force), abs(conductance) * self.gap_mv / 10), force)
+        force = self._noise_force(noise.receptor)
         return noise._replace(size_mv=noise.size_mv * force, power=noise.power * force**2)
 
     def gains(self) -> Iterator[tuple[Feed, Floats]]:
@@ -210,8 +213,7 @@ class Population:
             conductance, powers = self.constant_inputs[CONDUCTANCE], [one.power * one.typical_feed for one in slow]
             passed = [passed_share(one.receptor, conductance) for one in slow]
             tau_ms = (1 / np.average(passed, weights=powers) - 1) / conductance
-            linear = [self.linear(one.receptor) for one in slow]
-            ratios = [own / math.copysign(max(abs(force), abs(own) * self.gap_mv / 10), force) for force, own in linear]
+            ratios = [self.linear(one.receptor)[1] / self._noise_force(one.receptor) for one in slow]
             per_reversal_mv = np.average(ratios, weights=np.multiply(powers, passed))
         numbers = -self.gap_mv, first_of(self.unit.neuron.t_ref_ms), tau_ms, per_reversal_mv
         reset_mv, t_ref_ms, tau_ms, per_reversal_mv = map(_rounded, numbers)

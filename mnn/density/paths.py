@@ -53,6 +53,11 @@ class Paths:
         self.is_doubted = any(not doubt.statistics for doubt in of_assumptions(network, rates))
         """If so, a finer solution would be of no use."""
 
+    @property
+    def is_drawn(self) -> Floats:
+        """For each population, whether its spikes are drawn in the paths that give the moments."""
+        return self.network.fluctuates & ~self.is_infinite
+
     def _find_ranges(self) -> Floats:
         """Returns the populations' mean rates, per ms."""
         for _ in range(_MOST_PILOTS):

@@ -41,7 +41,7 @@ def prediction_in_time(model: Model, theory: str, seed: int, n_paths: int | None
         *of_silence(course_hz),
         *doubts.of_assumptions(network, (course_hz.mean(axis=(0, 1)) + highest_hz) / 2000),
         *doubts.of_paths(network, paths.seen, errors, highest_hz),
-        *doubts.of_transients(network, course_hz, network.fluctuates & ~paths.is_infinite),
+        *doubts.of_transients(network, course_hz, paths.is_drawn),
         *doubts.of_choices(network, fields.get("decision", fields).get("n_paths", 0)),
     ]
     numerical_error = {name: share * in_time.TOLERANCES[name] for name, share in errors.items()}

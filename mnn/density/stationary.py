@@ -42,7 +42,7 @@ class Sums(NamedTuple):
 def _burn_in_ms(network: Network) -> float:
     links = network.model.ensemble.links
     times_ms = [10 * link.receptor.tau_ms + 10 * link.delays_ms.max() for link in links]
-    times_ms += [4 * max(link.short_term.tau_rec_ms, link.short_term.tau_facil_ms) for link in links if link.short_term]
+    times_ms += [4 * link.short_term.memory_ms for link in links if link.short_term]
     return max([_LEAST_BURN_IN_MS, *times_ms])
 
 

@@ -24,10 +24,6 @@ class Gate(NamedTuple):
     """The mean time from a spike to its release."""
     decay_ms: float
 
-    @property
-    def memory_ms(self) -> float:
-        return self.decay_ms
-
     def under_poisson(self, rate: Any, omega: Any = 0.0) -> tuple[Floats, Any]:
         """The mean release of Poisson spikes at `rate` per ms, and its response to that rate over the mean release."""
         recovery = 1 / self.decay_ms + rate * (1 - self.kept)
@@ -42,10 +38,6 @@ class Plastic(NamedTuple):
     u: float
     recovery_ms: float
     facilitation_ms: float
-
-    @property
-    def memory_ms(self) -> float:
-        return max(self.recovery_ms, self.facilitation_ms)
 
     def under_poisson(self, rate: Any, omega: Any = 0.0) -> tuple[Floats, Any]:
         """The same as for a gate. It takes the share that is used as independent of the resources."""

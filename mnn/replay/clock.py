@@ -40,7 +40,7 @@ class Clock:
         self.bin_ms = 4 * BIN_MS if is_smooth else 2 * BIN_MS if is_delayed else BIN_MS
         times_ms = [np.max(one) for unit in units for one in (unit.neuron.tau_m_ms, unit.adex.tau_w_ms)]
         # A synapse that is in use forgets faster than its time constants say, and the period need not be longer for it.
-        times_ms += [max(one.tau_rec_ms, one.tau_facil_ms) / 4 for link in ensemble.links if (one := link.short_term)]
+        times_ms += [link.short_term.memory_ms / 4 for link in ensemble.links if link.short_term]
         self.slowest_ms = float(max(times_ms + [one.duration_ms for one in filters]))
         self.longest_resolved_ms = _MOST_STRETCHES * STRETCH_MS / _TIME_CONSTANTS
         self.n_stretches = min(math.ceil(_TIME_CONSTANTS * self.slowest_ms / STRETCH_MS), _MOST_STRETCHES)

@@ -56,7 +56,7 @@ class GivenWiring(Wiring):
         self.releases_of(pools, np.append(self.rate, self.afferents.source_rate))
         for own in self._map.releases.values():
             own.learn(pools, self._groups, rates, self.clock)
-        passed = {rows.release: pool.through(rows.release, self.clock) for rows in self.rows}
+        passed = {release: pool.through(release, self.clock) for release in {rows.release for rows in self.rows}}
         mean, noise = self._map.received(rates)
         self._last_membranes = self._map.membranes(mean, noise)
         noises = [one.variables[0] for one in self._last_membranes]

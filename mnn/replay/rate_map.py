@@ -54,8 +54,9 @@ class RateMap:
             sent = squares = rates if change is None else change
             if rows.release is not None:
                 own = self.releases[rows.release]
-                sent = sent * (own.amounts(rates) if change is None else own.slopes(rates))
-                squares = sent * own.amounts(rates)
+                amounts, slopes = own.amounts_and_slopes(rates)
+                sent = sent * (amounts if change is None else slopes)
+                squares = sent * amounts
             mean[rows.channel] += rows.weights @ sent
             noise[rows.channel] += rows.squares @ squares
         return mean, noise

@@ -32,16 +32,14 @@ class SenderReleases:
                 latest[:] = passed.over_poisson(self.release, clock.period_ms)
             self._factors[members] = _MEMORY * self._factors[members] + (1 - _MEMORY) * latest
 
-    def amounts(self, rates: Floats) -> Floats:
-        """The mean release of a spike."""
-        return self._factors * self.release.under_poisson(np.maximum(rates, 0))[0]
-
-    def slopes(self, rates: Floats) -> Floats:
-        """The derivative of the release per ms by the rate."""
-        return self.amounts(rates) * self.release.under_poisson(np.maximum(rates, 0))[1].real
+    def amounts_and_slopes(self, rates: Floats) -> tuple[Floats, Floats]:
+        """The mean release of a spike, and the derivative of the release per ms by the rate."""
+        mean, response = self.release.under_poisson(np.maximum(rates, 0))
+        amounts = self._factors * mean
+        return amounts, amounts * response.real
 
     def response(self, rates: Floats, weights: Floats, omega: Floats) -> Any:
         """The response of the release at each frequency, for the typical sender among those with these `weights`."""
         weights = weights * (rates + 1e-12)
-        amount = np.average(self.amounts(rates), weights=weights)
+        amount = np.average(self.amounts_and_slopes(rates)[0], weights=weights)
         return amount * self.release.under_poisson(np.average(rates, weights=weights), omega)[1]

@@ -59,8 +59,8 @@ class Prediction(Statistics):
     """The fast method's estimate of its distance from the exact one, which says nothing of the theory's own error.
 
     `rates` is the RMS error over the mean rate, `variances` the median relative error, and `correlations` the share
-    of the correlations' sum of squares that is missed. For `density` they are the largest differences between its last
-    two resolutions, also in `choices` and `reaction_times`.
+    of the correlations' sum of squares that is missed. For `density` they are half the largest differences between its
+    last two resolutions, also in `choices` and `reaction_times`.
     """
     angle_interval_rad: Floats | None = None
     """The interval in which the angle of 90% of the trials should fall."""

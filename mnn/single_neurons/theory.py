@@ -82,16 +82,14 @@ class NeuronTheory(Theory):
         if set(model.features) - self.features == {Feature.TOO_LARGE_TO_DRAW}:
             limits = f"the limits for a sparse network are {checks.MAX_SPARSE_NEURONS:,} and {checks.MAX_SYNAPSES:,}"
             return f"it has {model.n_neurons:,} neurons and {model.n_synapses:,} synapses, and {limits}"
-        if (
-            (cause := super().obstacle(model)) is None
-            and model.protocol
-            and model.n_covariances > checks.MAX_NEURONS**2
-        ):
+        if cause := super().obstacle(model):
+            return cause
+        if model.protocol and model.n_covariances > checks.MAX_NEURONS**2:
             return (
                 f"protocol.cues and protocol.read_ms ask for {model.n_covariances:,} covariances "
                 f"(conditions x reads x neurons^2), and the limit is {checks.MAX_NEURONS**2:,}"
             )
-        return cause
+        return None
 
     def baseline(self, model: Model) -> str:
         """The published theory needs the covariances of all pairs, which a large sparse network does not get."""

@@ -132,7 +132,7 @@ def _step_ms(circuit: Circuit, blocks: list[Block], kernels: list[Kernel]) -> fl
     times += [one.bundle.release.shortest_ms for one in blocks]
     times += [one.cue.time_course.shortest_ms or np.inf for one in circuit.signals]
     # Euler steps raise the variance of coloured noise by half a step over its time constant.
-    times.append(circuit.noise_tau_ms[circuit.white_std < circuit.std].min(initial=np.inf) / 20)
+    times.append(circuit.shortest_noise_tau_ms / 20)
     steps_ms = [min(times) / 5]
     for source in {one.source for one in blocks if one.bundle.from_sources and one.bundle.release.has_state}:
         steps_ms.append(step_for_one_unit_ms(circuit, source))

@@ -37,7 +37,7 @@ def default_step_ms(circuit: Circuit, bundles: Sequence[Bundle]) -> float:
         limits.append(_NONLINEAR_STEP_MS)
     if circuit.adex is not None:
         limits.append(_NONLINEAR_STEP_MS if circuit.adex.is_exponential else float(np.min(circuit.adex.tau_w_ms)) / 40)
-    colour_ms = float(circuit.noise_tau_ms[circuit.white_std < circuit.std].min(initial=np.inf))
+    colour_ms = circuit.shortest_noise_tau_ms
     courses_ms = [signal.cue.time_course.shortest_ms for signal in circuit.signals]
     limits += [colour_ms / 10, *(time_ms / 5 for time_ms in courses_ms if time_ms)]
     step = next((step for step in _LADDER_MS if step <= min(limits)), _LADDER_MS[-1])

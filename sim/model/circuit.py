@@ -80,6 +80,11 @@ class Circuit:
     def white_std(self) -> Floats:
         return np.where(self.noise_tau_ms > 0, 0.0, self.std)
 
+    @property
+    def shortest_noise_tau_ms(self) -> float:
+        """The shortest correlation time of a coloured noise. It is infinite if there is none."""
+        return float(self.noise_tau_ms[self.white_std < self.std].min(initial=np.inf))
+
     def membrane_features(self, neurons: slice = slice(None)) -> list[Feature]:
         """What the equation of some of these neurons has beyond a leak, white noise and its synapses."""
         found = [] if self.adex is None else AdEx(*(self.each(values)[neurons] for values in self.adex)).features

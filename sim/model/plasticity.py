@@ -28,3 +28,8 @@ class TsodyksMarkram(Part):
         checks.require("u", u, 0 < u <= 1, "above 0 and at most 1")
         for name in ("tau_rec_ms", "tau_facil_ms"):
             self._set(name, checks.non_negative(name, getattr(self, name)))
+
+    @property
+    def memory_ms(self) -> float:
+        """The slower of its two time constants."""
+        return max(self.tau_rec_ms, self.tau_facil_ms)

@@ -111,7 +111,8 @@ def _of_gap(trials: Trials) -> dict[str, Any]:
     evidence, correct, time_ms, gap_hz = _table(trials).values()
     if not (has_answer := evidence > 0).any():
         return {}
-    excess_hz = gap_hz - np.array([gap_hz[evidence == one].mean() for one in evidence])
+    coherences, place = np.unique(evidence, return_inverse=True)
+    excess_hz = gap_hz - np.array([gap_hz[evidence == one].mean() for one in coherences])[place]
     return {
         "auroc2": over_trials(auroc2, correct[has_answer], gap_hz[has_answer]),
         "auroc2_within_coherence": over_trials(auroc2, correct[has_answer], excess_hz[has_answer]),
