@@ -42,11 +42,9 @@ def test_very_regular_neurons_are_out_of_step_at_time_0():
 
 
 def test_small_pools_whose_counts_often_tie_choose_as_predicted(root):
-    """A choice has an SE of 0.004 here, and breaking the ties by the higher rate would add 0.025."""
-    model = sm.load_model(root / "examples/bound.toml")
-    result = sm.validate(model, duration_s=6000)
-    assert result.predicted.theory == "density"
-    assert [result.checks[name].verdict for name in ("choice", "decision", "reaction_time")] == ["pass"] * 3
+    """Breaking the ties by the higher rate would add 0.025 to a choice."""
+    result = sm.validate(sm.load_model(root / "examples/bound.toml"))
+    assert (result.predicted.theory, result.verdict) == ("density", "pass")
     np.testing.assert_allclose(result.predicted.choice_probability, result.measured.choice_probability, atol=0.015)
 
 
