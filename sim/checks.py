@@ -17,7 +17,12 @@ from .units import without_unit
 
 Floats = NDArray[Any]
 """Its dtype is left open, since NumPy's versions disagree on what their functions are declared to return."""
+Singles = NDArray[np.float32]
+Complexes = NDArray[np.complexfloating[Any, Any]]
+Numbers = NDArray[np.inexact[Any]]
+"""Real or complex values."""
 Indices = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 PerNeuron = float | Floats
 
 MAX_NEURONS = 4000

@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...sim.checks import Floats
+from ...sim.checks import Complexes, Floats
 from ...sim.model import LIF
 from ...sim.model.cells import MEMBRANE
 from ...sim.model.ensemble import Ensemble
 from ..inputs.synapses import Filter
 from ..neurons.activation import moment_activation
-from ..neurons.passage import Complexes
 from ..neurons.spectra import WorkingPoint
 from ..numerics.relaxation import follow
 from ..populations.afferents import Afferents

@@ -14,12 +14,9 @@ import math
 
 import numpy as np
 from numpy.polynomial import Polynomial
-from numpy.typing import NDArray
 
-from ...sim.checks import Floats
+from ...sim.checks import Complexes, Floats
 from ..numerics.vector_math import kernel
-
-Complexes = NDArray[np.complex128]
 
 _ORDER = 5
 _WKB_BELOW = -6.0

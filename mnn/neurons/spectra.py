@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...sim.checks import Floats, Indices
+from ...sim.checks import Complexes, Floats, Indices
 from ...sim.model import LIF
 from ..numerics import laplace
 from .activation import Slopes, local_slopes
-from .passage import Complexes, passage
+from .passage import passage
 
 LOWEST_CV = 0.1
 """Neurons more regular than this have their spectral peaks widened to it, so that a grid can resolve them."""

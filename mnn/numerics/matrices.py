@@ -3,13 +3,15 @@
 from typing import Any
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from ...sim.checks import Floats
 from . import dense_products, krylov, sparse_products
 from .by_class import ByClass
 from .krylov import Operator
 from .repeated import Repeated
+
+Matrix = Floats | sparse.sparray | ByClass | Repeated | Operator
 
 _LARGEST_COPIED = 10_000
 """Entries. In a smaller matrix, a copy of their powers costs less than loading a kernel."""

@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...sim.axes import FOURIER_HZ, Bands
-from ...sim.checks import Floats
+from ...sim.checks import Complexes, Floats
 from ...sim.model.ensemble import Ensemble, Link
-from ..neurons.passage import Complexes
 
 BANDS = Bands(1, len(FOURIER_HZ), 300)
 """The bands reach from 0.2 to 1,000 Hz, in steps of at most 3%."""

@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...sim.axes import FOURIER_HZ, QUANTILES, SPECTRUM_BANDS, WINDOWS_MS
-from ...sim.checks import Floats
+from ...sim.checks import Complexes, Floats
 from ...sim.model.ensemble import Ensemble
-from ..neurons.passage import Complexes
 from ..results.activity import count_variances, mean_correlations, mean_cv
 from .loop import BANDS
 

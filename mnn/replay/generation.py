@@ -7,8 +7,7 @@ import numpy as np
 from scipy import fft
 
 from ...sim.axes import STRETCH_MS
-from ...sim.checks import Floats, Indices
-from ..neurons.passage import Complexes
+from ...sim.checks import Complexes, Floats, Indices
 from ..results.activity import interval_cvs
 from .trains import Pool
 from .units import Block, ReplayedUnit

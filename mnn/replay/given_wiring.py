@@ -5,9 +5,8 @@ from itertools import compress
 
 import numpy as np
 
-from ...sim.checks import Floats, Indices, PerNeuron
+from ...sim.checks import Complexes, Floats, Indices, PerNeuron, Singles
 from ...sim.model import Model
-from ..neurons.passage import Complexes
 from ..numerics.matrices import solve_shifted
 from ..populations.loop import OMEGA, Loop
 from .dealing import Deal, joined, matched, sampled
@@ -19,7 +18,7 @@ from .modes import Modes
 from .rate_fit import RateFit
 from .rate_map import Point, RateMap, Sample
 from .synapse_rows import Rows, rows_of
-from .trains import Arrivals, Pool, Singles
+from .trains import Arrivals, Pool
 from .wiring import SILENT, Dealer, Wiring
 
 _PILOT_DAMPING, _DAMPING = 0.5, 0.2

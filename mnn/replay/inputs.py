@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...sim.checks import Floats, Indices, PerNeuron
+from ...sim.checks import Floats, Indices, PerNeuron, Singles
 from ...sim.model.drives import Drive
 from . import train_kernels
 from .clock import Clock
 from .membrane_kernels import LANES
-from .trains import Arrivals, Pool, Singles
+from .trains import Arrivals, Pool
 
 MOST_EVENTS_A_MS = 32
 """A link or a drive sends at most so many. More are replaced by fewer and larger ones of the same mean and variance."""

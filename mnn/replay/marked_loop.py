@@ -10,8 +10,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from ...sim.checks import Floats
-from ..neurons.passage import Complexes
+from ...sim.checks import Complexes, Floats
 from ..populations.loop import BANDS, OMEGA, Loop
 from .generation import Sums
 from .units import ReplayedUnit

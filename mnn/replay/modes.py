@@ -10,12 +10,10 @@ from typing import Any
 import numpy as np
 from scipy import fft, linalg
 
-from ...sim.checks import Floats, Indices
-from ..neurons.passage import Complexes
+from ...sim.checks import Complexes, Floats, Indices, Singles
 from ..populations.loop import OMEGA, Loop
 from .clock import Clock
 from .synapse_rows import Rows
-from .trains import Singles
 
 _FURTHER_MODES, _ITERATIONS = 16, 8
 _OUTLYING = 1.15

@@ -7,17 +7,16 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, special
 
-from ...sim.checks import Floats
+from ...sim.checks import Complexes, Floats, Singles
 from ...sim.model.ensemble import Ensemble, Link
 from ...sim.model.wiring import InDegrees
 from ..inputs.releases import release_of
-from ..neurons.passage import Complexes
 from .clock import Clock
 from .generation import Generation, Sums
 from .inputs import MOST_EVENTS_A_MS, BlockInput, at_neurons
 from .marked_loop import regression
 from .membrane_kernels import LANES
-from .trains import Arrivals, Pool, Singles, stratified
+from .trains import Arrivals, Pool, stratified
 from .wiring import SILENT, Dealer, Wiring
 
 _MOST_FEEDBACK = 0.7

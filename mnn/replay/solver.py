@@ -12,13 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...sim.checks import Floats, PerNeuron
-from ..neurons.passage import Complexes
+from ...sim.checks import Complexes, Floats, PerNeuron, Singles
 from ..numerics.threads import map_in_threads
 from ..populations.loop import OMEGA, sizes_of
 from .generation import Generation, Sums
 from .marked_loop import MarkedLoop, UnitResponse
-from .trains import Pool, Singles
+from .trains import Pool
 from .units import Block
 from .wiring import Wiring
 

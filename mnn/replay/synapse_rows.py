@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ...sim.checks import Floats, Indices
+from ...sim.checks import Complexes, Floats, Indices
 from ...sim.model import Circuit, Pathway
 from ..inputs.releases import Release, release_of
 from ..inputs.synapses import Synapse
-from ..neurons.passage import Complexes
 from ..populations.afferents import Afferents
 from ..populations.loop import OMEGA
 

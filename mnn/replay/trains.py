@@ -5,13 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...sim.checks import Floats, Indices, PerNeuron
+from ...sim.checks import Floats, Indices, PerNeuron, Singles
 from ..inputs.releases import Gate, Release
 from .clock import Clock
 from .membrane_kernels import LANES
 from .train_kernels import N_MARKS, release_through_gates, release_with_plasticity
-
-Singles = NDArray[np.float32]
 
 _POISSON_TRAINS, _MOST_POOLED_EVENTS = 1024, 4_000_000
 """A very fast source has fewer different trains in its pool, so that they fit in memory."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from ...sim.axes import N_BINS
-from ...sim.checks import Floats, Indices
+from ...sim.checks import Floats, Indices, Singles
 from ...sim.model.ensemble import Ensemble
 from ..inputs.synapses import Filter
 from ..populations.afferents import Afferents
@@ -19,7 +19,6 @@ from .clock import Clock
 from .inputs import BlockInput, Regressors, Scratch, at_neurons
 from .membrane_kernels import LANES, TILE
 from .train_kernels import N_MARKS
-from .trains import Singles
 
 _WARM_UP_MS = 300.0
 

@@ -5,10 +5,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ...sim.checks import Floats, PerNeuron
+from ...sim.checks import Complexes, Floats, PerNeuron
 from ...sim.model.ensemble import Ensemble, Link
 from ..inputs.releases import Release, release_of
-from ..neurons.passage import Complexes
 from ..populations.afferents import Afferents
 from ..populations.loop import OMEGA
 from .clock import Clock

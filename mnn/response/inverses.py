@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from ...sim.checks import Floats, Indices
-from ..neurons.passage import Complexes
+from ...sim.checks import Complexes, Floats, Indices
 from ..numerics.threads import map_in_order
 from .network import Cavity, Network
 

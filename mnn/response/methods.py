@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ...sim.checks import Floats, Indices
+from ...sim.checks import Complexes, Floats, Indices
 from ...sim.model import Circuit
 from ..inputs.connectivity import Connectivity
-from ..neurons.passage import Complexes
 from ..neurons.spectra import WorkingPoint
 from ..neurons.tables import SingleNeurons, Tables, kinds_of
 from ..numerics import matrices

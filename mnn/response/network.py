@@ -13,11 +13,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...sim.checks import Floats
+from ...sim.checks import Complexes, Floats
 from ...sim.model import Circuit
 from ..inputs import drive
 from ..inputs.connectivity import Connectivity
-from ..neurons.passage import Complexes
 from ..neurons.spectra import WorkingPoint
 from ..neurons.tables import SingleNeurons
 from .frequencies import Grid

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import linalg
 
-from ...sim.checks import Floats
-from ..neurons.passage import Complexes
+from ...sim.checks import Complexes, Floats
 from ..single_neurons.stability import SAFE_RADIUS, is_well_below_one, rough_radius
 from .collective import Term
 from .inverses import Inverses

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...sim.checks import Floats, Indices
-from ..neurons.passage import Complexes
+from ...sim.checks import Complexes, Floats, Indices
 from ..results.doubts import COVARIANCES, VARIANCES, Doubt
 from ..single_neurons.solution import SecondMoments, outputs_of, population_sums
 from .collective import MOST_MODES

@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...sim.checks import Floats
-from ..neurons.passage import Complexes
+from ...sim.checks import Complexes, Floats
 from ..numerics.repeated import by_copy
 from ..numerics.splines import Spline
 from .collective import Coupling, Term

@@ -11,13 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...sim import checks
-from ...sim.checks import Floats
+from ...sim.checks import Floats, Singles
 from ...sim.errors import InputError
 from ..results.angles import wrap
 from .battery import TASKS
 from .design import Design, Stimulus, Task
-
-Singles = NDArray[np.float32]
 
 STEP_MS = 20
 RESPONSE_MS = 500
