@@ -159,7 +159,7 @@ def require_sparse_size(key: str, n_neurons: int, n_synapses: int) -> None:
             raise InputError(f"{key} describes {size:,} {what}, but the limit for a sparse network is {limit:,}")
 
 
-def frozen_sparse(key: str, value: Any) -> Any:
+def frozen_sparse(key: str, value: Any) -> sparse.sparray:
     """A finite, read-only CSR copy of a sparse matrix, with sorted entries and no stored zeros."""
     require_sparse_size(key, value.shape[0], value.nnz)
     matrix = sparse.csr_array(value)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import checks
+from .checks import Floats
 from .units import without_unit
 
 Counts = NDArray[np.signedinteger[Any]]
@@ -14,7 +15,7 @@ Counts = NDArray[np.signedinteger[Any]]
 _ROUNDING = 4 * float(np.finfo(np.float64).eps)
 
 
-def rounded_up(times: Any) -> checks.Floats:
+def rounded_up(times: Floats) -> checks.Floats:
     """The latest that each time may have been before it was rounded to its type, such as float32."""
     times = np.asarray(times)
     rounding = max(_ROUNDING, float(np.finfo(times.dtype).eps) if times.dtype.kind == "f" else 0.0)

@@ -116,7 +116,7 @@ class Statistics(Result):
     def _set(self, name: str, value: Any) -> None:
         object.__setattr__(self, name, value)
 
-    def __getattr__(self, key: str) -> Any:
+    def __getattr__(self, key: str) -> Values:
         if key not in ERROR_KEYS:
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {key!r}")
         return self.errors.get(key)

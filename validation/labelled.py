@@ -10,6 +10,7 @@ import xarray as xr
 
 from ..mnn import Prediction
 from ..sim.axes import axes_by_name
+from ..sim.checks import Indices
 from ..sim.result import Result
 from ..sim.statistics import (
     DECISION_STATISTICS,
@@ -102,7 +103,7 @@ def _by_population(result: Statistics) -> dict[str, Any]:
 def _coordinates(result: Statistics) -> dict[str, Any]:
     layout = result.layout
 
-    def named(neurons: Any) -> Any:
+    def named(neurons: Indices) -> Indices:
         return neurons if layout.neuron_names is None else np.take(layout.neuron_names, neurons)
 
     return axes_by_name() | {

@@ -32,7 +32,7 @@ class Reach(NamedTuple):
     most_slow: float
 
 
-def _stencils(nodes: Floats, at: Floats, first: Indices, width: int, order: int) -> Any:
+def _stencils(nodes: Floats, at: Floats, first: Indices, width: int, order: int) -> sparse.sparray:
     """`[point, node]`: that derivative, at each point, of the polynomial through `width` nodes from `first` on."""
     columns = np.clip(first, 0, len(nodes) - width)[:, None] + np.arange(width)
     scale = np.ptp(nodes[columns], axis=1, keepdims=True)
@@ -42,7 +42,7 @@ def _stencils(nodes: Floats, at: Floats, first: Indices, width: int, order: int)
     return sparse.csr_array((weights.ravel(), (rows, columns.ravel())), (len(at), len(nodes)))
 
 
-def _values_at(nodes: Floats, at: Floats, width: int) -> Any:
+def _values_at(nodes: Floats, at: Floats, width: int) -> sparse.sparray:
     nearest = np.rint(np.interp(at, nodes, np.arange(len(nodes))) - (width - 1) / 2).astype(np.int64)
     return _stencils(nodes, at, nearest, width, 0)
 
@@ -107,7 +107,7 @@ class StateSpace:
     def size(self) -> int:
         return self.n_lines * len(self.currents)
 
-    def _placed(self, matrix: Any) -> Any:
+    def _placed(self, matrix: sparse.sparray) -> sparse.sparray:
         """A matrix between voltages, and perhaps the threshold, among all the lines."""
         entries = sparse.coo_array(matrix)
         columns = np.where(entries.col == len(self.voltages), self.n_lines, entries.col)
@@ -128,7 +128,7 @@ class StateSpace:
             mean += own / size_mv
         return generator, mean
 
-    def slow_noise(self, power: float) -> Any:
+    def slow_noise(self, power: float) -> sparse.sparray:
         """Its generator among its own nodes."""
         y, tau_ms, own = self.currents, self.neuron.tau_ms, np.arange(len(self.currents))
         if not self.neuron.slow:
@@ -145,7 +145,7 @@ class StateSpace:
             generator = generator + part / tau_ms**2 * (is_inner @ spread)
         return generator
 
-    def on_states(self, between_lines: Any) -> Any:
+    def on_states(self, between_lines: sparse.sparray) -> sparse.sparray:
         return sparse.kron(between_lines, sparse.eye_array(len(self.currents)), "csr")
 
     @cached_property

@@ -5,11 +5,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ...sim.checks import Floats, Singles
 from ..numerics.vector_math import exp, inlined, kernel, log, random_bits
 from .blocks import add_product, combine
 from .carried import AGE, COUNT, ECHO, GATE, MOST_VARIABLES, PLASTIC, STATIC
-from .layout import BEYOND, BLOCK, DRIVE_SCALE, HIGHEST, LASTING, LOWEST, SUM
+from .layout import BEYOND, BLOCK, DRIVE_SCALE, HIGHEST, LASTING, LOWEST, SUM, Records, Schedule, Scratch
 
 _LEAST_CHANCE = 1e-7
 _LASTING_MS = 20.0
@@ -79,7 +81,7 @@ def _within(own: Any, axis: int, value: float, seen: Any, sender: int, chance: f
 
 
 @inlined
-def _place(network: Any, sender: int, scratch: Any, seen: Any, step: int) -> None:
+def _place(network: Records, sender: int, scratch: Scratch, seen: Floats, step: int) -> None:
     """Find the place of a population's inputs on the axes of its table."""
     own, inputs, chance = network.senders[sender], scratch.inputs, scratch.chances[sender]
     conductance = _within(own, 1, inputs[sender, 1], seen, sender, chance)
@@ -94,7 +96,7 @@ def _place(network: Any, sender: int, scratch: Any, seen: Any, step: int) -> Non
 
 
 @inlined
-def _locate(network: Any, sender: int, scratch: Any) -> None:
+def _locate(network: Records, sender: int, scratch: Scratch) -> None:
     """Set a population's p0, and the nodes and weights of its row."""
     own, logs = network.senders[sender], scratch.inputs
     places = (
@@ -111,7 +113,7 @@ def _locate(network: Any, sender: int, scratch: Any) -> None:
 
 
 @inlined
-def _load_row(network: Any, sender: int, scratch: Any, dither: float) -> None:
+def _load_row(network: Records, sender: int, scratch: Scratch, dither: float) -> None:
     """Put a population's row at the start of `work`.
 
     Unless `dither` is below 0, the matrix is that of one node, which is chosen by its weight. That is right on average
@@ -132,7 +134,7 @@ def _load_row(network: Any, sender: int, scratch: Any, dither: float) -> None:
 
 
 @inlined
-def _multiply(work: Any, into: int, vector: int, width: int) -> float:
+def _multiply(work: Singles, into: int, vector: int, width: int) -> float:
     """Put T times a vector into `into`, and return c times it."""
     for row in range(0, width, BLOCK):
         for column in range(0, width, BLOCK):
@@ -141,7 +143,7 @@ def _multiply(work: Any, into: int, vector: int, width: int) -> float:
 
 
 @inlined
-def _gate_jumps(numbers: Any, given: Any, jumps: Any, noise: float) -> float:
+def _gate_jumps(numbers: Floats, given: Floats, jumps: Floats, noise: float) -> float:
     """Set the mean jumps of the variables, from their means `given` a spike. Returns the mean release.
 
     `noise` is a random number over the root of the number of spikes, since those that fire are a sample.
@@ -155,7 +157,7 @@ def _gate_jumps(numbers: Any, given: Any, jumps: Any, noise: float) -> float:
 
 
 @inlined
-def _plastic_jumps(numbers: Any, given: Any, jumps: Any, noise: float) -> float:
+def _plastic_jumps(numbers: Floats, given: Floats, jumps: Floats, noise: float) -> float:
     """The same for u and x. Their cumulants above the second are taken as 0."""
     u, x, kept = min(max(given[0], 0.0), 1.0), min(max(given[2], 0.0), 1.0), 1 - numbers[0]
     of_u, of_x = min(max(given[1] - u * u, 0.0), u * (1 - u)), min(max(given[3] - x * x, 0.0), x * (1 - x))
@@ -173,7 +175,7 @@ def _plastic_jumps(numbers: Any, given: Any, jumps: Any, noise: float) -> float:
 
 
 @inlined
-def _decay(one: Any, means: Any, spare: Any, work: Any, first: int, stepped: int, width: int) -> None:
+def _decay(one: Any, means: Floats, spare: Floats, work: Singles, first: int, stepped: int, width: int) -> None:
     """The covariances go from `stepped` back to their own places, from `first` on."""
     for j in range(one.n):
         spare[j] = means[one.first + j]
@@ -192,7 +194,9 @@ def _decay(one: Any, means: Any, spare: Any, work: Any, first: int, stepped: int
 
 
 @inlined
-def _step_cues(network: Any, schedule: Any, scratch: Any, step: int, is_sampled: bool, state: np.uint64) -> np.uint64:
+def _step_cues(
+    network: Records, schedule: Schedule, scratch: Scratch, step: int, is_sampled: bool, state: np.uint64
+) -> np.uint64:
     """Set the cues' outlets, and the sources' rates."""
     for k in range(network.n_populations, len(network.senders)):
         scratch.chances[k] = network.senders[k].rate
@@ -209,14 +213,14 @@ def _step_cues(network: Any, schedule: Any, scratch: Any, step: int, is_sampled:
 
 
 @inlined
-def _send(network: Any, scratch: Any, step: int) -> None:
+def _send(network: Records, scratch: Scratch, step: int) -> None:
     for k in range(len(network.lines)):
         line = network.lines[k]
         scratch.rings[k, step & (scratch.rings.shape[1] - 1)] = scratch.outlets[line.outlet] * (step >= line.opens)
 
 
 @inlined
-def _gather_inputs(network: Any, scratch: Any, step: int) -> None:
+def _gather_inputs(network: Records, scratch: Scratch, step: int) -> None:
     rings, outputs, inputs = scratch.rings, scratch.outputs, scratch.inputs
     for k in range(len(network.lines)):
         line = network.lines[k]
@@ -235,7 +239,7 @@ def _gather_inputs(network: Any, scratch: Any, step: int) -> None:
 
 
 @inlined
-def _start(network: Any, scratch: Any, step_ms: float) -> None:
+def _start(network: Records, scratch: Scratch, step_ms: float) -> None:
     scratch.work[:] = 0
     scratch.chances[:] = 0
     scratch.outlets[:] = 0
@@ -249,7 +253,15 @@ def _start(network: Any, scratch: Any, step_ms: float) -> None:
 
 @inlined
 def _step_carried(
-    one: Any, own: Any, spikes: Any, places: Any, schedule: Any, step: int, scratch: Any, found: Any, noise: float
+    one: Any,
+    own: Any,
+    spikes: Any,
+    places: Any,
+    schedule: Schedule,
+    step: int,
+    scratch: Scratch,
+    found: Any,
+    noise: float,
 ) -> float:
     """Step one set of variables, after the sender's spikes. Returns what they release."""
     (path, sender, share, likely), (width, stepped, first, average) = spikes, places
@@ -293,7 +305,9 @@ def _step_carried(
 
 
 @partial(kernel, _nrt=False)
-def run_paths(network: Any, schedule: Any, is_sampled: bool, seeds: Any, scratch: Any, found: Any) -> None:
+def run_paths(
+    network: Records, schedule: Schedule, is_sampled: bool, seeds: NDArray[np.uint64], scratch: Scratch, found: Any
+) -> None:
     """Run a path for each seed. layout.py describes the tuples. Unless `is_sampled`, the populations are infinite."""
     width, work, chances, n_populations = network.width, scratch.work, scratch.chances, network.n_populations
     m0, gain, surprise = width * width, width * (width + 1), width * (width + 3)

@@ -13,7 +13,7 @@ from ...sim.checks import Floats, Indices
 from ...sim.errors import InputError
 from ...sim.model import Circuit
 from ..numerics.by_class import ByClass
-from ..numerics.matrices import diagonal, times
+from ..numerics.matrices import Matrix, diagonal, times
 from ..numerics.repeated import Repeated
 from .synapses import Synapse
 
@@ -116,16 +116,16 @@ class Connectivity:
             waiting[ready], hears[:, ready] = False, False
         return None if waiting.any() else found
 
-    def between_neurons(self, weights: Any) -> Any:
+    def between_neurons(self, weights: Matrix) -> Any:
         return self._columns(weights, of_sources=False) if len(self._source_rate) else weights
 
-    def from_sources(self, weights: Any, power: int) -> Floats:
+    def from_sources(self, weights: Matrix, power: int) -> Floats:
         """The weights of the sources to a power, times their rates."""
         if not len(self._source_rate):
             return np.zeros(self._n)
         return times(self._columns(weights, of_sources=True), self._source_rate, power)
 
-    def _columns(self, weights: Any, of_sources: bool) -> Any:
+    def _columns(self, weights: Matrix, of_sources: bool) -> Matrix:
         n = self._n // self.n_copies
         units = slice(n, None) if of_sources else slice(n)
         if isinstance(weights, Repeated):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import linalg
 
-from ...sim.checks import Floats, Indices, PerNeuron
+from ...sim.checks import Complexes, Floats, Indices, PerNeuron
 from ...sim.model import Pathway, Receptor
 
 _DELAY_BINS = 64
@@ -31,11 +31,11 @@ class Filter:
     def transform(self, omega: Any) -> Any:
         return 1 / ((1 + 1j * omega * self._tau) * (1 + 1j * omega * self._rise))
 
-    def power(self, omega: Any) -> Any:
+    def power(self, omega: Floats) -> Floats:
         """The share of a spike train's spectrum that passes."""
         return 1 / ((1 + (omega * self._tau) ** 2) * (1 + (omega * self._rise) ** 2))
 
-    def squared_transform(self, omega: Any) -> Any:
+    def squared_transform(self, omega: Floats) -> Complexes:
         """The Fourier transform of the current's square, scaled to area 1."""
         mixed = self._tau * self._rise / self.duration_ms if self._rise else 0.0
         return self.transform(omega / 2) / (1 + 1j * omega * mixed)
@@ -144,7 +144,7 @@ class DrawnDelays(NamedTuple):
     weight_mv: Floats
     delay_ms: Floats
 
-    def weights_at(self, omega: float) -> Any:
+    def weights_at(self, omega: float) -> Complexes:
         """The weights, each times its own exp(-i w delay)."""
         phase, size = omega * self.delay_ms, math.prod(self.shape)
         real, imaginary = (np.bincount(self.places, self.weight_mv * wave(phase), size) for wave in (np.cos, np.sin))

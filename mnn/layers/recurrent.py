@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import PackedSequence
 from torch.utils.checkpoint import checkpoint
 
 from ...sim import checks
-from ...sim.checks import PerNeuron
+from ...sim.checks import Indices, PerNeuron
 from ...sim.errors import InputError
 from ...sim.model import LIF, Input, Model, Synapses
 from ..single_neurons import recurrence
@@ -24,7 +24,9 @@ class _Recurrence(torch.autograd.Function):
     """All steps as one node of the graph, which is several times faster than a node for each operation."""
 
     @staticmethod
-    def forward(ctx: Any, drive: Tensor, weights: Tensor, running: Any, layer: "Recurrent") -> tuple[Tensor, Tensor]:
+    def forward(
+        ctx: Any, drive: Tensor, weights: Tensor, running: Indices, layer: "Recurrent"
+    ) -> tuple[Tensor, Tensor]:
         ctx.running, ctx.release = running, layer.step_ms / layer.tau_ms
         ctx.course = recurrence.follow(
             array_of(drive), running, array_of(weights), layer.std, layer.neuron, ctx.release
@@ -44,7 +46,7 @@ class _VarianceRecurrence(torch.autograd.Function):
     """The recurrence of the rates together with the variances, which set the noise."""
 
     @staticmethod
-    def forward(ctx: Any, drive: Tensor, weights: Tensor, running: Any, layer: "Recurrent") -> tuple[Tensor, ...]:
+    def forward(ctx: Any, drive: Tensor, weights: Tensor, running: Indices, layer: "Recurrent") -> tuple[Tensor, ...]:
         ctx.running, ctx.release = running, layer.step_ms / layer.tau_ms
         ctx.course = course = recurrence.follow_with_variance(
             array_of(drive), running, array_of(weights), layer.std, layer.neuron, ctx.release
@@ -129,7 +131,7 @@ class Recurrent(torch.nn.Module):
         torch.nn.init.ones_(self.input.bias)
         self.std = self.to_model().input.std  # checked against the size
 
-    def forward(self, inputs: Tensor | PackedSequence) -> Any:
+    def forward(self, inputs: Tensor | PackedSequence) -> "CoupledOutput | RecurrentOutput":
         """`inputs` is `[trial, step, input]`, or a `PackedSequence` for trials of different lengths."""
         courses: list[Any]
         if isinstance(inputs, PackedSequence):
@@ -146,7 +148,7 @@ class Recurrent(torch.nn.Module):
         mean, rate, *variance = courses
         return CoupledOutput(rate, mean, variance[0], covariance) if variance else RecurrentOutput(rate, mean)
 
-    def _run(self, rows: Tensor, running: Any) -> tuple[tuple[Tensor, ...], Tensor | None]:
+    def _run(self, rows: Tensor, running: Indices) -> tuple[tuple[Tensor, ...], Tensor | None]:
         """The mean, the rate and perhaps the variance in each row, and perhaps the last covariances."""
         drive, weights = self.input(rows), self.weight / RATE_UNIT
         if self.coupling == "full":
@@ -154,7 +156,9 @@ class Recurrent(torch.nn.Module):
         steps = _Recurrence if self.coupling == "none" else _VarianceRecurrence
         return steps.apply(drive, weights, running, self), None
 
-    def _run_with_covariance(self, drive: Tensor, weights: Tensor, running: Any) -> tuple[tuple[Tensor, ...], Tensor]:
+    def _run_with_covariance(
+        self, drive: Tensor, weights: Tensor, running: Indices
+    ) -> tuple[tuple[Tensor, ...], Tensor]:
         """Each step is calculated again for its gradient, so that it keeps one matrix a trial in memory, not six."""
         n = len(weights)
         filtered, covariance = drive.new_zeros(running[0], n), drive.new_zeros(running[0], n, n)

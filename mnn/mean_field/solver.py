@@ -5,7 +5,7 @@ raises threshold and reset (Fourcaud and Brunel 2002), and a conductance shorten
 the model gives the neurons different means of their own, those keep their distribution, and the Gaussian is added.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -109,7 +109,7 @@ class MeanFieldSolver:
         own_means = np.repeat(self._own_means(n_levels), n_nodes, axis=1)
         return Nodes(np.tile(deviations, n_levels), own_means, np.tile(weights / weights.sum() / n_levels, n_levels))
 
-    def input_at(self, state: Floats, noise_factor: Any = 1.0) -> Input:
+    def input_at(self, state: Floats, noise_factor: float | Floats = 1.0) -> Input:
         """`noise_factor` multiplies the noise that each unit's spikes make."""
         rate, sd = state[..., : self._n], state[..., self._n :]
         charge, noise, spread = self.afferents.moments(rate, sd**2, noise_factor)
@@ -142,7 +142,7 @@ class MeanFieldSolver:
         found, shape = moment_activation(mean, np.sqrt(noise), neuron), (*received.mean.shape, len(nodes.weights))
         return found.rate.reshape(shape), found.variance.reshape(shape)
 
-    def image(self, state: Floats, noise_factor: Any = 1.0) -> Floats:
+    def image(self, state: Floats, noise_factor: float | Floats = 1.0) -> Floats:
         rates, _ = self._moments(self.input_at(state, noise_factor), self._nodes)
         rate = rates @ self._nodes.weights
         return np.concatenate([rate, np.sqrt((rates - rate[..., None]) ** 2 @ self._nodes.weights)], axis=-1)
@@ -150,7 +150,7 @@ class MeanFieldSolver:
     def uniform_state(self, rate: float) -> Floats:
         return np.append(np.full(self._n, rate), np.zeros(self._n))
 
-    def fixed_point(self, start: Floats, noise_factor: Any = 1.0) -> Point:
+    def fixed_point(self, start: Floats, noise_factor: float | Floats = 1.0) -> Point:
         """The one that the state `start` leads to."""
 
         def evaluate(state: Floats) -> Point:
@@ -163,7 +163,7 @@ class MeanFieldSolver:
 
         return follow(evaluate, jacobian, evaluate(start))
 
-    def fano_factors(self, point: Point, noise_factor: Any = 1.0) -> Floats:
+    def fano_factors(self, point: Point, noise_factor: float | Floats = 1.0) -> Floats:
         """The Fano factor of each unit's neurons in an endless window."""
         rates, variances = self._moments(self.input_at(point.state, noise_factor), self._nodes)
         return variances @ self._nodes.weights / (rates @ self._nodes.weights + 1e-300)

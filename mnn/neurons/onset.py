@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...sim.checks import Floats
+from ...sim.checks import Complexes, Floats
 from ..numerics import laplace
 from .passage import passage
 from .spectra import WorkingPoint
@@ -57,7 +57,7 @@ def _inverted(point: WorkingPoint, time_ms: Floats, n_terms: int, transfers: Seq
     later = 1 / (1 - np.exp(again[0] - p * point.t_ref)) - 1  # F / (1 - F)
     mean = np.exp(first[0]) * (1 + later) / p
 
-    def change(at_rest: Any, at_reset: Any, at_threshold: Any) -> Any:
+    def change(at_rest: Any, at_reset: Any, at_threshold: Any) -> Complexes:
         """The change of the mean's transform if the three bounds move by these amounts."""
         upper = at_threshold * again[2]
         return mean * (at_rest * first[1] - upper + later * (at_reset * again[1] - upper))

@@ -6,18 +6,21 @@ g(x) = exp(x^2) int_{-inf}^x exp(-u^2) du        h(x) = exp(x^2) int_{-inf}^x ex
 from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import mpmath as mp
 
 from ...sim.model import LIF
 
+if TYPE_CHECKING:
+    from mpmath import mpf
 
-def g(x: Any) -> Any:
+
+def g(x: "mpf") -> "mpf":
     return mp.sqrt(mp.pi) / 2 * mp.exp(x * x) * mp.erfc(-x)
 
 
-def dawson(x: Any) -> Any:
+def dawson(x: "mpf") -> "mpf":
     return mp.sqrt(mp.pi) / 2 * mp.exp(-x * x) * mp.erfi(x)
 
 
@@ -27,7 +30,7 @@ def _gauss_legendre() -> Any:
         return mp.gauss_quadrature(24)
 
 
-def integral_below(function: Callable[[Any], Any], top: Any, length: Any) -> Any:
+def integral_below(function: Callable[[Any], Any], top: "mpf", length: "mpf") -> "mpf":
     """The integral from `top - length` to `top`, on panels that widen with the distance from `top`."""
     edges = [mp.mpf(0), min(length, 1 / (2 + 2 * abs(top)))]
     while edges[-1] < length:
@@ -40,14 +43,14 @@ def integral_below(function: Callable[[Any], Any], top: Any, length: Any) -> Any
     )
 
 
-def h(x: Any, log_scale: Any = None) -> Any:
+def h(x: "mpf", log_scale: "mpf | None" = None) -> "mpf":
     """h(x), or the same integral times exp(`log_scale`) in place of exp(x^2)."""
     scale = x * x if log_scale is None else log_scale
     reach = x + mp.sqrt(min(x, 0) ** 2 + 70)  # beyond it the integrand has fallen by exp(-70)
     return integral_below(lambda u: mp.exp(scale - u * u) * g(u) ** 2, x, reach)
 
 
-def integral_of_h(low: Any, high: Any) -> Any:
+def integral_of_h(low: "mpf", high: "mpf") -> "mpf":
     """The integral of h, with the order of the two integrals exchanged so that one remains."""
     at_high = dawson(high)
     inside = integral_below(lambda u: g(u) ** 2 * (mp.exp(high * high - u * u) * at_high - dawson(u)), high, high - low)

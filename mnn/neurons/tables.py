@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...sim.checks import Floats, Indices
+from ...sim.checks import Flags, Floats, Indices, Numbers
 from ...sim.model import LIF
 from .sensitivity import Sensitivity, sensitivity
 from .spectra import Spectra, WorkingPoint
@@ -56,7 +56,7 @@ def _chebyshev(x: Floats, n_terms: int) -> Floats:
     return np.cos(np.arange(n_terms)[:, None] * np.arccos(x))
 
 
-def _summed(series: Any, terms: Floats) -> Any:
+def _summed(series: Numbers, terms: Floats) -> Numbers:
     """`series @ terms`, without a complex copy of the terms."""
     if np.isrealobj(series):
         return series @ terms
@@ -96,7 +96,7 @@ class _Table:
         susceptibility, _, power = (abs(one).reshape(-1, *self._shape) for one in self.series(_SPECTRA, nodes))
         return np.max([[one[:, -1].max(), one[..., -1].max()] / one.max() for one in (susceptibility, power)], axis=0)
 
-    def terms_of(self, point: WorkingPoint, coordinates: Floats, among: Any) -> tuple[Indices, Floats]:
+    def terms_of(self, point: WorkingPoint, coordinates: Floats, among: Flags) -> tuple[Indices, Floats]:
         """The neurons in the box, among those of a mask, and the value of each term for them."""
         places = (coordinates - self._centre) / self._reach
         same = (point.tau == self._times[0]) & (point.t_ref == self._times[1])

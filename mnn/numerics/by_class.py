@@ -1,11 +1,9 @@
 """A sparse matrix whose rows and columns fall into classes, for vectors that have one value in each class."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
-from ...sim.checks import Floats, Indices
+from ...sim.checks import Flags, Floats, Indices
 from . import sparse_products
 
 
@@ -23,5 +21,5 @@ class ByClass:
         products = np.array([sparse_products.product(self._rows, power, one) for one in columns]).T
         return products[self._classes].reshape(-1, *values.shape[1:])
 
-    def largest_in_rows(self, columns: Any) -> Floats:
+    def largest_in_rows(self, columns: Flags) -> Floats:
         return sparse_products.largest_in_rows(self._rows, columns)[self._classes]

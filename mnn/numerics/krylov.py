@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...sim.checks import Floats
+from ...sim.checks import Floats, Numbers
 
 _ARNOLDI_STEPS = 24
 _POWER_STEPS, _KEPT_ITERATES = 72, 12
@@ -18,11 +18,11 @@ class Operator(NamedTuple):
     apply: Callable[[Any], Any]
     dense: Callable[[], Floats] | None = None
 
-    def __matmul__(self, vector: Any) -> Any:
+    def __matmul__(self, vector: Floats) -> Floats:
         return self.apply(vector)
 
 
-def _dots(first: Any, second: Any) -> Any:
+def _dots(first: Numbers, second: Numbers) -> Numbers:
     return np.vecdot(first, second)[..., None]
 
 
@@ -49,7 +49,7 @@ def solve(apply: Callable[[Any], Any], targets: Any, tolerance: Any, most_steps:
     return solution, not unsolved.any()
 
 
-def outer_eigenvalues(matrix: Any, n_steps: int = _ARNOLDI_STEPS) -> Any:
+def outer_eigenvalues(matrix: "Operator", n_steps: int = _ARNOLDI_STEPS) -> Any:
     """The outermost eigenvalues, from a few products (Arnoldi's method).
 
     Those that stand apart come out exactly. A random network also has a disc of them, which the method approaches

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...sim.checks import Floats
+from ...sim.checks import Complexes, Floats
 
 FEWEST_TERMS = 24
 _DAMPING = 16.0
@@ -18,7 +18,7 @@ def nodes(n_terms: int, time: float | Floats) -> Any:
     return (_DAMPING / 2 + 1j * np.pi * np.arange(n_terms)[:, None]) / time
 
 
-def inverse(transform: Any, time: float | Floats) -> Floats:
+def inverse(transform: Complexes, time: float | Floats) -> Floats:
     """The inverse Laplace transform at that time, from the transform's values at the `nodes`.
 
     >>> round(inverse(1 / (1 + nodes(FEWEST_TERMS, 2.0)), 2.0).item(), 5), round(math.exp(-2), 5)

@@ -41,12 +41,12 @@ def jump_sums(matrix: Any, rates: Floats, bend: Floats) -> Floats:
     return _kernels_for(matrix).jump_sums(matrix, rates, bend)
 
 
-def scaled_rows(factors: Floats, matrix: Any) -> Operator:
+def scaled_rows(factors: Floats, matrix: Floats | sparse.sparray) -> Operator:
     dense = (lambda: factors[:, None] * matrix) if isinstance(matrix, np.ndarray) else None
     return Operator(len(factors), lambda vector: factors * times(matrix, vector), dense)
 
 
-def diagonal(matrix: Any) -> Floats:
+def diagonal(matrix: Floats | sparse.sparray) -> Floats:
     if isinstance(matrix, np.ndarray):
         return matrix.diagonal()
     return sparse_products.entries_at(matrix, *2 * [np.arange(matrix.shape[0])])
@@ -58,7 +58,7 @@ def has_entries(matrix: Any) -> bool:
     return bool(entries[:_LARGEST_COPIED].any() or entries.any())
 
 
-def linked(matrix: Any) -> Any:
+def linked(matrix: Floats) -> Any:
     """Whether each neuron has an entry in its row or its column."""
     if isinstance(matrix, np.ndarray):
         return matrix.any(axis=0) | matrix.any(axis=1)

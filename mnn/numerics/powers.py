@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ...sim.checks import Floats
+from ...sim.checks import Floats, Singles
 from .sparse_products import product
 
 _CHEAP_ENTRIES = 300_000
@@ -15,19 +15,19 @@ _CHEAP_ENTRIES = 300_000
 class DensePowers:
     """Keeps each power that was used."""
 
-    def __init__(self, matrix: Any, of: "DensePowers | None" = None) -> None:
+    def __init__(self, matrix: Singles, of: "DensePowers | None" = None) -> None:
         self._powers, self._of = {1: matrix}, of
         self.is_costly = matrix.size > _CHEAP_ENTRIES
         """Whether it pays to spare it columns."""
 
-    def entries(self, power: int) -> Any:
+    def entries(self, power: int) -> Singles:
         if self._of is not None:
             return self._of.entries(power).T
         if power not in self._powers:
             self._powers[power] = self.entries(power // 2) * self.entries(power - power // 2)
         return self._powers[power]
 
-    def times(self, power: int, values: Any) -> Any:
+    def times(self, power: int, values: Floats) -> Any:
         return (self.entries(power) @ values.astype(np.float32, copy=False)).astype(values.dtype, copy=False)
 
     @property
@@ -46,10 +46,10 @@ class DensePowers:
 class SparsePowers:
     """The same for a CSR matrix, whose powers are raised as they are used."""
 
-    def __init__(self, matrix: Any) -> None:
+    def __init__(self, matrix: sparse.sparray) -> None:
         self.matrix, self.is_costly = matrix, True
 
-    def times(self, power: int, values: Any) -> Any:
+    def times(self, power: int, values: Floats) -> Any:
         return product(self.matrix, power, values)
 
     @cached_property

@@ -1,15 +1,14 @@
 """A block-diagonal matrix whose blocks are all one dense matrix."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from ...sim.checks import Floats
+from ...sim.checks import Floats, Numbers
 from . import dense_products
 
 
-def by_copy(values: Any, n_copies: int, n_rows: int) -> Any:
+def by_copy(values: Numbers, n_copies: int, n_rows: int) -> Numbers:
     """`[..., copy, column]`, from a last axis with the first `n_rows` columns of each copy, and then the others."""
     leading, edge = values.shape[:-1], n_copies * n_rows
     if values.shape[-1] == edge:

@@ -1,12 +1,17 @@
 """Products with a function of a CSR matrix's entries. SciPy's are slower, and need a copy of the matrix for each."""
 
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ...sim.checks import Floats
+from ...sim.checks import Flags, Floats, Indices, Singles
 from .vector_math import kernel
+
+if TYPE_CHECKING:
+    from scipy import sparse
+
 
 summing_kernel = partial(kernel, fastmath={"reassoc", "contract"})
 _CACHED_VALUES = 64_000
@@ -19,7 +24,7 @@ def read_only(entries: Any) -> Any:
     return view
 
 
-def _arrays(matrix: Any) -> tuple[Any, Any, Floats]:
+def _arrays(matrix: "sparse.sparray") -> tuple[Any, Any, Floats]:
     sources = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
     return matrix.indptr.astype(np.uint32), read_only(sources), read_only(matrix.data)
 
@@ -31,26 +36,26 @@ def upward_cube(weight: Any, bend: Any) -> Any:
     return upward * upward * upward * (1 - np.minimum(bent, 0.0)) / (1 + np.maximum(bent, 0.0))
 
 
-def two_products(matrix: Any, first: Floats, second: Floats) -> tuple[Floats, Floats]:
+def two_products(matrix: "sparse.sparray", first: Floats, second: Floats) -> tuple[Floats, Floats]:
     return _two_products(*_arrays(matrix), first, second)
 
 
-def jump_sums(matrix: Any, rates: Floats, bend: Floats) -> Floats:
+def jump_sums(matrix: "sparse.sparray", rates: Floats, bend: Floats) -> Floats:
     return _jump_sums(*_arrays(matrix), rates, bend)
 
 
-def largest_in_rows(matrix: Any, columns: Any) -> Floats:
+def largest_in_rows(matrix: "sparse.sparray", columns: Flags) -> Floats:
     return _largest_in_rows(*_arrays(matrix), columns.astype(np.float64))
 
 
-def entries_at(matrix: Any, rows: Any, columns: Any) -> Floats:
+def entries_at(matrix: "sparse.sparray", rows: NDArray[np.integer[Any]], columns: Indices) -> Floats:
     """The entries at those places. They are found by bisection, where SciPy would read each row whole."""
     if not matrix.has_canonical_format:
         return matrix[rows, columns]
     return _entries_at(*_arrays(matrix), rows.astype(np.int64), columns.astype(np.int64))
 
 
-def product(matrix: Any, power: int, values: Any) -> Any:
+def product(matrix: "sparse.sparray", power: int, values: Floats) -> Floats:
     """`(matrix ** power) @ values`, for a power from 1 to 4. Several columns, for a square matrix, are done in
     single precision.
     """
@@ -68,7 +73,9 @@ bent_cube = summing_kernel(upward_cube)
 
 
 @summing_kernel
-def _two_products(ends: Any, sources: Any, entries: Floats, first: Floats, second: Floats) -> Any:
+def _two_products(
+    ends: NDArray[np.uint32], sources: NDArray[np.uint32], entries: Floats, first: Floats, second: Floats
+) -> Any:
     plain, squared = np.empty(len(ends) - 1), np.empty(len(ends) - 1)
     for i in range(len(plain)):
         by_plain = by_squared = 0.0
@@ -80,7 +87,9 @@ def _two_products(ends: Any, sources: Any, entries: Floats, first: Floats, secon
 
 
 @summing_kernel
-def _jump_sums(ends: Any, sources: Any, entries: Floats, rates: Floats, bend: Floats) -> Floats:
+def _jump_sums(
+    ends: NDArray[np.uint32], sources: NDArray[np.uint32], entries: Floats, rates: Floats, bend: Floats
+) -> Floats:
     out = np.empty((4, len(ends) - 1))
     for i in range(len(ends) - 1):
         square = cube = upward = bent = 0.0
@@ -95,7 +104,7 @@ def _jump_sums(ends: Any, sources: Any, entries: Floats, rates: Floats, bend: Fl
 
 
 @summing_kernel
-def _largest_in_rows(ends: Any, sources: Any, entries: Floats, marks: Floats) -> Floats:
+def _largest_in_rows(ends: NDArray[np.uint32], sources: NDArray[np.uint32], entries: Floats, marks: Floats) -> Floats:
     out = np.empty(len(ends) - 1)
     for i in range(len(out)):
         largest = 0.0
@@ -106,7 +115,9 @@ def _largest_in_rows(ends: Any, sources: Any, entries: Floats, marks: Floats) ->
 
 
 @summing_kernel
-def _entries_at(ends: Any, sources: Any, entries: Floats, rows: Any, columns: Any) -> Floats:
+def _entries_at(
+    ends: NDArray[np.uint32], sources: NDArray[np.uint32], entries: Floats, rows: Indices, columns: Indices
+) -> Floats:
     out = np.zeros(len(rows))
     for k in range(len(rows)):
         low, high = np.int64(ends[rows[k]]), np.int64(ends[rows[k] + 1])
@@ -129,7 +140,9 @@ def raised(entry: float, power: int) -> float:
 
 
 @summing_kernel
-def _times_vector(ends: Any, sources: Any, entries: Floats, power: int, vector: Floats) -> Floats:
+def _times_vector(
+    ends: NDArray[np.uint32], sources: NDArray[np.uint32], entries: Floats, power: int, vector: Floats
+) -> Floats:
     out = np.empty(len(ends) - 1)
     for i in range(len(out)):
         total = 0.0
@@ -140,7 +153,9 @@ def _times_vector(ends: Any, sources: Any, entries: Floats, power: int, vector: 
 
 
 @summing_kernel
-def _times_columns(ends: Any, sources: Any, entries: Floats, power: int, columns: Any) -> Any:
+def _times_columns(
+    ends: NDArray[np.uint32], sources: NDArray[np.uint32], entries: Floats, power: int, columns: Singles
+) -> Singles | None:
     """The entries are taken in bands of sources whose values fit the cache."""
     out, reached = np.zeros_like(columns), ends[:-1].astype(np.int64)
     band = max(_CACHED_VALUES // columns.shape[1], 32 * len(out) ** 2 // max(len(entries), 1))

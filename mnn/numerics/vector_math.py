@@ -11,6 +11,7 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from ...sim.checks import Floats
 from .kernel_cache import digest_of_shared_files
 
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
@@ -37,7 +38,7 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
     return njit(nogil=True, **_OPTIONS | options)(function)
 
 
-def _horner(builder: Any, coefficients: Sequence[Any], x: Any) -> Any:
+def _horner(builder: ir.IRBuilder, coefficients: Sequence[Any], x: Any) -> Any:
     """Even and odd powers make two chains, which the processor overlaps."""
 
     def multiply_add(a: Any, b: Any, c: Any) -> Any:
@@ -55,7 +56,7 @@ def _horner(builder: Any, coefficients: Sequence[Any], x: Any) -> Any:
 def _polynomial(coefficients: Sequence[float]) -> Any:
     """A Numba function of one float, with the coefficients (lowest power first) compiled in."""
 
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+    def generate(_context: Any, builder: ir.IRBuilder, _signature: Any, arguments: tuple[ir.Value, ...]) -> Any:
         return _horner(builder, [_DOUBLE(value) for value in coefficients], arguments[0])
 
     return intrinsic(lambda _typing, x: (types.float64(types.float64), generate))
@@ -67,7 +68,7 @@ def _economised(function: Any, reach: float, degree: int) -> list[float]:
     return series.convert(kind=np.polynomial.Polynomial).coef.astype(float).tolist()
 
 
-def four_polynomials(name: str, table: Any) -> Any:
+def four_polynomials(name: str, table: Floats) -> Any:
     """A Numba function (piece, x, out, at) that puts the four polynomials `table[piece, power, :]` at x into
     `out[at : at + 4]`, with one vector instruction a power and no checks.
 
@@ -75,7 +76,7 @@ def four_polynomials(name: str, table: Any) -> Any:
     """
     n_powers, data = table.shape[1], bytearray(table.astype(np.float64).tobytes())
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: tuple[ir.Value, ...]) -> Any:
         constant = builder.module.globals.get(name)
         if constant is None:
             constant = cgutils.global_constant(builder.module, name, cgutils.make_bytearray(data))
@@ -105,7 +106,7 @@ def fma(_typing: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 def _reinterpret(source: Any, target: Any, llvm_type: Any) -> Any:
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+    def generate(_context: Any, builder: ir.IRBuilder, _signature: Any, arguments: tuple[ir.Value, ...]) -> Any:
         return builder.bitcast(arguments[0], llvm_type)
 
     return intrinsic(lambda _typing, x: (target(source), generate))

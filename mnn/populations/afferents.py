@@ -56,7 +56,9 @@ class Afferents:
         """`[unit, channel]`: what one neuron alone receives through links, if the units have this spectrum."""
         return self._by_variance @ np.append(power, self.source_rate)
 
-    def moments(self, rate: Floats, rate_variance: Floats, noise_factor: Any = 1.0) -> tuple[Floats, Floats, Floats]:
+    def moments(
+        self, rate: Floats, rate_variance: Floats, noise_factor: float | Floats = 1.0
+    ) -> tuple[Floats, Floats, Floats]:
         """`[..., unit, channel]`: the mean in mV/ms, the noise if it were white, and the variance over neurons."""
 
         def received(table: Floats, of_units: Floats, of_sources: Floats) -> Floats:

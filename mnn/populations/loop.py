@@ -6,7 +6,7 @@ sender with no row in Q.
 """
 
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -63,7 +63,7 @@ class Loop:
         self.gain, self._n = gain, gain.shape[1]
 
     @cached_property
-    def _eigenvalues(self) -> Any:
+    def _eigenvalues(self) -> Complexes:
         return np.linalg.eigvals(self.gain[..., : self._n])
 
     @cached_property

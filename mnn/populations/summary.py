@@ -81,6 +81,6 @@ def statistics_of(ensemble: Ensemble, state: State, window_ms: float) -> dict[st
     }
 
 
-def _quantiles(rates: Floats, shares: Floats) -> Any:
+def _quantiles(rates: Floats, shares: Floats) -> Floats:
     weights = np.broadcast_to(shares[:, None], rates.shape)
     return np.quantile(rates.ravel(), QUANTILES, weights=weights.ravel(), method="inverted_cdf")

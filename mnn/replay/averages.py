@@ -83,7 +83,7 @@ class _CountVariances:
         constant = np.mean((squares - self._slope * terms[:, 0])[-_LONGEST_WINDOWS:] / terms[-_LONGEST_WINDOWS:, 1])
         self._variances = squares + self._slope * self._windows_ms * shares - constant * shares**2
 
-    def beyond(self, window_ms: Any) -> Any:
+    def beyond(self, window_ms: float | Floats) -> float | Floats:
         return self._variances[-1] + self._slope * (window_ms - self._windows_ms[-1])
 
     def at(self, windows_ms: Floats) -> Floats:

@@ -23,7 +23,7 @@ class Deal(NamedTuple):
     scales: Floats
     shifts: Indices
 
-    def binned(self, clock: Clock) -> Any:
+    def binned(self, clock: Clock) -> sparse.sparray:
         """`[sender, bin]`, as CSR."""
         counts = self.pool.counts[self.trains]
         first, senders = np.append(0, np.cumsum(counts)), np.repeat(np.arange(len(counts)), counts)

@@ -1,7 +1,7 @@
 """What a generation of replayed neurons tells of their unit: its rates, its trains, and sums for its spectra."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
@@ -46,7 +46,7 @@ class Generation:
     """The arrays are of the neurons, whose weights add up to 1. `cv` is `[neuron, stretch]`."""
 
     def __init__(self, unit: ReplayedUnit, blocks: Sequence[Block]) -> None:
-        def joined(field: str) -> Any:
+        def joined(field: str) -> Floats:
             return np.concatenate([getattr(block, field) for block in blocks])
 
         clock, counts, deviations = unit.clock, joined("counts"), joined("deviations")

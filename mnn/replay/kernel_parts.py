@@ -19,13 +19,13 @@ def random_below(state: np.uint64, limit: int) -> tuple[np.uint64, np.uint64]:
     return state, ((bits >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32)
 
 
-def _four_at(context: Any, builder: Any, kind: Any, array: Any, place: Any) -> Any:
+def _four_at(context: Any, builder: ir.IRBuilder, kind: Any, array: Any, place: Any) -> Any:
     """A pointer to four values of a contiguous array of singles, from a place in its memory on."""
     data = context.make_array(kind)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [place]), _FOUR.as_pointer())
 
 
-def _picked(builder: Any, first: Any, second: Any, places: list[int]) -> Any:
+def _picked(builder: ir.IRBuilder, first: Any, second: Any, places: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), 4)(places))
 
 
@@ -33,7 +33,7 @@ def _picked(builder: Any, first: Any, second: Any, places: list[int]) -> Any:
 def add_four(_typing: Any, target: Any, at: Any, source: Any, start: Any, weight: Any) -> Any:
     """`target.flat[at : at + 4] += weight * source.flat[start : start + 4]`, without checks."""
 
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+    def generate(context: Any, builder: ir.IRBuilder, _signature: Any, arguments: tuple[ir.Value, ...]) -> Any:
         into, added = (
             _four_at(context, builder, kind, *arguments[k : k + 2]) for k, kind in [(0, target), (2, source)]
         )
@@ -52,7 +52,7 @@ def transpose_four(_typing: Any, target: Any, at: Any, width: Any, source: Any, 
     `at` and `start` are places in their memory, and `width` and `length` the lengths of their rows.
     """
 
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+    def generate(context: Any, builder: ir.IRBuilder, _signature: Any, arguments: tuple[ir.Value, ...]) -> Any:
         def rows_of(kind: Any, array: Any, first: Any, stride: Any) -> list[Any]:
             places = (builder.add(first, builder.mul(stride, stride.type(k))) for k in range(4))
             return [_four_at(context, builder, kind, array, place) for place in places]

@@ -3,7 +3,9 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ...sim.checks import Floats, Indices, Singles
 from ...sim.model.receptors import BLOCK_PER_MV
 from ..numerics.vector_math import exp, inlined, kernel
 from .kernel_parts import random_below, transpose_four
@@ -40,7 +42,7 @@ _ZERO, _HALF, _ONE, _TINY = np.float32(0), np.float32(0.5), np.float32(1), np.fl
 
 
 @inlined
-def _receive(work: Any, channel: int, stages: Any, per_ms: np.float32) -> None:
+def _receive(work: Singles, channel: int, stages: Singles, per_ms: np.float32) -> None:
     """One step of a channel. A tiny charge keeps its two stages from becoming subnormal."""
     passed, handed_on, released = stages[channel, 0], stages[channel, 1], stages[channel, 2]
     force, conducts, first = stages[channel, 3], stages[channel, 4], np.uint64(_CHANNELS + _CHANNEL * channel)
@@ -75,7 +77,7 @@ def _receive(work: Any, channel: int, stages: Any, per_ms: np.float32) -> None:
 
 
 @inlined
-def _add_upswing(work: Any, step_ms: np.float32) -> None:
+def _add_upswing(work: Singles, step_ms: np.float32) -> None:
     """The exponential term, at the middle of the step."""
     for lane in range(LANES):
         v, v_t, steepness = work[_V + lane], work[_V_T + lane], work[_STEEPNESS + lane]
@@ -87,7 +89,7 @@ def _add_upswing(work: Any, step_ms: np.float32) -> None:
 
 
 @inlined
-def _draw_noise(work: Any, normals: Any, offset: np.uint64) -> None:
+def _draw_noise(work: Singles, normals: Singles, offset: np.uint64) -> None:
     """The noise of a step, and how near to the threshold its ends must be for the path between them to cross it.
 
     A Brownian bridge whose ends are a and b below the threshold crosses it with the chance exp(-2 a b / variance).
@@ -100,13 +102,13 @@ def _draw_noise(work: Any, normals: Any, offset: np.uint64) -> None:
 
 
 @inlined
-def _has_fired(work: Any, lane: int) -> bool:
+def _has_fired(work: Singles, lane: int) -> bool:
     before, after = work[_THRESHOLD + lane] - work[_START + lane], work[_THRESHOLD + lane] - work[_V + lane]
     return ((before <= _ZERO) | (before * after <= work[_BRIDGE + lane])) & (work[_FREE + lane] > _ZERO)
 
 
 @inlined
-def _advance(work: Any, step_ms: np.float32) -> bool:
+def _advance(work: Singles, step_ms: np.float32) -> bool:
     """A trapezoid step of the membrane. Returns whether any neuron has reached its threshold."""
     any_fires = np.int32(0)
     for lane in range(LANES):
@@ -123,7 +125,7 @@ def _advance(work: Any, step_ms: np.float32) -> bool:
 
 
 @inlined
-def _reset(work: Any, end: np.float32, phases_a_ms: np.float32, fired: Any, slot: int) -> None:
+def _reset(work: Singles, end: np.float32, phases_a_ms: np.float32, fired: NDArray[np.uint8], slot: int) -> None:
     """The refractory time runs from the crossing, inside the step that ends at the phase `end`."""
     for lane in range(LANES):
         if _has_fired(work, lane):
@@ -138,7 +140,7 @@ def _reset(work: Any, end: np.float32, phases_a_ms: np.float32, fired: Any, slot
 
 
 @inlined
-def _fill_tile(tile: Any, rows: Any, turn: int) -> None:
+def _fill_tile(tile: Singles, rows: Singles, turn: int) -> None:
     """`tile[channel, time, lane]` gets the values of `rows[channel, lane, time]` in that turn."""
     n_times, length = tile.shape[1], rows.shape[2]
     for channel in range(len(rows)):
@@ -150,7 +152,15 @@ def _fill_tile(tile: Any, rows: Any, turn: int) -> None:
 
 @kernel
 def integrate(
-    rows: Any, shared: Any, stages: Any, cells: Any, normals: Any, step_ms: float, counts: Any, seed: int, fired: Any
+    rows: Singles,
+    shared: Singles,
+    stages: Singles,
+    cells: Singles,
+    normals: Singles,
+    step_ms: float,
+    counts: Any,
+    seed: int,
+    fired: NDArray[np.uint8],
 ) -> None:
     """Run once through the periodic input, which is `rows[channel, lane, slot]` plus `shared[channel, lane, bin]`.
 
@@ -206,7 +216,7 @@ def integrate(
 
 
 @kernel
-def spikes_in(fired: Any, words: Any, first: Any, times: Any) -> None:
+def spikes_in(fired: NDArray[np.uint8], words: NDArray[np.uint64], first: Indices, times: Floats) -> None:
     """Sort the spikes by lane, with their `times` in slots. Those of a lane begin at `first[lane]`, which is set too.
 
     `words` are the bytes of `fired`, eight at a time, so that most of them can be skipped.

@@ -5,7 +5,7 @@ modes V, and Q = V' A W V, the network has (1 - Q)^-1 y there. So each neuron al
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import fft, linalg
@@ -14,6 +14,10 @@ from ...sim.checks import Complexes, Floats, Indices, Singles
 from ..populations.loop import OMEGA, Loop
 from .clock import Clock
 from .synapse_rows import Rows
+
+if TYPE_CHECKING:
+    from scipy import sparse
+
 
 _FURTHER_MODES, _ITERATIONS = 16, 8
 _OUTLYING = 1.15
@@ -57,7 +61,7 @@ class Modes:
                 gain += (shape[:, rows.channel] * rows.delay)[:, None, None] * static
         return Loop(gain)
 
-    def answers(self, loop: Loop, binned: Any, clock: Clock) -> list[Singles]:
+    def answers(self, loop: Loop, binned: "sparse.sparray", clock: Clock) -> list[Singles]:
         """`[mode, bin]` for each of the rows: what the loop adds to `binned[sender, bin]`, after the delay."""
         waves, bands = fft.rfft(binned.T @ self.patterns, axis=0), clock.band_of_component
         # The bins take a share of the amplitude away twice: when the trains are counted, and when the charge is spread.

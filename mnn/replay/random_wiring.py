@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, special
 
-from ...sim.checks import Complexes, Floats, Singles
+from ...sim.checks import Complexes, Floats, Indices, Singles
 from ...sim.model.ensemble import Ensemble, Link
 from ...sim.model.wiring import InDegrees
 from ..inputs.releases import release_of
@@ -60,7 +60,7 @@ class RandomWiring(Wiring):
         link: Link,
         channel: int,
         pool: Pool,
-        choices: Any,
+        choices: Indices,
         rate: float,
         rng: np.random.Generator,
     ) -> None:

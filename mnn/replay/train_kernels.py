@@ -3,7 +3,9 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ...sim.checks import Floats, Indices, Singles
 from ..numerics.vector_math import kernel
 from .kernel_parts import add_four, random_below
 
@@ -12,7 +14,7 @@ N_MARKS = 4
 
 
 @kernel
-def mark_spikes(slots: Any, first: Any, n_slots: int, memory: float, marks: Any) -> None:
+def mark_spikes(slots: NDArray[np.int32], first: Indices, n_slots: int, memory: float, marks: Singles) -> None:
     """The two sums fade in `memory` slots, and in four times as many. The rate is per `memory` too."""
     for train in range(len(first) - 1):
         start, stop = first[train], first[train + 1]
@@ -31,7 +33,7 @@ def mark_spikes(slots: Any, first: Any, n_slots: int, memory: float, marks: Any)
 
 
 @kernel
-def release_through_gates(times_ms: Any, first: Any, period_ms: float, gate: Any, amounts: Any) -> None:
+def release_through_gates(times_ms: Floats, first: Indices, period_ms: float, gate: Any, amounts: Singles) -> None:
     """Set what each spike releases. A first round through the period brings the gate to its periodic state."""
     kept, gained, released, withheld, _, decay_ms = gate
     for train in range(len(first) - 1):
@@ -44,7 +46,7 @@ def release_through_gates(times_ms: Any, first: Any, period_ms: float, gate: Any
 
 
 @kernel
-def release_with_plasticity(times_ms: Any, first: Any, period_ms: float, plastic: Any, amounts: Any) -> None:
+def release_with_plasticity(times_ms: Floats, first: Indices, period_ms: float, plastic: Any, amounts: Singles) -> None:
     """The same for the synapse of Tsodyks and Markram."""
     share, recovery_ms, facilitation_ms = plastic
     for train in range(len(first) - 1):
@@ -59,7 +61,7 @@ def release_with_plasticity(times_ms: Any, first: Any, period_ms: float, plastic
 
 
 @kernel
-def add_trains(rows: Any, arrivals: Any, slots: Any, first: Any, marks: Any) -> None:
+def add_trains(rows: Singles, arrivals: Any, slots: NDArray[np.int32], first: Indices, marks: Singles) -> None:
     """Add each of the trains to the row of its lane, with its shift and its weight. No shift exceeds the period.
 
     A spike counts with its first mark, unless there are no marks.
@@ -74,7 +76,9 @@ def add_trains(rows: Any, arrivals: Any, slots: Any, first: Any, marks: Any) -> 
 
 
 @kernel
-def add_marks(signals: Any, signal: int, n_slots: int, arrivals: Any, slots: Any, first: Any, marks: Any) -> None:
+def add_marks(
+    signals: Singles, signal: int, n_slots: int, arrivals: Any, slots: NDArray[np.int32], first: Indices, marks: Singles
+) -> None:
     """The same for the spikes' marks, which are summed in `signals[lane, signal, bin]`. The lanes must rise."""
     (lanes, trains, shifts, weights), length = arrivals, np.uint64(n_slots)
     bins_a_slot = np.uint64(-(-(signals.shape[2] << 40) // n_slots))  # in units of 2^-40, which spares a division
@@ -92,7 +96,7 @@ def add_marks(signals: Any, signal: int, n_slots: int, arrivals: Any, slots: Any
 
 
 @kernel
-def add_in_bins(signals: Any, signal: int, rows: Any) -> None:
+def add_in_bins(signals: Singles, signal: int, rows: Singles) -> None:
     """Add `rows[lane]`, summed over each bin, to the first mark of `signals[lane, signal, bin]`."""
     slots_a_bin = rows.shape[1] // signals.shape[2]
     for lane in range(len(rows)):
@@ -103,7 +107,7 @@ def add_in_bins(signals: Any, signal: int, rows: Any) -> None:
 
 
 @kernel
-def add_events(rows: Any, counts: Any, weights: Any, seed: int) -> None:
+def add_events(rows: Singles, counts: Indices, weights: Floats, seed: int) -> None:
     """Add to each row its weight, at its count of random places."""
     state = np.uint64(seed)
     for lane in range(len(rows)):
@@ -114,7 +118,7 @@ def add_events(rows: Any, counts: Any, weights: Any, seed: int) -> None:
 
 
 @kernel
-def band_products(waves: Any, scales: Any, edges: Any, out: Any) -> None:
+def band_products(waves: Singles, scales: Singles, edges: Indices, out: Singles) -> None:
     """`out[band]` gets the products of all signals' parts in `waves[lane, signal, frequency, part]`.
 
     Each lane is multiplied by its scale. They are summed over the lanes, and over the frequencies between two `edges`.

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...sim.checks import Floats
+from ...sim.checks import Complexes, Floats, Numbers
 from ...sim.model import Circuit
 from ..inputs.connectivity import Connectivity
 from ..numerics.powers import Powers, made_square
@@ -97,7 +97,7 @@ class Coupling:
             patterns, newest = np.hstack([patterns, added]), np.hstack(self._responses(added))
         return patterns
 
-    def projected(self, values: Any, columns: Any) -> Any:
+    def projected(self, values: Numbers, columns: Floats) -> Numbers:
         """Q' diag(values) columns."""
         return (self.readers.T * values[..., None, :]) @ columns
 
@@ -117,7 +117,7 @@ class Coupling:
         collective = np.vecdot(self.inputs[first] @ self.projected(few, self.patterns), self.inputs[second])
         return mixed(summed) - coherence * mixed(collective)
 
-    def returned(self, back: int, out: Term, factors: Any) -> Any:
+    def returned(self, back: int, out: Term, factors: Complexes) -> Complexes:
         """The sum over other neurons j of `W_back[i, j] factors[:, j] W_out[j, i]`, the last to its power."""
         matrix = self.reciprocal[back, out]
         mixed, few = _compressed(np.concatenate([factors.real, factors.imag]), matrix.is_costly)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...sim.checks import Floats
+from ...sim.checks import Floats, Singles
 from ..single_neurons.solution import population_sums
 from .inverses import Inverses
 from .probes import Probes, along_last
@@ -45,13 +45,13 @@ class _FirstOrder:
             self._terms += [(part / 2, inverses.shared_noise, part) for part in parts]
         self._diagonal = spikes[:, None] - 2 * sum(left * one.diagonal() * right for left, one, right in self._terms)
 
-    def times(self, rows: Any) -> Floats:
+    def times(self, rows: Singles) -> Floats:
         return self._diagonal * rows + sum(
             left * along_last(matrix, right * rows) + right * along_last(matrix.T, left * rows)
             for left, matrix, right in self._terms
         )
 
-    def add_half(self, weights: Floats, total: Any) -> None:
+    def add_half(self, weights: Floats, total: Singles) -> None:
         """Add a matrix that, with its transpose, makes the weighted sum over the nodes."""
         for left, matrix, right in self._terms:
             part = (weights[:, None] * left[:, 0]).astype(np.float32).T @ right[:, 0]

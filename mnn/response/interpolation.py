@@ -6,7 +6,7 @@ coefficients that shrink with the order, and a smooth part for resonances, it is
 interpolate between the anchors, where the next one tells most, and how much is left.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -68,7 +68,7 @@ class DefectInterpolation:
         self._size = np.maximum(self._size, np.array(self.effect(self.defect - before)) / (expected[k] + 1e-100))
         return Error(*(self._size * self._outlook()[1]).tolist())
 
-    def _spread(self, prior: Floats) -> Any:
+    def _spread(self, prior: Floats) -> Floats:
         """`[node, anchor]`: the weights that interpolate."""
         among = prior[np.ix_(self.nodes, self.nodes)]
         among += np.diag(_JITTER * among.diagonal() + 1e-9 * prior.max() + 1e-200)
@@ -118,7 +118,7 @@ def grid_error(network: Network, cavity: Cavity) -> Error:
     return Error(float(of_rates), float(np.median(variance / (slopes.variance + 0.01 * slopes.rate))))
 
 
-def _rms(values: Any) -> Any:
+def _rms(values: Floats) -> float | Floats:
     return np.sqrt(np.mean(np.square(values, dtype=np.float64), axis=-1))
 
 

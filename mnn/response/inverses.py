@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from ...sim.checks import Complexes, Floats, Indices
+from ...sim.checks import Complexes, Floats, Indices, Numbers
 from ..numerics.threads import map_in_order
 from .network import Cavity, Network
 
@@ -84,14 +84,14 @@ class Inverses:
         return np.hstack([inverse, -inverse @ from_sources]) if from_sources.size else inverse
 
     @cached_property
-    def shared_noise(self) -> Any:
+    def shared_noise(self) -> Floats:
         """The covariance of the white noise between different neurons."""
         circuit, index = self.network.circuit, self.network.point.index
         correlation = circuit.correlation.as_matrix()[np.ix_(index, index)]
         np.fill_diagonal(correlation, 0.0)
         return (correlation * np.outer(circuit.std[index], circuit.std[index])).astype(self._precision)
 
-    def _through_shared_noise(self, matrix: Any, k: int) -> Any:
+    def _through_shared_noise(self, matrix: Numbers, k: int) -> Numbers:
         """matrix diag(A) X, for the shared noise X."""
         circuit = self.network.circuit
         scaled = matrix[:, : self._n] * self._susceptibility(k)
@@ -105,10 +105,10 @@ class Inverses:
         shared -= scaled
         return shared
 
-    def _susceptibility(self, k: int) -> Any:
+    def _susceptibility(self, k: int) -> Numbers:
         return self._cast(self.network.spectra.susceptibility[k], k)
 
-    def _power(self, k: int) -> Any:
+    def _power(self, k: int) -> Floats:
         return self.network.circuit.with_sources(self.network.own_power[k]).astype(self._precision)
 
     def _weighted(self, rows: Any, k: int) -> Any:
@@ -118,7 +118,7 @@ class Inverses:
             weighted[:, : self._n] += self._through_shared_noise(rows, k) * self._susceptibility(k).conj()
         return weighted
 
-    def _cross_spectra_at(self, k: int) -> Any:
+    def _cross_spectra_at(self, k: int) -> Floats:
         propagator = self._propagator(k, self._delayed(self._nodes[k], k))
         if not self.network.has_shared_noise:
             scaled = _pairs(propagator * np.sqrt(self._power(k)))
@@ -182,10 +182,10 @@ class Inverses:
         return Cavity(*rows.transpose(1, 0, 2))
 
 
-def _pairs(matrix: Any) -> Any:
+def _pairs(matrix: Numbers) -> Floats:
     """A complex matrix as a real one with twice the columns."""
     return np.ascontiguousarray(matrix).view(matrix.real.dtype)
 
 
-def real_times(real: Any, matrix: Any) -> Any:
+def real_times(real: Floats, matrix: Numbers) -> Any:
     return (real @ _pairs(matrix)).view(matrix.dtype)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...sim.checks import Floats, Indices
+from ...sim.checks import Complexes, Floats, Indices
 from ...sim.model import Circuit
 from ..inputs.connectivity import Connectivity
 from ..neurons.spectra import LOWEST_CV, WorkingPoint
@@ -37,7 +37,7 @@ class _Layer(Network):
     def unit_rates(self) -> Floats:
         return self._unit_rates
 
-    def _from_outside(self, weights: Any) -> Floats:
+    def _from_outside(self, weights: Floats) -> Floats:
         return weights[self.point.index] ** 2 @ self._unit_rates
 
 
@@ -127,7 +127,7 @@ def _input_spectrum(circuit: Circuit, connectivity: Connectivity, earlier: Seque
     return spectrum
 
 
-def _by_noise(by_unit: Any, counts: Any, n_sources: int) -> Any:
+def _by_noise(by_unit: Any, counts: Any, n_sources: int) -> Complexes:
     """Weights on the units' spikes as weights on the independent noises."""
     found = by_unit[..., n_sources : n_sources + counts.shape[1]] @ counts
     found[..., :n_sources] += by_unit[..., :n_sources]

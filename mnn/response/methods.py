@@ -1,7 +1,6 @@
 """Three ways to solve the linear network of the `response` theory: exact, sparse and fast."""
 
 from abc import ABC, abstractmethod
-from typing import Any
 
 import numpy as np
 
@@ -197,7 +196,7 @@ class Fast(_Splitting):
             self._inverted = Inverses(network, np.float32, real_at_zero=True)
         return self._inverted
 
-    def _known_defect(self, network: Network) -> Any:
+    def _known_defect(self, network: Network) -> float | Floats:
         if self._defect is None:
             return 0.0
         grid, defect = self._defect

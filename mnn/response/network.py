@@ -13,12 +13,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...sim.checks import Complexes, Floats
+from ...sim.checks import Complexes, Floats, Numbers
 from ...sim.model import Circuit
 from ..inputs import drive
 from ..inputs.connectivity import Connectivity
 from ..neurons.spectra import WorkingPoint
 from ..neurons.tables import SingleNeurons
+from ..numerics.matrices import Matrix
 from .frequencies import Grid
 
 
@@ -78,7 +79,7 @@ class Network:
     def has_shared_noise(self) -> bool:
         return self.circuit.correlation.largest > 0 and bool(self.circuit.std[self.point.index].any())
 
-    def of_all(self, values: Any) -> Any:
+    def of_all(self, values: Numbers) -> Any:
         """Spread values of the neurons that fire, along a last axis, over all units. The other units get zeros."""
         if len(self.point.index) == self.circuit.n_units:
             return values
@@ -86,7 +87,7 @@ class Network:
         full[..., self.point.index] = values
         return full
 
-    def of_firing(self, values: Any) -> Any:
+    def of_firing(self, values: Floats) -> Floats:
         return values if len(self.point.index) == values.shape[-1] else values[..., self.point.index]
 
     def with_sources(self, values: Floats) -> Floats:
@@ -112,7 +113,7 @@ class Network:
                 noise += self._from_outside(weights) * synapse.filter.membrane_share(self.point.tau)
         return noise
 
-    def _from_outside(self, weights: Any) -> Floats:
+    def _from_outside(self, weights: Matrix) -> Floats:
         return self.connectivity.from_sources(weights, 2)[self.point.index]
 
     @cached_property

@@ -138,8 +138,10 @@ class _ClassCoupling(Coupling):
 
     def _take(self, shares: Floats) -> None:
         """`shares[class, sampled row]` say which rows stand for each class."""
-        self.overlaps = {key: DensePowers(np.float32(shares @ sums)) for key, sums in self._overlaps.items()}
-        self.reciprocal = {key: DensePowers(np.float32(shares @ sums)) for key, sums in self._reciprocal.items()}
+        self.overlaps = {key: DensePowers((shares @ sums).astype(np.float32)) for key, sums in self._overlaps.items()}
+        self.reciprocal = {
+            key: DensePowers((shares @ sums).astype(np.float32)) for key, sums in self._reciprocal.items()
+        }
 
     def of_members(self) -> Iterator["_ClassCoupling"]:
         """Copies that have the sums of single neurons in place of their classes' means."""

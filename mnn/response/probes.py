@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...sim.checks import Floats
+from ...sim.checks import Complexes, Floats, Numbers, Singles
 from ..numerics import krylov
 from .inverses import Inverses, real_times
 
@@ -31,7 +31,7 @@ class Probes:
         sizes = abs(network.window_weights) * np.linalg.norm(self.terms[0][0], axis=(1, 2))
         self._slack = np.minimum(np.sqrt(sizes.max() / (sizes + 1e-100)), _MOST_SLACK)[:, None, None]
 
-    def _forward(self, vectors: Any) -> Any:
+    def _forward(self, vectors: Complexes) -> Any:
         """K times vectors over the neurons, or over all units."""
         n = vectors.shape[-1]
         return sum(factors * along_last(matrix[:, :n], vectors) for factors, matrix in self.terms)
@@ -40,7 +40,7 @@ class Probes:
         """These rows of K^H, times vectors."""
         return sum(along_last(matrix[:, units].T, factors.conj() * vectors) for factors, matrix in self.terms)
 
-    def _summed_paths(self, step: Any, vectors: Any) -> Any:
+    def _summed_paths(self, step: Any, vectors: Complexes) -> Complexes:
         """(1 - step)^-1 times vectors."""
         first = step(vectors)
         sizes = np.minimum(*(np.linalg.norm(one, axis=-1, keepdims=True) for one in (vectors, first)))
@@ -76,7 +76,7 @@ class Probes:
         return self._summed_paths(self._forward, own).real
 
 
-def along_last(matrix: Any, vectors: Any) -> Any:
+def along_last(matrix: Singles, vectors: Numbers) -> Numbers:
     """A real matrix times each of the vectors, which may be complex."""
     columns = vectors.reshape(-1, vectors.shape[-1]).T
     return np.ascontiguousarray(real_times(matrix, columns).T).reshape(*vectors.shape[:-1], -1)

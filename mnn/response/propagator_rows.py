@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ...sim.checks import Floats
+from ...sim.checks import Complexes, Floats, Numbers, Singles
 from .collective import Coupling, Term
 
 _VECTORS_A_PATHWAY = 48
@@ -63,7 +63,7 @@ class PropagatorRows:
                 self._append(term, seed, image)
         self._n_seeds = len(self._owners)
 
-    def _times(self, term: int, columns: Any) -> Any:
+    def _times(self, term: int, columns: Floats) -> Floats:
         pathway, power = self._terms[term]
         return self._coupling.weights[pathway].transposed.times(power, columns)
 
@@ -87,7 +87,7 @@ class PropagatorRows:
             else:
                 self.resolved = False
 
-    def _amounts(self, node: int) -> Any:
+    def _amounts(self, node: int) -> Complexes:
         """`[row, basis vector]`: the solution in the basis."""
         n, mixing = len(self._owners), self._mixing[self._owners, node]
         real, imaginary = (
@@ -96,7 +96,7 @@ class PropagatorRows:
         inner = real + 1j * imaginary
         return np.linalg.solve(np.eye(n) - inner[..., 1:], inner[..., :1])[..., 0].astype(np.complex64)
 
-    def _row(self, row: int, amounts: Any, factors: dict[int, Any]) -> tuple[Any, float, list[float], list[Any]]:
+    def _row(self, row: int, amounts: Complexes, factors: dict[int, Any]) -> tuple[Any, float, list[float], list[Any]]:
         """The row, the size of the network's part in it, and for each term the error and what is left over."""
         basis, images = self._basis[: len(amounts), row], self._images[: len(amounts), row]
         [added] = _combined(amounts[None], images)
@@ -110,7 +110,7 @@ class PropagatorRows:
         ]
         return result, _length(added), errors, left
 
-    def _extend(self, term: int, left: Any) -> None:
+    def _extend(self, term: int, left: Complexes) -> None:
         """Add to each row's basis the real vector that is nearest to its `left`."""
         turn = np.exp(-0.5j * np.angle(np.einsum("rn,rn->r", left, left)))
         vectors = (left * turn[:, None]).real.astype(np.float32)
@@ -121,7 +121,7 @@ class PropagatorRows:
         vectors /= np.where(lengths > 0.1 * np.linalg.norm(left, axis=1, keepdims=True) + 1e-18, lengths, np.inf)
         self._append(term, vectors, self._times(term, vectors.T).T)
 
-    def _append(self, term: int, vectors: Any, images: Any) -> None:
+    def _append(self, term: int, vectors: Floats, images: Floats) -> None:
         n = len(self._owners)
         self._basis[n], self._images[n] = vectors, images
         self._owners.append(term)
@@ -147,16 +147,16 @@ def _shapes_of(factors: list[Any]) -> tuple[Any, Any]:
     return real + 1j * imaginary, np.array(shapes, np.float32)
 
 
-def _length(values: Any) -> float:
+def _length(values: Numbers) -> float:
     return math.sqrt(np.vdot(values, values).real)
 
 
-def _pairs(vector: Any) -> Any:
+def _pairs(vector: Complexes) -> Singles:
     """A complex vector as two real columns."""
     return vector.view(np.float32).reshape(-1, 2)
 
 
-def _combined(amounts: Any, vectors: Any) -> Any:
+def _combined(amounts: Complexes, vectors: Singles) -> Complexes:
     """`amounts @ vectors`, without a complex copy of the real vectors."""
     n, parts = len(amounts), np.concatenate([amounts.real, amounts.imag]) @ vectors
     combined = np.empty((n, vectors.shape[1]), np.complex64)

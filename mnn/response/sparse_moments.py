@@ -41,7 +41,7 @@ class SparseMoments:
         padded = np.pad(outputs, ((0, 0), (0, len(self._circuit.source_rate))))
         return PropagatorRows(self._split.coupling, self._split.factors, padded)
 
-    def _parts(self, rows: Any, k: int) -> tuple[Any, Any]:
+    def _parts(self, rows: Complexes, k: int) -> tuple[Any, Any]:
         """What reaches the outputs at node k from each unit's own noise, and from each factor of the shared noise."""
         shared = (self._split.susceptibility[k] * self._split.coupling.shared).astype(np.complex64)
         return rows * np.sqrt(self._power[k], dtype=np.float32), rows @ shared.T

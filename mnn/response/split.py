@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...sim.checks import Complexes, Floats
+from ...sim.checks import Complexes, Floats, Numbers
 from ..numerics.repeated import by_copy
 from ..numerics.splines import Spline
 from .collective import Coupling, Term
@@ -54,7 +54,7 @@ class Split:
         self._last: tuple[Complexes, Floats] | None = earlier._last if earlier and is_warm else None
         """The latest 1 / (1 - f echo), and the latest D less the diagonal of C0."""
 
-    def _rows(self, values: Any) -> Any:
+    def _rows(self, values: Numbers) -> Any:
         return by_copy(values, self._n_copies, self._n).reshape(len(self._nodes), -1)
 
     @cached_property

@@ -1,11 +1,9 @@
 """The statistics of a population's activity that theory and spikes must define alike."""
 
-from typing import Any
-
 import numpy as np
 
 from ...sim.axes import BIN_MS, FEWEST_SPIKES, FOURIER_HZ, LAG_STEP_MS, LAGS_MS, N_BINS, SPECTRUM_BANDS, STRETCH_MS
-from ...sim.checks import Floats, Indices
+from ...sim.checks import Complexes, Floats, Indices
 
 
 def interval_cvs(train: Indices, time: Floats, n_trains: int) -> Floats:
@@ -43,7 +41,7 @@ def mean_cv(cvs: Floats, chances: Floats) -> Floats:
     return np.sum(np.nan_to_num(cvs) * chances, axis=-1) / np.where(counted > 1e-4 * chances.shape[-1], counted, np.nan)
 
 
-def pair_statistics(cross_spectra: Any) -> dict[str, Floats]:
+def pair_statistics(cross_spectra: Complexes) -> dict[str, Floats]:
     """From a pair's `cross_spectra[2, 2]` at FOURIER_HZ, per ms. Entry [i, j] is the mean of X_i conj(X_j)."""
     across = cross_spectra[1, 0]
     density = np.fft.irfft(across * np.sinc(FOURIER_HZ * LAG_STEP_MS / 1000) ** 2, N_BINS) / BIN_MS

@@ -1,11 +1,10 @@
 """Which of a theory's assumptions a circuit violates. docs/theories.md gives the reason for each limit."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from ...sim.checks import Floats
+from ...sim.checks import Flags, Floats
 from ...sim.model import Circuit
 from ..inputs.connectivity import Connectivity
 from ..inputs.drive import events_of, external_noise
@@ -60,7 +59,7 @@ def _filtered_noises(circuit: Circuit, connectivity: Connectivity) -> list[tuple
     return [(receptor, noise) for receptor, noise in noises if not receptor.jumps and noise.any()]
 
 
-def _smoothly_driven(circuit: Circuit, connectivity: Connectivity) -> Any:
+def _smoothly_driven(circuit: Circuit, connectivity: Connectivity) -> Flags:
     slow = sum(
         noise * (receptor.duration_ms > _SLOW_RECEPTOR * circuit.neuron.tau_m_ms)
         for receptor, noise in _filtered_noises(circuit, connectivity)
@@ -89,7 +88,7 @@ def _large_spikes(circuit: Circuit, connectivity: Connectivity, rate: Floats) ->
     """Those of the neurons count in the theories' own estimates. Those of the sources are judged as events are."""
     tau_m, gap = circuit.neuron.tau_m_ms, circuit.each(circuit.neuron.v_threshold_mv - circuit.neuron.v_reset_mv)
 
-    def largest(senders: Any) -> float:
+    def largest(senders: Flags) -> float:
         pathways = zip(connectivity.synapses, connectivity.weights, strict=True)
         steps = [
             matrices.largest_in_rows(weights, senders) * one.filter.membrane_share(tau_m) for one, weights in pathways

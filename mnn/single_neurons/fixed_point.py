@@ -12,7 +12,7 @@ from ..inputs.connectivity import Connectivity
 from ..inputs.drive import external_mean, external_noise
 from ..neurons.activation import Slopes, local_slopes
 from ..numerics.krylov import Operator
-from ..numerics.matrices import times_and_squared
+from ..numerics.matrices import Matrix, times_and_squared
 from ..numerics.relaxation import follow
 
 _TOLERANCE = 1e-10
@@ -89,7 +89,7 @@ class Feedback:
             return rate
         return np.concatenate([rate, slopes.variance_by_mean * mean + slopes.variance_by_noise * noise])
 
-    def jacobian(self, slopes: Slopes) -> Any:
+    def jacobian(self, slopes: Slopes) -> Matrix:
         if self.is_direct:
             return self._dense_jacobian(slopes)
         dense = partial(self._dense_jacobian, slopes) if isinstance(self.weights, np.ndarray) else None

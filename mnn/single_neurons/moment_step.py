@@ -27,7 +27,7 @@ class MomentStep:
     """
 
     def __init__(
-        self, neuron: LIF, weights: Any, external: PerNeuron, release: float, largest_mean: float | None = None
+        self, neuron: LIF, weights: Floats, external: PerNeuron, release: float, largest_mean: float | None = None
     ) -> None:
         self._neuron, self._weights, self._external = neuron, weights, external
         self._by_source, self._release, self._largest_mean = np.ascontiguousarray(weights.T), release, largest_mean
@@ -36,10 +36,10 @@ class MomentStep:
     def _squares(self) -> Floats:
         return self._by_source**2
 
-    def _relax(self, state: Any, target: Any) -> None:
+    def _relax(self, state: Floats, target: Floats) -> None:
         state += self._release * (target.astype(state.dtype, copy=False) - state) + _FLOORS[state.dtype]
 
-    def _rates(self, rate: Any, drive: Any, noise: Any) -> Step:
+    def _rates(self, rate: Floats, drive: Floats, noise: Any) -> Step:
         mean = drive + rate @ self._by_source
         if self._largest_mean is not None:
             mean = np.clip(mean, -self._largest_mean, self._largest_mean)
@@ -47,17 +47,17 @@ class MomentStep:
         self._relax(rate, output.rate)
         return Step(mean, output)
 
-    def mean_only(self, rate: Any, drive: Any) -> Step:
+    def mean_only(self, rate: Floats, drive: Floats) -> Step:
         """One step of `rate[..., neuron]`, in which the network adds no noise."""
         return self._rates(rate, drive, self._external)
 
-    def with_variance(self, rate: Any, variance: Any, drive: Any) -> Step:
+    def with_variance(self, rate: Floats, variance: Floats, drive: Floats) -> Step:
         """One step of `rate[..., neuron]` and its variance, with the neurons taken as independent."""
         step = self._rates(rate, drive, self._external + variance @ self._squares)
         self._relax(variance, step.output.variance)
         return step
 
-    def with_covariance(self, rate: Any, covariance: Any, drive: Any) -> Step:
+    def with_covariance(self, rate: Floats, covariance: Floats, drive: Floats) -> Step:
         """One step of `rate[..., neuron]` and `covariance[..., neuron, neuron]`."""
         received = self._weights @ covariance @ self._by_source + self._external
         step = self._rates(rate, drive, diagonal_of(received))
@@ -67,6 +67,6 @@ class MomentStep:
         return step
 
 
-def diagonal_of(matrices: Any) -> Any:
+def diagonal_of(matrices: Floats) -> Floats:
     """A view that can be written to."""
     return np.einsum("...ii->...i", matrices)

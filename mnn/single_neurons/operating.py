@@ -1,7 +1,6 @@
 """Where the neurons of a prediction operate, as far as a few products with the weights tell."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from ...sim.model import Circuit
 from ..inputs import drive
 from ..inputs.connectivity import Connectivity
 from ..neurons.activation import local_slopes
-from ..numerics.matrices import times
+from ..numerics.matrices import Matrix, times
 from ..results.doubts import Doubt
 
 _TINY = 1e-300
@@ -25,7 +24,7 @@ class OperatingPoints:
     gives a free membrane the same variance.
     """
 
-    def __init__(self, circuit: Circuit, connectivity: Connectivity, rate: Floats, cues: Any = 0.0) -> None:
+    def __init__(self, circuit: Circuit, connectivity: Connectivity, rate: Floats, cues: float | Floats = 0.0) -> None:
         self.circuit, self.connectivity, self.rate = circuit, connectivity, rate.reshape(-1, circuit.n_neurons)
         tau_m = circuit.each(circuit.neuron.tau_m_ms)
         self.shares = [synapse.filter.membrane_share(tau_m) for synapse in connectivity.synapses]
@@ -39,11 +38,11 @@ class OperatingPoints:
         self.cues, self.noise = cues, self.external_noise + self.recurrent_noise
         self.slopes = local_slopes(self.mean, np.sqrt(self.noise), circuit.neuron)
 
-    def received(self, weights: Any, power: int) -> Floats:
+    def received(self, weights: Matrix, power: int) -> Floats:
         """The weights to a power, times the rates."""
         return times(weights, np.ascontiguousarray(self.rate.T), power).T
 
-    def typical(self, values: Any) -> Floats:
+    def typical(self, values: Floats) -> Floats:
         """The mean of the values over the spikes of each window."""
         return np.sum(self.rate * values, axis=-1) / (self.rate.sum(axis=-1) + _TINY)
 
@@ -55,7 +54,7 @@ class OperatingPoints:
     def cv_squared(self) -> Floats:
         return self.slopes.variance / (self.slopes.rate + _TINY)
 
-    def by_population(self, values: Any) -> Floats:
+    def by_population(self, values: Floats) -> Floats:
         """The mean of the values over the spikes of each population."""
         parts, weighted = self.circuit.populations.values(), self.rate * values
         return np.array([weighted[:, part].sum() / (self.rate[:, part].sum() + _TINY) for part in parts])

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...sim.checks import PerNeuron
+from ...sim.checks import Floats, Indices, PerNeuron
 from ...sim.model import LIF
 from ..neurons.activation import local_slopes
 from .moment_step import MomentStep
@@ -29,11 +29,11 @@ class Course(NamedTuple):
     filtered: Any
 
 
-def _steps(running: Any) -> Iterator[slice]:
+def _steps(running: Indices) -> Iterator[slice]:
     return (slice(end - n, end) for n, end in zip(running.tolist(), np.cumsum(running).tolist(), strict=True))
 
 
-def follow(drive: Any, running: Any, weights: Any, std: PerNeuron, neuron: LIF, release: float) -> Course:
+def follow(drive: Floats, running: Indices, weights: Floats, std: PerNeuron, neuron: LIF, release: float) -> Course:
     """Follow the rates from silent synapses, as under a protocol."""
     course = Course(*np.empty((4, *drive.shape), drive.dtype))
     filtered, step = np.zeros_like(drive[: running[0]]), MomentStep(neuron, weights, np.square(std), release)
@@ -45,7 +45,9 @@ def follow(drive: Any, running: Any, weights: Any, std: PerNeuron, neuron: LIF, 
     return course
 
 
-def gradient_by_drive(course: Course, running: Any, weights: Any, release: float, by_mean: Any, by_rate: Any) -> Any:
+def gradient_by_drive(
+    course: Course, running: Indices, weights: Floats, release: float, by_mean: Floats, by_rate: Floats
+) -> Floats:
     """Backpropagation through time, from a loss's direct derivatives by `course.mean` and `course.rate`."""
     by_drive, by_filtered = np.empty_like(course.mean), np.zeros_like(course.mean[: running[0]])
     for rows in reversed(list(_steps(running))):
@@ -57,7 +59,7 @@ def gradient_by_drive(course: Course, running: Any, weights: Any, release: float
     return by_drive
 
 
-def _without_denormals(gradient: Any) -> Any:
+def _without_denormals(gradient: Floats) -> Floats:
     return np.where(abs(gradient) > 1e-25, gradient, 0)
 
 
@@ -76,7 +78,7 @@ class CoupledCourse(NamedTuple):
 
 
 def follow_with_variance(
-    drive: Any, running: Any, weights: Any, std: PerNeuron, neuron: LIF, release: float
+    drive: Floats, running: Indices, weights: Floats, std: PerNeuron, neuron: LIF, release: float
 ) -> CoupledCourse:
     course = CoupledCourse(*np.empty((len(CoupledCourse._fields), *drive.shape), drive.dtype))
     filtered, filtered_variance = np.zeros((2, running[0], len(weights)), drive.dtype)
@@ -95,7 +97,13 @@ def follow_with_variance(
 
 
 def gradients_with_variance(
-    course: CoupledCourse, running: Any, weights: Any, release: float, by_mean: Any, by_rate: Any, by_variance: Any
+    course: CoupledCourse,
+    running: Indices,
+    weights: Floats,
+    release: float,
+    by_mean: Floats,
+    by_rate: Floats,
+    by_variance: Floats,
 ) -> tuple[Any, Any]:
     """The gradients by the drive and by the weights, from a loss's direct derivatives by the mean, the rate and
     the variance.

@@ -5,14 +5,15 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from ...sim.checks import Floats
+from ...sim.checks import Floats, Numbers
 from ..numerics.krylov import Operator, largest_eigenvalue_sizes, outer_eigenvalues
+from ..numerics.matrices import Matrix
 
 SAFE_RADIUS = 0.8
 _FEWEST_FOR_PRODUCTS = 60
 
 
-def spectral_radius(matrix: Any) -> float:
+def spectral_radius(matrix: Matrix) -> float:
     """The largest size of an eigenvalue. For an `Operator` it is right to a few percent."""
     values = linalg.eigvals(matrix) if isinstance(matrix, np.ndarray) else outer_eigenvalues(matrix)
     return float(np.abs(values).max(initial=0.0))
@@ -38,7 +39,7 @@ def quick_radii(gains: Floats, weights: Floats) -> Floats:
     return sizes[:, 0] * largest_eigenvalue_sizes(lambda vectors: scales * (vectors @ single.T), gains.shape)
 
 
-def rough_radius(matrix: Any) -> float:
+def rough_radius(matrix: Numbers) -> float:
     """The spectral radius to a few percent, from the growth of a vector: N^2 work in place of N^3."""
     vector, logs = np.random.default_rng(0).standard_normal(len(matrix)).astype(matrix.dtype), []
     for _ in range(60):
@@ -59,7 +60,7 @@ def is_contracting(matrix: Floats) -> bool:
     return is_well_below_one(matrix) or spectral_radius(matrix) < 1
 
 
-def relaxes(jacobian: Any) -> bool:
+def relaxes(jacobian: Matrix) -> bool:
     """Whether dx/dt = (jacobian - 1) x decays."""
     if not isinstance(jacobian, Operator):
         return is_well_below_one(jacobian) or bool(linalg.eigvals(jacobian).real.max() < 1)

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from ...sim.checks import Floats
+from ...sim.checks import Flags, Floats
 from ...sim.model import Circuit
 from ..neurons.activation import local_slopes
 from ..numerics import krylov, matrices
+from ..numerics.matrices import Matrix
 from . import stability
 from .fixed_point import Feedback, FixedPoint, relax
 from .solution import Solution, population_sums
@@ -94,7 +95,7 @@ def _losers(feedback: Feedback, states: list[Floats]) -> Iterator[Any]:
         yield lost & (matrices.times(feedback.weights, 1.0 * (np.arange(len(lost)) == lost.argmax())) >= 0)
 
 
-def _leaders(jacobian: Any, active: Any) -> Iterator[Any]:
+def _leaders(jacobian: Matrix, active: Flags) -> Iterator[Any]:
     """The start led to a tie. These are the active neurons at each end of the mode that breaks it fastest."""
     for mode in krylov.growing_modes(jacobian, 1.0)[1][:1, : len(active)] if active.any() else ():
         for side in (mode, -mode):
@@ -141,7 +142,7 @@ def _starts(circuit: Circuit, feedback: Feedback, unstable: FixedPoint | None) -
         yield from _along_modes(feedback.jacobian(unstable.slopes), 1.0, n)
 
 
-def _along_modes(matrix: Any, least: float, n_neurons: int, only_apart: bool = False) -> Iterator[Any]:
+def _along_modes(matrix: Matrix, least: float, n_neurons: int, only_apart: bool = False) -> Iterator[Any]:
     """Both sides of each growing mode. With `only_apart`, not of those that circle, as a random bulk's do."""
     values, modes = krylov.growing_modes(matrix, least)
     for mode in (modes[abs(values.imag) < 1e-6] if only_apart else modes)[:_MOST_MODES, :n_neurons]:

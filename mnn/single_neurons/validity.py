@@ -71,7 +71,7 @@ def place_of(prediction: Prediction, connectivity: Connectivity | None = None) -
 
     shares = firing / np.count_nonzero(firing)
 
-    def typical(values: Any) -> float:
+    def typical(values: float | Floats) -> float:
         return float(shares @ values if isinstance(values, np.ndarray) else values)
 
     loadings, matrix = circuit.correlation

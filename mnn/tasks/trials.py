@@ -67,7 +67,7 @@ class Trials:
     def n_steps(self) -> NDArray[np.int64]:
         return ((self.go_ms + RESPONSE_MS) // STEP_MS).astype(np.int64)
 
-    def _during(self, start_ms: Any, stop_ms: Any) -> Singles:
+    def _during(self, start_ms: Floats, stop_ms: Floats) -> Singles:
         """`[trial, step, period]`: 1 within each of the periods `[trial, period]`, until the trial ends."""
         now = STEP_MS * np.arange(self.n_steps.max())[:, None]
         stop_ms = np.minimum(stop_ms, self.go_ms[:, None] + RESPONSE_MS)

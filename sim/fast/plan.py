@@ -8,7 +8,6 @@ spikes our own code delivers.
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -202,7 +201,7 @@ def _synapse_arrays(suffix: str, bundles: Sequence[Bundle], n_senders: int, **co
             np.concatenate([np.empty(0, np.int32), *(one.pre for one in bundles)]), n_senders
         )
 
-    def joined(parts: Sequence[NDArray[np.int32] | Floats]) -> Any:
+    def joined(parts: Sequence[NDArray[np.int32] | Floats]) -> Floats:
         whole = [np.broadcast_to(parts[k], size) for k, size in zip(filled, sizes, strict=True)]
         return np.concatenate([np.empty(0), *whole])[order]
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..checks import Floats
 from ..errors import InputError
 from .tables.cells import is_number, tidy
 from .tables.reading import Reading
@@ -48,7 +49,9 @@ class NeuronNames:
     def shown(self, group: str) -> list[str] | None:
         return self._names[group] if group in self._shown else None
 
-    def arranged(self, reading: Reading, rows: Sequence[str], columns: Sequence[str], of_weights: bool) -> Any:
+    def arranged(
+        self, reading: Reading, rows: Sequence[str], columns: Sequence[str], of_weights: bool
+    ) -> Floats | sparse.sparray:
         """The array in the neurons' order. `rows` and `columns` are the groups along its last two axes, if any."""
         array = reading.array
         if sparse.issparse(array) and reading.rows is not None and reading.columns is not None:

@@ -1,5 +1,6 @@
 """Each command: read the input, call one Python function, then write and show its result."""
 
+import argparse
 import json
 import os
 import shlex
@@ -8,7 +9,7 @@ import warnings
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from spikemoments import validation
 
@@ -24,6 +25,10 @@ from .measure import run_measure, validate_spikes
 from .score import run_score
 from .stimuli import stimuli_arguments
 from .sweep import run_sweep
+
+if TYPE_CHECKING:
+    from ..storage.study import Study
+
 
 _EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 _TRAINING_OPTIONS = {
@@ -53,7 +58,7 @@ def run(options: Any) -> int:
     return _EXIT_CODES[result.verdict if options.stimuli is None else result.findings["verdict"]]
 
 
-def _deliver(result: Any, options: Any) -> None:
+def _deliver(result: Any, options: argparse.Namespace) -> None:
     from .terminal import show
 
     try:
@@ -65,7 +70,7 @@ def _deliver(result: Any, options: Any) -> None:
     _name_report(options)
 
 
-def _name_report(options: Any) -> None:
+def _name_report(options: argparse.Namespace) -> None:
     if options.out is not None:
         print(f"Report: {options.out / 'report.html'}", file=sys.stderr if options.json else sys.stdout)
 
@@ -76,18 +81,18 @@ def _require_writable(folder: Path) -> None:
         raise InputError(f"--out {folder}: {nearest} is not a folder that can be written in")
 
 
-def _simulation_settings(options: Any) -> dict[str, Any]:
+def _simulation_settings(options: argparse.Namespace) -> dict[str, Any]:
     names = ("seed", "duration_s", "max_duration_s", "dt_ms", "workers", "scheduler")
     return {name: getattr(options, name) for name in names} | {"progress": not options.quiet}
 
 
-def _model(path: Path, options: Any) -> Model:
+def _model(path: Path, options: argparse.Namespace) -> Model:
     given = {"start_rate_hz": options.start_rate_hz, "measured_pair": options.pair}
     model, given = load_model(path), {name: value for name, value in given.items() if value is not None}
     return replace(model, **given) if given else model
 
 
-def _predict(options: Any) -> Any:
+def _predict(options: argparse.Namespace) -> Any:
     model = _model(options.model, options)
     if (arguments := stimuli_arguments(options)) is not None:
         return validation.predict_stimuli(model, **arguments)
@@ -102,14 +107,14 @@ def _predict(options: Any) -> Any:
         return predict(model, options.theory, **settings)
 
 
-def _simulate(options: Any) -> Any:
+def _simulate(options: argparse.Namespace) -> Any:
     model = _model(options.model, options)
     if (arguments := stimuli_arguments(options)) is not None:
         return validation.simulate_stimuli(model, **arguments)
     return validation.simulate(model, **_simulation_settings(options))
 
 
-def _validate(options: Any) -> Any:
+def _validate(options: argparse.Namespace) -> Any:
     models: dict[str, Model] = {}
     unique = len({path.stem for path in options.models}) == len(options.models)
     for path in options.models:
@@ -135,12 +140,12 @@ def _validate(options: Any) -> Any:
     return validation.validate_all(models, **settings) if models else validation.validate_suite(**settings)
 
 
-def _study(options: Any) -> Any:
+def _study(options: argparse.Namespace) -> Any:
     settings = {name: getattr(options, name) for name in ("seed", "full", "workers", "scheduler", "network", "tasks")}
     return validation.run_study(options.name, **settings, folder=options.out, progress=not options.quiet)
 
 
-def _train(options: Any) -> Any:
+def _train(options: argparse.Namespace) -> "Study":
     names = {name for own in _TRAINING_OPTIONS.values() for name in own}
     given = {name: value for name in names if (value := getattr(options, name)) is not None}
     if foreign := given.keys() - _TRAINING_OPTIONS[options.name]:
@@ -155,7 +160,7 @@ def _train(options: Any) -> Any:
         return validation.train_ring(seed=options.seed, **given)
 
 
-def _require_no_other_model(options: Any, given: dict[str, Any]) -> None:
+def _require_no_other_model(options: argparse.Namespace, given: dict[str, Any]) -> None:
     """The same ring may be trained again, since that gives the same model."""
     if not (path := options.out / "model.toml").exists():
         return
@@ -168,7 +173,7 @@ def _require_no_other_model(options: Any, given: dict[str, Any]) -> None:
     raise InputError(f"{path} holds another model; move it, or choose another folder")
 
 
-def _export(options: Any) -> int:
+def _export(options: argparse.Namespace) -> int:
     """Its files are no result, so there is no report."""
     written = export_brian2(load_model(options.model), options.out)
     if options.json:
@@ -178,7 +183,7 @@ def _export(options: Any) -> int:
     return 0
 
 
-def _report(options: Any) -> int:
+def _report(options: argparse.Namespace) -> int:
     from ..output import write_report
     from ..storage.result_file import load, save
     from .terminal import show

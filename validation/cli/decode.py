@@ -2,10 +2,14 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .measure import add_spikes_options, reading_of
 from .stimuli import add_files, listed
+
+if TYPE_CHECKING:
+    from ..storage.study import Study
+
 
 _DECODING = ("prior", "evidence", "theory", "spikes", "trials", "opt_out", "fisher", "fisher_step")
 _STOPPING = ("loss", "read_ms", "theory", "trials")
@@ -47,12 +51,12 @@ def _add_trials(parser: argparse.ArgumentParser, how_many: str) -> None:
     group.add_argument("--dt-ms", type=float, metavar="MS", help="the time step (default: chosen from the model)")
 
 
-def _given(options: Any, names: tuple[str, ...]) -> dict[str, Any]:
+def _given(options: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
     given = {name: value for name in (*names, *_RUNNING) if (value := getattr(options, name)) is not None}
     return given | {"progress": not options.quiet}
 
 
-def run_decode(options: Any) -> Any:
+def run_decode(options: argparse.Namespace) -> "Study":
     from spikemoments import Tolerances, decode, load_model
 
     limits = {name: value for name in TOLERANCES if (value := getattr(options, f"tolerance_{name}")) is not None}

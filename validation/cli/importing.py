@@ -4,7 +4,6 @@ import argparse
 import json
 import shlex
 from pathlib import Path
-from typing import Any
 
 _NEURON = {"tau_m_ms": 20, "v_rest_mv": 0, "v_threshold_mv": 20, "v_reset_mv": 0, "t_ref_ms": 5}
 """The package's neuron, for the help."""
@@ -24,7 +23,7 @@ def add_import_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run_import(options: Any) -> int:
+def run_import(options: argparse.Namespace) -> int:
     """Its file is no result, so there is no report."""
     from ...mnn import import_checkpoint
     from ...mnn.classifiers.peer import import_assumptions

@@ -3,9 +3,14 @@
 import argparse
 import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .stimuli import listed
+
+if TYPE_CHECKING:
+    from ..compare.validation import Validation
+    from ..recordings.measure import SpikeStatistics
+
 
 _READING = ("duration_ms", "start_ms", "neurons", "time_unit", "step_ms", "columns", "as_trials")
 _SIMULATION = ("seed", "duration_s", "max_duration_s", "dt_ms", "workers", "scheduler")
@@ -56,11 +61,11 @@ def _ids(text: str) -> list[int]:
     return [one for low, high in ends for one in range(low, high + 1)]
 
 
-def _given(options: Any, names: tuple[str, ...]) -> dict[str, Any]:
+def _given(options: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(options, name)) is not None}
 
 
-def run_measure(options: Any) -> Any:
+def run_measure(options: argparse.Namespace) -> "SpikeStatistics | None":
     from ..recordings.measure import measure
 
     return measure(
@@ -68,7 +73,7 @@ def run_measure(options: Any) -> Any:
     )
 
 
-def reading_of(options: Any) -> dict[str, Any]:
+def reading_of(options: argparse.Namespace) -> dict[str, Any]:
     """How to read `--spikes`. It refuses these options without spikes, and those of a simulation with them."""
     from ...sim.errors import InputError
 
@@ -82,7 +87,9 @@ def reading_of(options: Any) -> dict[str, Any]:
     return reading
 
 
-def validate_spikes(options: Any, models: dict[str, Any], settings: dict[str, Any]) -> Any:
+def validate_spikes(
+    options: argparse.Namespace, models: dict[str, Any], settings: dict[str, Any]
+) -> "Validation | None":
     """None without `--spikes`."""
     from ...sim.errors import InputError
 

@@ -3,7 +3,11 @@
 import argparse
 import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..scoring.result import Scores
+
 
 _COLUMNS = {
     "correct": "1 or 0, true or false (default: correct or accuracy)",
@@ -64,7 +68,7 @@ def _scale(text: str) -> str | tuple[float, float]:
     return (float(ends[1]), float(ends[2])) if ends else text.lower()
 
 
-def run_score(options: Any) -> Any:
+def run_score(options: argparse.Namespace) -> "Scores":
     from ..scoring import score
 
     names = ("by", "task", "period", "boundary", "confidence_scale", "fold", "ignore", "missing", "seed", "resamples")

@@ -48,7 +48,7 @@ def _flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
-def stimuli_arguments(options: Any) -> dict[str, Any] | None:
+def stimuli_arguments(options: argparse.Namespace) -> dict[str, Any] | None:
     """What the command's function for data sets takes besides the model. None without `--stimuli`."""
     from ...sim.errors import InputError
 

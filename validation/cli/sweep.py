@@ -2,9 +2,12 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from .imports import lasting_imports
+
+if TYPE_CHECKING:
+    from ..sweeps.result import Cost, Sweep
 
 
 def add_sweep_options(parser: argparse.ArgumentParser) -> None:
@@ -12,7 +15,7 @@ def add_sweep_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dry-run", action="store_true", help="check the file and estimate the cost; write nothing")
 
 
-def run_sweep(options: Any) -> Any:
+def run_sweep(options: argparse.Namespace) -> "Cost | Sweep":
     with lasting_imports():
         from ..studies.registry import POINTS
         from ..studies.sweeping import sweep

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -137,7 +137,7 @@ class Evidence:
         """The chance that a bound misses: for one value by itself, and for one of so many that hold together."""
         return self.tail, self.tail / max(n_values, 1)
 
-    def errors(self, predicted: Floats, by_group: Floats, scale: Any, resolution: float = 0.0) -> Errors:
+    def errors(self, predicted: Floats, by_group: Floats, scale: Floats, resolution: float = 0.0) -> Errors:
         """Predicted less measured, over `scale`. The intervals are wider by `resolution` on each side."""
         error, se = predicted - by_group.mean(axis=0), standard_error(by_group)
         intervals = (around(error, se, len(by_group), tail) for tail in self.tails(error.size))

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...sim.checks import Indices
 from ...sim.statistics import Layout
@@ -50,7 +51,7 @@ def _listed(neurons: Indices, names: tuple[str, ...] | None) -> str:
     return f"neurons {listed}" if len(neurons) > 1 else f"neuron {listed}"
 
 
-def spans(ids: Any) -> str:
+def spans(ids: NDArray[np.integer[Any]]) -> str:
     """Rising ids as `--neurons` takes them, cut off after a few runs.
 
     >>> spans([1, 2, 3, 7])

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...sim import checks
 from ...sim.axes import BIN_MS, N_BINS, STRETCH_MS
-from ...sim.checks import Floats
+from ...sim.checks import Flags, Floats, Indices
 from ...sim.errors import InputError
 from ...sim.io.spike_file import MOST_NEURONS
 from ...sim.model import LinearReadout
@@ -252,7 +252,7 @@ def _ends_ms(trials: list[RecordedTrial], window_ms: float, span: Span, notes: l
     with np.errstate(divide="ignore", invalid="ignore"):
         pace = np.where(n_spikes > TELLING_SILENCE, n_spikes / (last_ms - first_ms), np.nan)
 
-    def is_telling(silence_ms: Floats) -> Any:
+    def is_telling(silence_ms: Floats) -> Flags:
         return (silence_ms >= window_ms) & (np.where(np.isfinite(pace), pace, 0) * silence_ms > TELLING_SILENCE)
 
     if is_telling(first_ms - span.start_ms).any():
@@ -280,7 +280,7 @@ def _ends_ms(trials: list[RecordedTrial], window_ms: float, span: Span, notes: l
     return np.where(unknown, end, stated)
 
 
-def _doubts(sample: CountSample, totals: Any, firsts: Any) -> list[str]:
+def _doubts(sample: CountSample, totals: Indices, firsts: Indices) -> list[str]:
     """What may be wrong with counts whose sums over the neurons are `totals`, and whose trials open at `firsts`."""
     notes = []
     if len(later := np.delete(totals, firsts)) >= 9:

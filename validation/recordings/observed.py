@@ -1,11 +1,9 @@
 """The times at which all chosen neurons were observed. Windows are counted in these alone."""
 
-from typing import Any
-
 import numpy as np
 
 from ...sim import checks
-from ...sim.checks import Floats
+from ...sim.checks import Flags, Floats
 from ...sim.errors import InputError
 from ..compare.populations import spans
 from .recording import Ids, RecordedTrial
@@ -31,7 +29,7 @@ def outside(intervals_ms: Floats) -> Floats:
     return np.concatenate([[-np.inf], intervals_ms.ravel(), [np.inf]]).reshape(-1, 2)
 
 
-def is_inside(time_ms: Floats, intervals_ms: Floats) -> Any:
+def is_inside(time_ms: Floats, intervals_ms: Floats) -> Flags:
     """Both ends belong to an interval."""
     started = np.searchsorted(intervals_ms[:, 0], time_ms, side="right")
     return started > np.searchsorted(intervals_ms[:, 1], time_ms, side="left")

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...sim.axes import LAGS_MS, SPECTRUM_BANDS, axes_by_name
+from ...sim.checks import Floats
 from ...sim.statistics import POPULATION_CURVES
 from . import plots, population_marks
 from .blocks import Block, Plot
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 Found = Mapping[str, Any]
@@ -44,7 +46,7 @@ def _if_it_has(populations: Mapping[str, Found] | None, key: str) -> Mapping[str
 
 
 def draw_curve(
-    axes: Any, x: Any, key: str, sides: tuple[Found | None, Found | None], colour: str, row: Any = ()
+    axes: "Axes", x: Floats, key: str, sides: tuple[Found | None, Found | None], colour: str, row: Any = ()
 ) -> None:
     predicted, measured = (side if side and side.get(key) is not None else None for side in sides)
     if predicted:

@@ -7,6 +7,7 @@ from ...sim.checks import Floats
 from . import plots
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 Curves = Mapping[str, Floats]
@@ -75,7 +76,7 @@ def behaviour(measured: Curves, predicted: Curves | None = None, **names: str) -
     return figure
 
 
-def _draw_measured(axes: Any, points: Floats, is_joined: bool, **style: Any) -> None:
+def _draw_measured(axes: "Axes", points: Floats, is_joined: bool, **style: Any) -> None:
     x, y, interval = points[:, 0], points[:, 1], points[:, 2:4]
     if len(points) > _MOST_MARKERS:
         axes.fill_between(x, *interval.T, alpha=0.35, linewidth=0, **style)

@@ -5,12 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...sim.checks import Indices
 from ...sim.statistics import Statistics
 from . import plots
 from .blocks import Block, Plot, Table, number, with_interval
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+    from ...sim.statistics import NamedValues
 
 _MOST_ROWS = 40
 _MOST_DRAWN = 10
@@ -95,12 +99,12 @@ def _draw_predicted(axes: Any, x: Any, found: Any, name: str, at: Any, **style: 
     axes.plot(x, found[name][at], "_-", linewidth=1.2, **style)
 
 
-def _draw_measured(axes: Any, x: Any, found: Any, name: str, at: Any, **style: Any) -> None:
+def _draw_measured(axes: "Axes", x: Indices, found: "NamedValues", name: str, at: Any, **style: Any) -> None:
     value = found[name][at]
     axes.errorbar(x, value, plots.bars(value, found[f"{name}_ci"][at]), fmt="o", markersize=4, elinewidth=0.8, **style)
 
 
-def _draw_distributions(axes: Any, found: Any, x: Any, is_predicted: bool, is_labelled: bool) -> None:
+def _draw_distributions(axes: "Axes", found: "NamedValues", x: Indices, is_predicted: bool, is_labelled: bool) -> None:
     """A measured distribution is shown by its quantiles, at the share of the trials that each stands for."""
     from matplotlib import colormaps
 

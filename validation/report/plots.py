@@ -8,6 +8,7 @@ from ...sim.checks import Floats
 from ...sim.spikes import Spikes
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 BLUE, ORANGE, GREEN, PINK, GREY = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#777777"
@@ -41,7 +42,7 @@ def literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def diagonal(axes: Any) -> None:
+def diagonal(axes: "Axes") -> None:
     """Equal ranges on both axes, and the line on which they agree."""
     limits = (*axes.get_xlim(), *axes.get_ylim())
     axes.set(xlim=(min(limits), max(limits)), ylim=(min(limits), max(limits)))
@@ -54,7 +55,7 @@ def bars(value: Floats, interval: Floats) -> Floats:
     return np.abs(np.moveaxis(interval, -1, 0) - value)
 
 
-def draw_raster(axes: Any, spikes: Spikes, neurons: slice | None = None, colour: str = "black") -> None:
+def draw_raster(axes: "Axes", spikes: Spikes, neurons: slice | None = None, colour: str = "black") -> None:
     """The spikes of `neurons`, or of all. Of a large network, only evenly spaced rows are drawn."""
     shown = spikes.neuron % -(-spikes.n_neurons // _MOST_RASTER_ROWS) == 0
     if neurons is not None:
@@ -74,7 +75,7 @@ def raster_panels(height: float) -> tuple["Figure", Any, Any]:
     return figure, above, below
 
 
-def draw_population_rate(axes: Any, spikes: Spikes, neurons: slice | None = None, colour: str = "black") -> None:
+def draw_population_rate(axes: "Axes", spikes: Spikes, neurons: slice | None = None, colour: str = "black") -> None:
     neurons = neurons or slice(0, spikes.n_neurons)
     times = spikes.time_ms[(spikes.neuron >= neurons.start) & (spikes.neuron < neurons.stop)]
     counts, edges = np.histogram(times, int(np.clip(len(times) // _SPIKES_A_BIN, *_RATE_BINS)), (0, spikes.duration_ms))
@@ -85,7 +86,7 @@ def draw_population_rate(axes: Any, spikes: Spikes, neurons: slice | None = None
     axes.update_datalim([(0, 0)])
 
 
-def draw_matrix(axes: Any, matrix: Floats, limit: float, title: str) -> Any:
+def draw_matrix(axes: "Axes", matrix: Floats, limit: float, title: str) -> Any:
     axes.set(title=title, xlabel="neuron", facecolor="#dddddd")
     axes.locator_params(integer=True, min_n_ticks=1)
     return axes.imshow(np.where(np.eye(len(matrix)), np.nan, matrix), cmap="RdBu_r", vmin=-limit, vmax=limit)
@@ -96,7 +97,7 @@ def colour_limit(matrix: Floats) -> float:
     return max(float(np.percentile(sizes, 99.5)) if sizes.size else 0.0, 1e-6)
 
 
-def draw_course(axes: Any, course_ms: Floats, rate_hz: Floats) -> None:
+def draw_course(axes: "Axes", course_ms: Floats, rate_hz: Floats) -> None:
     """`rate_hz[time, neuron]` as an image, laid out like a raster."""
     extent = (course_ms[0], course_ms[-1], -0.5, rate_hz.shape[1] - 0.5)
     image = axes.imshow(rate_hz.T, origin="lower", aspect="auto", extent=extent, cmap="Greys", vmin=0)

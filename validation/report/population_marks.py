@@ -9,6 +9,7 @@ from ..compare.populations import has_populations, places_by_population
 from . import plots
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _COLOURS = (plots.BLUE, "#D55E00", plots.GREEN, plots.PINK, "#56B4E9", plots.ORANGE, "#332288", "#999933", "#882255")
@@ -37,7 +38,7 @@ def add_legend(figure: "Figure", populations: Iterable[str], others: Mapping[str
     figure.legend(handles, labels, loc="outside upper center", ncols=min(len(labels), 6), frameon=False, fontsize=9)
 
 
-def mark_rows(axes: Any, model: Layout, neurons: Indices, *, columns_too: bool = False) -> None:
+def mark_rows(axes: "Axes", model: Layout, neurons: Indices, *, columns_too: bool = False) -> None:
     """Part and name the populations on axes whose k-th row is `neurons[k]`."""
     if not has_populations(model):
         return

@@ -1,7 +1,7 @@
 """Figures of scores."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from . import behaviour_figures
 from .plots import BLUE, GREY, bars, diagonal, panels
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _MOST_LABELLED_GROUPS = 60
@@ -49,7 +50,7 @@ def behaviour(scores: Scores) -> "Figure":
     return behaviour_figures.behaviour(scores.curves, None, **{"time": "reaction time", **drawable})
 
 
-def _by_confidence(axes: Any, points: Floats, scores: Scores) -> None:
+def _by_confidence(axes: "Axes", points: Floats, scores: Scores) -> None:
     x, y, scale = points[:, 0], points[:, 1], scores.confidence_scale
     axes.errorbar(x, y, bars(y, points[:, 2:4]), fmt="o-", color=BLUE, markersize=4, elinewidth=0.8)
     outcome = "accuracy" if scores.task == "choice" else "mean |error|"
@@ -67,7 +68,7 @@ def _by_confidence(axes: Any, points: Floats, scores: Scores) -> None:
         axes.set_ylim(bottom=0)
 
 
-def _risk(axes: Any, points: Floats, scores: Scores) -> None:
+def _risk(axes: "Axes", points: Floats, scores: Scores) -> None:
     axes.plot(*points.T, _marker(points), color=BLUE, markersize=4, label="surest first")
     axes.axhline(points[-1, 1], color=GREY, linewidth=0.8, label="at random")
     risk = "error rate" if scores.task == "choice" else "mean |error|"
@@ -76,14 +77,14 @@ def _risk(axes: Any, points: Floats, scores: Scores) -> None:
     axes.legend(frameon=False)
 
 
-def _roc(axes: Any, points: Floats, _: Scores) -> None:
+def _roc(axes: "Axes", points: Floats, _: Scores) -> None:
     axes.plot(*points.T, _marker(points), color=BLUE, markersize=4)
     axes.set(title="type-2 ROC", xlabel="share of wrong trials kept", ylabel="share of correct trials kept")
     axes.set(xlim=_UNIT, ylim=_UNIT)
     diagonal(axes)
 
 
-def _coverage(axes: Any, points: Floats, _: Scores) -> None:
+def _coverage(axes: "Axes", points: Floats, _: Scores) -> None:
     axes.plot(*points.T, "o-", color=BLUE, markersize=4)
     axes.set(title="coverage of intervals", xlabel="stated level", ylabel="errors inside", xlim=_UNIT, ylim=_UNIT)
     diagonal(axes)

@@ -13,6 +13,7 @@ from ..compare.populations import has_populations, places_by_population
 from . import plots, population_marks
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _MOST_CONDITIONS = 10
@@ -57,7 +58,7 @@ def raster(measured: Any) -> "Figure":
     return figure
 
 
-def draw_covariance(axes: Any, layout: Layout, matrix: Floats, limit: float, title: str) -> Any:
+def draw_covariance(axes: "Axes", layout: Layout, matrix: Floats, limit: float, title: str) -> Any:
     image = plots.draw_matrix(axes, matrix, limit, title)
     for axis in (axes.xaxis, axes.yaxis):
         label_neurons(axis, layout, layout.covariance_neurons)

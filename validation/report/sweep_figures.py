@@ -1,15 +1,21 @@
 """A sweep's curves and heat maps."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...mnn.registry import THEORIES
+from ...sim.checks import Flags, Floats
 from ...sim.statistics import POPULATION_STATISTICS
 from ..compare.verdicts import FAIL, INCONCLUSIVE, PASS
 from ..sweeps.result import population_column
 from . import plots, population_marks
 from .sweep_view import View
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
 
 _COLOURS = (plots.BLUE, plots.ORANGE, plots.PINK, plots.GREEN, plots.GREY, "#332288", "#999933", "#882255")
 _MARKERS_AND_LINES = (
@@ -59,7 +65,7 @@ def _name_ticks(axis: Any, levels: Any) -> None:
     axis.set_ticks(ticks, names, **({"rotation": 30, "ha": "right"} if slanted else {}))
 
 
-def _positions(axis: Any, key: str, values: Any) -> Any:
+def _positions(axis: Any, key: str, values: Any) -> Floats:
     """Where each value stands along an axis, which is made to fit them."""
     axis.set_label_text(plots.literal(key))
     if values.dtype.kind == "U":
@@ -71,7 +77,7 @@ def _positions(axis: Any, key: str, values: Any) -> Any:
     return values
 
 
-def _legend(figure: Any, view: View) -> None:
+def _legend(figure: "Figure", view: View) -> None:
     if view.has_sources:
         entries = {
             name: line for one in figure.axes for line, name in zip(*one.get_legend_handles_labels(), strict=True)
@@ -80,14 +86,14 @@ def _legend(figure: Any, view: View) -> None:
             figure.legend(entries.values(), entries, loc="outside upper center", ncols=5, frameon=False)
 
 
-def _mark_doubts(axes: Any, x: Any, y: Any, doubted: Any, colour: str = _VERDICTS[FAIL]) -> None:
+def _mark_doubts(axes: "Axes", x: Floats, y: Floats, doubted: Flags, colour: str = _VERDICTS[FAIL]) -> None:
     """The marks can hide a whole curve, so there they take its colour."""
     if doubted.any():
         size = np.clip(50 / np.sqrt(doubted.size), 1.5, 6)
         axes.plot(x[doubted], y[doubted], markersize=size, color=colour, **_DOUBT)
 
 
-def curves(view: View, key: str) -> Any:
+def curves(view: View, key: str) -> "Figure":
     figure, axes = _panels(len(view.measures), 3)
     for one, name in zip(axes, view.measures, strict=True):
         x = _positions(one.xaxis, key, view.fields[key])
@@ -110,7 +116,7 @@ def curves(view: View, key: str) -> Any:
     return figure
 
 
-def population_curves(view: View, populations: list[str], key: str) -> Any:
+def population_curves(view: View, populations: list[str], key: str) -> "Figure":
     """A panel for each statistic, with a colour for each population and a style for each source."""
     from matplotlib.lines import Line2D
 
@@ -152,7 +158,7 @@ def seeds(view: View) -> Any:
     return figure
 
 
-def maps(view: View, first: str, second: str) -> Any:
+def maps(view: View, first: str, second: str) -> "Figure":
     """Draw heat maps. With several sources there is a row for each measure, on one colour scale."""
     from matplotlib.colors import ListedColormap
 
@@ -181,7 +187,9 @@ def maps(view: View, first: str, second: str) -> Any:
     return figure
 
 
-def _map(axes: Any, view: View, first: str, second: str, values: Any, doubted: Any, style: dict[str, Any]) -> Any:
+def _map(
+    axes: "Axes", view: View, first: str, second: str, values: Floats, doubted: Flags, style: dict[str, Any]
+) -> Any:
     if first in view.sampled:
         x, y = (_positions(axis, key, view.fields[key]) for axis, key in ((axes.xaxis, first), (axes.yaxis, second)))
         _mark_doubts(axes, x, y, doubted)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ...sim.checks import Flags
 from ..compare.verdicts import FAIL, INCONCLUSIVE, PASS
 from ..statistics.estimators import LEVEL, divide, t_quantile
 from ..sweeps.result import STABILITY_COLUMNS, Sweep
@@ -62,7 +63,7 @@ class View:
         return values[tuple(slice(None) if key in moving else len(one) // 2 for key, one in self._axes.items())]
 
 
-def _is_doubted(result: Sweep, measure: str) -> Any:
+def _is_doubted(result: Sweep, measure: str) -> Flags:
     """A stored sweep may lack the list of what is doubted, and then a prediction is doubted as a whole."""
     if "source" not in result.axes or "trusted" not in result.numbers or measure in STABILITY_COLUMNS:
         return np.zeros(result.shape, bool)

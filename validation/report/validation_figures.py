@@ -16,6 +16,7 @@ from .plots import BLUE, GREY, ORANGE, bars, colour_limit, diagonal, panel_grid,
 from .statistics_figures import draw_covariance, shown_cell
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _AGREEING = ("rate_hz", "count_variance", "correlation")
@@ -88,7 +89,7 @@ def _draw_agreement(axes: Any, case: Validation, statistic: Statistic) -> None:
     diagonal(axes)
 
 
-def _frame(axes: Any, case: Validation, statistic: Statistic) -> None:
+def _frame(axes: "Axes", case: Validation, statistic: Statistic) -> None:
     """The range is that of the chosen theory and the spikes, not of the theory beside. The band is the tolerance."""
     predicted, measured, _, _ = _points(case, statistic, case.predicted)
     if not (shown := np.concatenate([predicted, measured])[np.tile(np.isfinite(predicted + measured), 2)]).size:

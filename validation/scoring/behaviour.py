@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from ...sim.checks import Floats
+from ...sim.checks import Flags, Floats, Indices
 from ..statistics.estimators import LEVEL, divide, wilson_interval
 from .scales import quantile_bin
 from .weighting import Levels
@@ -53,7 +53,7 @@ def behaviour_curves(
     evidence: Floats | None,
     time: Floats | None = None,
     *,
-    response: Any = None,
+    response: Indices | None = None,
     weights: Floats | None = None,
 ) -> dict[str, Floats]:
     """The curves that these values of each trial allow. Evidence that has both signs is for one answer or the other.
@@ -81,7 +81,7 @@ def behaviour_curves(
     return {name: points for name, points in curves.items() if len(points)}
 
 
-def _chose_positive(is_right: Any, evidence: Floats, response: Any) -> Floats:
+def _chose_positive(is_right: Flags, evidence: Floats, response: Indices | None) -> Floats:
     """1 where the answer was the one that positive evidence speaks for, 0 for the other, and NaN if that is unknown."""
     chose = np.where(evidence == 0, np.nan, is_right == (evidence > 0))
     if response is not None and len(positive := np.unique(response[is_right & (evidence > 0) & (response >= 0)])) == 1:
@@ -89,14 +89,14 @@ def _chose_positive(is_right: Any, evidence: Floats, response: Any) -> Floats:
     return chose
 
 
-def _upper_half(confidence: Floats, weights: Floats) -> Any:
+def _upper_half(confidence: Floats, weights: Floats) -> Flags:
     """The trials above the split between two levels that comes nearest to the median."""
     levels = Levels(confidence)
     below = levels.totals(weights).cumsum()
     return levels.index > np.argmin(abs(below[:-1] - below[-1] / 2)) if len(below) > 1 else levels.index > 0
 
 
-def _distribution(time: Floats, chosen: Any, weights: Floats) -> Floats:
+def _distribution(time: Floats, chosen: Flags, weights: Floats) -> Floats:
     """The share of all timed trials that were among the `chosen`, and had ended by each time."""
     if not (kept := (known := np.isfinite(time)) & chosen).any():
         return np.empty((0, 5))

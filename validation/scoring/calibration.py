@@ -26,7 +26,7 @@ def brier(correct: ArrayLike, confidence: ArrayLike, weights: Floats | None = No
     return mean((probability - outcome) ** 2, weights)
 
 
-def log_loss(correct: ArrayLike, confidence: ArrayLike, weights: Floats | None = None) -> Any:
+def log_loss(correct: ArrayLike, confidence: ArrayLike, weights: Floats | None = None) -> float | Floats:
     """The mean of -ln(probability given to what happened). It is infinite if that was ever 0: nothing is clipped."""
     outcome, probability = _checked(correct, confidence)
     given = np.where(outcome == 1, probability, 1 - probability)
@@ -39,7 +39,9 @@ def probability_bin(probability: Floats, bins: int = BINS) -> Floats:
     return np.maximum(np.ceil(probability * bins - _EDGE_SLACK) - 1, 0)
 
 
-def ece(correct: ArrayLike, confidence: ArrayLike, weights: Floats | None = None, *, bins: int = BINS) -> Any:
+def ece(
+    correct: ArrayLike, confidence: ArrayLike, weights: Floats | None = None, *, bins: int = BINS
+) -> float | Floats:
     """The expected calibration error: |mean confidence - accuracy| in bins of equal width, averaged over trials.
 
     >>> round(float(ece([1, 0], [0.92, 1.0])), 12)

@@ -20,20 +20,20 @@ def wrap(error: Floats, period: float) -> Floats:
     return error - period * np.round(error / period)
 
 
-def error_uncertainty_r(error: ArrayLike, uncertainty: ArrayLike, weights: Floats | None = None) -> Any:
+def error_uncertainty_r(error: ArrayLike, uncertainty: ArrayLike, weights: Floats | None = None) -> float | Floats:
     """Pearson's r of |error| with uncertainty. NaN if either is constant."""
     signed, doubt = trial_vectors(error=error, uncertainty=uncertainty)
     return _pearson(np.abs(signed), doubt, or_ones(weights, doubt))
 
 
-def error_uncertainty_rank_r(error: ArrayLike, uncertainty: ArrayLike, weights: Floats | None = None) -> Any:
+def error_uncertainty_rank_r(error: ArrayLike, uncertainty: ArrayLike, weights: Floats | None = None) -> float | Floats:
     """Spearman's r of |error| with uncertainty; tied values share their mean rank. NaN if either is constant."""
     signed, doubt = trial_vectors(error=error, uncertainty=uncertainty)
     weights = or_ones(weights, doubt)
     return _pearson(Levels(np.abs(signed)).ranks(weights), Levels(doubt).ranks(weights), weights)
 
 
-def _pearson(x: Floats, y: Floats, weights: Floats) -> Any:
+def _pearson(x: Floats, y: Floats, weights: Floats) -> float | Floats:
     share = weights / weights.sum(axis=-1, keepdims=True)
     (x, x_spread), (y, y_spread) = _centred(x, share), _centred(y, share)
     return np.clip(divide(np.vecdot(share * x, y), x_spread * y_spread), -1, 1)
@@ -61,7 +61,7 @@ def r_ceiling(sd: ArrayLike, weights: Floats | None = None) -> Any:
     return k * np.sqrt(2 / np.pi / (1 + k**2 - 2 / np.pi))
 
 
-def coverage(error: ArrayLike, sd: ArrayLike, weights: Floats | None = None, *, level: float = 0.95) -> Any:
+def coverage(error: ArrayLike, sd: ArrayLike, weights: Floats | None = None, *, level: float = 0.95) -> float | Floats:
     """The share of errors inside the central Gaussian interval that should hold `level` of them."""
     signed, stated = trial_vectors(error=error, sd=sd)
     checks.require("level", level, 0 < level < 1, "between 0 and 1")

@@ -59,7 +59,7 @@ def risk_coverage(loss: ArrayLike, confidence: ArrayLike) -> RiskCoverage:
     return RiskCoverage(counts.cumsum() / counts.sum(), losses.cumsum() / counts.cumsum())
 
 
-def aurc(loss: ArrayLike, confidence: ArrayLike, weights: Floats | None = None) -> Any:
+def aurc(loss: ArrayLike, confidence: ArrayLike, weights: Floats | None = None) -> float | Floats:
     """The area under risk against coverage: the mean, over k, of the mean loss of the k surest trials.
 
     Tied trials are averaged over all of their orders, which is a sum of harmonic numbers.

@@ -1,11 +1,11 @@
 """One scale for both the choice and the confidence in it, which runs from "sure A" to "sure B"."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...sim.checks import Floats
+from ...sim.checks import Floats, Indices
 from ...sim.errors import InputError
 from .scales import Declared, Scale, rating_levels
 
@@ -24,7 +24,7 @@ class _Sides(NamedTuple):
 
 
 def folded(
-    name: str, values: Floats, scale: Scale, declared: Declared, response: Any, fold: bool | None
+    name: str, values: Floats, scale: Scale, declared: Declared, response: Indices | None, fold: bool | None
 ) -> tuple[Floats, Scale]:
     """The confidence in the response that was given. With `fold` None, a scale that looks joint is refused.
 
@@ -50,7 +50,7 @@ def folded(
     return values, Scale(scale.kind, rating_levels(np.unique(values)))
 
 
-def _sides(values: Floats, response: Any) -> _Sides | None:
+def _sides(values: Floats, response: Indices) -> _Sides | None:
     if len(said := np.unique(response[response >= 0])) != 2:
         return None
     is_lower, is_upper = sorted((response == one for one in said), key=lambda own: values[own].mean())

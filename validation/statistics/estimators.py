@@ -31,12 +31,12 @@ def standard_error(by_group: Floats) -> Floats:
     return by_group.std(axis=0, ddof=1) / np.sqrt(len(by_group))
 
 
-def around(centre: Any, se: Any, n_groups: int, tail: float = TAIL) -> Floats:
+def around(centre: float | Floats, se: float | Floats, n_groups: int, tail: float = TAIL) -> Floats:
     """Student's interval, along a last axis."""
     return np.expand_dims(centre, -1) + t_quantile(n_groups, tail) * np.expand_dims(se, -1) * np.array([-1.0, 1.0])
 
 
-def around_positive(value: Any, se: Any, n_groups: int, tail: float = TAIL) -> Floats:
+def around_positive(value: float | Floats, se: float | Floats, n_groups: int, tail: float = TAIL) -> Floats:
     """An interval that is symmetric in the logarithm, for a variance or another value that cannot be negative."""
     return np.expand_dims(value, -1) * np.exp(around(0.0, np.nan_to_num(divide(se, value)), n_groups, tail))
 
@@ -58,12 +58,12 @@ def ratio(top: Floats, bottom: Floats) -> Estimate:
     return Estimate(value, se, around_positive(value, se, len(top)))
 
 
-def divide(top: Any, bottom: Any) -> Floats:
+def divide(top: float | Floats, bottom: Any) -> Floats:
     """top / bottom, and NaN where `bottom` is not positive."""
     return top / np.where(bottom > 0, bottom, np.nan)
 
 
-def wilson_interval(share: Any, n: Any, quantile: float) -> Floats:
+def wilson_interval(share: float | Floats, n: Floats, quantile: float) -> Floats:
     """The interval of a proportion, which stays right at 0 and 1."""
     pull = quantile**2 / n
     half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy import fft
+from numpy.typing import NDArray
 
 from ...mnn.results.activity import interval_cvs
 from ...sim.axes import BIN_MS, LAG_STEP_MS, LAGS_MS, N_BINS, SPECTRUM_BANDS, STRETCH_MS, WINDOWS_MS
@@ -58,7 +59,7 @@ class Stretches:
                 inside = bins // N_BINS == k
                 self.add(spikes.neuron[inside], spikes.time_ms[inside], bins[inside] % N_BINS)
 
-    def add(self, column: Any, time_ms: Any, bins: Indices) -> None:
+    def add(self, column: NDArray[np.integer[Any]], time_ms: Floats, bins: Indices) -> None:
         """The spikes of one stretch, with the bin of each in it."""
         found = _of_pair([bins[column == one] for one in self.pair]) if self.pair and self._lacks_pairs else {}
         if len(self) < MOST_STRETCHES or self._lacks_cvs:

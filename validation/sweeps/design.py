@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...sim import checks
+from ...sim.checks import Floats
 from ...sim.errors import InputError
 from ...sim.io.dotted_keys import WIRING_SEED
 
@@ -80,7 +81,7 @@ def design_from(settings: Mapping[str, Any]) -> Design:
     return design
 
 
-def coordinate(values: list[Any]) -> Any:
+def coordinate(values: list[Any]) -> Floats:
     """Numbers as they are, and anything else as text."""
     if all(type(value) in (int, float) for value in values):
         return np.array(values)
@@ -128,7 +129,7 @@ def _seeds(value: Any) -> list[int]:
     return list(range(_count("seeds", value)))
 
 
-def _between(key: str, table: dict[str, Any], shares: Any, *, widen: bool) -> list[Any]:
+def _between(key: str, table: dict[str, Any], shares: Floats, *, widen: bool) -> list[Any]:
     """The values that lie `shares` of the way through a range. `widen` gives each whole number an equal stretch."""
     for name in table:
         checks.require_known("key", f"{key}.{name}", (f"{key}.{one}" for one in _RANGE_KEYS))
@@ -159,7 +160,7 @@ def _steps(key: str, table: dict[str, Any]) -> list[Any]:
     return list(dict.fromkeys(values)) if table.get("whole") else values
 
 
-def _draws(key: str, value: list[Any] | dict[str, Any], shares: Any) -> list[Any]:
+def _draws(key: str, value: list[Any] | dict[str, Any], shares: Floats) -> list[Any]:
     if isinstance(value, list):
         return [value[k] for k in (shares * len(_levels(key, value))).astype(int)]
     if "count" in value:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....sim.checks import Floats
+from ....sim.checks import Floats, Singles
 from ...numerics.vector_math import kernel
 from . import rate_table
 from .lines import Line
@@ -121,7 +121,9 @@ def _place(mean: np.float32, first: np.float32, density: np.float32) -> tuple[np
 
 
 @kernel
-def advance(cascade: Cascade, inputs: Any, draws: Any, state: Any, spikes: Any, missing: Floats) -> None:
+def advance(
+    cascade: Cascade, inputs: Singles, draws: Singles, state: Singles, spikes: Singles, missing: Floats
+) -> None:
     """One step of every path. Arrays are `[neuron, path]`, in single precision.
 
     `inputs` holds the mean input, the recurrent noise `W^2 s`, and the input that acts linearly. `draws` has half the

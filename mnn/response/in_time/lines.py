@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ....sim.checks import Floats, Singles
 from ...inputs.synapses import Steps
 
 _FLOOR = np.float32(1e-18)
@@ -12,7 +13,7 @@ _FLOOR = np.float32(1e-18)
 
 
 class _DelayLine:
-    def __init__(self, taps: Any, silence: Any) -> None:
+    def __init__(self, taps: Floats, silence: Singles) -> None:
         self._taps = [(lag, np.float32(share)) for lag, share in enumerate(taps) if share]
         self.values = deque([silence] * len(taps), maxlen=len(taps))
         """The newest first."""
@@ -31,11 +32,11 @@ class Line:
         self._risen = np.zeros(shape, np.float32)
         self._delay = _DelayLine(steps.taps, self._risen)
 
-    def arriving(self) -> Any:
+    def arriving(self) -> Singles:
         """The filtered spikes that act in this step."""
         return self._delay.delayed()
 
-    def send(self, spikes: Any) -> None:
+    def send(self, spikes: Singles) -> None:
         """The spikes of this step."""
         self._risen = spikes if self._rise == 1 else self._risen + self._rise * (spikes - self._risen)
         filtered = self._delay.values[0]
@@ -45,19 +46,19 @@ class Line:
 class AdjointLine:
     """The derivatives of some outputs by a `Line`'s state, `[output, sender]`, from the last step to the first."""
 
-    def __init__(self, steps: Steps, weights: Any, n_outputs: int) -> None:
+    def __init__(self, steps: Steps, weights: Singles, n_outputs: int) -> None:
         self._rise, self._release, self._weights = np.float32(steps.rise), np.float32(steps.release), weights
         self._filtered, self._risen = np.zeros((2, n_outputs, weights.shape[1]), np.float32)
         self._delay = _DelayLine(steps.taps, np.zeros((n_outputs, len(weights)), np.float32))
 
-    def by_spikes(self) -> Any:
+    def by_spikes(self) -> Singles:
         """The derivative by the spikes of this step. Ask once a step, before `receive`."""
         if self._rise == 1:
             return self._release * self._filtered
         self._risen = (1 - self._rise) * self._risen + self._release * self._filtered
         return self._rise * self._risen
 
-    def receive(self, by_input: Any) -> None:
+    def receive(self, by_input: Singles) -> None:
         """Takes the derivative by the neurons' input in this step."""
         self._delay.values.appendleft(by_input)
         self._filtered = (1 - self._release) * self._filtered + self._delay.delayed() @ self._weights

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....sim.checks import Floats
+from ....sim.checks import Floats, Singles
 from ....sim.model import Circuit
 from ...inputs import drive
 from ...inputs.connectivity import Connectivity
@@ -87,7 +87,7 @@ class SharedInput(NamedTuple):
     sources: Lines
     source_sd: Any
 
-    def step(self, rng: np.random.Generator, width: int) -> Any:
+    def step(self, rng: np.random.Generator, width: int) -> Singles:
         """`[neuron, path]`"""
         shared = self.mixing @ rng.standard_normal((self.mixing.shape[1], width), np.float32)
         if self.sources:

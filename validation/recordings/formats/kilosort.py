@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ....sim import checks
 from ....sim.errors import InputError
@@ -55,7 +56,7 @@ def rows_in_kilosort(folder: Path, hints: Hints) -> Rows:
     return Rows(neuron, time_ms, notes=notes, recorded=ids)
 
 
-def _array(path: Path) -> Any:
+def _array(path: Path) -> NDArray[np.integer[Any]] | None:
     """Kilosort's MATLAB versions write a list as a matrix of one column."""
     files.require_file(path)
     with archive.refusing_damage(path, "an array of numbers"):

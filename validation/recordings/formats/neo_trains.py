@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ....sim import checks
 from ....sim.errors import InputError
@@ -68,7 +69,7 @@ def _edge_ms(edge: Any) -> float:
     return float(str(edge.magnitude[()])) * float(edge.units.rescale("ms"))
 
 
-def _indices(trains: list[Any]) -> Any:
+def _indices(trains: list[Any]) -> NDArray[np.int32]:
     """PyNN marks each train with its neuron's index in the population. Other trains go by their places."""
     if all("source_index" in train.annotations for train in trains):
         indices = [checks.whole_number("source_index", train.annotations["source_index"], 0) for train in trains]

@@ -1,11 +1,11 @@
 """The table of units in an NWB file, and the times at which the file says that they were observed."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ....sim import checks
-from ....sim.checks import Floats
+from ....sim.checks import Flags, Floats
 from ....sim.errors import InputError
 from ....sim.io.spike_file import MOST_NEURONS, require_few_enough
 from ...compare.populations import spans
@@ -14,6 +14,10 @@ from ..observed import checked_intervals, is_inside, outside
 from ..recording import Hints, Ids, Observation
 from ..table import Rows
 from . import arrays
+
+if TYPE_CHECKING:
+    from h5py import Group
+
 
 _QUALITIES = ("quality", "group", "label", "unit_quality", "cluster_group", "cluster_quality", "KSLabel")
 """The columns in which sorters and curators say whether a unit is a neuron."""
@@ -39,7 +43,7 @@ def rows_in_nwb(file: Any, hints: Hints) -> Rows:
     return Rows(neuron, time_ms, notes=notes, recorded=ids, observed=tuple(observed))
 
 
-def _lengths(units: Any, column: str) -> Ids:
+def _lengths(units: "Group", column: str) -> Ids:
     """How many of a column's entries belong to each unit."""
     lengths = np.diff(arrays.numbers(f"{column}_index", units[f"{column}_index"]).astype(np.int64), prepend=0)
     if len(lengths) != units["id"].size or (lengths < 0).any() or lengths.sum() != len(units[column]):
@@ -47,13 +51,13 @@ def _lengths(units: Any, column: str) -> Ids:
     return lengths
 
 
-def _intervals_ms(table: Any) -> Floats:
+def _intervals_ms(table: "Group") -> Floats:
     """An interval without an end lasts to the end of the session."""
     starts, ends = (1000.0 * arrays.numbers(table.name, table[column]) for column in ("start_time", "stop_time"))
     return checked_intervals(table.name, starts, np.nan_to_num(ends, nan=np.inf, posinf=np.inf))
 
 
-def _observations(units: Any, ids: Ids) -> list[Observation]:
+def _observations(units: "Group", ids: Ids) -> list[Observation]:
     """Units that were observed at the same times share an observation. One without intervals has none."""
     if "obs_intervals" not in units or not units["obs_intervals"].size:
         return []
@@ -77,7 +81,7 @@ def _trials(intervals_ms: Floats, time_ms: Floats, notes: list[str]) -> list[Obs
     return []
 
 
-def _is_noise(units: Any) -> Any:
+def _is_noise(units: "Group") -> Flags:
     is_noise = np.zeros(units["id"].size, np.bool_)
     for column in (units[name] for name in _QUALITIES if name in units):
         if column.shape == is_noise.shape and column.dtype.kind in "OS":

@@ -1,6 +1,6 @@
 """SONATA's spike file, which has the ids and times of each population in a group of its own."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,8 +12,11 @@ from ..recording import Hints, Ids
 from ..table import Rows
 from . import arrays
 
+if TYPE_CHECKING:
+    from h5py import Group
 
-def rows_in_sonata(spikes: Any, hints: Hints, labels: Labels) -> Rows:
+
+def rows_in_sonata(spikes: "Group", hints: Hints, labels: Labels) -> Rows:
     """The first files of that format had no populations, and called the neurons gids."""
     groups = {"": spikes} if "timestamps" in spikes else dict(spikes)
     require_few_enough(sum(group["timestamps"].size for group in groups.values()))

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ....sim import checks
-from ....sim.checks import MAX_MAGNITUDE, Floats
+from ....sim.checks import MAX_MAGNITUDE, Floats, Indices
 from ....sim.errors import InputError
 from ....sim.io import files
 from ....sim.io.spike_file import MOST_NEURONS, require_few_enough
@@ -217,13 +217,13 @@ def _levels(column: Column) -> Any:
     return (np.array([text.strip() for text in column.texts], str) if numbers is None else numbers)[column.codes]
 
 
-def _names(column: Column, known: dict[Any, int]) -> Any:
+def _names(column: Column, known: dict[Any, int]) -> Indices:
     """Number the names like `cells.labels`, but keep their letter case."""
     names = (cells.as_number(text) if cells.is_number(text) else text for text in map(str.strip, column.texts))
     return np.array([-1 if name == "" else known.setdefault(name, len(known)) for name in names], np.intp)[column.codes]
 
 
-def _as_saved(times: Floats) -> Any:
+def _as_saved(times: Floats) -> Floats:
     """Times that were float32, and were written with all their digits, get that type and its rounding back."""
     single = times.astype(np.float32)
     return single if np.array_equal(single, times, equal_nan=True) and (single * 1024 % 1 > 0).any() else times

@@ -1,14 +1,19 @@
 """What is said about a classifier that was trained."""
 
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ....sim.checks import Floats
 from ...report import plots
 from ...report.blocks import Block, Note, Page, Plot, Text, shown
 from ...report.model_details import model_details
 from ...storage.study import Study
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 
 _SMOOTHED = 20
 
@@ -33,7 +38,7 @@ def page(study: Study) -> Page:
     return Page("A trained classifier", "", summary, lambda: [curve, *map(model_details, filter(None, [study.model]))])
 
 
-def _losses(losses: Any) -> Any:
+def _losses(losses: Floats) -> "Figure":
     figure, (axes,) = plots.panels(1, 3.0, 6.5)
     blocks = np.arange(len(losses)) // _SMOOTHED
     sizes = np.bincount(blocks)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from ....sim.checks import Floats, Indices
+from ....sim.checks import Flags, Floats, Indices
 from ....sim.model import Model
 from ...compare.evidence import Limits
 from ...compare.rules import CheckRule, Criterion
@@ -137,7 +137,7 @@ def rms_over_stimuli(by_group: Floats, tail: float) -> Floats:
     return np.sqrt(np.maximum([square, low, high - min(square, 0)], 0))
 
 
-def accuracy_interval(correct: Any, tail: float = TAIL) -> Floats:
+def accuracy_interval(correct: Flags, tail: float = TAIL) -> Floats:
     """The interval of the accuracy for these stimuli at each read, from `correct[stimulus, trial, read]`.
 
     It is Wilson's interval for as many trials as the scatter within the stimuli implies. One more trial that could go

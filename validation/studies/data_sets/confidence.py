@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ....sim.checks import Indices
+from ....sim.checks import Flags, Floats, Indices
 from ...scoring.calibration import ece
 from ...statistics.bootstrap import draw_weights, percentile_interval
 from ..intervals import RESAMPLES
@@ -12,7 +12,7 @@ from ..rivals import against_rivals, margins
 from .tallies import Expected, Measured
 
 
-def confidence_of(expected: Expected) -> Any:
+def confidence_of(expected: Expected) -> Floats:
     """`[stimulus, read]`: the chance that a trial makes the likeliest choice. The label has no part in it."""
     return np.clip(expected.choice_probability.max(axis=-1), 0, 1)
 
@@ -35,7 +35,7 @@ def scores_at(
     }
 
 
-def calibration_error(correct: Any, confidence: Any, units: Indices) -> dict[str, Any]:
+def calibration_error(correct: Flags, confidence: Floats, units: Indices) -> dict[str, Any]:
     batches = draw_weights(np.ones(units.max() + 1), RESAMPLES, 0, len(units))
     draws = np.concatenate([ece(correct, confidence, weights[:, units]) for weights in batches])
     return {"value": float(ece(correct, confidence)), "ci": percentile_interval(draws)}

@@ -98,12 +98,12 @@ def notes_on_unit(rate_hz: Floats) -> list[str]:
     ]
 
 
-def by_source(model: Model, rate_hz: Any) -> dict[str, Floats]:
+def by_source(model: Model, rate_hz: Floats) -> dict[str, Floats]:
     """The stimuli as `predict` takes them. The columns are the trains of the sources, in the model's order."""
     edges = np.cumsum([source.size for source in model.sources.values()])[:-1]
     parts = np.hsplit(np.asarray(rate_hz, np.float64), edges)
     return {f"sources.{name}.rate_hz": one for name, one in zip(model.sources, parts, strict=True)}
 
 
-def models_under(model: Model, rate_hz: Any) -> list[Model]:
+def models_under(model: Model, rate_hz: Floats) -> list[Model]:
     return under_stimuli(model, by_source(model, rate_hz))

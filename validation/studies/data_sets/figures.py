@@ -1,6 +1,6 @@
 """The figures of a data set."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -8,10 +8,14 @@ from ...report import plots
 from ...scoring.calibration import probability_bin
 from ...storage.study import Study
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
 _FEWEST_IN_BIN = 20
 
 
-def accuracy(found: dict[str, Any], with_classic: bool) -> Any:
+def accuracy(found: dict[str, Any], with_classic: bool) -> "Figure":
     figure, (axes,) = plots.panels(1, 3.4, 6.5)
     read_ms = found["read_ms"]
     if (measured := found.get("accuracy_measured")) is not None:

@@ -60,8 +60,8 @@ def _drawn_trials(expected: Expected, labels: Indices) -> _Trials:
 
 def stop_early(
     model: Model,
-    stimuli: Any,
-    labels: Any,
+    stimuli: Floats,
+    labels: Indices | None,
     *,
     loss: float = 0.004,
     read_ms: Sequence[float] | None = None,

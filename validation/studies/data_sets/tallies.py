@@ -64,7 +64,7 @@ class Measured:
         self.variance_by_group = found["count_variance"].swapaxes(0, 1)
 
     @staticmethod
-    def grouped(values: Any) -> Any:
+    def grouped(values: Floats) -> Floats:
         """Regroup `[stimulus, trial, ...]` as `[group, stimulus, trial, ...]`."""
         return values.reshape(len(values), N_GROUPS, -1, *values.shape[2:]).swapaxes(0, 1)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....sim.checks import Floats
+from ....sim.checks import Floats, Indices
 from ...scoring.calibration import brier
 from ...scoring.discrimination import auroc2, ties
 from ..intervals import over_seeds
@@ -59,7 +59,7 @@ def answer(effects: Floats, controls: Floats, criterion: Criterion) -> dict[str,
     }
 
 
-def _by_stimulus(stimulus: Any, values: Floats) -> Floats:
+def _by_stimulus(stimulus: Indices, values: Floats) -> Floats:
     return np.bincount(stimulus, values) / np.maximum(np.bincount(stimulus), 1)
 
 
@@ -106,7 +106,7 @@ def privileged_access(training: Observations, held_out: Observations, other: Obs
     }
 
 
-def _matched_auroc(real: Floats, confidence: Floats, level: Any) -> float:
+def _matched_auroc(real: Floats, confidence: Floats, level: Indices) -> float:
     """The AUROC over the pairs of one real and one other trial that share a level."""
     from scipy.stats import rankdata  # slow to import, and every sweep loads the studies
 
@@ -159,7 +159,7 @@ def control(trials: Observations, correct_after_second_look: Floats | None = Non
     """
     acted = np.zeros_like(trials.correct) if correct_after_second_look is None else correct_after_second_look
 
-    def gain(confidence: Floats, group: Any) -> float:
+    def gain(confidence: Floats, group: Indices) -> float:
         order = np.lexsort((np.random.default_rng(0).random(len(confidence)), confidence))
         doubted = (np.argsort(order) < SHARE_DOUBTED * len(order)).astype(float)
         at_random = _by_stimulus(group, doubted)[group]

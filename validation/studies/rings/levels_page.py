@@ -1,7 +1,7 @@
 """The report that `study noise`, `correlations` and `heterogeneity` share."""
 
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +12,11 @@ from ..points import failure_notes
 from ..rivals import rivals_table
 from .level_point import CONFIDENCES, MEASURES
 from .levels import DESIGNS, SIDES, SMALLEST_CHANGE, TOLERANCE
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
 
 _COLOURS = {
     "covariance": plots.BLUE,
@@ -91,10 +96,10 @@ def _answer(scores: dict[str, Any]) -> str:
     return "With accuracy held fixed, no change of metacognition is shown, though a small one is not ruled out."
 
 
-def _figure(found: dict[str, Any], label: str) -> Any:
+def _figure(found: dict[str, Any], label: str) -> "Figure":
     figure, axes = plots.panels(4, 3.4, 11)
 
-    def draw(one: Any, score: str, colour: str, name: str | None = None) -> None:
+    def draw(one: "Axes", score: str, colour: str, name: str | None = None) -> None:
         (line, band), (points, spans) = (
             [np.array([mean[part] for mean in found[side][score]["means"]]) for part in ("value", "ci")]
             for side in SIDES

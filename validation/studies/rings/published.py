@@ -80,7 +80,9 @@ def point(
     return {name: float(value) for name, value in scores.items()}
 
 
-def _trials(ring: Ring, seed: int, size: Size, settings: Settings) -> tuple[dict[str, Any], dict[str, list[float]]]:
+def _trials(
+    ring: Ring, seed: int, size: Size, settings: Settings
+) -> tuple[dict[str, Any], dict[str, list[float | Floats]]]:
     """The columns of one ring's trials, and each theory's r at each read."""
     part: dict[str, Any] = {"seed": np.full(size.n_cues, seed)}
     by_time = {}

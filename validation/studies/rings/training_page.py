@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ....sim.checks import Floats
 from ...report import plots
 from ...report.blocks import Block, Page, Plot, Table, Text
 from ...report.model_details import model_details
@@ -30,7 +31,7 @@ def page(study: Study) -> Page:
     return Page("A trained ring", "", [Table(("", "ring"), rows), Text(f"Settings: {settings}.")], body)
 
 
-def _weights(weights: Any) -> Any:
+def _weights(weights: Floats) -> Any:
     figure, (axes,) = plots.panels(1, 4.5, 5.5)
     figure.colorbar(plots.draw_matrix(axes, weights, plots.colour_limit(weights), ""), ax=axes, label="mV a spike")
     return figure

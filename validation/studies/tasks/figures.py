@@ -1,6 +1,6 @@
 """The figures of `study cognitive-tasks`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,15 +11,20 @@ from ...storage.study import Study
 from ..intervals import share_of
 from .scores import ease
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
 _THEORIES = {"response": plots.BLUE, "classic": plots.ORANGE, "variance": plots.GREEN}
 
 
-def _with_bars(axes: Any, places: Any, findings: Any, **style: Any) -> None:
+def _with_bars(axes: "Axes", places: Any, findings: Any, **style: Any) -> None:
     value, interval = (np.array([one[key] for one in findings]) for key in ("value", "ci"))
     axes.errorbar(places, value, plots.bars(value, interval), **{"fmt": "o", "markersize": 4, **style})
 
 
-def accuracy(study: Study) -> Any:
+def accuracy(study: Study) -> "Figure":
     by_task = study.findings["by_task"]
     figure, axes = plots.panels(1, 5.8, rows=2)
     places, rows = np.arange(len(by_task)), by_task.values()
@@ -44,7 +49,7 @@ def accuracy(study: Study) -> Any:
     return figure
 
 
-def difficulty(study: Study) -> Any:
+def difficulty(study: Study) -> "Figure":
     trials, names = study.tables["trials"], study.settings["tasks"]
     columns = min(len(names), 4)
     rows = -(-len(names) // columns)
@@ -85,7 +90,7 @@ def confidence(study: Study) -> Any:
     return figure
 
 
-def covariance(study: Study) -> Any:
+def covariance(study: Study) -> "Figure":
     spreads = study.drawn["spreads"]
     figure, axes = plots.panels(2, 4.0, 8.5)
     for k, (one, title) in enumerate(zip(axes, ("SD along the mean readout", "SD across it"), strict=True)):
@@ -98,7 +103,7 @@ def covariance(study: Study) -> Any:
     return figure
 
 
-def growth(study: Study) -> Any:
+def growth(study: Study) -> "Figure":
     checkpoints = study.findings["checkpoints"]
     panels = {
         "accuracy": {"moment_network": "moment network", "brian2": "Brian2"},

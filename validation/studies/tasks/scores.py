@@ -8,7 +8,7 @@ from ....mnn.results.angles import angle_of
 from ....mnn.tasks.forecast import Forecast
 from ....mnn.tasks.published_score import LastStep
 from ....mnn.tasks.trials import Trials
-from ....sim.checks import Floats
+from ....sim.checks import Flags, Floats, Indices
 from ...scoring.calibration import ece
 from ...scoring.continuous import error_uncertainty_r
 from ...scoring.discrimination import auroc2, ties
@@ -41,12 +41,12 @@ class Outcomes(NamedTuple):
         return self.trials.correct(self.spiking_rad)
 
     @property
-    def strata(self) -> Any:
+    def strata(self) -> Indices:
         """A number for each pair of task and difficulty."""
         return np.unique([self.trials.task, self.trials.difficulty], axis=1, return_inverse=True)[1].ravel()
 
     @property
-    def hardest(self) -> Any:
+    def hardest(self) -> Flags:
         """The trials at the highest difficulty of their task."""
         return ease(self.trials.task, self.trials.difficulty) == 0
 

@@ -11,7 +11,7 @@ from ....mnn.tasks.forecast import Forecast, forecast
 from ....mnn.tasks.network import TaskNetwork, equally_long
 from ....mnn.tasks.published_score import last_step
 from ....mnn.tasks.trials import Trials, draw, named
-from ....sim.checks import Floats
+from ....sim.checks import Flags, Floats
 from ....sim.errors import InputError
 from ....sim.fast.simulator import NO_COMPILER, Simulator
 from ...storage.study import Study
@@ -164,7 +164,7 @@ def _own_confidence(outcomes: Outcomes) -> dict[str, Any]:
 
 
 def _one_task(
-    task: int, final: Outcomes, moment_correct: Any, beside: dict[str, Outcomes], untrained: Outcomes
+    task: int, final: Outcomes, moment_correct: Flags, beside: dict[str, Outcomes], untrained: Outcomes
 ) -> dict[str, Any]:
     own = final.only(final.trials.task == task)
     return {
@@ -239,7 +239,7 @@ def _targets(findings: dict[str, Any], final: Outcomes, wrong_network: Outcomes)
     }
 
 
-def _table(final: Outcomes, moment_correct: Any) -> dict[str, Any]:
+def _table(final: Outcomes, moment_correct: Flags) -> dict[str, Any]:
     trials = final.trials
     return {
         "task": np.array(trials.names)[trials.task],

@@ -1,7 +1,7 @@
 """What is said about a network that was trained on tasks."""
 
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,6 +9,9 @@ from ...report import plots
 from ...report.blocks import Block, Page, Plot, Table, Text, shown
 from ...report.model_details import model_details
 from ...storage.study import Study
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def page(study: Study) -> Page:
@@ -30,7 +33,7 @@ def page(study: Study) -> Page:
     )
 
 
-def _history(table: dict[str, Any]) -> Any:
+def _history(table: dict[str, Any]) -> "Figure":
     (_, updates), *tasks = table.items()
     figure, (axes,) = plots.panels(1, 1.2 + 0.22 * len(tasks), 9)
     edges = np.append(0, updates), np.arange(len(tasks) + 1) - 0.5
