@@ -89,3 +89,16 @@ def theory_for(
         remedy = f"{' or '.join(able)} can" if able else f"nor can {nearest.name}, since {nearest.obstacle(model)}"
         raise InputError(f"the {chosen.name} theory cannot take this model, since {cause}; {remedy}")
     return chosen
+
+
+def cheapest_theory(model: Model) -> Theory | None:
+    """The theory for a first look at the model, if one takes it."""
+    return next((kind() for kind in THEORIES.values() if kind.is_first_look and not kind().obstacle(model)), None)
+
+
+def theories_for(model: Model, seed: int) -> list[Theory]:
+    """The theory that suits the model, and then the others that take it and may be relied on."""
+    suited = theory_for(model, seed=seed)
+    names = [name for name, kind in THEORIES.items() if not (kind.is_baseline or kind.is_first_look)]
+    others = (theory_named(name, seed=seed) for name in names if name != suited.name)
+    return [suited, *(one for one in others if not one.obstacle(model))]

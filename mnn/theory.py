@@ -35,6 +35,8 @@ class Theory(ABC):
     """Whether it returns a `PopulationPrediction`, and so is judged by the statistics of the populations."""
     is_baseline: ClassVar[bool] = False
     """Whether it serves only for comparison, so that no message recommends it."""
+    is_first_look: ClassVar[bool] = False
+    """Whether it is rough, and takes a fraction of a second for any network, so that a search begins with it."""
 
     start_rate_hz: float | None = None
     """If there are several fixed points, the one that is reached from this rate is given.

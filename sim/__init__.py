@@ -4,6 +4,7 @@ from .brian.export import export_brian2
 from .brian.network import to_brian2
 from .errors import InputError, SimulationError
 from .fast.simulator import simulate_spikes
+from .importing.live import from_brian2, from_nest
 from .io.model_file import load_model, save_model
 from .io.spike_file import load_spikes, save_spikes
 from .model import (
@@ -46,6 +47,8 @@ __all__ = [
     "Synapses",
     "TsodyksMarkram",
     "export_brian2",
+    "from_brian2",
+    "from_nest",
     "gaussian_weights",
     "load_model",
     "load_spikes",

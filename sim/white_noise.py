@@ -7,6 +7,9 @@ import numpy as np
 from .checks import Floats
 from .model.noise import Correlation
 
+MEAN_OVERSHOOT = 0.5826
+"""A Gaussian random walk passes a distant level by this many SDs of one step, on average: -zeta(1/2) / sqrt(2 pi)."""
+
 
 class NoiseFactors(NamedTuple):
     """The correlation matrix is `diag(private**2) + loadings.T @ loadings`."""

@@ -3,6 +3,9 @@ from .compare.tolerances import Tolerances
 from .compare.validation import PopulationValidation, Validation, ValidationSet
 from .compare.validator import validate, validate_all
 from .compare.verdicts import Check
+from .fitting.fit import fit
+from .fitting.results import Fit, Sensitivity
+from .fitting.sensitivity import sensitivity
 from .output import save_result
 from .recordings.measure import SpikeStatistics, measure
 from .recordings.validator import validate_recorded
@@ -23,10 +26,12 @@ from .sweeps.result import Sweep
 
 __all__ = [
     "Check",
+    "Fit",
     "Measurement",
     "Observer",
     "PopulationValidation",
     "Scores",
+    "Sensitivity",
     "SpikeStatistics",
     "Study",
     "Sweep",
@@ -34,6 +39,7 @@ __all__ = [
     "Validation",
     "ValidationSet",
     "decode",
+    "fit",
     "load_result",
     "measure",
     "observer",
@@ -41,6 +47,7 @@ __all__ = [
     "run_study",
     "save_result",
     "score",
+    "sensitivity",
     "simulate",
     "simulate_stimuli",
     "stop_early",

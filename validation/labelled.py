@@ -24,6 +24,7 @@ from ..sim.statistics import (
     Statistics,
 )
 from .compare.validation import Validation, ValidationSet
+from .fitting.results import Fit, Sensitivity
 from .pages import page_of
 from .report.blocks import Cell, Table
 from .scoring.result import Scores
@@ -169,3 +170,21 @@ def _(result: Scores) -> pd.DataFrame:
     }
     index = pd.MultiIndex.from_tuples(list(rows), names=["group", "measure"])
     return pd.DataFrame(list(rows.values()), index, ["value", "low", "high"], float)
+
+
+@as_table.register
+def _(result: Sensitivity) -> pd.DataFrame:
+    rows = {
+        (name, key): (slope, result.elasticities[name][key], name not in result.doubted)
+        for name, slopes in result.derivatives.items()
+        for key, slope in slopes.items()
+    }
+    index = pd.MultiIndex.from_tuples(list(rows), names=["measure", "key"])
+    return pd.DataFrame(list(rows.values()), index, ["derivative", "elasticity", "trusted"])
+
+
+@as_table.register
+def _(result: Fit) -> pd.DataFrame:
+    columns = {"target": result.targets, "predicted": result.predicted}
+    columns |= {"measured": result.measured, "measured_se": result.measured_se or {}} if result.measured else {}
+    return pd.DataFrame(columns).rename_axis("measure")

@@ -1,12 +1,15 @@
 """A result's folder: `arrays.npz`, which holds all of it, and the JSON, figures and report drawn from that."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ..mnn import PartialPrediction
 from ..sim.errors import InputError
 from ..sim.io.files import all_or_nothing, write_atomically
+from ..sim.io.model_file import load_model, save_model
+from .fitting.results import Fit
 from .pages import page_of
 from .report.html_report import write_page
 from .report.study_files import save_trained, write_table
@@ -43,8 +46,20 @@ def save_result(result: object, folder: str | os.PathLike[str]) -> Path:
     with all_or_nothing():
         if isinstance(result, Study) and result.model is not None:
             save_trained(result.model, folder / "model.toml")
+        if isinstance(result, Fit):
+            require_no_foreign_model(folder)
+            save_model(result.model, folder / "model.toml")
         save(saved, folder)
         return write_report(saved, folder)
+
+
+def require_no_foreign_model(folder: Path) -> None:
+    """A fit replaces only the model file of an earlier fit, and only if that was not edited."""
+    if os.path.lexists(path := folder / "model.toml"):
+        with suppress(InputError):
+            if isinstance(earlier := load_result(folder), Fit) and earlier.model == load_model(path):
+                return
+        raise InputError(f"{path} holds another model; move it, or choose another folder")
 
 
 @all_or_nothing()

@@ -11,6 +11,8 @@ _PAGES = {
     "Scores": "report.scores_page:page",
     "Sweep": "report.sweep_page:page",
     "Cost": "report.sweep_page:cost_page",
+    "Sensitivity": "report.fitting_pages:sensitivity_page",
+    "Fit": "report.fitting_pages:fit_page",
     "Study": "studies.pages:page",
 }
 """The pages go by the name of the result's class.

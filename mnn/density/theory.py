@@ -29,6 +29,7 @@ class Density(Theory):
     features: ClassVar[frozenset[Feature]] = frozenset(Feature) - {
         Feature.EXPONENTIAL_NEURONS,
         Feature.ADAPTATION,
+        Feature.RUNNING_VOLTAGE,
         Feature.SHARED_NOISE,
     }
 

@@ -5,7 +5,7 @@ raises threshold and reset (Fourcaud and Brunel 2002), and a conductance shorten
 the model gives the neurons different means of their own, those keep their distribution, and the Gaussian is added.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -134,7 +134,8 @@ class MeanFieldSolver:
             return np.broadcast_to(values[..., None], mean.shape).ravel()
 
         cell = self.cell | {"tau_m_ms": received.tau_m}
-        return mean.ravel(), each(received.noise), LIF(**{key: each(values) for key, values in cell.items()})
+        fields: dict[str, Any] = {key: each(values) for key, values in cell.items()}
+        return mean.ravel(), each(received.noise), LIF(**fields)
 
     def _moments(self, received: Input, nodes: Nodes) -> tuple[Floats, Floats]:
         """The rates and count variances of those neurons, `[..., unit, node]`."""

@@ -15,6 +15,7 @@ class MeanField(PopulationTheory):
     """The diffusion approximation, in which every neuron feels white Gaussian noise."""
 
     name: ClassVar[str] = "mean-field"
+    is_first_look: ClassVar[bool] = True
     features: ClassVar[frozenset[Feature]] = frozenset({Feature.CONDUCTANCES, Feature.TOO_LARGE_TO_DRAW})
 
     def obstacle(self, model: Model) -> str | None:

@@ -33,10 +33,11 @@ PARAMETERS = (
     "share",
     "v",
     "upswing",
+    "held",
 )
 _LEAK, _DRIVE, _THRESHOLD, _RESET, _T_REF, _STD, _DELTA_T, _V_T, _A, _B, _SHARE, _V = range(0, 12 * LANES, LANES)
-_UPSWING, _HOLD, _W, _STEEPNESS, _TOTAL_DRIVE, _TOTAL_LEAK = range(12 * LANES, 18 * LANES, LANES)
-_JUMP, _NOISE, _BRIDGE, _START, _FREE, _CHANNELS = range(18 * LANES, 24 * LANES, LANES)
+_UPSWING, _HELD, _HOLD, _W, _STEEPNESS, _TOTAL_DRIVE, _TOTAL_LEAK = range(12 * LANES, 19 * LANES, LANES)
+_JUMP, _NOISE, _BRIDGE, _START, _FREE, _CHANNELS = range(19 * LANES, 25 * LANES, LANES)
 _ARRIVING, _RISING, _PENDING, _CHANNEL = range(0, 4 * LANES, LANES)
 _ZERO, _HALF, _ONE, _TINY = np.float32(0), np.float32(0.5), np.float32(1), np.float32(1e-25)
 
@@ -109,15 +110,20 @@ def _has_fired(work: Singles, lane: int) -> bool:
 
 @inlined
 def _advance(work: Singles, step_ms: np.float32) -> bool:
-    """A trapezoid step of the membrane. Returns whether any neuron has reached its threshold."""
+    """A trapezoid step of the membrane. Returns whether any neuron has reached its threshold.
+
+    `held` is 0 for a voltage that runs on during the refractory time. `free` is the time in which a neuron may fire.
+    """
     any_fires = np.int32(0)
     for lane in range(LANES):
         hold = work[_HOLD + lane]
-        start = work[_V + lane] + (work[_JUMP + lane] if hold <= _ZERO else _ZERO)
+        held = hold * work[_HELD + lane]
+        start = work[_V + lane] + (work[_JUMP + lane] if held <= _ZERO else _ZERO)
         free = step_ms - hold if hold < step_ms else _ZERO
-        leak = _HALF * free * work[_TOTAL_LEAK + lane]
-        noise = work[_NOISE + lane] if free > _HALF * step_ms else _TINY
-        v = (start * (_ONE - leak) + work[_TOTAL_DRIVE + lane] * free + noise) / (_ONE + leak)
+        moving = step_ms - held if held < step_ms else _ZERO
+        leak = _HALF * moving * work[_TOTAL_LEAK + lane]
+        noise = work[_NOISE + lane] if moving > _HALF * step_ms else _TINY
+        v = (start * (_ONE - leak) + work[_TOTAL_DRIVE + lane] * moving + noise) / (_ONE + leak)
         work[_START + lane], work[_FREE + lane], work[_V + lane] = start, free, v
         work[_HOLD + lane] = hold - step_ms if hold > step_ms else _ZERO
         any_fires |= np.int32(_has_fired(work, lane))
@@ -135,6 +141,9 @@ def _reset(work: Singles, end: np.float32, phases_a_ms: np.float32, fired: NDArr
             )
             since = work[_FREE + lane] * (_ONE if before <= _ZERO else after / (before + after))
             work[_V + lane], work[_HOLD + lane] = work[_RESET + lane], work[_T_REF + lane] - since
+            if not work[_HELD + lane]:  # its voltage moves on for the rest of this step
+                slope = work[_TOTAL_DRIVE + lane] - work[_TOTAL_LEAK + lane] * work[_RESET + lane]
+                work[_V + lane] += since * slope
             work[_W + lane] += work[_B + lane]
             fired[np.uint64(slot), lane] = np.int32(max(end - since * phases_a_ms, _ONE))
 

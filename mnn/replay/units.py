@@ -146,6 +146,7 @@ class ReplayedUnit:
             "threshold": neuron.v_threshold_mv - origin,
             "reset": neuron.v_reset_mv - origin,
             "t_ref": neuron.t_ref_ms,
+            "held": 1 - adex.runs_on,
             "std": unit.white_std * math.sqrt(step_ms),
             "delta_t": adex.delta_t_mv,
             "v_t": adex.v_t_mv - origin,

@@ -7,16 +7,14 @@ from ..burn_in import OPENING_MS
 from ..checks import Floats
 from ..components.membranes import TERMS
 from ..components.receptors import Kernel
-from ..model import Circuit
+from ..model import Circuit, Feature
 from ..model.drives import Drive
-from ..white_noise import NoiseFactors
+from ..white_noise import MEAN_OVERSHOOT, NoiseFactors
 from .cues import CueWriter
 from .group_parts import GroupParts
 from .listing import block, dictionary, number, quoted
 
 _EQUATION_WIDTH = 80
-_MEAN_OVERSHOOT = 0.5826
-"""A Gaussian random walk passes a distant level by this many SDs of one step, on average: -zeta(1/2) / sqrt(2 pi)."""
 SHARED_NOISE = "shared_noise"
 """The variable of a population to which the shared noise factors are summed."""
 
@@ -95,7 +93,8 @@ class PopulationWriter:
             if len(lines[-1]) + len(term) > _EQUATION_WIDTH:
                 lines.append("       ")
             lines[-1] += f" - {term[1:]}" if term.startswith("-") else f" + {term}"
-        return [*lines[:-1], f"{lines[-1]} : volt (unless refractory)"]
+        is_held = Feature.RUNNING_VOLTAGE not in self._circuit.membrane_features(self._neurons)
+        return [*lines[:-1], f"{lines[-1]} : volt{' (unless refractory)' * is_held}"]
 
     def _constant(self, name: str, of_all: float | Floats, unit: str) -> None:
         self._parts.add_constant(name, self._circuit.each(of_all)[self._neurons], unit)
@@ -127,7 +126,7 @@ class PopulationWriter:
             for name, (values, unit) in TERMS[feature].plain_constants(self._circuit).items():
                 self._constant(name, values, unit)
             code = TERMS[feature].plain_code
-            self._terms.append(code.term)
+            self._terms += [code.term] if code.term else []
             self._equations[:0] = [code.equation.format(white_noise=white_noise)] if code.equation else []
             reset += code.reset
         return reset
@@ -135,7 +134,7 @@ class PopulationWriter:
     def _add_step_correction(self) -> tuple[str, str]:
         """Returns the voltage at which a neuron under white noise fires, and the time for which it is held."""
         self._namespace["step_correction"] = "int(step_correction)"
-        self._equations.append(f"threshold_shift = step_correction * {_MEAN_OVERSHOOT} * sigma * sqrt(dt) : volt")
+        self._equations.append(f"threshold_shift = step_correction * {MEAN_OVERSHOOT} * sigma * sqrt(dt) : volt")
         return "v_threshold - threshold_shift", "t_ref + step_correction * dt"
 
     def _threshold(self, level: str) -> str:

@@ -23,12 +23,14 @@ class TermCode(NamedTuple):
     midpoint: str = ""
     """Statements that may add to `total_drive` once the step's leak is known."""
     reset: str = ""
+    may_fire: str = ""
+    """A condition without which the neuron does not fire."""
 
 
 class PlainCode(NamedTuple):
     """A term's part of the plain model, with units."""
 
-    term: str
+    term: str = ""
     """What it adds to dv/dt."""
     equation: str = ""
     """It may take the neuron's white noise as {white_noise}."""
@@ -112,6 +114,34 @@ class Adaptation(MembraneTerm):
     def plain_constants(circuit: Circuit) -> dict[str, tuple[PerNeuron, str]]:
         adex = _adex_of(circuit)
         return {"a": (1000 * adex.a, "Hz"), "b": (adex.b, "mV / ms"), "tau_w": (adex.tau_w_ms, "ms")}
+
+
+class RunningVoltage(MembraneTerm):
+    """The voltage is not held, and the refractory time only bars spikes. The plain model needs no code for that."""
+
+    feature = Feature.RUNNING_VOLTAGE
+    step_code = TermCode(
+        ("t_barred",),
+        variable="barred : 1",
+        update="barred -= step",
+        reset="""
+waited = clip(since_crossing + barred, 0, inf) * int(t_barred > 0)
+spike_time += waited
+hold += waited
+barred = t_barred - since_crossing + waited
+""",
+        may_fire="barred <= 0 or t_barred == 0",
+    )
+    plain_code = PlainCode()
+
+    @staticmethod
+    def step_constants(circuit: Circuit, dt_ms: float) -> dict[str, PerNeuron]:
+        runs_on, t_ref_ms = _adex_of(circuit).runs_on, circuit.neuron.t_ref_ms
+        return {"t_barred": runs_on * t_ref_ms, "t_ref": (1 - runs_on) * t_ref_ms}
+
+    @staticmethod
+    def plain_constants(circuit: Circuit) -> dict[str, tuple[PerNeuron, str]]:
+        return {}
 
 
 class ColouredNoise(MembraneTerm):

@@ -173,18 +173,20 @@ def _neurons(structure: Structure, functions: Mapping[str, brian2.Function]) -> 
         for k, channel in enumerate(currents)
     ]
     updates, reset = [channel.update for channel in channels], _RESET.format(poisson=touch_time)
-    if structure.relays:
-        reset += "spike_time += send_spike(i, spike_time)\n"  # it returns 0
     if structure.conductances:
         state.append("total_leak : 1")
     further = [TERMS[Feature(name)].step_code for name in structure.terms]
     state += [one.variable for one in further]
     updates += [one.update for one in further]
+    reset += "".join(one.reset for one in further)
+    threshold = " and ".join(f"({one})" for one in (threshold, *(one.may_fire for one in further)) if one)
+    if structure.relays:
+        reset += "spike_time += send_spike(i, spike_time)\n"  # it returns 0
     neurons = brian2.NeuronGroup(
         structure.n_neurons,
         "\n".join(state),
         threshold=threshold,
-        reset=reset + "".join(one.reset for one in further),
+        reset=reset,
         namespace=dict(functions),
         name="neurons",
     )

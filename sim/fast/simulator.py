@@ -86,7 +86,8 @@ class _Program:
 class Simulator:
     """Runs independent trials of one circuit in worker processes. Use it in a `with` block.
 
-    A trial starts from random voltages, with a burn-in. With `from_rest` it starts at rest, at time 0.
+    A trial starts from random voltages, with a burn-in. With `start_mv`, which are the lowest and the highest
+    voltages above rest, it starts between those at time 0.
     """
 
     def __init__(
@@ -98,7 +99,7 @@ class Simulator:
         burn_in_ms: float | None = None,
         workers: int | None = None,
         scheduler: str | None = None,
-        from_rest: bool = False,
+        start_mv: tuple[PerNeuron, PerNeuron] | None = None,
     ) -> None:
         self.circuit, self.scheduler = circuit, scheduler
         self.seed = checks.whole_number("seed", seed, 0)
@@ -107,7 +108,7 @@ class Simulator:
         self.dt_ms = default_step_ms(circuit, bundles) if dt_ms is None else checked_step_ms(circuit, dt_ms)
         network = plan.network_arrays(circuit, bundles, self.dt_ms)
         if burn_in_ms is None:
-            burn_in_ms = 0.0 if from_rest else default_burn_in_ms(circuit, bundles)
+            burn_in_ms = default_burn_in_ms(circuit, bundles) if start_mv is None else 0.0
         del bundles  # a large network's are as big as its message
         self.burn_in_ms = checks.non_negative("burn_in_ms", burn_in_ms)
         self._zero_ms = self.burn_in_ms + (circuit.protocol.settle_ms if circuit.protocol else 0.0)
@@ -118,8 +119,8 @@ class Simulator:
         self._compiler = build.find_compiler()
         self.backend = "cpp_standalone" if self._compiler else "numpy"
         self._network_message = wire.encode(network)
-        start_range = (circuit.each(0.0),) * 2 if from_rest else (network["v_reset"], network["v_threshold"])
-        self._input = TrialInput(circuit, self.dt_ms, self._zero_ms, start_range, self.seed)
+        lowest, highest = map(circuit.each, start_mv or (network["v_reset"], network["v_threshold"]))
+        self._input = TrialInput(circuit, self.dt_ms, self._zero_ms, (lowest, highest), self.seed)
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:

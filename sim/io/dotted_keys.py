@@ -1,6 +1,8 @@
 """The dotted keys, such as `projections.1.weight_mv`, by which sweeps and `with_values` set a model's fields."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,16 @@ def with_values(model: Model, values: Mapping[str, Any]) -> Model:
     if given.keys() & {"seed", WIRING_SEED} and isinstance(rule := document.get("synapses", {}).get("weights"), dict):
         del rule["seed"]  # it then takes the model's
     return model_from(with_fields(document, given), Path())
+
+
+def value_at(model: Model, key: str) -> Any:
+    """What a dotted key has in the model, or None. A population that has no value of its own has the model's."""
+    document = document_of(model, lambda _, array: array, rules=True)
+    steps = _steps_to(_lower_key(key), document)
+    for path in (steps, steps[2:]) if steps[0] == "populations" and len(steps) > 3 else (steps,):
+        with suppress(LookupError, TypeError, ValueError):
+            return reduce(lambda part, name: part[name if isinstance(part, dict) else int(name)], path, document)
+    return None
 
 
 def in_lower_case(value: Any, of_names: bool = False) -> Any:

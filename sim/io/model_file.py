@@ -115,8 +115,18 @@ def model_files(model: Model, name: str, comments: Sequence[str] = ()) -> dict[s
         return file_name
 
     lines = [f"# {line}\n" for comment in comments for line in textwrap.wrap(comment, _COMMENT_WIDTH)]
-    text = "".join(lines) + tomli_w.dumps(document_of(model, store, rules=True))
+    text = "".join(lines) + tomli_w.dumps(_without_blanks(document_of(model, store, rules=True)))
     return contents | {name: text.encode()}
+
+
+def _without_blanks(document: dict[str, Any]) -> dict[str, Any]:
+    """The document without the spreads and rise times that are 0, and without empty overrides."""
+    tables = [*document.get("populations", {}).values(), *document.get("receptors", {}).values()]
+    for table in (*tables, *document.get("projections", ())):
+        for key in table.keys() & {"neuron", "input", "rise_ms", "weight_sd", "delay_sd_ms"}:
+            if not table[key]:
+                del table[key]
+    return document
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:

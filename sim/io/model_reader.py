@@ -157,7 +157,9 @@ class _Reader:
     def _per_neuron(self, kind: Any, table: Any, name: str, groups: list[str]) -> dict[str, Any]:
         """The settings of a part whose arrays have one value a neuron, or for a correlation one a pair."""
         values = schema.settings_for(kind, table, name)
-        for key in (key for key in values if key not in (*NAME_KEYS, "poisson", "noise_tau_ms")):
+        for key in (
+            key for key in values if key not in (*NAME_KEYS, "poisson", "noise_tau_ms", "runs_while_refractory")
+        ):
             shape = "square" if key == "correlation" else "vector"
             values[key] = self.arrays.of_neurons(f"{name}.{key}", values[key], shape, groups)
         return values
@@ -207,7 +209,7 @@ class _Reader:
 
     def _projection(self, name: str, table: Any, receptors: Mapping[str, Receptor]) -> Projection:
         values = schema.settings_for(Projection, table, name, further=LIST_KEYS)
-        units = [key for key in WEIGHT_KEYS if isinstance(values.get(key), str | list)]
+        units = [key for key in (*WEIGHT_KEYS, "connections", "delay_ms") if isinstance(values.get(key), str | list)]
         _require_file_for_list_keys(name, values, any(isinstance(values[unit], str) for unit in units))
         for unit in units:
             targets = values["target"] if isinstance(values["target"], list) else [values["target"]]

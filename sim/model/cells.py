@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,6 +39,9 @@ class LIF(Part):
         a_ns: The subthreshold adaptation.
         b_pa: The adaptation current that a spike adds.
         tau_w_ms: The time constant of adaptation.
+        runs_while_refractory: If true, the voltage is not held: it follows its input, but the neuron cannot fire until
+            `t_ref_ms` is over. That is what a Brian2 equation without `(unless refractory)` does. It is one flag for
+            all the neurons.
     """
 
     tau_m_ms: PerNeuron = 20.0
@@ -52,11 +55,12 @@ class LIF(Part):
     a_ns: PerNeuron | None = None
     b_pa: PerNeuron | None = None
     tau_w_ms: PerNeuron | None = None
+    runs_while_refractory: bool | None = None
 
     def __post_init__(self) -> None:
         for name, value in self._values().items():
             if name in MEMBRANE or value is not None:
-                self._set(name, checks.per_neuron(f"neuron.{name}", value))
+                self._set(name, checked_field(name, value))
         lengths = {name: len(value) for name, value in self._values().items() if isinstance(value, np.ndarray)}
         if len(set(lengths.values())) > 1:
             listed = ", ".join(f"neuron.{name} has {length}" for name, length in lengths.items())
@@ -82,6 +86,11 @@ class LIF(Part):
         return LIF(**{name: value[neurons] if np.ndim(value) else value for name, value in self._values().items()})
 
 
+def checked_field(name: str, value: Any) -> PerNeuron:
+    """The value of one field of `LIF`, before it is compared with the others."""
+    return (checks.flag if name == "runs_while_refractory" else checks.per_neuron)(f"neuron.{name}", value)
+
+
 class AdEx(NamedTuple):
     """What a neuron has beyond a leaky membrane. `a` (per ms) and `b` (mV/ms) are divided by the capacitance."""
 
@@ -91,11 +100,14 @@ class AdEx(NamedTuple):
     a: PerNeuron
     b: PerNeuron
     tau_w_ms: PerNeuron
+    runs_on: PerNeuron
+    """1 where the voltage is not held during a refractory time, and otherwise 0."""
 
     @classmethod
     def of(cls, neuron: LIF) -> "AdEx":
         """Refuses a field that lacks the others that it needs."""
-        return cls(*_spike_onset(neuron), *_adaptation(neuron))
+        runs_on = bool(neuron.runs_while_refractory and np.any(neuron.t_ref_ms))
+        return cls(*_spike_onset(neuron), *_adaptation(neuron), float(runs_on))
 
     @property
     def is_exponential(self) -> bool:
@@ -107,7 +119,12 @@ class AdEx(NamedTuple):
 
     @property
     def features(self) -> list[Feature]:
-        return [Feature.EXPONENTIAL_NEURONS] * self.is_exponential + [Feature.ADAPTATION] * self.adapts
+        has = {
+            Feature.EXPONENTIAL_NEURONS: self.is_exponential,
+            Feature.ADAPTATION: self.adapts,
+            Feature.RUNNING_VOLTAGE: np.any(self.runs_on),
+        }
+        return [feature for feature, is_there in has.items() if is_there]
 
 
 def _spike_onset(neuron: LIF) -> tuple[PerNeuron, PerNeuron]:

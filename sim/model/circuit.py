@@ -10,6 +10,7 @@ Short-term plasticity scales what a spike delivers. Through a saturating recepto
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -150,11 +151,11 @@ def joined_neuron(groups: Mapping[str, Group]) -> LIF:
     first, *others = groups.values()
     if not others and first.neuron._table.shape[1] == 1:
         return first.neuron
-    values = {key: joined(groups, "neuron", key) for key in MEMBRANE}
+    values: dict[str, Any] = {key: joined(groups, "neuron", key) for key in MEMBRANE}
     return LIF(**{key: value if np.ptp(value) else value[0] for key, value in values.items()})
 
 
 def joined_adex(groups: Mapping[str, Group]) -> AdEx | None:
-    if not any(group.adex.is_exponential or group.adex.adapts for group in groups.values()):
+    if not any(group.adex.features for group in groups.values()):
         return None
     return AdEx(*(joined(groups, "adex", key) for key in AdEx._fields))

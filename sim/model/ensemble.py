@@ -170,10 +170,13 @@ def _size_of(name: str, groups: Mapping[str, Group], sources: Mapping[str, Sourc
 
 def _blocks(connection: Connection) -> Iterator[_Block]:
     projection, first_row = connection.projection, 0
-    delays = _delays(projection.delay_ms, projection.delay_sd_ms)
+    delays = np.zeros(1) if projection.has_given_delays else _delays(projection.delay_ms, projection.delay_sd_ms)
     for name, _, block, scale in connection.targets:
         if (rule := projection.rule) is None:
             weight, in_degrees = sparse.csr_array(projection.weight[first_row : first_row + block.n_post]), None
+            if projection.has_given_delays and weight.nnz:
+                post, pre = weight.nonzero()
+                delays = _typical(projection.delays_of(post + first_row, pre))
             first_row += block.n_post
         else:
             weight, in_degrees = projection.weight, rule.in_degrees(block)

@@ -9,6 +9,7 @@ class Feature(StrEnum):
     CONDUCTANCES = "conductances"
     EXPONENTIAL_NEURONS = "exponential neurons"
     ADAPTATION = "adaptation"
+    RUNNING_VOLTAGE = "a voltage that runs on while the neuron is refractory"
     PROTOCOL = "a protocol"
     SHARED_NOISE = "neurons that share white noise (input.correlation)"
     COLOURED_NOISE = "coloured noise"

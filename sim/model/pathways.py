@@ -1,5 +1,6 @@
 """Projections -> pathways: the synapses as numbers, gathered by receptor and delay."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -133,16 +134,18 @@ class Connection:
             self.targets.append(Target(name, groups[name].neurons.start, block, scale))
         shape = (sum(target.block.n_post for target in self.targets), n_pre)
         if projection.rule is None and projection.weight.shape != shape:
+            key = projection.unit if projection.connections is None else "connections"
             raise InputError(
-                f"{prefix}{projection.unit} has shape {projection.weight.shape}, but must be {shape}: one row for each "
+                f"{prefix}{key} has shape {projection.weight.shape}, but must be {shape}: one row for each "
                 f"neuron of {' and '.join(projection.targets)}, and one column for each of {projection.source}"
             )
 
     @property
     def kind(self) -> tuple[str | None, float, float, TsodyksMarkram | None]:
-        """Connections of one kind make one pathway."""
-        name = None if self.receptor.jumps else self.projection.receptor
-        return name, self.projection.delay_ms, self.projection.delay_sd_ms, self.projection.short_term
+        """Connections of one kind make one pathway. Delays that are given one by one count as of infinite spread."""
+        projection = self.projection
+        mean, sd = (0.0, math.inf) if projection.has_given_delays else (projection.delay_ms, projection.delay_sd_ms)
+        return None if self.receptor.jumps else projection.receptor, mean, sd, projection.short_term
 
     @property
     def features(self) -> list[Feature]:
@@ -183,16 +186,18 @@ class Connection:
         for k, (_, first, block, scale) in enumerate(self.targets):
             if self._is_pooled(block):
                 continue
+            delays = np.empty(0)
             if (rule := projection.rule) is None:
                 entries = sparse.coo_array(projection.weight[first_row : first_row + block.n_post])
                 (post, pre), weights = entries.coords, entries.data
+                if projection.has_given_delays:
+                    delays = projection.delays_of(post + first_row, pre)
                 first_row += block.n_post
             else:
                 post, pre = rule.draw(block, Stream(seed, self._index, k, _WIRING))
                 weights = np.full(len(post), projection.weight)
             if projection.weight_sd:
                 weights = Stream(seed, self._index, k, _WEIGHTS).spread(weights, projection.weight_sd)
-            delays = np.empty(0)
             if projection.delay_sd_ms:
                 centres = np.full(len(post), projection.delay_ms)
                 delays = Stream(seed, self._index, k, _DELAYS).spread(centres, projection.delay_sd_ms)

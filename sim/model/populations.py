@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import checks
 from ..errors import InputError
-from .cells import LIF, AdEx
+from .cells import LIF, AdEx, checked_field
 from .inputs import Input
 from .part import Named, Part
 
@@ -34,7 +34,7 @@ class Population(Part):
         self._set("size", checks.whole_number("size", self.size, 1))
         self._set("names", checks.neuron_names("names", self.names, self.size))
         neuron, given = _overrides("neuron", self.neuron, LIF), _overrides("input", self.input, Input)
-        self._set("neuron", Named({key: checks.per_neuron(f"neuron.{key}", value) for key, value in neuron.items()}))
+        self._set("neuron", Named({key: checked_field(key, value) for key, value in neuron.items()}))
         checked = Input(**given)
         self._set("input", Named({key: getattr(checked, key) for key in given}))
         for name, values in (("neuron", self.neuron), ("input", self.input)):

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from .. import checks
-from ..checks import Floats
+from ..checks import Floats, Indices
 from ..errors import InputError
 from ..orientation import require_rows_are_targets
 from ..units import unit_of_key, without_unit
@@ -22,6 +23,14 @@ _RULES = ("probability", "in_degree", "n_synapses")
 
 def count_entries(matrix: Any) -> int:
     return matrix.nnz if sparse.issparse(matrix) else int(np.count_nonzero(matrix))
+
+
+def _number_or_matrix(key: str, value: Any) -> Any:
+    require_rows_are_targets(key, value)
+    array = (checks.frozen_sparse if sparse.issparse(value) else checks.frozen_array)(key, value)
+    if array.ndim not in (0, 2):
+        raise InputError(f"{key} has shape {array.shape}, but must be a number or a [target, source] matrix")
+    return array if array.ndim else float(array)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -71,10 +80,11 @@ class Projection(Part):
     They act through the `receptor` of that name, and without one the voltage jumps. The weight has one of four keys:
     `weight_mv`, all the voltage that a spike delivers; `psp_mv`, the peak of the PSP at rest; `weight_pa`, the peak of
     the current; or `weight_ns`, the peak of a conductance. It is either a number, with one of the rules `probability`,
-    `in_degree` and `n_synapses`, or a `[target, source]` matrix, dense or SciPy sparse.
+    `in_degree` and `n_synapses`, or a `[target, source]` matrix, dense or SciPy sparse. In place of a rule,
+    `connections` is such a matrix with the number of synapses of each pair, by which the one weight is multiplied.
 
-    A spike arrives after `delay_ms`. `weight_sd`, in the weight's unit, and `delay_sd_ms` are normal spreads. A weight
-    keeps its sign, and no delay is negative.
+    A spike arrives after `delay_ms`. Where a matrix says who is connected, that may be a matrix too. `weight_sd`, in
+    the weight's unit, and `delay_sd_ms` are normal spreads. A weight keeps its sign, and no delay is negative.
 
     With `autapses` a neuron may hear itself, and with `multapses` a pair may be drawn twice. Both are false by default,
     except under `n_synapses`, which draws freely. `short_term` is a `TsodyksMarkram`, or a dictionary of its fields.
@@ -91,17 +101,18 @@ class Projection(Part):
     weight_pa: Any = None
     weight_ns: Any = None
     weight_sd: float = 0.0
-    delay_ms: float = 0.0
+    delay_ms: Any = 0.0
     delay_sd_ms: float = 0.0
     autapses: bool | None = None
     multapses: bool | None = None
     short_term: TsodyksMarkram | None = None
+    connections: Any = None
 
     def __post_init__(self) -> None:
         self._check_names()
-        self._set(self.unit, without_unit(self.unit, self.weight))
+        self._set(self.unit, without_unit(self.unit, getattr(self, self.unit)))
         self._set("weight_sd", without_unit("weight_sd", self.weight_sd, unit_of_key(self.unit)))
-        for name in ("weight_sd", "delay_ms", "delay_sd_ms"):
+        for name in ("weight_sd", "delay_sd_ms"):
             self._set(name, checks.non_negative(name, getattr(self, name)))
         if self.probability is not None:
             self._set("probability", checks.share("probability", self.probability))
@@ -109,10 +120,11 @@ class Projection(Part):
             if (count := getattr(self, name)) is not None:
                 self._set(name, checks.count(name, count))
         self._check_weight()
+        self._check_delay()
         for name in (name for name in ("autapses", "multapses") if getattr(self, name) is not None):
             self._set(name, checks.flag(name, getattr(self, name)))
             if self.rule is None:
-                raise InputError(f"{name} is given, but {self.unit} is a matrix, which already says who is connected")
+                raise InputError(f"{name} is given, but a matrix already says who is connected")
         if self.short_term is not None:
             self._set("short_term", part_from(TsodyksMarkram, "short_term", self.short_term))
 
@@ -128,24 +140,43 @@ class Projection(Part):
         self._set("target", targets if len(targets) > 1 else targets[0])
 
     def _check_weight(self) -> None:
-        key, rules = self.unit, [name for name in _RULES if getattr(self, name) is not None]
-        require_rows_are_targets(key, self.weight)
-        weight = (checks.frozen_sparse if sparse.issparse(self.weight) else checks.frozen_array)(key, self.weight)
-        if weight.ndim not in (0, 2):
-            raise InputError(f"{key} has shape {weight.shape}, but must be a number or a [target, source] matrix")
-        self._set(key, weight if weight.ndim else float(weight))
+        key, rules = self.unit, [name for name in (*_RULES, "connections") if getattr(self, name) is not None]
+        self._set(key, _number_or_matrix(key, getattr(self, key)))
+        weight = getattr(self, key)
+        if self.connections is not None:
+            self._set("connections", _number_or_matrix("connections", self.connections))
+            if not np.ndim(self.connections) or self.connections.min() < 0:
+                raise InputError("connections must be a [target, source] matrix of numbers that are 0 or more")
         if key == "weight_ns":
             require_conductance(weight)
         if len(rules) > 1:
             raise InputError(f"{' and '.join(rules)} are given together, but a projection has one rule")
-        if rules and weight.ndim:
+        if rules and np.ndim(weight):
             raise InputError(f"{rules[0]} is given, but {key} is a matrix, which already says who is connected")
-        if not rules and not weight.ndim:
+        if not rules and not np.ndim(weight):
             raise InputError(
                 f"{key} is a number, so it needs probability, in_degree or n_synapses; for all to all, probability = 1"
             )
         if rules and self.weight_sd and not weight:
             raise InputError(f"weight_sd is {self.weight_sd:g}, but {key} is 0 and has no sign to keep; give a matrix")
+
+    def _check_delay(self) -> None:
+        self._set("delay_ms", delay_ms := _number_or_matrix("delay_ms", without_unit("delay_ms", self.delay_ms)))
+        checks.non_negative("delay_ms", delay_ms.min() if self.has_given_delays else delay_ms)
+        if self.has_given_delays and (np.shape(self.weight) != delay_ms.shape or self.delay_sd_ms):
+            raise InputError(
+                f"delay_ms has shape {delay_ms.shape}, so it needs weights or connections of that shape, and no "
+                "delay_sd_ms"
+            )
+
+    @property
+    def has_given_delays(self) -> bool:
+        """Whether `delay_ms` is a matrix."""
+        return bool(np.ndim(self.delay_ms))
+
+    def delays_of(self, rows: Indices, columns: Indices) -> Floats:
+        """The entries of a matrix of delays."""
+        return np.asarray(self.delay_ms[rows, columns]) if len(rows) else np.empty(0)
 
     @property
     def targets(self) -> tuple[str, ...]:
@@ -156,9 +187,11 @@ class Projection(Part):
         """The key under which the weight is given."""
         return weight_key(self)
 
-    @property
+    @cached_property
     def weight(self) -> Any:
-        return getattr(self, self.unit)
+        """A number under a rule, and otherwise a matrix."""
+        given = getattr(self, self.unit)
+        return given if self.connections is None else given * self.connections
 
     @property
     def rule(self) -> Rule | None:

@@ -19,6 +19,7 @@ from ...sim.io.files import all_or_nothing
 from ..progress import Progress
 from ..storage.ownership import require_no_foreign_files
 from .decode import run_decode, run_stop_early
+from .fitting import run_fit, run_sensitivity
 from .importing import run_import
 from .imports import lasting_imports
 from .measure import run_measure, validate_spikes
@@ -53,6 +54,8 @@ def run(options: Any) -> int:
             print("The same command resumes the run.", file=sys.stderr)
         raise
     _deliver(result, options)
+    if options.command == "fit":
+        return int(not result.reached or result.confirmed is False)
     if options.command != "validate":
         return 0
     return _EXIT_CODES[result.verdict if options.stimuli is None else result.findings["verdict"]]
@@ -212,4 +215,6 @@ _COMMANDS = {
     "measure": run_measure,
     "score": run_score,
     "sweep": run_sweep,
+    "sensitivity": run_sensitivity,
+    "fit": run_fit,
 }

@@ -5,17 +5,26 @@ import json
 import shlex
 from pathlib import Path
 
+from .script_import import SCRIPT_OPTIONS, add_script_options, import_script
+
 _NEURON = {"tau_m_ms": 20, "v_rest_mv": 0, "v_threshold_mv": 20, "v_reset_mv": 0, "t_ref_ms": 5}
 """The package's neuron, for the help."""
 
 
 def add_import_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("checkpoint", type=Path, metavar="CHECKPOINT", help="torch's file, or its arrays as .npz")
+    source = parser.add_mutually_exclusive_group(required=True)
+    for flag, name in (("--brian2", "Brian2"), ("--nest", "NEST")):
+        text = f"RUN this {name} script, with all that it does, until it starts its simulation"
+        source.add_argument(flag, type=Path, metavar="SCRIPT", help=text)
+    text = "a classifier of moment-neural-network: torch's file, or its arrays as .npz"
+    source.add_argument("checkpoint", type=Path, nargs="?", metavar="CHECKPOINT", help=text)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="write model.toml there")
-    parser.add_argument(
+    parser.epilog = "--brian2 and --nest are the only options with which spikemoments runs code from a file."
+    add_script_options(parser.add_argument_group("for a script"))
+    group = parser.add_argument_group("for a checkpoint, which does not record its neuron")
+    group.add_argument(
         "--drop-readout-noise", action="store_true", help="take a network with predict.bias_var without it"
     )
-    group = parser.add_argument_group("the neuron, which the checkpoint does not record")
     for name, default in _NEURON.items():
         group.add_argument(f"--{name.replace('_', '-')}", type=float, metavar="X", help=f"default: {default}")
     group.add_argument(
@@ -25,6 +34,17 @@ def add_import_options(parser: argparse.ArgumentParser) -> None:
 
 def run_import(options: argparse.Namespace) -> int:
     """Its file is no result, so there is no report."""
+    of_checkpoints = [*_NEURON, "tau_ms", "drop_readout_noise"]
+    for name in (name for name in (SCRIPT_OPTIONS if options.checkpoint else of_checkpoints) if getattr(options, name)):
+        from ...sim import InputError
+
+        raise InputError(
+            f"--{name.replace('_', '-')} is not an option for a {'checkpoint' if options.checkpoint else 'script'}"
+        )
+    return _import_checkpoint(options) if options.checkpoint else import_script(options)
+
+
+def _import_checkpoint(options: argparse.Namespace) -> int:
     from ...mnn import import_checkpoint
     from ...mnn.classifiers.peer import import_assumptions
     from ...sim import LIF

@@ -9,6 +9,7 @@ from typing import Any
 from ..compare.tolerances import Tolerances
 from ..studies.catalogue import STUDIES, TRAININGS
 from .decode import TOLERANCES, add_decode_options, add_stopping_options
+from .fitting import add_fit_options, add_sensitivity_options
 from .importing import add_import_options
 from .measure import add_measure_options, add_pair, add_spikes_options
 from .score import add_score_options
@@ -107,12 +108,21 @@ def build_parser() -> argparse.ArgumentParser:
     classifier.add_argument("--std", type=float, metavar="X", help="the background noise in mV/sqrt(ms) (default: 2)")
     classifier.add_argument("--penalty", type=float, metavar="X", help="on the squared weights (default: 0.02)")
 
-    add_import_options(command("import", "turn a classifier that moment-neural-network trained into a model file"))
+    add_import_options(command("import", "make a model file of a Brian2 or NEST script, or of a trained classifier"))
 
     sweep = command("sweep", "run a parameter study, or resume it")
     _add_out(sweep, DEFAULT_FOLDER)
     add_sweep_options(sweep)
     _add_cluster(sweep)
+
+    sensitivity = command("sensitivity", "find how each statistic changes with chosen parameters")
+    _add_out(sensitivity, None)
+    add_sensitivity_options(sensitivity)
+
+    fit = command("fit", "find the parameters that give target statistics")
+    _add_out(fit, DEFAULT_FOLDER)
+    add_fit_options(fit)
+    _add_workers(fit)
 
     export = command("export", "write a model as a plain Brian2 script, network.py, that runs alone")
     export.add_argument("model", type=Path, metavar="MODEL", help="a model file")

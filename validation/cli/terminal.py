@@ -3,7 +3,7 @@
 import sys
 
 from ..pages import page_of
-from ..report.blocks import Note
+from ..report.blocks import Note, Page
 from ..report.text import summary_text
 from ..storage.json_form import to_json
 from ..versions import current_versions
@@ -16,6 +16,10 @@ def show(result: object, as_json: bool, versions: dict[str, str] | None = None) 
         print(to_json(result, current_versions() if versions is None else versions), flush=True)
         for note in (block for block in page.summary if isinstance(block, Note)):
             print(f"Note: {note.text}", file=sys.stderr)
-        return
+    else:
+        show_page(page)
+
+
+def show_page(page: Page) -> None:
     text, encoding = summary_text(page, sys.stdout.isatty()), sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "replace").decode(encoding), end="", flush=True)

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from ...sim import InputError, Model, load_model
-from ...sim.io.files import free_path, write_atomically
+from ...sim.io.files import all_or_nothing, free_path, write_atomically
 from ...sim.io.model_file import model_files
 
 
+@all_or_nothing()
 def save_trained(model: Model, path: Path, comments: Sequence[str] = ()) -> None:
     """A model file may have been edited by hand, so another one is never replaced."""
     if not path.exists():

@@ -159,7 +159,10 @@ def seeds(view: View) -> Any:
 
 
 def maps(view: View, first: str, second: str) -> "Figure":
-    """Draw heat maps. With several sources there is a row for each measure, on one colour scale."""
+    """Draw heat maps. With several sources there is a row for each measure, on one colour scale.
+
+    The points that were checked on spikes are circles on the theories' maps, filled with what the spikes gave.
+    """
     from matplotlib.colors import ListedColormap
 
     layers = {name: view.slice(values, first, second) for name, values in view.mean.items()}
@@ -167,7 +170,7 @@ def maps(view: View, first: str, second: str) -> "Figure":
         verdicts = view.slice(view.verdicts, first, second)
         layers = {"verdict": np.select([verdicts == kind for kind in _VERDICTS], [0.0, 1.0, 2.0], np.nan)} | layers
     layers = {name: values for name, values in layers.items() if np.isfinite(values).any()} or layers
-    n = len(view.sources)
+    n = len(view.sources) - (view.checked is not None)
     figure, axes = _panels(len(layers) * n, n if n > 1 else 3)
     for row, (name, values) in zip(axes.reshape(-1, n), layers.items(), strict=True):
         defined = np.isfinite(values)
@@ -176,8 +179,10 @@ def maps(view: View, first: str, second: str) -> "Figure":
         if verdict := (name == "verdict" and view.verdicts is not None):
             style = {"cmap": ListedColormap(list(_VERDICTS.values())), "vmin": -0.5, "vmax": 2.5}
         doubted = view.slice(view.doubted[name], first, second) if name in view.doubted else np.zeros_like(defined)
-        for k, (one, source) in enumerate(zip(row, view.sources, strict=True)):
+        for k, (one, source) in enumerate(zip(row, view.sources[:n], strict=True)):
             drawn = _map(one, view, first, second, values[..., k], doubted[..., k], style)
+            if view.checked is not None and not verdict:
+                _mark_checks(one, view, first, second, values[..., -1], style)
             one.set_title(plots.literal(f"{source}: {name}" if source else name), fontsize=10)
             one.set_visible(n == 1 or defined[..., k].any())
         bar = figure.colorbar(drawn, ax=row, extend="min" if style["vmin"] > low else "neither")
@@ -185,6 +190,18 @@ def maps(view: View, first: str, second: str) -> "Figure":
             bar.set_ticks(range(3), labels=list(_VERDICTS))
     _legend(figure, view)
     return figure
+
+
+def _mark_checks(axes: "Axes", view: View, first: str, second: str, measured: Floats, style: dict[str, Any]) -> None:
+    is_checked, levels = view.slice(view.checked, first, second), [view.fields[key] for key in (first, second)]
+    if first in view.sampled:
+        x, y = (_positions(axis, key, view.fields[key]) for axis, key in ((axes.xaxis, first), (axes.yaxis, second)))
+    else:
+        x, y = np.meshgrid(*(np.argsort(np.argsort(one)) for one in levels), indexing="ij")
+    places, size = (x[is_checked], y[is_checked]), np.clip(4000 / is_checked.size, 25, 90)
+    axes.scatter(*places, size, measured[is_checked], linewidths=0, zorder=4, **style)
+    axes.scatter(*places, size, facecolors="none", edgecolors="white", linewidths=2.2, zorder=4)
+    axes.scatter(*places, size, facecolors="none", edgecolors="black", linewidths=0.8, zorder=4, label="spikes")
 
 
 def _map(

@@ -1,6 +1,7 @@
 """The report of a sweep, and of its dry run."""
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import partial
 from itertools import combinations, islice
 from typing import Any
@@ -50,13 +51,18 @@ def _means(view: View) -> list[Block]:
     if not shown:
         return []
     n_rows = int(np.prod(view.shape)) * len(view.sources)
-    for at in islice(np.ndindex(*view.shape, len(view.sources)), _MOST_ROWS):
+    places: Iterable[tuple[int, ...]] = np.ndindex(*view.shape, len(view.sources))
+    if view.checked is not None and view.checked.any():
+        places, n_rows = [at for at in places if view.checked[at[:-1]]], view.checked.sum() * len(view.sources)
+    for at in islice(places, _MOST_ROWS):
         row: list[str | Cell] = [*map(figures.label, view.place(at[:-1]).values())]
         if view.has_sources:
             row.append(view.sources[at[-1]])
         row += [number(view.mean[name][at], ".4g") for name in shown]
         rows.append(row + ([] if view.verdicts is None else [Cell(view.verdicts[at], view.verdicts[at])]))
     header, texts = [*view.fields, *(["source"] if view.has_sources else []), *shown], []
+    if view.checked is not None:
+        texts.append(f"{view.checked.sum():,} of {view.checked.size:,} places were checked on spikes.")
     if view.n_seeds > 1:
         texts.append(f"Means over {view.n_seeds} seeds.")
     if view.verdicts is not None:
@@ -143,6 +149,7 @@ def _figures(view: View) -> list[Block]:
     pairs = (pair for pair in combinations(view.varied, 2) if (pair[0] in view.sampled) == (pair[1] in view.sampled))
     for pair in islice(pairs, _MOST_MAPS):
         caption = f"Over {pair[0]} and {pair[1]}.{_held(view, *pair)} Where it is blank, there is no value."
+        caption += " A circle has the colour of what the spikes gave there." * (view.checked is not None)
         plots.append(Plot(f"map-{pair[0]}-{pair[1]}", caption, partial(figures.maps, view, *pair)))
     return plots
 

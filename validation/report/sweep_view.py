@@ -39,6 +39,11 @@ class View:
             self.half_width[name] = quantiles[np.searchsorted(np.unique(n), n)] * np.sqrt(divide(squares, n * (n - 1)))
         self.doubted = {name: _is_doubted(result, name).reshape(shape).any(axis=-2) for name in measures}
         """For each measure, whether it is doubted at some seed."""
+        self.checked: Flags | None = None
+        """If only some points were checked on spikes: which those are."""
+        if "check" in result.settings:
+            simulated_s = result.numbers.get("duration_s", np.zeros(result.shape))
+            self.checked = np.asarray((simulated_s.reshape(shape)[..., -1] > 0).any(axis=-1))
         self.verdicts: Any = None
         if "verdict" in result.texts:
             each = result.labels("verdict").reshape(shape)

@@ -12,6 +12,7 @@ from ..compare.sampling import Run
 from ..compare.tolerances import Tolerances
 from ..compare.validation import PopulationValidation, Validation, ValidationSet
 from ..compare.verdicts import Check
+from ..fitting.results import Fit, Sensitivity
 from ..recordings.measure import SpikeStatistics
 from ..scoring.result import GroupScores, Measure, Scores
 from ..sweeps.result import Sweep
@@ -19,6 +20,7 @@ from .study import Study
 
 CLASSES: dict[str, type[Any]] = {
     "$Check": Check,
+    "$Fit": Fit,
     "$GroupScores": GroupScores,
     "$Measure": Measure,
     "$Measurement": Measurement,
@@ -27,6 +29,7 @@ CLASSES: dict[str, type[Any]] = {
     "$Prediction": Prediction,
     "$Run": Run,
     "$Scores": Scores,
+    "$Sensitivity": Sensitivity,
     "$SpikeStatistics": SpikeStatistics,
     "$Spikes": Spikes,
     "$Study": Study,

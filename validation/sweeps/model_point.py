@@ -6,16 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ...mnn import PopulationPrediction, Prediction
 from ...mnn.prediction import predict_quietly
 from ...mnn.registry import THEORIES, options_of
-from ...sim.checks import Floats
 from ...sim.errors import InputError
 from ...sim.io.model_file import model_from
 from ...sim.model import Model
-from ...sim.statistics import POPULATION_STATISTICS
 from ..compare.comparison import Judged
 from ..compare.measurement import Measurement
 from ..compare.populations import has_populations
@@ -25,8 +22,8 @@ from ..compare.tolerances import Tolerances
 from ..progress import Progress
 from ..statistics.estimators import standard_error
 from .documents import without_digests
-from .result import STABILITY_COLUMNS, error_column, population_column
-from .summaries import SUMMARIES, decisions
+from .measures import doubted_measures, last_read, measures_of
+from .result import STABILITY_COLUMNS, error_column
 
 
 def point(
@@ -37,9 +34,13 @@ def point(
     simulation: dict[str, float] | None = None,
     tolerances: dict[str, float] | None = None,
     seed: int = 0,
+    only_if_doubted: bool = False,
 ) -> dict[str, Any]:
+    """With `only_if_doubted`, the point is not simulated where every theory is trusted."""
     model = _model(document)
     predictions = _predict(model, theories, recurrent_noise, seed, wired=simulation is not None)
+    if only_if_doubted and all(one.trusted for one in predictions.values()):
+        simulation = None
     found = {name: _statistics(one) | _status(one) for name, one in predictions.items()}
     if simulation is not None:
         # Theories of single neurons say how long to simulate. Without any, the first population theory does.
@@ -56,7 +57,7 @@ def point(
         )
         found["simulation"] = _statistics(comparison.evidence.measured)
         found["simulation"] |= {
-            "rate_hz_se": standard_error(_last_read(model, rates).mean(axis=0)),
+            "rate_hz_se": standard_error(last_read(model, rates).mean(axis=0)),
             "duration_s": interim.run.duration_s,
         }
     return {f"{source}/{name}": value for source, values in found.items() for name, value in values.items()}
@@ -87,9 +88,8 @@ def _sampler(model: Model, theories: Sequence[str], seed: int, simulation: dict[
     return Sampler(model, seed=seed, workers=1, aim="moments" if has_populations(model) else "counts", **simulation)
 
 
-def _last_read(model: Model, values: ArrayLike) -> Floats:
-    """The values at the last read, with the conditions on a first axis. A model without a protocol has one."""
-    return np.asarray(values)[None] if model.protocol is None else np.asarray(values)[:, -1]
+def _statistics(result: Prediction | Measurement) -> dict[str, Any]:
+    return {**measures_of(result), "warnings": " ".join(result.warnings)}
 
 
 def _status(prediction: Prediction) -> dict[str, Any]:
@@ -101,45 +101,9 @@ def _status(prediction: Prediction) -> dict[str, Any]:
     return stability | {
         "status": prediction.status,
         "trusted": float(prediction.trusted),
-        "doubted": ", ".join(_doubted_columns(prediction)),
+        "doubted": ", ".join(doubted_measures(prediction)),
         "doubts": " ".join(prediction.doubts),
     }
-
-
-def _doubted_columns(prediction: Prediction) -> list[str]:
-    """A mean over all neurons is doubted if the statistic is in any population."""
-    of_populations = [(name, key) for name, own in prediction.populations.items() for key in own["doubted"]]
-    names = {*prediction.doubted, *("count_variance" if key == "fano_factor" else key for _, key in of_populations)}
-    columns = [population_column(*one) for one in of_populations]
-    columns += [*names, *(column for name in names for column in _columns_of(prediction, name))]
-    return [column for column in _statistics(prediction) if column in columns]
-
-
-def _columns_of(result: Prediction | Measurement, name: str) -> dict[str, float]:
-    """Those that stand for one statistic. There are none if the result lacks it."""
-    if name == "decision" and result.decision is not None:
-        return decisions(result.decision)
-    if name not in SUMMARIES or isinstance(result, PopulationPrediction) or (values := getattr(result, name)) is None:
-        return {}
-    se = result.errors.get(f"{name}_se", np.zeros_like(values))
-    return SUMMARIES[name](name, _last_read(result.model, values), _last_read(result.model, se))
-
-
-def _statistics(result: Prediction | Measurement) -> dict[str, Any]:
-    """Means over all neurons, or the measured pairs. With a protocol: at the last read, and over conditions."""
-    model, found = result.model, dict[str, Any]()
-    if isinstance(result, PopulationPrediction):
-        found["rate_hz"] = result.mean_rate_hz
-    for name in (*SUMMARIES, "decision"):
-        found |= _columns_of(result, name)
-    if has_populations(model) or isinstance(result, PopulationPrediction):
-        found |= {
-            population_column(population, statistic.name): _last_read(model, values).mean()
-            for population, own in result.populations.items()
-            for statistic in POPULATION_STATISTICS
-            if (values := own.get(statistic.name)) is not None
-        }
-    return found | {"warnings": " ".join(result.warnings)}
 
 
 def _errors(judged: Judged) -> dict[str, Any]:
@@ -156,6 +120,7 @@ def cost(
     theories: Sequence[str],
     recurrent_noise: str | None = None,
     simulation: dict[str, float] | None = None,
+    only_if_doubted: bool = False,
     **_: Any,
 ) -> dict[str, float]:
     """The seconds that `point` takes, if the first analysis decides and if none does. Only a little is simulated."""
@@ -166,4 +131,4 @@ def cost(
     if simulation is None:
         return {"least_s": seconds, "most_s": seconds}
     least, most = _sampler(model, theories, 0, simulation).cost_s()
-    return {"least_s": seconds + least, "most_s": seconds + most}
+    return {"least_s": seconds + least * (not only_if_doubted), "most_s": seconds + most}

@@ -31,12 +31,13 @@ from .derived import Derived
 from .design import Design, design_from
 from .documents import ArrayFiles, map_file_names, path_in, read_document, without_digests
 from .engine import Job, PointFunction
+from .spot_checks import chosen_points
 from .store import digest, software_digest
 
 FORMAT_VERSION = 1
 
 _KEYS = ("format_version", "model", "study", "seeds", "grid", "sample", "samples", "sample_seed")
-_MODEL_KEYS = ("run", "theory", "recurrent_noise", "simulation", "tolerances", "derived")
+_MODEL_KEYS = ("run", "theory", "recurrent_noise", "simulation", "tolerances", "derived", "check")
 _RUNS = ("theory", "simulation", "both")
 _SIMULATION_KEYS = ("duration_s", "max_duration_s", "dt_ms")
 _DEFAULT_DURATION_S = 100.0
@@ -145,6 +146,9 @@ def _any_takes(theories: list[str], option: str) -> bool:
 def _model_settings(document: dict[str, Any], default_theory: str) -> dict[str, Any]:
     """The keywords of `model_point.point` that all points share."""
     run = _word("run", document.get("run", "theory"), _RUNS)
+    if "check" in document and run == "simulation":
+        raise InputError('check chooses where a theory meets spikes, so it has no use with run = "simulation"')
+    run = "both" if "check" in document else run
     unused = {"theory": ("simulation", "tolerances"), "simulation": ("theory", "recurrent_noise", "tolerances")}
     for key in (key for key in unused.get(run, ()) if key in document):
         raise InputError(f'{key} has no use with run = "{run}"; remove it, or write run = "both"')
@@ -184,19 +188,24 @@ def _model_plan(document: dict[str, Any], design: Design, folder: Path, model_fo
     base = map_file_names(written, partial(array_files.pack, model_path.parent))
     settings = _model_settings(document, "" if "theory" in document else _suited_theory(written, model_path.parent))
 
-    def arguments(point: dict[str, Any]) -> dict[str, Any]:
+    points = design.points()
+    are_simulated = chosen_points(document["check"], points) if "check" in document else [True] * len(points)
+    of_theory = {key: one for key, one in settings.items() if key not in ("simulation", "tolerances")}
+    of_both: dict[str, Any] = settings | ({"only_if_doubted": True} if isinstance(document.get("check"), str) else {})
+
+    def arguments(point: dict[str, Any], is_simulated: bool) -> dict[str, Any]:
         given = derived.fields_at({key: value for key, value in point.items() if key != "seed"})
         model = _seeded(with_fields(base, map_file_names(given, partial(array_files.pack, folder))), point["seed"])
-        is_random = "simulation" in settings or _any_takes(settings["theories"], "seed")
-        return {"document": model, **settings, **({"seed": point["seed"]} if is_random else {})}
+        own = of_both if is_simulated else of_theory
+        is_random = "simulation" in own or _any_takes(own["theories"], "seed")
+        return {"document": model, **own, **({"seed": point["seed"]} if is_random else {})}
 
-    points = design.points()
-    job = Job("model", model_point.point, list(map(arguments, points)), points, array_files.files)
+    job = Job("model", model_point.point, list(map(arguments, points, are_simulated)), points, array_files.files)
     _require_a_good_point(job)
     return SweepPlan(
         design,
         job,
-        {"model": document["model"], **settings},
+        {"model": document["model"], **settings, **{key: document[key] for key in document.keys() & {"check"}}},
         (*settings["theories"], "simulation") if "simulation" in settings else tuple(settings["theories"]),
         {"the model file": digest(written), **array_files.digests},
     )

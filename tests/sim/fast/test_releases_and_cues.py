@@ -25,7 +25,7 @@ def run(request, monkeypatch):
         monkeypatch.setenv("CXX", "none")
 
     def trials(model, duration_ms, n_trials=1, dt_ms=0.1):
-        with Simulator(model.circuit, dt_ms=dt_ms, from_rest=True, workers=1) as simulator:
+        with Simulator(model.circuit, dt_ms=dt_ms, start_mv=(0, 0), workers=1) as simulator:
             return list(simulator.run(range(n_trials), duration_ms))
 
     return trials
@@ -175,7 +175,7 @@ def test_plasticity_is_at_rest_until_the_synapses_start():
         protocol=Protocol(read_ms=[60]),
         window_ms=60,
     )
-    with Simulator(model.circuit, dt_ms=0.1, burn_in_ms=200, from_rest=True) as simulator:
+    with Simulator(model.circuit, dt_ms=0.1, burn_in_ms=200, start_mv=(0, 0)) as simulator:
         (trial,) = simulator.run(range(1), 60)
     assert len(trial.spikes.time_ms) >= 3
     assert trial.final_v_mv[1] == pytest.approx(released(trial.spikes.time_ms, **SHORT_TERM), rel=1e-5)

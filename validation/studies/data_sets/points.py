@@ -119,7 +119,7 @@ def _measured(
     """The counts by group of trials, and each trial's readout and number of spikes at each read."""
     readout, readouts, totals = model.linear_readout, [], []
     sums, squares = np.zeros((2, N_GROUPS, model.n_neurons), np.int64)
-    with Simulator(model.circuit, seed=seed, dt_ms=dt_ms, workers=workers, from_rest=True) as simulator:
+    with Simulator(model.circuit, seed=seed, dt_ms=dt_ms, workers=workers, start_mv=(0, 0)) as simulator:
         ran = simulator.run(range(stimulus * trials, (stimulus + 1) * trials), read_ms[-1])
         for k, trial in enumerate(ran):
             counts = trial.spikes.counts_before(read_ms, np.inf).cumsum(axis=0)

@@ -1,0 +1,287 @@
+"""Brian2's code -> SymPy expressions whose symbols are constants, states or random draws. Values are in SI units."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import brian2
+import numpy as np
+import sympy
+from brian2.core.functions import DEFAULT_FUNCTIONS
+from brian2.core.variables import Subexpression, Variable
+from brian2.parsing.sympytools import str_to_sympy
+from scipy.special import exprel
+from sympy.core.function import AppliedUndef
+
+from ...checks import Floats, Integers
+from ..draft import Draft, unsupported
+from .changes import Cause, Change, Changes, statements_in
+
+TIME, STEP = sympy.Symbol("time", real=True), sympy.Symbol("step", positive=True)
+ONE = sympy.Integer(1)
+POISSON, CLIP, INTEGER, HELD = map(sympy.Function, ("poisson", "clip", "int_", "held"))
+"""`held(time, interval)` is the time at which code with that interval ran last."""
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "int_": lambda value: np.trunc(np.asarray(value, np.float64)),
+    "clip": np.clip,
+    "held": lambda time, interval: np.floor(time / interval + 1e-9) * interval,
+    "timestep": lambda time, step: np.floor(time / step + 1e-3),
+    "exprel": exprel,
+}
+_SET_BY_SPIKES = ("lastspike", "not_refractory")
+
+Terms = dict[sympy.Expr, Floats]
+"""A sum of products. Each key is what a product has that changes, and its value is the constant factor."""
+
+
+class State(NamedTuple):
+    """A variable that changes, with the element of it that each member of a scope sees."""
+
+    variable: Variable
+    elements: Integers
+
+
+class Draw(NamedTuple):
+    """A random number for each element. It is drawn `every_s`, or if that is 0 it is white noise."""
+
+    origin: str
+    elements: Integers
+    n_elements: int
+    every_s: float = 0.0
+    first_s: float = 0.0
+    is_uniform: bool = False
+
+
+class Symbols:
+    """What the symbols of one network stand for."""
+
+    def __init__(self, changes: Changes, namespace: Mapping[str, Any], draft: Draft, start_s: float) -> None:
+        self.changes, self.namespace, self.draft, self.start_s = changes, namespace, draft, start_s
+        self.constants: dict[sympy.Symbol, Floats] = {STEP: np.asarray(draft.step_ms / 1000)}
+        self.dimensions: dict[sympy.Symbol, brian2.units.fundamentalunits.Dimension] = {}
+        self.states: dict[sympy.Symbol, State] = {}
+        self.draws: dict[sympy.Symbol, Draw] = {}
+        self.functions = dict(_FUNCTIONS)
+        self.being_defined: set[int] = set()
+
+    @property
+    def step_s(self) -> float:
+        return float(self.constants[STEP])
+
+    def constant(self, name: str, values: Floats) -> sympy.Symbol:
+        """Values that are all the same are kept as one."""
+        values, symbol = np.asarray(values), sympy.Dummy(name, real=True)
+        is_uniform = values.size and values.min() == values.max()
+        self.constants[symbol] = np.asarray(values.flat[0] if is_uniform else values, np.float64)
+        return symbol
+
+    def changing_in(self, expression: sympy.Basic) -> set[sympy.Symbol]:
+        return expression.free_symbols - self.constants.keys()
+
+    def states_in(self, expression: sympy.Basic) -> list[sympy.Symbol]:
+        return sorted(expression.free_symbols & self.states.keys(), key=str)
+
+    def function_of(self, expression: sympy.Basic) -> Callable[[Mapping[sympy.Symbol, Any]], Floats]:
+        """It takes the values of what changes, and those of any constants that are to be replaced."""
+        symbols = list(expression.free_symbols)
+        function = sympy.lambdify(symbols, expression, [self.functions, "numpy"])
+
+        def evaluate(given: Mapping[sympy.Symbol, Any]) -> Floats:
+            with np.errstate(all="ignore"):
+                values = (
+                    np.asarray(given[one], np.float64) if one in given else self.constants[one] for one in symbols
+                )
+                return np.asarray(function(*values), np.float64)
+
+        return evaluate
+
+    def value(self, expression: sympy.Basic, given: Mapping[sympy.Symbol, Any] | None = None) -> Floats:
+        return self.function_of(expression)(given or {})
+
+    def terms(self, expression: sympy.Expr) -> Terms:
+        """The expression multiplied out, but not inside functions or denominators. Terms that are 0 are left out."""
+        if not self.changing_in(expression) and not expression.has(POISSON):
+            found = {ONE: self.value(expression)}
+        elif expression.is_Add:
+            found = _sum([item for part in expression.args for item in self.terms(part).items()])
+        elif expression.is_Mul:
+            found = {ONE: np.ones(())}
+            for factor in map(self.terms, expression.args):
+                found = _sum([(a * b, x * y) for a, x in found.items() for b, y in factor.items()])
+        else:
+            found = {expression: np.ones(())}
+        return {key: factor for key, factor in found.items() if factor.any()}
+
+
+def _sum(items: list[tuple[sympy.Expr, Floats]]) -> Terms:
+    total: Terms = {}
+    for key, factor in items:
+        total[key] = np.asarray(total[key] + factor if key in total else factor)
+    return total
+
+
+class Scope:
+    """The names of a group, for its `members` or else for all of them."""
+
+    def __init__(self, symbols: Symbols, group: brian2.Group, members: Integers | None = None) -> None:
+        self.symbols, self.group, self._members = symbols, group, members
+        self.size = len(group) if members is None else len(members)
+        self._meanings: dict[tuple[int, str] | str, sympy.Basic] = {}
+
+    def expression(self, code: str) -> sympy.Basic:
+        return self._parsed(code, {}, f"{self.group.name}: {code}", self.symbols.step_s, False)
+
+    def results_of(self, change: Change) -> dict[tuple[int, str] | str, sympy.Basic]:
+        """What the code leaves in each variable that it sets, by `key_of`."""
+        results: dict[tuple[int, str] | str, sympy.Basic] = {}
+        for k, (name, operator, code) in enumerate(statements_in(change.code)):
+            variable = self.group.variables.get(name)
+            if id(variable) not in self.symbols.changes.frozen:
+                whole = code if operator == "=" else f"{name} {operator[:-1]} ({code})"
+                drawn = f"{change.runner.name} {k}", float(change.runner.clock.dt_), bool(variable and variable.scalar)
+                results[self.key_of(name)] = self._parsed(whole, results, *drawn)
+        return results
+
+    def increment(self, change: Change) -> sympy.Expr:
+        """What the code adds to the variable that it changes."""
+        return self.results_of(change)[self.key_of(change.name)] - self.meaning(change.name)
+
+    def key_of(self, name: str) -> tuple[int, str] | str:
+        """It is the same for two names of one variable, such as `v` and `v_post`."""
+        variables = self.group.variables
+        return (id(variables[name]), variables.indices[name]) if name in variables else name
+
+    def elements_of(self, name: str) -> Integers:
+        """For each member, the place of its value in the variable's own array."""
+        index = self.group.variables.indices[name]
+        if index == "0" or self.group.variables[name].scalar:
+            return np.zeros(self.size, np.int64)
+        if index == "_idx":
+            return np.arange(self.size, dtype=np.int32) if self._members is None else self._members
+        return self.values_of(index)
+
+    def values_of(self, name: str) -> Floats:
+        values = np.asarray(self.group.variables[name].get_value())
+        is_own = self.group.variables.indices[name] == "_idx" and self._members is None
+        return values if is_own or not values.ndim else values[self.elements_of(name)]
+
+    def _parsed(
+        self, code: str, results: Mapping[Any, sympy.Basic], origin: str, every_s: float, is_shared: bool
+    ) -> sympy.Basic:
+        random_calls = re.findall(r"\b(randn?|poisson)\s*\(", code)
+        try:
+            parsed = sympy.sympify(str_to_sympy(" ".join(code.split())))
+        except (TypeError, SyntaxError, ValueError):
+            raise unsupported("an expression that SymPy cannot read", self.group.name, code) from None
+        if len(random_calls) > len(set(random_calls)):  # SymPy would take them for one number
+            raise unsupported("an expression with several random numbers", self.group.name, code)
+
+        def translated(part: sympy.Basic) -> sympy.Basic:
+            if isinstance(part, sympy.Symbol):
+                return results[key] if (key := self.key_of(part.name)) in results else self.meaning(part.name)
+            if isinstance(part, AppliedUndef) and part.name in ("rand", "randn"):
+                return self._draw(origin, is_shared, every_s=every_s, is_uniform=part.name == "rand")
+            function = self._function(part.name) if isinstance(part, AppliedUndef) else part.func
+            return function(*map(translated, part.args)) if part.args else part
+
+        return translated(parsed)
+
+    def _draw(self, origin: str, is_shared: bool, **how: Any) -> sympy.Symbol:
+        own = np.arange(self.size) if self._members is None else self._members
+        symbol = sympy.Dummy("draw", real=True)
+        self.symbols.draws[symbol] = Draw(origin, own * (not is_shared), len(self.group), **how)
+        return symbol
+
+    def _resolved(self, name: str) -> Any:
+        try:
+            return self.group.resolve_all([name], self.symbols.namespace, user_identifiers=[])[name]
+        except KeyError:
+            advice = "from_brian2 takes the caller's variables, or those in its argument namespace"
+            raise unsupported(f"the undefined name {name}", self.group.name, advice=advice) from None
+
+    def _function(self, name: str) -> sympy.FunctionClass:
+        """A TimedArray, or a function of the user's, is called as Brian2's NumPy target would call it."""
+        if name in _FUNCTIONS or name in DEFAULT_FUNCTIONS:
+            return sympy.Function(name)
+        if not (function := self._resolved(name)).stateless:
+            raise unsupported(f"the function {name}, which is random or has a state,", self.group.name)
+        try:
+            code = function.implementations["numpy"].get_code(self.group)
+        except KeyError:
+            raise unsupported(f"the function {name}, which has no form in Python,", self.group.name) from None
+        self.symbols.functions[own := f"function_{id(function)}"] = code
+        return sympy.Function(own)
+
+    def meaning(self, name: str) -> sympy.Basic:
+        if (key := self.key_of(name)) not in self._meanings:
+            self._meanings[key] = self._meaning(name)
+        return self._meanings[key]
+
+    def _meaning(self, name: str) -> sympy.Basic:
+        symbols = self.symbols
+        if name in ("t", "dt", "t_in_timesteps"):
+            return TIME if name == "t" else STEP if name == "dt" else TIME / STEP
+        if re.fullmatch(r"xi(_\w+)?", name):
+            return self._draw(f"{self.group.name} {name}", False)
+        variable = self._resolved(name)
+        if isinstance(variable, Subexpression):
+            return self.expression(variable.expr)
+        changes, equation = symbols.changes.of(variable), symbols.changes.equation_of(variable)
+        if not changes and equation is None and variable.name not in _SET_BY_SPIKES:
+            values = self.values_of(name) if name in self.group.variables else variable.get_value()
+            symbols.dimensions[symbol := symbols.constant(name, values)] = variable.dim
+            return symbol
+        if id(variable) not in symbols.being_defined:
+            symbols.being_defined.add(id(variable))
+            try:
+                if (defined := self._defined(name, variable)) is not None:
+                    return defined
+            finally:
+                symbols.being_defined.remove(id(variable))
+        symbols.states[symbol := sympy.Dummy(variable.name, real=True)] = State(variable, self.elements_of(name))
+        return symbol
+
+    def _defined(self, name: str, variable: Variable) -> sympy.Basic | None:
+        """The variable as a function of time and of random draws, unless it has a memory."""
+        symbols, changes = self.symbols, self.symbols.changes.of(variable)
+        equation, causes = symbols.changes.equation_of(variable), {change.cause for change in changes}
+        if equation is not None:
+            if changes or equation.varname in equation.identifiers:
+                return None
+            slope = Scope(symbols, variable.owner, self.elements_of(name)).expression(equation.expr.code)
+            first = symbols.constant(name, self.values_of(name))
+            return None if symbols.changing_in(slope) else first + slope * (TIME - symbols.start_s)
+        if causes == {Cause.RESET}:
+            return self._drawn_at_resets(name, changes[0])
+        return self._set_regularly(name, changes) if causes == {Cause.CLOCK} else None
+
+    def _set_regularly(self, name: str, changes: list[Change]) -> sympy.Basic | None:
+        """Each piece of code may be for a subgroup. The other members keep their values."""
+        symbols, elements = self.symbols, self.elements_of(name)
+        total, is_left = sympy.Integer(0), np.ones(self.size, bool)
+        for change in changes:
+            places, is_shared = elements - getattr(change.group, "start", 0), change.group.variables[change.name].scalar
+            is_set = is_shared | ((places >= 0) & (places < len(change.group)))
+            scope = Scope(symbols, change.group, np.clip(places, 0, len(change.group) - 1))
+            result = scope.results_of(change)[scope.key_of(change.name)]
+            is_slow = float(change.runner.clock.dt_) > 1.001 * symbols.step_s
+            remembers = any(
+                symbols.states[one].variable is change.group.variables[change.name] for one in symbols.states_in(result)
+            )
+            if remembers or (is_slow and symbols.states_in(result)) or (is_set & ~is_left).any():
+                return None
+            if is_slow:
+                result = result.xreplace({TIME: HELD(TIME, sympy.Float(float(change.runner.clock.dt_), 17))})
+            total, is_left = total + symbols.constant("is_set", is_set) * result, is_left & ~is_set
+        return total + symbols.constant(name, self.values_of(name) * is_left)
+
+    def _drawn_at_resets(self, name: str, change: Change) -> sympy.Symbol | None:
+        """A normal number that a timer's event draws again, as in the script that `export` writes."""
+        match statements_in(change.code):
+            case [(_, "=", "randn()"), (timer, "+=", interval)] if re.fullmatch(
+                rf"t( \+ [\d.]+ \* dt)? >=? {timer}", change.group.events["spike"]
+            ):
+                scope = Scope(self.symbols, change.group, self.elements_of(name))
+                every_s, first_s = self.symbols.value(scope.expression(interval)), scope.values_of(timer)[0]
+                return scope._draw(change.group.name, False, every_s=float(every_s), first_s=float(first_s))
+        return None

@@ -1,0 +1,122 @@
+"""The steps of every import: read the source, run it briefly, make the model, and compare the rates."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from .. import checks
+from ..checks import Floats
+from ..errors import InputError
+from ..model import Model
+from .agreement import RateCheck, compare_rates
+from .assembly import Assembly
+from .draft import Draft, SourceSpikes
+
+_SHORTEST_CHECK_MS, _USUAL_CHECK_MS, _TIMED_CHECK_MS = 100.0, 1000.0, 5000.0
+"""The last is for an input that changes in time, whose stimuli the check should reach, and for very few neurons."""
+_FEWEST_NEURON_MS, _MOST_NEURON_MS = 1e5, 5e6
+"""A small network needs a longer run to have enough spikes, and a large one a shorter."""
+_FEWEST_SPIKES = 50
+
+
+class Source(Protocol):
+    """A network in another simulator."""
+
+    @property
+    def draft(self) -> Draft: ...
+    @property
+    def affordable_ms(self) -> float: ...
+    def run(self, duration_ms: float) -> SourceSpikes: ...
+
+
+class Options(NamedTuple):
+    freeze_weights: bool = False
+    as_rules: bool = False
+    check: bool = True
+    check_ms: float | None = None
+
+    def checked(self) -> "Options":
+        for name in ("freeze_weights", "as_rules", "check"):
+            checks.flag(name, getattr(self, name))
+        return self if self.check_ms is None else self._replace(check_ms=checks.positive("check_ms", self.check_ms))
+
+
+class Translation(NamedTuple):
+    """A model that has not been compared with its source yet."""
+
+    model: Model
+    notes: list[str]
+    simulator: str
+    spikes: SourceSpikes | None
+    start_mv: Floats
+    step_ms: float
+
+    def checked_rates(self) -> list[RateCheck]:
+        """It refuses the import if the rates disagree. There are none if the source was not run."""
+        if self.spikes is None:
+            return []
+        found = compare_rates(self.model, self.spikes, self.start_mv, self.step_ms)
+        if wrong := [one for one in found if not one.agrees]:
+            theirs, ours = (", ".join(f"{one[k]:.3g}" for one in wrong) for k in (1, 2))
+            raise InputError(
+                f"the imported model does not fire as its source does: in {self.spikes.duration_ms:g} ms, "
+                f"{', '.join(one.population for one in wrong)} fires at {theirs} Hz in {self.simulator}, but at {ours} "
+                f"Hz here. The source's step of {self.step_ms:g} ms may be too long for it, or its initial state may "
+                "matter. To take the model all the same, give --no-check, or check=False in Python"
+            )
+        return found
+
+
+def translate(source: Source, options: Options, run: Callable[[float], SourceSpikes]) -> Translation:
+    """`run` runs the source for a time in ms."""
+    draft, spikes = source.draft, None
+    checks.require_sparse_size("the network", draft.n_neurons, sum(len(link.pre) for link in draft.links))
+    assembly = Assembly(draft, options.as_rules)
+    if options.check:
+        duration_ms = _check_ms(source, assembly.duration_ms, options.check_ms)
+        neuron, time_ms, _ = run(assembly.origin_ms + duration_ms)
+        is_kept = time_ms >= assembly.origin_ms
+        spikes = SourceSpikes(neuron[is_kept], time_ms[is_kept] - assembly.origin_ms, duration_ms)
+        if is_kept.sum() < _FEWEST_SPIKES:
+            draft.notes.append(
+                f"The source fires only {is_kept.sum()} spikes in {duration_ms:g} ms, so the check of the rates says little."
+            )
+    with checks.prefixed("the network cannot be a model: "):
+        model = assembly.model(spikes)
+    start_mv = np.concatenate([group.start_mv for group in draft.neurons.values()])
+    return Translation(model, list(dict.fromkeys(draft.notes)), draft.simulator, spikes, start_mv, draft.step_ms)
+
+
+def _check_ms(source: Source, longest_ms: float, wanted_ms: float | None) -> float:
+    """The inputs are known only for the length of the source's run, so the check is no longer."""
+    draft = source.draft
+    is_timed = any(one.factors is not None for one in draft.feeds) or any(one.spikes for one in draft.trains.values())
+    if wanted_ms is None:
+        enough_ms = (
+            _TIMED_CHECK_MS
+            if is_timed
+            else np.clip(_FEWEST_NEURON_MS / draft.n_neurons, _USUAL_CHECK_MS, _TIMED_CHECK_MS)
+        )
+        possible_ms = min(source.affordable_ms, _MOST_NEURON_MS * (1 + is_timed) / draft.n_neurons)
+        wanted_ms = max(round(min(float(enough_ms), possible_ms), -2), _SHORTEST_CHECK_MS)
+    return min(wanted_ms, longest_ms) if is_timed or draft.duration_ms else wanted_ms
+
+
+def run_or_refuse(source: Source, duration_ms: float) -> SourceSpikes:
+    try:
+        return source.run(duration_ms)
+    except Exception as error:  # whatever the other simulator raises
+        cause = " ".join(str(error.__cause__ or error).split())[:600]
+        raise InputError(f"{source.draft.simulator} itself cannot run this network: {cause}") from None
+
+
+def variables_of_callers() -> dict[str, Any]:
+    """The variables of the user's functions that led here, which give the populations their names."""
+    found: dict[str, Any] = {}
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        if not str(frame.f_globals.get("__name__")).startswith(("spikemoments.", "brian2.", "nest.")):
+            found = {name: one for name, one in frame.f_locals.items() if not name.startswith("_")} | found
+    return found

@@ -1,0 +1,1 @@
+"""How a model's statistics depend on its parameters, and which parameters give wanted statistics."""
