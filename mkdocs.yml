@@ -45,7 +45,9 @@ nav:
       - confidence.md
       - simulation.md
       - spike-files.md
+      - importing.md
       - sweeps.md
+      - fitting.md
       - classifiers.md
       - torch-layers.md
       - scoring.md

@@ -34,11 +34,14 @@ def outcome(simulator, script, options):
     if not found["rates"]:
         return True, "imported"
     sizes = list(found["populations"].values())
-    theirs, ours = (
-        np.average([one[key] for one in found["rates"]], weights=sizes) for key in ("source_hz", "model_hz")
-    )
+    keys = ("source_hz", "model_hz", "lowest_hz", "highest_hz")
+    theirs, ours, lowest, highest = np.average([[one[key] for key in keys] for one in found["rates"]], 0, sizes)
     error = f"{ours / theirs - 1:+.1%}" if theirs else "silent"
-    return True, f"imported: {ours:.2f} Hz for {theirs:.2f} ({error}), {sum(sizes):,} neurons, {found['check_ms']:g} ms"
+    run = f"{sum(sizes):,} neurons for {found['check_ms']:g} ms"
+    return (
+        True,
+        f"imported: {ours:.2f} Hz for {theirs:.2f} ({error}; one run gives {lowest:.2f} to {highest:.2f}), {run}",
+    )
 
 
 def main():

@@ -64,7 +64,8 @@ def mean_correlations(summed: Floats, variance: Floats, sizes: Floats) -> Floats
 
     `summed` is the covariance of the populations' summed counts, and `variance` the mean of their neurons'.
     """
-    scale = (np.outer(sizes, sizes) - np.diag(sizes)) * np.sqrt(np.outer(variance, variance))
+    sd = np.sqrt(np.maximum(variance, 0))  # a sampled variance of clock-like neurons may come out below 0
+    scale = (np.outer(sizes, sizes) - np.diag(sizes)) * np.outer(sd, sd)
     return (summed - np.diag(sizes * variance)) / np.where(scale > 0, scale, np.nan)
 
 

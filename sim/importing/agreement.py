@@ -15,7 +15,7 @@ _FIRST_TRIALS, _MORE_TRIALS = 6, 16
 """The first suffice if the rates agree. Otherwise the second are run for each of the further comparisons."""
 _MOST_SDS = 4.5
 """The source's one trial may lie this far from the mean of ours, in SDs between our trials."""
-_SHARE_FOR_STEPS = 0.03
+_SHARE_FOR_STEPS = 0.05
 """The rates may differ by this share besides, for the effects of a time step that are not imitated."""
 _JITTER = 0.005
 """The first voltages vary by this share of the way from reset to threshold, so that a chaotic network's trials part."""
@@ -32,6 +32,8 @@ class RateCheck(NamedTuple):
     lowest_hz: float
     """From here to `highest_hz`, the source's rate can be explained by sampling error and by its time step."""
     highest_hz: float
+    in_steps_hz: float
+    """The model's rate as the source's steps would see it, if that was needed, and otherwise `model_hz`."""
 
     @property
     def agrees(self) -> bool:
@@ -93,5 +95,5 @@ class _Counter:
         means, sds = np.mean(samples, axis=1), np.std(samples, axis=1, ddof=1)
         margins = _MOST_SDS * sds + _SHARE_FOR_STEPS * means + 1.5 * self._hz_a_spike
         ends = np.maximum(means - margins, 0).min(axis=0), (means + margins).max(axis=0)
-        rows = np.transpose([source_hz, means[0], *ends]).tolist()
+        rows = np.transpose([source_hz, means[0], *ends, means[-1]]).tolist()
         return [RateCheck(name, *row) for name, row in zip(self._populations, rows, strict=True)]

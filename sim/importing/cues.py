@@ -95,18 +95,18 @@ def _pieces(value: Floats, factors: Floats, run: Run) -> Iterator[Piece]:
             yield Piece(run.ms(first), run.ms(stop), plain(value * factors[first]))
         return
     first, last = np.flatnonzero(factors)[[0, -1]]
-    yield _one_piece(value, factors, max(first - 1, 0), min(last + 2, len(factors)), run)
+    rises_from_zero = first > 0 and abs(factors[first]) < abs(factors).max() / 4
+    yield _one_piece(value, factors, first - rises_from_zero, last + 1, run)
 
 
 def _one_piece(value: Floats, factors: Floats, first: int, stop: int, run: Run) -> Piece:
-    """One cue for the steps from `first` to `stop`. It leaves out an end at which a sine has not begun, or is over."""
+    """One cue for the steps from `first` to `stop`. A sine may begin with the second of them."""
     own = factors[first:stop]
     if not np.ptp(own):
         return Piece(run.ms(first), run.ms(stop), plain(value * own[0]))
     for lead in (0, 1):
-        if found := _sine(own[lead:-1], run.step_ms):
-            ends_ms = run.ms(first + lead), run.ms(stop - (not own[-1]))
-            return Piece(*ends_ms, plain(value * found[0]), found[1])
+        if found := _sine(own[lead:], run.step_ms):
+            return Piece(run.ms(first + lead), run.ms(stop), plain(value * found[0]), found[1])
     size = abs(own).max()
     return Piece(run.ms(first), run.ms(stop), plain(value * size), _table(own / size, run.step_ms))
 

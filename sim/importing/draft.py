@@ -21,10 +21,14 @@ _HORIZON_MS = 20_000.0
 """If the length of the run is not known, the inputs are followed for this long."""
 
 
-def unsupported(what: str, owner: str, code: str = "", advice: str = "") -> InputError:
-    """The refusal of something that a model cannot hold. It names the object, and the equation if there is one."""
+class Unsupported(InputError):
+    """Something that a model cannot hold."""
+
+
+def unsupported(what: str, owner: str, code: str = "", advice: str = "") -> Unsupported:
+    """The refusal names the object, and the equation if there is one."""
     found = f" has `{' '.join(code.split())[:300]}`" if code else ""
-    return InputError(f"{what} cannot be imported: {owner}{found}{f'; {advice}' if advice else ''}")
+    return Unsupported(f"{what} cannot be imported: {owner}{found}{f'; {advice}' if advice else ''}")
 
 
 class HeldNoise(NamedTuple):

@@ -105,8 +105,7 @@ def _duration(duration_ms: float | None) -> float | None:
 def _model_of(source: "Source", options: "Options") -> Model:
     from .translation import translate
 
-    translation = translate(source, options, partial(_run_a_copy, source))
-    translation.checked_rates()
+    translation = translate(source, options, partial(_run_a_copy, source)).checked()
     for note in translation.notes:
         warnings.warn(note, FileNote, stacklevel=3)
     return translation.model

@@ -24,7 +24,7 @@ def background_of(groups: Sequence[Neurons]) -> Background:
     by_origin = defaultdict[str, list[sparse.sparray]](list)
     for first, group in zip(edges, groups, strict=False):
         if len({one.tau_ms for one in group.noises}) > 1:
-            raise unsupported("noise with several correlation times, such as white and coloured noise", group.name)
+            raise unsupported("noise with several correlation times, such as white and coloured noise,", group.name)
         for one in group.noises:
             by_origin[one.origin].append(sparse.eye_array(edges[-1], group.size, k=-first) @ one.loadings)
     columns = [sum(others, first) for first, *others in by_origin.values()]

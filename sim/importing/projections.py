@@ -14,6 +14,8 @@ from .draft import Channel, Draft, Link, Neurons, free_name, plain, ranks_within
 
 _MOST_FIXED_DELAYS = 4
 """Synapses with more distinct delays than this keep them in a matrix."""
+_MOST_MULTAPSES = 3
+"""Weights are taken as counts of equal synapses if a connected pair then has at most so many on average."""
 _LARGEST_INLINE = 64
 
 
@@ -113,27 +115,31 @@ def projections_of(
     """One for each population that sends. Targets that differ only in who is connected share a projection."""
     key, scale = weight_unit(wiring.channel.receptor, group)
     for source, columns in senders.items():
+        blocks = {name: block for name, rows in targets.items() if (block := wiring.weights[rows, columns]).nnz}
+        has_autapses = source in blocks and bool(blocks[source].diagonal().any())
+        n_pairs = {
+            name: (one.shape[1] - (name == source and not has_autapses)) * one.shape[0] for name, one in blocks.items()
+        }
+        density = sum(block.nnz for block in blocks.values()) / max(sum(n_pairs.values()), 1)
         alike = defaultdict[tuple[Any, ...], dict[str, dict[str, Any]]](dict)
-        for target, rows in targets.items():
-            if not (block := wiring.weights[rows, columns]).nnz:
-                continue
-            block.data /= np.repeat(scale[rows], np.diff(block.indptr))
+        for target, block in blocks.items():
+            block.data /= np.repeat(scale[rows := targets[target]], np.diff(block.indptr))
             delay_ms = wiring.delay_ms if isinstance(wiring.delay_ms, float) else wiring.delay_ms[rows, columns]
-            described = _described(block, key, delay_ms, source == target, as_rules) | {"delay_ms": delay_ms}
+            described = _described(block, key) | {"delay_ms": delay_ms}
+            is_complete = block.nnz == n_pairs[target] and block.data.max() == 1
+            if "connections" in described and isinstance(delay_ms, float) and (as_rules or is_complete):
+                described |= _rule(described.pop("connections"), n_pairs[target], density)
             alike[tuple((name, one if np.isscalar(one) else None) for name, one in described.items())][target] = (
                 described
             )
         for shared, by_target in alike.items():
-            values: dict[str, Any] = {
-                name: _stacked([one[name] for one in by_target.values()]) for name, one in shared if one is None
-            }
-            values = dict(shared) | values
+            values: dict[str, Any] = dict(shared)
+            values |= {name: _stacked([one[name] for one in by_target.values()]) for name, one in shared if one is None}
+            if source in by_target and values.keys() & {"probability", "in_degree", "n_synapses"}:
+                values["autapses"] = has_autapses if "n_synapses" in values else has_autapses or None
+            receptor = receptors.name_of(wiring.channel)
             yield Projection(
-                source=source,
-                target=tuple(by_target),
-                receptor=receptors.name_of(wiring.channel),
-                short_term=wiring.short_term,
-                **values,
+                source=source, target=tuple(by_target), receptor=receptor, short_term=wiring.short_term, **values
             )
 
 
@@ -142,24 +148,23 @@ def _stacked(blocks: Sequence[sparse.sparray]) -> Floats | sparse.sparray:
     return matrix.toarray() if np.prod(matrix.shape) <= _LARGEST_INLINE else matrix
 
 
-def _described(block: sparse.sparray, key: str, delay_ms: Any, is_recurrent: bool, as_rules: bool) -> dict[str, Any]:
-    """A projection's weight, with a rule or with `connections`; or else the whole matrix."""
+def _described(block: sparse.sparray, key: str) -> dict[str, Any]:
+    """One weight with its `connections`, if all entries are small multiples of it; or else the whole matrix."""
     weight = block.data[np.argmin(abs(block.data))]
     counts = block.data / weight
-    if counts.mean() > 3 or abs(counts - (whole := counts.round())).max() > 1e-9:
+    if counts.mean() > _MOST_MULTAPSES or abs(counts - counts.round()).max() > 1e-9:
         block.data = rounded(block.data)
         return {key: block}
-    block.data, (n_post, n_pre) = whole, block.shape
-    has_autapses = bool(is_recurrent and block.diagonal().any())
-    n_pairs, has_multapses = n_post * (n_pre - (is_recurrent and not has_autapses)), bool(whole.max() > 1)
-    rule: dict[str, Any] = {"connections": block}
-    if isinstance(delay_ms, float) and (as_rules or (block.nnz == n_pairs and not has_multapses)):
-        in_degrees = block.sum(axis=1)
-        if not np.ptp(in_degrees) and (has_multapses or block.nnz < n_pairs):
-            rule = {"in_degree": int(in_degrees[0])} | ({"multapses": True} if has_multapses else {})
-        elif has_multapses:
-            rule = {"n_synapses": int(whole.sum()), "autapses": False}
-        else:
-            rule = {"probability": float(f"{block.nnz / n_pairs:.3g}")}
-        rule |= {"autapses": True} if has_autapses else {}
-    return {key: plain(weight), **rule}
+    block.data = counts.round()
+    return {key: plain(weight), "connections": block}
+
+
+def _rule(counts: sparse.sparray, n_pairs: int, density: float) -> dict[str, Any]:
+    """`density` is that onto all of the sender's targets. It is preferred if chance explains the difference."""
+    in_degrees, has_multapses = counts.sum(axis=1), bool(counts.data.max() > 1)
+    if not np.ptp(in_degrees) and (has_multapses or counts.nnz < n_pairs):
+        return {"in_degree": int(in_degrees[0])} | ({"multapses": True} if has_multapses else {})
+    if has_multapses:
+        return {"n_synapses": int(in_degrees.sum())}
+    is_usual = counts.nnz < n_pairs and abs(counts.nnz - density * n_pairs) < 4 * np.sqrt(density * n_pairs)
+    return {"probability": float(f"{density if is_usual else counts.nnz / n_pairs:.3g}")}

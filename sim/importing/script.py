@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import checks
-from ..errors import InputError
+from ..errors import InputError, SimulationError
 from ..io import files
 from .translation import Options, Translation
 
@@ -55,8 +55,9 @@ def translate_script(request: Request, timeout_s: float) -> Translation:
                     os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
                 process.wait()
             if not (folder / ANSWER).exists():
-                log.seek(max(log.seek(0, os.SEEK_END) - 300, 0))
-                raise InputError(f"{request.script} ended with status {process.returncode}. {log.read().strip()}")
+                log.seek(max(log.seek(0, os.SEEK_END) - 1500, 0))
+                kind = SimulationError if (folder / REACHED).exists() else InputError
+                raise kind(f"{request.script} ended with status {process.returncode}. {log.read().strip()}")
         answer = pickle.loads((folder / ANSWER).read_bytes())
     if isinstance(answer, str):
         raise InputError(f"{request.script}: {answer}")

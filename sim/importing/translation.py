@@ -1,7 +1,7 @@
 """The steps of every import: read the source, run it briefly, make the model, and compare the rates."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -12,13 +12,13 @@ from ..errors import InputError
 from ..model import Model
 from .agreement import RateCheck, compare_rates
 from .assembly import Assembly
-from .draft import Draft, SourceSpikes
+from .draft import Draft, SourceSpikes, Unsupported
 
 _SHORTEST_CHECK_MS, _USUAL_CHECK_MS, _TIMED_CHECK_MS = 100.0, 1000.0, 5000.0
 """The last is for an input that changes in time, whose stimuli the check should reach, and for very few neurons."""
 _FEWEST_NEURON_MS, _MOST_NEURON_MS = 1e5, 5e6
 """A small network needs a longer run to have enough spikes, and a large one a shorter."""
-_FEWEST_SPIKES = 50
+_FEWEST_SPIKES, _NOTABLE_SHARE = 50, 0.05
 
 
 class Source(Protocol):
@@ -44,7 +44,7 @@ class Options(NamedTuple):
 
 
 class Translation(NamedTuple):
-    """A model that has not been compared with its source yet."""
+    """A model, with what is needed to compare it with its source."""
 
     model: Model
     notes: list[str]
@@ -52,11 +52,12 @@ class Translation(NamedTuple):
     spikes: SourceSpikes | None
     start_mv: Floats
     step_ms: float
+    rates: tuple[RateCheck, ...] = ()
 
-    def checked_rates(self) -> list[RateCheck]:
-        """It refuses the import if the rates disagree. There are none if the source was not run."""
+    def checked(self) -> "Translation":
+        """The same with the `rates`, if the source was run. It refuses the import if they disagree."""
         if self.spikes is None:
-            return []
+            return self
         found = compare_rates(self.model, self.spikes, self.start_mv, self.step_ms)
         if wrong := [one for one in found if not one.agrees]:
             theirs, ours = (", ".join(f"{one[k]:.3g}" for one in wrong) for k in (1, 2))
@@ -66,7 +67,22 @@ class Translation(NamedTuple):
                 f"Hz here. The source's step of {self.step_ms:g} ms may be too long for it, or its initial state may "
                 "matter. To take the model all the same, give --no-check, or check=False in Python"
             )
-        return found
+        return self._replace(rates=tuple(found), notes=[*self.notes, *_notes_on_check(self.spikes, found)])
+
+
+def _notes_on_check(spikes: SourceSpikes, rates: Sequence[RateCheck]) -> Iterator[str]:
+    if biased := [one for one in rates if abs(one.in_steps_hz - one.model_hz) > _NOTABLE_SHARE * one.model_hz > 0]:
+        yield (
+            f"The source's time step changes the rate of {', '.join(one.population for one in biased)} notably. The "
+            "model is its limit for short steps, so shorten the step before you compare its spikes with a prediction."
+        )
+    if (n_spikes := len(spikes.time_ms)) < _FEWEST_SPIKES:
+        yield f"The source fires only {n_spikes} spikes in {spikes.duration_ms:g} ms, so the check says little."
+    elif wide := [one.population for one in rates if one.highest_hz - one.lowest_hz > 2 * max(one.model_hz, 1)]:
+        yield (
+            f"The rate of {', '.join(wide)} differs widely from trial to trial, so one run checks it only roughly. "
+            "The network may have several states, and start_rate_hz chooses among stationary ones."
+        )
 
 
 def translate(source: Source, options: Options, run: Callable[[float], SourceSpikes]) -> Translation:
@@ -79,12 +95,12 @@ def translate(source: Source, options: Options, run: Callable[[float], SourceSpi
         neuron, time_ms, _ = run(assembly.origin_ms + duration_ms)
         is_kept = time_ms >= assembly.origin_ms
         spikes = SourceSpikes(neuron[is_kept], time_ms[is_kept] - assembly.origin_ms, duration_ms)
-        if is_kept.sum() < _FEWEST_SPIKES:
-            draft.notes.append(
-                f"The source fires only {is_kept.sum()} spikes in {duration_ms:g} ms, so the check of the rates says little."
-            )
-    with checks.prefixed("the network cannot be a model: "):
+    try:
         model = assembly.model(spikes)
+    except Unsupported:
+        raise
+    except InputError as error:
+        raise InputError(f"the network would make a model that is not valid: {error}") from None
     start_mv = np.concatenate([group.start_mv for group in draft.neurons.values()])
     return Translation(model, list(dict.fromkeys(draft.notes)), draft.simulator, spikes, start_mv, draft.step_ms)
 

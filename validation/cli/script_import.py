@@ -6,7 +6,6 @@ import shlex
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ...sim.importing.agreement import RateCheck
     from ...sim.importing.translation import Translation
 
 SCRIPT_OPTIONS = ("run", "arguments", "timeout_s", "freeze_weights", "as_rules", "no_check", "check_ms")
@@ -49,30 +48,30 @@ def import_script(options: argparse.Namespace) -> int:
     with progress.stage(f"running {script}, and reading its network"):
         translation = translate_script(request, _TIMEOUT_S if options.timeout_s is None else options.timeout_s)
     with progress.stage("comparing the rates" if how.check else "writing the model"):
-        rates = translation.checked_rates()
+        translation = translation.checked()
         save_trained(
             translation.model, path, [f"Imported from {script.name!r}, in {translation.simulator}.", *translation.notes]
         )
     if options.json:
-        print(json.dumps({"model": str(path), **_findings(translation, rates)}))
+        print(json.dumps({"model": str(path), **_findings(translation)}))
     else:
-        _show(translation, rates, str(path))
+        _show(translation, str(path))
     return 0
 
 
-def _findings(translation: "Translation", rates: "list[RateCheck]") -> dict[str, object]:
+def _findings(translation: "Translation") -> dict[str, object]:
     model = translation.model
     return {
         "simulator": translation.simulator,
         "populations": {name: one.size for name, one in model.populations.items()},
         "n_synapses": model.n_synapses,
         "check_ms": translation.spikes and translation.spikes.duration_ms,
-        "rates": [one._asdict() for one in rates],
+        "rates": [one._asdict() for one in translation.rates],
         "notes": translation.notes,
     }
 
 
-def _show(translation: "Translation", rates: "list[RateCheck]", path: str) -> None:
+def _show(translation: "Translation", path: str) -> None:
     from ..report.blocks import Block, Note, Page, Table, Text
     from .terminal import show_page
 
@@ -86,7 +85,7 @@ def _show(translation: "Translation", rates: "list[RateCheck]", path: str) -> No
                 f"{ours:.2f}",
                 f"{lowest:.2f} to {highest:.2f}",
             ]
-            for name, source, ours, lowest, highest in rates
+            for name, source, ours, lowest, highest, _ in translation.rates
         ]
         blocks += [
             Text(f"The mean rates in Hz agree in a run of {translation.spikes.duration_ms:g} ms."),

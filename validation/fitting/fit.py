@@ -25,6 +25,8 @@ _FREE_SHARE = 0.25
 """Keys are undetermined if they can move by this share of their ranges, and the targets stay within the tolerance."""
 _OTHER_TOLERANCE = 0.10
 """That of the check on spikes, for a measure for which `validate` has none of its own."""
+_CHECK_NEURON_S, _SHORTEST_CHECK_S, _LONGEST_CHECK_S = 10_000, 80, 500
+"""The check simulates this much of the smallest population, if that takes a time between these."""
 _SECONDS_A_LINE = 3.0
 
 
@@ -199,7 +201,19 @@ def _notes(result: Fit, places: Floats) -> Iterator[str]:
 
 
 def _checked_on_spikes(result: Fit, seed: int, workers: int | None, progress: bool) -> Fit:
-    spikes = simulate(result.model, seed=seed, workers=workers, progress=progress)
+    """By default a simulation goes on until each neuron's rate is precise, which a mean does not need."""
+    model, are_means = (
+        result.model,
+        all(name == "rate_hz" or name.startswith("populations.") for name in result.targets),
+    )
+    duration_s = max(
+        _CHECK_NEURON_S / min(np.diff([0, *(part.stop for part in model.population_slices.values())])),
+        _SHORTEST_CHECK_S,
+    )
+    is_enough = are_means and model.protocol is None and duration_s <= _LONGEST_CHECK_S
+    spikes = simulate(
+        model, seed=seed, duration_s=round(duration_s, -1) if is_enough else None, workers=workers, progress=progress
+    )
     measures, errors = measures_of(spikes), sampling_errors_of(spikes)
     measured = {name: float(measures.get(name, np.nan)) for name in result.targets}
 

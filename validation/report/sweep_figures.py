@@ -166,6 +166,8 @@ def maps(view: View, first: str, second: str) -> "Figure":
     from matplotlib.colors import ListedColormap
 
     layers = {name: view.slice(values, first, second) for name, values in view.mean.items()}
+    if view.checked is not None and not (is_checked := view.slice(view.checked, first, second)).all():
+        layers = {name: values for name, values in layers.items() if np.isfinite(values[~is_checked]).any()} or layers
     if view.verdicts is not None:
         verdicts = view.slice(view.verdicts, first, second)
         layers = {"verdict": np.select([verdicts == kind for kind in _VERDICTS], [0.0, 1.0, 2.0], np.nan)} | layers

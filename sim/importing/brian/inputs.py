@@ -153,7 +153,8 @@ class Inputs:
         symbols, owner = self._symbols, scope.group.name
         is_white = draw.every_s <= 1.001 * symbols.step_s and not draw.is_uniform
         if route.reversal_mv is not None or len(route.stages_s) > is_white:
-            raise unsupported("noise in a conductance, or noise that is filtered twice,", owner, code)
+            what = "noise that is filtered twice" if route.reversal_mv is None else "noise in a conductance"
+            raise unsupported(what, owner, code)
         if not is_white:
             if not route.is_private:
                 raise unsupported("a sum of held noises", owner, code)

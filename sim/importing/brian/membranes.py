@@ -135,7 +135,7 @@ class Membrane:
             if (part := waiting.pop(0)).is_Add and (sign := (self._v in part.args) - (-self._v in part.args)):
                 for term in sorted((one for one in part.args if not self._symbols.changing_in(one)), key=str):
                     names = [one.name for one in term.free_symbols]
-                    if len(names) <= 1 and all(one in ("mV", "mvolt") or _RESTING_NAME.match(one) for one in names):
+                    if len(names) == 1 and (names[0] in ("mV", "mvolt") or _RESTING_NAME.match(names[0])):
                         return self._each(-sign * self._symbols.value(term))
             if part.is_Add or (part.is_Mul and sum(bool(self._symbols.changing_in(one)) for one in part.args) == 1):
                 waiting += part.args

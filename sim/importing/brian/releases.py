@@ -128,6 +128,7 @@ class _PlasticSynapse:
         if is_lasting:
             raise self._refusal(self._change.code, True)
         amount_at, first, responses, shares = symbols.function_of(self._amount), np.zeros(()), [], {1.0}
+        at_present = amount_at(now)
         for k, interval_s in enumerate(_INTERVALS_S):
             now |= {
                 one: rest + (now[one] - rest) * np.exp(-interval_s / tau)
@@ -139,6 +140,8 @@ class _PlasticSynapse:
             after = {state: self._one(function(now)) for state, function in at_spike.items()}
             shares |= {share for one in after for share in _shares(now[one], after[one])} if not k else set()
             now |= after
+        if at_present.any() and not first.any():
+            raise unsupported("a weight that decays", self._scope.group.name, self._change.code)
         for rule in self._candidates(shares):
             if not first.any() or np.allclose(_responses(rule) / rule.u, responses, rtol=1e-6):
                 return first / rule.u, rule

@@ -19,7 +19,7 @@ from .changes import Cause, Change, Changes, statements_in
 
 TIME, STEP = sympy.Symbol("time", real=True), sympy.Symbol("step", positive=True)
 ONE = sympy.Integer(1)
-POISSON, CLIP, INTEGER, HELD = map(sympy.Function, ("poisson", "clip", "int_", "held"))
+POISSON, CLIP, INTEGER, HELD = (sympy.Function(name, real=True) for name in ("poisson", "clip", "int_", "held"))
 """`held(time, interval)` is the time at which code with that interval ran last."""
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "int_": lambda value: np.trunc(np.asarray(value, np.float64)),
@@ -28,6 +28,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "timestep": lambda time, step: np.floor(time / step + 1e-3),
     "exprel": exprel,
 }
+_SIGNED_TIME = "_signed_time"
+"""Brian2 tells SymPy that t is positive, which would make `t > 0 * ms` true at time 0 as well."""
 _SET_BY_SPIKES = ("lastspike", "not_refractory")
 
 Terms = dict[sympy.Expr, Floats]
@@ -169,10 +171,6 @@ class Scope:
         self, code: str, results: Mapping[Any, sympy.Basic], origin: str, every_s: float, is_shared: bool
     ) -> sympy.Basic:
         random_calls = re.findall(r"\b(randn?|poisson)\s*\(", code)
-        try:
-            parsed = sympy.sympify(str_to_sympy(" ".join(code.split())))
-        except (TypeError, SyntaxError, ValueError):
-            raise unsupported("an expression that SymPy cannot read", self.group.name, code) from None
         if len(random_calls) > len(set(random_calls)):  # SymPy would take them for one number
             raise unsupported("an expression with several random numbers", self.group.name, code)
 
@@ -184,7 +182,10 @@ class Scope:
             function = self._function(part.name) if isinstance(part, AppliedUndef) else part.func
             return function(*map(translated, part.args)) if part.args else part
 
-        return translated(parsed)
+        try:
+            return translated(sympy.sympify(str_to_sympy(re.sub(r"\bt\b", _SIGNED_TIME, " ".join(code.split())))))
+        except (TypeError, SyntaxError):
+            raise unsupported("an expression that SymPy cannot read", self.group.name, code) from None
 
     def _draw(self, origin: str, is_shared: bool, **how: Any) -> sympy.Symbol:
         own = np.arange(self.size) if self._members is None else self._members
@@ -202,7 +203,7 @@ class Scope:
     def _function(self, name: str) -> sympy.FunctionClass:
         """A TimedArray, or a function of the user's, is called as Brian2's NumPy target would call it."""
         if name in _FUNCTIONS or name in DEFAULT_FUNCTIONS:
-            return sympy.Function(name)
+            return sympy.Function(name, real=True)
         if not (function := self._resolved(name)).stateless:
             raise unsupported(f"the function {name}, which is random or has a state,", self.group.name)
         try:
@@ -210,7 +211,7 @@ class Scope:
         except KeyError:
             raise unsupported(f"the function {name}, which has no form in Python,", self.group.name) from None
         self.symbols.functions[own := f"function_{id(function)}"] = code
-        return sympy.Function(own)
+        return sympy.Function(own, real=True)
 
     def meaning(self, name: str) -> sympy.Basic:
         if (key := self.key_of(name)) not in self._meanings:
@@ -219,8 +220,8 @@ class Scope:
 
     def _meaning(self, name: str) -> sympy.Basic:
         symbols = self.symbols
-        if name in ("t", "dt", "t_in_timesteps"):
-            return TIME if name == "t" else STEP if name == "dt" else TIME / STEP
+        if name in (of_clock := {_SIGNED_TIME: TIME, "t": TIME, "dt": STEP, "t_in_timesteps": TIME / STEP}):
+            return of_clock[name]
         if re.fullmatch(r"xi(_\w+)?", name):
             return self._draw(f"{self.group.name} {name}", False)
         variable = self._resolved(name)

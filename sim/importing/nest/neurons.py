@@ -60,7 +60,7 @@ def neurons_from(name: str, model: str, status: Status) -> Neurons:
         return np.array(status[key], np.float64)
 
     for key in (key for key in _MUST_BE_OFF if any(status.get(key, ()))):
-        raise unsupported(_MUST_BE_OFF[key], model, f"{key} = {next(filter(None, status[key]))}")
+        raise unsupported(_MUST_BE_OFF[key], model, f"{key} = {next(filter(None, status[key]))}"[:60])
     if "V_min" in status and each("V_min").max() > -_NEVER_MV:
         raise unsupported("a lower bound of the voltage", model, f"V_min = {each('V_min').max():g}")
     fields = {
@@ -87,6 +87,8 @@ def by_receptor(
     """
     has_ports = "multisynapse" in model or "receptor_types" in status
     numbers = port if has_ports else (weight < 0).astype(np.int8)
+    if "receptor_types" in status:  # each NMDA synapse has a port of its own
+        numbers = np.minimum(numbers, status["receptor_types"][0]["NMDA"])
     if len(distinct := np.unique(numbers)) > _MOST_RECEPTORS:
         raise unsupported(f"a neuron with more than {_MOST_RECEPTORS} receptors", model)
     for number in map(int, distinct):

@@ -245,13 +245,12 @@ class NestSource:
         ids = np.concatenate([np.arange(one.first, one.stop) for one in self._cells])
         with tempfile.TemporaryDirectory(prefix="spikemoments-") as folder:
             nest.set(data_path=folder, overwrite_files=True, print_time=False)
-            recorder = nest.Create("spike_recorder", params={"record_to": "memory", "time_in_steps": False})
+            recorder = nest.Create("spike_recorder", params={"record_to": "memory"})
             nest.Connect(nest.NodeCollection(ids.tolist()), recorder, syn_spec={"delay": max(nest.min_delay, step_ms)})
             nest.Simulate(round(duration_ms / step_ms) * step_ms)
         events = recorder.events
-        return SourceSpikes(
-            np.searchsorted(ids, events["senders"]), np.asarray(events["times"]) - self._start_ms, duration_ms
-        )
+        time_ms = np.asarray(events["times"]) * (step_ms if recorder.time_in_steps else 1) - self._start_ms
+        return SourceSpikes(np.searchsorted(ids, events["senders"]), time_ms, duration_ms)
 
 
 def _spike_times(times_ms: list[Floats]) -> SpikeTimes:

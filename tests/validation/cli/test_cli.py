@@ -90,11 +90,11 @@ def test_json_keys(command, root):
         assert (abs(np.subtract(predicted[key], simulated[key])) < 5 * np.array(simulated[f"{key}_se"])).all()
 
 
-# Brunel's network and the sweep files have tests of their own.
+# Brunel's network, the sweep files and the fit have tests of their own.
 EXAMPLES = sorted(
     path
     for path in (Path(__file__).parents[3] / "examples").glob("*.toml")
-    if not path.name.startswith(("brunel", "sweep"))
+    if not path.name.startswith(("brunel", "sweep", "two_rates"))
 )
 SLOW_TO_PREDICT = ("adex", "coba", "cuba", "depressing", "microcircuit", "sinusoid", "strong_coupling", "wang2002")
 
