@@ -1,4 +1,4 @@
-"""Compile Brian2's C++ project for a structure, once, into a cache that processes can share."""
+"""Compile the program for a structure, once, into a cache that processes can share."""
 
 import hashlib
 import os
@@ -19,12 +19,7 @@ from .processes import Processes, worker_command
 _HERE = Path(__file__).parent
 _FLAGS = ["-std=c++17", "-w", "-O2", "-fno-math-errno", "-fno-trapping-math"]
 _TUNING_BY_PROCESSOR = {"x86_64": ["-march=native", "-mprefer-vector-width=512"], "arm64": ["-mcpu=native"]}
-_GCC_VECTORS = ["-ftree-vectorize", "-fvect-cost-model=dynamic", "--param=vect-max-version-for-alias-checks=200"]
-_CLANG_VECTORS = ["-fvectorize", "-mllvm", "-runtime-memory-check-threshold=200"]
-"""A step of the neurons reads many arrays, and is vectorised only if so many checks for their overlap are allowed."""
-_HEADERS = ("random.h", "runtime.h", "outlets.h", "sources.h", "poisson.h", "cues.h")
-_HELPERS = ("_clip", "_higher_type", "_brian_mod", "_brian_floordiv", "_rand")
-"""Brian2 defines these again in each source file."""
+_GCC_VECTORS, _CLANG_VECTORS = ["-ftree-vectorize", "-fvect-cost-model=dynamic"], ["-fvectorize"]
 _UNTUNED = "{compiler} could not make the tuned build, so simulations are slower. A recent g++ or clang++ in CXX can."
 _COMPILER_ADVICE = (
     "Name a working C++17 compiler in CXX, such as CXX=g++, or unset CXX to take the first on the path. "
@@ -49,8 +44,8 @@ def _toolchain() -> bytes:
     cpu_info = Path("/proc/cpuinfo")
     lines = cpu_info.read_text().splitlines() if cpu_info.exists() else []
     cpu = next((line for line in lines if line.startswith(("flags", "Features"))), platform.processor())
-    sources = [(_HERE / name).read_bytes() for name in ("equations.py", "plan.py", "worker.py", "build.py", *_HEADERS)]
-    sources += [path.read_bytes() for path in sorted((_HERE.parent / "components").glob("*.py"))]
+    paths = [*_HERE.glob("*.h"), *_HERE.glob("*.py"), *(_HERE.parent / "components").glob("*.py")]
+    sources = [path.read_bytes() for path in sorted(paths)]
     return b"".join([*sources, f"{version('brian2')} {platform.machine()} {cpu}".encode()])
 
 
@@ -67,8 +62,9 @@ def program_for(structure: Structure, compiler: list[str], processes: Processes)
         with FileLock(program.with_suffix(".lock")):
             if not _is_intact(program):
                 with tempfile.TemporaryDirectory(dir=program.parent, ignore_cleanup_errors=True) as folder:
-                    processes.run("Brian2's code generation", [*worker_command(structure), folder])
-                    built = _compile(Path(folder), compiler, processes)
+                    source = Path(folder, "program.cpp")
+                    processes.run("Brian2's code generation", [*worker_command(structure), str(source)])
+                    built = _compile(source, compiler, processes)
                     program.with_suffix(".sha256").write_bytes(_checksum(built))
                     built.replace(program)
     except OSError as error:
@@ -96,24 +92,13 @@ def _tuning(compiler: list[str], processes: Processes) -> list[str]:
     return [*for_processor, *(_CLANG_VECTORS if is_clang else _GCC_VECTORS)]
 
 
-def _compile(project: Path, compiler: list[str], processes: Processes) -> Path:
-    """Compile all files as one, tuned; failing that, as separate files with portable flags.
-
-    Nearly all of the time goes into the standard headers, so one file builds several times faster.
-    """
-    listed = next(line for line in (project / "makefile").read_text().splitlines() if line.startswith("SRCS"))
-    sources = [project / name for name in listed.partition("=")[2].split()]
-    lines = []
-    for index, source in enumerate(sources):
-        lines += [f"#define {name} {name}_{index}" for name in _HELPERS]
-        lines += [f'#include "{source.relative_to(project)}"', *(f"#undef {name}" for name in _HELPERS)]
-    whole, program = project / "whole.cc", project / "program"
-    whole.write_text("\n".join(lines) + "\n")
-    headers = [word for name in _HEADERS for word in ("-include", str(_HERE / name))]
-    command = [*compiler, *_FLAGS, f"-I{project}", *headers, "-o", str(program)]
+def _compile(source: Path, compiler: list[str], processes: Processes) -> Path:
+    """Compile it tuned for this processor, or failing that with portable flags."""
+    program = source.with_suffix("")
+    command = [*compiler, *_FLAGS, f"-I{_HERE}", "-o", str(program), str(source)]
     for tuned in (True, False):
         try:
-            arguments = [*_tuning(compiler, processes), str(whole)] if tuned else list(map(str, sources))
+            arguments = _tuning(compiler, processes) if tuned else []
             processes.run(f"the C++ compiler {shlex.join(compiler)}", [*command, *arguments])
         except SimulationError as error:
             failure = str(error)

@@ -1,5 +1,7 @@
-// The cues of the compiled program, and the start of each step. It comes last, and cues.py is its twin for NumPy.
+// The cues of the compiled program. cues.py is its twin for NumPy.
 #pragma once
+
+#include "poisson.h"
 
 namespace spm {
 
@@ -16,12 +18,12 @@ public:
     std::vector<double> values;  // of all neurons, in this step
     bool is_on = false;
 
-    explicit Signal(const std::string& k) : values(n_neurons) {
-        const std::vector<double>& header = data.at("signal_" + k);
+    Signal(const Arrays& given, const std::string& k) : values(n_neurons) {
+        const std::vector<double>& header = given.at("signal_" + k);
         first = header[0], last = header[1], drive = header[2];
         first_step = header[3], stop_step = header[4], draws_a_step = header[5], noise_width = header[6];
-        pattern = data.at("values_" + k).data(), noise = data.at("noise_" + k).data();
-        factors = data.at("factors_" + k).data(), n_factors = data.at("factors_" + k).size();
+        pattern = given.at("values_" + k).data(), noise = given.at("noise_" + k).data();
+        factors = given.at("factors_" + k).data(), n_factors = given.at("factors_" + k).size();
     }
 
     // Returns whether its values have changed.
@@ -41,45 +43,37 @@ public:
     }
 };
 
-inline std::vector<Signal> signals;
-inline std::vector<double> cue;  // the sum of the cues of the mean, in this step
-inline const double *constant_cues, *next_change, *last_change;
+inline std::vector<double> cue;  // the sum of the cues of the mean at each place, in this step
 
-inline void read_cues() {
-    constant_cues = data.at("cues").data();
-    next_change = data.at("cue_changes").data();
-    last_change = next_change + data.at("cue_changes").size();
-    for (int k = 0; data.count("signal_" + std::to_string(k)); k++) signals.emplace_back(std::to_string(k));
-}
+// The cues of one trial.
+class Cues {
+    std::vector<Signal> signals;
+    const double *constant, *next_change, *last_change;
 
-// Both the Poisson input and the membranes call this, and whichever comes first in a step does the work.
-inline void move_cues_to(int64_t step) {
-    static int64_t reached = -1;
-    if (std::exchange(reached, step) == step) return;
-    bool mean_changed = step == 0;
-    if (step == 0) read_cues();
-    for (; next_change != last_change && step >= *next_change; next_change++) constant_cues += n_neurons, mean_changed = true;
-    for (Signal& signal : signals) {
-        if (!signal.move_to(step)) continue;
-        if (signal.drive < 0) mean_changed = true;
-        else drives[signal.drive].follow(signal.values.data(), signal.first, signal.is_on ? signal.last : signal.first);
+public:
+    explicit Cues(const Arrays& given) : constant(given.at("cues").data()), next_change(given.at("cue_changes").data()) {
+        last_change = next_change + given.at("cue_changes").size();
+        for (int k = 0; given.count("signal_" + std::to_string(k)); k++) signals.emplace_back(given, std::to_string(k));
     }
-    if (!mean_changed) return;
-    cue.assign(constant_cues, constant_cues + n_neurons);
-    for (const Signal& signal : signals)
-        if (signal.drive < 0 && signal.is_on)
-            for (size_t i = signal.first; i < signal.last; i++) cue[i] += signal.values[i];
-}
 
-// Returns whether the synapses deliver at the end of this step.
-inline double start_step(int64_t step) {
-    step_now = step;
-    move_cues_to(step);
-    if (step + 1 >= n_steps) Network::_globally_stopped = true;
-    if (has_white_noise) draw_noise();
-    return step + 1 >= first_coupled;
-}
+    // The next step in which they may change.
+    int64_t next_step(int64_t step) const { return !signals.empty() ? step + 1 : next_change == last_change ? INT64_MAX : *next_change; }
 
-inline double cue_drive(int64_t i) { return cue[i]; }
+    void move_to(int64_t step, size_t place, std::vector<Drive>& drives) {
+        bool mean_changed = step == 0;
+        for (; next_change != last_change && step >= *next_change; next_change++) constant += n_neurons, mean_changed = true;
+        for (Signal& signal : signals) {
+            if (!signal.move_to(step)) continue;
+            if (signal.drive < 0) mean_changed = true;
+            else drives[signal.drive].follow(signal.values.data(), signal.first, signal.is_on ? signal.last : signal.first);
+        }
+        if (!mean_changed) return;
+        double* own = &cue[place];
+        std::copy_n(constant, n_neurons, own);
+        for (const Signal& signal : signals)
+            if (signal.drive < 0 && signal.is_on)
+                for (size_t i = signal.first; i < signal.last; i++) own[i] += signal.values[i];
+    }
+};
 
 }  // namespace spm

@@ -1,4 +1,4 @@
-"""The network as Brian2 objects. Imported in the worker process alone.
+"""The neurons' equations as Brian2's code. Imported in the worker process alone.
 
 Textbook Euler steps fire several percent too slowly. These equations do not:
 
@@ -15,11 +15,10 @@ Variables are plain numbers in ms and mV, with voltages above rest. Brian2's clo
 second, so that neither the step nor the delays are compiled in.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import brian2
-import numpy as np
 
 from ..components.membranes import TERMS
 from ..components.receptors import KERNELS, UNBLOCKED, StepCode
@@ -34,11 +33,9 @@ free : 1          # time for which the membrane integrates in this step
 margin : 1        # negative if the path did not touch threshold in this step
 spike_time : 1
 step : 1 (shared, constant)
-coupled : 1 (shared)   # 0 while a protocol keeps the synapses between neurons off
 """
 
 _STEP = """
-coupled = start_step(t_in_timesteps)
 v_start = v
 {arrivals}
 total_drive = drive + cue_drive(){currents}
@@ -120,12 +117,17 @@ FUNCTIONS = {
 """The functions that a backend supplies."""
 
 
-class Objects(NamedTuple):
-    network: brian2.Network
-    neurons: brian2.NeuronGroup
-    synapses: list[brian2.Synapses]
-    """One for each channel."""
-    monitor: brian2.EventMonitor
+class NeuronCode(NamedTuple):
+    """A step runs `kicks`, `step` and `touch` for every neuron, then `reset` for those that pass the `threshold`."""
+
+    state: str
+    kicks: str
+    step: str
+    touch: str
+    threshold: str
+    reset: str
+    channels: list[str]
+    """For each channel, the variable to which its synapses add."""
 
 
 def declare(name: str, python: Callable[..., object] | None = None) -> brian2.Function:
@@ -150,7 +152,7 @@ def _channels(structure: Structure) -> list[StepCode]:
     ]
 
 
-def _neurons(structure: Structure, functions: Mapping[str, brian2.Function]) -> brian2.NeuronGroup:
+def code_of(structure: Structure) -> NeuronCode:
     channels = _channels(structure)
     currents = [
         one._replace(current=f"{one.current} * {UNBLOCKED.format(k=k)}") if k in structure.blocked else one
@@ -163,7 +165,6 @@ def _neurons(structure: Structure, functions: Mapping[str, brian2.Function]) -> 
         state.append(_POISSON_STATE)
         threshold, kicks, touch_time = f"touch > 0 or (touch == 0 and {_THRESHOLD})", " + kicks", _TOUCH_TIME
     if structure.external:
-        state.append("drawn : 1 (shared)")  # Brian2 calls a function only for its value
         reached = channels if structure.relays else currents
         arrivals = [f"{channel.variables[0]} += arrivals({k})" for k, channel in enumerate(reached)]
     if structure.has_opening:
@@ -182,14 +183,6 @@ def _neurons(structure: Structure, functions: Mapping[str, brian2.Function]) -> 
     threshold = " and ".join(f"({one})" for one in (threshold, *(one.may_fire for one in further)) if one)
     if structure.relays:
         reset += "spike_time += send_spike(i, spike_time)\n"  # it returns 0
-    neurons = brian2.NeuronGroup(
-        structure.n_neurons,
-        "\n".join(state),
-        threshold=threshold,
-        reset=reset,
-        namespace=dict(functions),
-        name="neurons",
-    )
     step = _STEP.format(
         arrivals="\n".join([*arrivals, *(one.opening for one in further)]),
         currents="".join(f" + {term}" for term in terms) + "".join(one.drive for one in further),
@@ -199,37 +192,13 @@ def _neurons(structure: Structure, functions: Mapping[str, brian2.Function]) -> 
         kicks=kicks,
         room=_ROOM,
     )
-    neurons.run_regularly(step, when="groups")
-    if structure.poisson_jumps:
-        neurons.run_regularly(_KICKS, when="before_groups")
-        neurons.run_regularly(
-            _TOUCH.format(leak="total_leak" if structure.conductances else "leak_rate"), when="after_groups"
-        )
-    if structure.external:
-        neurons.run_regularly("drawn = draw_external(t_in_timesteps)", when="start")
-    return neurons
-
-
-def build(structure: Structure, functions: Mapping[str, brian2.Function], *, one_delay: Sequence[bool]) -> Objects:
-    """The connected network, with its parameters, weights and delays still to be set.
-
-    `one_delay` says for each channel whether its synapses keep a single delay between them, which saves memory.
-    """
-    brian2.defaultclock.dt = brian2.second
-    neurons, synapses = _neurons(structure, functions), []
-    for k, channel in enumerate(_channels(structure)):
-        group = brian2.Synapses(
-            neurons,
-            neurons,
-            "weight : 1 (constant)",
-            on_pre=f"{channel.variables[0]}_post += weight * coupled_post",
-            delay=0 * brian2.second if one_delay[k] else None,
-            dtype={"weight": np.float32},  # a large network waits for memory, and this halves what a spike reads
-            namespace=dict(functions),
-            name=f"channel_{k}",
-        )
-        own = f"range(first_synapse({k}, i), first_synapse({k}, i + 1))"
-        group.connect(j=f"synapse_target({k}, synapse) for synapse in {own}", namespace={})
-        synapses.append(group)
-    monitor = brian2.EventMonitor(neurons, "spike", "spike_time", when="after_resets", name="monitor")
-    return Objects(brian2.Network(neurons, *synapses, monitor), neurons, synapses, monitor)
+    touch = _TOUCH.format(leak="total_leak" if structure.conductances else "leak_rate")
+    return NeuronCode(
+        state="\n".join(state),
+        kicks=_KICKS * structure.poisson_jumps,
+        step=step,
+        touch=touch * structure.poisson_jumps,
+        threshold=threshold,
+        reset=reset,
+        channels=[channel.variables[0] for channel in channels],
+    )

@@ -1,22 +1,34 @@
 // The outlets of the compiled program. An outlet is a range of senders with one kind of release, and their synapses:
-// lists, and pools that need only the sum over the senders. It comes after runtime.h, and outlets.py is its twin for
-// NumPy. Times are in steps.
+// lists, and pools that need only the sum over the senders. outlets.py is its twin for NumPy. Times are in steps.
 #pragma once
+
+#include "place.h"
 
 namespace spm {
 
-inline size_t n_currents;             // also the channel of the jumps
-inline std::vector<double> arriving;  // [channel, neuron]: the mV that drives and outlets add at this step's start
+inline std::vector<double> arriving;  // [channel, place]: the mV that drives and outlets add at this step's start
+
+inline double* arriving_at(size_t channel, size_t place) { return &arriving[channel * n_places + place]; }
+
+// exp(x / 1024) by its series, squared ten times: to 1e-7 for |x| <= 30. The library's exp would not be vectorised.
+inline double vector_exp(double x) {
+    x *= 1.0 / 1024;
+    x = 1 + x * (1 + x * (1.0 / 2 + x * (1.0 / 6 + x * (1.0 / 24 + x * (1.0 / 120)))));
+    x *= x, x *= x, x *= x, x *= x, x *= x;
+    x *= x, x *= x, x *= x, x *= x, x *= x;
+    return x;
+}
 
 // A given spike may lie on the edge of a step, where a jump would be taken for the one that fired the neuron.
 constexpr double JUST_INSIDE = 1e-7;
 
 struct Jump { double time, weight; };
-inline std::vector<std::vector<Jump>> jumps;  // those from sources, for each neuron, in this step
+using Jumps = std::vector<std::vector<Jump>>;  // those from sources, for each neuron, in one step
 
 class Outlet {
     enum Kind { STATIC, PLASTIC, SATURATING };                  // as in components/releases.py
     struct Run { size_t first, last, channel; double delay; };  // a sender's synapses that deliver together
+    struct Lists { std::vector<Run> runs; std::vector<size_t> first_run; };
     struct Volley { const Run* run; double time, amount; };
     struct Pool { size_t first, last, channel; double delay; const double* weights; std::vector<double> due; };
 
@@ -25,17 +37,16 @@ class Outlet {
     Kind kind = STATIC;
     std::vector<double> numbers;  // of the release
     std::vector<double> x, u, s, last_spike, opened;
-    std::vector<Run> runs;
-    std::vector<size_t> first_run;
+    std::shared_ptr<Lists> lists = std::make_shared<Lists>();  // they never change, so all trials share them
     std::vector<Pool> pools;
     std::vector<std::vector<Volley>> queue;  // a ring with one entry a step, as is a pool's `due`
     const double *targets, *weights;
-    double step_ms;
 
     bool keeps_time(size_t channel) const { return of_sources && channel == n_currents; }
 
     // A current takes a spike at the nearest edge of a step, and a source's jump keeps its time within the step.
     void to_lists(size_t sender, int64_t step, double time, double amount) {
+        const auto& [runs, first_run] = *lists;
         for (size_t k = first_run[sender]; k < first_run[sender + 1]; k++) {
             const double arrival = time + runs[k].delay + (keeps_time(runs[k].channel) ? 0 : 0.5);
             queue[(step + int64_t(arrival)) % queue.size()].push_back({&runs[k], std::max(arrival - int64_t(arrival), JUST_INSIDE), amount});
@@ -69,15 +80,16 @@ class Outlet {
         for (size_t k = 0; k < n; k += 8)
             for (size_t lane = 0; lane < 8; lane++) sums[lane] += rise[k + lane];
         to_pools(step, 0, std::accumulate(sums, sums + 8, 0.0));
-        if (runs.empty()) return;
+        if (lists->runs.empty()) return;
         for (size_t k = 0; k < n; k++)
             if (rise[k] > 0) to_lists(k, step, 0, rise[k]);
     }
 
     void read_lists(const std::string& name) {
-        const std::vector<double>&delays = data.at("delay_" + name), &channels = data.at("channel_" + name);
-        const double* first = data.at("first_synapse_" + name).data() + first_row;
-        targets = data.at("target_" + name).data(), weights = data.at("weight_" + name).data();
+        auto& [runs, first_run] = *lists;
+        const std::vector<double>&delays = network.at("delay_" + name), &channels = network.at("channel_" + name);
+        const double* first = network.at("first_synapse_" + name).data() + first_row;
+        targets = network.at("target_" + name).data(), weights = network.at("weight_" + name).data();
         for (size_t sender = 0; sender < stop_unit - first_unit; sender++) {
             first_run.push_back(runs.size());
             for (size_t k = first[sender]; k < first[sender + 1]; k++) {
@@ -97,13 +109,13 @@ public:
     bool has_timed_jumps = false;
 
     // The outlet "sources" has all trains, and neither a state nor pools.
-    explicit Outlet(const std::string& name) : step_ms(data.at("step")[0]) {
-        first_unit = n_neurons, stop_unit = n_neurons + data.at("source_rate").size();
-        if (data.count("senders_" + name)) {
-            const std::vector<double>&release = data.at("release_" + name), &rows = data.at("pools_" + name);
-            first_unit = data.at("senders_" + name)[0], stop_unit = data.at("senders_" + name)[1];
+    explicit Outlet(const std::string& name) {
+        first_unit = n_neurons, stop_unit = n_neurons + network.at("source_rate").size();
+        if (network.count("senders_" + name)) {
+            const std::vector<double>&release = network.at("release_" + name), &rows = network.at("pools_" + name);
+            first_unit = network.at("senders_" + name)[0], stop_unit = network.at("senders_" + name)[1];
             kind = Kind(release[0]), numbers.assign(release.begin() + 1, release.end());
-            const double* pool_weights = data.at("pool_weights_" + name).data();
+            const double* pool_weights = network.at("pool_weights_" + name).data();
             for (const double* row = rows.data(); row < rows.data() + rows.size(); row += 4) {
                 pools.push_back({size_t(row[0]), size_t(row[1]), size_t(row[2]), row[3], pool_weights, std::vector<double>(row[3] + 3)});
                 pool_weights += pools.back().last - pools.back().first;
@@ -116,7 +128,7 @@ public:
         read_lists(name);
     }
 
-    bool has_synapses() const { return !runs.empty() || !pools.empty(); }
+    bool has_synapses() const { return !lists->runs.empty() || !pools.empty(); }
     bool is_of_sources() const { return of_sources; }
 
     // The spike leaves at `time` within `step`, and was fired at `time_ms`. A state is at rest until the synapses start.
@@ -133,13 +145,13 @@ public:
         to_pools(step, time, amount);
     }
 
-    void deliver(int64_t step) {
+    void deliver(int64_t step, size_t place, Jumps& jumps) {
         if (kind == SATURATING) open_gates(step);
         const bool works = of_sources || step >= first_coupled;
         std::vector<Volley>& due = queue[step % queue.size()];
         if (!works) due.clear();
         for (const auto& [run, time, amount] : due) {
-            double* sum = &arriving[run->channel * n_neurons];
+            double* sum = arriving_at(run->channel, place);
             if (keeps_time(run->channel))
                 for (size_t k = run->first; k < run->last; k++) jumps[int64_t(targets[k])].push_back({time, amount * weights[k]});
             else
@@ -149,7 +161,7 @@ public:
         for (Pool& pool : pools) {
             const double amount = std::exchange(pool.due[step % pool.due.size()], 0.0);
             if (!works || amount == 0) continue;
-            double* __restrict sum = &arriving[pool.channel * n_neurons + pool.first];
+            double* __restrict sum = arriving_at(pool.channel, place + pool.first);
             for (size_t i = 0; i < pool.last - pool.first; i++) sum[i] += amount * pool.weights[i];
         }
     }

@@ -32,9 +32,8 @@ LARGEST_EXPONENTIAL = 16.0
 
 @dataclass(frozen=True, kw_only=True)
 class Structure:
-    """What Brian2 compiles in. Circuits with one structure share one program."""
+    """What Brian2 compiles in. Circuits with one structure share one program, whatever their size."""
 
-    n_neurons: int
     kernels: Sequence[str]
     """The kind of receptor of each current's channel, as a key of KERNELS."""
     synaptic_jumps: bool
@@ -72,10 +71,10 @@ class Structure:
         names += [name for term in self.terms for name in TERMS[Feature(term)].step_code.constants]
         return names + (["opening_steps", "opening_chance"] if self.has_opening else [])
 
-    def fingerprint(self) -> str:
+    def fingerprint(self, n_neurons: int) -> str:
         """This text is part of the names of stored unfinished validations, so it must never change."""
         return (
-            f"Structure(n_neurons={self.n_neurons}, n_currents={self.n_currents}, "
+            f"Structure(n_neurons={n_neurons}, n_currents={self.n_currents}, "
             f"n_rising={self.kernels.count('Rising')}, synaptic_jumps={self.synaptic_jumps}, "
             f"poisson_jumps={self.poisson_jumps}, external={self.external}, conductances={self.conductances}, "
             f"exponential={Feature.EXPONENTIAL_NEURONS in self.terms}, adapts={Feature.ADAPTATION in self.terms}, "
@@ -96,7 +95,6 @@ def structure_of(circuit: Circuit, bundles: Sequence[Bundle]) -> Structure:
     has_rate_cues = any(signal.drive for signal in circuit.signals)
     sources = [bundle.kernel for bundle in bundles if bundle.from_sources]
     return Structure(
-        n_neurons=circuit.n_neurons,
         kernels=tuple(type(kernel).__name__ for kernel in currents),
         synaptic_jumps=any(bundle.kernel.jumps for bundle in bundles),
         poisson_jumps=any(kernel.jumps for kernel in drives + sources),

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 #include <initializer_list>
+#include <vector>
 
 namespace spm {
 
@@ -79,8 +80,6 @@ public:
     }
 };
 
-inline Lanes lanes;
-
 // One number at a time.
 struct Random {
     uint64_t state[4];
@@ -89,29 +88,36 @@ struct Random {
     double uniform() { return (int64_t(bits() >> 11) + 0.5) * 0x1p-53; }
 };
 
-inline Random generator;
+// All the random numbers of one trial.
+struct Randomness {
+    Lanes lanes;
+    Random generator;
+    float stock[Lanes::OVERRUN];  // normal numbers, for those who need one at a time
+    size_t n_in_stock = 0;
 
-// Draws of one kind, for those who need fewer than the lanes make at once.
-template <void (Lanes::*refill)(float*, size_t)> class Stock {
-    static constexpr size_t SIZE = 8 * Lanes::OVERRUN;
-    float values[SIZE];
-    size_t left = 0;
-
-public:
-    float take() {
-        if (left == 0) (lanes.*refill)(values, left = SIZE);
-        return values[--left];
+    // Each word of the state is a hash of all the numbers of the seed, by the mixing of SplitMix64 (Steele, Lea and Flood).
+    explicit Randomness(const std::vector<double>& seed) {
+        uint64_t words[4 + Lanes::SEED_WORDS];
+        for (size_t k = 0; k < std::size(words); k++) {
+            uint64_t hash = k;
+            for (const double part : seed) {
+                hash = (hash + 0x9e3779b97f4a7c15) * 0xd1342543de82ef95 + uint64_t(part);
+                hash = (hash ^ (hash >> 30)) * 0xbf58476d1ce4e5b9;
+                hash = (hash ^ (hash >> 27)) * 0x94d049bb133111eb;
+                hash ^= hash >> 31;
+            }
+            words[k] = hash;
+        }
+        std::memcpy(generator.state, words, sizeof generator.state);
+        lanes.seed(words + 4);
     }
 
-    void fill(float* out, size_t n) {
-        if (n > Lanes::OVERRUN / 4) return (lanes.*refill)(out, n);
-        for (size_t k = 0; k < n; k++) out[k] = take();
+    double uniform() { return generator.uniform(); }
+
+    double normal() {
+        if (n_in_stock == 0) lanes.normals(stock, n_in_stock = Lanes::OVERRUN);
+        return stock[--n_in_stock];
     }
 };
-
-inline Stock<&Lanes::normals> normals;
-inline Stock<&Lanes::exponentials> exponentials;
-
-inline double normal() { return normals.take(); }
 
 }  // namespace spm

@@ -34,6 +34,10 @@ _BATCH_MS = 30_000
 """The compiled program runs trials one after another, up to about this much time in all."""
 _BATCH_NEURON_MS = _BATCH_MS * checks.MAX_NEURONS
 """Less in a larger network, whose spikes would fill the memory."""
+_BATCH_NEURON_STEPS = 5e7
+"""More in a small one, for which starting the program would cost as much as its trials."""
+_NEURONS_IN_A_VECTOR, _NEURONS_SIDE_BY_SIDE = 16, 256
+"""The compiled program runs copies of a small network together. Fewer neurons than the first cost as much as those."""
 _SYNAPSES_AT_ONCE = 48_000_000
 """By default there are no more workers than hold this many synapses together, in about 3 GB."""
 _NUMPY_NEURONS = 2000
@@ -57,7 +61,7 @@ class _Program:
     backend: str
     network_message: bytes
     zero_ms: float
-    v_rest_mv: PerNeuron
+    v_rest_mv: Floats
 
     def run(
         self, processes: Processes, command: list[str], messages: bytes, n_steps: int, duration_ms: float
@@ -78,7 +82,7 @@ class _Program:
         time_ms = result["time"] - self.zero_ms
         kept = np.flatnonzero((time_ms >= 0) & (time_ms < duration_ms))
         kept = kept[np.argsort(time_ms[kept], kind="stable")]
-        neuron, n_neurons = result["neuron"][kept].astype(np.int32), self.structure.n_neurons
+        neuron, n_neurons = result["neuron"][kept].astype(np.int32), len(self.v_rest_mv)
         spikes = Spikes(neuron=neuron, time_ms=time_ms[kept], n_neurons=n_neurons, duration_ms=duration_ms)
         return SimulatedTrial(spikes, result["v"] + self.v_rest_mv)
 
@@ -120,15 +124,15 @@ class Simulator:
         self.backend = "cpp_standalone" if self._compiler else "numpy"
         self._network_message = wire.encode(network)
         lowest, highest = map(circuit.each, start_mv or (network["v_reset"], network["v_threshold"]))
-        self._input = TrialInput(circuit, self.dt_ms, self._zero_ms, (lowest, highest), self.seed)
+        self._start = {"lowest_start": lowest, "highest_start": highest}
+        self._input = TrialInput(circuit, self.dt_ms, self._zero_ms, self.seed)
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             self._executor = stack.enter_context(executor_for(self.workers, self.scheduler))
             self._processes = stack.enter_context(closing(Processes()))
-            program = _Program(
-                self._structure, self.backend, self._network_message, self._zero_ms, self.circuit.neuron.v_rest_mv
-            )
+            v_rest_mv = self.circuit.each(self.circuit.neuron.v_rest_mv)
+            program = _Program(self._structure, self.backend, self._network_message, self._zero_ms, v_rest_mv)
             self._program, self._stack = self._executor.share(program), stack.pop_all()
         return self
 
@@ -138,7 +142,8 @@ class Simulator:
     def fingerprint(self) -> bytes:
         """A digest of all that decides the spikes of a trial, except its number and its length."""
         digest = hashlib.sha256(self._network_message)
-        digest.update(f"({self._structure.fingerprint()}, {self.backend!r}, {self.seed}, {self._zero_ms!r})".encode())
+        structure = self._structure.fingerprint(self.circuit.n_neurons)
+        digest.update(f"({structure}, {self.backend!r}, {self.seed}, {self._zero_ms!r})".encode())
         protocol = self.circuit.protocol
         n_steps = self.n_steps(protocol.read_ms[-1]) if protocol else 0
         for condition in range(protocol.n_conditions if protocol else 1):
@@ -158,6 +163,14 @@ class Simulator:
         """The command that runs trials, compiled now unless it is in the cache."""
         return _command(self._structure, self._compiler, self._processes)
 
+    def _batch_size(self, duration_ms: float) -> int:
+        """The number of trials that one process runs, at most."""
+        n = self.circuit.n_neurons
+        if not self._compiler:
+            return max(_NUMPY_NEURONS // n, 1)
+        by_time = min(_BATCH_MS, _BATCH_NEURON_MS / n) / (self._zero_ms + duration_ms)
+        return int(max(by_time, _BATCH_NEURON_STEPS / (n * self.n_steps(duration_ms)), _NEURONS_IN_A_VECTOR // n, 1))
+
     def run(self, trials: range, duration_ms: float) -> Iterator[SimulatedTrial]:
         """Yield the trials in order, each `duration_ms` long from time 0. A protocol's conditions take turns."""
         executor, n_steps, n = self._executor, self.n_steps(duration_ms), self.circuit.n_neurons
@@ -166,14 +179,14 @@ class Simulator:
             task = (_Program.run, self._program, self._processes, self.command())
         if not (n_threads := executor.n_threads()):
             raise InputError(f"the scheduler at {self.scheduler} has no workers; start one with `dask worker`")
-        batch_ms = min(_BATCH_MS, _BATCH_NEURON_MS / n)
-        most = batch_ms // (self._zero_ms + duration_ms) if self._compiler else _NUMPY_NEURONS // n
-        size = max(1, min(int(most), math.ceil(len(trials) / n_threads)))
+        size = max(min(self._batch_size(duration_ms), math.ceil(len(trials) / n_threads)), 1)
+        n_copies = math.ceil(size / math.ceil(size / max(_NEURONS_SIDE_BY_SIDE // n, 1)))
+        opening = wire.encode(self._start | {"n_copies": np.array([n_copies])})
         batches = deque(trials[start : start + size] for start in range(0, len(trials), size))
         waiting: deque[tuple[range, Future[list[SimulatedTrial]]]] = deque()
         while batches or waiting:
             while batches and len(waiting) <= 2 * n_threads:
-                messages = b"".join(wire.encode(self._input.arrays(k, n_steps)) for k in batches[0])
+                messages = opening + self._input.messages(batches[0], n_steps)
                 waiting.append((batches.popleft(), executor.submit(*task, messages, n_steps, duration_ms)))
             batch, future = waiting.popleft()
             if len(results := executor.result(future)) != len(batch):
@@ -183,19 +196,20 @@ class Simulator:
 
 @contextmanager
 def building_ahead(simulators: Sequence[Simulator]) -> Iterator[None]:
-    """While the caller runs the simulators in order, a second core compiles their programs from the last backwards.
+    """While the caller predicts and runs the simulators, a second core compiles their programs, in that order.
 
     A build that fails here is tried again by its simulator, which reports the error.
     """
     processes, pool = Processes(), ThreadPoolExecutor(1)
     try:
-        for simulator in reversed(simulators[1:]):
+        for simulator in simulators:
             if simulator._compiler and simulator.workers > 1 and simulator.scheduler is None:
                 pool.submit(build.program_for, simulator._structure, simulator._compiler, processes)
         yield
     finally:
+        pool.shutdown(wait=False, cancel_futures=True)
         processes.close()
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown()
 
 
 def simulate_spikes(

@@ -1,36 +1,38 @@
 // The senders of the compiled program: the sources' spikes at their exact times, and the neurons' that are relayed.
-// It comes after outlets.h, and sources.py is its twin for NumPy. Times are in steps.
+// sources.py is its twin for NumPy. Times are in steps.
 #pragma once
+
+#include "outlets.h"
 
 namespace spm {
 
 class Sources {
     std::vector<double> cumulative;  // the spikes that the trains up to each one fire in a step, on average
     std::vector<Outlet> outlets;
-    std::vector<std::vector<Jump>> earlier_jumps;  // of each neuron, in the step before
+    Jumps jumps, earlier_jumps;  // in this step, and in the one before
     const double *given_time = nullptr, *last_given = nullptr, *given_train = nullptr;
-    double next_spike, step_ms;
+    double next_spike;
     bool has_trains = false;
 
-    double waiting_time() const { return -std::log(generator.uniform()) / cumulative.back(); }
+    double waiting_time(Place& place) const { return -std::log(place.random.uniform()) / cumulative.back(); }
 
     void send_train(size_t train, int64_t step, double time) {
         for (Outlet& outlet : outlets) outlet.send(n_neurons + train, step, time, (step + time) * step_ms);
     }
 
-    void start() {
-        next_spike = waiting_time();
-        if (!data.count("given_time")) return;
-        given_time = data.at("given_time").data(), last_given = given_time + data.at("given_time").size();
-        given_train = data.at("given_train").data();
+    void start(Place& place) {
+        next_spike = waiting_time(place);
+        if (!place.given.count("given_time")) return;
+        given_time = place.given.at("given_time").data(), last_given = given_time + place.given.at("given_time").size();
+        given_train = place.given.at("given_train").data();
     }
 
     // All Poisson trains together are one process, whose spikes are shared out by rate. A train is either that or given.
-    void fire(int64_t step) {
-        if (step == 0) start();
-        for (; next_spike < 1; next_spike += waiting_time()) {
-            const double place = generator.uniform() * cumulative.back();
-            send_train(std::lower_bound(cumulative.begin(), cumulative.end(), place) - cumulative.begin(), step, next_spike);
+    void fire(int64_t step, Place& place) {
+        if (step == 0) start(place);
+        for (; next_spike < 1; next_spike += waiting_time(place)) {
+            const double share = place.random.uniform() * cumulative.back();
+            send_train(std::lower_bound(cumulative.begin(), cumulative.end(), share) - cumulative.begin(), step, next_spike);
         }
         next_spike -= 1;
         for (; given_time != last_given && *given_time < step + 1; given_time++) send_train(*given_train++, step, *given_time - step);
@@ -40,10 +42,9 @@ public:
     bool any_jump = false, relays_neurons = false;
 
     void read() {
-        step_ms = data.at("step")[0];
         double total = 0;
-        for (const double rate : data.at("source_rate")) cumulative.push_back(total += rate * step_ms);
-        for (int k = 0; k == 0 || data.count("senders_outlet_" + std::to_string(k)); k++) {
+        for (const double rate : network.at("source_rate")) cumulative.push_back(total += rate * step_ms);
+        for (int k = 0; k == 0 || network.count("senders_outlet_" + std::to_string(k)); k++) {
             Outlet outlet(k ? "outlet_" + std::to_string(k) : "sources");
             if (!outlet.has_synapses()) continue;
             any_jump |= outlet.has_timed_jumps;
@@ -53,11 +54,11 @@ public:
         if (any_jump) jumps.resize(n_neurons), earlier_jumps.resize(n_neurons);
     }
 
-    void draw(int64_t step) {
-        if (has_trains) fire(step);
+    void draw(int64_t step, Place& place) {
+        if (has_trains) fire(step, place);
         jumps.swap(earlier_jumps);
         for (std::vector<Jump>& own : jumps) own.clear();
-        for (Outlet& outlet : outlets) outlet.deliver(step);
+        for (Outlet& outlet : outlets) outlet.deliver(step, place.first, jumps);
     }
 
     // A neuron's spike leaves at the end of its step, as through the synapses of Brian2.
@@ -76,12 +77,5 @@ public:
             if (jump.time > start + 1e-9) take((jump.time - start) / free, jump.weight);
     }
 };
-
-inline Sources sources;
-
-inline double send_spike(int64_t neuron, double time_ms) {
-    sources.send_spike(neuron, time_ms);
-    return 0;
-}
 
 }  // namespace spm

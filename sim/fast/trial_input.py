@@ -1,9 +1,11 @@
-"""What each trial is sent: its start, its seed, its cues, and the spikes of sources that are not plain Poisson trains.
+"""What each trial is sent: its seed, its cues, and the spikes of sources that are not plain Poisson trains.
 
 A constant cue of the mean is a row of values between two changes. Any other cue is a signal, with a factor for each
 step and with its noise drawn beforehand.
 """
 
+from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +13,11 @@ import numpy as np
 from ..checks import Floats, Indices
 from ..model import Circuit
 from ..model.signals import Signal
+from . import wire
 from .plan import Arrays
 
-_SEED_WORDS = 136
-"""The state of the 17 generators in random.h has so many words of 32 bits."""
+_SEED_WORDS = 4
+"""The user's seed becomes so many words of 32 bits, which the trial's number follows."""
 
 
 class _Sampled(NamedTuple):
@@ -37,23 +40,26 @@ class _Sampled(NamedTuple):
         return is_on * (self.values[units] * self.factors[since % len(self.factors)] + noise)
 
 
-class TrialInput(NamedTuple):
+@dataclass
+class TrialInput:
     circuit: Circuit
     dt_ms: float
     zero_ms: float
     """The protocol's time 0, counted from the first step."""
-    start_range: tuple[Floats, Floats]
     seed: int
 
-    def arrays(self, trial: int, n_steps: int) -> Arrays:
-        """They depend on `seed` and `trial` alone. A protocol's conditions take turns."""
-        start, noise = np.random.SeedSequence(self.seed, spawn_key=(trial,)).spawn(2)
-        return {
-            "v": np.random.default_rng(start).uniform(*self.start_range),
-            "seed": noise.generate_state(_SEED_WORDS).astype(np.float64),
-            "n_steps": np.array([float(n_steps)]),
-            **self.protocol_arrays(trial, n_steps),
-        }
+    def messages(self, trials: range, n_steps: int) -> bytes:
+        """Each depends on `seed` and on the trial's number alone. A protocol's conditions take turns."""
+        words, protocol = np.random.SeedSequence(self.seed).generate_state(_SEED_WORDS).tolist(), self.circuit.protocol
+        is_drawn = any(one.cue.noise or one.cue.source for one in self.circuit.signals)
+        n_kinds = trials.stop if is_drawn else protocol.n_conditions if protocol else 1
+
+        @cache
+        def input_of(kind: int) -> bytes:
+            return wire.encode({"n_steps": np.array([n_steps]), **self.protocol_arrays(kind, n_steps)})
+
+        seeds = (wire.encode({"seed": np.array([*words, trial])}, is_whole=False) for trial in trials)
+        return b"".join(seed + input_of(trial % n_kinds) for seed, trial in zip(seeds, trials, strict=True))
 
     def protocol_arrays(self, trial: int, n_steps: int) -> Arrays:
         """When the synapses start, and all input that changes in time."""

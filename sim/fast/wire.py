@@ -1,6 +1,6 @@
 """Named float64 arrays on a pipe: a line "name length", then the bytes. A line "end 0" closes a message.
 
-runtime.h reads and writes the same form.
+wire.h reads and writes the same form.
 """
 
 import io
@@ -10,12 +10,12 @@ import numpy as np
 from .plan import Arrays
 
 
-def encode(arrays: Arrays) -> bytes:
-    """Each array is copied once, since those of a large network take hundreds of megabytes."""
+def encode(arrays: Arrays, is_whole: bool = True) -> bytes:
+    """A message, or the beginning of one. Each array is copied once, since a large network's take much memory."""
     parts: list[bytes | memoryview] = []
     for name, values in arrays.items():
         parts += [f"{name} {values.size}\n".encode(), np.ascontiguousarray(values, np.float64).ravel().data]
-    return b"".join([*parts, b"end 0\n"])
+    return b"".join([*parts, b"end 0\n" * is_whole])
 
 
 def decode(data: bytes) -> list[Arrays]:

@@ -1,13 +1,14 @@
 """The process in which Brian2 is imported, so that it changes nothing in the caller's.
 
-python -m spikemoments.sim.fast.worker STRUCTURE FOLDER   writes Brian2's C++ project
+python -m spikemoments.sim.fast.worker STRUCTURE FILE     writes the C++ source of the program
 python -m spikemoments.sim.fast.worker STRUCTURE          runs the trials on standard input, in NumPy
 """
 
 import json
 import sys
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 import brian2
 import numpy as np
@@ -15,47 +16,55 @@ from scipy.special import log_ndtr, ndtr
 
 from ..checks import Floats
 from . import equations, wire
+from .cpp_source import source_of
 from .cues import Cues
 from .plan import LARGEST_EXPONENTIAL, Arrays, Structure
 from .poisson import PoissonInput
 from .sources import Sources
 
 
-def write_project(structure: Structure, folder: str) -> None:
-    brian2.set_device("cpp_standalone", build_on_run=False)
-    device = brian2.get_device()
-    functions = {name: equations.declare(name) for name in equations.FUNCTIONS}
-    for name, function in functions.items():
-        function.implementations.add_implementation("cpp", code=f"using spm::{name};")
-    device.insert_code("before_start", "spm::read_network(); spm::read_poisson();")
-    # The program makes room for a delay of each synapse when it loads several.
-    network, neurons, synapses, monitor = equations.build(structure, functions, one_delay=[True] * structure.n_channels)
+class _Objects(NamedTuple):
+    network: brian2.Network
+    neurons: brian2.NeuronGroup
+    synapses: list[brian2.Synapses]
+    """One for each channel."""
+    monitor: brian2.EventMonitor
 
-    def span(owner: brian2.Group, name: str) -> str:
-        """C++ for the address and length of a Brian2 array."""
-        variable = owner.variables[name]
-        array = device.get_array_name(variable, access_data=False)
-        return f"{array}.data(), {array}.size()" if variable.dynamic else f"{array}, {variable.size}"
 
-    for name in ["step", *structure.parameters]:
-        device.insert_code("main", f'spm::load("{name}", {span(neurons, name)});')
-    for k, group in enumerate(synapses):
-        weights, delays = (
-            device.get_array_name(variable, access_data=False)
-            for variable in (group.variables["weight"], group.pre.variables["delay"])
+def _objects(
+    structure: Structure, size: int, functions: Mapping[str, brian2.Function], one_delay: Sequence[bool]
+) -> _Objects:
+    """The connected network, with its parameters, weights and delays still to be set.
+
+    `one_delay` says for each channel whether its synapses keep a single delay between them, which saves memory. Brian2
+    calls a function only for its value, which the two shared variables take.
+    """
+    brian2.defaultclock.dt, code, synapses = brian2.second, equations.code_of(structure), []
+    state = f"{code.state}\ncoupled : 1 (shared)\ndrawn : 1 (shared)"
+    neurons = brian2.NeuronGroup(size, state, threshold=code.threshold, reset=code.reset, namespace=dict(functions))
+    by_place = {
+        "start": "drawn = draw_external(t_in_timesteps)" * structure.external,
+        "before_groups": code.kicks,
+        "groups": f"coupled = start_step(t_in_timesteps)\n{code.step}",
+        "after_groups": code.touch,
+    }
+    for when in filter(by_place.get, by_place):
+        neurons.run_regularly(by_place[when], when=when)
+    for k, variable in enumerate(code.channels):
+        group = brian2.Synapses(
+            neurons,
+            neurons,
+            "weight : 1 (constant)",
+            on_pre=f"{variable}_post += weight * coupled_post",
+            delay=0 * brian2.second if one_delay[k] else None,
+            dtype={"weight": np.float32},
+            namespace=dict(functions),
         )
-        device.insert_code("main", f"spm::load_synapses({k}, {weights}, {delays});")
-    device.insert_code("main", f'spm::fork_for_each_trial(); spm::load("v", {span(neurons, "v")});')
-    network.run(2e9 * brian2.second, namespace={})  # start_step ends the run after the trial's steps
-    for name, source in {
-        "neuron": span(monitor, "i"),
-        "time": span(monitor, "spike_time"),
-        "v": span(neurons, "v"),
-        "n_steps": span(brian2.defaultclock, "timestep"),
-    }.items():
-        device.insert_code("main", f'spm::write("{name}", {source});')
-    device.insert_code("main", "spm::finish();")
-    device.build(directory=folder, compile=False, run=False)
+        own = f"range(first_synapse({k}, i), first_synapse({k}, i + 1))"
+        group.connect(j=f"synapse_target({k}, synapse) for synapse in {own}", namespace={})
+        synapses.append(group)
+    monitor = brian2.EventMonitor(neurons, "spike", "spike_time", when="after_resets")
+    return _Objects(brian2.Network(neurons, *synapses, monitor), neurons, synapses, monitor)
 
 
 class _Inputs:
@@ -68,6 +77,8 @@ class _Inputs:
         self._loadings = network["loadings"].reshape(-1, len(network["drive"]))
         self._first_coupled, self._cues = trials[0]["first_coupled"][0], Cues(len(network["drive"]), trials)
         self._generators = [np.random.default_rng(trial["seed"].astype(np.int64)) for trial in trials]
+        ends = network["lowest_start"], network["highest_start"]
+        self.first_voltages = np.concatenate([generator.uniform(*ends) for generator in self._generators])
         self.sources = Sources(network, trials, self._generators)
         self.poisson = PoissonInput(network, self._generators, self.sources, self._cues)
 
@@ -105,7 +116,7 @@ class _Inputs:
 def run_numpy(structure: Structure, network: Arrays, trials: Sequence[Arrays]) -> list[Arrays]:
     """Run equally long trials as unconnected copies, since NumPy's cost is mostly per step."""
     brian2.prefs.codegen.target = "numpy"
-    n, copies = structure.n_neurons, len(trials)
+    n, copies = len(network["drive"]), len(trials)
     channels = range(structure.n_channels)
     first_synapse = [
         np.append(0, np.tile(np.diff(network[f"first_synapse_{k}"]), copies)).cumsum().astype(int) for k in channels
@@ -133,11 +144,11 @@ def run_numpy(structure: Structure, network: Arrays, trials: Sequence[Arrays]) -
     for name, function in functions.items():
         function.implementations.add_implementation("numpy", code=python[name])
     one_delay = [len(network[f"delay_{k}"]) == 1 for k in channels]
-    objects = equations.build(replace(structure, n_neurons=n * copies), functions, one_delay=one_delay)
+    objects = _objects(structure, n * copies, functions, one_delay)
     objects.neurons.step = network["step"][0]
     for name in structure.parameters:
         setattr(objects.neurons, name, np.tile(network[name], copies))
-    objects.neurons.v = np.concatenate([trial["v"] for trial in trials])
+    objects.neurons.v = inputs.first_voltages
     for k, group in enumerate(objects.synapses):
         if len(targets[k]):
             delays = network[f"delay_{k}"]
@@ -163,10 +174,10 @@ def main() -> None:
     brian2.prefs.core.stop_on_keyboard_interrupt = False
     structure = Structure(**json.loads(sys.argv[1]))
     if len(sys.argv) > 2:
-        write_project(structure, sys.argv[2])
+        Path(sys.argv[2]).write_text(source_of(structure))
     else:
-        network, *trials = wire.decode(sys.stdin.buffer.read())
-        for result in run_numpy(structure, network, trials):
+        network, run, *trials = wire.decode(sys.stdin.buffer.read())
+        for result in run_numpy(structure, network | run, trials):
             sys.stdout.buffer.write(wire.encode(result))
 
 

@@ -77,7 +77,8 @@ def validate(
         folder=folder,
         aim=_aim(model, theory, recurrent_noise),
     )
-    result = validate_against(model, sampler, theory, recurrent_noise, tolerances, Progress(progress))
+    with building_ahead([sampler.simulator]):
+        result = validate_against(model, sampler, theory, recurrent_noise, tolerances, Progress(progress))
     sampler.discard_kept_counts()
     return result
 

@@ -36,7 +36,7 @@ def estimate(plan: SweepPlan, store: Store, workers: int, notes: list[str]) -> C
     cpu_s = len(missing) * (each + _OVERHEAD_S)
     wall_s = np.maximum(cpu_s / max(min(workers, len(missing)), 1), len(missing) * _OVERHEAD_S)
     if missing and "simulation" in plan.sources:
-        notes.append("Each new network size or kind of synapse also compiles once, for several seconds.")
+        notes.append("Each new kind of synapse or input also compiles once, for several seconds.")
     return Cost(
         n_points=len(keys),
         n_to_run=len(missing),

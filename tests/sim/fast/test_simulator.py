@@ -1,4 +1,4 @@
-"""Brian2 against known answers. Most models have 2 or 40 neurons, so that few programs are compiled."""
+"""Brian2 against known answers. Most models have the same kinds of synapse, so that few programs are compiled."""
 
 import os
 import queue
@@ -13,7 +13,7 @@ import pytest
 
 from spikemoments.mnn import moment_activation
 from spikemoments.mnn.neurons.spectra import WorkingPoint
-from spikemoments.sim import LIF, SimulationError, simulate_spikes
+from spikemoments.sim import LIF, SimulationError, load_model, simulate_spikes
 from spikemoments.sim.fast import build, wire
 from spikemoments.sim.fast.simulator import Simulator, building_ahead
 
@@ -123,6 +123,24 @@ def test_random_state(make):
     assert not any(same(first[0], other) for other in [*first[1:], *run(seed=6)])
 
 
+@pytest.mark.parametrize("example", ["pair", "bound"])
+def test_a_trial_does_not_depend_on_those_that_run_beside_it(root, example):
+    with Simulator(load_model(root / f"examples/{example}.toml").circuit, seed=3, workers=1) as simulator:
+        together = [trial.spikes for trial in simulator.run(range(40), 300)]
+        for trials in (range(7, 8), range(30, 33), range(11, 40)):
+            apart = [trial.spikes for trial in simulator.run(trials, 300)]
+            assert all(map(same, together[trials.start : trials.stop], apart))
+    assert len({spikes.time_ms.tobytes() for spikes in together}) == 40
+
+
+def test_another_number_of_neurons_compiles_nothing(make):
+    commands = []
+    for n_neurons in (3, 41):
+        with Simulator(make(n_neurons).circuit) as simulator:
+            commands.append(simulator.command())
+    assert commands[0] == commands[1]
+
+
 @pytest.mark.slow
 def test_numpy_fallback_is_announced_and_unbiased(make, monkeypatch):
     weights = np.zeros((40, 40))
@@ -161,16 +179,16 @@ def test_later_programs_are_built_ahead_and_leaving_ends_the_build(make, monkeyp
     started, ended = queue.Queue(), []
 
     def program_for(structure, compiler, processes):
-        started.put(structure.n_neurons)
-        if structure.n_neurons == 5:
+        started.put(size := next(one.circuit.n_neurons for one in simulators if one._structure is structure))
+        if size == 5:
             raise SimulationError("the compiler failed")
         with pytest.raises(SimulationError):
             processes.run("the compiler", ["sleep", "100"])
-        ended.append(structure.n_neurons)
+        ended.append(size)
 
     monkeypatch.setattr(build, "program_for", program_for)
-    workers = {2: 2, 3: 2, 4: 1, 5: 2}
-    with building_ahead([Simulator(make(n).circuit, workers=k) for n, k in workers.items()]):
+    simulators = [Simulator(make(n).circuit, workers=k) for n, k in {5: 2, 4: 1, 3: 2, 2: 2}.items()]
+    with building_ahead(simulators):
         assert [started.get(timeout=60) for _ in range(2)] == [5, 3]
     assert started.empty()
     assert ended == [3]
@@ -178,7 +196,8 @@ def test_later_programs_are_built_ahead_and_leaving_ends_the_build(make, monkeyp
 
 def test_a_trial_that_is_cut_short_is_an_error(make, monkeypatch):
     whole = wire.encode
-    monkeypatch.setattr(wire, "encode", lambda arrays: whole(arrays | {"n_steps": np.array([10.0])}))
+    short = {"n_steps": np.array([10.0])}
+    monkeypatch.setattr(wire, "encode", lambda arrays, **options: whole(arrays | short, **options))
     with pytest.raises(SimulationError, match="before the end"):
         simulate_spikes(make(40), duration_ms=1000)
     message = whole({"time": np.arange(5.0)})
