@@ -209,7 +209,7 @@ def measure_networks(named_models, *words):
                 prediction = predict(replace(model, window_ms=window_ms), theory, recurrent_noise=rule)
                 run = Run(backend="", seed=0, dt_ms=0, burn_in_ms=0, trials=TRIALS, duration_s=TRIALS * TRIAL_MS / 1000)
                 interim = Interim(windows[:, None], [CountSample(windows, window_ms)], run, None)
-                comparison = Comparison(prediction.model, interim, Tolerances(), 0.05)
+                comparison = Comparison(prediction.model, interim, Tolerances())
                 checks = comparison.checks(prediction)
                 explained = checks["correlation"].details["explained"]
                 rows.append((100 * checks["variance"].value, 100 * explained, checks["choice"].value))

@@ -21,8 +21,8 @@ from .storage.study import Study
 from .sweeps.result import Sweep
 from .versions import current_versions
 
-_MOST_JSON_VALUES = 500_000
-"""Larger matrices are in `arrays.npz` alone."""
+_MOST_JSON_VALUES = 2000
+"""Larger arrays are in `arrays.npz` alone."""
 
 
 def save_result(result: object, folder: str | os.PathLike[str]) -> Path:

@@ -30,12 +30,23 @@ class _Relay(logging.Handler):
 class Progress:
     """Says what is being done, if `shown`, under a `label` such as the name of a network."""
 
-    def __init__(self, shown: bool, label: str = "") -> None:
-        self.shown, self._label = shown, label
-        self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    def __init__(self, shown: bool, label: str = "", job: bars.Progress | None = None) -> None:
+        self.shown, self._label, self._job = shown, label, job
+        self._console = job.console if job else Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
 
     def under(self, label: str) -> "Progress":
-        return Progress(self.shown, f"{self._label}{label}: ")
+        return Progress(self.shown, f"{self._label}{label}: ", self._job)
+
+    @contextmanager
+    def one_job(self) -> Iterator["Progress"]:
+        """The stages of a job take turns in one bar, and leave no line in a log."""
+        with self._bar("", None) as bar:
+            yield Progress(self.shown, self._label, bar)
+
+    @property
+    def announces(self) -> bool:
+        """Whether a plan is said. In a terminal, the parts of a job have the bar alone."""
+        return self.shown and not (self._job and self._label and self._console.is_terminal)
 
     def say(self, message: str) -> None:
         if self.shown:
@@ -49,12 +60,17 @@ class Progress:
             warnings.warn(message, stacklevel=2)
 
     def stage(self, text: str, total: int | None = None) -> AbstractContextManager[bars.Progress]:
-        if not self._console.is_terminal:
+        if not self._console.is_terminal and not self._job:
             self.say(text)
         return self._bar(text, total)
 
     @contextmanager
     def _bar(self, text: str, total: int | None) -> Iterator[bars.Progress]:
+        if self._job:
+            self._job.remove_task(self._job.task_ids[0])
+            self._job.add_task(self._label + text, total=total)
+            yield self._job
+            return
         live = self.shown and self._console.is_terminal
         columns = (bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.TimeElapsedColumn())
         bar = bars.Progress(*columns, console=self._console, transient=True, disable=not live)
@@ -77,7 +93,7 @@ class Progress:
             nonlocal last_line
             if self._console.is_terminal:
                 bar.update(bar.task_ids[0], description=f"{self._label}predicting: {step}")
-            elif time.monotonic() > last_line + _SECONDS_A_LINE:
+            elif not self._job and time.monotonic() > last_line + _SECONDS_A_LINE:
                 self.say(f"predicting: {step}")
                 last_line = time.monotonic()
 

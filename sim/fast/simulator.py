@@ -163,6 +163,11 @@ class Simulator:
         """The command that runs trials, compiled now unless it is in the cache."""
         return _command(self._structure, self._compiler, self._processes)
 
+    @property
+    def most_side_by_side(self) -> int:
+        """The number of trials that the compiled program may run at the same time."""
+        return max(_NEURONS_SIDE_BY_SIDE // self.circuit.n_neurons, 1)
+
     def _batch_size(self, duration_ms: float) -> int:
         """The number of trials that one process runs, at most."""
         n = self.circuit.n_neurons
@@ -173,14 +178,14 @@ class Simulator:
 
     def run(self, trials: range, duration_ms: float) -> Iterator[SimulatedTrial]:
         """Yield the trials in order, each `duration_ms` long from time 0. A protocol's conditions take turns."""
-        executor, n_steps, n = self._executor, self.n_steps(duration_ms), self.circuit.n_neurons
+        executor, n_steps = self._executor, self.n_steps(duration_ms)
         task: tuple[Any, ...] = (_Program.run_on_cluster, self._program)
         if self.scheduler is None:
             task = (_Program.run, self._program, self._processes, self.command())
         if not (n_threads := executor.n_threads()):
             raise InputError(f"the scheduler at {self.scheduler} has no workers; start one with `dask worker`")
         size = max(min(self._batch_size(duration_ms), math.ceil(len(trials) / n_threads)), 1)
-        n_copies = math.ceil(size / math.ceil(size / max(_NEURONS_SIDE_BY_SIDE // n, 1)))
+        n_copies = math.ceil(size / math.ceil(size / self.most_side_by_side))
         opening = wire.encode(self._start | {"n_copies": np.array([n_copies])})
         batches = deque(trials[start : start + size] for start in range(0, len(trials), size))
         waiting: deque[tuple[range, Future[list[SimulatedTrial]]]] = deque()

@@ -99,7 +99,7 @@ def test_a_large_network_with_weak_correlations_is_decided():
 def test_a_network_that_hardly_fires_is_given_up_at_once(capsys):
     result = validate(case("never_quiet"), progress=True)
     said = capsys.readouterr().err
-    places = [said.index(words) for words in ("plan: up to", "can hardly pass", "estimated cost", "simulating")]
+    places = [said.index(words) for words in ("can hardly pass", "simulating from 320 to", "estimated cost")]
     assert places == sorted(places)
     assert result.verdict == "inconclusive"
     assert result.measured.run.duration_s == 320

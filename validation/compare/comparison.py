@@ -31,19 +31,21 @@ class Judged(NamedTuple):
 
 
 class Comparison:
-    """One analysis of the counts. Its checks' intervals miss with a chance of at most `risk`, shared among them.
+    """One analysis of the counts, out of those whose relative sizes are `analyses`.
 
     The counts may be of all neurons, or of the model's `covariance_neurons` alone; then a readout is not checked.
     """
 
-    def __init__(self, model: Model, interim: Interim, tolerances: Tolerances, risk: float) -> None:
+    def __init__(
+        self, model: Model, interim: Interim, tolerances: Tolerances, analyses: tuple[int, ...] = (1,)
+    ) -> None:
         self.whole = len(interim.samples[0].spikes) == model.n_neurons
         self._readout, self._tolerances = model.linear_readout if self.whole else None, tolerances
         of_neurons = [rule for rule in NEURON_RULES.values() if rule.statistic != "populations"]
         n_checks = sum(suits(rule.statistic, self._readout) for rule in of_neurons)
         if model.protocol is None:
             n_checks += len(NEURON_RULES) - len(of_neurons) if len(model.population_slices) > 1 else 1
-        self.evidence = Evidence(model, interim, risk, n_checks)
+        self.evidence = Evidence(model, interim, analyses, n_checks)
 
     def checks(self, prediction: Prediction) -> dict[str, Check]:
         rules = [rule for rule in rules_for(prediction).values() if suits(rule.statistic, self._readout)]

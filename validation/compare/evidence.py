@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -12,12 +12,15 @@ from ...sim.decisions import decision_statistics
 from ...sim.model import LinearReadout, Model
 from ..statistics.bounds import Bounds, largest_bounds, rms_bounds
 from ..statistics.estimators import around, around_positive, standard_error, t_quantile
+from ..statistics.interim import pocock_tail
 from ..statistics.sample import CountSample
 from .measurement import Measurement, measurement_of
 from .populations import places_by_population
 from .sampling import Interim
 from .verdicts import Check, judge
 
+RISK = 0.025
+"""The chance that a validation passes wrongly at any of its interim analyses, and also that it fails wrongly."""
 FEWEST_SPIKES = 50
 """A neuron with fewer is left out of the variance and correlation checks."""
 FEWEST_WINDOWS = 100
@@ -47,6 +50,21 @@ class Errors(NamedTuple):
     together: Floats
     """These all hold at once."""
 
+    @classmethod
+    def relative(cls, predicted: Floats, value: Floats, alone: Floats, together: Floats, least_scale: Floats) -> Self:
+        """From the measured values' intervals: relative to the true value, or to `least_scale` if that is larger.
+
+        That floor is a mean of measured values, perhaps of this one alone. So a pass allows for it to be as much too
+        high as this value may be, up to a half.
+        """
+        scale = np.maximum(value, least_scale)
+        lowered = np.maximum(scale - (value - alone[..., 0]), least_scale / 2)
+        intervals = (
+            ((predicted[..., None] - ends) / np.maximum(ends, floor[..., None]))[..., ::-1]
+            for ends, floor in [(alone, np.minimum(lowered, least_scale)), (together, least_scale)]
+        )
+        return cls((predicted - value) / scale, *intervals)
+
     @property
     def least(self) -> Floats:
         """The size that each error surely has."""
@@ -63,16 +81,20 @@ class Errors(NamedTuple):
 class Evidence:
     """The counts, and what the checks of all predictions share.
 
-    All intervals of one prediction together miss with a chance of at most `risk`, and each bound with `tail`.
+    A wrong pass needs the upper bound of one given check to miss, so each upper bound has the whole risk. A wrong
+    failure can come from the lower bound of any check, so those share it.
     """
 
-    def __init__(self, model: Model, interim: Interim, risk: float, n_checks: int) -> None:
+    def __init__(self, model: Model, interim: Interim, analyses: tuple[int, ...], n_checks: int) -> None:
         self.model, self.interim, self.samples = model, interim, interim.samples_in(model.window_ms)
-        self.risk, self.tail = risk, risk / 2 / n_checks
+        self.pass_tail = pocock_tail(RISK, analyses)
+        """The chance that an upper bound misses at this analysis."""
+        self.fail_risk = RISK / len(analyses)
+        """The chance that any lower bound misses at this analysis."""
+        self.fail_tail = self.fail_risk / n_checks
         self.counted = model.neurons_of(len(self.samples[0].spikes))
         self.paired = np.searchsorted(self.counted, model.covariance_neurons)
         """The column of the counts for each row of a covariance."""
-        self.quantile = t_quantile(self.samples[0].n_groups, self.tail)
 
     @cached_property
     def measured(self) -> Measurement:
@@ -113,13 +135,16 @@ class Evidence:
 
     @cached_property
     def pairs(self) -> tuple[list[Indices], Floats, Bounds]:
-        """The rows whose pairs are checked in each sample, those pairs' correlations by group, and their true RMS."""
+        """The rows whose pairs are checked in each sample, those pairs' correlations by group, and their true RMS.
+
+        That RMS divides an error, so its lower bound serves a pass.
+        """
         most, chosen = max(int(MOST_CORRELATED / np.sqrt(len(self.samples))), 2), []
         for neurons in map(np.flatnonzero, self.usable_in_pairs):
             chosen.append(neurons[np.linspace(0, len(neurons) - 1, min(len(neurons), most)).round().astype(int)])
         columns = [self.paired[rows] for rows in chosen]
         by_group = np.hstack(list(map(CountSample.pair_correlations_by_group, self.samples, columns)))
-        return chosen, by_group, rms_bounds(by_group, self.tail / 2)
+        return chosen, by_group, rms_bounds(by_group, self.pass_tail, self.fail_tail)
 
     @cached_property
     def readout_moments(self) -> tuple[Floats, Floats]:
@@ -134,22 +159,31 @@ class Evidence:
         return {name: columns[place] for name, place in places.items() if place.stop > place.start}
 
     def tails(self, n_values: int) -> tuple[float, float]:
-        """The chance that a bound misses: for one value by itself, and for one of so many that hold together."""
-        return self.tail, self.tail / max(n_values, 1)
+        """The chance that a bound misses: an upper one by itself, and a lower one of so many that hold together."""
+        return self.pass_tail, self.fail_tail / max(n_values, 1)
 
-    def errors(self, predicted: Floats, by_group: Floats, scale: Floats, resolution: float = 0.0) -> Errors:
-        """Predicted less measured, over `scale`. The intervals are wider by `resolution` on each side."""
-        error, se = predicted - by_group.mean(axis=0), standard_error(by_group)
-        intervals = (around(error, se, len(by_group), tail) for tail in self.tails(error.size))
-        widened = (one + np.array([-resolution, resolution]) for one in intervals)
-        return Errors(error / scale, *(one / np.expand_dims(scale, -1) for one in widened))
+    @property
+    def quantiles(self) -> tuple[float, float]:
+        """Student's quantiles of the upper and of the lower bound of a single value."""
+        n_groups = self.samples[0].n_groups
+        return t_quantile(n_groups, self.pass_tail), t_quantile(n_groups, self.fail_tail)
+
+    def rms_error(self, by_group: Floats, share: float = 1.0) -> Bounds:
+        """The bounds of an error's RMS, with that share of a check's risks."""
+        return rms_bounds(by_group, share * self.fail_tail, share * self.pass_tail)
+
+    def errors(self, predicted: Floats, by_group: Floats, scale_by_group: Floats) -> Errors:
+        """Predicted less measured, over a scale that is measured too. The intervals include the noise of both."""
+        scale = scale_by_group.mean(axis=0)
+        error = (predicted - by_group.mean(axis=0)) / scale
+        se = standard_error(by_group + error * scale_by_group) / scale
+        return Errors(error, *(around(error, se, len(by_group), tail) for tail in self.tails(error.size)))
 
     def variance_errors(self, predicted: Floats, by_group: Floats, least_scale: Floats) -> Errors:
         """Relative to the true variance, or to `least_scale` where that is larger."""
         value, se = by_group.mean(axis=0), standard_error(by_group)
-        intervals = (around_positive(value, se, len(by_group), tail)[..., ::-1] for tail in self.tails(value.size))
-        relative = ((predicted[..., None] - one) / np.maximum(one, least_scale[..., None]) for one in intervals)
-        return Errors((predicted - value) / np.maximum(value, least_scale), *relative)
+        alone, together = (around_positive(value, se, len(by_group), tail) for tail in self.tails(value.size))
+        return Errors.relative(predicted, value, alone, together, least_scale)
 
     def may_lack_rare_trials(self, prediction: Prediction) -> bool:
         """Whether a network that commits has a choice too rare to have been seen often.

@@ -92,18 +92,21 @@ def simulate(
         aim="activity",
     )
     model.require_measurable()
-    notes, shown = list(notes_on_units(model.circuit)), Progress(progress)
-    sampler.announce(shown)
-    for interim in sampler.run(shown):
-        if model.bound is not None and len(interim.counts) < 0.25 / _TARGET_SE**2 and sampler.has_more_than(interim):
-            continue
-        rates = np.hstack([sample.rates_by_group[:, sample.spikes > 0] for sample in interim.samples])
-        if not rates.size or (se := np.median(standard_error(rates) / rates.mean(axis=0))) < _TARGET_SE:
-            break
-    else:
-        if duration_s is None:
-            notes.append(f"The budget ran out with the rates' median standard error at {se:.1%}, not under 1%.")
+    notes = list(notes_on_units(model.circuit))
+    with Progress(progress).one_job() as shown:
+        for interim in sampler.run(shown):
+            has_shares = model.bound is None or len(interim.counts) >= 0.25 / _TARGET_SE**2
+            if (se := _median_rate_error(interim)) < _TARGET_SE and has_shares:
+                break
+    if duration_s is None and se >= _TARGET_SE:
+        notes.append(f"The budget ran out with the rates' median standard error at {se:.1%}, not under 1%.")
     return measurement_of(model, interim, notes)
+
+
+def _median_rate_error(interim: Interim) -> float:
+    """The standard error of a rate over that rate, as the median of the neurons that fired."""
+    rates = np.hstack([sample.rates_by_group[:, sample.spikes > 0] for sample in interim.samples])
+    return float(np.median(standard_error(rates) / rates.mean(axis=0))) if rates.size else 0.0
 
 
 def measurement_of(model: Model, interim: Interim, notes: Sequence[str] = ()) -> Measurement:

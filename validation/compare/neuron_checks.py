@@ -7,10 +7,10 @@ import numpy as np
 
 from ...mnn.results.prediction import Prediction
 from ...sim.checks import Floats
-from ..statistics.bounds import Bounds, median_bounds, rms_bounds
-from ..statistics.estimators import standard_error
+from ..statistics.bounds import Bounds, median_bounds
+from ..statistics.estimators import around, standard_error
 from .culprits import blame_neurons, blame_populations
-from .evidence import FEWEST_SPIKES, FEWEST_WINDOWS, UNDEFINED, Evidence, Limits
+from .evidence import FEWEST_SPIKES, FEWEST_WINDOWS, UNDEFINED, Errors, Evidence, Limits
 from .populations import places_by_population
 from .verdicts import Check
 
@@ -42,23 +42,25 @@ def _typical(evidence: Evidence, values: Floats) -> Floats:
 def rate(evidence: Evidence, prediction: Prediction, limits: Limits) -> Check:
     predicted, by_group, resolution = _rates(evidence, prediction)
     errors, mean = (by_group - predicted).reshape(len(by_group), -1), by_group.mean()
-    error = rms_bounds(errors, evidence.tail)
-    doubt = evidence.quantile * float(standard_error(by_group.mean(axis=(1, 2)))) + resolution
+    error = evidence.rms_error(errors)
+    se = float(standard_error(by_group.mean(axis=(1, 2))))
+    pass_quantile, fail_quantile = evidence.quantiles
+    least_mean, most_mean = mean - pass_quantile * se - resolution, mean + fail_quantile * se + resolution
     bounds = Bounds(
         error.value / mean if mean else np.nan,
-        max(error.low - resolution, 0.0) / (mean + doubt),
-        (error.high + resolution) / (mean - doubt) if mean > doubt else np.inf,
+        max(error.low - resolution, 0.0) / most_mean,
+        (error.high + resolution) / least_mean if least_mean > 0 else np.inf,
     )
     check = evidence.judge("rms_error", bounds, limits["rms_error"])
-    return blame_neurons(check, evidence, abs(by_group.mean(axis=0) - predicted) / (mean + doubt))
+    return blame_neurons(check, evidence, abs(by_group.mean(axis=0) - predicted) / most_mean)
 
 
 def worst_rate(evidence: Evidence, prediction: Prediction, limits: Limits) -> Check:
     """Relative to the neuron's own rate, or to its population's mean where that is larger."""
     predicted, by_group, resolution = _rates(evidence, prediction)
-    measured = by_group.mean(axis=0)
-    scale = np.maximum(np.maximum(measured, _typical(evidence, measured)), resolution)
-    errors = evidence.errors(predicted, by_group, scale, resolution)
+    measured, se, widening = by_group.mean(axis=0), standard_error(by_group), np.array([-resolution, resolution])
+    alone, together = (around(measured, se, len(by_group), tail) + widening for tail in evidence.tails(measured.size))
+    errors = Errors.relative(predicted, measured, alone, together, np.maximum(_typical(evidence, measured), resolution))
     return blame_neurons(
         evidence.judge("largest_error", errors.largest, limits["largest_error"]), evidence, errors.least
     )
@@ -69,8 +71,10 @@ def variance(evidence: Evidence, prediction: Prediction, limits: Limits) -> Chec
     if usable.any():
         predicted, by_group = _variances(evidence, prediction)
         measured, se = by_group.mean(axis=0)[usable], standard_error(by_group)[usable]
-        ratio, doubt = predicted[usable] / measured, np.exp(np.minimum(evidence.quantile * se / measured, 50))
-        bounds, sizes[usable] = median_bounds(ratio - 1, ratio / doubt - 1, ratio * doubt - 1), abs(ratio - 1)
+        ratio = predicted[usable] / measured
+        doubts = (np.exp(np.minimum(quantile * se / measured, 50)) for quantile in evidence.quantiles)
+        for_pass, for_failure = (median_bounds(ratio - 1, ratio / one - 1, ratio * one - 1) for one in doubts)
+        bounds, sizes[usable] = for_failure._replace(high=for_pass.high), abs(ratio - 1)
     check = evidence.judge("median_error", bounds, limits["median_error"], FEWEST_WINDOWS)
     return blame_neurons(check, evidence, sizes)
 

@@ -7,7 +7,7 @@ import numpy as np
 from ...mnn.results.activity import correlation_of
 from ...mnn.results.prediction import Prediction
 from ...sim.checks import Floats, Indices
-from ..statistics.bounds import Bounds, rms_bounds
+from ..statistics.bounds import Bounds
 from ..statistics.estimators import standard_error
 from .culprits import blame_neurons
 from .evidence import FEWEST_WINDOWS, UNDEFINED, Evidence, Limits
@@ -38,7 +38,7 @@ def correlation(evidence: Evidence, prediction: Prediction, limits: Limits) -> C
     check = _of_single_pairs(evidence, errors, limits)
     is_large_and_weak = evidence.model.n_neurons >= LARGE_NETWORK and signal.high < WEAK_IN_A_LARGE_NETWORK
     if check.verdict == INCONCLUSIVE and is_large_and_weak:
-        bounds = rms_bounds(_population_averages(evidence, errors, columns), evidence.tail / 2)
+        bounds = evidence.rms_error(_population_averages(evidence, errors, columns), share=0.5)
         averaged = evidence.judge("population_error", bounds, limits["population_error"], FEWEST_WINDOWS)
         check = replace(averaged, details=check.details)
     sums, counts = (
@@ -50,8 +50,9 @@ def correlation(evidence: Evidence, prediction: Prediction, limits: Limits) -> C
 
 
 def _of_single_pairs(evidence: Evidence, errors: Floats, limits: Limits) -> Check:
+    """In a large network the averages by population may decide too, so the two measures share the risk."""
     (_, by_group, signal), weak_limit, least = evidence.pairs, limits["rms_error"], limits["explained"]
-    error = rms_bounds(errors, evidence.tail / 2)
+    error = evidence.rms_error(errors, share=0.5 if evidence.model.n_neurons >= LARGE_NETWORK else 1.0)
     sizes = zip(error, (signal.value, signal.high, signal.low), strict=True)
     shares = [top / bottom if bottom else np.inf for top, bottom in sizes]
     weak = evidence.judge("rms_error", error, weak_limit, FEWEST_WINDOWS)

@@ -17,6 +17,9 @@ from ..statistics.stretches import MOST_STRETCHES
 MOST_COUNTS = 250_000_000
 """Windows times neurons: a gigabyte of counts."""
 
+STARTS_A_WINDOW = 4
+"""Sliding windows start so many times in the length of one."""
+
 _FIRST_TRIALS = MOST_GROUPS // 2
 _FIRST_PROTOCOL_TRIALS = 256
 _TRIAL_MS = 10_000
@@ -40,6 +43,13 @@ class TrialPlan(NamedTuple):
     """The number of windows of each condition and read, at the last analysis."""
     unit_s: float
     """The simulated time that gives one more of those."""
+    starts_a_window: int
+    """It is 1 unless the windows slide."""
+
+    @property
+    def windows_a_trial(self) -> int:
+        """The number of windows in one trial, with those that overlap."""
+        return self.starts_a_window * (len(self.read_ms) - 1) + 1
 
     def lengths(self, n_trials: int) -> Indices:
         """The windows that count in each stationary trial. Some lose their last one, to meet a fixed duration."""
@@ -48,11 +58,17 @@ class TrialPlan(NamedTuple):
 
 
 def plan_for(
-    model: Model, simulator: Simulator, duration_s: float | None, max_duration_s: float | None, in_stretches: bool
+    model: Model,
+    simulator: Simulator,
+    duration_s: float | None,
+    max_duration_s: float | None,
+    in_stretches: bool,
+    sliding: bool,
 ) -> TrialPlan:
-    """`duration_s` fixes the simulated time. Otherwise it doubles from one analysis to the next, up to the budget.
+    """`duration_s` fixes the simulated time. Otherwise it doubles in every two analyses, up to the budget.
 
-    With `in_stretches` a stationary trial lasts a stretch or more, even if that leaves few trials.
+    With `in_stretches` a stationary trial lasts a stretch or more, even if that leaves few trials. With `sliding` its
+    windows slide, if their counts stay within the limit.
     """
     if duration_s is not None and max_duration_s is not None:
         raise InputError("give duration_s or max_duration_s, not both")
@@ -87,11 +103,13 @@ def plan_for(
     last = min(last, max(units // stretch, 1))
     if duration_s is None:
         windows = min(units // last, usual)
-        trials, units = [*(n for k in range(30) if (n := first * 2**k) < 0.8 * last), last], last * windows
+        growing = (first * 2**k * halves // 2 for k in range(30) for halves in (2, 3))
+        trials, units = [*(n for n in growing if n < 0.85 * last), last], last * windows
     else:
         trials, windows = [last if protocol is None else units], math.ceil(units / last)
     read_ms = model.window_ms * np.arange(1, windows + 1) if protocol is None else protocol.read_ms
-    return TrialPlan(trials, read_ms, units, unit_s)
+    slides = sliding and protocol is None and STARTS_A_WINDOW * units <= most_units
+    return TrialPlan(trials, read_ms, units, unit_s, STARTS_A_WINDOW if slides else 1)
 
 
 def _default_budget_s(simulator: Simulator, trial_ms: float, large: bool) -> float:

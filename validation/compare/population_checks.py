@@ -9,6 +9,7 @@ import numpy as np
 from ...mnn import PopulationPrediction, Prediction
 from ...mnn.results.doubts import LEAST_RATE_HZ, LEAST_SD
 from ...sim.axes import SUMMED_WINDOW
+from ...sim.checks import Floats
 from ...sim.statistics import POPULATION_STATISTICS
 from ..statistics.bounds import largest_bounds
 from ..statistics.estimators import around
@@ -41,6 +42,14 @@ class _Error(NamedTuple):
     se: float
     own_se: float
     allowance: float
+    is_ratio: bool
+    """Whether the error is relative to the measured value, and not to a floor."""
+
+
+def _intervals(errors: Floats, ses: Floats, are_ratios: Floats, n_groups: int, tail: float) -> Floats:
+    """The interval of a ratio is symmetric in its logarithm, since the measured value is also the divisor."""
+    of_ratios = (1 + errors)[:, None] * np.exp(np.minimum(around(0.0, ses, n_groups, tail), 50)) - 1
+    return np.where(are_ratios[:, None], of_ratios, around(errors, ses, n_groups, tail))
 
 
 def worst(statistic: str, evidence: Evidence, predicted: Prediction, limits: Limits) -> Check | None:
@@ -54,14 +63,12 @@ def worst(statistic: str, evidence: Evidence, predicted: Prediction, limits: Lim
         is_open = needs_stretches and not evidence.interim.stretches
         return judge("largest_error", UNDEFINED, tolerance, 0) if is_open else None
     n_groups = max(min(n_groups, len(evidence.interim.stretches or ()) or n_groups), 2)
-    errors, ses, own_ses, allowances = np.nan_to_num(np.array(list(known.values())).T, nan=np.inf)
+    errors, ses, own_ses, allowances, are_ratios = np.nan_to_num(np.array(list(known.values())).T, nan=np.inf)
     values = np.sign(errors) * np.maximum(abs(errors) - allowances, 0.0)
-    tail = (
-        evidence.risk / 2 / len(POPULATION_STATISTICS) if isinstance(predicted, PopulationPrediction) else evidence.tail
-    )
-    # A wrong pass needs one given bound to miss, so that bound may have the whole risk.
-    alone = around(errors, ses, n_groups, evidence.risk)
-    together = around(values, np.hypot(ses, own_ses), n_groups, tail / len(measured.populations))
+    is_of_populations = isinstance(predicted, PopulationPrediction)
+    tail = evidence.fail_risk / len(POPULATION_STATISTICS) if is_of_populations else evidence.fail_tail
+    alone = _intervals(errors, ses, are_ratios, n_groups, evidence.pass_tail)
+    together = _intervals(values, np.hypot(ses, own_ses), are_ratios, n_groups, tail / len(measured.populations))
     highest = np.maximum(abs(alone).max(axis=1) - allowances, 0.0).max()
     bounds = largest_bounds(values, together)._replace(high=float(highest))
     check = judge("largest_error", bounds, tolerance, measured.run.duration_s)
@@ -102,7 +109,7 @@ def _error(statistic: str, name: str, predicted: Prediction, measured: Measureme
     of_part = found["rate_sd_hz"] / max(rate_hz, LEAST_RATE_HZ) * np.sqrt(1 / n_counted - 1 / (part.stop - part.start))
     se = np.hypot(value_of(found, statistic, "_se") / scale, of_part)
     allowance = _WIRING_SDS * expected.get(_SCATTER.get(statistic), 0.0)
-    return _Error((np.nan_to_num(foreseen) - value) / scale, se, own_se / scale, allowance)
+    return _Error((np.nan_to_num(foreseen) - value) / scale, se, own_se / scale, allowance, scale == value)
 
 
 def explained_rates(predicted: Prediction, measured: Measurement) -> float | None:

@@ -8,7 +8,7 @@ from ...mnn.results.prediction import Prediction
 from .evidence import FEWEST_WINDOWS
 from .tolerances import Tolerances
 
-_QUANTILE = 3.0
+_QUANTILE = 2.0
 """The checks' bounds lie about this many standard errors from the value, or more."""
 _MEDIAN_NOISE = 0.674
 """The median size of a normal error, in standard errors."""

@@ -17,15 +17,15 @@ from ...sim.model import Model, require_model
 from ...sim.reaction_times import reaction_times
 from ...sim.spikes import Counts, Spikes
 from ..progress import Progress, time_span
-from ..statistics.grouping import FEWEST_BLOCKS, MOST_GROUPS, uneven_groups
 from ..statistics.sample import CountSample
 from ..statistics.stretches import Stretches
 from ..versions import current_versions
 from . import unfinished
 from .plan import plan_for
+from .windows import counts_of, in_longer_windows, samples_of
 
-_PILOT_S = 0.15
-"""A pilot trial grows until it takes this long, so that starting its process is a small part of that."""
+_PILOT_S = 0.03
+"""Pilot trials grow until they take this long, so that starting their process is a small part of that."""
 _RASTER_MS = 1000.0
 _TIMES = "reaction_times_ms"
 
@@ -49,7 +49,7 @@ class Interim(NamedTuple):
     """All that has been simulated so far, for an interim analysis."""
 
     counts: Counts
-    """`[trial, condition, window, neuron]`."""
+    """`[trial, condition, window, neuron]`, in windows that do not overlap."""
     samples: list[CountSample]
     """One for a stationary model. With a protocol, one for each condition and read, in that order."""
     run: Run
@@ -75,8 +75,8 @@ class Source(Protocol):
     """Where a validation gets its counts: a Sampler, or a recording."""
 
     @property
-    def n_analyses(self) -> int:
-        """The most that `run` may yield."""
+    def analyses(self) -> tuple[int, ...]:
+        """The relative size of each analysis that `run` may yield."""
 
     def run(self, progress: Progress) -> Iterable[Interim]: ...
 
@@ -86,7 +86,7 @@ class Sampler:
 
     With a `folder`, it keeps the counts of each finished analysis there, and goes on from those that it finds.
     Its `aim` is `counts` alone, `moments` with whatever stretches the trials have, or `activity`, for which the trials
-    are a stretch long if the time allows.
+    are a stretch long if the time allows. With `sliding`, second moments come from windows that overlap.
     """
 
     def __init__(
@@ -101,14 +101,15 @@ class Sampler:
         scheduler: str | None = None,
         folder: str | os.PathLike[str] | None = None,
         aim: Literal["counts", "moments", "activity"] = "counts",
+        sliding: bool = False,
     ) -> None:
         require_model(model)
         self._model, self._conditions = model, model.protocol.n_conditions if model.protocol else 1
         self.simulator = Simulator(model.circuit, seed=seed, dt_ms=dt_ms, workers=workers, scheduler=scheduler)
-        self.plan = plan_for(model, self.simulator, duration_s, max_duration_s, aim == "activity")
+        self.plan = plan_for(model, self.simulator, duration_s, max_duration_s, aim == "activity", sliding)
         self._tallies = aim != "counts" and model.protocol is None
         self.seed = self.simulator.seed
-        self.n_analyses = len(self.plan.trials)
+        self.analyses = tuple(self.plan.trials)
         self._trial_ms = float(self.plan.read_ms[-1])
         self._path = None if folder is None else Path(folder) / unfinished.FOLDER / f"{self._fingerprint()}.npz"
 
@@ -124,39 +125,36 @@ class Sampler:
             return int(self.plan.lengths(n_trials).sum()) * self._model.window_ms / 1000
         return n_trials * self._conditions * self._trial_ms / 1000
 
-    def has_more_than(self, interim: Interim) -> bool:
-        return len(interim.counts) < self.plan.trials[-1]
-
-    def announce(self, progress: Progress) -> None:
-        first, last = (self._duration_s(self.plan.trials[k]) for k in (0, -1))
-        spikes = f"up to {self.n_analyses} analyses, from {first:,g} to" if self.n_analyses > 1 else "one analysis of"
-        progress.say(f"plan: {spikes} {last:,g} s of spikes, in steps of {self.simulator.dt_ms:.3g} ms")
-
     def cost_s(self) -> tuple[float, float]:
         """The seconds that one core would take for the first analysis, and for all. Only a little is simulated."""
         with self.simulator:
             return self._pilot()
 
     def _pilot(self) -> tuple[float, float]:
+        """Each worker runs as many trials as stand side by side in one process."""
         simulator = self.simulator
         simulator.command()
+        n_trials = min(simulator.most_side_by_side, self.plan.trials[0]) * simulator.workers
         for pilot_ms in 100.0 * 4 ** np.arange(7):
             start = time.perf_counter()
-            list(simulator.run(range(1), pilot_ms))
+            list(simulator.run(range(n_trials), pilot_ms))
             if (taken := time.perf_counter() - start) > _PILOT_S:
                 break
-        each = self._conditions * taken * simulator.n_steps(self._trial_ms) / simulator.n_steps(pilot_ms)
+        a_step = taken * simulator.workers / (n_trials * simulator.n_steps(pilot_ms))
+        each = self._conditions * a_step * simulator.n_steps(self._trial_ms)
         return self.plan.trials[0] * each, self.plan.trials[-1] * each
 
     def run(self, progress: Progress) -> Iterator[Interim]:
-        model, conditions, plan = self._model, self._conditions, self.plan
-        counts: Counts = np.empty((plan.trials[-1], conditions, len(plan.read_ms), model.n_neurons), np.int32)
+        model, conditions, plan, kept = self._model, self._conditions, self.plan, self._kept(progress)
+        if kept and kept.starts_a_window < plan.starts_a_window:
+            plan = plan._replace(starts_a_window=kept.starts_a_window)
+        counts: Counts = np.empty((plan.trials[-1], conditions, plan.windows_a_trial, model.n_neurons), np.int32)
         done, stretches = 0, Stretches(list(model.population_slices.values()), model.measured_pair)
         racing = None if model.bound is None else model.linear_readout
         times_ms = np.empty((*counts.shape[:2], 0 if racing is None else len(racing.weights)))
-        if kept := self._kept(progress):
+        if kept:
             done, raster = min(len(kept.counts), len(counts)), kept.raster
-            counts[:done] = kept.counts[:done]
+            counts[:done] = kept.counts[:done, :, :: kept.starts_a_window // plan.starts_a_window]
             times_ms[:done] = kept.tallies.pop(_TIMES, times_ms)[:done]
             stretches.restore(kept.tallies)
             progress.say(f"resuming after {self._duration_s(done):,g} s of spikes")
@@ -167,7 +165,7 @@ class Sampler:
                     trials = simulator.run(indices, self._trial_ms)
                     text = f"simulating to {self._duration_s(wanted):,.0f} s"
                     for k, trial in enumerate(progress.track(text, trials, len(indices)), indices.start):
-                        counts[divmod(k, conditions)] = trial.spikes.counts_before(plan.read_ms, model.window_ms)
+                        counts[divmod(k, conditions)] = counts_of(trial.spikes, plan, model.window_ms)
                         if self._tallies:
                             stretches.add_trial(trial.spikes)
                         if racing is not None:
@@ -176,7 +174,7 @@ class Sampler:
                             raster = trial.spikes if model.protocol else _opening(trial.spikes)
                     done = wanted
                     tallies = stretches.arrays() | ({} if racing is None else {_TIMES: times_ms[:done]})
-                    self._keep(unfinished.Kept(counts[:done], raster, tallies), progress)
+                    self._keep(unfinished.Kept(counts[:done], raster, tallies, plan.starts_a_window), progress)
                 run = Run(
                     backend=simulator.backend,
                     seed=simulator.seed,
@@ -185,22 +183,29 @@ class Sampler:
                     trials=wanted * conditions,
                     duration_s=self._duration_s(wanted),
                 )
-                outcomes = None if racing is None else times_ms[:wanted]
-                yield Interim(counts[:wanted], self._samples(counts[:wanted]), run, raster, stretches, outcomes)
+                outcomes, samples = (
+                    None if racing is None else times_ms[:wanted],
+                    samples_of(counts[:wanted], plan, model),
+                )
+                yield Interim(counts[:wanted, :, :: plan.starts_a_window], samples, run, raster, stretches, outcomes)
 
     def _prepare(self, progress: Progress) -> None:
-        """The NumPy backend runs trials side by side, so one trial says nothing of its cost."""
-        simulator = self.simulator
+        """Build the program, and say what is planned. Only the compiled program on this machine is timed."""
+        simulator, cost = self.simulator, ""
         if simulator.backend == "numpy":
             progress.notice(NO_COMPILER)
-            return
-        if simulator.scheduler is not None:  # its workers build the program, and their speed is not known
-            return
-        with progress.stage("building the Brian2 program"):
-            simulator.command()
-        if progress.shown:
-            least, most = (seconds / simulator.workers for seconds in self._pilot())
-            progress.say(f"estimated cost: {time_span(least, most)} on {simulator.workers} worker(s)")
+        elif simulator.scheduler is None:
+            with progress.stage("building the Brian2 program"):
+                simulator.command()
+            if progress.announces:
+                least, most = (seconds / simulator.workers for seconds in self._pilot())
+                cost = f"; estimated cost: {time_span(least, most)} on {simulator.workers} worker(s)"
+        first, last = (self._duration_s(self.analyses[k]) for k in (0, -1))
+        spikes = f"{last:,g} s of spikes"
+        if len(self.analyses) > 1:
+            spikes = f"from {first:,g} to {spikes} in up to {len(self.analyses)} analyses"
+        if progress.announces:
+            progress.say(f"simulating {spikes}, in steps of {simulator.dt_ms:.3g} ms{cost}")
 
     def _kept(self, progress: Progress) -> unfinished.Kept | None:
         if self._path is None or not self._path.exists():
@@ -223,19 +228,6 @@ class Sampler:
         if self._path is not None:
             unfinished.discard(self._path)
 
-    def _samples(self, counts: Counts) -> list[CountSample]:
-        window_ms, n_trials = self._model.window_ms, len(counts)
-        if self._model.protocol is not None:
-            uneven = n_trials > MOST_GROUPS and n_trials % (MOST_GROUPS // 2)
-            grouping = uneven_groups(np.ones(n_trials, int), window_ms) if uneven else None
-            return [
-                CountSample(counts[:, k, read, None], window_ms, grouping) for k, read in np.ndindex(counts.shape[1:3])
-            ]
-        if not np.ptp(lengths := self.plan.lengths(n_trials)) and n_trials >= FEWEST_BLOCKS:
-            return [CountSample(counts[:, 0], window_ms)]
-        counted = np.arange(counts.shape[2]) < lengths[:, None]
-        return [CountSample(counts[:, 0][counted], window_ms, uneven_groups(lengths, window_ms))]
-
 
 def planned_windows(source: Source, interim: Interim) -> int:
     """The number of windows of each condition and read, at the last analysis.
@@ -243,12 +235,6 @@ def planned_windows(source: Source, interim: Interim) -> int:
     A recording has no more than it has given.
     """
     return source.plan.n_windows if isinstance(source, Sampler) else interim.samples[0].n_windows
-
-
-def in_longer_windows(counts: Counts, steps: int) -> Counts:
-    """`counts[..., window, neuron]` summed over `steps` windows at a time. An incomplete last one is left out."""
-    whole = counts[..., : counts.shape[-2] // steps * steps, :]
-    return whole.reshape(*counts.shape[:-2], -1, steps, counts.shape[-1]).sum(axis=-2)
 
 
 def _opening(spikes: Spikes) -> Spikes:

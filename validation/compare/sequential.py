@@ -15,9 +15,6 @@ from .sampling import Interim, Source, planned_windows
 from .tolerances import Tolerances
 from .verdicts import INCONCLUSIVE
 
-RISK = 0.05
-"""The chance that any interval of a validation, at any of its interim analyses, misses the true error."""
-
 Key = TypeVar("Key", bound=Hashable)
 
 
@@ -48,10 +45,12 @@ def run_until_decided(
     """
     windows = {prediction.model.window_ms for prediction in predictions.values()} | {model.window_ms}
     models = {window: model if window == model.window_ms else replace(model, window_ms=window) for window in windows}
-    risk, decision = RISK / source.n_analyses, None
+    decision = None
     try:
         for interim in source.run(progress):
-            comparisons = {window: Comparison(one, interim, tolerances, risk) for window, one in models.items()}
+            comparisons = {
+                window: Comparison(one, interim, tolerances, source.analyses) for window, one in models.items()
+            }
             judged = {
                 key: Judged(one, comparisons[one.model.window_ms].checks(one)) for key, one in predictions.items()
             }

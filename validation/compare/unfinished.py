@@ -3,6 +3,8 @@
 Format 1: `unfinished/FINGERPRINT.npz` has the `counts[trial, condition, window, neuron]` of the last finished
 analysis, and the first trial's spikes as `neuron` and `time_ms`. The tallies of their stretches and
 their reaction times, if any, have names that begin with `tally_`. The fingerprint covers all that decides them.
+
+Format 2 is the one that is written. Its windows may overlap: `starts_a_window` of them start in the length of one.
 """
 
 from contextlib import suppress
@@ -14,7 +16,7 @@ import numpy as np
 from ...sim.io import archive, files
 from ...sim.spikes import Counts, Spikes
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FOLDER = "unfinished"
 _TALLY = "tally_"
 
@@ -23,17 +25,19 @@ class Kept(NamedTuple):
     counts: Counts
     raster: Spikes
     tallies: dict[str, Any]
+    starts_a_window: int
 
 
 def save(path: Path, kept: Kept) -> None:
-    counts, raster, tallies = kept
+    counts, raster, tallies, starts_a_window = kept
     arrays = {
         "counts": counts.astype(np.min_scalar_type(counts.max())),
         "neuron": raster.neuron,
         "time_ms": raster.time_ms,
         **{_TALLY + name: values for name, values in tallies.items()},
     }
-    files.write_atomically(path, archive.pack_described(FORMAT_VERSION, {"raster_ms": raster.duration_ms}, arrays))
+    description = {"raster_ms": raster.duration_ms, "starts_a_window": starts_a_window}
+    files.write_atomically(path, archive.pack_described(FORMAT_VERSION, description, arrays))
 
 
 def load(path: Path) -> Kept:
@@ -41,7 +45,8 @@ def load(path: Path) -> Kept:
         counts, duration_ms = arrays["counts"], description["raster_ms"]
         spikes = {name: arrays[name] for name in ("neuron", "time_ms")}
         tallies = {name.removeprefix(_TALLY): arrays[name] for name in arrays if name.startswith(_TALLY)}
-        return Kept(counts, Spikes(**spikes, n_neurons=counts.shape[-1], duration_ms=duration_ms), tallies)
+        raster = Spikes(**spikes, n_neurons=counts.shape[-1], duration_ms=duration_ms)
+        return Kept(counts, raster, tallies, description.get("starts_a_window", 1))
 
 
 def discard(path: Path) -> None:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from ...mnn import PartialPrediction, PopulationPrediction, Prediction, Theory
 from ...mnn.prediction import predict_quietly
@@ -66,8 +66,10 @@ def validate(
     Returns:
         The verdict, with the checks, the prediction and the measurement.
     """
-    sampler = Sampler(
+    sampler = _sampler(
         model,
+        theory,
+        recurrent_noise,
         seed=seed,
         duration_s=duration_s,
         max_duration_s=max_duration_s,
@@ -75,10 +77,9 @@ def validate(
         workers=workers,
         scheduler=scheduler,
         folder=folder,
-        aim=_aim(model, theory, recurrent_noise),
     )
-    with building_ahead([sampler.simulator]):
-        result = validate_against(model, sampler, theory, recurrent_noise, tolerances, Progress(progress))
+    with building_ahead([sampler.simulator]), Progress(progress).one_job() as shown:
+        result = validate_against(model, sampler, theory, recurrent_noise, tolerances, shown)
     sampler.discard_kept_counts()
     return result
 
@@ -113,14 +114,14 @@ def validate_with_controls(
     if not models:
         raise InputError("there is no model to validate")
     samplers = {
-        name: Sampler(model, seed=seed + k, aim=_aim(model, theory, recurrent_noise), **settings)
+        name: _sampler(model, theory, recurrent_noise, seed=seed + k, **settings)
         for k, (name, model) in enumerate(models.items())
     }
     cases: dict[str, Validation] = {}
     try:
-        with building_ahead([sampler.simulator for sampler in samplers.values()]):
-            for name, model in models.items():
-                shown = Progress(progress).under(name)
+        with building_ahead([sampler.simulator for sampler in samplers.values()]), Progress(progress).one_job() as job:
+            for k, (name, model) in enumerate(models.items()):
+                shown = job.under(f"{name} ({k + 1} of {len(models)})")
                 cases[name] = validate_against(
                     model, samplers[name], theory, recurrent_noise, tolerances, shown, control=controls.get(name)
                 )
@@ -142,13 +143,12 @@ def is_of_populations(model: Model, theory: TheoryOrPrediction, recurrent_noise:
     return theory_for(model, theory, recurrent_noise=recurrent_noise).is_of_populations(model)
 
 
-def _aim(model: Model, theory: TheoryOrPrediction, recurrent_noise: str | None) -> Literal["moments", "activity"]:
+def _sampler(model: Model, theory: TheoryOrPrediction, recurrent_noise: str | None, **settings: Any) -> Sampler:
+    """The statistics of populations are averages over their neurons, which gain little from sliding windows."""
     require_model(model)
-    return (
-        "activity"
-        if is_of_populations(model, theory, recurrent_noise) or model.measured_pair is not None
-        else "moments"
-    )
+    if is_of_populations(model, theory, recurrent_noise):
+        return Sampler(model, aim="activity", **settings)
+    return Sampler(model, aim="moments" if model.measured_pair is None else "activity", sliding=True, **settings)
 
 
 class _Predictions(NamedTuple):
@@ -176,8 +176,6 @@ def validate_against(
     model.require_measurable()
     if of_populations and control is not None:
         raise InputError("the built-in networks are for the theories of single neurons: name a MODEL")
-    if isinstance(source, Sampler):
-        source.announce(progress)
     if plan is not None and not of_populations and (least := least_needs(tolerances)).exceed(plan.n_windows):
         progress.say(notes.short_plan(model, least, plan.n_windows))
         plan = None
@@ -271,7 +269,7 @@ def _validation(
         "control_checks": control_checks,
         "warnings": tuple(said),
         "tolerances": tolerances,
-        "planned_looks": source.n_analyses,
+        "planned_looks": len(source.analyses),
         "predicted": made.predicted,
         "baseline": made.baseline,
         "measured": measured,

@@ -32,7 +32,7 @@ class _AllAtOnce(NamedTuple):
     """A recording is a source with one analysis, of all its spikes."""
 
     interim: Interim
-    n_analyses: int = 1
+    analyses: tuple[int, ...] = (1,)
 
     def run(self, progress: Progress) -> list[Interim]:
         return [self.interim]

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MARK = "drawn by spikemoments"
+_DOTS_PER_INCH, _COLOURS = 110, 128
 _MOST_PROCESSES = 8
 _inherited: list["Figure"] = []
 """A forked process finds here the figures that its parent wants drawn."""
@@ -38,8 +39,16 @@ def render(figures: Sequence["Figure"]) -> list[bytes]:
 
 
 def png(figure: "Figure") -> bytes:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=110, metadata={"Software": MARK})
+    """A palette takes a third of the bytes of full colour. This way to choose it keeps white and pale colours apart."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg  # slow to import
+    from PIL import Image, PngImagePlugin
+
+    figure.set_dpi(_DOTS_PER_INCH)
+    pixels, size = FigureCanvasAgg(figure).print_to_buffer()
+    image = Image.frombytes("RGBA", size, pixels).convert("RGB").quantize(_COLOURS, Image.Quantize.MAXCOVERAGE)
+    buffer, text = io.BytesIO(), PngImagePlugin.PngInfo()
+    text.add_text("Software", MARK)
+    image.save(buffer, "png", pnginfo=text)
     return buffer.getvalue()
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
-from ..compare.sequential import RISK
+from ..compare.evidence import RISK
 from ..compare.validation import PopulationValidation, Validation, ValidationSet
 from ..compare.verdicts import FAIL, INCONCLUSIVE, PASS, verdict_of
 from . import decoding_page, validation_figures
@@ -18,8 +18,8 @@ from .statistics_tables import cells, compared_table, neuron_tables
 _HOW_TO_READ = Text(
     "Each error is the distance of the prediction from the spikes. A check passes when the whole interval of its error "
     "lies within the tolerance, and fails when all of it lies outside. An error that sampling noise could explain is "
-    "shown as its upper bound. Probabilities and weak correlations are off by that many hundredths. A network's "
-    f"intervals hold together, over every interim analysis of its spikes, with {1 - RISK:.0%} confidence. Bars in the "
+    "shown as its upper bound. Probabilities and weak correlations are off by that many hundredths. Over all "
+    f"interim analyses, the risk of a wrong pass is at most {RISK:.1%}, and so is that of a wrong failure. Bars in the "
     "figures are 95% intervals of single values."
 )
 

@@ -14,8 +14,8 @@ class Bounds(NamedTuple):
     high: float
 
 
-def rms_bounds(by_group: Floats, tail: float) -> Bounds:
-    """The RMS of the true mean of `by_group[group, :]`. Each bound is wrong with a chance of about `tail`.
+def rms_bounds(by_group: Floats, low_tail: float, high_tail: float) -> Bounds:
+    """The RMS of the true mean of `by_group[group, :]`. Each bound is wrong with a chance of about its tail.
 
     Products of different groups estimate the mean square without the noise's own square. That estimate is
     treated as a scaled noncentral chi-square with the variance it would have at each candidate size,
@@ -52,8 +52,8 @@ def rms_bounds(by_group: Floats, tail: float) -> Bounds:
     from scipy.optimize import brentq  # slow to import, and a prediction's tables load this module
 
     # Near size 0 noise of either sign looks like an error, so the lower bound takes half the tail.
-    above, below, value = t_quantile(n, tail / 2), t_quantile(n, tail), float(np.sqrt(square))
-    far = value + np.sqrt(scale) * (2 * above + np.sqrt(freedom) + 2)
+    above, below, value = t_quantile(n, low_tail / 2), t_quantile(n, high_tail), float(np.sqrt(square))
+    far = value + np.sqrt(scale) * (2 * max(above, below) + np.sqrt(freedom) + 2)
     low = brentq(lambda size: excess(size) - above, 0, far) if excess(0) > above else 0.0
     return Bounds(value, min(low, value), brentq(lambda size: excess(size) + below, 0, far))
 

@@ -4,10 +4,14 @@ Successive windows are correlated, so errors come from the spread between groups
 as one value a group, whose mean is the estimate; a smooth function of moments is linearised for that (the delta
 method). Groups may differ in size: each gives the estimate plus its own share of the deviations, so that every
 window counts the same.
+
+Second moments may come from windows that overlap, which estimates them from the same spikes with less noise. Means,
+choices and all numbers of windows and of spikes are those of the windows that do not overlap.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,6 +41,15 @@ Columns = Indices | slice
 _ALL = slice(None)
 
 
+class Overlapping(NamedTuple):
+    """The counts in windows that slide through the trials of a sample."""
+
+    counts: Counts
+    """`[window, neuron]`, trial after trial."""
+    cuts: Indices
+    """Where the sample's groups part."""
+
+
 class CountSample:
     """Counts `[trial, window, neuron]` of two or more independent trials. Covariances divide by n - 1.
 
@@ -48,7 +61,10 @@ class CountSample:
            [ 0.,  0.]])
     """
 
-    def __init__(self, counts: Counts, window_ms: float, grouping: Grouping | None = None) -> None:
+    def __init__(
+        self, counts: Counts, window_ms: float, grouping: Grouping | None = None, overlapping: Overlapping | None = None
+    ) -> None:
+        self._overlapping = overlapping
         self.grouping = equal_groups(*counts.shape[:2]) if grouping is None else grouping
         self._counts = counts.reshape(-1, counts.shape[-1])
         self._groups = np.split(self._counts, self.grouping.cuts)
@@ -67,12 +83,15 @@ class CountSample:
 
     def of(self, columns: Columns) -> "CountSample":
         """The same windows and groups, for some of the neurons."""
-        return CountSample(self._counts[:, columns], self.window_ms, self.grouping)
+        return self._with_counts(lambda counts: counts[:, columns])
 
     def summed(self, sums: Sequence[Columns]) -> "CountSample":
         """The same windows and groups, with a column for the summed count of each set of neurons."""
-        counts = np.column_stack([self._counts[:, columns].sum(axis=1) for columns in sums])
-        return CountSample(counts, self.window_ms, self.grouping)
+        return self._with_counts(lambda counts: np.column_stack([counts[:, columns].sum(axis=1) for columns in sums]))
+
+    def _with_counts(self, change: Callable[[Counts], Counts]) -> "CountSample":
+        overlapping = self._overlapping and self._overlapping._replace(counts=change(self._overlapping.counts))
+        return CountSample(change(self._counts), self.window_ms, self.grouping, overlapping)
 
     def _evened(self, shares: Floats) -> Floats:
         """The shares without the spread that comes from the groups' sizes alone. Their mean stays."""
@@ -84,8 +103,11 @@ class CountSample:
     def _deviations(self, neurons: Columns = _ALL) -> Iterator[Floats]:
         """Scaled so that a group's sum of products is its covariance."""
         mean = self.spikes[neurons] / self.n_windows
-        scale = np.sqrt(self.n_groups / (self.n_windows - 1))
-        return ((group[:, neurons] - mean) * scale for group in self._groups)
+        used = np.split(*self._overlapping) if self._overlapping else self._groups
+        for group, counts in zip(self._groups, used, strict=True):
+            deviations = counts[:, neurons] - mean
+            deviations *= np.sqrt(len(group) / len(counts) * self.n_groups / (self.n_windows - 1))
+            yield deviations
 
     def _products(self, neurons: Columns = _ALL) -> Iterator[Floats]:
         return (deviation.T @ deviation for deviation in self._deviations(neurons))
@@ -155,10 +177,10 @@ class CountSample:
     def mean_rate_hz(self) -> Estimate:
         return self._rate(self.rates_by_group.mean(axis=1), len(self.spikes))
 
-    def rate_sd_hz(self, tail: float = TAIL) -> Estimate:
+    def rate_sd_hz(self) -> Estimate:
         """The SD of the true rates over the neurons: what the counting noise adds to it is taken out."""
         centred = self.rates_by_group - self.rates_by_group.mean(axis=1, keepdims=True)
-        value, low, high = rms_bounds(centred, tail)
+        value, low, high = rms_bounds(centred, TAIL, TAIL)
         se = np.nan_to_num(divide(standard_error(centred @ centred.mean(axis=0) / centred.shape[1]), value))
         return Estimate(np.float64(value), se, np.array([low, high]))  # type: ignore[arg-type]
 
@@ -209,10 +231,12 @@ class CountSample:
         _, by_group = self.readout_by_group(readout)
         return self._of_covariance(by_group.mean(axis=0), standard_error(by_group))
 
-    def choice_probability(self, readout: LinearReadout, tail: float = TAIL) -> Estimate:
-        """How often each row of the readout was the largest."""
-        won = np.array([wins(readout.of(group)).sum(axis=0) for group in self._groups])
-        value, se, interval = proportion(self._per_window(won), self.n_windows, tail)
+    def choices_by_group(self, readout: LinearReadout) -> Floats:
+        """`[group, row]`: how often each row of the readout was the largest."""
+        return self._per_window(np.array([wins(readout.of(group)).sum(axis=0) for group in self._groups]))
+
+    def choice_probability(self, readout: LinearReadout) -> Estimate:
+        value, se, interval = proportion(self.choices_by_group(readout), self.n_windows, TAIL)
         return Estimate(np.clip(value, 0, 1), se, interval)
 
     def angles(self, readout: LinearReadout) -> Floats:
@@ -228,10 +252,10 @@ class CountSample:
         se = standard_error(wrap(angles - mean).mean(axis=1))
         return Estimate(mean, se, around(mean, se, self.n_groups))
 
-    def angle_sd(self, readout: LinearReadout, tail: float = TAIL) -> Estimate:
+    def angle_sd(self, readout: LinearReadout) -> Estimate:
         """The RMS distance of the readout's angle from its circular mean."""
         angles = self.angles(readout)
         mean, sd, _ = spread_of_samples(angles.ravel())
         squares = (wrap(angles - mean) ** 2).mean(axis=1)
         se = sd * np.nan_to_num(divide(standard_error(squares), 2 * squares.mean()))
-        return Estimate(sd, se, around_positive(sd, se, self.n_groups, tail))
+        return Estimate(sd, se, around_positive(sd, se, self.n_groups))

@@ -85,7 +85,9 @@ def _sampler(model: Model, theories: Sequence[str], seed: int, simulation: dict[
     model.require_measurable()
     if any(THEORIES[name]().is_of_populations(model) for name in theories) or (has_populations(model) and not theories):
         return Sampler(model, seed=seed, workers=1, aim="activity", **simulation)
-    return Sampler(model, seed=seed, workers=1, aim="moments" if has_populations(model) else "counts", **simulation)
+    return Sampler(
+        model, seed=seed, workers=1, aim="moments" if has_populations(model) else "counts", sliding=True, **simulation
+    )
 
 
 def _statistics(result: Prediction | Measurement) -> dict[str, Any]:

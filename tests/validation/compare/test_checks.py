@@ -22,7 +22,7 @@ MODEL = Model(
 
 def comparison_for(model, seconds):
     interim: Interim = next(Sampler(model, seed=3, duration_s=seconds).run(Progress(False)))
-    return Comparison(model, interim, Tolerances(), 0.05)
+    return Comparison(model, interim, Tolerances())
 
 
 @pytest.fixture(scope="module")

@@ -13,8 +13,9 @@ from spikemoments.sim import load_model
 from spikemoments.sim.fast.simulator import Simulator
 from spikemoments.validation import Tolerances, load_result, validate, validate_all
 from spikemoments.validation.compare import unfinished
+from spikemoments.validation.compare.sampling import Sampler
 
-OPTIONS = ("--tolerance-explained", "0.9999", "--max-duration-s", "10240", "--workers", "1", "--json")
+OPTIONS = ("--tolerance-explained", "0.9999", "--max-duration-s", "40960", "--workers", "1", "--json")
 
 
 @pytest.fixture
@@ -48,10 +49,10 @@ def test_an_interrupt_carries_the_last_analysis_and_nothing_is_simulated_twice(p
     with pytest.raises(KeyboardInterrupt) as interrupt:
         validate(pair, **options)
     so_far = interrupt.value.result
-    assert (so_far.complete, so_far.verdict, so_far.measured.run.duration_s) == (False, "inconclusive", 640)
+    assert (so_far.complete, so_far.verdict, so_far.measured.run.duration_s) == (False, "inconclusive", 480)
     validate(pair, **options | {"seed": 1, "max_duration_s": 320})
     assert validate(pair, **options).complete
-    assert simulated == [range(32), range(32, 64), range(32), range(64, 128)]
+    assert simulated == [range(32), range(32, 48), range(32), range(48, 64), range(64, 96), range(96, 128)]
     assert not list(tmp_path.iterdir())
 
 
@@ -81,9 +82,10 @@ def test_damaged_counts_are_simulated_again(pair, tmp_path, simulated):
 def test_a_killed_and_resumed_run_equals_an_unbroken_one(root, command, tmp_path, how):
     arguments = ["validate", str(root / "examples/pair.toml"), *OPTIONS]
     program = [sys.executable, "-m", "spikemoments.validation", *arguments, "--out", "cut"]
+    kept = f"cut/{unfinished.FOLDER}/[0-9a-f]*.npz"
     with subprocess.Popen(program, cwd=tmp_path, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as run:
-        next(line for line in run.stderr if "simulating to 1,280 s" in line)
-        time.sleep(0.05)
+        while run.poll() is None and not any(len(unfinished.load(one).counts) > 32 for one in tmp_path.glob(kept)):
+            time.sleep(0.01)
         run.send_signal(how)
         run.stderr.read()
     if how == signal.SIGTERM:
@@ -96,7 +98,16 @@ def test_a_killed_and_resumed_run_equals_an_unbroken_one(root, command, tmp_path
     assert not (tmp_path / "cut" / unfinished.FOLDER).exists()
 
 
-def test_stored_counts_of_format_1_open(root):
-    counts, raster, _ = unfinished.load(root / "tests/stored_formats/unfinished_v1.npz")
-    assert counts.shape == (32, 1, 10, 2)
-    np.testing.assert_array_equal(raster.counts(100), counts[0, 0])
+@pytest.mark.parametrize(("version", "starts_a_window", "n_windows"), [(1, 1, 10), (2, 4, 37)])
+def test_stored_counts_open_and_are_resumed(root, pair, tmp_path, simulated, version, starts_a_window, n_windows):
+    sample = root / f"tests/stored_formats/unfinished_v{version}.npz"
+    kept = unfinished.load(sample)
+    assert (kept.counts.shape, kept.starts_a_window) == ((32, 1, n_windows, 2), starts_a_window)
+    np.testing.assert_array_equal(kept.raster.counts(100), kept.counts[0, 0, ::starts_a_window])
+
+    path = Sampler(pair, seed=0, duration_s=32, folder=tmp_path)._path
+    path.parent.mkdir()
+    path.write_bytes(sample.read_bytes())
+    result = validate(pair, duration_s=32, folder=tmp_path)
+    np.testing.assert_allclose(result.measured.rate_hz, 10 * kept.counts[:, 0, ::starts_a_window].mean(axis=(0, 1)))
+    assert not simulated

@@ -55,7 +55,7 @@ def test_a_subset_is_part_of_the_whole(whole, protocol):
 
 
 class Recording:
-    n_analyses = 1
+    analyses = (1,)
 
     def __init__(self, interim, columns):
         counts, run = interim.counts[..., columns], replace(interim.run, backend="recorded")

@@ -85,7 +85,7 @@ def test_repeated_looks_do_not_pass_a_theory_just_outside_the_tolerance(make):
     runs = [
         validate(model, off, tolerances=Tolerances(rate=0.003), seed=seed, max_duration_s=1280) for seed in range(10)
     ]
-    assert runs[0].planned_looks == 3
+    assert runs[0].planned_looks == 5
     assert {run.verdict for run in runs} == {"inconclusive"}
 
 

@@ -37,7 +37,7 @@ def test_rms_bounds_keep_their_risk_and_are_not_idle(length, shared, size):
     truth = rng.normal(1, 1, length)
     truth *= size / np.sqrt(np.mean(truth**2))
     runs = (truth + rng.normal(size=(32, length)) + shared * rng.normal(size=(32, 1)) for _ in range(600))
-    _, low, high = np.array([rms_bounds(run, 0.025) for run in runs]).T
+    _, low, high = np.array([rms_bounds(run, 0.025, 0.025) for run in runs]).T
     assert np.mean(low > size) < 0.045
     assert np.mean(high < size) < 0.045
     assert np.median(high - low) < 0.9

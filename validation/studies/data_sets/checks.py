@@ -129,7 +129,7 @@ def rms_over_stimuli(by_group: Floats, tail: float) -> Floats:
     """
     n_groups, n_stimuli = by_group.shape[:2]
     if n_stimuli < _MANY_STIMULI:
-        return np.array(rms_bounds(by_group.reshape(n_groups, -1), tail))
+        return np.array(rms_bounds(by_group.reshape(n_groups, -1), tail, tail))
     products = (by_group.sum(axis=0) ** 2 - np.sum(by_group**2, axis=0)) / (n_groups * (n_groups - 1))
     squares = products.reshape(n_stimuli, -1).mean(axis=1)
     low, high = around(square := squares.mean(), standard_error(squares), n_stimuli, tail)

@@ -9,7 +9,8 @@ import numpy as np
 from ....sim import checks
 from ....sim.checks import Floats
 from ....sim.errors import SimulationError
-from ...compare.sampling import Sampler, in_longer_windows
+from ...compare.sampling import Sampler
+from ...compare.windows import in_longer_windows
 from ...progress import Progress
 from ...scoring.discrimination import auroc2, ties
 from ...storage.study import Study
