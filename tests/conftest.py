@@ -14,7 +14,7 @@ settings.load_profile("seeded")
 
 # These import torch as they are collected. `scripts/run test --rest` installs it, and runs them.
 collect_ignore_glob = (
-    [] if find_spec("torch") else ["*/test_layers.py", "*/test_import.py", "*/test_cognitive_tasks.py"]
+    [] if find_spec("torch") else ["*/test_layers*.py", "*/test_import.py", "*/test_cognitive_tasks.py"]
 )
 
 

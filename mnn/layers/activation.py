@@ -1,4 +1,4 @@
-"""The moment activation for torch, on the Numba kernels."""
+"""The moment activation for torch: by the Numba kernels on the CPU, and by plain torch operations elsewhere."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,67 +11,89 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from ...sim.checks import PerNeuron
 from ...sim.errors import InputError
 from ...sim.model import LIF
 from ..neurons import activation
 from ..numerics.threads import blas_threads_for
+from .plain_activation import plain_slopes
 
 DEFAULT_NEURON = LIF()
-_DTYPES = {torch.float32: np.float32, torch.float64: np.float64}
+
+
+def has_kernels(tensor: Tensor) -> bool:
+    """Whether Numba's kernels can take the tensor. If not, plain torch operations do their work."""
+    return tensor.is_cpu
 
 
 def array_of(tensor: Tensor) -> Any:
-    if not tensor.is_cpu or tensor.dtype not in _DTYPES:
-        raise InputError(f"a tensor is {tensor.dtype} on {tensor.device}, but must be float32 or float64 on the CPU")
-    return tensor.detach().numpy()
+    """A tensor on another device is copied."""
+    if tensor.dtype not in (torch.float32, torch.float64):
+        raise InputError(f"a tensor is {tensor.dtype}, but must be float32 or float64")
+    return tensor.detach().cpu().numpy()
 
 
 class Moments(NamedTuple):
+    """The rate and the count variance per ms, and the gain in spikes a mV."""
+
     rate: Tensor
     variance: Tensor
     gain: Tensor
 
 
+def _slopes(mean: Tensor, std: Tensor, neuron: LIF, with_derivatives: bool) -> tuple[Tensor, ...]:
+    """The fields of `Slopes`, or only the three moments, in float64."""
+    if not has_kernels(mean):
+        return plain_slopes(mean, std, neuron, with_derivatives)
+    evaluate = activation.local_slopes if with_derivatives else activation.moment_activation
+    return tuple(torch.from_numpy(np.asarray(one)) for one in evaluate(array_of(mean), array_of(std), neuron))
+
+
 class _Activation(torch.autograd.Function):
-    """The kernel gives the derivatives in the same pass as the moments, at less than the cost of a second one."""
+    """The derivatives come from the same pass as the moments, at less than the cost of a second one."""
 
     @staticmethod
     def forward(ctx: Any, mean: Tensor, std: Tensor, neuron: LIF) -> tuple[Tensor, ...]:
-        means, stds = array_of(mean), array_of(std)
-        evaluate = activation.local_slopes if any(ctx.needs_input_grad) else activation.moment_activation
-        ctx.slopes = evaluate(means, stds, neuron)
+        ctx.slopes = _slopes(mean, std, neuron, any(ctx.needs_input_grad))
         ctx.set_materialize_grads(False)
         ctx.save_for_backward(mean, std)
-        return tuple(torch.from_numpy(np.array(one, np.result_type(means, stds))) for one in ctx.slopes[:3])
+        return tuple(one.to(mean.dtype, copy=True) for one in ctx.slopes[:3])
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, *by_output: Tensor | None) -> tuple[Tensor | None, ...]:
-        slopes, (mean, std) = ctx.slopes, ctx.saved_tensors
-        given = {k: array_of(one).astype(np.float64) for k, one in enumerate(by_output) if one is not None}
+        slopes, (mean, std) = activation.Slopes(*ctx.slopes), ctx.saved_tensors
+        given = {k: one.double() for k, one in enumerate(by_output) if one is not None}
         if not given:
             return None, None, None
 
-        def chain(tensor: Tensor, rows: Any, factor: Any = None) -> Tensor:
-            total = reduce(iadd, (one * rows[k] for k, one in given.items()))
-            if factor is not None:
-                total *= factor
-            return torch.from_numpy(np.asarray(total, _DTYPES[tensor.dtype])).sum_to_size(tensor.shape)
+        def chain(*rows: Any) -> Tensor:
+            return reduce(iadd, (one * rows[k] for k, one in given.items()))
 
-        by_mean = slopes.gain, slopes.variance_by_mean, slopes.gain_by_mean
-        by_noise = slopes.rate_by_noise, slopes.variance_by_noise, slopes.gain_by_noise
-        return (
-            chain(mean, by_mean) if ctx.needs_input_grad[0] else None,
-            chain(std, by_noise, 2 * array_of(std)) if ctx.needs_input_grad[1] else None,
-            None,
-        )
+        by_mean = by_std = None
+        if ctx.needs_input_grad[0]:
+            by_mean = chain(slopes.gain, slopes.variance_by_mean, slopes.gain_by_mean).sum_to_size(mean.shape)
+        if ctx.needs_input_grad[1]:
+            by_noise = chain(slopes.rate_by_noise, slopes.variance_by_noise, slopes.gain_by_noise)
+            by_std = 2 * std * by_noise.sum_to_size(std.shape)
+        return by_mean, by_std, None
 
 
 def moment_activation(mean: Tensor, std: Tensor | float, neuron: LIF = DEFAULT_NEURON) -> Moments:
-    """`spikemoments.mnn.moment_activation` for tensors. All three moments have exact first derivatives by both."""
+    """`spikemoments.mnn.moment_activation` for tensors, on the device of `mean`.
+
+    All three moments have exact first derivatives by both `mean` and `std`.
+    """
     if not isinstance(mean, Tensor):
         raise InputError(f"mean must be a tensor, but is a {type(mean).__name__}")
-    return Moments(*_Activation.apply(mean, torch.as_tensor(std, dtype=mean.dtype), neuron))
+    return Moments(*_Activation.apply(mean, like(mean, std), neuron))
+
+
+def like(tensor: Tensor, values: Tensor | PerNeuron) -> Tensor:
+    """The values, with the type and on the device of the tensor."""
+    if isinstance(values, Tensor):
+        return values.to(tensor)
+    return tensor.new_tensor(values) if np.ndim(values) else tensor.new_full((), float(values))
 
 
 def under_noise(mean: Tensor, noise: Tensor, neuron: LIF) -> Moments:

@@ -16,7 +16,7 @@ from ...sim.errors import InputError
 from ...sim.model import LIF, Model, Receptor
 from ..classifiers.network import Layer, classifier_model
 from ..inputs.synapses import Filter
-from .activation import DEFAULT_NEURON, array_of, under_noise
+from .activation import DEFAULT_NEURON, array_of, like, under_noise
 
 
 class FeedforwardOutput(NamedTuple):
@@ -68,9 +68,9 @@ class Feedforward(torch.nn.Module):
         n_inputs = self.hidden[0].in_features
         if input_rate.ndim != 2 or input_rate.shape[1] != n_inputs:
             raise InputError(f"input_rate has shape {tuple(input_rate.shape)}, but must be [stimulus, {n_inputs}]")
-        checks.require("input_rate", array_of(input_rate), array_of(input_rate) >= 0, "0 or more")
-        share = Filter(Receptor(tau_ms=self.tau_ms)).membrane_share(self.neuron.tau_m_ms)
-        share = torch.tensor(share, dtype=input_rate.dtype)
+        if input_rate.is_cpu:  # on a GPU, this check would make the CPU wait in every step of a training
+            checks.require("input_rate", array_of(input_rate), array_of(input_rate) >= 0, "0 or more")
+        share = like(input_rate, Filter(Receptor(tau_ms=self.tau_ms)).membrane_share(self.neuron.tau_m_ms))
         rates, before = [input_rate], list[_Passed]()
         for layer in self.hidden:
             noise = share * sum(_variances(*one) for one in _origins(layer.weight, before, input_rate))

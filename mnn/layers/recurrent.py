@@ -1,5 +1,6 @@
 """A recurrent moment network for torch, whose fluctuations may or may not act back on its mean."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from ...sim.checks import Indices, PerNeuron
 from ...sim.errors import InputError
 from ...sim.model import LIF, Input, Model, Synapses
 from ..single_neurons import recurrence
-from .activation import DEFAULT_NEURON, array_of, under_noise
+from .activation import DEFAULT_NEURON, array_of, has_kernels, like, under_noise
 
 RATE_UNIT = 1 / 16
 """Spikes per ms. With a power of two, weights change units without rounding."""
@@ -151,31 +152,49 @@ class Recurrent(torch.nn.Module):
     def _run(self, rows: Tensor, running: Indices) -> tuple[tuple[Tensor, ...], Tensor | None]:
         """The mean, the rate and perhaps the variance in each row, and perhaps the last covariances."""
         drive, weights = self.input(rows), self.weight / RATE_UNIT
-        if self.coupling == "full":
-            return self._run_with_covariance(drive, weights, running)
+        if self.coupling == "full" or not has_kernels(drive):
+            return self._run_step_by_step(drive, weights, running)
         steps = _Recurrence if self.coupling == "none" else _VarianceRecurrence
         return steps.apply(drive, weights, running, self), None
 
-    def _run_with_covariance(
+    def _run_step_by_step(
         self, drive: Tensor, weights: Tensor, running: Indices
-    ) -> tuple[tuple[Tensor, ...], Tensor]:
-        """Each step is calculated again for its gradient, so that it keeps one matrix a trial in memory, not six."""
-        n = len(weights)
-        filtered, covariance = drive.new_zeros(running[0], n), drive.new_zeros(running[0], n, n)
+    ) -> tuple[tuple[Tensor, ...], Tensor | None]:
+        """In torch's own graph. The `spread` of the filtered counts is their covariance, or else their variances."""
+        n, is_full, background = len(weights), self.coupling == "full", like(drive, np.square(self.std))
+        filtered, spread = drive.new_zeros(running[0], n), drive.new_zeros(running[0], *[n] * (1 + is_full))
+        step = partial(self._step_with_variances, weights, weights.square(), background)
+        if is_full:  # each step is calculated again for its gradient, so that it keeps one matrix a trial, not six
+            step = partial(
+                checkpoint,
+                self._step_with_covariance,
+                weights,
+                background,
+                use_reentrant=False,
+                preserve_rng_state=False,
+            )
         steps, ended = [], []
         for rows, n_going_on in zip(drive.split(running.tolist()), [*running[1:], 0], strict=True):
-            *step, filtered, covariance = checkpoint(
-                self._step, rows, weights, filtered, covariance, use_reentrant=False, preserve_rng_state=False
-            )
-            steps.append(step)
+            *outputs, filtered, spread = step(rows, filtered, spread)
+            steps.append(outputs[:2] if self.coupling == "none" else outputs)
             if n_going_on < len(rows):
-                ended.append(covariance[n_going_on:])
-                filtered, covariance = filtered[:n_going_on], covariance[:n_going_on]
-        return tuple(torch.cat(one) for one in zip(*steps, strict=True)), torch.cat(ended[::-1])
+                ended.append(spread[n_going_on:])
+                filtered, spread = filtered[:n_going_on], spread[:n_going_on]
+        return tuple(torch.cat(one) for one in zip(*steps, strict=True)), torch.cat(ended[::-1]) if is_full else None
 
-    def _step(self, drive: Tensor, weights: Tensor, filtered: Tensor, covariance: Tensor) -> tuple[Tensor, ...]:
+    def _step_with_variances(
+        self, weights: Tensor, squares: Tensor, background: Tensor, drive: Tensor, filtered: Tensor, variances: Tensor
+    ) -> tuple[Tensor, ...]:
+        mean, release = drive + filtered @ weights.T, self.step_ms / self.tau_ms
+        noise = background if self.coupling == "none" else background + variances @ squares.T
+        rate, variance, _ = under_noise(mean, noise, self.neuron)
+        return mean, rate, variance, filtered.lerp(rate, release), variances.lerp(variance, release)
+
+    def _step_with_covariance(
+        self, weights: Tensor, background: Tensor, drive: Tensor, filtered: Tensor, covariance: Tensor
+    ) -> tuple[Tensor, ...]:
         mean, received = drive + filtered @ weights.T, (covariance @ weights.T).mT @ weights.T
-        noise = received.diagonal(dim1=1, dim2=2) + torch.tensor(np.square(self.std), dtype=drive.dtype)
+        noise = received.diagonal(dim1=1, dim2=2) + background
         # The 1e-9 keeps silent neurons from giving denormal numbers, which are many times slower.
         rate, variance, gain = (one + 1e-9 for one in under_noise(mean, noise, self.neuron))
         target = (received * (gain[:, :, None] * gain[:, None])).diagonal_scatter(variance, dim1=1, dim2=2)

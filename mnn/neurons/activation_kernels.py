@@ -22,12 +22,12 @@ from ..numerics.vector_math import ROUNDER, exp, fma, four_polynomials, inlined,
 
 LARGEST_INPUT = 1e100
 
-_TABLE = np.load(Path(__file__).with_name("activation_table.npy"), allow_pickle=False)
-_look_up_values, _look_up_slopes = four_polynomials("values", _TABLE[0]), four_polynomials("slopes", _TABLE[1])
-_SCALE, _PIECES = 4.0, 64
-_SILENT_ABOVE = 26.0
+TABLE = np.load(Path(__file__).with_name("activation_table.npy"), allow_pickle=False)
+_look_up_values, _look_up_slopes = four_polynomials("values", TABLE[0]), four_polynomials("slopes", TABLE[1])
+SCALE, PIECES = 4.0, 64
+SILENT_ABOVE = 26.0
 """With threshold this many s away the rate is below 1e-280, and is given as 0."""
-_LAST_ABOVE = _PIECES * _SILENT_ABOVE / (_SCALE + _SILENT_ABOVE)
+LAST_PLACE_ABOVE = PIECES * SILENT_ABOVE / (SCALE + SILENT_ABOVE)
 _NARROW = 1e-3
 """Bounds closer than this, relative to their scale, are integrated directly: a difference would cancel."""
 
@@ -43,24 +43,24 @@ Three = tuple[float, float, float]
 
 @inlined
 def _inverse(d: float, s: float) -> float:
-    return 1 / (abs(d) + _SCALE * s + 1e-90)
+    return 1 / (abs(d) + SCALE * s + 1e-90)
 
 
 @inlined
 def _place(d: float, inverse: float) -> tuple[float, float]:
     """The table's piece (see `four_polynomials`), and the place in it. Even NaN gets a piece in the table."""
-    place, last = abs(d) * inverse * _PIECES, _LAST_ABOVE if d > 0 else _PIECES - 1e-13
+    place, last = abs(d) * inverse * PIECES, LAST_PLACE_ABOVE if d > 0 else PIECES - 1e-13
     place = (place if place < last else last) - 0.5
     place = place if place > -0.5 else -0.5
     piece = place + ROUNDER
-    return piece + (_PIECES if d > 0 else 0.0), place - (piece - ROUNDER)
+    return piece + (PIECES if d > 0 else 0.0), place - (piece - ROUNDER)
 
 
 @inlined
 def _above(d: float, inverse_s: float) -> float:
     x = d * inverse_s
     x = x if x > 0 else 0.0
-    return x if x < _SILENT_ABOVE else _SILENT_ABOVE
+    return x if x < SILENT_ABOVE else SILENT_ABOVE
 
 
 @inlined
@@ -140,7 +140,7 @@ def _fetched(work: Floats, k: int) -> Three:
 
 @inlined
 def _fires(work: Floats, k: int) -> bool:
-    return work[_D + k] < _SILENT_ABOVE * work[_S + k]
+    return work[_D + k] < SILENT_ABOVE * work[_S + k]
 
 
 @inlined
