@@ -6,7 +6,8 @@
     python scripts/benchmark_speed.py response         how long the simulator needs for the theory's accuracy
 
 Both sides have one thread, and on Linux one core. `activation` needs torch and the peer:
-pip install --no-deps moment-neural-network==0.2.1 erfi_pytorch. Run it on an idle machine.
+pip install --no-deps moment-neural-network==0.2.1 erfi_pytorch. The rows for NEST need nest-simulator.
+Run it on an idle machine.
 """
 
 import argparse
@@ -19,6 +20,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+PEERS = {"plain_brian2": "`cpp_standalone`", "nest": "NEST"}
 
 
 class Row(NamedTuple):
@@ -76,10 +78,15 @@ def activation(size, target):
     )
 
 
-def simulator(kind, tau_ms, target):
-    turns = [[measure(job, tau_ms, turn=k)["seconds"] for job in ("simulator", "plain_brian2")] for k in range(3)]
-    ours, theirs = map(min, zip(*turns, strict=True))
-    return faster(f"Simulating 30 s of 200 neurons with {kind}, at 0.1 ms", ours, theirs, target, "`cpp_standalone`")
+def simulator(name, job, peer, target=6):
+    """The two take turns. They must fire at about the same rate, or they did not do the same work."""
+    turns = [[measure(one, name, turn=k) for one in ("simulator", peer)] for k in range(2)]
+    ours, theirs = (min(runs, key=lambda run: run["seconds"]) for runs in zip(*turns, strict=True))
+    row = faster(f"Simulating {job}, at 0.1 ms", ours["seconds"], theirs["seconds"], target, PEERS[peer])
+    return row._replace(
+        result=f"{row.result}, {ours['rate_hz']:.1f} and {theirs['rate_hz']:.1f} Hz",
+        met=row.met and abs(ours["rate_hz"] / theirs["rate_hz"] - 1) < 0.1,
+    )
 
 
 def scaling():
@@ -107,9 +114,11 @@ ROWS = {
     "dense-4000": largest_dense,
     "brunel": brunel,
     "stimuli": stimuli,
-    "activation": partial(activation, 1_000_000, 30),
-    "jumps": partial(simulator, "jumps", 0, 6),
-    "currents": partial(simulator, "10 ms currents", 10, None),
+    "activation": partial(activation, 1_000_000, 40),
+    "jumps": partial(simulator, "jumps", "30 s of 200 neurons with jumps", "plain_brian2"),
+    "jumps-nest": partial(simulator, "jumps", "30 s of 200 neurons with jumps", "nest"),
+    "cuba": partial(simulator, "cuba", "10 s of CUBA", "plain_brian2", None),
+    "cuba-nest": partial(simulator, "cuba", "10 s of CUBA", "nest"),
 }
 TABLES = {"scaling": scaling, "response": response}
 

@@ -16,9 +16,10 @@ import numpy as np
 from spikemoments.mnn import moment_activation, predict
 from spikemoments.sim import Input, Model, Synapses, gaussian_weights, load_model, simulate_spikes
 
-BRUNEL = Path(__file__).parents[1] / "examples/brunel.toml"
+EXAMPLES = Path(__file__).parents[1] / "examples"
+BRUNEL = EXAMPLES / "brunel.toml"
 STEP_MS = 0.1
-SIMULATED_S = 30
+SIMULATED_S = {"jumps": 30, "cuba": 10}
 
 
 def network(n, tau_ms):
@@ -94,34 +95,69 @@ def activation(size):
     return {"seconds": ours, "baseline_s": theirs, "error": error}
 
 
-def simulator(tau_ms):
+def simulator(name):
     """Starting the process and the burn-in are included, and compiling is not."""
-    model = network(200, tau_ms)
+    model, duration_s = (load_model(EXAMPLES / "cuba.toml") if name == "cuba" else network(200, 0)), SIMULATED_S[name]
 
     def call():
-        simulate_spikes(model, duration_ms=1000 * SIMULATED_S, dt_ms=STEP_MS, workers=1)
+        return simulate_spikes(model, duration_ms=1000 * duration_s, dt_ms=STEP_MS, workers=1)
 
-    call()
-    return {"seconds": seconds(call, most_calls=5)}
+    rate_hz = len(call()[0].neuron) / model.n_neurons / duration_s
+    return {"seconds": seconds(call, 5, 5), "rate_hz": rate_hz}
 
 
-def plain_brian2(tau_ms):
+def plain_brian2(name):
     """The same network as a textbook would write it. Only the run of the compiled program is timed."""
     import brian2 as b2
 
     b2.set_device("cpp_standalone", build_on_run=False)
     b2.defaultclock.dt = STEP_MS * b2.ms
-    equations = f"dv/dt = (-v / 20 + 1{' + I' if tau_ms else ''}) / ms + 2 * xi / sqrt(ms) : 1 (unless refractory)"
-    if tau_ms:
-        equations += f"\ndI/dt = -I / ({tau_ms} * ms) : 1"
-    neurons = b2.NeuronGroup(200, equations, threshold="v > 20", reset="v = 0", refractory=5 * b2.ms, method="euler")
-    synapses = b2.Synapses(neurons, neurons, "w : 1", on_pre=f"I += w / {tau_ms}" if tau_ms else "v += w")
-    synapses.connect()
-    synapses.w = network(200, tau_ms).synapses.weights.T.ravel()
-    b2.Network(neurons, synapses, b2.SpikeMonitor(neurons)).run(SIMULATED_S * b2.second)
+    if name == "cuba":
+        equations = """dv/dt = (excitation + inhibition - v - 49) / (20 * ms) : 1 (unless refractory)
+            dexcitation/dt = -excitation / (5 * ms) : 1
+            dinhibition/dt = -inhibition / (10 * ms) : 1"""
+        neurons = b2.NeuronGroup(4000, equations, "exact", threshold="v > -50", reset="v = -60", refractory=5 * b2.ms)
+        neurons.v = "-60 + 10 * rand()"
+        effects = {"excitation += 1.62": neurons[:3200], "inhibition -= 9": neurons[3200:]}
+        synapses = [b2.Synapses(senders, neurons, on_pre=effect) for effect, senders in effects.items()]
+        for one in synapses:
+            one.connect(p=0.02)
+    else:
+        equations = "dv/dt = (1 - v / 20) / ms + 2 * xi / sqrt(ms) : 1 (unless refractory)"
+        neurons = b2.NeuronGroup(200, equations, "euler", threshold="v > 20", reset="v = 0", refractory=5 * b2.ms)
+        synapses = [b2.Synapses(neurons, neurons, "w : 1", on_pre="v += w")]
+        synapses[0].connect()
+        synapses[0].w = network(200, 0).synapses.weights.T.ravel()
+    b2.Network(neurons, *synapses, monitor := b2.SpikeMonitor(neurons)).run(SIMULATED_S[name] * b2.second)
     with tempfile.TemporaryDirectory() as folder:
         b2.device.build(directory=folder, run=False, with_output=False)
-        return {"seconds": seconds(lambda: b2.device.run(folder, with_output=False), most_calls=5)}
+        taken = seconds(lambda: b2.device.run(folder, with_output=False), 5, 5)
+        return {"seconds": taken, "rate_hz": float(monitor.num_spikes / len(neurons) / SIMULATED_S[name])}
+
+
+def nest(name):
+    """The same network, with the shortest delay that NEST allows. Only `Simulate` is timed."""
+    import nest
+
+    nest.set(resolution=STEP_MS, local_num_threads=1)
+    cell = {"C_m": 1.0, "tau_m": 20.0, "t_ref": 5.0}  # so that a current of 1 pA is 1 mV/ms
+    if name == "cuba":
+        cell |= {"E_L": -49.0, "V_th": -50.0, "V_reset": -60.0, "tau_syn_ex": 5.0, "tau_syn_in": 10.0}
+        neurons = nest.Create("iaf_psc_exp", 4000, cell | {"V_m": nest.random.uniform(-60, -50)})
+        for senders, weight in [(neurons[:3200], 1.62 / 20), (neurons[3200:], -9 / 20)]:
+            nest.Connect(
+                senders, neurons, {"rule": "pairwise_bernoulli", "p": 0.02}, {"weight": weight, "delay": STEP_MS}
+            )
+    else:
+        cell |= {"E_L": 0.0, "V_m": 0.0, "V_th": 20.0, "V_reset": 0.0, "I_e": 1.0}
+        neurons = nest.Create("iaf_psc_delta", 200, cell)
+        nest.Connect(nest.Create("noise_generator", params={"std": 2 / STEP_MS**0.5, "dt": STEP_MS}), neurons)
+        nest.Connect(
+            neurons, neurons, "all_to_all", {"weight": np.array(network(200, 0).synapses.weights), "delay": STEP_MS}
+        )
+    nest.Connect(neurons, recorder := nest.Create("spike_recorder"))
+    taken = seconds(lambda: nest.Simulate(1000 * SIMULATED_S[name]), 5, 5)
+    return {"seconds": taken, "rate_hz": recorder.n_events / len(neurons) / nest.biological_time * 1000}
 
 
 def simulated_second(n):
@@ -150,7 +186,7 @@ def equal_accuracy(n, window_ms):
     return {"seconds": seconds(lambda: predict(model), 5), "error": error**0.5, "baseline_s": spent_s * noise / error}
 
 
-JOBS = (dense, brunel, stimuli, activation, simulator, plain_brian2, simulated_second, equal_accuracy)
+JOBS = (dense, brunel, stimuli, activation, simulator, plain_brian2, nest, simulated_second, equal_accuracy)
 
 if __name__ == "__main__":
     job = {one.__name__: one for one in JOBS}[sys.argv[1]]

@@ -77,6 +77,11 @@ class Probes:
 
 
 def along_last(matrix: Singles, vectors: Numbers) -> Numbers:
-    """A real matrix times each of the vectors, which may be complex."""
-    columns = vectors.reshape(-1, vectors.shape[-1]).T
-    return np.ascontiguousarray(real_times(matrix, columns).T).reshape(*vectors.shape[:-1], -1)
+    """A real matrix times each of the vectors, which may be complex.
+
+    Vectors of zeros cost nothing. Most are that after a few steps, since the systems at high frequencies are solved.
+    """
+    products = np.zeros((*vectors.shape[:-1], len(matrix)), vectors.dtype)
+    if (is_used := vectors.any(axis=-1)).any():
+        products[is_used] = real_times(matrix, vectors[is_used].T).T
+    return products

@@ -44,7 +44,7 @@ def _run(options: object) -> int:
             show_warning(message, category, *place)  # type: ignore[arg-type]
 
     try:
-        with warnings.catch_warnings():
+        with lasting_imports(beside_work=True), warnings.catch_warnings():
             show_warning, warnings.showwarning = warnings.showwarning, show  # type: ignore[assignment]
             return commands.run(options)
     except (InputError, SimulationError) as error:

@@ -70,9 +70,10 @@ def activity(predicted: Mapping[str, Found], measured: Mapping[str, Found]) -> "
             draw_curve(one, axes_by_name()[axis], curve.name, sides, population_marks.colour(k))
         one.set(title=curve.title, xlabel=_AXIS_LABELS[axis])
         if axis != "quantile":
-            one.set_xscale("log")
+            plots.logarithmic(one.xaxis)
             low, high = one.dataLim.intervaly
-            one.set_yscale("log" if 0 < 8 * low < high else "linear")
+            if 0 < 8 * low < high:
+                plots.logarithmic(one.yaxis)
     _draw_correlations(axes[-1], names, predicted, measured)
     if len(names) > 1:
         population_marks.add_legend(figure, names)
@@ -108,6 +109,7 @@ def pair(predicted: Found | None, measured: Found | None) -> "Figure":
         for row, (label, colour) in enumerate(zip(labels, (plots.BLUE, plots.ORANGE), strict=True)):
             draw_curve(axes, frequencies_hz, key, sides, colour, row)
             axes.plot([], [], color=colour, label=label)
-        axes.set(title=title, xlabel="frequency (Hz)", xscale="log")
+        axes.set(title=title, xlabel="frequency (Hz)")
+        plots.logarithmic(axes.xaxis)
         axes.legend(frameon=False, fontsize=8)
     return figure

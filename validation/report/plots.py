@@ -50,6 +50,17 @@ def diagonal(axes: "Axes") -> None:
     axes.set(xlim=(min(limits), max(limits)), ylim=(min(limits), max(limits)))
 
 
+def logarithmic(axis: Any) -> None:
+    """Give the axis a logarithmic scale with plain numbers. Small ticks and powers of ten are slow to draw."""
+    from matplotlib.ticker import LogLocator, NullLocator
+
+    low, high = axis.get_data_interval()
+    axis.axes.set(**{f"{axis.axis_name}scale": "log"})
+    axis.set_major_locator(LogLocator(subs=(1,) if high > 100 * low else (1, 3)))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter("{x:g}")
+
+
 def bars(value: Floats, interval: Floats) -> Floats:
     """An interval in the form that `errorbar` takes."""
     return np.abs(np.moveaxis(interval, -1, 0) - value)
