@@ -31,7 +31,7 @@ from spikemoments.sim import (
     sparse_ei_weights,
 )
 from spikemoments.sim.fast.simulator import Simulator
-from spikemoments.validation import Tolerances, simulate
+from spikemoments.validation import Tolerances, simulate, validate
 from spikemoments.validation.compare.comparison import Comparison
 from spikemoments.validation.compare.sampling import Interim, Run
 from spikemoments.validation.statistics.sample import CountSample
@@ -263,7 +263,8 @@ def measure_coverage():
     base = Model(synapses=Synapses(weights=weights, tau_ms=5), input=Input(mean=1.1, std=1.5, correlation=0.05))
     for window_ms in (50, 500):
         model, upper = replace(base, window_ms=window_ms), np.triu_indices(40, 1)
-        runs = [simulate(model, seed=seed, duration_s=160) for seed in range(100)]
+        predicted = predict(model)
+        runs = [validate(model, predicted, seed=seed, duration_s=160).measured for seed in range(100)]
         # The truth is the mean of all runs, so each run is a hundredth of it.
         rate, covariance = (
             np.mean([getattr(run, key) for run in runs], axis=0) for key in ("rate_hz", "count_covariance")

@@ -13,7 +13,7 @@ def lasting_imports(beside_work: bool = False) -> Iterator[None]:
     """What is imported here stays until the process ends, so the collector is told to pass over it.
 
     It would search those objects again and again while they are made, and at exit. That is a quarter of the time of a
-    small prediction. `beside_work`, young objects are still collected, so that the garbage of that work does not pile up.
+    small prediction. With `beside_work`, young objects are still collected, so that that work's garbage is freed.
     """
     thresholds, n_modules = gc.get_threshold(), len(sys.modules)
     gc.set_threshold(*(_SELDOM if beside_work else _NEVER))
