@@ -1,4 +1,4 @@
-"""Model -> predicted spike statistics and confidence, with the status that says how far to trust them."""
+"""Predicts the spike statistics and the confidence of a model, and says how far to trust them."""
 
 import warnings
 from collections.abc import Mapping

@@ -47,7 +47,7 @@ SPECTRUM_BANDS = Bands(5, 2500, 44)
 
 
 def axes_by_name() -> dict[str, np.ndarray]:
-    """As they stand in a result's JSON."""
+    """Return the axes as they stand in a result's JSON."""
     return {
         "quantile": QUANTILES,
         "window_ms": WINDOWS_MS,

@@ -23,7 +23,7 @@ Numbers = NDArray[np.inexact[Any]]
 """Real or complex values."""
 Indices = NDArray[np.int64]
 Integers = NDArray[np.integer[Any]]
-"""Of any width, as other programs give them."""
+"""These integers may have any width, as other programs give them."""
 Flags = NDArray[np.bool_]
 PerNeuron = float | Floats
 

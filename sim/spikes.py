@@ -36,10 +36,10 @@ class Spikes:
     """Neuron `neuron[k]`, counted from 0, fired at `time_ms[k]`, between 0 and `duration_ms`.
 
     Attributes:
-        neuron: One entry a spike.
-        time_ms: The same.
-        n_neurons: Of the network, silent ones included.
-        duration_ms: Of the trial.
+        neuron: The neuron that fired each spike.
+        time_ms: The time of each spike.
+        n_neurons: The number of neurons in the network, silent ones included.
+        duration_ms: The length of the trial.
     """
 
     neuron: NDArray[np.int32]

@@ -12,7 +12,7 @@ from .errors import InputError
 
 class Unit(NamedTuple):
     symbol: str
-    """As Pint and `quantities` both spell it."""
+    """The unit is spelt as both Pint and `quantities` take it."""
     powers: tuple[float, float, float]
     """The powers of volt, second and ampere."""
     exponent: float

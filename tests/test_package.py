@@ -32,7 +32,9 @@ def test_every_library_that_the_source_imports_is_declared(root):
     declared = {name.replace("-", "_") for name in re.findall(r"^[\w-]+", listed, re.MULTILINE)}
     text = "\n".join(path.read_text() for name in PACKAGES for path in (root / name).rglob("*.py"))
     imported = set(re.findall(r"^ *(?:import|from) (\w+)(?=[\w.]*(?: import | as |$|  #))", text, re.MULTILINE))
-    imported = {{"sklearn": "scikit_learn"}.get(name, name) for name in imported - sys.stdlib_module_names}
+    imported = {
+        {"sklearn": "scikit_learn", "PIL": "pillow"}.get(name, name) for name in imported - sys.stdlib_module_names
+    }
     assert imported - {"spikemoments"} <= declared
     assert declared - imported <= {"h5netcdf"}  # xarray writes with it
 

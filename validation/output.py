@@ -32,7 +32,7 @@ def save_result(result: object, folder: str | os.PathLike[str]) -> Path:
     refused.
 
     Args:
-        result: Of any function of this package.
+        result: The result of any function of this package.
         folder: It is made if need be.
 
     Returns:

@@ -197,7 +197,7 @@ class Chain:
         return solved.real, (solved / _POLE).real
 
     def sensitive_voltages(self) -> Floats:
-        """For each node of the voltage, its share in the effect of a small current on the rate."""
+        """Return each voltage node's share in the effect of a small current on the rate."""
         space, rate = self._space, self.stationary @ self.hazard
         excess = self._resolvent.solve(self.hazard - rate).reshape(space.n_lines, -1)[: len(space.voltages)]
         weights = self.stationary.reshape(space.n_lines, -1)[: len(space.voltages)]

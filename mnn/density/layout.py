@@ -111,7 +111,7 @@ class Schedule(NamedTuple):
 
 class Scratch(NamedTuple):
     work: Floats
-    """In singles: a table's row, then room for six states, the populations' averages, and the covariances."""
+    """It holds a table's row, six states, the populations' averages and the covariances, in single precision."""
     means: Floats
     outlets: Floats
     noises: Floats

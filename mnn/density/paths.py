@@ -26,7 +26,7 @@ _PILOT = Resolution(11, 0.55)
 _PILOT_PATHS, _MOST_PILOTS = 12, 8
 _PATHS_A_PROBE, _FEWEST_PROBES, _FEWEST_PATHS = 32, 32, 256
 _USUAL_WORK, _MOST_WORK = 1.2e10, 3e10
-"""In the units of `Paths.cost`. The first takes about a minute on one core."""
+"""These are in the units of `Paths.cost`. The first takes about a minute on one core."""
 _MOST_TABLE_WORK = 1e9
 _CHEAP, _NEAR = 0.2, 0.25
 """While the next resolution takes only the first share of the most work, the second share of a tolerance is sought."""
@@ -146,7 +146,7 @@ class Paths:
         return resolution, fine, found
 
     def _work(self, resolution: Resolution, n_paths: int) -> float:
-        """As a share of the most that can be afforded."""
+        """The work is a share of the most that can be afforded."""
         tables = sum(work_for(kind, ranges, resolution) for kind, ranges in self._ranges.items())
         return max(tables / _MOST_TABLE_WORK, self.cost(resolution) * n_paths / _MOST_WORK)
 

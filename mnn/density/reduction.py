@@ -1,4 +1,4 @@
-"""From a neuron's chain to a few averages of its state, and to the linear equations that step them.
+"""Reduces a neuron's Markov chain to a few averages of its state, and finds the linear equations that step them.
 
 With m the averages of the observables, p the expected share of neurons that fire, and a the share that does:
 

@@ -1,4 +1,4 @@
-"""From a model to the theory's prediction, with its doubts."""
+"""Solves a model by the `density` theory, and gives the prediction with its doubts."""
 
 from typing import NamedTuple
 

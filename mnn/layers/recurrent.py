@@ -101,8 +101,8 @@ class Recurrent(torch.nn.Module):
     Args:
         n_inputs: The number of inputs at each step.
         n_neurons: The number of neurons.
-        neuron: A leaky one.
-        std: Of the background noise, in mV/sqrt(ms).
+        neuron: The parameters of a leaky neuron.
+        std: The amplitude of the background noise, in mV/sqrt(ms).
         tau_ms: The synapses' time constant.
         step_ms: The Euler step.
         coupling: `none`, `variance` or `full`.
@@ -160,7 +160,7 @@ class Recurrent(torch.nn.Module):
     def _run_step_by_step(
         self, drive: Tensor, weights: Tensor, running: Indices
     ) -> tuple[tuple[Tensor, ...], Tensor | None]:
-        """In torch's own graph. The `spread` of the filtered counts is their covariance, or else their variances."""
+        """Step in torch's own graph. The `spread` is the filtered counts' covariance, or else their variances."""
         n, is_full, background = len(weights), self.coupling == "full", like(drive, np.square(self.std))
         filtered, spread = drive.new_zeros(running[0], n), drive.new_zeros(running[0], *[n] * (1 + is_full))
         step = partial(self._step_with_variances, weights, weights.square(), background)

@@ -22,10 +22,10 @@ _ROOM = {"rate_sd_hz": 2.5}
 def doubts_about(model: Model, solver: MeanFieldSolver, point: Point, from_silence: bool) -> Iterator[Doubt]:
     other = solver.fixed_point(solver.uniform_state(_HIGH_START)) if from_silence else point
     if other.converged and abs(other.rate - point.rate).max() > max(0.01 * point.rate.max(), SILENT_HZ / 1000):
-        text = f"There is another state, with rates up to {1000 * other.rate.max():.3g} Hz. start_rate_hz chooses."
+        text = f"There is another state, with rates up to {1000 * other.rate.max():.3g} Hz. Choose with start_rate_hz."
         yield Doubt("several_states", text)
     if model.has_given_wiring and model.ensemble.recurrent_links:
-        text = "A matrix of weights is taken as random wiring with the same in-degrees. replay keeps its structure."
+        text = "A matrix of weights is taken as random wiring. Use --theory replay, which keeps its structure."
         yield Doubt("structure_lost", text)
     yield from _of_white_noise(solver, point)
 
@@ -56,11 +56,11 @@ def _of_white_noise(solver: MeanFieldSolver, point: Point) -> Iterator[Doubt]:
     doubted.pop((), None)
     causes = {
         "slow_synapses": f"The synapses take up to {lags[is_firing].max(initial=0):.2g} times as long as the membrane",
-        "large_spikes": f"A spike moves the voltage by up to {sizes[is_firing].max(initial=0):.0%} of the gap",
+        "large_spikes": f"A spike moves the voltage up to {sizes[is_firing].max(initial=0):.0%} of the way to firing",
         "coloured_noise": "The network's own spike trains are not Poisson",
     }
     for statistics, populations in doubted.items():
         names = list(dict.fromkeys(populations))
         what = "all statistics" if len(statistics) == len(TOLERANCES) else ", ".join(statistics)
         text = f"{causes[cause]}, so the input is not white noise, and {what} of {', '.join(names)} may be off."
-        yield Doubt(cause, f"{text} Try replay.", statistics=statistics, populations=names)
+        yield Doubt(cause, text, statistics=statistics, populations=names)

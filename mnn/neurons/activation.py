@@ -53,9 +53,9 @@ def moment_activation(mean: ArrayLike, std: ArrayLike, neuron: LIF = _DEFAULT_NE
     The arguments broadcast; a neuron's per-neuron values run along the last axis.
 
     Args:
-        mean: Of the input, in mV/ms.
-        std: Of its white noise, in mV/sqrt(ms).
-        neuron: A leaky one.
+        mean: The mean input, in mV/ms.
+        std: The amplitude of its white noise, in mV/sqrt(ms).
+        neuron: The parameters of a leaky neuron.
 
     Returns:
         The rate and the count variance per ms, and the gain in spikes a mV.
@@ -72,9 +72,9 @@ def moment_derivatives(mean: ArrayLike, std: ArrayLike, neuron: LIF = _DEFAULT_N
     """The exact derivatives of `moment_activation`, as in `.by_std.rate` for d rate / d std.
 
     Args:
-        mean: Of the input, in mV/ms.
-        std: Of its white noise, in mV/sqrt(ms).
-        neuron: A leaky one.
+        mean: The mean input, in mV/ms.
+        std: The amplitude of its white noise, in mV/sqrt(ms).
+        neuron: The parameters of a leaky neuron.
 
     Returns:
         An `Activation` of derivatives for each of the two.

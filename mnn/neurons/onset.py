@@ -36,7 +36,7 @@ class Onset(NamedTuple):
 
 
 def counts_from_rest(point: WorkingPoint, time_ms: float, transfers: Sequence[Transfer], lag_ms: float) -> Onset:
-    """Up to `time_ms`. `lag_ms` is the longest among the synapses' `transfers`."""
+    """The spikes are counted up to `time_ms`. `lag_ms` is the longest lag among the synapses' `transfers`."""
     followed_ms = np.minimum(time_ms, np.maximum(_SETTLING_SPIKES / point.rate, 8 * lag_ms))
     n_terms = np.minimum(-(-point.euler_terms(followed_ms) // _TERMS_A_GROUP) * _TERMS_A_GROUP, _MOST_TERMS)
     slopes = point.slopes

@@ -99,7 +99,7 @@ def _carry(start: float, stop: float, s: complex, slope: complex) -> tuple[compl
 
 @kernel
 def passage(lower: Floats, upper: Floats, s: Complexes) -> Complexes:
-    """For each `s[frequency, neuron]`: log(u(lb) / u(ub)), u' / u at lb, and u' / u at ub."""
+    """Return log(u(lb) / u(ub)), and u' / u at lb and at ub, for each `s[frequency, neuron]`."""
     out = np.empty((3, *s.shape), np.complex128)
     for k in range(s.shape[0]):
         for i in range(s.shape[1]):

@@ -132,7 +132,7 @@ class Tables:
                     yield table, members, terms
 
     def _made(self, times: complex, coordinates: Floats) -> _Table | None:
-        """None if the neurons themselves are less work."""
+        """Return None if the neurons themselves are less work."""
         box = np.column_stack([coordinates.min(axis=1), coordinates.max(axis=1)]) + _MARGINS * [-1, 1]
         shape = np.ceil(np.diff(box)[:, 0] * [4.0, 3.0] + [3.0, 2.3]).astype(int)
         n_kinds = len(np.unique(np.round(coordinates[0] / _ALIKE) + 1j * np.round(coordinates[1] / _ALIKE)))

@@ -38,7 +38,7 @@ class DensePowers:
         return self.entries(1).diagonal().astype(np.float64)
 
     def entrywise(self, other: Any) -> "DensePowers | None":
-        """None where the product has no entry."""
+        """Return None where the product has no entry."""
         both = self.entries(1) * other.entries(1)
         return DensePowers(both) if both.any() else None
 

@@ -26,7 +26,7 @@ class Spline:
         """Times the values, the second derivatives at the knots."""
 
     def _ends(self, x: Floats) -> list[tuple[Indices, Floats, Floats]]:
-        """For both knots of each x's piece: its index, and the weights of its value and of its second derivative."""
+        """Return the two knots of each x's piece, with the weights of their values and second derivatives."""
         piece = np.clip(np.searchsorted(self._knots, x) - 1, 0, len(self._widths) - 1)
         width = self._widths[piece]
         right = (x - self._knots[piece]) / width

@@ -23,7 +23,7 @@ class Afferents:
         self.channel_of_link = [self._channel(link.receptor, link.weights.mean()) for link in ensemble.links]
         drives = [(a, self.channel_of(one), one) for a, unit in enumerate(ensemble.units) for one in unit.drives]
         self.channel_of_colour = [self._channel(one.colour, 1) if one.colour else None for one in ensemble.units]
-        """For each unit, the channel of its coloured noise, or None."""
+        """It lists the channel of each unit's coloured noise, or None if there is none."""
         self.source_rate = np.array([np.mean(source.rate) for source in ensemble.sources])
         self._source_variance = np.array([np.var(source.rate) for source in ensemble.sources])
         shape = len(ensemble.units), len(self.receptors), len(ensemble.units) + len(ensemble.sources)

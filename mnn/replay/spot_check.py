@@ -23,11 +23,11 @@ class Spot(NamedTuple):
     neurons: Indices
     weights: Floats
     rates: Floats
-    """Per ms."""
+    """The rates are in spikes per ms."""
     cv: Floats
     """`[neuron, stretch]`, and NaN where there were too few spikes."""
     count_variance: Floats
-    """In the model's window. It is NaN if that is too long."""
+    """The variance of each count in the model's window. It is NaN if that window is too long."""
 
 
 def spot_check(model: Model, rate: Floats, n_settling: int, effort: int = 1) -> Spot:

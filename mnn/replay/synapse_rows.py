@@ -27,7 +27,7 @@ class Rows(NamedTuple):
     release: Release | None
 
     def entries_of(self, neurons: Indices) -> tuple[Indices, Indices]:
-        """For each synapse onto the neurons: the place of its target among them, and that of its entry."""
+        """Return, for each synapse onto the neurons, the place of its target among them and that of its entry."""
         starts = self.weights.indptr[neurons]
         counts = self.weights.indptr[neurons + 1] - starts
         targets = np.repeat(np.arange(len(neurons)), counts)

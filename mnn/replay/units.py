@@ -41,7 +41,7 @@ class Block(NamedTuple):
     variances: Floats
     """The expected squares of those."""
     times: Floats
-    """In slots."""
+    """The times are counted in the slots of the clock."""
     marks: Singles
     products: Singles | None
     """`[band, part, part]`: of the real and imaginary parts of the signals' transforms, summed over the neurons."""
@@ -84,7 +84,7 @@ class ReplayedUnit:
             stage[5] = receptor.block_at(self._origin_mv) if receptor.magnesium_mm else 0
 
     def set_releases(self, responses: Sequence[Any]) -> None:
-        """For each of its links: how the release responds to the senders' rate, in the loop's bands."""
+        """Set how each link's release responds to the senders' rate, in the loop's frequency bands."""
         self.transfer = np.zeros_like(self.transfer)
         for (link, channel), response in zip(self.links, responses, strict=True):
             strength = link.in_degrees.mean * link.weights.mean() * np.mean(link.scale)

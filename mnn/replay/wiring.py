@@ -59,7 +59,7 @@ class Wiring(ABC):
         self.rate = np.array([np.mean(one) for one in rates])
 
     def releases_of(self, pools: Sequence[Pool], rates: Floats) -> dict[tuple[int, Release | None], tuple[Pool, float]]:
-        """For each replayed sender and release: its trains, and what a spike releases at that sender's rate.
+        """Return the trains of each replayed sender and release, and what a spike releases at that sender's rate.
 
         The units are told how the releases respond to the rates, which is taken to be as under Poisson spikes.
         """

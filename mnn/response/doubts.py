@@ -17,10 +17,10 @@ AMPLIFIED_CORRECTION = 0.045
 """A loop's gain counts more if the last correction moves the rates by more than this share."""
 MOST_EXCITATION = 0.85
 """The gain of a loop up to which the theory is trusted if that correction is smaller."""
-ROUGH = 0.75
-"""The theory fails on the validity map by its own noise, so a failure there counts from this roughness on."""
+MUCH_WEIGHTED_NOISE = 0.75
+"""The theory fails on the validity map by its own noise, so a failure there counts from this weighted share on."""
 _MOST_CORRECTION = 0.45
-_MOST_ROUGHNESS = 1.25
+_MOST_WEIGHTED_NOISE = 1.25
 _MOST_OWN_NOISE, _MOST_NOISE_EFFECT = 0.55, 0.6
 _LOCKING_FEEDBACK, _LOCKING_CV = 0.3, 0.4
 _SECOND_ORDER = 0.15
@@ -44,12 +44,14 @@ def of_regular_neurons(circuit: Circuit, solution: Solution) -> Iterator[Doubt]:
 
 def has_too_much_own_noise(points: OperatingPoints) -> bool:
     share, effect = points.typical(points.own_noise_share)[0], points.relative(points.noise_effect)
-    return bool(points.roughness > _MOST_ROUGHNESS or share > _MOST_OWN_NOISE or effect > _MOST_NOISE_EFFECT)
+    return bool(
+        points.weighted_noise_share > _MOST_WEIGHTED_NOISE or share > _MOST_OWN_NOISE or effect > _MOST_NOISE_EFFECT
+    )
 
 
 def of_first_order(prediction: Prediction, points: OperatingPoints, correction: float) -> Iterator[Doubt]:
     if has_too_much_own_noise(points):
-        yield points.own_noise_doubt(_MOST_ROUGHNESS)
+        yield points.own_noise_doubt(_MOST_WEIGHTED_NOISE)
     if correction > _MOST_CORRECTION:
         text = f"The theory's last correction moves the rates by {correction:.0%}, so the next may be large too."
         yield Doubt("large_correction", text, correction, _MOST_CORRECTION)

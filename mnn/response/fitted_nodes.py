@@ -67,7 +67,7 @@ def suits(inverses: Inverses, n_probes: int) -> bool:
 
 
 def count_covariance(split: Split, inverses: Inverses) -> Fitted | None:
-    """None where only all the nodes will do."""
+    """Return None where only all the nodes will do."""
     network = split.network
     weights, alone = network.window_weights, network.unexplained_variance()
     spikes = split.spectra.spikes[:, network.point.index]

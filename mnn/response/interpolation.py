@@ -1,9 +1,9 @@
-"""What the split misses of the neurons' input, from inversions at a few frequencies: the anchors.
+"""What the split misses of the neurons' input, from inversions at a few frequencies.
 
 The split leaves out paths through several synapses. Each synapse on a path multiplies it by about z(w), the typical
 susceptibility times a pathway's transfer, or by its conjugate. So the defect is a power series in both. With unknown
 coefficients that shrink with the order, and a smooth part for resonances, it is a Gaussian process. That says how to
-interpolate between the anchors, where the next one tells most, and how much is left.
+interpolate between those inversions, where the next one tells most, and how much is left.
 """
 
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...sim.checks import Floats
-from ..inputs.stand_in import InputSensitivity
+from ..inputs.equivalent_neuron import InputSensitivity
 from .inverses import Inverses
 from .network import Cavity, Network
 from .recurrent_noise import change_by_frequency, first_order_change
@@ -43,7 +43,7 @@ FLOOR = Error(rates=2e-4, variances=5e-4)
 
 
 class DefectInterpolation:
-    """`approximate` is the split's cavity. The first anchor, which is real and so the cheapest, is frequency 0."""
+    """`approximate` is the split's cavity. The first inversion, which is real and so the cheapest, is frequency 0."""
 
     def __init__(self, network: Network, inverses: Inverses, approximate: Cavity) -> None:
         self._network, self._inverses, self._approximate = network, inverses, np.array(approximate)
@@ -56,9 +56,10 @@ class DefectInterpolation:
         """The fields of a `Cavity`."""
 
     def add(self) -> Error:
-        """One more anchor, and the error that is left.
+        """One more inversion, and the error that is left.
 
-        What an anchor changes, over what the process expected of it, gives the size of the defect. The largest counts.
+        What an inversion changes, over what the process expected of it, gives the size of the defect.
+        The largest counts.
         """
         expected, _ = self._outlook()
         self.nodes.append(k := int(expected.argmax()) if self.nodes else 0)
@@ -69,7 +70,7 @@ class DefectInterpolation:
         return Error(*(self._size * self._outlook()[1]).tolist())
 
     def _spread(self, prior: Floats) -> Floats:
-        """`[node, anchor]`: the weights that interpolate."""
+        """`[node, inversion]`: the weights that interpolate."""
         among = prior[np.ix_(self.nodes, self.nodes)]
         among += np.diag(_JITTER * among.diagonal() + 1e-9 * prior.max() + 1e-200)
         return np.linalg.solve(among, prior[self.nodes]).T

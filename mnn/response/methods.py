@@ -223,23 +223,23 @@ class Fast(_Splitting):
         return self._samples_anew
 
     def _checks_cavity(self, network: Network) -> bool:
-        """True if the anchors change it."""
+        """Return whether inversions at a few frequencies change the cavity spectra."""
         if self._inverts_all or not self._checks_left:
             return False
-        anchors = DefectInterpolation(network, self._inverses(network), self._split(network).cavity())
+        inversions = DefectInterpolation(network, self._inverses(network), self._split(network).cavity())
         # Frequency 0 does not tell pathways apart, nor see the delays of single synapses.
         fewest = 1 + (len(network.synapses) > 1 or network.synapses[0].has_spread)
-        while (last := anchors.add()).exceeds(ALLOWED) or len(anchors.nodes) < fewest:
-            if 2 * len(anchors.nodes) > len(network.grid.nodes):
+        while (last := inversions.add()).exceeds(ALLOWED) or len(inversions.nodes) < fewest:
+            if 2 * len(inversions.nodes) > len(network.grid.nodes):
                 return self._invert_all()
-        unapplied = anchors.effect(anchors.defect - self._known_defect(network))
+        unapplied = inversions.effect(inversions.defect - self._known_defect(network))
         if not unapplied.exceeds(ALLOWED):
             self._of_cavity = Error(*np.hypot(last, unapplied).tolist())
             return False
         self._checks_left = self._checks_left - 1 if unapplied.exceeds(_LINEAR) else 0
         if unapplied.exceeds(_LINEAR) and not self._checks_left:
             return self._invert_all()
-        self._of_cavity, self._defect = last, (network.grid, network.of_all(anchors.defect))
+        self._of_cavity, self._defect = last, (network.grid, network.of_all(inversions.defect))
         return True
 
     def _invert_all(self) -> bool:

@@ -118,7 +118,7 @@ class Network:
 
     @cached_property
     def factors(self) -> list[tuple[Complexes, Complexes]]:
-        """For each pathway, the diagonals that multiply its delayed weights, and their squares, in K at each node."""
+        """Return the diagonals that multiply each pathway's delayed weights, and their squares, in K at each node."""
         omega, found = self.grid.nodes[:, None], []
         for synapse, share in zip(self.synapses, self.jump_share, strict=True):
             # Expanding in a jump's size fails for what is much faster than the membrane, so that term is faded there.

@@ -107,33 +107,33 @@ class NeuronClasses:
 class _ClassCoupling(Coupling):
     """Each class is a mode. The sums over pairs of synapses between the same two neurons are those of a sample."""
 
-    def __init__(self, lumps: NeuronClasses) -> None:
-        self._lumps, self._sampled = lumps, lumps.sample()
-        self.weights, self.shared = made_square(lumps.connectivity.weights), shared_noise_of(lumps.circuit)
-        self.own, self.complete = np.zeros((len(self.weights), len(lumps.sizes))), True
-        self.patterns, self.readers = np.diag(lumps.sizes**-0.5), np.diag(lumps.sizes**0.5)
+    def __init__(self, reduced: NeuronClasses) -> None:
+        self._reduced, self._sampled = reduced, reduced.sample()
+        self.weights, self.shared = made_square(reduced.connectivity.weights), shared_noise_of(reduced.circuit)
+        self.own, self.complete = np.zeros((len(self.weights), len(reduced.sizes))), True
+        self.patterns, self.readers = np.diag(reduced.sizes**-0.5), np.diag(reduced.sizes**0.5)
         self.inputs = self._inputs()
         self._overlaps: dict[Any, Floats] = {}
         self._reciprocal: dict[Any, Floats] = {}
-        rows = [one[self._sampled] for one in lumps.whole.weights]
+        rows = [one[self._sampled] for one in reduced.whole.weights]
         for first, second in combinations(range(len(rows)), 2):
             if (both := rows[first].multiply(rows[second]).tocoo()).nnz:
                 self._overlaps[first, second] = self._by_class(both.row, both.col, both.data)
         for back, heard in enumerate(rows):
-            entries = heard[:, : len(lumps.of_neurons)].tocsc().tocoo()  # in this order each row is searched once
-            for out, weights in enumerate(lumps.whole.weights if entries.nnz else ()):
+            entries = heard[:, : len(reduced.of_neurons)].tocsc().tocoo()  # in this order each row is searched once
+            for out, weights in enumerate(reduced.whole.weights if entries.nnz else ()):
                 sent = entries_at(weights, entries.col, self._sampled[entries.row])
                 for power in (1, 2) if sent.any() else ():
                     self._reciprocal[back, Term(out, power)] = self._by_class(
                         entries.row, entries.col, entries.data * sent**power
                     )
-        self._is_member = np.equal.outer(range(len(lumps.sizes)), lumps.classes[self._sampled])
+        self._is_member = np.equal.outer(range(len(reduced.sizes)), reduced.classes[self._sampled])
         self._take(self._is_member / np.maximum(self._is_member.sum(axis=1, keepdims=True), 1))
 
     def _by_class(self, rows: Indices, columns: Indices, values: Floats) -> Floats:
         """The sums of entries, `[sampled row, class of the column]`."""
-        n_classes = len(self._lumps.sizes)
-        sums = np.bincount(rows * n_classes + self._lumps.classes[columns], values, len(self._sampled) * n_classes)
+        n_classes = len(self._reduced.sizes)
+        sums = np.bincount(rows * n_classes + self._reduced.classes[columns], values, len(self._sampled) * n_classes)
         return np.reshape(sums, (-1, n_classes)).astype(np.float64)
 
     def _take(self, shares: Floats) -> None:
@@ -155,9 +155,9 @@ class _ClassCoupling(Coupling):
 class ByClasses(Sparse):
     """The sparse method on the classes."""
 
-    def __init__(self, lumps: NeuronClasses) -> None:
-        super().__init__(lumps.circuit, lumps.connectivity, exact=False)
-        self._lumps, self._of_classes = lumps, _ClassCoupling(lumps)
+    def __init__(self, reduced: NeuronClasses) -> None:
+        super().__init__(reduced.circuit, reduced.connectivity, exact=False)
+        self._reduced, self._of_classes = reduced, _ClassCoupling(reduced)
 
     def _coupled(self, gain: Floats) -> tuple[Coupling, float]:
         of_means, bulk_radius = self._spectrum(gain)
@@ -166,22 +166,22 @@ class ByClasses(Sparse):
     def _spectrum(self, gain: Floats) -> tuple[Any, float]:
         """The eigenvalues that the classes' means give diag(gain) W, and the radius of the disc that the rest gives."""
         n, parts = len(gain), self._of_classes.weights
-        means = [one.times(1, np.eye(len(self._lumps.sizes)))[:n, :n] for one in parts]
-        squares = sum(one.times(2, np.eye(len(self._lumps.sizes)))[:n, :n] for one in parts)
-        variances = squares - sum(one**2 for one in means) / self._lumps.sizes[:n]
+        means = [one.times(1, np.eye(len(self._reduced.sizes)))[:n, :n] for one in parts]
+        squares = sum(one.times(2, np.eye(len(self._reduced.sizes)))[:n, :n] for one in parts)
+        variances = squares - sum(one**2 for one in means) / self._reduced.sizes[:n]
         bulk_radius = np.sqrt(abs(np.linalg.eigvals(gain[:, None] ** 2 * variances)).max())
         return np.linalg.eigvals(gain[:, None] * sum(means)), float(bulk_radius)
 
     def checked(self, network: Network) -> Any:
         """The outer eigenvalues of diag(gain) W, or None if the classes do not stand for the whole network."""
-        lumps, point, n = self._lumps, network.point, len(self._lumps.representatives)
+        reduced, point, n = self._reduced, network.point, len(self._reduced.representatives)
         error = self._rate_error(network)
         self.error = {"rates": float(np.hypot(error, FLOOR.rates))}
         gain = network.of_all(point.slopes.gain)[:n]
         if error > _MOST_RATE_ERROR or self._shares_inputs():
             return None
-        (of_means, radius), whole, gain = self._spectrum(gain), lumps.whole.recurrent, gain[lumps.of_neurons]
-        bulk = krylov.Operator(len(gain), lambda x: gain * matrices.times(whole, lumps.without_means(x)))
+        (of_means, radius), whole, gain = self._spectrum(gain), reduced.whole.recurrent, gain[reduced.of_neurons]
+        bulk = krylov.Operator(len(gain), lambda x: gain * matrices.times(whole, reduced.without_means(x)))
         if abs(krylov.outer_eigenvalues(bulk, _CHECKING_PRODUCTS)).max() > _OUTLYING * radius + 1e-6:
             return None
         return np.append(of_means, [radius, -radius])
@@ -193,15 +193,15 @@ class ByClasses(Sparse):
             for one in (self._of_classes, *self._of_classes.of_members())
         )
         changes = np.array([first_order_change(network, Cavity(*(one - mean)))[0] for one in members])
-        sizes, n = self._lumps.sizes[network.point.index], len(self._lumps.of_neurons)
+        sizes, n = self._reduced.sizes[network.point.index], len(self._reduced.of_neurons)
         return float(np.sqrt(n * sizes @ np.mean(changes**2, axis=0)) / (sizes @ network.point.rate))
 
     def _shares_inputs(self) -> bool:
         """Whether the sampled neurons' weights, less their classes' means, overlap more than random ones do."""
-        sampled = self._lumps.whole.total[self._lumps.sample()].toarray()
-        rows = np.array([self._lumps.without_means(one) for one in sampled], np.float32)
+        sampled = self._reduced.whole.total[self._reduced.sample()].toarray()
+        rows = np.array([self._reduced.without_means(one) for one in sampled], np.float32)
         rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-20
         # A unit counts by its share of the variance: the edge is that of Marchenko and Pastur, for so many units.
         overlaps, variances = rows @ rows.T, np.mean(rows**2, axis=0)
-        by_class = np.bincount(self._lumps.classes, variances) ** 2 / self._lumps.sizes
+        by_class = np.bincount(self._reduced.classes, variances) ** 2 / self._reduced.sizes
         return bool(np.linalg.eigvalsh(overlaps)[-1] > _OUTLYING * (1 + np.sqrt(len(rows) * by_class.sum())) ** 2)

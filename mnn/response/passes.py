@@ -47,11 +47,11 @@ class Passes:
         self.method = method
         circuit, connectivity, events = method.circuit, method.connectivity, drive.events_of(method.circuit)
         tau_m = circuit.each(circuit.neuron.tau_m_ms)
-        parts, self._stand_in = [], drive.membrane_noise(events, tau_m)
+        parts, self._equivalent = [], drive.membrane_noise(events, tau_m)
         for synapse, weights in zip(connectivity.synapses, connectivity.weights, strict=True):
             share = synapse.filter.membrane_share(tau_m)
             parts.append((connectivity.between_neurons(weights), share))
-            self._stand_in += share * connectivity.from_sources(weights, 2)
+            self._equivalent += share * connectivity.from_sources(weights, 2)
         self._plain = Feedback(
             neuron=circuit.neuron,
             mean=drive.external_mean(circuit, connectivity),
@@ -61,13 +61,13 @@ class Passes:
             is_direct=method.is_direct,
             n_layers=len(connectivity.layers or ()),
         )
-        """Its `noise` is only what is white already. The stand-in is for the filtered drive and the sources."""
+        """Its `noise` is only what is white already. The rest is the filtered drive and the sources."""
 
     def feedback(self, correction: Correction) -> Feedback:
         return replace(
             self._plain,
             mean=self._plain.mean + correction.mean_shift,
-            noise=self._plain.noise + correction.noise_scale * self._stand_in,
+            noise=self._plain.noise + correction.noise_scale * self._equivalent,
             parts=tuple((weights, correction.noise_scale * share) for weights, share in self._plain.parts),
         )
 
@@ -130,6 +130,6 @@ class Passes:
             stable=stable,
             doubts=tuple(doubts),
             uncorrected=None if last is first else self.feedback(first.correction),
-            stand_ins=last.correction,
+            equivalents=last.correction,
             correction=float(np.sqrt(np.mean((rate - first_rate) ** 2)) / max(rate.mean(), 1e-300)),
         )

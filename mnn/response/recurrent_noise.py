@@ -9,7 +9,7 @@ import numpy as np
 
 from ...sim.checks import Floats
 from ..inputs.connectivity import Connectivity
-from ..inputs.stand_in import InputSensitivity, Jumps, ratio
+from ..inputs.equivalent_neuron import InputSensitivity, Jumps, ratio
 from ..numerics.matrices import jump_sums
 from .network import Cavity, Correction, Network
 
@@ -61,7 +61,7 @@ def improved(network: Network, cavity: Cavity, previous: Correction) -> Correcti
     change += weights @ _of_echo(network, cavity.echo)
     change += listener.jump_change([*felt, *listener.jumps_of(network.events)])
     change[1] -= 2 * point.slopes.gain * point.slopes.rate_by_noise * sum(one.cube for one in felt)  # K carries this
-    stand_in = listener.stand_in(spectrum, change, network.spectra)
+    equivalent = listener.equivalent(spectrum, change, network.spectra)
 
     # A presynaptic spike modulates the noise that the neuron feels, which colour makes less than Poisson's.
     shares = np.maximum(shares, _LEAST_SHARE)
@@ -69,7 +69,13 @@ def improved(network: Network, cavity: Cavity, previous: Correction) -> Correcti
     modulation = np.clip(shares * ratio(heard, listener.by_noise[0] * (shares * poisson_noise).sum(axis=0)), 0, 1)
     modulation[is_jump] = 1
 
-    found = ratio(stand_in.noise, guessed), stand_in.mean_shift, modulation, stand_in.extra_variance, stand_in.limited
+    found = (
+        ratio(equivalent.noise, guessed),
+        equivalent.mean_shift,
+        modulation,
+        equivalent.extra_variance,
+        equivalent.limited,
+    )
     result = Correction(*map(np.copy, previous))
     for values, firing in zip(result, found, strict=True):
         values[..., point.index] = firing

@@ -118,7 +118,7 @@ class Response(NeuronTheory):
             yield from of_white_noise(points, keeps_jumps=self._rule == "rate")
         if not prediction.n_paths:
             yield from of_linearising(prediction, points, findings, most_excitation)
-        if points.roughness > doubts.ROUGH:
+        if points.weighted_noise_share > doubts.MUCH_WEIGHTED_NOISE:
             yield from known_failures(prediction, findings.connectivity)
 
 

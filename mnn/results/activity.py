@@ -42,7 +42,7 @@ def mean_cv(cvs: Floats, chances: Floats) -> Floats:
 
 
 def pair_statistics(cross_spectra: Complexes) -> dict[str, Floats]:
-    """From a pair's `cross_spectra[2, 2]` at FOURIER_HZ, per ms. Entry [i, j] is the mean of X_i conj(X_j)."""
+    """It takes a pair's `cross_spectra[2, 2]` at FOURIER_HZ, per ms. Entry [i, j] is the mean of X_i conj(X_j)."""
     across = cross_spectra[1, 0]
     density = np.fft.irfft(across * np.sinc(FOURIER_HZ * LAG_STEP_MS / 1000) ** 2, N_BINS) / BIN_MS
     return {

@@ -1,4 +1,4 @@
-"""From the predicted moments of a readout to the probability of each choice."""
+"""Finds the probability of each choice from the predicted moments of a readout."""
 
 from functools import lru_cache
 
@@ -84,6 +84,6 @@ def matrix_root(covariance: Floats) -> Floats:
 
 
 def wins(scores: Floats) -> Floats:
-    """For each row of scores, 1 for the largest. Scores that tie share it, as a fair coin would on average."""
+    """Give 1 to the largest score of each row. Scores that tie share it, as a fair coin would on average."""
     tied = scores >= scores.max(axis=-1, keepdims=True) - 1e-12 * np.abs(scores).max(axis=-1, keepdims=True)
     return tied / tied.sum(axis=-1, keepdims=True)

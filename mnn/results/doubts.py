@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, Self
 
+from .advice import ADVICE
+
 _CURVES = {
     "rate_quantiles_hz": "rate_sd_hz",
     "fano_factor_by_window": "fano_factor",
@@ -22,12 +24,12 @@ class Doubt(str):
         value: The figure that raised it, if there is one.
         limit: The figure up to which, or from which, the theory is trusted.
         statistics: The names of the statistics that it concerns. If it is empty, it concerns all.
-        populations: The same for the populations.
+        populations: The names of the populations that it concerns. If it is empty, it concerns all.
 
     Examples:
-        >>> doubt = Doubt("strong_coupling", "K has spectral radius 1.60.", 1.6, 1.4)
+        >>> doubt = Doubt("strong_coupling", "The spectral radius is 1.60.", 1.6, 1.4)
         >>> doubt.code, doubt.value > doubt.limit, doubt.upper()
-        ('strong_coupling', True, 'K HAS SPECTRAL RADIUS 1.60.')
+        ('strong_coupling', True, 'THE SPECTRAL RADIUS IS 1.60.')
     """
 
     code: str
@@ -59,8 +61,14 @@ class Doubt(str):
         return is_named and (population is None or not self.populations or population in self.populations)
 
     def or_note(self, is_doubt: object) -> str:
-        """Unless `is_doubt`, the sentence alone, which is a note: by itself, it did not make validations fail."""
-        return self if is_doubt else str(self)
+        """Unless `is_doubt`, it becomes a note, which leaves the prediction trusted."""
+        return self if is_doubt else f"{self} By itself, this has not made the theory fail."
+
+    def with_advice(self) -> Self:
+        """The same doubt, followed by what a user can do about it."""
+        if self.endswith(advice := ADVICE.get(self.code, "")):
+            return self
+        return type(self)(self.code, f"{self} {advice}", self.value, self.limit, self.statistics, self.populations)
 
 
 def of_instability(oscillation_hz: float | None) -> Doubt:

@@ -1,4 +1,4 @@
-"""Sampled paths of a readout -> the time at which each first reaches the bound."""
+"""Finds the time at which each sampled path of a readout first reaches the bound."""
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d

@@ -159,7 +159,8 @@ class Prediction(Statistics):
         held = [(name, None) for name in _OF_NETWORK if getattr(self, name) is not None]
         parts = [(name, key) for key, own in self.populations.items() for name in own if own[name] is not None]
         kept = (one for one in remarks if not isinstance(one, Doubt) or any(starmap(one.concerns, held + parts)))
-        ordered = sorted(kept, key=lambda remark: not isinstance(remark, Doubt))
+        advised = (one.with_advice() if isinstance(one, Doubt) else one for one in kept)
+        ordered = sorted(advised, key=lambda remark: not isinstance(remark, Doubt))
         return replace(self, doubts=tuple(one for one in ordered if isinstance(one, Doubt)), warnings=tuple(ordered))
 
 

@@ -83,7 +83,7 @@ def of_linearising(
         )
         yield Doubt("strong_excitation", text, excitation, most_excitation)
     elif (radius := prediction.spectral_radius) > _LARGEST_TESTED_RADIUS:
-        text = f"K has spectral radius {radius:.2f}, and the theory is tested only up to {_LARGEST_TESTED_RADIUS}."
+        text = f"The coupling has a spectral radius of {radius:.2f}, and is tested only up to {_LARGEST_TESTED_RADIUS}."
         yield Doubt("strong_coupling", text, radius, _LARGEST_TESTED_RADIUS)
     if (covariance := prediction.count_covariance) is None:
         return

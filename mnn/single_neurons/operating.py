@@ -102,20 +102,20 @@ class OperatingPoints:
 
     @cached_property
     def feedback(self) -> Floats:
-        """In each window, the change of the rates that a change of all of them by the same share causes in turn."""
+        """If all rates change by one share, the synapses change them again by this multiple of it, in each window."""
         returned = self.slopes.gain * self.received(self.connectivity.recurrent, 1)
         return returned.sum(axis=-1) / (self.rate.sum(axis=-1) + _TINY)
 
     @cached_property
-    def roughness(self) -> float:
+    def weighted_noise_share(self) -> float:
         """`own_noise_share`, counted the more the larger the spikes are, in the window where it is largest."""
         return float(self.typical(self.own_noise_share * (1 + self.spike_size / _LARGE_SPIKE)).max())
 
-    def own_noise_doubt(self, most_roughness: float) -> Doubt:
-        how = " in large steps" if self.roughness > 2.5 * self.typical(self.own_noise_share).max() else ""
+    def own_noise_doubt(self, most_weighted_noise: float) -> Doubt:
+        how = " in large steps" if self.weighted_noise_share > 2.5 * self.typical(self.own_noise_share).max() else ""
         text = (
             f"The noise that the network makes{how} is too much for a theory of first order in it: it gives about "
             f"{self.typical(self.own_noise_share).max():.0%} of the count variances, and moves the rates by about "
             f"{self.relative(self.noise_effect):.0%}."
         )
-        return Doubt("own_noise", text, self.roughness, most_roughness)
+        return Doubt("own_noise", text, self.weighted_noise_share, most_weighted_noise)

@@ -52,7 +52,7 @@ class Solution(NamedTuple):
     """The feedback without what belongs to this state alone, if `feedback` has any of that."""
     correction: float = 0.0
     """The RMS change that the corrections for coloured input made to the rates, over their mean."""
-    stand_ins: "Correction | None" = None
+    equivalents: "Correction | None" = None
     """The last of those corrections."""
     numerical_error: dict[str, float] | None = None
     reduced: "Reduced | None" = None

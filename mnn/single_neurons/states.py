@@ -143,7 +143,7 @@ def _starts(circuit: Circuit, feedback: Feedback, unstable: FixedPoint | None) -
 
 
 def _along_modes(matrix: Matrix, least: float, n_neurons: int, only_apart: bool = False) -> Iterator[Any]:
-    """Both sides of each growing mode. With `only_apart`, not of those that circle, as a random bulk's do."""
+    """Yield both sides of each growing mode. `only_apart` leaves out modes that circle, as a random bulk's do."""
     values, modes = krylov.growing_modes(matrix, least)
     for mode in (modes[abs(values.imag) < 1e-6] if only_apart else modes)[:_MOST_MODES, :n_neurons]:
         yield from (side > 0.1 * abs(mode).max() for side in (mode, -mode))

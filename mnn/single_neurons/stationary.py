@@ -66,7 +66,8 @@ def at_fixed_point(
         remarks.append(_several_states(circuit, states_hz, reached))
     if radius > 0.5:
         remarks.append(
-            f"The coupling is strong: K has spectral radius {radius:.2f}, and above 0.5 errors can grow quickly."
+            f"The coupling is strong: gain times weight has the spectral radius {radius:.2f}. Above 0.5 errors can "
+            "grow quickly, so it is worth checking with `validate`."
         )
     findings = Findings(
         solution.connectivity, (*remarks, *solution.doubts, *violated_at(solution)), solution.correction

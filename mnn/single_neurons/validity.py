@@ -58,7 +58,7 @@ class Place(NamedTuple):
 
 
 def place_of(prediction: Prediction, connectivity: Connectivity | None = None) -> Place | None:
-    """None for a silent network."""
+    """Return where the network lies on the validity map, or None if it is silent."""
     circuit, rate = prediction.model.circuit, prediction.rate_hz / 1000
     if not (firing := prediction.rate_hz > SILENT_HZ).any():
         return None

@@ -1,4 +1,4 @@
-"""A training so far <-> one `.npz` file, from which it resumes and which the study reads.
+"""Saves a training so far as one `.npz` file, from which it resumes and which the study reads.
 
 Format 1: `description` is JSON with `format_version`, the plan, and the updates of the snapshots. `weights.NAME`
 stacks each field of `Weights` over the snapshots, whose last is the present state. An unfinished training also

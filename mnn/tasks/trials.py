@@ -131,9 +131,9 @@ def draw_trials(
     """Draw trials of several tasks, which take turns.
 
     Args:
-        n_trials: Of each task.
+        n_trials: The number of trials of each task.
         tasks: Names, or functions of your own.
-        seed: Of the stimuli.
+        seed: It fixes the stimuli.
         noise: The SD of that on the sensory inputs.
 
     Returns:

@@ -23,7 +23,7 @@ def to_brian2(model: Model, *, condition: int = 0, burn_in_ms: float | None = No
 
     Args:
         model: The network.
-        condition: Of the protocol, counted from 0.
+        condition: The protocol's condition, counted from 0.
         burn_in_ms: Under a protocol, the time before its settling begins.
 
     Returns:

@@ -1,4 +1,4 @@
-"""Circuit -> the Python source of a plain Brian2 network. `to_brian2` runs it, and `export_brian2` saves it."""
+"""Writes a circuit as the source of a plain Brian2 network. `to_brian2` runs it, and `export_brian2` saves it."""
 
 import math
 from typing import NamedTuple

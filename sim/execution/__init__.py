@@ -11,7 +11,7 @@ def available_cores() -> int:
 
 
 def executor_for(workers: int, scheduler: str | None) -> AbstractContextManager[Executor]:
-    """So many threads here, or else the workers of the `scheduler`. Use it in a `with` block."""
+    """Return an executor with that many threads here, or with the workers of the `scheduler`. Use it in `with`."""
     if scheduler is None:
         return Executor(workers)
     from .cluster import connected  # Dask is slow to import

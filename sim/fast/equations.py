@@ -127,7 +127,7 @@ class NeuronCode(NamedTuple):
     threshold: str
     reset: str
     channels: list[str]
-    """For each channel, the variable to which its synapses add."""
+    """It names the variable to which the synapses of each channel add."""
 
 
 def declare(name: str, python: Callable[..., object] | None = None) -> brian2.Function:

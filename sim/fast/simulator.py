@@ -1,4 +1,4 @@
-"""Circuit -> spikes. Trial k of a seed is the same whichever worker runs it, and whatever ran before."""
+"""Simulates a circuit. Trial k of a seed is the same whichever worker runs it, and whatever ran before."""
 
 import hashlib
 import math
@@ -33,9 +33,9 @@ _MOST_STEPS = 1e9
 _BATCH_MS = 30_000
 """The compiled program runs trials one after another, up to about this much time in all."""
 _BATCH_NEURON_MS = _BATCH_MS * checks.MAX_NEURONS
-"""Less in a larger network, whose spikes would fill the memory."""
+"""A batch is shorter in a larger network, whose spikes would fill the memory."""
 _BATCH_NEURON_STEPS = 5e7
-"""More in a small one, for which starting the program would cost as much as its trials."""
+"""A batch is longer in a small network, for which starting the program would cost as much as its trials."""
 _NEURONS_IN_A_VECTOR, _NEURONS_SIDE_BY_SIDE = 16, 256
 """The compiled program runs copies of a small network together. Fewer neurons than the first cost as much as those."""
 _SYNAPSES_AT_ONCE = 48_000_000
@@ -233,11 +233,11 @@ def simulate_spikes(
 
     Args:
         model: The network.
-        duration_ms: Of each trial.
-        trials: Their number.
-        seed: Of the noise and the first voltages.
+        duration_ms: The length of each trial.
+        trials: The number of trials.
+        seed: It fixes the noise and the first voltages.
         dt_ms: The time step. By default it is chosen from the model.
-        burn_in_ms: By default 500, or more for a slow network.
+        burn_in_ms: The time that is discarded. By default it is 500, or more for a slow network.
         workers: The number of processes; by default all cores. The spikes do not depend on it.
 
     Returns:

@@ -1,4 +1,4 @@
-"""A draft -> the model."""
+"""Makes the model from the draft that a simulator's reader has filled in."""
 
 import math
 from collections import Counter, defaultdict

@@ -1,4 +1,4 @@
-"""An input that is known step by step -> a constant part, and the cues that give the rest."""
+"""Splits an input that is known step by step into a constant part, and the cues that give the rest."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise

@@ -179,7 +179,7 @@ def free_name(wanted: str, taken: Collection[str]) -> str:
 
 
 def rounded(values: float | Floats) -> Floats:
-    """To twelve digits, which removes what the conversion of units left in the last ones."""
+    """Round to twelve digits, which removes what the conversion of units left in the last ones."""
     values = np.asarray(values, np.float64)
     digits = 11 - np.floor(np.log10(np.where(np.isfinite(values) & (values != 0), abs(values), 1)))
     up, down = 10 ** np.clip(digits, 0, 300), 10 ** np.maximum(-digits, 0)

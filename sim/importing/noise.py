@@ -1,4 +1,4 @@
-"""The Gaussian noise that reaches the neurons -> its size, its colour and its correlations."""
+"""Finds the size, the colour and the correlations of the Gaussian noise that reaches the neurons."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from .draft import Neurons, plain, unsupported
 
 class Background(NamedTuple):
     std: dict[str, Floats]
-    """For the neurons of each group."""
+    """It has the noise's amplitude for the neurons of each group."""
     tau_ms: dict[str, float]
     correlation: float | Floats
 

@@ -1,4 +1,4 @@
-"""Lists of synapses -> projections, each with one weight where its synapses are alike."""
+"""Makes projections of lists of synapses, each with one weight where its synapses are alike."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence

@@ -80,7 +80,7 @@ class ModelArrays:
         return values | {unit: self._arranged(key, values[unit], reading, targets, sources, of_weights=True)}
 
     def _read(self, key: str, value: Any, shape: Shape, options: ListOptions | None = None) -> Reading | None:
-        """None unless the value names a file."""
+        """Return None unless the value names a file."""
         if not isinstance(value, str) or self._folder is None:
             return None
         if re.fullmatch(r"\s*[-+]?[\d.,]+(e[-+]?\d+)?\s*", value):

@@ -1,4 +1,4 @@
-"""Model <-> a TOML file with its arrays. docs/model-file.md describes the format."""
+"""Loads and saves a model as a TOML file with its arrays. docs/model-file.md describes the format."""
 
 import hashlib
 import io
@@ -49,7 +49,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     """Read a model file. The paths in it are relative to its folder.
 
     Args:
-        path: Of a TOML file.
+        path: The path of a TOML file.
 
     Returns:
         The model. A warning names whatever was skipped in its array files.
@@ -134,7 +134,7 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
 
     Args:
         model: The network.
-        path: Of the TOML file.
+        path: The path of the TOML file.
     """
     require_model(model)
     path = Path(path)

@@ -1,4 +1,4 @@
-"""A model file's document -> the model. docs/model-file.md describes the format."""
+"""Makes the model from a model file's document. docs/model-file.md describes the format."""
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping

@@ -1,4 +1,4 @@
-"""Trials of spikes <-> one `.npz` file. Nothing is pickled.
+"""Loads and saves trials of spikes as one `.npz` file. Nothing is pickled.
 
 Format 1: `spike_format_version` and `n_neurons` are numbers, `n_spikes` and `duration_ms` have one entry a trial,
 and `neuron` and `time_ms` one a spike, trial after trial.

@@ -34,7 +34,7 @@ class Circuit:
     populations: Mapping[str, slice]
     neuron: LIF
     adex: AdEx | None
-    """None if all neurons are leaky, and none adapts."""
+    """It is None if all neurons are leaky, and none adapts."""
     mean: Floats
     std: Floats
     noise_tau_ms: Floats

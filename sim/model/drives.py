@@ -20,7 +20,7 @@ class Drive(NamedTuple):
     """
 
     receptor_name: str | None
-    """None where the voltage jumps."""
+    """It is None where the voltage jumps."""
     receptor: Receptor
     rate: Any
     weight_mv: Any

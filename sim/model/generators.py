@@ -16,7 +16,7 @@ def gaussian_weights(*, n_neurons: int, coupling_mv: float, mean_mv: float = 0.0
         n_neurons: N.
         coupling_mv: The weights' SD, times sqrt(N).
         mean_mv: Their mean, times N.
-        seed: Of the random numbers.
+        seed: It fixes the random numbers.
 
     Returns:
         `[post, pre]` in mV a spike, with no synapse of a neuron onto itself.
@@ -44,12 +44,12 @@ def sparse_ei_weights(
     Every neuron hears the same number of neurons of each: `connection_probability` of them, rounded.
 
     Args:
-        n_neurons: Of both populations together.
+        n_neurons: The number of neurons in both populations together.
         excitatory_mv: The weight of an excitatory synapse.
         inhibitory_mv: That of an inhibitory one, which is negative.
         connection_probability: The share of each population that a neuron hears.
         excitatory_fraction: The share of the neurons that is excitatory.
-        seed: Of the wiring.
+        seed: It fixes the wiring.
 
     Returns:
         A sparse `[post, pre]` matrix, in mV a spike.

@@ -105,7 +105,7 @@ class Source(Part):
 
     @property
     def poisson_rate(self) -> PerNeuron:
-        """In spikes per ms. It is 0 if the spikes are given."""
+        """The rate is in spikes per ms. It is 0 if the spikes are given."""
         return 0.0 if self.rate_hz is None else self.rate_hz / 1000
 
 

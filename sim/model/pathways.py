@@ -1,4 +1,4 @@
-"""Projections -> pathways: the synapses as numbers, gathered by receptor and delay."""
+"""Turns projections into pathways, which hold the synapses as numbers, gathered by receptor and delay."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -64,7 +64,7 @@ class Pathway:
     """All synapses that share a receptor, a distribution of delays, and their short-term plasticity."""
 
     receptor_name: str | None
-    """None where the voltage jumps."""
+    """It is None where the voltage jumps."""
     receptor: Receptor
     listed: Any
     """The `weights`, without those of the `pools`."""

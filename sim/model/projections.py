@@ -195,7 +195,7 @@ class Projection(Part):
 
     @property
     def rule(self) -> Rule | None:
-        """None if the weight is a matrix."""
+        """It is None if the weight is a matrix."""
         if self.probability is not None:
             return Probability(self.probability)
         if self.in_degree is not None:

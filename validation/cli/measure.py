@@ -90,7 +90,7 @@ def reading_of(options: argparse.Namespace) -> dict[str, Any]:
 def validate_spikes(
     options: argparse.Namespace, models: dict[str, Any], settings: dict[str, Any]
 ) -> "Validation | None":
-    """None without `--spikes`."""
+    """Validate on the files of `--spikes`, or return None if there are none."""
     from ...sim.errors import InputError
 
     reading = reading_of(options)

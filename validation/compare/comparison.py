@@ -1,4 +1,4 @@
-"""Counts and a prediction -> the checks that apply, and their verdict."""
+"""Applies to some counts and a prediction the checks that suit them, and gives their verdict."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

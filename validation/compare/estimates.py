@@ -1,4 +1,4 @@
-"""Samples of counts -> the estimate of every statistic, with its standard error and its interval."""
+"""Estimates every statistic from samples of counts, with its standard error and its interval."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any

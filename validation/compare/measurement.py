@@ -1,4 +1,4 @@
-"""Model -> the statistics of its spikes in Brian2, with error bars."""
+"""Simulates a model, and measures the statistics of its spikes with error bars."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -70,7 +70,7 @@ def simulate(
 
     Args:
         model: The network.
-        seed: Of the simulation's noise.
+        seed: It fixes the random numbers of the simulation.
         duration_s: The simulated time, in seconds.
         max_duration_s: In its place, the budget in simulated seconds.
         dt_ms: The time step. By default it is chosen from the model.

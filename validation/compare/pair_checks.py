@@ -21,7 +21,7 @@ LARGE_NETWORK, WEAK_IN_A_LARGE_NETWORK = 300, 0.03
 
 
 def correlation(evidence: Evidence, prediction: Prediction, limits: Limits) -> Check | None:
-    """None unless two neurons fire, on one side or the other."""
+    """There is no check unless two neurons fire, in the theory or in the spikes."""
     firing = evidence.by_sample(prediction.rate_hz)[:, evidence.counted] > 0.01
     firing |= [one.spikes > 0 for one in evidence.samples]
     if np.count_nonzero(firing[:, evidence.paired].any(axis=0)) < 2:

@@ -22,7 +22,7 @@ class Validation(Result):
     baseline_checks: dict[str, Check] | None
     """The same checks of `baseline`. They do not enter the verdict."""
     control_checks: dict[str, Check] | None = None
-    """In the built-in suite, the checks of a prediction for a wrong model, which must fail."""
+    """In the built-in suite, these are the results of `decode` by name. Their verdicts count too."""
     warnings: tuple[str, ...]
     """What failed or stayed open and why, and the prediction's own warnings."""
     tolerances: Tolerances
@@ -73,7 +73,7 @@ class ValidationSet(Result):
     """Validations by name. The set passes if all do, and fails if any does."""
 
     cases: dict[str, Validation]
-    """In the order in which they ran."""
+    """The validations are in the order in which they ran."""
     complete: bool = True
     """False if the run was interrupted. Then some cases may be missing, and the set cannot pass."""
     observers: dict[str, Any] = field(default_factory=dict)

@@ -53,8 +53,8 @@ def validate(
         model: The network.
         theory: A theory as for `predict`, or a prediction made beforehand, even of another model.
         tolerances: How far the prediction may be from the spikes.
-        recurrent_noise: As in `predict`.
-        seed: Of the simulation's noise.
+        recurrent_noise: The rule for the network's own noise, as in `predict`.
+        seed: It fixes the random numbers of the simulation.
         duration_s: The simulated time, in seconds.
         max_duration_s: In its place, the budget in simulated seconds.
         dt_ms: The time step. By default it is chosen from the model.
@@ -90,7 +90,7 @@ def validate_all(models: Mapping[str, Model], theory: str | Theory | None = None
     The k-th model is simulated with seed + k.
 
     Args:
-        models: By name.
+        models: The models, each under its name.
         theory: A name as for `predict`.
         **options: Those of `validate`.
 

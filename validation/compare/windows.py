@@ -1,4 +1,4 @@
-"""The spikes of simulated trials -> their counts in the windows of a plan -> samples of those counts."""
+"""Counts the spikes of simulated trials in the windows of a plan, and makes samples of those counts."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""A fit file -> the arguments of `fit`. docs/fitting.md describes the format."""
+"""Reads the arguments of `fit` from a fit file. docs/fitting.md describes the format."""
 
 from pathlib import Path
 from typing import Any

@@ -33,7 +33,7 @@ class Point(NamedTuple):
     outcome: Outcome | None
     """None where the values make no model that the theory takes."""
     misses: Floats
-    """For each target. A small one is the relative error."""
+    """There is one miss for each target. A small one equals the relative error."""
     noise: Floats
     """The theory's sampling error in each miss."""
 

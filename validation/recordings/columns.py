@@ -75,7 +75,7 @@ def _time_unit(heading: str) -> str | None:
 
 
 def find_roles(header: Sequence[str]) -> Roles | None:
-    """None unless there is a neuron and a time."""
+    """Return None unless there is a neuron and a time."""
     times = {k: unit for k, name in enumerate(header) if (unit := _time_unit(name)) is not None}
     positions = {}
     for role, names in _NAMES.items():

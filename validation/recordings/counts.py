@@ -1,4 +1,4 @@
-"""A recording -> the counts of chosen neurons in whole windows, with a note on all that is left out or assumed."""
+"""Counts a recording's chosen neurons in whole windows, with a note on all that is left out or assumed."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple

@@ -27,7 +27,7 @@ class TrialOrder(NamedTuple):
 
 
 class Labels(defaultdict[str, dict[Any, int]]):
-    """For each such column, a code for each of its names or numbers, in the order of first appearance."""
+    """Gives a code to each name or number in a column of labels, in the order of first appearance."""
 
     def __init__(self) -> None:
         super().__init__(dict)

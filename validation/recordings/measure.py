@@ -1,4 +1,4 @@
-"""Spikes from any simulator -> their statistics."""
+"""Measures the statistics of spikes from any simulator."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

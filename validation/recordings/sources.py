@@ -1,4 +1,4 @@
-"""Whatever the user gave as spikes -> a recording, by the reader that suits it."""
+"""Makes a recording of whatever the user gave as spikes, by the reader that suits it."""
 
 import os
 from collections.abc import Mapping

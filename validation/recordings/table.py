@@ -1,4 +1,4 @@
-"""Tables with one row a spike -> a recording. Several tables are parts of one run, or else one trial each."""
+"""Makes a recording of tables with one row a spike. Several tables are parts of one run, or else one trial each."""
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -105,7 +105,7 @@ def recording_of(tables: dict[str, Rows], labels: Labels, as_trials: bool) -> Re
 def _trials_of_one_run(
     tables: dict[str, Rows], with_spikes: list[str], labels: Labels
 ) -> tuple[list[RecordedTrial], list[str]]:
-    """And a note if the trials' numbers have gaps."""
+    """It also gives a note if the trials' numbers have gaps."""
     duration_ms = min((rows.duration_ms for rows in tables.values() if rows.duration_ms is not None), default=None)
     observed = tuple(one for rows in tables.values() for one in rows.observed)
     named = {role: [tables[name].named[role] for name in with_spikes] for role in tables[with_spikes[0]].named}
@@ -140,7 +140,7 @@ def _recorders(tables: dict[str, Rows], neurons: dict[str, Ids]) -> tuple[Ids, .
 
 
 def _populations(tables: dict[str, Rows], names: dict[Any, int]) -> tuple[tuple[RecordedPopulation, ...], bool]:
-    """And whether the ids begin anew in each. If they do, it gives the tables ids that run on."""
+    """Find the populations, and whether the ids begin anew in each. If they do, give the tables ids that run on."""
     having = {name: rows for name, rows in tables.items() if "population" in rows.named}
     if not having:
         return (), False

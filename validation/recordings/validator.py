@@ -1,4 +1,4 @@
-"""Spikes from any simulator -> a verdict on a model's theory."""
+"""Gives a verdict on a model's theory from the spikes of any simulator."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -58,10 +58,10 @@ def validate_recorded(
 
     Args:
         model: The network.
-        spikes: As for `measure`.
-        theory: As for `validate`.
+        spikes: Files or objects, as for `measure`.
+        theory: The theory or prediction to check, as for `validate`.
         tolerances: How far the prediction may be from the spikes.
-        recurrent_noise: As in `predict`.
+        recurrent_noise: The rule for the network's own noise, as in `predict`.
         first_id: The spikes' id for the model's neuron 0.
         duration_ms: Each trial runs from 0 to this. By default it is the source's own, or that of its last spike.
         start_ms: Counting begins here.

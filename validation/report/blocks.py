@@ -58,8 +58,10 @@ class Page(NamedTuple):
 
 
 def number(value: Any, form: str) -> str:
-    """`value` in a format such as ".1%", or a dash where it is undefined."""
-    return format(value, form) if value is not None and abs(value) < 1e12 else "-"
+    """`value` in a format such as ".1%", or a dash where it is undefined. A rounding error is shown as 0."""
+    if value is None or not abs(value) < 1e12:
+        return "-"
+    return format(abs(0 * value) if abs(value) < 1e-12 else value, form)
 
 
 def with_interval(value: Any, interval: Any, form: str) -> str:

@@ -78,7 +78,7 @@ def draw_raster(axes: "Axes", spikes: Spikes, neurons: slice | None = None, colo
 
 
 def raster_panels(height: float) -> tuple["Figure", Any, Any]:
-    """For a raster, and below it the population rate."""
+    """Make panels for a raster, and below it for the population rate."""
     figure, (above, below) = panels(1, height, rows=2)
     above.get_gridspec().set_height_ratios([3, 1])
     above.sharex(below)

@@ -1,4 +1,4 @@
-"""Figures -> PNG images, on several cores. Matplotlib holds the interpreter's lock, so threads would gain nothing.
+"""Draws figures as PNG images in several processes, since Matplotlib holds the interpreter's lock.
 
 The processes are forks, since a new interpreter takes longer to start than most reports take to draw. Only Linux
 forks safely, so elsewhere one process draws all.

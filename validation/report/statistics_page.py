@@ -48,7 +48,7 @@ def page(result: Statistics) -> Page:
 
 def _trust(result: Prediction) -> list[Block]:
     if result.trusted:
-        return [Text("Trusted: no estimate of the theory's own error exceeds the default tolerances.")]
+        return [Text("Trusted: the theory expects to be within the default tolerances. `validate` checks that.")]
     first, *others = result.doubts or (f"The solution is {result.status}.",)
     opening = "Not trusted"
     is_whole = all(set(TOLERANCES) <= set(own["doubted"]) for own in result.populations.values())
@@ -60,11 +60,11 @@ def _trust(result: Prediction) -> list[Block]:
 
 
 def _solution_rows(result: Prediction) -> list[tuple[str, str]]:
-    rows = [("status", f"{result.status} (residual {result.residual:.0e})")]
+    rows = [("status", result.status if result.converged else f"{result.status} (residual {result.residual:.2g})")]
     if result.spectral_radius >= 0:
-        rows.append(("spectral radius of K", f"{result.spectral_radius:.3f}"))
+        rows.append(("spectral radius of gain times weight", f"{result.spectral_radius:.3f}"))
     if result.numerical_error is not None:
-        errors = ", ".join(f"{name} {error:.2%}" for name, error in result.numerical_error.items())
+        errors = ", ".join(f"{name} {_small_share(error)}" for name, error in result.numerical_error.items())
         rows.append(("numerical error, estimated", errors))
     if isinstance(result, PopulationPrediction):
         rows.append(("stability margin", number(result.stability_margin, ".2f")))
@@ -80,6 +80,10 @@ def _solution_rows(result: Prediction) -> list[tuple[str, str]]:
             (f"{'weakly damped' if result.stable else 'growing'} oscillation", f"{result.oscillation_hz:.3g} Hz")
         )
     return rows
+
+
+def _small_share(share: float) -> str:
+    return "under 0.01%" if share < 1e-4 else f"{share:.2%}"
 
 
 def _state_tables(result: Prediction) -> list[Table]:

@@ -46,7 +46,7 @@ def _theories(case: Validation) -> list[tuple[Prediction, str]]:
 
 
 def _points(case: Validation, statistic: Statistic, prediction: Prediction) -> tuple[Floats, Floats, Floats, Indices]:
-    """For each neuron or pair, at each read: the prediction, the measurement, its interval, and the population."""
+    """Return the prediction, the measurement, its interval and the population of each neuron or pair and read."""
     model, predicted = case.model, getattr(prediction, statistic.name)
     value, interval = (getattr(case.measured, statistic.name + suffix) for suffix in ("", "_ci"))
     if statistic.axes == PAIRS:

@@ -1,4 +1,4 @@
-"""ScoredTrials -> the points that the figures show. They are few, so a saved result does not grow with the table."""
+"""Finds the points that the figures of scores show. They are few, so a saved result does not grow with the table."""
 
 import numpy as np
 

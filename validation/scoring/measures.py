@@ -1,4 +1,4 @@
-"""One set of trials -> every measure with its interval, or the reason why there is none."""
+"""Gives every measure of one set of trials with its interval, or the reason why there is none."""
 
 from collections.abc import Callable
 from typing import Any

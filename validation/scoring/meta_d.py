@@ -48,7 +48,7 @@ class MetaD(NamedTuple):
 
 
 def rating_counts(stimulus: ArrayLike, response: ArrayLike, rating: ArrayLike, n_ratings: int) -> Floats:
-    """Trials -> the two rows that `fit_meta_d` takes. Stimuli and responses are 0 or 1, and ratings count from 0."""
+    """Count the two rows that `fit_meta_d` takes. Stimuli and responses are 0 or 1, and ratings count from 0."""
     shown, said, level = (np.asarray(one, np.float64) for one in (stimulus, response, rating))
     for key, values, n in (("stimulus", shown, 2), ("response", said, 2), ("rating", level, n_ratings)):
         checks.require(key, values, np.isin(values, np.arange(n)), f"a whole number from 0 to {n - 1}")

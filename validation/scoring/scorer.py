@@ -1,4 +1,4 @@
-"""`score`: any observer's table of trials -> its measures of metacognition."""
+"""`score` measures the metacognition in any observer's table of trials."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -53,7 +53,7 @@ def score(
         fold: Whether confidence is on one scale from sure A to sure B. By default, what looks so is refused.
         ignore: Columns to leave unread, such as an `n` that is no number of trials.
         missing: Codes whose rows are left out. A number does not count in a column of which it may be a real value.
-        seed: Of the bootstrap.
+        seed: It fixes the bootstrap.
         resamples: Its size. With 0 there are no intervals.
         progress: Whether to show progress on standard error.
 

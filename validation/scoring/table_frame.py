@@ -1,4 +1,4 @@
-"""A pandas DataFrame, or a mapping of columns, -> a table. Rows are named by their position, from 0."""
+"""Makes a table of a pandas DataFrame or a mapping of columns. Rows are named by their position, from 0."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""A table -> the trials to score: what happened on each, and how sure the observer was."""
+"""Reads from a table the trials to score: what happened on each, and how sure the observer was."""
 
 import re
 import shlex

@@ -54,11 +54,11 @@ class Levels:
         self.index[self._order] = np.cumsum(is_first) - 1
 
     def totals(self, amounts: Floats) -> Floats:
-        """`[..., trial]` -> `[..., level]`, by summing."""
+        """Sum the weights `[..., trial]` within each level, which gives `[..., level]`."""
         ordered = amounts.take(self._order, axis=-1)
         return ordered if len(self._starts) == len(self._order) else np.add.reduceat(ordered, self._starts, axis=-1)
 
     def ranks(self, weights: Floats) -> Floats:
-        """For each trial, the weight below its level plus half of that at its level."""
+        """A trial's rank is the weight below its level, plus half of the weight at its level."""
         totals = self.totals(weights)
         return (totals.cumsum(axis=-1) - totals / 2).take(self.index, axis=-1)

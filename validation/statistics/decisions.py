@@ -1,4 +1,4 @@
-"""The outcomes of trials at a bound -> the statistics of the decisions, with their errors."""
+"""Estimates the statistics of decisions at a bound, with their errors, from the outcomes of the trials."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Windows -> groups that are independent of each other, though successive windows are correlated."""
+"""Gathers windows in groups that are independent of each other, though successive windows are correlated."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Spike counts -> moments with standard errors.
+"""Estimates the moments of spike counts, with standard errors.
 
 Successive windows are correlated, so errors come from the spread between groups of them. Each statistic is given
 as one value a group, whose mean is the estimate; a smooth function of moments is linearised for that (the delta

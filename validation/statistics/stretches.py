@@ -1,4 +1,4 @@
-"""Spike times -> CVs, Fano factors against the window, spectra and a cross-correlogram, with standard errors.
+"""Estimates CVs, Fano factors against the window, spectra and a cross-correlogram from spike times.
 
 The spikes are tallied in stretches of 5 s, and are not kept. Errors come from the spread between stretches.
 """

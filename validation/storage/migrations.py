@@ -1,4 +1,4 @@
-"""The fields that a class had in an earlier format -> those that it has now."""
+"""Turns the fields that a stored class has in an earlier format into those of the present one."""
 
 from typing import Any
 

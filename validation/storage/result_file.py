@@ -1,4 +1,4 @@
-"""A result <-> one `.npz` file, which holds its arrays by name and all else as JSON under `description`.
+"""Loads and saves a result as one `.npz` file, with its arrays by name and all else as JSON under `description`.
 
 Format 1: the description has `format_version`, `versions` and `result`. In `result`, an object with one key
 that starts with "$" stands for an array, a tuple, a dictionary, a model, or one of the classes in `tags`.

@@ -29,14 +29,14 @@ def run_study(
     """Run a named study.
 
     Args:
-        name: As for the command `study`.
-        seed: Of its networks and its noise.
+        name: One of the names that `spikemoments study --help` lists.
+        seed: It fixes its networks and its noise.
         full: Whether to take more networks and trials.
         workers: The number of local processes; by default all cores.
         scheduler: The address of a running Dask scheduler, in their place.
         folder: A study on the sweep engine stores its points there, and resumes from them.
         network: For `cognitive-tasks`, a training's folder. By default it takes the shipped network.
-        tasks: For the same, some of its tasks.
+        tasks: The tasks of that network to study, if not all.
         progress: Whether to show progress on standard error.
 
     Returns:

@@ -1,4 +1,4 @@
-"""Points -> outcomes, in a pool or on a cluster. Each is stored as it comes, and none that is stored is run again."""
+"""Runs points in a pool or on a cluster. Each outcome is stored as it comes, and no stored point is run again."""
 
 import math
 import pickle
@@ -77,7 +77,7 @@ def run_job(
 def _answers(
     executor: Executor, run: tasks.Run, job: Job, indices: list[int], progress: Progress
 ) -> Iterator[tuple[int, Any]]:
-    """As they come. Only a few batches are with the workers at a time, so memory does not grow with the job."""
+    """Yield the outcomes as they come. The workers hold only a few batches, so memory does not grow with the job."""
     waiting, running, threads, counted = Batches(indices), dict[Any, list[int]](), 1, -math.inf
     while True:
         if time.monotonic() - counted > _COUNT_S:

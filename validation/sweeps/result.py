@@ -81,7 +81,7 @@ class Sweep(Result):
         return columns | {name: column.ravel() for name, column in values.items()}
 
     def dataset(self) -> Any:
-        """As an `xarray.Dataset`. netCDF allows no / in a name, so | stands for that of a population."""
+        """Return an `xarray.Dataset`. netCDF allows no / in a name, so | replaces it in that of a population."""
         import xarray
 
         values = self.numbers | {name: self.labels(name) for name in self.texts}

@@ -1,4 +1,4 @@
-"""A statistic -> the single numbers that stand for it in a sweep, by column.
+"""Sums up each statistic in the single numbers that are the columns of a sweep.
 
 Each takes the statistic's name, its values with the conditions on a first axis, and their standard errors.
 """

@@ -1,4 +1,4 @@
-"""A sweep file -> its points, and the job that computes them. docs/sweeps.md describes the format."""
+"""Reads a sweep file as its points, and the job that computes them. docs/sweeps.md describes the format."""
 
 import inspect
 import os

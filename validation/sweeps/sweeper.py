@@ -1,4 +1,4 @@
-"""A sweep file -> its result, or its cost."""
+"""Runs a sweep file, or estimates its cost."""
 
 import os
 from collections.abc import Mapping

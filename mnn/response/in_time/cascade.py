@@ -68,8 +68,8 @@ def tabulate(stepped: SteppedCircuit, lowest: Floats, highest: Floats, usual_rat
     means, tau = np.linspace(lowest, highest, N_POINTS, axis=1), _FILTER * circuit.each(circuit.neuron.tau_m_ms)
     uptake, recurrent = -np.expm1(-step / tau), [(one.filter, one.weights**2 @ usual_rate) for one in stepped.recurrent]
     noises = rate_table.Noises(stepped.drive_events, stepped.source_events, recurrent)
-    stand_in, external, felt_share, private = rate_table.heard(circuit, means, noises)
-    point = rate_table.working_points(circuit.neuron, means + stand_in.mean_shift, external)
+    equivalent, external, felt_share, private = rate_table.heard(circuit, means, noises)
+    point = rate_table.working_points(circuit.neuron, means + equivalent.mean_shift, external)
     slopes, neuron = point.slopes, point.index // N_POINTS
 
     lagged = _GROWTH * tau[neuron]
@@ -91,7 +91,7 @@ def tabulate(stepped: SteppedCircuit, lowest: Floats, highest: Floats, usual_rat
     rate = np.maximum(point.rate - slopes.gain_by_mean * slow[neuron] / 2, 0)
     as_input = (external - private + shared_white[:, None]).ravel()[point.index]
     jumps = shared_white + sum(one.noise for one in stepped.source_events if one.filter.jumps)
-    low = np.maximum(slopes.variance + stand_in.extra_variance.ravel()[point.index] - slopes.gain**2 * as_input, 0)
+    low = np.maximum(slopes.variance + equivalent.extra_variance.ravel()[point.index] - slopes.gain**2 * as_input, 0)
     high = np.maximum(point.rate - (speed * slopes.gain) ** 2 * jumps[neuron], 0)
 
     memory, in_window = (rate_table.memory_ms(point, p, step / 4, 2 * window_ms) for p in (_GROWTH, 2 / window_ms))

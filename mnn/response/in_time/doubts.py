@@ -12,7 +12,7 @@ from ...results.doubts import COVARIANCES, DECISION, READOUT, VARIANCES, Doubt
 from ...results.prediction import Prediction
 from ...single_neurons.operating import OperatingPoints
 
-_MOST_NOISE_EFFECT, _MOST_ROUGHNESS = 0.085, 0.7
+_MOST_NOISE_EFFECT, _MOST_WEIGHTED_NOISE = 0.085, 0.7
 _MOST_RINGING = 0.06
 _INSTANT_MS = 2.0**-10
 _SLOW_COURSE = 5
@@ -31,8 +31,8 @@ _MOST_TIME_ERROR = 0.12
 def doubts_in_time(prediction: Prediction, points: OperatingPoints, commits: bool) -> Iterator[Doubt]:
     # Sampled paths each have their own noise, and the mean rate of a pool that wins or loses says little of it.
     moves_rates = not commits and points.relative(points.noise_effect) > _MOST_NOISE_EFFECT
-    if moves_rates or points.roughness > _MOST_ROUGHNESS:
-        yield points.own_noise_doubt(_MOST_ROUGHNESS)
+    if moves_rates or points.weighted_noise_share > _MOST_WEIGHTED_NOISE:
+        yield points.own_noise_doubt(_MOST_WEIGHTED_NOISE)
     if (ringing := _ringing(points)) > _MOST_RINGING:
         text = (
             "A cue changes faster than these neurons forget their phase, so they fire in step for a while. The theory "

@@ -1,6 +1,6 @@
 """The counts of a feedforward network from time 0, when its neurons are at rest and its inputs begin.
 
-Each neuron is the white-noise stand-in of the stationary `response` theory, under the constant input that has delivered
+Each neuron is the equivalent neuron of the stationary `response` theory, under the constant input that has delivered
 as much by the time of the read as the layers before it have. Its count is linear in theirs, plus a noise of its own.
 """
 
@@ -11,7 +11,7 @@ import numpy as np
 from ....sim.checks import Floats, Indices
 from ....sim.model import Circuit
 from ...inputs import drive
-from ...inputs.stand_in import ratio
+from ...inputs.equivalent_neuron import ratio
 from ...neurons.onset import Onset, Transfer, counts_from_rest
 from ...neurons.spectra import WorkingPoint
 from ...numerics import laplace
@@ -39,9 +39,9 @@ class _Course:
     """Arrays over all units, filled in layer by layer."""
 
     def __init__(self, circuit: Circuit, solution: Solution, time_ms: float) -> None:
-        assert solution.stand_ins is not None
+        assert solution.equivalents is not None
         self._circuit, self._time_ms, self._stationary = circuit, time_ms, solution.point
-        self._stand_ins, self._weights = solution.stand_ins, solution.connectivity.weights
+        self._equivalents, self._weights = solution.equivalents, solution.connectivity.weights
         self._synapses, self._events = solution.connectivity.synapses, drive.events_of(circuit)
         self._count = circuit.with_sources(circuit.each(0.0)) * time_ms
         self._delivered: Any = np.outer(
@@ -65,10 +65,10 @@ class _Course:
         self._earlier = np.concatenate([self._earlier, firing])
 
     def _input(self, layer: Indices) -> tuple[Floats, Floats]:
-        """The stand-in's mean and variance, less what the synapses and the drives have yet to deliver."""
+        """The equivalent neuron's mean and variance, less what the synapses and the drives have yet to deliver."""
         circuit, mean, noise = self._circuit, self._stationary.mean[layer], self._stationary.noise[layer]
         changes = self._delivered / self._time_ms - circuit.with_sources(self._stationary.slopes.rate)
-        tau_m, scale = circuit.each(circuit.neuron.tau_m_ms)[layer], self._stand_ins.noise_scale[layer]
+        tau_m, scale = circuit.each(circuit.neuron.tau_m_ms)[layer], self._equivalents.noise_scale[layer]
         for synapse, weights, change in zip(self._synapses, self._weights, changes, strict=True):
             mean += weights[layer] @ change
             noise += scale * synapse.filter.membrane_share(tau_m) * (weights[layer] ** 2 @ change)
@@ -81,19 +81,19 @@ class _Course:
     def _coupling(self, firing: Indices, onset: Onset) -> Any:
         """`[neuron, unit]`: the spikes that one more of each unit's adds."""
         felt = ratio(self._delivered, np.broadcast_to(self._count, self._delivered.shape)) ** _FLUCTUATION_POWER
-        pathways = zip(self._weights, self._stand_ins.jump_share[:, firing], felt / self._time_ms, strict=True)
+        pathways = zip(self._weights, self._equivalents.jump_share[:, firing], felt / self._time_ms, strict=True)
         return sum(
             (onset.by_mean[:, None] + (onset.by_noise * as_jumps)[:, None] * weights[firing]) * weights[firing] * share
             for weights, as_jumps, share in pathways
         )
 
     def _own(self, firing: Indices, point: WorkingPoint, onset: Onset) -> Floats:
-        """The variance without what the stand-in's noise passes on, as in `Network.own_power`."""
+        """The variance without what the equivalent neuron's noise passes on, as in `Network.own_power`."""
         events, passed = [one.of(firing) for one in self._events], onset.by_mean**2 / self._time_ms
         white = drive.white_noise(self._circuit.std[firing], events)
         stationary = self._stationary.slopes.variance[firing]
         # That correction is for a long window. The variance that a count has from being a whole number needs none.
-        extra = ratio(self._stand_ins.extra_variance[firing], stationary) * np.minimum(
+        extra = ratio(self._equivalents.extra_variance[firing], stationary) * np.minimum(
             onset.variance, point.slopes.variance * self._time_ms
         )
         own = onset.variance - passed * (point.noise - white) + extra

@@ -17,7 +17,7 @@ from scipy.integrate import cumulative_trapezoid
 from ....sim.checks import Floats, Indices
 from ....sim.model import LIF, Circuit
 from ...inputs.drive import Events, white_noise
-from ...inputs.stand_in import InputSensitivity, StandIn, log_grid, stand_in_for_events
+from ...inputs.equivalent_neuron import EquivalentNeuron, InputSensitivity, equivalent_for_events, log_grid
 from ...inputs.synapses import Filter
 from ...neurons.passage import passage
 from ...neurons.sensitivity import sensitivity
@@ -63,15 +63,15 @@ def _kinds(neuron: LIF, *values: Floats) -> tuple[Indices, Indices]:
     return first, kind.ravel()
 
 
-def _external_stand_in(circuit: Circuit, means: Floats, events: Sequence[Events]) -> StandIn:
+def _external_equivalent(circuit: Circuit, means: Floats, events: Sequence[Events]) -> EquivalentNeuron:
     """Each field is `[neuron, point]`. Neurons that are alike share the work."""
     coarse, tables = means[:, ::_COARSE_STRIDE], [values for one in events for values in (one.rate, one.weight_mv)]
     first, kind = _kinds(circuit.neuron, coarse.T, circuit.std, *tables)
     each = np.repeat(first, coarse.shape[1])
-    found = stand_in_for_events(
+    found = equivalent_for_events(
         circuit.neuron._of(each), coarse[first].ravel(), circuit.std[each], [one.of(each) for one in events]
     )
-    return StandIn(*(_interpolated(values.reshape(len(first), -1))[kind] for values in found))
+    return EquivalentNeuron(*(_interpolated(values.reshape(len(first), -1))[kind] for values in found))
 
 
 def _felt_share(neuron: LIF, means: Floats, external: Floats, recurrent: Sequence[tuple[Filter, Floats]]) -> Floats:
@@ -94,7 +94,7 @@ def _felt_share(neuron: LIF, means: Floats, external: Floats, recurrent: Sequenc
 class Heard(NamedTuple):
     """The input as each neuron feels it. Arrays are `[neuron, point]`."""
 
-    stand_in: StandIn
+    equivalent: EquivalentNeuron
     external: Floats
     """The white noise that stands in for all that comes from outside."""
     felt_share: Floats
@@ -105,11 +105,11 @@ class Heard(NamedTuple):
 
 def heard(circuit: Circuit, means: Floats, noises: Noises) -> Heard:
     events = [*noises.drives, *noises.sources]
-    stand_in = _external_stand_in(circuit, means, events)
-    external = white_noise(circuit.std, events)[:, None] + stand_in.noise
-    share = _felt_share(circuit.neuron, means + stand_in.mean_shift, external, noises.recurrent)
+    equivalent = _external_equivalent(circuit, means, events)
+    external = white_noise(circuit.std, events)[:, None] + equivalent.noise
+    share = _felt_share(circuit.neuron, means + equivalent.mean_shift, external, noises.recurrent)
     private = circuit.std**2 + sum(one.noise * one.filter.window_share(circuit.window_ms) for one in noises.drives)
-    return Heard(stand_in, external, share, private[:, None])
+    return Heard(equivalent, external, share, private[:, None])
 
 
 def memory_ms(point: WorkingPoint, p: float, shortest_ms: float, longest_ms: float) -> Floats:
@@ -127,9 +127,9 @@ def tabulate(circuit: Circuit, means: Floats, noises: Noises, step_ms: float) ->
     The noise of the network and of the sources also reaches the neuron as input, so what it passes on linearly is taken
     out of the neuron's own. Filtered drive does not, and counts as much as it does in one window.
     """
-    (stand_in, external, share, private), window_ms = heard(circuit, means, noises), circuit.window_ms
+    (equivalent, external, share, private), window_ms = heard(circuit, means, noises), circuit.window_ms
     total = external + share * np.sum([noise for _, noise in noises.recurrent], axis=0)[:, None]
-    point = working_points(circuit.neuron, means + stand_in.mean_shift, total)
+    point = working_points(circuit.neuron, means + equivalent.mean_shift, total)
     rate, variance = point.rate, point.slopes.variance
 
     omega = 0.02 / point.tau.max(initial=1.0)
@@ -138,7 +138,7 @@ def tabulate(circuit: Circuit, means: Floats, noises: Noises, step_ms: float) ->
     kept = np.exp(-step_ms / memory)
 
     passed_on = point.slopes.gain**2 * (total - private).ravel()[point.index]
-    variance = np.maximum(variance + stand_in.extra_variance.ravel()[point.index] - passed_on, 0)
+    variance = np.maximum(variance + equivalent.extra_variance.ravel()[point.index] - passed_on, 0)
     table = np.zeros((means.size, len(COLUMNS)))
     table[point.index] = np.column_stack(
         [

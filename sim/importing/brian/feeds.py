@@ -1,4 +1,4 @@
-"""Terms of an equation that depend only on time and on random draws -> feeds."""
+"""Reads the terms of an equation that depend only on time and on random draws as external input."""
 
 import numpy as np
 import sympy

@@ -1,4 +1,4 @@
-"""A NeuronGroup's voltage equation, threshold and reset -> the parameters of its neurons."""
+"""Reads the parameters of a NeuronGroup's neurons from its voltage equation, threshold and reset."""
 
 import re
 from collections import defaultdict

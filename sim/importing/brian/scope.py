@@ -1,4 +1,4 @@
-"""Brian2's code -> SymPy expressions whose symbols are constants, states or random draws. Values are in SI units."""
+"""Turns Brian2's code into SymPy expressions of constants, states and random draws. Values are in SI units."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -154,7 +154,7 @@ class Scope:
         return (id(variables[name]), variables.indices[name]) if name in variables else name
 
     def elements_of(self, name: str) -> Integers:
-        """For each member, the place of its value in the variable's own array."""
+        """Return the place of each member's value in the variable's own array."""
         index = self.group.variables.indices[name]
         if index == "0" or self.group.variables[name].scalar:
             return np.zeros(self.size, np.int64)

@@ -31,7 +31,7 @@ _OTHER_KINDS = {
 
 
 class Connections(NamedTuple):
-    """Of one synapse model. The nodes are given by NEST's ids."""
+    """The connections that have one synapse model. The nodes are given by NEST's ids."""
 
     source: NDArray[np.int32]
     target: NDArray[np.int32]

@@ -1,4 +1,4 @@
-"""NEST's generators -> currents and rates in time, and given spikes."""
+"""Reads NEST's generators as currents and rates in time, or as given spikes."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping

@@ -1,4 +1,4 @@
-"""A column's text -> numbers, outcomes or labels, however they were spelt."""
+"""Reads a column's text as numbers, outcomes or labels, however they were spelt."""
 
 import re
 import unicodedata

@@ -32,7 +32,7 @@ _SHORTEST_DELAY_MS = 0.02
 
 class Further(NamedTuple):
     weights: Floats
-    """With the counts and signs multiplied in."""
+    """The weights have the counts and signs multiplied in."""
     delay_ms: float | None
     units: list[str]
     """The text of each column that gives the weights' unit."""

@@ -19,7 +19,7 @@ class Ends(NamedTuple):
     target: Indices
     shape: tuple[int, int]
     source_names: list[str] | None = None
-    """In the order in which the list first has them."""
+    """The names are in the order in which the list first has them."""
     target_names: list[str] | None = None
 
 

@@ -46,7 +46,7 @@ def table_in_file(path: Path, known: Collection[str]) -> Table:
 
 
 def find_layout(text: str, known: Collection[str]) -> Layout | None:
-    """None if there is no text."""
+    """Return None if there is no text."""
     layout = _find_header(text, {plain_name(name) for name in known})
     return layout and layout._replace(row_names=_has_row_names(text, layout))
 

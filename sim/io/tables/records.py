@@ -1,4 +1,4 @@
-"""A table's text -> its rows, each with its line in the file, and their cells, which pandas parses."""
+"""Splits a table's text into rows, each with its line in the file, and into cells, which pandas parses."""
 
 import io
 import re
@@ -32,7 +32,7 @@ class Records(NamedTuple):
         return Records(list(compress(self.texts, kept)), self.lines[kept], self.widths[kept], self.separator)
 
     def cells(self, positions: Sequence[int]) -> list[tuple[list[str], Any]]:
-        """For each of those columns, its distinct texts and each row's place among them."""
+        """Return each of those columns as its distinct texts, and each row's place among them."""
         import pandas as pd  # slow to import, and most models have no table
 
         width, between = max(positions) + 1, self.separator

@@ -110,7 +110,7 @@ def test_only_populations_with_the_same_neurons_and_synapses_are_solved_as_one(r
     ("name", "expected"), [("coba", (19.3, 21.2, 1.82, 3.39)), ("adex", (2.07, 1.44, 0.83, 0.758))]
 )
 def test_it_gives_the_benchmarks_figures(root, name, expected):
-    """They are of another simulator, averaged over wirings, and the limits are the targets plus twice our error."""
+    """They are of another simulator, averaged over wirings, and the limits are the tolerances plus twice our error."""
     result = predict(load_model(root / f"examples/{name}.toml"))
     assert (result.theory, result.status, result.rate_hz) == ("replay", "ok", None)
     found = result.populations["E"]

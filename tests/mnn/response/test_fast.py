@@ -27,7 +27,7 @@ def missed(model):
 
 
 @pytest.mark.parametrize("name", NETWORKS)
-def test_meets_the_targets_and_knows_its_error(name):
+def test_it_is_near_the_exact_method_and_knows_its_error(name):
     fast, exact = predict(NETWORKS[name]), predict(NETWORKS[name], exact=True)
     assert (fast.status, fast.trusted) == ("ok", exact.trusted)
     assert fast.spectral_radius == pytest.approx(exact.spectral_radius, rel=0.02, abs=1e-3)
@@ -38,7 +38,7 @@ def test_meets_the_targets_and_knows_its_error(name):
     np.testing.assert_allclose(fast.population_variance, exact.population_variance, rtol=0.02)
 
 
-def test_without_its_anchors_it_would_miss_them(monkeypatch):
+def test_without_its_inversions_it_would_be_too_far_off(monkeypatch):
     monkeypatch.setattr(methods.Fast, "refines", lambda *_: False)
     assert missed(NETWORKS["small clusters"])
 

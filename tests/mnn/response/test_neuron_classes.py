@@ -48,14 +48,14 @@ def populations():
 
 @pytest.mark.parametrize("build", [lambda: plain(ei(0.2, 0.1)), populations], ids=["E/I", "populations and sources"])
 def test_classes_stand_for_the_whole(solved, build):
-    (lumped, was_lumped), whole = solved(build()), predict(build(), exact=True)
-    assert was_lumped
-    error = np.sqrt(np.mean((lumped.rate_hz - whole.rate_hz) ** 2)) / whole.rate_hz.mean()
-    assert error < min(2e-3, 2 * lumped.numerical_error["rates"])
-    np.testing.assert_allclose(lumped.count_variance, whole.count_variance, rtol=0.02)
-    np.testing.assert_allclose(lumped.population_variance, whole.population_variance, rtol=0.02)
-    assert lumped.spectral_radius == pytest.approx(whole.spectral_radius, rel=0.1)
-    assert lumped.warnings == whole.warnings
+    (reduced, was_reduced), whole = solved(build()), predict(build(), exact=True)
+    assert was_reduced
+    error = np.sqrt(np.mean((reduced.rate_hz - whole.rate_hz) ** 2)) / whole.rate_hz.mean()
+    assert error < min(2e-3, 2 * reduced.numerical_error["rates"])
+    np.testing.assert_allclose(reduced.count_variance, whole.count_variance, rtol=0.02)
+    np.testing.assert_allclose(reduced.population_variance, whole.population_variance, rtol=0.02)
+    assert reduced.spectral_radius == pytest.approx(whole.spectral_radius, rel=0.1)
+    assert reduced.warnings == whole.warnings
 
 
 def ring():

@@ -88,7 +88,7 @@ def test_the_readouts_moments_are_those_of_the_counts(root):
 
 
 @pytest.mark.slow
-def test_the_new_intervals_cover():
+def test_the_intervals_of_readouts_and_sums_cover():
     """Unconnected neurons are known exactly."""
     model = replace(
         MODEL,

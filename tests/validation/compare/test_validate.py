@@ -28,7 +28,7 @@ def dense(make):
     ],
 )
 @pytest.mark.slow
-def test_response_meets_its_targets(make, settings):
+def test_response_is_accurate_under_weak_coupling(make, settings):
     model = make(**{"weights": WEIGHTS, "std": 2.5, "window_ms": 50} | settings)
     rate, readout = predict(model).rate_hz, np.random.default_rng(0).normal(size=(3, 40))
     readout -= np.outer(readout @ rate, rate) / (rate @ rate)

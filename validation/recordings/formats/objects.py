@@ -1,4 +1,4 @@
-"""Objects in memory -> a recording. Their packages are never imported, so they are known by their classes' names."""
+"""Reads spikes from objects in memory. Their packages are never imported, so they are known by their classes' names."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any

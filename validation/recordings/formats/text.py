@@ -117,7 +117,7 @@ def _recorded_by_pynn(head: str) -> Ids | None:
 
 
 def _named_layout(head: str) -> Layout | None:
-    """None unless a header names a neuron and a time. It may be a comment, as from numpy.savetxt."""
+    """Return None unless a header names a neuron and a time. It may be a comment, as from numpy.savetxt."""
     if (layout := find_layout(head, KNOWN)) is None:
         return None
     is_comment, header = layout.header[0].startswith(("#", "%", "//")), layout.header

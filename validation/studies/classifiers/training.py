@@ -70,7 +70,7 @@ def train_classifier(
         tau_ms: The decay time of the synaptic currents.
         std: The background noise, in mV/sqrt(ms).
         penalty: On the squared weights.
-        seed: Of the first weights, the batches and the held-out stimuli.
+        seed: It fixes the first weights, the batches and the held-out stimuli.
         progress: Whether to show progress on standard error.
 
     Returns:

@@ -28,7 +28,7 @@ def _ring(n_neurons: int) -> Floats:
 
 
 def _tuning(n_units: int) -> tuple[Floats, Any, Floats]:
-    """For each direction at each contrast: a cosine over the units, the direction's number, and the contrast."""
+    """Return a cosine over the units, the direction's number and the contrast, for each stimulus."""
     labels, contrast = np.tile(np.arange(_N_DIRECTIONS), len(_CONTRASTS)), np.repeat(_CONTRASTS, _N_DIRECTIONS)
     return contrast[:, None] * np.cos(_ring(_N_DIRECTIONS)[labels, None] - _ring(n_units)), labels, contrast
 

@@ -28,9 +28,9 @@ _NO_TORCH = 'Stopping early is left out: its classifier of digits needs pip inst
 
 class Size(NamedTuple):
     decoded_trials: int
-    """For each code, over all its stimuli."""
+    """It is the number of trials of each code, over all its stimuli."""
     racing_trials: int
-    """For each condition of a circuit with a bound."""
+    """It is the number of trials in each condition of a circuit with a bound."""
     n_digits: int
     """With 0, stopping early is left out."""
 

@@ -83,7 +83,7 @@ def stop_early(
         read_ms: The times at which a trial may stop. By default there are 20, up to the model's window.
         theory: `response`, `classic` or `variance`.
         trials: Of each stimulus that is held out. By default 32, or 3,200 in all if that is more.
-        seed: Of the halves and of the noise.
+        seed: It fixes the halves and of the noise.
         dt_ms: The time step.
         **running: `workers`, `scheduler`, `folder` and `progress`, as in `run_study`.
 

@@ -71,7 +71,7 @@ def predict_stimuli(
         labels: For each stimulus the readout row that should win, from 0, as an array or a file's path.
         read_ms: The times up to which spikes are counted. By default the window, and a half, a fifth and a tenth of it.
         theory: `response`, `classic` or `variance`.
-        recurrent_noise: As in `predict`.
+        recurrent_noise: The rule for the network's own noise, as in `predict`.
         start_rate_hz: The same.
         exact: The same.
         **running: `workers`, `scheduler`, `folder` and `progress`, as in `run_study`.
@@ -135,8 +135,8 @@ def simulate_stimuli(
         stimuli: `[stimulus, train]` in Hz, as an array or a file's path.
         labels: For each stimulus the readout row that should win, from 0, as an array or a file's path.
         read_ms: The times up to which spikes are counted. By default the window, and a half, a fifth and a tenth of it.
-        trials: Of each stimulus.
-        seed: Of the noise.
+        trials: The number of trials of each stimulus.
+        seed: It fixes the noise.
         dt_ms: The time step.
         **running: `workers`, `scheduler`, `folder` and `progress`, as in `run_study`.
 
@@ -191,7 +191,7 @@ def validate_stimuli(
         read_ms: The times up to which spikes are counted. By default the window, and a half, a fifth and a tenth of it.
         theory: `response`, `classic` or `variance`.
         trials: Of each stimulus, rounded up to a multiple of 8. By default 32, or 3,200 in all if that is more.
-        seed: Of the noise.
+        seed: It fixes the noise.
         dt_ms: The time step. By default it is chosen from the model.
         tolerances: How far the prediction may be from the spikes.
         **running: `workers`, `scheduler`, `folder` and `progress`, as in `run_study`.

@@ -32,7 +32,7 @@ def _numbers(array: Any, values: list[Any]) -> Any:
 
 
 class Expected(NamedTuple):
-    """As in `FromRest`, but `count_mean` is at the last read, and `count_variance` is that by population."""
+    """The fields are those of `FromRest`, but `count_mean` is at the last read, and `count_variance` by population."""
 
     count_mean: Floats
     count_variance: Floats

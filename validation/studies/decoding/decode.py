@@ -68,7 +68,7 @@ def decode(
         fisher: The numbers of the two stimuli between which Fisher information is taken.
         fisher_step: How far apart those are.
         tolerances: How far the forecasts may be from the spikes.
-        seed: Of the simulation's noise.
+        seed: It fixes the random numbers of the simulation.
         dt_ms: The time step.
         workers: The number of processes; by default all cores. The spikes do not depend on it.
         scheduler: The address of a running Dask scheduler, whose workers then run the trials.

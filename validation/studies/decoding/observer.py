@@ -39,10 +39,10 @@ class Observer:
         answers: The distinct labels in rising order, which are the columns of a posterior.
         neurons: The neurons whose counts it reads. They are all, unless the model has a subset.
         accuracy: The forecast of the share of correct trials.
-        ece: The same for the expected calibration error.
-        auroc2: The same for the type-2 AUROC.
+        ece: The forecast of the expected calibration error.
+        auroc2: The forecast of the type-2 AUROC.
         confidence_correct: The same for the mean confidence of the correct trials.
-        confidence_error: The same for the errors.
+        confidence_error: The forecast of the mean confidence on errors.
         doubts: The reasons not to rely on the predicted moments, one of each kind, and the commonest first.
     """
 

@@ -85,7 +85,7 @@ def point(
 
 
 def _score(pool: int, seed: int, windows_ms: Any, duration_s: float) -> list[list[float]]:
-    """For each window, the _SCORES. The noise-free lead rises with the stimulus, which so stands for the mean alone."""
+    """Return the _SCORES in each window. The stimulus ranks trials as the noise-free lead, the mean alone, does."""
     rng, runs = np.random.default_rng([seed, pool]), []
     stimuli = np.concatenate([STIMULI, np.negative(STIMULI)])
     for stimulus in stimuli:

@@ -47,7 +47,7 @@ class Observations(NamedTuple):
 
 
 def answer(effects: Floats, controls: Floats, criterion: Criterion) -> dict[str, Any]:
-    """From one effect and one control a network. The answer is None if the excess's interval holds the margin."""
+    """Each network gives one effect and one control. The answer is None if the excess's interval holds the margin."""
     excess = over_seeds(effects - (controls if np.nanmean(controls) > criterion.chance else criterion.chance))
     low, high = excess["ci"]
     return {

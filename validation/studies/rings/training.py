@@ -40,7 +40,7 @@ def train_ring(*, seed: int = 0, n_neurons: int = 200, recipe: str = "holding") 
     """Train a ring attractor, by reservoir training.
 
     Args:
-        seed: Of its random weights.
+        seed: It fixes its random weights.
         n_neurons: Its size.
         recipe: `holding` or `published`.
 

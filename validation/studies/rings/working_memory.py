@@ -35,7 +35,7 @@ class Size(NamedTuple):
     n_networks: int
     n_angles: int = 8
     trials: int = 384
-    """For each angle and strength; so are the paths."""
+    """It is the number for each angle and strength, as is that of the paths."""
     paths: int = 1024
     read_ms: tuple[int, ...] = (150, 250, 400, 600, 800, 1000)
 

@@ -43,10 +43,10 @@ def train_cognitive_tasks(
     The result's `model` has a few trials as its conditions.
 
     Args:
-        folder: For the checkpoint.
+        folder: The folder that holds the checkpoint.
         tasks: Names or functions.
-        seed: Of the first weights and the trials.
-        n_neurons: Of the recurrent network.
+        seed: It fixes the first weights and the trials.
+        n_neurons: The size of the recurrent network.
         updates: The number of steps of the optimiser.
         recipe: `spiking` or `published`.
         coupling: `none`, `variance` or `full`.

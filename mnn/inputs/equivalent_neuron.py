@@ -1,7 +1,7 @@
 """A neuron under white noise, with a shifted mean, that stands in for one whose input is coloured or comes in jumps.
 
 Each departure from white noise changes rate and count variance by a first-order amount (sensitivity.py). The shift
-gives the stand-in the corrected rate.
+gives the equivalent neuron the corrected rate.
 """
 
 from collections.abc import Sequence
@@ -26,12 +26,12 @@ _BOUNDARY_SPEED = 5.0
 """That holds for frequencies well above this over tau_m. Chosen among 0, 2, 5 and 10 on unconnected neurons."""
 
 
-class StandIn(NamedTuple):
+class EquivalentNeuron(NamedTuple):
     noise: Floats
     """The white noise that replaces the input."""
     mean_shift: Floats
     extra_variance: Floats
-    """Count variance per ms that the stand-in lacks."""
+    """Count variance per ms that the equivalent neuron lacks."""
     limited: Floats
     """True where the shift was too large to be of first order, and was cut back."""
 
@@ -110,7 +110,7 @@ class InputSensitivity:
         overshoot *= 1 + two_sided * np.interp(ratio(jumps.square, noise), *_overshoot_excess())
         return self.kernels.skew * jumps.cube + self.kernels.threshold * overshoot
 
-    def stand_in(self, spectrum: Floats, change: Floats, spectra: Spectra) -> StandIn:
+    def equivalent(self, spectrum: Floats, change: Floats, spectra: Spectra) -> EquivalentNeuron:
         """The equivalent white noise for an input of that spectrum, which makes that change."""
         point, slopes = self.point, self.point.slopes
         # Any white noise would do to first order. The best is as strong as the input where the neuron listens.
@@ -122,7 +122,7 @@ class InputSensitivity:
         largest = 0.5 * np.sqrt(np.maximum(point.noise, white) / point.tau)
         shift = np.clip(wanted, -largest, largest)
         extra = np.clip(variance_change - wanted * slopes.variance_by_mean, -slopes.variance, slopes.variance)
-        return StandIn(white, shift, extra, shift != wanted)
+        return EquivalentNeuron(white, shift, extra, shift != wanted)
 
 
 def log_grid(lowest: float, highest: float, n_nodes: int) -> tuple[Floats, Floats]:
@@ -133,13 +133,13 @@ def log_grid(lowest: float, highest: float, n_nodes: int) -> tuple[Floats, Float
     return nodes, weights / np.pi
 
 
-def stand_in_for_events(neuron: LIF, mean: Floats, std: Floats, events: Sequence[Events]) -> StandIn:
+def equivalent_for_events(neuron: LIF, mean: Floats, std: Floats, events: Sequence[Events]) -> EquivalentNeuron:
     """The equivalent white noise of unconnected neurons.
 
     Its `noise` replaces the filtered events, and comes on top of `white_noise`.
     """
     tau_m, white = np.broadcast_to(neuron.tau_m_ms, mean.shape), white_noise(std, events)
-    found = StandIn(membrane_noise(events, tau_m), *np.zeros((3, len(mean))))
+    found = EquivalentNeuron(membrane_noise(events, tau_m), *np.zeros((3, len(mean))))
     decays = [one.filter.decay_ms for one in events if not one.filter.jumps]
     times = [tau_m.min(), tau_m.max(), *decays]
     nodes, weights = log_grid(0.1 / max(times), 100 / min(times), _EVENT_NODES if decays else 2)
@@ -151,7 +151,7 @@ def stand_in_for_events(neuron: LIF, mean: Floats, std: Floats, events: Sequence
         change = listener.colour_change(spectrum, 0.0) + listener.jump_change(listener.jumps_of(firing))
         if decays:
             change += listener.smoothness_change(white[point.index] + spectrum, white[point.index])
-        for values, new in zip(found, listener.stand_in(spectrum, change, point.spectra(nodes)), strict=True):
+        for values, new in zip(found, listener.equivalent(spectrum, change, point.spectra(nodes)), strict=True):
             values[point.index] = new
     return found
 
