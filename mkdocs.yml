@@ -15,6 +15,10 @@ validation:
 markdown_extensions:
   - pymdownx.superfences
   - pymdownx.highlight
+  - pymdownx.arithmatex: { generic: true }
+  - pymdownx.snippets: { check_paths: true }
+hooks:
+  - scripts/mathml_hook.py
 plugins:
   - search
   - mkdocstrings:
@@ -36,37 +40,53 @@ nav:
   - Tutorials:
       - tutorials/own-network.md
       - tutorials/from-nest-or-brian2.md
-      - tutorials/trained-network.md
       - tutorials/decisions.md
-  - Manual:
-      - model-file.md
-      - comparison.md
+      - tutorials/trained-network.md
+      - python.md
+  - Guide:
+      - describing.md
+      - theories.md
+      - verdicts.md
       - trust.md
-      - confidence.md
-      - simulation.md
-      - spike-files.md
+  - How to:
       - importing.md
+      - spike-files.md
       - sweeps.md
       - fitting.md
+      - confidence.md
       - classifiers.md
       - torch-layers.md
       - scoring.md
-      - python.md
-  - Theory:
-      - theories.md
-      - population-theories.md
-      - density.md
-      - chosen-on-spikes.md
-  - Findings:
-      - accuracy.md
-      - validity.md
-      - benchmarks.md
-      - working-memory.md
-      - what-shapes-confidence.md
-      - cognitive-tasks.md
-      - introspection.md
+  - Methods:
+      - methods/single-neurons.md
+      - methods/in-time.md
+      - methods/populations.md
+      - methods/density.md
+      - methods/simulation.md
+      - methods/comparison.md
+      - methods/doubts.md
+      - methods/chosen-on-spikes.md
+  - Accuracy, speed and limits:
+      - accuracy/single-neurons.md
+      - accuracy/validity.md
+      - accuracy/populations.md
+      - accuracy/decisions.md
+      - accuracy/simulator.md
+      - accuracy/speed.md
+      - accuracy/limits.md
+  - Example studies:
+      - gallery.md
+      - studies/working-memory.md
+      - studies/what-shapes-confidence.md
+      - studies/cognitive-tasks.md
+      - studies/classifiers.md
+      - studies/introspection.md
   - Reference:
+      - model-file.md
+      - commands.md
+      - statistics.md
       - api.md
       - glossary.md
       - references.md
+  - Development:
       - architecture.md

@@ -1,4 +1,4 @@
-"""Write mnn/single_neurons/validity_map.npz, which `predict` consults, and the figure of docs/validity.md.
+"""Write mnn/single_neurons/validity_map.npz, which `predict` consults, and the figure of docs/accuracy/validity.md.
 
     spikemoments study validity --full --out map
     python scripts/make_validity_map.py map
@@ -82,7 +82,7 @@ def main(folder):
         ROOT / "mnn/single_neurons" / MAP_FILE, **{name: [one[name] for one in entries] for name in entries[0]}
     )
     (plot,) = (block for block in page_of(study).body() if getattr(block, "name", "") == "response")
-    plot.draw().savefig(ROOT / "docs" / "validity.png", dpi=80)
+    plot.draw().savefig(ROOT / "docs/accuracy/validity.png", dpi=80)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Measure the accuracy figures of docs/accuracy.md against Brian2.
+"""Measure the accuracy figures of docs/accuracy/ against Brian2.
 
 python scripts/measure_accuracy.py networks    weak and strong coupling, at two windows (about 12 minutes);
                                                    further words pick networks by name

@@ -1,4 +1,4 @@
-"""The figures of docs/classifiers.md. Each network is validated on 400 held-out digits.
+"""The figures of docs/studies/classifiers.md. Each network is validated on 400 held-out digits.
 
     python scripts/measure_classifiers.py peer [SEED]         one and two hidden layers that the peer trains
     python scripts/measure_classifiers.py ours [SEED]         the default of `train classifier`

@@ -1,4 +1,4 @@
-"""The published recipe with each coupling, at a size at which `full` can be trained, for docs/cognitive-tasks.md.
+"""The published recipe with each coupling, at a size at which `full` can be trained.
 
 python scripts/measure_couplings.py FOLDER [SEED ...]    each training resumes from FOLDER
 """

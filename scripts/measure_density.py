@@ -1,4 +1,4 @@
-"""Measure the figures of docs/density.md that `study decision` does not give.
+"""Measure the figures of docs/accuracy/ that `study decision` does not give.
 
 python scripts/measure_density.py signals [SEED]      a population under a step, a ramp and a sinusoid (1 core-minute)
 python scripts/measure_density.py plasticity [SEED]   stationary rates with plastic and NMDA synapses (3 core-minutes)

@@ -1,4 +1,4 @@
-"""The fast `response` against the exact one, for docs/accuracy.md. It exits 1 if a hard network misses a target.
+"""The fast `response` against the exact one. It exits 1 if a hard network misses a target.
 
 python scripts/measure_fast_method.py hard [N SEED]    the networks of hard_networks.py (default: 200 neurons, seed 0)
 python scripts/measure_fast_method.py random           200 random networks, many of them beyond the theory (5 minutes)

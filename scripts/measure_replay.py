@@ -1,4 +1,4 @@
-"""Measure the figures of docs/benchmarks.md that `study benchmarks` does not give.
+"""Measure the figures of docs/accuracy/populations.md that `study benchmarks` does not give.
 
 python scripts/measure_replay.py summed [SEED]   summed counts in three networks that shaped nothing (5 core-minutes)
 python scripts/measure_replay.py given [SEED]    structured weights, against Brian2 on the same ones (3 core-minutes)

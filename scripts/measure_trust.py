@@ -1,9 +1,9 @@
-"""Measure the figures of docs/trust.md.
+"""Measure the figures of docs/trust.md and docs/accuracy/decisions.md.
 
 python scripts/measure_trust.py models FILE    `trusted` against `validate`, on 59 random protocols (15 core-minutes);
                                                    FILE keeps each verdict, so that the same command resumes
 python scripts/measure_trust.py races          choice probabilities of 16 random races (6 core-minutes)
-python scripts/measure_trust.py accuracy       which of the networks of docs/accuracy.md are trusted
+python scripts/measure_trust.py accuracy       which of the networks of docs/accuracy/single-neurons.md are trusted
 """
 
 import json

@@ -43,9 +43,15 @@ def test_the_page_on_confidence_runs_as_it_stands(command, root, tmp_path, capsy
     assert "forecasts hold" in capsys.readouterr().out
 
 
-def test_the_first_model_of_the_readme_runs_as_it_stands(command, root, tmp_path):
-    section = (root / "README.md").read_text().partition("## A first model")[2].partition("\n## ")[0]
-    assert follow(section, command, tmp_path) == 1
+@pytest.mark.parametrize(("page", "n_commands"), [("index", 2), ("describing", 1)])
+def test_an_introduction_runs_as_it_stands(command, root, tmp_path, page, n_commands):
+    assert follow((root / f"docs/{page}.md").read_text(), command, tmp_path) == n_commands
+
+
+def test_the_example_of_the_readme_runs_as_it_stands(command, root, tmp_path, capsys):
+    follow((root / "README.md").read_text().partition("## An example")[2], command, tmp_path)
+    assert "The response theory holds" in capsys.readouterr().out
+    assert (tmp_path / "agreement.png").exists()
 
 
 @pytest.mark.parametrize("package", ["sim", "mnn", "validation", "mnn.tasks"])
@@ -64,6 +70,9 @@ def test_the_docs_build_without_a_warning_or_a_broken_link(root, tmp_path):
     run = subprocess.run(arguments, cwd=root, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     assert "validate_recorded" in (tmp_path / "api.html").read_text()
+    equations = (tmp_path / "methods/single-neurons.html").read_text()
+    assert "<mfrac>" in equations
+    assert "\\frac" not in equations
 
 
 def test_the_readmes_links_lead_to_files(root):

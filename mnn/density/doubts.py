@@ -1,4 +1,4 @@
-"""What the `density` theory leaves out, and when that matters. docs/trust.md has the evidence for each limit."""
+"""What the `density` theory leaves out, and when that matters. docs/methods/doubts.md lists the limits."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple

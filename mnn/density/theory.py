@@ -1,4 +1,4 @@
-"""The `density` theory. docs/density.md has its method."""
+"""The `density` theory. docs/methods/density.md has its method."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar

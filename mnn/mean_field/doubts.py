@@ -1,4 +1,4 @@
-"""The doubts of the `mean-field` theory. docs/trust.md has the evidence for each limit."""
+"""The doubts of the `mean-field` theory. docs/methods/doubts.md has the evidence for each limit."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The `mean-field` theory. docs/population-theories.md has its equations, and the evidence for each limit."""
+"""The `mean-field` theory. docs/methods/populations.md has its equations, and the evidence for each limit."""
 
 from dataclasses import dataclass
 from typing import ClassVar

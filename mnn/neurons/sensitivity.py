@@ -3,7 +3,8 @@
 Let theta(p) = -log F(p), whose derivatives at 0 are the cumulants of the interval. Its change under a
 small extra term in the backward equation has a closed form, because the n-th derivative of the solution
 u (see passage.py) solves the same equation with s + n. Two real values of p give the change in the
-interval's mean and variance, and so in the rate and the count variance. docs/theories.md has the formulas.
+interval's mean and variance, and so in the rate and the count variance.
+docs/methods/single-neurons.md has the formulas.
 """
 
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Whether to rely on a population theory. docs/trust.md has the evidence for each limit."""
+"""Whether to rely on a population theory. docs/methods/doubts.md has the evidence for each limit."""
 
 from collections.abc import Iterator, Mapping
 

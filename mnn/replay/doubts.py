@@ -1,4 +1,4 @@
-"""The doubts of the `replay` theory. docs/trust.md has the evidence for each limit."""
+"""The doubts of the `replay` theory. docs/methods/doubts.md has the evidence for each limit."""
 
 from collections.abc import Iterator, Mapping
 

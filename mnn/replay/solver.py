@@ -1,7 +1,7 @@
 """The `replay` theory: uncoupled neurons whose input is made of their own spike trains, until the two agree.
 
 It is in the line of Lerchner et al. (2006) and Dummer, Wieland and Lindner (2014). Whole trains are replayed, which
-keeps the input's colour, skew and bursts. docs/population-theories.md has the steps of a generation.
+keeps the input's colour, skew and bursts. docs/methods/populations.md has the steps of a generation.
 """
 
 import logging

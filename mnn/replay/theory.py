@@ -1,4 +1,4 @@
-"""The `replay` theory. docs/population-theories.md has its method."""
+"""The `replay` theory. docs/methods/populations.md has its method."""
 
 from dataclasses import dataclass
 from typing import ClassVar

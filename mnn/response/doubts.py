@@ -1,4 +1,4 @@
-"""The doubts of the `response` theory about a fixed point. docs/trust.md gives the reason for each limit."""
+"""The doubts of the `response` theory about a fixed point. docs/methods/doubts.md gives the reason for each limit."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The `response` theory, which is the default. docs/theories.md has its equations."""
+"""The `response` theory, which is the default. docs/methods/single-neurons.md has its equations."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""Which of a theory's assumptions a circuit violates. docs/theories.md gives the reason for each limit."""
+"""Which of a theory's assumptions a circuit violates. docs/methods/doubts.md gives the reason for each limit."""
 
 from collections.abc import Iterator
 

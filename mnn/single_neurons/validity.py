@@ -1,4 +1,4 @@
-"""The warning for a model that is like a network on which its theory failed. docs/validity.md has the map.
+"""The warning for a model that is like a network on which its theory failed. docs/accuracy/validity.md has the map.
 
 The look-up takes a few products with the weights, and needs no eigenvalue.
 """

@@ -23,7 +23,7 @@ suffices.
 
 
 def default_step_ms(circuit: Circuit, bundles: Sequence[Bundle]) -> float:
-    """The longest step at which the simulation is free of bias; docs/simulation.md has the reasons."""
+    """The longest step at which the simulation is free of bias; docs/methods/simulation.md has the reasons."""
     shortest_tau_m = float(np.min(circuit.neuron.tau_m_ms))
     # A neuron fires at most once a step, so its shortest intervals must span several steps.
     limits = [shortest_tau_m / 40, float(_typical_intervals_ms(circuit, bundles).min()) / 4]

@@ -12,7 +12,7 @@ class Tolerances:
     """How far a prediction may be from the spikes. Fix them before you look.
 
     Each is named as its flag is, so `worst_rate` is `--tolerance-worst-rate`. Errors of rates, variances, CVs and SDs
-    are shares: 0.03 is 3%. docs/comparison.md and `spikemoments validate --help` define each one.
+    are shares: 0.03 is 3%. docs/verdicts.md and `spikemoments validate --help` define each one.
     """
 
     rate: float = _tolerance(0.03, "RMS error of rates over the mean rate")

@@ -18,7 +18,7 @@ class Validation(Result):
     verdict: str
     """`pass`, `fail` or `inconclusive`."""
     checks: dict[str, Check]
-    """The checks that apply, by name: `rate`, `variance`, `correlation` and the others of docs/comparison.md."""
+    """The checks that apply, by name: `rate`, `variance`, `correlation` and the others of docs/verdicts.md."""
     baseline_checks: dict[str, Check] | None
     """The same checks of `baseline`. They do not enter the verdict."""
     control_checks: dict[str, Check] | None = None
