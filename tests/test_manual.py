@@ -70,6 +70,7 @@ def test_the_docs_build_without_a_warning_or_a_broken_link(root, tmp_path):
     run = subprocess.run(arguments, cwd=root, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     assert "validate_recorded" in (tmp_path / "api.html").read_text()
+    assert "sm.train_ring(" in (tmp_path / "gallery.html").read_text()
     equations = (tmp_path / "methods/single-neurons.html").read_text()
     assert "<mfrac>" in equations
     assert "\\frac" not in equations

@@ -83,3 +83,10 @@ def test_an_old_result_with_a_subset_has_no_summed_count():
         assert side.populations["all"]["population_fano_factor"] is None
     predicted, measured = (side.populations["all"]["fano_factor"] for side in (result.predicted, result.measured))
     assert measured == pytest.approx(predicted, rel=0.1)
+
+
+def test_the_keys_that_an_import_writes_are_read():
+    model = load_model(HERE / "model_v4_imported/model.toml")
+    assert model.neuron.runs_while_refractory
+    assert model.projections[0].connections[0, 1] == 2
+    assert model.projections[0].delay_ms[2, 0] == 3

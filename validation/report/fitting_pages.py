@@ -88,6 +88,8 @@ def _approach(result: Fit) -> "Figure":
     labels = [one["theory"] for one in result.history]
     for one, (name, target) in zip(axes, result.targets.items(), strict=True):
         one.axhline(target, color=plots.GREY, linewidth=0.8)
+        one.update_datalim([(0, 0.95 * target), (0, 1.05 * target)])  # a miss of 0.001% must not look large
+        one.autoscale_view()
         one.plot([step["predicted"][name] for step in result.history], "o-", color=plots.BLUE)
         if result.measured is not None and result.measured_se is not None:
             one.errorbar(len(labels), result.measured[name], 2 * result.measured_se[name], fmt="s", color="black")
