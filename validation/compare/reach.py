@@ -8,8 +8,8 @@ from ...mnn.results.prediction import Prediction
 from .evidence import FEWEST_WINDOWS
 from .tolerances import Tolerances
 
-_QUANTILE = 2.0
-"""The checks' bounds lie about this many standard errors from the value, or more."""
+_QUANTILE = 3.0
+"""With the many analyses of a default budget, a check's bounds lie about this many standard errors from its value."""
 _MEDIAN_NOISE = 0.674
 """The median size of a normal error, in standard errors."""
 _SAFETY = 3.0
