@@ -131,16 +131,16 @@ class Sampler:
             return self._pilot()
 
     def _pilot(self) -> tuple[float, float]:
-        """Each worker runs as many trials as stand side by side in one process."""
+        """Each worker runs as many trials as stand side by side in one process, if the first analysis has them."""
         simulator = self.simulator
         simulator.command()
-        n_trials = min(simulator.most_side_by_side, self.plan.trials[0]) * simulator.workers
+        n_trials = min(simulator.most_side_by_side * simulator.workers, self.plan.trials[0] * self._conditions)
         for pilot_ms in 100.0 * 4 ** np.arange(7):
             start = time.perf_counter()
             list(simulator.run(range(n_trials), pilot_ms))
             if (taken := time.perf_counter() - start) > _PILOT_S:
                 break
-        a_step = taken * simulator.workers / (n_trials * simulator.n_steps(pilot_ms))
+        a_step = taken * min(simulator.workers, n_trials) / (n_trials * simulator.n_steps(pilot_ms))
         each = self._conditions * a_step * simulator.n_steps(self._trial_ms)
         return self.plan.trials[0] * each, self.plan.trials[-1] * each
 
@@ -183,10 +183,8 @@ class Sampler:
                     trials=wanted * conditions,
                     duration_s=self._duration_s(wanted),
                 )
-                outcomes, samples = (
-                    None if racing is None else times_ms[:wanted],
-                    samples_of(counts[:wanted], plan, model),
-                )
+                outcomes = None if racing is None else times_ms[:wanted]
+                samples = samples_of(counts[:wanted], plan, model)
                 yield Interim(counts[:wanted, :, :: plan.starts_a_window], samples, run, raster, stretches, outcomes)
 
     def _prepare(self, progress: Progress) -> None:

@@ -11,6 +11,7 @@ from ..compare.sequential import Interrupted
 from ..compare.validation import ValidationSet
 from ..compare.validator import validate_with_controls
 from ..compare.verdicts import controlled
+from ..progress import Progress
 from ..storage.study import Study
 from .confidence.networks import Code, integrator, shared_noise
 from .decision import decision_network
@@ -20,7 +21,7 @@ from .rings.training import with_cues
 
 _STIMULI = (0.004, 0.02, 0.04, 0.07, 0.12)
 """The first pool's drive exceeds the second's by these amounts in mV/ms, which reach from near chance to easy."""
-_DECODING_OPTIONS = ("tolerances", "seed", "dt_ms", "workers", "scheduler", "progress")
+_DECODING_OPTIONS = ("tolerances", "seed", "dt_ms", "workers", "scheduler")
 _DECODED_TRIALS = 32_000
 
 
@@ -106,6 +107,7 @@ def _decoded(code: Code, theory: str | None, options: dict[str, Any]) -> Study:
     shared = {name: options[name] for name in _DECODING_OPTIONS if name in options}
     n_windows = 1000 * (options.get("duration_s") or options.get("max_duration_s") or np.inf) / code.model.window_ms
     trials = max(int(min(n_windows, _DECODED_TRIALS)) // len(code.labels), 2)
-    study = decode(*code[:3], evidence=code.evidence, theory=theory, trials=trials, **shared)
+    with Progress(options.get("progress", False)).stage(f"observer: simulating {trials * len(code.labels):,} trials"):
+        study = decode(*code[:3], evidence=code.evidence, theory=theory, trials=trials, **shared)
     verdict = controlled(study.findings["verdict"], study.findings["control_checks"]["ece"]["verdict"])
     return replace(study, findings=study.findings | {"verdict": verdict}, tables={})

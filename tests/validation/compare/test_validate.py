@@ -8,7 +8,7 @@ import pytest
 from spikemoments.mnn import predict
 from spikemoments.mnn.results.activity import correlation_of
 from spikemoments.sim import LIF, InputError, gaussian_weights, load_model, simulate_spikes
-from spikemoments.validation import Tolerances, simulate, validate
+from spikemoments.validation import Tolerances, simulate, validate, validate_all
 
 TARGETS = Tolerances(rate=0.015, variance=0.05, explained=0.98, choice=0.02)
 WEIGHTS = gaussian_weights(n_neurons=40, coupling_mv=6, seed=7)
@@ -161,3 +161,12 @@ def test_both_sides_respond_to_every_field(make, change):
     models = make(**base), make(**base | change)
     assert not np.allclose(*(predict(model).count_covariance for model in models), rtol=1e-3, atol=0)
     assert not np.array_equal(*(simulate_spikes(model, duration_ms=500, dt_ms=0.25)[0].time_ms for model in models))
+
+
+def test_a_log_gets_one_line_for_each_network(make, capsys):
+    validate_all({"first": make(2), "second": make(3)}, max_duration_s=1920, workers=1, progress=True)
+    lines = capsys.readouterr().err.splitlines()
+    assert [line.partition(" to ")[0] for line in lines] == [
+        "first (1 of 2): simulating from 320",
+        "second (2 of 2): simulating from 320",
+    ]
