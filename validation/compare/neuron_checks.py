@@ -56,10 +56,17 @@ def rate(evidence: Evidence, prediction: Prediction, limits: Limits) -> Check:
 
 
 def worst_rate(evidence: Evidence, prediction: Prediction, limits: Limits) -> Check:
-    """Relative to the neuron's own rate, or to its population's mean where that is larger."""
+    """The error is relative to the neuron's own rate, or to its population's mean where that is larger.
+
+    Among many neurons, some have the same count in every group by chance, and so no standard error. Each interval is
+    therefore wider by the rate of events that could have been missed with the chance of its tail.
+    """
     predicted, by_group, resolution = _rates(evidence, prediction)
-    measured, se, widening = by_group.mean(axis=0), standard_error(by_group), np.array([-resolution, resolution])
-    alone, together = (around(measured, se, len(by_group), tail) + widening for tail in evidence.tails(measured.size))
+    measured, se, duration_s = by_group.mean(axis=0), standard_error(by_group), evidence.samples[0].duration_s
+    alone, together = (
+        around(measured, se, len(by_group), tail) + np.log(tail) / duration_s * np.array([1, -1])
+        for tail in evidence.tails(measured.size)
+    )
     errors = Errors.relative(predicted, measured, alone, together, np.maximum(_typical(evidence, measured), resolution))
     return blame_neurons(
         evidence.judge("largest_error", errors.largest, limits["largest_error"]), evidence, errors.least

@@ -262,3 +262,14 @@ def test_sliding_windows_stay_within_their_trials(n_trials, n_windows):
     assert sample.variance().value == pytest.approx(
         expected, rel=1e-12 if n_windows % 7 == 0 and n_trials == 32 else 2e-3
     )
+
+
+def test_a_neuron_with_the_same_count_in_every_trial_fails_no_right_prediction():
+    """Regular neurons fire once or twice in a window. Among thousands, some fire twice in each of eight trials."""
+    model, plan = model_of([20_000]), plan_of(1)._replace(starts_a_window=1)
+    counts = 1 + (np.random.default_rng(0).random((8, 1, 1, 20_000)) < 0.35)
+    assert (counts == 2).all(axis=0).any()
+    evidence = Comparison(model, interim_of(model, plan, counts), LIMITS).evidence
+    for rate_hz, verdict in [(27.0, "inconclusive"), (100.0, "fail")]:
+        prediction = SimpleNamespace(rate_hz=np.full(20_000, rate_hz))
+        assert NEURON_RULES["worst_rate"].run(evidence, prediction, {"largest_error": 0.15}).verdict == verdict
