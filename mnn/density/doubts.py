@@ -157,7 +157,7 @@ def of_choices(network: Network, n_paths: int) -> Iterator[Doubt]:
         )
         yield Doubt("few_paths", text, n_paths, _FEWEST_CHOICE_PATHS, READOUT)
     if readout.bound is not None:
-        n_spikes = readout.bound.level / max(abs(readout.weights).max(), 1e-300)
+        n_spikes = readout.bound.level / abs(readout.weights).max(initial=1e-300)
         if n_spikes < _FEWEST_SPIKES_TO_BOUND * (1 - 1e-9):
             text = (
                 f"About {np.ceil(n_spikes):.0f} spike(s) reach the bound, but the theory takes the evidence as smooth."

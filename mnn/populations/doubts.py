@@ -27,7 +27,10 @@ _MOST_SCATTER = 0.15
 
 def scales_of(found: Mapping[str, Floats], statistic: str) -> Floats:
     """What an error of a statistic is taken as a share of, in each population."""
-    least = {"rate_hz": LEAST_RATE_HZ, "rate_sd_hz": LEAST_SD * np.maximum(found["rate_hz"], LEAST_RATE_HZ)}
+    least: dict[str, float | Floats] = {
+        "rate_hz": LEAST_RATE_HZ,
+        "rate_sd_hz": LEAST_SD * np.maximum(found["rate_hz"], LEAST_RATE_HZ),
+    }
     return np.maximum(found[statistic], least.get(statistic, 1e-3))
 
 

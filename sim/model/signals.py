@@ -1,7 +1,7 @@
 """The cues of a protocol as numbers, with the neurons or trains that each one reaches."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -93,7 +93,7 @@ def signals_of(
 
 def _membranes(groups: list[Group]) -> LIF:
     """What the unit of a weight depends on, for the neurons of all these populations."""
-    values = {
+    values: dict[str, Any] = {
         key: np.concatenate([np.full(group.size, getattr(group.neuron, key)) for group in groups])
         for key in ("tau_m_ms", "c_m_pf")
         if all(getattr(group.neuron, key) is not None for group in groups)

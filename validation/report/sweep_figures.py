@@ -215,7 +215,7 @@ def _map(
         return axes.scatter(x, y, np.clip(3000 / len(x), 2, 36), values, linewidths=0, **style)
     orders = [np.argsort(view.fields[key]) for key in (first, second)]
     image = axes.imshow(values[np.ix_(*orders)].T, origin="lower", aspect="auto", interpolation="nearest", **style)
-    columns, rows = np.indices(values.shape)
+    columns, rows = np.meshgrid(*map(np.arange, values.shape), indexing="ij")
     _mark_doubts(axes, columns, rows, doubted[np.ix_(*orders)])
     for axis, key, order in zip((axes.xaxis, axes.yaxis), (first, second), orders, strict=True):
         _name_ticks(axis, view.fields[key][order])

@@ -53,7 +53,7 @@ def _means(view: View) -> list[Block]:
     n_rows = int(np.prod(view.shape)) * len(view.sources)
     places: Iterable[tuple[int, ...]] = np.ndindex(*view.shape, len(view.sources))
     if view.checked is not None and view.checked.any():
-        places, n_rows = [at for at in places if view.checked[at[:-1]]], view.checked.sum() * len(view.sources)
+        places, n_rows = [at for at in places if view.checked[at[:-1]]], int(view.checked.sum()) * len(view.sources)
     for at in islice(places, _MOST_ROWS):
         row: list[str | Cell] = [*map(figures.label, view.place(at[:-1]).values())]
         if view.has_sources:

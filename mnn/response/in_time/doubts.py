@@ -125,7 +125,7 @@ def _of_bound(prediction: Prediction, commits: bool) -> Iterator[Doubt]:
     if decision is None:
         yield Doubt("no_decision", "The rates run away, so there are no reaction times.", statistics=DECISION)
         return
-    if (n_spikes := bound.level / max(abs(readout.weights).max(), 1e-300)) < _FEWEST_SPIKES_TO_BOUND * (1 - 1e-9):
+    if (n_spikes := bound.level / abs(readout.weights).max(initial=1e-300)) < _FEWEST_SPIKES_TO_BOUND * (1 - 1e-9):
         text = f"About {np.ceil(n_spikes):.0f} spike(s) reach the bound, but the theory takes the evidence as smooth."
         yield Doubt("low_bound", text, n_spikes, _FEWEST_SPIKES_TO_BOUND, DECISION)
     shortest_ms = decision.time_ms[decision.probability >= COMMON_CHOICE].min(initial=np.inf)

@@ -66,4 +66,4 @@ class AdjointLine:
 
     def largest(self) -> float:
         """The largest value that is still on its way."""
-        return max(abs(one).max() for one in (self._filtered, self._risen, *self._delay.values))
+        return max(float(abs(one).max()) for one in (self._filtered, self._risen, *self._delay.values))

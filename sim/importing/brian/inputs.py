@@ -68,7 +68,7 @@ class Route(NamedTuple):
     @property
     def is_private(self) -> bool:
         """Whether no element reaches two neurons, and no neuron has two elements."""
-        return max(np.diff(self.gains.indptr).max(), np.bincount(self.gains.indices).max(initial=0)) <= 1
+        return bool((np.diff(self.gains.indptr) <= 1).all() and (np.bincount(self.gains.indices) <= 1).all())
 
     @property
     def channel(self) -> Channel:
