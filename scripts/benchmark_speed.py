@@ -78,11 +78,11 @@ def activation(size, target):
     )
 
 
-def simulator(name, job, peer, target=6):
+def simulator(name, job, peer):
     """The two take turns. They must fire at about the same rate, or they did not do the same work."""
     turns = [[measure(one, name, turn=k) for one in ("simulator", peer)] for k in range(2)]
     ours, theirs = (min(runs, key=lambda run: run["seconds"]) for runs in zip(*turns, strict=True))
-    row = faster(f"Simulating {job}, at 0.1 ms", ours["seconds"], theirs["seconds"], target, PEERS[peer])
+    row = faster(f"Simulating {job}, at 0.1 ms", ours["seconds"], theirs["seconds"], 6, PEERS[peer])
     return row._replace(
         result=f"{row.result}, {ours['rate_hz']:.1f} and {theirs['rate_hz']:.1f} Hz",
         met=row.met and abs(ours["rate_hz"] / theirs["rate_hz"] - 1) < 0.1,
@@ -117,7 +117,7 @@ ROWS = {
     "activation": partial(activation, 1_000_000, 40),
     "jumps": partial(simulator, "jumps", "30 s of 200 neurons with jumps", "plain_brian2"),
     "jumps-nest": partial(simulator, "jumps", "30 s of 200 neurons with jumps", "nest"),
-    "cuba": partial(simulator, "cuba", "10 s of CUBA", "plain_brian2", None),
+    "cuba": partial(simulator, "cuba", "10 s of CUBA", "plain_brian2"),
     "cuba-nest": partial(simulator, "cuba", "10 s of CUBA", "nest"),
 }
 TABLES = {"scaling": scaling, "response": response}

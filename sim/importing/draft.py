@@ -19,6 +19,7 @@ LONGEST_RUN_MS = 100_000.0
 """A protocol may be this long."""
 _HORIZON_MS = 20_000.0
 """If the length of the run is not known, the inputs are followed for this long."""
+HOW_TO_FREEZE = "to take the weights as they are now, give --freeze-weights, or freeze_weights=True in Python"
 
 
 class Unsupported(InputError):

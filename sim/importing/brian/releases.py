@@ -13,20 +13,19 @@ import sympy
 from ...checks import Floats
 from ...errors import InputError
 from ...model import TsodyksMarkram
-from ..draft import plain, unsupported
+from ..draft import HOW_TO_FREEZE, plain, unsupported
 from .changes import Change
 from .scope import INTEGER, ONE, TIME, Scope
 
 _INTERVALS_S = np.array([1e4, 0.007, 0.11, 0.002, 0.45, 0.03, 2.0, 0.015])
 """The first lets any synapse come to rest."""
-_FREEZING = "to take the weights as they are now, give --freeze-weights, or freeze_weights=True in Python"
 
 
 class LongTermPlasticity(InputError):
     """It has the variables that would have to be frozen."""
 
     def __init__(self, owner: str, code: str, weights: set[int]) -> None:
-        super().__init__(str(unsupported("long-term plasticity", owner, code, _FREEZING if weights else "")))
+        super().__init__(str(unsupported("long-term plasticity", owner, code, HOW_TO_FREEZE if weights else "")))
         self.weights = weights
 
 

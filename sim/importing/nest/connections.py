@@ -11,7 +11,7 @@ from ... import checks
 from ...checks import Flags, Floats, Integers
 from ...errors import InputError
 from ...model import TsodyksMarkram
-from ..draft import unsupported
+from ..draft import HOW_TO_FREEZE, unsupported
 
 _AT_ONCE = 50_000
 _MOST_PLASTICITIES = 8
@@ -57,8 +57,7 @@ def require_known(model: str, defaults: dict[str, Any], freeze_weights: bool) ->
     if not defaults["has_delay"]:
         raise unsupported("a gap junction, or another connection without a delay,", model)
     if further & _LEARNING_RATES and not freeze_weights:
-        advice = "to take the weights as they are now, give --freeze-weights, or freeze_weights=True in Python"
-        raise unsupported("long-term plasticity", model, advice=advice)
+        raise unsupported("long-term plasticity", model, advice=HOW_TO_FREEZE)
     if further and further != {*_OF_SHORT_TERM, "u", "x"} and not further & _LEARNING_RATES:
         raise unsupported(next((what for key, what in _OTHER_KINDS.items() if key in further), "this synapse"), model)
 
