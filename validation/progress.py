@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 _THEORY_LOG = logging.getLogger("spikemoments.mnn")
 _SECONDS_A_LINE = 3.0
-"""A log gets the theory's steps no more often than this, so a quick prediction leaves none."""
+"""Routine steps are reported no more often than this, so a quick job leaves no line."""
 
 
 class _Relay(logging.Handler):
@@ -28,32 +28,39 @@ class _Relay(logging.Handler):
 
 
 class Progress:
-    """Says what is being done, if `shown`, under a `label` such as the name of a network."""
+    """Reports what is being done, if `shown`. Each line begins with the `label`, such as the name of a network."""
 
     def __init__(self, shown: bool, label: str = "", job: bars.Progress | None = None) -> None:
         self.shown, self._label, self._job = shown, label, job
         self._console = job.console if job else Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+        self._quiet_since = time.monotonic()
 
     def under(self, label: str) -> "Progress":
         return Progress(self.shown, f"{self._label}{label}: ", self._job)
 
     @contextmanager
     def one_job(self) -> Iterator["Progress"]:
-        """The stages of a job take turns in one bar, and leave no line in a log."""
+        """Yield a `Progress` whose stages take turns in one bar, and leave no line in a log."""
         with self._bar("", None) as bar:
             yield Progress(self.shown, self._label, bar)
 
     @property
     def announces(self) -> bool:
-        """Whether a plan is said. In a terminal, the parts of a job have the bar alone."""
+        """Whether a simulation prints its plan. In a terminal, the networks of one job show only the bar."""
         return self.shown and not (self._job and self._label and self._console.is_terminal)
 
     def say(self, message: str) -> None:
         if self.shown:
             self._console.print(self._label + message)
 
+    def say_now_and_then(self, message: str) -> None:
+        """Print the message, unless the last such line, or the start of the stage, was only a few seconds ago."""
+        if time.monotonic() > self._quiet_since + _SECONDS_A_LINE:
+            self.say(message)
+            self._quiet_since = time.monotonic()
+
     def notice(self, message: str) -> None:
-        """Something that the user must hear of, with or without progress."""
+        """Print a message that the user must see. If progress is not shown, it becomes a Python warning."""
         if self.shown:
             self._console.print(message)
         else:
@@ -66,6 +73,7 @@ class Progress:
 
     @contextmanager
     def _bar(self, text: str, total: int | None) -> Iterator[bars.Progress]:
+        self._quiet_since = time.monotonic()
         if self._job:
             self._job.remove_task(self._job.task_ids[0])
             self._job.add_task(self._label + text, total=total)
@@ -83,19 +91,17 @@ class Progress:
 
     @contextmanager
     def predicting(self) -> Iterator[None]:
-        """Shows the steps that the theories log."""
+        """Show the steps that the theories log."""
         if not self.shown:
             yield
             return
-        last_line, level = time.monotonic(), _THEORY_LOG.level
+        level = _THEORY_LOG.level
 
         def show(step: str) -> None:
-            nonlocal last_line
             if self._console.is_terminal:
                 bar.update(bar.task_ids[0], description=f"{self._label}predicting: {step}")
-            elif not self._job and time.monotonic() > last_line + _SECONDS_A_LINE:
-                self.say(f"predicting: {step}")
-                last_line = time.monotonic()
+            elif not self._job:
+                self.say_now_and_then(f"predicting: {step}")
 
         with self._bar("predicting", None) as bar:
             _THEORY_LOG.addHandler(relay := _Relay(show))
@@ -114,7 +120,7 @@ class Progress:
 
 
 def time_span(least: float, most: float) -> str:
-    """For a range of seconds, of which either end may be NaN."""
+    """Put a range of seconds into words. Either end may be NaN, if it is unknown."""
 
     def text(seconds: float) -> str:
         size, unit = (1, "s") if seconds < 100 else (60, "min") if seconds < 6000 else (3600, "h")

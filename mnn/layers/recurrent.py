@@ -150,7 +150,7 @@ class Recurrent(torch.nn.Module):
         return CoupledOutput(rate, mean, variance[0], covariance) if variance else RecurrentOutput(rate, mean)
 
     def _run(self, rows: Tensor, running: Indices) -> tuple[tuple[Tensor, ...], Tensor | None]:
-        """The mean, the rate and perhaps the variance in each row, and perhaps the last covariances."""
+        """Return each row's mean, rate and, with coupling, variance; and under `full` each trial's last covariance."""
         drive, weights = self.input(rows), self.weight / RATE_UNIT
         if self.coupling == "full" or not has_kernels(drive):
             return self._run_step_by_step(drive, weights, running)
@@ -163,8 +163,9 @@ class Recurrent(torch.nn.Module):
         """Step in torch's own graph. The `spread` is the filtered counts' covariance, or else their variances."""
         n, is_full, background = len(weights), self.coupling == "full", like(drive, np.square(self.std))
         filtered, spread = drive.new_zeros(running[0], n), drive.new_zeros(running[0], *[n] * (1 + is_full))
-        step = partial(self._step_with_variances, weights, weights.square(), background)
-        if is_full:  # each step is calculated again for its gradient, so that it keeps one matrix a trial, not six
+        if not is_full:
+            step = partial(self._step_with_variances, weights, weights.square(), background)
+        else:  # each step is calculated again for its gradient, so that it keeps one matrix a trial, not six
             step = partial(
                 checkpoint,
                 self._step_with_covariance,

@@ -19,6 +19,15 @@ def worker_command(structure: Structure) -> list[str]:
     return [sys.executable, "-m", f"{__package__}.worker", json.dumps(asdict(structure))]
 
 
+def kill_with_children(process: subprocess.Popen[bytes]) -> None:
+    """Kill a process that was started in a session of its own, with all that it started, and wait for its end."""
+    with suppress(ProcessLookupError, PermissionError):
+        if hasattr(os, "killpg"):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.kill()
+    process.wait()
+
+
 class Processes:
     """Runs commands from any thread, in a private folder, until `close` kills those still running."""
 
@@ -63,9 +72,5 @@ class Processes:
             self._closed = True
             running = list(self._running)
         for process in running:
-            with suppress(ProcessLookupError):
-                if hasattr(os, "killpg"):  # with its own children
-                    os.killpg(process.pid, signal.SIGKILL)
-                process.kill()
-            process.wait()
+            kill_with_children(process)
         self._folder.cleanup()

@@ -1,4 +1,4 @@
-// The loop of the compiled program. It comes after the code that Brian2 generates for the neurons (see worker.py).
+// The loop of the compiled program. It comes after the code that Brian2 generates for the neurons (cpp_source.py).
 // The program reads a network and its trials on standard input, and writes the spikes on standard output. So neither
 // the size of the network nor any number is compiled in, and it touches no file.
 #pragma once

@@ -3,23 +3,22 @@
 import ast
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from .. import checks
 from ..errors import InputError, SimulationError
+from ..fast.processes import kill_with_children
 from ..io import files
 from .translation import Options, Translation
 
 REQUEST, REACHED, ANSWER = "request", "reached", "answer"
-"""The files through which the two processes speak, in a private folder."""
+"""The names of the files by which the two processes communicate, in a private folder."""
 CALLS = {"brian2": ("run",), "nest": ("Simulate", "Run")}
 _POLL_S = 0.05
 
@@ -34,7 +33,7 @@ class Request(NamedTuple):
 
 
 def translate_script(request: Request, timeout_s: float) -> Translation:
-    """The script has `timeout_s` to reach the chosen call. It runs in the working directory, as Python would run it."""
+    """Run the script in the working directory, and import its network. It has `timeout_s` to reach the chosen call."""
     checks.whole_number("--run", request.run, 1)
     timeout_s, further = checks.positive("--timeout-s", timeout_s), _note_on_other_runs(request)
     with tempfile.TemporaryDirectory(prefix="spikemoments-", ignore_cleanup_errors=True) as name:
@@ -51,9 +50,7 @@ def translate_script(request: Request, timeout_s: float) -> Translation:
             try:
                 _wait(process, folder, timeout_s, request)
             finally:
-                with suppress(ProcessLookupError, PermissionError):  # with any processes that the script started
-                    os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
-                process.wait()
+                kill_with_children(process)
             if not (folder / ANSWER).exists():
                 log.seek(max(log.seek(0, os.SEEK_END) - 1500, 0))
                 kind = SimulationError if (folder / REACHED).exists() else InputError
@@ -76,7 +73,10 @@ def _wait(process: subprocess.Popen[bytes], folder: Path, timeout_s: float, requ
 
 
 def _note_on_other_runs(request: Request) -> list[str]:
-    """The script is not run beyond the chosen call, where it would write its results, so its text must tell."""
+    """Return a note if the script may run a network more than once.
+
+    The script is not run beyond the chosen call, where it would write its results, so this is read from its text.
+    """
     files.require_file(request.script)
     try:
         tree = ast.parse(request.script.read_bytes())

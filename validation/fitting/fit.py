@@ -1,8 +1,8 @@
-"""The parameters with which a model has wanted statistics."""
+"""Finds the parameters with which a model has the wanted statistics."""
 
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,10 +24,12 @@ from .search import Point, Search
 _FREE_SHARE = 0.25
 """Keys are undetermined if they can move by this share of their ranges, and the targets stay within the tolerance."""
 _OTHER_TOLERANCE = 0.10
-"""That of the check on spikes, for a measure for which `validate` has none of its own."""
+"""The check on spikes allows this relative error in a measure for which `validate` has no tolerance."""
 _CHECK_NEURON_S, _SHORTEST_CHECK_S, _LONGEST_CHECK_S = 10_000, 80, 500
-"""The check simulates this much of the smallest population, if that takes a time between these."""
-_SECONDS_A_LINE = 3.0
+"""The check simulates 10,000 neuron-seconds of the smallest population, and at least 80 s.
+
+If that would take over 500 s, the length is left to `simulate`.
+"""
 
 
 def fit(
@@ -74,7 +76,7 @@ def fit(
     first_values, seed = _first_values(model, bounds), checks.whole_number("seed", seed, 0)
     if checks.flag("check", check):
         model.require_measurable()
-    search = Search(model, bounds, wanted, tolerance, _Reporter(shown))
+    search = Search(model, bounds, wanted, tolerance, partial(_report, shown))
     start = search.places_of(first_values)
     good = theory_for(search.model_at(start), theory, seed=seed)
     cheap = _cheap_theory(search, good, start, wanted)
@@ -111,16 +113,8 @@ def fit(
     return _checked_on_spikes(result, seed, workers, progress) if check else result
 
 
-class _Reporter:
-    """Says how near each theory has come. A quick theory gets a line every few seconds."""
-
-    def __init__(self, shown: Progress) -> None:
-        self._shown, self._last = shown, time.monotonic()
-
-    def __call__(self, point: Point) -> None:
-        if time.monotonic() > self._last + _SECONDS_A_LINE:
-            self._last = time.monotonic()
-            self._shown.say(f"{point.theory.name}: the largest miss is {np.expm1(abs(point.misses).max()):.1%}")
+def _report(shown: Progress, point: Point) -> None:
+    shown.say_now_and_then(f"{point.theory.name}: the largest miss is {np.expm1(abs(point.misses).max()):.1%}")
 
 
 def _checked_bounds(vary: Any) -> dict[str, tuple[float, float]]:
@@ -143,7 +137,7 @@ def _checked_targets(targets: Any) -> dict[str, float]:
 
 
 def _first_values(model: Model, bounds: Mapping[str, tuple[float, float]]) -> Floats:
-    """A key without a value starts in the middle. Both ends of each key must make a valid model."""
+    """Return the model's own value of each key, or else the middle of its bounds. Both bounds must be valid values."""
     middles = {key: sum(ends) / 2 for key, ends in bounds.items()}
     values = {key: middles[key] if value is None else value for key, value in present_values(model, middles).items()}
     for key, ends in bounds.items():
@@ -156,7 +150,7 @@ def _first_values(model: Model, bounds: Mapping[str, tuple[float, float]]) -> Fl
 
 
 def _cheap_theory(search: Search, good: Theory, start: Floats, targets: Mapping[str, float]) -> Theory:
-    """The cheapest theory if it has the targets' measures, and else the good one. An unknown measure is refused."""
+    """Return the cheapest theory if it gives the targets' measures, or else `good`. An unknown measure is refused."""
     cheap = cheapest_theory(model := search.model_at(start))
     outcome = None if cheap is None else search.point(cheap, start).outcome
     if cheap and outcome and not any(np.isnan(outcome.measures.get(name, np.nan)) for name in targets):
@@ -201,7 +195,10 @@ def _notes(result: Fit, places: Floats) -> Iterator[str]:
 
 
 def _checked_on_spikes(result: Fit, seed: int, workers: int | None, progress: bool) -> Fit:
-    """By default a simulation goes on until each neuron's rate is precise, which a mean does not need."""
+    """Simulate the fitted model, and add the measured values to the result.
+
+    By default a simulation goes on until each neuron's rate is precise. Population means need less time than that.
+    """
     model, are_means = (
         result.model,
         all(name == "rate_hz" or name.startswith("populations.") for name in result.targets),
