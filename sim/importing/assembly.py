@@ -21,15 +21,18 @@ from .projections import Receptors, projections_of, weight_unit, wirings_of
 
 _WINDOW_MS, _MOST_READS = 500.0, 10
 _SHORTEST_RUN_MS, _AFTERMATH_MS = 1000.0, 200.0
-"""If the run's length is not known, it is taken as at least the first, and as the second beyond the last change."""
+"""A run of unknown length lasts at least `_SHORTEST_RUN_MS`, and `_AFTERMATH_MS` beyond its input's last change."""
 _LONGEST_START_UP_MS, _START_UP_SHARE = 200.0, 0.25
 """Stimuli that all end by this time, and within this share of the run, may only serve to start the network."""
 _START_RATE_HZ = 10.0
-"""The rate that a self-sustained state is sought from, if the source was not run."""
+"""The start rate from which a self-sustained state is sought, if the source was not run."""
 
 
 class Assembly:
-    """With `as_rules`, synapses that are alike are described by a rule that draws as many, and are not listed."""
+    """Builds a `Model` from a draft, whose links it uses up.
+
+    With `as_rules`, synapses of equal weight are not listed, but described by a random rule that draws as many.
+    """
 
     def __init__(self, draft: Draft, as_rules: bool) -> None:
         self._draft, self._as_rules = draft, as_rules
@@ -46,7 +49,11 @@ class Assembly:
         return self._run.ms(self._run.stop - self._run.first)
 
     def model(self, spikes: SourceSpikes | None) -> Model:
-        """`spikes` are those of the source's own run, if it had one. They say only how fast it went on firing."""
+        """Return the model.
+
+        `spikes` come from the source's own run, if there was one. They serve only to find the rate at which the network
+        goes on firing.
+        """
         draft, wirings = self._draft, wirings_of(self._draft)
         sources = {name: self._source(name) for name in draft.trains if any(one.source == name for one in wirings)}
         parts = populations_of(list(draft.neurons.values()), wirings, list(sources))
@@ -79,6 +86,7 @@ class Assembly:
         return self._in_time(model, self._joined_cues(len(parts)), spikes)
 
     def _neuron(self, part: Part, needs_capacitance: bool) -> dict[str, Any]:
+        """Return the `LIF` fields of a population, without those that have no effect on it."""
         group = part.group
         values: dict[str, Any] = {key: plain(one[part.members]) for key, one in group.fields.items()}
         for first, *others in (("delta_t_mv", "v_t_mv"), ("a_ns",), ("b_pa",)):
@@ -98,6 +106,7 @@ class Assembly:
         return values | ({"runs_while_refractory": True} if runs_on else {})
 
     def _input(self, part: Part, std: Floats, noise_tau_ms: float) -> dict[str, Any]:
+        """Return the `Input` fields of a population, and record as cues the parts of its input that change in time."""
         mean, pieces = constant_and_pieces(part.group.mean, part.members, self._run, part.name)
         for piece in pieces:
             self._add_cue(piece, population=part.name, mean=piece.value)
@@ -117,6 +126,7 @@ class Assembly:
         return {key: one for key, one in values.items() if np.any(one)} | ({"poisson": drives} if drives else {})
 
     def _source(self, name: str) -> Source:
+        """Return the draft's trains of this name as a `Source`, and record the changes of their rate as cues."""
         _, size, feeds, spikes = self._draft.trains[name]
         if spikes is not None:
             kept = (spikes.time_ms >= self.origin_ms) & (spikes.time_ms < self._run.ms(self._run.stop))
@@ -138,7 +148,7 @@ class Assembly:
             self._shared[f"{piece.shared_as} from {piece.start_ms:g} ms"] += 1
 
     def _joined_cues(self, n_populations: int) -> list[Cue]:
-        """A cue that every population has alike becomes one cue for all neurons."""
+        """Return the cues in order of time. A cue that is the same in every population becomes one for all neurons."""
         reached = defaultdict[Cue, set[str | None]](set)
         for cue in self._cues:
             reached[replace(cue, population=None)].add(cue.population)
@@ -155,7 +165,7 @@ class Assembly:
         return sorted(cues, key=lambda cue: cue.start_ms)
 
     def _in_time(self, model: Model, cues: Sequence[Cue], spikes: SourceSpikes | None) -> Model:
-        """The model with a protocol if its input changes, or with a start rate if it must be set going."""
+        """Return the model with a protocol if its input changes, or with a start rate if it must be set going."""
         duration_ms, notes = self.duration_ms, self._draft.notes
         given = {name: one.spikes.time_ms.max() for name, one in model.sources.items() if one.spikes is not None}
         last_ms = max([*given.values(), *(cue.stop_ms for cue in cues)], default=None)
@@ -190,7 +200,10 @@ class Assembly:
         return replace(model, protocol=Protocol(read_ms=read_ms, cues=tuple(cues)), window_ms=window_ms)
 
     def _lasting_rate_hz(self, spikes: SourceSpikes | None) -> float:
-        """The rate of a recurrent network in the last quarter of the source's run."""
+        """Return the mean rate in the last quarter of the source's run, or 0 if the network is not recurrent.
+
+        A recurrent network that was not run gets `_START_RATE_HZ`.
+        """
         if not self._is_recurrent or spikes is None:
             return _START_RATE_HZ * self._is_recurrent
         last_ms = spikes.duration_ms / 4
@@ -203,6 +216,7 @@ def _needs_capacitance(receptor: Receptor) -> bool:
 
 
 def _is_uniform(cue: Cue) -> bool:
+    """Whether the cue gives all its neurons the same values."""
     return not any(map(np.ndim, [cue.value, *(() if cue.poisson is None else cue.poisson._values().values())]))
 
 
@@ -217,7 +231,10 @@ def _is_silent_alone(model: Model) -> bool:
 
 
 def _take_common(tables: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """Remove the single values that all populations share, and return them. Reset and threshold stay together."""
+    """Remove from the populations' tables the scalar values that all of them share, and return those values.
+
+    The reset and the threshold are taken either both or not at all.
+    """
 
     def is_common(key: str) -> bool:
         values: list[PerNeuron | None] = [table.get(key) for table in tables]
@@ -233,7 +250,7 @@ def _take_common(tables: Sequence[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _make_private_trains_events(draft: Draft) -> None:
-    """Poisson trains that each reach one neuron of their own are that neuron's drive."""
+    """Turn Poisson trains that no two neurons share into their targets' Poisson drive, wherever that is exact."""
     for name, trains in list(draft.trains.items()):
         links = [link for link in draft.links if link.source == name]
         is_plain = all(map(is_never_negative, trains.rate)) or have_one_shape(trains.rate)
@@ -259,7 +276,10 @@ def _make_private_trains_events(draft: Draft) -> None:
 
 
 def _origin_ms(draft: Draft) -> float:
-    """If all synapses between neurons are switched on together, that is when a protocol begins."""
+    """Return the time at which the synapses between neurons are switched on, which becomes the model's time 0.
+
+    The import is refused unless they all start together, and the synapses from spike trains are on from the start.
+    """
     starts = {link.starts_ms for link in draft.links if link.source in draft.neurons} or {0.0}
     if len(starts) > 1 or any(link.starts_ms for link in draft.links if link.source in draft.trains):
         late = next(link for link in draft.links if link.starts_ms)
@@ -270,6 +290,7 @@ def _origin_ms(draft: Draft) -> float:
 
 
 def _end_ms(draft: Draft, origin_ms: float) -> float:
+    """Return the time of the source's run at which the model ends."""
     changes_ms = [one.spikes.time_ms.max(initial=0) for one in draft.trains.values() if one.spikes is not None]
     changes_ms += _last_changes_ms(draft.feeds, draft.step_ms)
     if draft.duration_ms is None:

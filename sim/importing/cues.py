@@ -1,4 +1,4 @@
-"""Splits an input that is known step by step into a constant part, and the cues that give the rest."""
+"""Splits an input that is known at each time step into a constant part, and cues for the rest."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -12,13 +12,13 @@ from ..model.protocol import CueNoise
 from .draft import Feed, plain, rounded, unsupported
 
 _MOST_PULSES = 8
-"""An input with more constant stretches than this becomes one cue with a table."""
+"""An input with more rectangular pulses than this becomes one cue, whose time course is a sine or a table."""
 SHORTEST_HOLD_MS = 0.5
 """A cue's noise is held for at least this long."""
 
 
 class Piece(NamedTuple):
-    """A cue, without the neurons that it reaches."""
+    """A cue, without the neurons that it reaches. `shared_as` is that of its `HeldNoise`."""
 
     start_ms: float
     stop_ms: float
@@ -29,7 +29,7 @@ class Piece(NamedTuple):
 
 
 class Run(NamedTuple):
-    """The steps of the source's run that the model covers."""
+    """The time steps of the source's run that the model covers, from `first` to before `stop`."""
 
     first: int
     stop: int
@@ -42,7 +42,11 @@ class Run(NamedTuple):
 def constant_and_pieces(
     feeds: Sequence[Feed], members: slice, run: Run, owner: str, *, is_drive: bool = False
 ) -> tuple[PerNeuron, list[Piece]]:
-    """Each cue of a drive is cut off at a rate of 0 by itself, so there the terms are first made one if need be."""
+    """Return the constant part of the sum of `feeds` in these members of a group, and the pieces that give the rest.
+
+    `is_drive` says that the feeds are the rate of a Poisson drive. A model clips the rate of each cue of a drive at 0
+    separately, so feeds that could be negative are first merged into one.
+    """
     own = [Feed(one.value[members], _factors(one, run), one.noise) for one in feeds if one.value[members].any()]
     noisy, smooth = [one for one in own if one.noise], [one for one in own if not one.noise]
     if is_drive and (noisy or not all(map(is_never_negative, smooth))):
@@ -62,7 +66,7 @@ def is_never_negative(feed: Feed) -> bool:
 
 
 def have_one_shape(feeds: Sequence[Feed]) -> bool:
-    """Whether the terms differ between the neurons only by a common factor."""
+    """Whether the values of the noiseless feeds, as vectors over the neurons, are all multiples of one vector."""
     values = [one.value for one in feeds if not one.noise]
     return len(values) < 2 or np.linalg.matrix_rank(np.array(values), rtol=1e-10) <= 1
 
@@ -72,6 +76,7 @@ def _factors(feed: Feed, run: Run) -> Floats:
 
 
 def _as_one(feeds: Sequence[Feed], owner: str) -> Feed:
+    """Return the sum of the feeds as a single feed, or refuse if its time course differs between the neurons."""
     if not have_one_shape(feeds):
         raise unsupported("a Poisson rate whose course in time differs from neuron to neuron", owner)
     shape = abs(feeds[0].value)
@@ -79,17 +84,21 @@ def _as_one(feeds: Sequence[Feed], owner: str) -> Feed:
 
 
 def _lasting_level(factors: Floats) -> float:
-    """The smaller of the levels at which the input stays at the start and at the end, or 0 if it stays at neither."""
+    """Return the input's baseline: the level at which it stays at the start or at the end, whichever is nearer 0.
+
+    The baseline is 0 if the input is changing at both ends.
+    """
     levels = [ends[0] for ends in (factors[:2], factors[-2:]) if ends[0] == ends[-1]]
     return float(min(levels, key=abs, default=0.0))
 
 
 def _edges(factors: Floats) -> Integers:
-    """The steps at which the constant stretches begin, and then the last one's end."""
+    """Return the steps at which the intervals of constant input begin, followed by the end of the last interval."""
     return np.concatenate([[0], np.flatnonzero(np.diff(factors)) + 1, [len(factors)]])
 
 
 def _pieces(value: Floats, factors: Floats, run: Run) -> Iterator[Piece]:
+    """Yield a piece for each rectangular pulse in `factors`, or a single piece with a time course if there are many."""
     if np.count_nonzero(factors[(edges := _edges(factors))[:-1]]) <= _MOST_PULSES:
         for first, stop in (ends for ends in pairwise(edges) if factors[ends[0]]):
             yield Piece(run.ms(first), run.ms(stop), plain(value * factors[first]))
@@ -100,7 +109,7 @@ def _pieces(value: Floats, factors: Floats, run: Run) -> Iterator[Piece]:
 
 
 def _one_piece(value: Floats, factors: Floats, first: int, stop: int, run: Run) -> Piece:
-    """One cue for the steps from `first` to `stop`. A sine may begin with the second of them."""
+    """Return one piece for the steps from `first` to before `stop`. If it is a sine, it may begin one step later."""
     own = factors[first:stop]
     if not np.ptp(own):
         return Piece(run.ms(first), run.ms(stop), plain(value * own[0]))
@@ -112,7 +121,10 @@ def _one_piece(value: Floats, factors: Floats, first: int, stop: int, run: Run) 
 
 
 def _sine(factors: Floats, step_ms: float) -> tuple[float, Sine] | None:
-    """The amplitude and the course, if the factors are a sine that begins within half a step of the first one."""
+    """Return the amplitude and the course of the sine that the factors follow, or None if they follow none.
+
+    The sine's phase must be 0 (or pi, for a negative amplitude) within half a step of the first factor.
+    """
     if len(factors) < 8:
         return None
     (slope, _), *_ = np.linalg.lstsq(np.column_stack([factors[1:-1], factors[1:-1] ** 0]), np.diff(factors, 2))
@@ -130,7 +142,7 @@ def _sine(factors: Floats, step_ms: float) -> tuple[float, Sine] | None:
 
 
 def _table(factors: Floats, step_ms: float) -> Table:
-    """Steps that are held if most factors repeat the one before, and otherwise straight lines between the corners."""
+    """Return the factors as a table: piecewise constant if most repeat the one before, and else piecewise linear."""
     if hold := len(kept := _edges(factors)[:-1]) < len(factors) / 2:
         return Table(times_ms=rounded(kept * step_ms), factors=rounded(factors[kept]), hold=hold)
     kept = np.unique([0, *(np.flatnonzero(abs(np.diff(factors, 2)) > 1e-10) + 1), len(factors) - 1])
@@ -138,7 +150,11 @@ def _table(factors: Floats, step_ms: float) -> Table:
 
 
 def _noisy_pieces(feed: Feed, carriers: list[Feed], run: Run, owner: str) -> Iterator[Piece]:
-    """While the noise is on, its cue takes over the value of the carrier, if there is one."""
+    """Yield a piece for each interval in which the feed's held noise is on.
+
+    `carriers` holds at most one noiseless feed, to which the noise is added. Each piece takes over that feed's value,
+    and the feed's factors are set to 0 in place for the same interval.
+    """
     (sd, gate, noise), (value, factors, _) = feed, (carriers or [Feed(0 * feed.value, np.zeros(run.stop))])[0]
     assert noise is not None
     assert gate is not None

@@ -1,4 +1,7 @@
-"""A network as its own simulator holds it, in our units. A reader fills it in, and `assembly` makes a model of it."""
+"""The draft: a network as its own simulator holds it, but in our units.
+
+A simulator's reader fills the draft in, and `assembly` makes a model of it.
+"""
 
 import re
 from collections.abc import Collection
@@ -16,40 +19,40 @@ from ..model import Receptor, TsodyksMarkram
 from ..model.inputs import SpikeTimes
 
 LONGEST_RUN_MS = 100_000.0
-"""A protocol may be this long."""
+"""The longest protocol that an import makes."""
 _HORIZON_MS = 20_000.0
 """If the length of the run is not known, the inputs are followed for this long."""
 HOW_TO_FREEZE = "to take the weights as they are now, give --freeze-weights, or freeze_weights=True in Python"
 
 
 class Unsupported(InputError):
-    """Something that a model cannot hold."""
+    """The error for a feature of the source that a model cannot represent."""
 
 
 def unsupported(what: str, owner: str, code: str = "", advice: str = "") -> Unsupported:
-    """The refusal names the object, and the equation if there is one."""
+    """Return the error that refuses the feature `what`. It names the object `owner`, and quotes its `code` if given."""
     found = f" has `{' '.join(code.split())[:300]}`" if code else ""
     return Unsupported(f"{what} cannot be imported: {owner}{found}{f'; {advice}' if advice else ''}")
 
 
 class HeldNoise(NamedTuple):
-    """Normal numbers that are drawn at `first_ms`, and then again at a fixed interval."""
+    """Gaussian noise that is drawn at `first_ms` and then at intervals of `every_ms`, and is constant in between."""
 
     every_ms: float
     first_ms: float
     shared_as: str | None
-    """If the neurons share one number, this tells it from other such numbers."""
+    """The name of the random number, if the neurons all share one. It is None if each neuron draws its own."""
 
 
 class Feed(NamedTuple):
-    """A term of a mean input in mV/ms, or of a rate in Hz."""
+    """One term of a mean input in mV/ms, or of a rate in Hz: a value for each neuron, times a common time course."""
 
     value: Floats
-    """One for each member of the group."""
+    """The size of the term for each member of the group."""
     factors: Floats | None = None
-    """One for each step of the run. Without them the term is constant."""
+    """The time course, with one factor for each step of the run. It is None for a constant term."""
     noise: HeldNoise | None = None
-    """With it, the value and the factors give the noise's SD."""
+    """If this is set, the term is held noise, whose SD is the value times the factors."""
 
 
 class Channel(NamedTuple):
@@ -60,7 +63,7 @@ class Channel(NamedTuple):
 
 
 class Events(NamedTuple):
-    """Poisson events of each neuron's own."""
+    """A Poisson drive, which is independent in each neuron. It has a weight for each neuron, and `rate` is a sum."""
 
     channel: Channel
     weight_mv: Floats
@@ -68,12 +71,12 @@ class Events(NamedTuple):
 
 
 class Noise(NamedTuple):
-    """Gaussian noise. Terms with the same `origin` are made of the same independent draws."""
+    """A term of Gaussian noise, which is white if `tau_ms` is 0. Terms with the same `origin` share their draws."""
 
     origin: str
     tau_ms: float
     loadings: sparse.sparray
-    """`[neuron, draw]` in mV/sqrt(ms)."""
+    """The weight of each independent draw in each neuron's noise, as `[neuron, draw]` in mV/sqrt(ms)."""
 
 
 class Subgroup(NamedTuple):
@@ -88,11 +91,11 @@ class Neurons:
 
     name: str
     fields: dict[str, Floats]
-    """Those of `LIF`, with one value for each neuron."""
+    """The fields of `LIF` by name, each with one value for each neuron."""
     start_mv: Floats
     """The voltages at the start of the run."""
     states_capacitance: bool = True
-    """If it is false, `c_m_pf` was assumed."""
+    """Whether the source gives a capacitance. If it does not, `c_m_pf` is an assumed value."""
     runs_while_refractory: bool = False
     mean: list[Feed] = field(default_factory=list)
     events: list[Events] = field(default_factory=list)
@@ -105,7 +108,7 @@ class Neurons:
 
 
 class Trains(NamedTuple):
-    """Poisson trains with a rate, or else given spikes."""
+    """A group of input spike trains: Poisson trains whose rate is the sum of `rate`, or else the given `spikes`."""
 
     name: str
     size: int
@@ -114,7 +117,10 @@ class Trains(NamedTuple):
 
 
 class Link(NamedTuple):
-    """Synapses from one group onto another. A weight is all the voltage that a spike delivers, as in a circuit."""
+    """Synapses from one group onto another, with one entry a synapse in `pre`, `post` and `weight_mv`.
+
+    As in a `Circuit`, a weight is all the voltage that a spike would deliver to a neuron without a leak.
+    """
 
     source: str
     target: str
@@ -123,14 +129,14 @@ class Link(NamedTuple):
     post: NDArray[np.int32]
     weight_mv: Floats
     delay_ms: Floats
-    """One for all synapses, or one for each."""
+    """A single delay for all the synapses, or one delay for each."""
     short_term: TsodyksMarkram | None = None
     starts_ms: float = 0.0
-    """Before this time it delivers nothing."""
+    """The time at which the synapses are switched on."""
 
 
 class SourceSpikes(NamedTuple):
-    """What the network did in its own simulator. The neurons are numbered through all groups."""
+    """The spikes of the network in its own simulator. The neurons are numbered consecutively through all groups."""
 
     neuron: Integers
     time_ms: Floats
@@ -139,12 +145,12 @@ class SourceSpikes(NamedTuple):
 
 @dataclass(kw_only=True)
 class Draft:
-    """Its times count from the start of the run that is imported."""
+    """All that was read from the source. Times count from the start of the run that is imported."""
 
     simulator: str
     step_ms: float
     duration_ms: float | None
-    """The length of that run, if it is known."""
+    """The length of the imported run, if it is known."""
     neurons: dict[str, Neurons] = field(default_factory=dict)
     trains: dict[str, Trains] = field(default_factory=dict)
     links: list[Link] = field(default_factory=list)
@@ -152,15 +158,16 @@ class Draft:
     start_rate_hz: float = 0.0
     """The rate at which the source itself makes the neurons fire at first."""
     is_set_going: bool = False
-    """Whether its initial state, such as a voltage above threshold or an open conductance, may make neurons fire."""
+    """Whether the initial state, such as a voltage above threshold or an open conductance, may make neurons fire."""
 
     @property
     def horizon_ms(self) -> float:
+        """The length of time for which the inputs are evaluated."""
         return min(self.duration_ms or _HORIZON_MS, LONGEST_RUN_MS)
 
     @property
     def times_ms(self) -> Floats:
-        """The times of a feed's factors."""
+        """The time of each step, to which a feed's factors belong."""
         return self.step_ms * np.arange(max(round(self.horizon_ms / self.step_ms), 1))
 
     @property
@@ -188,11 +195,11 @@ def rounded(values: float | Floats) -> Floats:
 
 
 def plain(values: float | Floats) -> float | Floats:
-    """One rounded number if all the values are the same, and otherwise all of them."""
+    """Return one rounded number if all the values are the same, and otherwise the rounded array."""
     array = rounded(values)
     return float(array.flat[0]) if np.allclose(array, array.flat[0], rtol=1e-10, atol=0) else array
 
 
 def ranks_within(keys: Integers) -> Integers:
-    """For sorted keys: how many equal ones come before each."""
+    """Return, for each of the sorted keys, how many equal keys come before it."""
     return np.arange(len(keys)) - np.searchsorted(keys, keys)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from .translation import Options, Source
 
 _inherited: list["Source"] = []
-"""A forked process finds here the source that its parent wants run."""
+"""Holds, in a forked process, the source that the parent process wants it to run."""
 
 
 def from_brian2(
@@ -34,10 +34,11 @@ def from_brian2(
     check: bool = True,
     check_ms: float | None = None,
 ) -> Model:
-    """The model of a live Brian2 network, as it would run next. The network itself is left as it is.
+    """Return the model of a live Brian2 network, as it would run next. The network itself is left as it is.
 
     The equations are recognised by their form, whatever their variables are called. Subgroups become populations. What
-    a model cannot hold exactly is refused, with its object and its equation. A warning names whatever was assumed.
+    a model cannot represent exactly is refused, and the error names the object and its equation. A warning names
+    whatever was assumed.
 
     Args:
         network: A `brian2.Network`. For a script that has none, give `Network(collect())`.
@@ -45,8 +46,8 @@ def from_brian2(
             1,000 ms, and reaches beyond the last change.
         namespace: The values of the names in the equations. By default they are the caller's variables, as in `run`.
         freeze_weights: Whether to take plastic weights as they are now, and not refuse long-term plasticity.
-        as_rules: Whether to describe synapses of equal weight by a rule that draws as many. The model's wiring is then
-            another one of the same kind, and the population theories are faster.
+        as_rules: Whether to describe synapses of equal weight by a random rule that draws as many. The model's wiring
+            is then a new sample of the same kind, and the population theories are faster.
         check: Whether to run a copy of the network briefly, and refuse a model whose rates disagree with it.
         check_ms: The length of that run. By default it is from 100 to 5,000 ms, to suit the network.
 
@@ -73,14 +74,15 @@ def from_nest(
     check: bool = True,
     check_ms: float | None = None,
 ) -> Model:
-    """The model of the network in the live NEST kernel, as it would run next. The kernel itself is left as it is.
+    """Return the model of the network in the live NEST kernel, as it would run next. The kernel is left as it is.
 
-    What a model cannot hold exactly is refused by its name in NEST. A warning names whatever was assumed.
+    What a model cannot represent exactly is refused, and the error gives its name in NEST. A warning names whatever was
+    assumed.
 
     Args:
         duration_ms: The length of the run, which matters if an input changes in time.
         freeze_weights: Whether to take plastic weights as they are now, and not refuse long-term plasticity.
-        as_rules: Whether to describe synapses of equal weight by a rule that draws as many.
+        as_rules: Whether to describe synapses of equal weight by a random rule that draws as many.
         check: Whether to run a copy of the kernel briefly, and refuse a model whose rates disagree with it.
         check_ms: The length of that run.
 
@@ -112,7 +114,10 @@ def _model_of(source: "Source", options: "Options") -> Model:
 
 
 def _run_a_copy(source: "Source", duration_ms: float) -> "SourceSpikes":
-    """The copy is a fork of this process, so the user's network, its monitors and its random numbers stay untouched."""
+    """Run the source in a fork of this process, and return its spikes.
+
+    The user's network, its monitors and its random numbers thus stay untouched.
+    """
     advice = "give check=False, or import the script with `spikemoments import`"
     if "fork" not in multiprocessing.get_all_start_methods() or multiprocessing.current_process().daemon:
         raise InputError(f"the check runs the source in a fork, which this process cannot make; {advice}")
@@ -127,7 +132,10 @@ def _run_a_copy(source: "Source", duration_ms: float) -> "SourceSpikes":
 
 
 def _run_inherited(duration_ms: float) -> "SourceSpikes":
-    """A fork has lost the threads that OpenMP keeps for the main thread, and a new thread gets its own."""
+    """Run the source inside the forked process, on a new thread.
+
+    A fork loses the worker threads that OpenMP keeps for the main thread, whereas a new thread gets its own.
+    """
     from .translation import run_or_refuse
 
     with ThreadPoolExecutor(1) as thread:

@@ -13,8 +13,10 @@ from .draft import Neurons, plain, unsupported
 
 
 class Background(NamedTuple):
+    """The Gaussian noise of a network, with its correlation time in each group and its correlation between neurons."""
+
     std: dict[str, Floats]
-    """It has the noise's amplitude for the neurons of each group."""
+    """The noise amplitude of each neuron in mV/sqrt(ms), by the name of its group."""
     tau_ms: dict[str, float]
     correlation: float | Floats
 
@@ -38,7 +40,11 @@ def background_of(groups: Sequence[Neurons]) -> Background:
 
 
 def _correlation(loadings: sparse.sparray, is_noisy: checks.Flags) -> float | Floats:
-    """A neuron without noise may take any correlation, so it does not keep that from being one number."""
+    """Return the correlation of the neurons' noise: one number if all pairs have the same, and else a matrix.
+
+    `loadings` is `[neuron, draw]`, with rows of length 1. Neurons without noise are ignored when the pairs are
+    compared, since their correlation has no effect.
+    """
     shared = loadings[:, (loadings != 0).sum(axis=0) > 1]
     if not shared.nnz:
         return 0.0

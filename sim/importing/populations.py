@@ -1,4 +1,4 @@
-"""Where a group of neurons divides into populations, and what those are called."""
+"""Divides each group of neurons into populations, and names them."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -11,9 +11,12 @@ from .draft import Neurons, free_name, rounded
 from .projections import Wiring
 
 _FEWEST_NEURONS, _MOST_PARTS = 5, 12
-"""A property divides a group only into a few stretches of neurons. Otherwise it is one that each neuron has."""
+"""A property divides a group only if it gives at most `_MOST_PARTS` parts, of at least `_FEWEST_NEURONS` each.
+
+Otherwise it is kept as a value for each neuron.
+"""
 _MOST_COMPARED = 25_000_000
-"""The blocks of a nearly complete matrix are looked for if it has at most so many entries."""
+"""A weight matrix is searched for blocks only if it has at most this many entries."""
 
 
 class Part(NamedTuple):
@@ -25,7 +28,7 @@ class Part(NamedTuple):
 
 
 def populations_of(groups: Sequence[Neurons], wirings: Sequence[Wiring], taken: Sequence[str]) -> list[Part]:
-    """`taken` are the names of the sources."""
+    """Divide the groups into named populations. `taken` has the names that the model's sources already use."""
     parts: list[Part] = []
     for group in groups:
         sent = [one for one in wirings if one.source == group.name]
@@ -39,7 +42,11 @@ def populations_of(groups: Sequence[Neurons], wirings: Sequence[Wiring], taken: 
 
 
 def _cuts(group: Neurons, sent: Sequence[Wiring], received: Sequence[Wiring]) -> list[int]:
-    """A cue's noise is that of a whole population, so it divides a group however small the parts are."""
+    """Return the indices at which the group is divided into populations, including 0 and the group's size.
+
+    It is divided where a subgroup ends, or where the neurons' parameters, inputs or synapses change. A cue's noise
+    applies to a whole population, so a change in held noise divides the group however small the parts are.
+    """
     feeds = [*group.mean, *(one for events in group.events for one in events.rate)]
     cuts = {0, group.size, *(int(cut) for one in feeds if one.noise for cut in _changes(one.value))}
     subgroups = {end for one in group.subgroups for end in (one.start, one.stop)}
@@ -63,7 +70,10 @@ def _senders(wiring: Wiring) -> Flags:
 
 
 def _changes_of_role(sent: Sequence[Wiring], size: int) -> Integers:
-    """Where the receptors or the signs of the neurons' synapses change. A neuron without synapses has no say."""
+    """Return the indices at which the receptors or the signs of the neurons' outgoing synapses change.
+
+    Neurons that send no synapses are passed over.
+    """
     roles = np.zeros(size)
     for k, kind in enumerate(dict.fromkeys((one.channel.receptor, one.sign) for one in sent)):
         roles += 2.0**k * np.any([_senders(one) for one in sent if (one.channel.receptor, one.sign) == kind], axis=0)
@@ -72,7 +82,11 @@ def _changes_of_role(sent: Sequence[Wiring], size: int) -> Integers:
 
 
 def _blocks(wiring: Wiring, axis: int) -> Iterator[Integers]:
-    """Where a row or a column of a full matrix differs from the one before, in more than its two diagonal entries."""
+    """Yield the edges of the blocks of a weight matrix over 20% full, among its rows (`axis` 0) or columns (1).
+
+    An edge is a row or column that differs from the one before in more than two entries. Two differences are allowed
+    because of the diagonal.
+    """
     n_entries = np.prod(wiring.weights.shape)
     if 0.2 * n_entries < wiring.weights.nnz and n_entries <= _MOST_COMPARED:
         differs = abs(np.diff(wiring.weights.toarray(), axis=axis)) > 1e-9 * abs(wiring.weights.data).max()
@@ -80,6 +94,6 @@ def _blocks(wiring: Wiring, axis: int) -> Iterator[Integers]:
 
 
 def _role(sent: Sequence[Wiring], members: slice) -> str | None:
-    """E or I, if all the synapses of these neurons excite, or all inhibit."""
+    """Return "E" if all the synapses that these neurons send excite, "I" if all inhibit, and otherwise None."""
     roles = {"E" if one.excites else "I" for one in sent if _senders(one)[members].any()}
     return roles.pop() if len(roles) == 1 else None

@@ -1,4 +1,4 @@
-"""Makes projections of lists of synapses, each with one weight where its synapses are alike."""
+"""Turns lists of synapses into projections. A projection whose synapses are alike gets a single weight."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,7 +15,7 @@ from .draft import Channel, Draft, Link, Neurons, free_name, plain, ranks_within
 _MOST_FIXED_DELAYS = 4
 """Synapses with more distinct delays than this keep them in a matrix."""
 _MOST_MULTAPSES = 3
-"""Weights are taken as counts of equal synapses if a connected pair then has at most so many on average."""
+"""Weights count as multiples of one weight if a connected pair then has at most this many synapses on average."""
 _LARGEST_INLINE = 64
 
 
@@ -33,7 +33,7 @@ class Wiring(NamedTuple):
 
 
 def wirings_of(draft: Draft) -> list[Wiring]:
-    """The draft's links are used up, since they may be large."""
+    """Return the draft's synapses as wirings. This empties `draft.links`, since they may take much memory."""
     sizes = {name: one.size for name, one in draft.neurons.items()} | {
         name: one.size for name, one in draft.trains.items()
     }
@@ -61,7 +61,11 @@ def _with_entries(matrix: sparse.sparray, entries: Floats) -> sparse.sparray:
 
 
 def _matrices(links: Sequence[Link], shape: tuple[int, int]) -> Iterator[tuple[sparse.sparray, Any]]:
-    """The weights and the delays. Synapses of one pair with one delay add up, and the others go to further matrices."""
+    """Yield pairs of a weight matrix and its delay in ms, which is a number or a matrix.
+
+    In links with few distinct delays, the synapses that join the same two neurons with the same delay are summed. In
+    the others, repeated synapses between two neurons go into further matrices.
+    """
     fixed, spread = defaultdict[float, list[sparse.sparray]](list), []
     for link in links:
         if len(distinct := np.unique(link.delay_ms)) > _MOST_FIXED_DELAYS:
@@ -98,7 +102,7 @@ class Receptors:
 
 
 def weight_unit(receptor: Receptor, group: Neurons) -> tuple[str, Floats]:
-    """The key of a weight onto the group, and the mV that 1 stands for in each neuron."""
+    """Return the key, such as `weight_pa`, of weights onto this group, and each neuron's mV per unit of that key."""
     is_current = receptor.saturates or (group.states_capacitance and not receptor.jumps)
     key = "weight_ns" if receptor.reversal_mv is not None else "weight_pa" if is_current else "weight_mv"
     return key, mv_per_unit(key, receptor, LIF(c_m_pf=group.fields["c_m_pf"]), "") * np.ones(group.size)
@@ -112,7 +116,10 @@ def projections_of(
     receptors: Receptors,
     as_rules: bool,
 ) -> Iterator[Projection]:
-    """One for each population that sends. Targets that differ only in who is connected share a projection."""
+    """Yield the projections of a wiring, for each sending population in turn.
+
+    Target populations share a projection if they have the same scalar values, and differ only in their matrices.
+    """
     key, scale = weight_unit(wiring.channel.receptor, group)
     for source, columns in senders.items():
         blocks = {name: block for name, rows in targets.items() if (block := wiring.weights[rows, columns]).nnz}
@@ -149,7 +156,11 @@ def _stacked(blocks: Sequence[sparse.sparray]) -> Floats | sparse.sparray:
 
 
 def _described(block: sparse.sparray, key: str) -> dict[str, Any]:
-    """One weight with its `connections`, if all entries are small multiples of it; or else the whole matrix."""
+    """Return a projection's fields for a block of weights, which is changed in place.
+
+    If all entries are small multiples of one weight, the fields are that weight and the counts in `connections`.
+    Otherwise the weight is the whole matrix.
+    """
     weight = block.data[np.argmin(abs(block.data))]
     counts = block.data / weight
     if counts.mean() > _MOST_MULTAPSES or abs(counts - counts.round()).max() > 1e-9:
@@ -160,7 +171,11 @@ def _described(block: sparse.sparray, key: str) -> dict[str, Any]:
 
 
 def _rule(counts: sparse.sparray, n_pairs: int, density: float) -> dict[str, Any]:
-    """`density` is that onto all of the sender's targets. It is preferred if chance explains the difference."""
+    """Return the fields of a random rule that would draw such `counts` of synapses among `n_pairs` possible pairs.
+
+    `density` is the sender's connection probability over all its target populations. It is used in place of this
+    block's own if chance explains the difference.
+    """
     in_degrees, has_multapses = counts.sum(axis=1), bool(counts.data.max() > 1)
     if not np.ptp(in_degrees) and (has_multapses or counts.nnz < n_pairs):
         return {"in_degree": int(in_degrees[0])} | ({"multapses": True} if has_multapses else {})

@@ -22,6 +22,8 @@ from .translation import Source, Translation, run_or_refuse, translate, variable
 
 
 class Host:
+    """Runs the user's script, and answers the parent process through the files in `folder`."""
+
     def __init__(self, folder: Path) -> None:
         self._folder, self._n_runs = folder, 0
         self._request: Request = pickle.loads((folder / REQUEST).read_bytes())
@@ -47,17 +49,24 @@ class Host:
         self._answer(f"a network is imported at a call of {CALLS[simulator][0]}, but the script {made}")
 
     def _answer(self, answer: Translation | str) -> NoReturn:
+        """Write the translation, or an error message, for the parent process, and end this process at once."""
         (written := self._folder / f"{ANSWER}-{os.getpid()}").write_bytes(pickle.dumps(answer))
         written.replace(self._folder / ANSWER)
         os._exit(0)
 
     def _is_chosen(self, duration_ms: float) -> bool:
-        """A run of no length only prepares the network, and does not count."""
+        """Count a call that runs the network, and return whether it is the call at which to import.
+
+        A run of zero length only prepares the network, and is not counted.
+        """
         self._n_runs += duration_ms > 0
         return duration_ms > 0 and self._n_runs == self._request.run
 
     def _import(self, read: Callable[[], Source]) -> NoReturn:
-        """If the script runs its networks in several processes, the first that comes here answers."""
+        """Read and translate the network, answer, and end the process.
+
+        If the script runs its networks in several processes, the first to get here answers, and the others wait.
+        """
         try:
             (self._folder / REACHED).touch(exist_ok=False)
         except FileExistsError:
@@ -68,13 +77,16 @@ class Host:
             self._answer(translate(source, self._request.options, partial(run_or_refuse, source)))
         except InputError as error:
             self._answer(str(error))
-        except Exception:  # the script must not catch it, and go on
+        except Exception:  # exit here, or the script could catch the error and carry on
             traceback.print_exc()
             sys.stderr.flush()
             os._exit(1)
 
     def _replace_brian2_run(self) -> None:
-        """A standalone device holds no values, so the script stays on the runtime device."""
+        """Replace `Network.run` by a function that imports the network at the chosen call.
+
+        `set_device` is disabled too, since a standalone device holds no values before it has run.
+        """
         brian2, reader = resolve_name("brian2"), resolve_name(f"{__package__}.brian.reader:Brian2Source")
         run, freeze_weights = brian2.Network.run, self._request.options.freeze_weights
 

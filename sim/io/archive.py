@@ -1,4 +1,7 @@
-"""The one way into and out of `.npz` files, and the one check of a format's version. Nothing is pickled."""
+"""Reads and writes `.npz` archives, and checks the version of a file format. Nothing is pickled.
+
+A "described" archive holds a JSON description beside its arrays.
+"""
 
 import io
 import json
@@ -17,17 +20,19 @@ from ..errors import InputError
 from . import files
 
 DESCRIPTION = "description"
-"""The array that holds, as JSON, all of a described archive that is no array."""
+"""The name of the array in which a described archive keeps its JSON description, as bytes."""
 
 _DAMAGE = (
     *(OSError, EOFError, NotImplementedError, MemoryError, zipfile.BadZipFile, zlib.error),
     *(ValueError, LookupError, TypeError, AttributeError),
 )
-"""What reading a cut-off or pickled file raises, and what using one with other contents does."""
+"""The exceptions from reading a truncated or pickled file, or from using one whose contents are not as expected."""
 
 
 def require_version(found: object, newest: int, path: Path | None = None) -> int:
-    """The version, unless it is newer than this release reads. Without a `path`, the message names the key.
+    """Return a file's format version, or refuse it if it is newer than this release reads.
+
+    The message names the `path`, or the key `format_version` if no path is given.
 
     >>> require_version(3, 2)
     Traceback (most recent call last):
@@ -70,7 +75,7 @@ def unpacked_bytes(arrays: NpzFile) -> int:
 
 @contextmanager
 def opened(path: Path, expected: str, most_bytes: int | None = None) -> Iterator[NpzFile]:
-    """The file's arrays by name, each read when it is asked for. The block runs under `refusing_damage`."""
+    """Open an archive, and yield its arrays, which are read on demand. The block runs under `refusing_damage`."""
     files.require_file(path)
     with refusing_damage(path, expected), path.open("rb") as file, NpzFile(file, allow_pickle=False) as arrays:
         if most_bytes is not None and (size := unpacked_bytes(arrays)) > most_bytes:
@@ -82,7 +87,7 @@ def opened(path: Path, expected: str, most_bytes: int | None = None) -> Iterator
 def described(
     path: Path, expected: str, newest: int, most_bytes: int | None = None
 ) -> Iterator[tuple[dict[str, Any], NpzFile]]:
-    """The description and the arrays of a file that `pack_described` made, in a format up to `newest`."""
+    """Open a file that `pack_described` made, in a format up to `newest`, and yield its description and its arrays."""
     with opened(path, expected, most_bytes) as arrays:
         description = json.loads(arrays[DESCRIPTION].tobytes())
         require_version(description["format_version"], newest, path)
@@ -95,8 +100,9 @@ def is_described(arrays: NpzFile) -> bool:
 
 
 def pack(arrays: Mapping[str, Any], *, compress: bool) -> bytes:
-    """Compress like `numpy.savez_compressed`, but at a level that does not take many seconds for millions of
-    synapses.
+    """Return the bytes of a `.npz` file that holds the arrays.
+
+    It compresses at a lower level than `numpy.savez_compressed`, which takes many seconds for millions of synapses.
     """
     buffer, method = io.BytesIO(), zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
     with zipfile.ZipFile(buffer, "w", method, compresslevel=1) as archive:

@@ -24,7 +24,7 @@ _EXPECTED = "a NumPy file of numbers"
 
 
 def read_array(path: Path, shape: Shape, key: str, options: ListOptions | None = None) -> Reading:
-    """The array in the file, in the unit of `key`. A vector may be stored as a row or a column."""
+    """Read the array in a file, in the unit of the model's `key`. A vector may be stored as a row or a column."""
     reading = _reading(path, shape, options)
     if reading.skipped:
         warnings.warn(f"{path}: skipped {'; '.join(reading.skipped)}.", FileNote, stacklevel=2)

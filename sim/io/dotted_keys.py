@@ -15,7 +15,7 @@ from .model_file import document_of
 from .model_reader import NAMED_SECTIONS, model_from
 
 WIRING_SEED = "model.seed"
-"""The field that sets the model's own `seed`. The plain name belongs to the sweep."""
+"""The dotted key of the model's own `seed`. In a sweep, the plain key `seed` is the sweep's seed."""
 
 
 def with_values(model: Model, values: Mapping[str, Any]) -> Model:
@@ -23,12 +23,12 @@ def with_values(model: Model, values: Mapping[str, Any]) -> Model:
         raise InputError('with_values takes a dictionary of dotted keys, such as {"input.mean": 1.2}')
     document, given = document_of(model, lambda _, array: array, rules=True), in_lower_case(dict(values))
     if given.keys() & {"seed", WIRING_SEED} and isinstance(rule := document.get("synapses", {}).get("weights"), dict):
-        del rule["seed"]  # it then takes the model's
+        del rule["seed"]  # the generator then takes the model's seed
     return model_from(with_fields(document, given), Path())
 
 
 def value_at(model: Model, key: str) -> Any:
-    """What a dotted key has in the model, or None. A population that has no value of its own has the model's."""
+    """Return the value of a dotted key, or None. A population without a value of its own has the model's."""
     document = document_of(model, lambda _, array: array, rules=True)
     steps = _steps_to(_lower_key(key), document)
     for path in (steps, steps[2:]) if steps[0] == "populations" and len(steps) > 3 else (steps,):
@@ -38,7 +38,7 @@ def value_at(model: Model, key: str) -> Any:
 
 
 def in_lower_case(value: Any, of_names: bool = False) -> Any:
-    """A document with its keys in lower case. The names of populations and the like keep theirs."""
+    """Return a document with its keys in lower case, except for the names of populations, sources and receptors."""
     if isinstance(value, list):
         return list(map(in_lower_case, value))
     if not isinstance(value, dict):
@@ -53,13 +53,16 @@ def in_lower_case(value: Any, of_names: bool = False) -> Any:
 
 
 def _lower_key(key: str) -> str:
-    """Only the model can tell where a name ends in a dotted key, so all that follows its section stays as it is."""
+    """Return a dotted key in lower case, but leave as it is all that follows a section of named entries.
+
+    A name keeps its case and may hold dots, so only the model can tell where it ends.
+    """
     section, dot, rest = key.partition(".")
     return section.lower() + dot + rest if section.lower() in NAMED_SECTIONS else key.lower()
 
 
 def with_fields(document: dict[str, Any], fields: dict[str, Any]) -> dict[str, Any]:
-    """A copy in which each dotted key has its value. A number in a key counts along a list, from 0."""
+    """Return a copy of the document with each dotted key set to its value. A number in a key indexes a list from 0."""
 
     def put(part: Any, names: list[str], depth: int, value: Any) -> Any:
         if depth == len(names):
@@ -76,13 +79,13 @@ def with_fields(document: dict[str, Any], fields: dict[str, Any]) -> dict[str, A
             "Give a field a list of values, or a range such as { from = 0, to = 1, count = 5 }"
         )
 
-    for key in sorted(fields):  # a whole before its parts
+    for key in sorted(fields):  # so that a table is set before the keys inside it
         document = put(document, _steps_to(key, document), 0, fields[key])
     return document
 
 
 def _steps_to(key: str, document: dict[str, Any]) -> list[str]:
-    """The parts of a dotted key. The name of a population, a source or a receptor may have dots of its own."""
+    """Split a dotted key into its parts. The name of a population, a source or a receptor may itself hold dots."""
     if key == WIRING_SEED:
         return ["seed"]
     section, _, rest = key.partition(".")

@@ -69,14 +69,17 @@ def _require_size(path: Path, most_bytes: int) -> None:
 
 
 def _checked(path: Path, text: str) -> str:
-    """A crash can leave zero bytes in a file, at which pandas would cut a cell short."""
+    """Return the text, or refuse it if it holds a null character.
+
+    A crash can leave null bytes in a file, and pandas would cut a cell short at them.
+    """
     if "\0" in text:
         raise InputError(f"{path} {_NOT_TEXT}")
     return text
 
 
 class Changes:
-    """Files that are written in full under other names, and steps that then put them all in place."""
+    """The pending writes of an `all_or_nothing` block: temporary files, and the steps that put them in place."""
 
     def __init__(self) -> None:
         self.partial_files: list[Path] = []
@@ -88,7 +91,10 @@ _changes: ContextVar[Changes | None] = ContextVar("changes", default=None)
 
 @contextmanager
 def all_or_nothing() -> Iterator[Changes]:
-    """No file that is written inside replaces another until all are whole, so a full disk leaves the old ones."""
+    """Put the files that are written in this block in place only when all of them are complete.
+
+    A full disk then leaves the old files as they were. A nested block joins the outer one.
+    """
     if (outer := _changes.get()) is not None:
         yield outer
         return
@@ -126,13 +132,13 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def free_path(wanted: Path, is_ours: Callable[[bytes], bool]) -> Path:
-    """`wanted`, or the first of NAME-1, NAME-2 and so on under which the user has no file."""
+    """Return the first of `wanted`, NAME-1, NAME-2 and so on that is unused, or holds a file that `is_ours` accepts."""
     paths = chain([wanted], (wanted.with_stem(f"{wanted.stem}-{k}") for k in count(1)))
     with _writing(wanted):
         return next(one for one in paths if not os.path.lexists(one) or (one.is_file() and is_ours(one.read_bytes())))
 
 
 def change_with_the_rest(path: Path, step: Callable[[], object]) -> None:
-    """Remove or rename `path` only when the files that are written with it are put in place."""
+    """Run `step`, which removes or renames `path`, when the enclosing `all_or_nothing` puts its files in place."""
     with all_or_nothing() as changes:
         changes.steps.append((path, step))

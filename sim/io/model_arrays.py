@@ -1,4 +1,4 @@
-"""The arrays of a model file: inline, or in the files that it names, and each in the order of the neurons."""
+"""Reads the arrays of a model file, whether inline or in files of their own, and puts them in the neurons' order."""
 
 import os
 import re
@@ -18,11 +18,15 @@ from .neuron_names import NeuronNames
 from .tables.reading import ListOptions, Reading, Shape
 
 LIST_KEYS = ListOptions._fields
-"""They stand beside a file of weights, and say how to read it."""
+"""The keys that may stand beside the name of a file of weights, and say how to read that file."""
 
 
 class ModelArrays:
-    """Without a folder, a text is left as it is, for the model's classes to refuse."""
+    """Reads the array files that a model file names, relative to `folder`.
+
+    If `folder` is None, no file is read. A string in place of an array is then passed on, for the model's classes to
+    refuse.
+    """
 
     def __init__(self, folder: Path | None) -> None:
         self._folder, self.names = folder, NeuronNames()
@@ -33,7 +37,10 @@ class ModelArrays:
         return sum(self.names.sizes[group] for group in groups)
 
     def of_neurons(self, key: str, value: Any, kind: str, groups: Sequence[str]) -> Any:
-        """An array of a `Shape` of that `kind`, with a column for each neuron of those populations or sources."""
+        """Return the value, read from its file if it names one, with a column for each neuron of `groups`.
+
+        `kind` is that of a `Shape`, and `groups` are the names of populations or sources.
+        """
         reading = self._read(key, value, Shape(kind, self.size_of(groups)))
         return self._arranged(key, value, reading, groups if kind == "square" else (), groups)
 
@@ -42,14 +49,14 @@ class ModelArrays:
         return value if reading is None else reading.array
 
     def column(self, key: str, value: Any) -> Any:
-        """A list of any length."""
+        """Return the value, read as a list of any length if it names a file."""
         reading = self._read(key, value, Shape("any"))
         return (
             value if reading is None else np.squeeze(reading.array) if reading.array.size > 1 else reading.array.ravel()
         )
 
     def path_or_value(self, value: Any) -> Any:
-        """The path that a text names. Anything else stays as it is."""
+        """Return the path that a string names, and any other value as it is."""
         if not isinstance(value, str):
             return value
         if self._folder is None:
@@ -57,7 +64,10 @@ class ModelArrays:
         return self._folder / os.path.expanduser(value.replace("\\", "/"))
 
     def short_form_weights(self, values: dict[str, Any]) -> dict[str, Any]:
-        """The settings of `[synapses]` with their weights read. The weights, or else the names, give the size."""
+        """Return the settings of `[synapses]` with the weights read from their file.
+
+        The number of neurons comes from the weights, or from `names` if the file lists synapses between named neurons.
+        """
         key, group, options = "synapses.weights", SHORT_FORM_POPULATION, _list_options("synapses", values)
         names = checks.neuron_names("synapses.names", values.get("names"))
         if (reading := self._read(key, values["weights"], Shape("square"), options)) is None:
@@ -71,7 +81,7 @@ class ModelArrays:
         return values | {"weights": weights, "names": self.names.shown(group)}
 
     def projection_weights(self, name: str, values: dict[str, Any], unit: str, jumps: bool) -> dict[str, Any]:
-        """The settings of a projection with its matrix under the key `unit` read."""
+        """Return the settings of a projection, with the matrix under the key `unit` read from its file."""
         key, options, sources = f"{name}.{unit}", _list_options(name, values), [values["source"]]
         targets = values["target"] if isinstance(values["target"], list) else [values["target"]]
         reading = self._read(key, values[unit], Shape("matrix", self.size_of(sources), self.size_of(targets)), options)
@@ -80,7 +90,7 @@ class ModelArrays:
         return values | {unit: self._arranged(key, values[unit], reading, targets, sources, of_weights=True)}
 
     def _read(self, key: str, value: Any, shape: Shape, options: ListOptions | None = None) -> Reading | None:
-        """Return None unless the value names a file."""
+        """Read the file that the value names, or return None if it names none."""
         if not isinstance(value, str) or self._folder is None:
             return None
         if re.fullmatch(r"\s*[-+]?[\d.,]+(e[-+]?\d+)?\s*", value):
@@ -108,7 +118,11 @@ class ModelArrays:
         return value
 
     def _use_what_it_states(self, name: str, key: str, values: dict[str, Any], reading: Reading, jumps: bool) -> None:
-        """A list's delay goes into `values`. A PSP is the whole voltage of a spike only where that jumps."""
+        """Put the delay that a list of synapses states into `values`, and refuse a file that contradicts the model.
+
+        A file of PSP peaks may stand for `weight_mv` only if the synapses are jumps. Otherwise the peak is less than
+        the whole voltage that a spike delivers.
+        """
         is_psp = any(re.search(r"(?i)(\b|_)[ei]?psps?(\b|_)", heading) for heading in reading.headings)
         if is_psp and not jumps and key.endswith(("weights", "weight_mv")):
             raise InputError(
@@ -127,7 +141,7 @@ class ModelArrays:
 
 
 def _list_options(name: str, values: dict[str, Any]) -> ListOptions:
-    """They are taken out of `values`."""
+    """Remove the `LIST_KEYS` from `values`, and return them as checked options."""
     first_id, ignored, unit = (values.pop(key, None) for key in LIST_KEYS)
     if first_id is not None:
         source, target = first_id if isinstance(first_id, list) and len(first_id) == 2 else (first_id, first_id)

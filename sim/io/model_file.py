@@ -61,9 +61,10 @@ def load_model(path: str | os.PathLike[str]) -> Model:
 
 
 def document_of(model: Model, store: Callable[[str, Any], Any], rules: bool = False) -> dict[str, Any]:
-    """The model as a document. `store(key, array)` says what stands in it for each array.
+    """Return the model as a document, the nested dictionaries and lists of a model file.
 
-    With `rules`, generated `synapses.weights` are given by their generator, and not as an array.
+    Each array is replaced by what `store(key, array)` returns. With `rules`, generated `synapses.weights` are given by
+    their generator, and not as an array.
     """
 
     def entry(key: str, value: Any) -> Any:

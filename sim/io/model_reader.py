@@ -34,11 +34,13 @@ from .archive import require_version
 from .model_arrays import LIST_KEYS, ModelArrays
 
 FORMAT_VERSION = 4
-"""The newest. Version 2 adds Poisson drive, `measure.neurons` and large networks, version 3 populations, and version 4
-the names of neurons, readouts of populations or of over 64 rows, bounds, NMDA, short-term plasticity and input in
-time."""
+"""The newest version of the model file's format.
+
+Version 2 adds Poisson drive, `measure.neurons` and large networks, and version 3 populations. Version 4 adds the names
+of neurons, readouts of populations or of over 64 rows, bounds, NMDA, short-term plasticity and input in time.
+"""
 NAMED_SECTIONS = ("populations", "sources", "receptors")
-"""Their keys are the user's names, which keep their letter case."""
+"""The sections whose keys are names that the user chose, and so keep their letter case."""
 NAME_KEYS = (
     "source",
     "target",
@@ -51,7 +53,7 @@ NAME_KEYS = (
     "course",
     *LIST_KEYS,
 )
-"""Their texts are names. Any other text names a file."""
+"""The keys whose string values are names. Under any other key, a string is the path of a file."""
 
 _PARTS = {"synapses": Synapses, "neuron": LIF, "input": Input, "readout": Readout, "protocol": Protocol}
 _KEYS = {name: schema.keys_of(part) for name, part in _PARTS.items()} | {"measure": ["window_ms", "neurons", "pair"]}
@@ -70,7 +72,10 @@ def model_from(document: Mapping[str, Any], folder: Path | None) -> Model:
 
 
 def _checked_sections(document: Mapping[str, Any]) -> dict[str, Any]:
-    """Refuses what does not belong at the top of the file, and says where a misplaced key belongs."""
+    """Return the document's top level with its keys in lower case.
+
+    An unknown section is refused. So is a misplaced key, with a message that says where it belongs.
+    """
     sections = schema.lower_keys(document, "")
     require_version(sections.get("format_version", 1), FORMAT_VERSION)
     for name, section in sections.items():
@@ -137,14 +142,14 @@ class _Reader:
         )
 
     def _named(self, section: str) -> Iterator[tuple[str, str, Any]]:
-        """Each entry's name, its whole key, and its table."""
+        """Return the name, the dotted key and the table of each entry in one of the `NAMED_SECTIONS`."""
         tables = self._sections.get(section, {})
         if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
             raise InputError(f"{section} must hold one table for each name, under [{section}.NAME]")
         return ((name, f"{section}.{name}", table) for name, table in tables.items())
 
     def _groups(self, section: str, kind: Any) -> dict[str, dict[str, Any]]:
-        """The settings of each population or source, whose size and names are known from then on."""
+        """Return the settings of each population or source, and record its size and its neurons' names in `arrays`."""
         tables = {}
         for name, key, table in self._named(section):
             tables[name] = values = schema.settings_for(kind, table, key, further=["names"] if kind is Source else [])
@@ -155,7 +160,7 @@ class _Reader:
         return tables
 
     def _per_neuron(self, kind: Any, table: Any, name: str, groups: list[str]) -> dict[str, Any]:
-        """The settings of a part whose arrays have one value a neuron, or for a correlation one a pair."""
+        """Return a part's settings with its arrays read: one value a neuron, or for `correlation` one a pair."""
         values = schema.settings_for(kind, table, name)
         for key in (
             key for key in values if key not in (*NAME_KEYS, "poisson", "noise_tau_ms", "runs_while_refractory")
@@ -183,7 +188,11 @@ class _Reader:
         }
 
     def _neuron(self, defaults: dict[str, Any], populations: dict[str, dict[str, Any]]) -> LIF:
-        """A default threshold may lie below the default reset, if every population then mends that."""
+        """Return the model's default neuron.
+
+        If the file gives only one of the threshold and the reset, that value may conflict with the other's default. It
+        then moves into the tables of the `populations`, each of which may resolve the conflict.
+        """
         voltages = {key: defaults[key] for key in ("v_threshold_mv", "v_reset_mv") if key in defaults}
         if len(voltages) != 1 or not populations:
             return LIF(**defaults)
@@ -202,7 +211,7 @@ class _Reader:
         return _made(Source, key, values)
 
     def _lists(self, name: str, table: Any) -> Any:
-        """A table whose lists may be in files, and have any length. Anything else stays as it is."""
+        """Return a table with its lists, of any length, read from their files. Any other value stays as it is."""
         if not isinstance(table, dict):
             return table
         return {key: self.arrays.column(f"{name}.{key}", value) for key, value in table.items()}
@@ -286,7 +295,7 @@ def _made(kind: Callable[..., Any], name: str, values: Mapping[str, Any]) -> Any
 
 
 def _neurons(value: Any, n_neurons: int) -> Any:
-    """A list as it is, or the range that a table describes."""
+    """Return the value of `measure.neurons`: a list as it is, or the range that a table describes."""
     if not isinstance(value, dict):
         return value
     name, ends = "measure.neurons", {"start": 0, "stop": n_neurons, "step": 1}
@@ -298,7 +307,10 @@ def _neurons(value: Any, n_neurons: int) -> Any:
 
 
 def _generate(table: Mapping[str, Any], seed: Any) -> tuple[Any, dict[str, Any]]:
-    """The weights, and the whole rule that makes them. Without a seed of its own, it takes the model's."""
+    """Return the weights that a generator's table describes, and that table with the seed filled in.
+
+    `seed` is the model's seed, which is used if the table has none.
+    """
     name = "synapses.weights"
     values = {"seed": seed} | schema.lower_keys(table, name)
     if "generator" not in values:

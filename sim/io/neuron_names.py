@@ -14,7 +14,7 @@ from .tables.reading import Reading
 
 
 def _natural_order(names: Iterable[str]) -> list[str]:
-    """Alphabetical, with n2 before n10."""
+    """Sort the names alphabetically, but with numbers in numerical order, so that n2 comes before n10."""
     return sorted(names, key=lambda name: [(len(part), part) if k % 2 else part for k, part in _parts(name)])
 
 
@@ -23,14 +23,20 @@ def _parts(name: str) -> Iterable[tuple[int, str]]:
 
 
 def _are_names(labels: Sequence[str] | None) -> bool:
-    """Small numbers, such as indices and angles, have been dealt with as numbers."""
+    """Whether the labels can be the names of neurons: all present, all different, and not all short numbers.
+
+    Short numbers, such as indices and angles, have already been dealt with by the reader of tables.
+    """
     if not labels or not all(labels) or len(set(map(tidy, labels))) < len(labels):
         return False
     return not all(is_number(label) and len(label) < 6 for label in labels)
 
 
 class NeuronNames:
-    """A group is a population or a source. The model file names its neurons, or else the first array that does."""
+    """The sizes and the neurons' names of a model's groups, which are its populations and sources.
+
+    A group takes its names from the model file, or else from the first array that has labels for it.
+    """
 
     def __init__(self) -> None:
         self.sizes: dict[str, int] = {}
@@ -38,7 +44,7 @@ class NeuronNames:
         self._shown: set[str] = set()
         """The groups whose names come from the model file or from weights, and so label the results."""
         self._sorted: set[str] = set()
-        """The groups that a list of synapses names in another order than the one that they were given."""
+        """The groups whose names were learnt from a list of synapses and then sorted into another order."""
 
     def add_group(self, group: str, size: int, names: Sequence[str] | None = None) -> None:
         self.sizes[group] = size
@@ -69,7 +75,7 @@ class NeuronNames:
         return array
 
     def require_known_order(self, groups: Sequence[str]) -> None:
-        """For values that have one entry a neuron, and no names."""
+        """Refuse unlabelled values for these groups' neurons, if a group's order comes only from sorting names."""
         if self._sorted.intersection(groups):
             raise InputError(
                 "it has a value for each neuron but not their names, and a list of synapses gives them no order; "
@@ -81,7 +87,7 @@ class NeuronNames:
         return bool(first and second and set(map(tidy, first)) & set(map(tidy, second)))
 
     def _expected(self, groups: Sequence[str]) -> list[str]:
-        """With an empty text for each neuron that has no name yet."""
+        """Return the names of the groups' neurons in order, with an empty string for each that has no name yet."""
         return [name for group in groups for name in self._names.get(group) or [""] * self.sizes[group]]
 
     def _require_not_transposed(self, reading: Reading, rows: Sequence[str], columns: Sequence[str]) -> None:
@@ -93,7 +99,7 @@ class NeuronNames:
             raise InputError("its rows have the names of the neurons that must be its columns; transpose it")
 
     def _order(self, labels: Sequence[str] | None, groups: Sequence[str], of_weights: bool) -> list[int] | None:
-        """The place of each neuron among the labels. None where they are taken as they stand."""
+        """Return the position of each neuron among the labels, or None if the array keeps the order that it has."""
         if labels is None or not _are_names(labels) or len(labels) != sum(self.sizes[group] for group in groups):
             self.require_known_order(groups)
             return None
@@ -121,7 +127,7 @@ class NeuronNames:
     def _placed(
         self, matrix: Any, targets: Sequence[str], sources: Sequence[str], rows: Sequence[str], columns: Sequence[str]
     ) -> Any:
-        """The synapses of a list with names, in a matrix over all neurons of the groups."""
+        """Return a list's synapses between named neurons as a `[target, source]` matrix over the whole groups."""
         is_recurrent = list(rows) == list(columns)
         self._learn_from_list([*sources, *targets] if is_recurrent else sources, columns)
         self._learn_from_list(targets, rows)

@@ -1,4 +1,4 @@
-"""The keys of a TOML table against those that it may have."""
+"""Checks the keys of a TOML table against those that it may have."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -15,7 +15,7 @@ _UNSUPPORTED = {
     r"release_prob|p_release|failure": "stochastic release",
     r"distance|position|spatial|topolog": "wiring by distance (give a matrix of weights)",
 }
-"""What other simulators have and we lack, by the words that users would try for it."""
+"""Features of other simulators that a model lacks, by a pattern for the keys that a user might try."""
 _OUR_WORDS = {
     r"^e_(rev|ex|in)|conductance": "reversal_mv under [receptors.NAME]",
     r"adapt": "a_ns, b_pa and tau_w_ms",
@@ -25,10 +25,11 @@ _OUR_WORDS = {
     r"^mg(_|$)|magnesium": "magnesium_mm under [receptors.NAME]",
     r"^spike_times": "spikes under [sources.NAME]",
 }
+"""Our keys for features that a model does have, by a pattern for the keys that a user might try."""
 
 
 def lower_keys(table: Any, name: str) -> dict[str, Any]:
-    """Keys may be in any letter case. `name` is the table's own key, and is empty for a whole document."""
+    """Return the table with its keys in lower case. `name` is the table's own key, or empty for a whole document."""
     if not isinstance(table, Mapping):
         raise InputError(f"{name} must be a table of keys, but is {table!r:.60}")
     lowered: dict[str, Any] = {}
@@ -49,7 +50,7 @@ def require_supported(name: str, key: str) -> None:
 
 
 def settings(table: Any, name: str, known: Iterable[str], required: Iterable[str] = ()) -> dict[str, Any]:
-    """The table with its keys in lower case, if all are known and none that is required is missing."""
+    """Return the table with its keys in lower case. Refuse an unknown key, or the lack of a required one."""
     lowered, known = lower_keys(table, name), list(known)
     for key in (key for key in lowered if key not in known):
         require_supported(name, key)
@@ -65,7 +66,10 @@ def keys_of(kind: Any) -> list[str]:
 
 
 def settings_for(kind: Any, table: Any, name: str, further: Iterable[str] = ()) -> dict[str, Any]:
-    """`settings` for the fields of a dataclass, and `further` keys. Fields without a default are required."""
+    """Apply `settings` with the fields of the dataclass `kind` and any `further` keys as the known keys.
+
+    Fields without a default are required.
+    """
     required = [item.name for item in fields(kind) if item.default is item.default_factory is MISSING]
     return settings(table, name, [*keys_of(kind), *further], required)
 

@@ -24,7 +24,7 @@ MOST_NEURONS = 1_000_000
 
 
 def checked_trials(spikes: Spikes | Iterable[Spikes]) -> list[Spikes]:
-    """`Spikes` may be made by hand, so what their fields promise is checked."""
+    """Return the trials as a list, after checking their fields, since a user may have made the `Spikes` by hand."""
     trials = list(spikes) if isinstance(spikes, Iterable) else [spikes]
     if not trials or not all(isinstance(one, Spikes) for one in trials):
         raise InputError("spikes must be a Spikes object, or a list with one a trial")
@@ -56,7 +56,7 @@ def save_spikes(spikes: Spikes | Iterable[Spikes], path: str | os.PathLike[str])
 
     Args:
         spikes: One trial or several.
-        path: It must end in `.npz`.
+        path: The path of the file, which must end in `.npz`.
     """
     if Path(path).suffix.lower() != ".npz":
         raise InputError(f"{path} must end in .npz")
@@ -74,10 +74,10 @@ def save_spikes(spikes: Spikes | Iterable[Spikes], path: str | os.PathLike[str])
 
 
 def load_spikes(path: str | os.PathLike[str]) -> list[Spikes]:
-    """The trials that `save_spikes` wrote.
+    """Read the trials that `save_spikes` wrote.
 
     Args:
-        path: Of a `.npz` file.
+        path: The path of a `.npz` file.
 
     Returns:
         The spikes of each trial.
@@ -88,7 +88,7 @@ def load_spikes(path: str | os.PathLike[str]) -> list[Spikes]:
 
 @contextmanager
 def opened(path: Path) -> Iterator[Mapping[str, Any]]:
-    """The arrays of any .npz file that may hold spikes, each read when it is asked for."""
+    """Open a `.npz` file that may hold spikes, and yield its arrays, to be read on demand. Refuse a saved result."""
     with archive.opened(path, "a .npz file of numbers", 24 * MOST_SPIKES) as arrays:
         if archive.is_described(arrays):
             raise InputError(

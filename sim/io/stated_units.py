@@ -1,4 +1,4 @@
-"""The unit that an array file states, against the unit of the key that names the file."""
+"""Compares the unit that an array file states with the unit of the key that names the file."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,10 @@ _KEY_OF_WEIGHT = {MV.powers: "weight_mv or psp_mv", PA.powers: "weight_pa", NS.p
 
 
 def scale_to_key(reading: Reading, key: str, weight_unit: str | None) -> float:
-    """What turns the file's numbers into the key's unit. `weight_unit` is what the model file says they are in."""
+    """Return the factor that converts the file's numbers to the key's unit, and refuse units that conflict.
+
+    `weight_unit` is the numbers' unit according to the model file, if it gives one.
+    """
     if (wanted := unit_of_key(key)) is NO_UNIT:
         return 1.0
     stated = dict(_stated(reading, wanted))
@@ -38,7 +41,7 @@ def scale_to_key(reading: Reading, key: str, weight_unit: str | None) -> float:
 
 
 def _stated(reading: Reading, wanted: Unit) -> Iterator[tuple[Unit, str]]:
-    """Each unit that the file states, with the text that does."""
+    """Yield each unit that the file states, with the heading, label or title that states it."""
     for heading in reading.headings:
         if (unit := unit_in_heading(heading, wanted)) is not None:
             yield unit, heading

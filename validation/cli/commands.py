@@ -1,4 +1,4 @@
-"""Each command: read the input, call one Python function, then write and show its result."""
+"""Runs the commands. Each reads its input, calls one Python function, and then writes and shows the result."""
 
 import argparse
 import json
@@ -105,7 +105,7 @@ def _predict(options: argparse.Namespace) -> Any:
         moment_activation(1.0, 1.0)  # Numba imports much of itself as it loads the first kernel
 
     settings = {name: getattr(options, name) for name in ("recurrent_noise", "exact", "seed")}
-    # The summary tells of an unstable state.
+    # The warning of an unstable state is silenced, since the printed summary reports it.
     with Progress(not options.quiet).predicting(), warnings.catch_warnings(action="ignore", category=PredictionWarning):
         return predict(model, options.theory, **settings)
 
@@ -153,7 +153,7 @@ def _train(options: argparse.Namespace) -> "Study":
     given = {name: value for name in names if (value := getattr(options, name)) is not None}
     if foreign := given.keys() - _TRAINING_OPTIONS[options.name]:
         raise InputError(f"--{min(foreign).replace('_', '-')} is not an option of train {options.name}")
-    if options.name != "cognitive-tasks":  # which resumes, and looks at the folder itself
+    if options.name != "cognitive-tasks":  # that training can resume, and checks the folder itself
         _require_no_other_model(options, given)
     if options.name == "classifier":
         return validation.train_classifier(seed=options.seed, progress=not options.quiet, **given)
@@ -164,7 +164,10 @@ def _train(options: argparse.Namespace) -> "Study":
 
 
 def _require_no_other_model(options: argparse.Namespace, given: dict[str, Any]) -> None:
-    """The same ring may be trained again, since that gives the same model."""
+    """Refuse to train into a folder that already has a `model.toml`.
+
+    A ring may be trained again with the same settings, since that gives the same model.
+    """
     if not (path := options.out / "model.toml").exists():
         return
     wanted = {"n_neurons": 200, "recipe": "holding", "seed": options.seed} | given
@@ -177,7 +180,7 @@ def _require_no_other_model(options: argparse.Namespace, given: dict[str, Any]) 
 
 
 def _export(options: argparse.Namespace) -> int:
-    """Its files are no result, so there is no report."""
+    """Run `export`, and return the exit code. It writes a script and no result, so there is no report."""
     written = export_brian2(load_model(options.model), options.out)
     if options.json:
         print(json.dumps({"script": str(written[0]), "files": list(map(str, written))}))

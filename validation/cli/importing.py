@@ -1,4 +1,4 @@
-"""`import`. Nothing but the standard library is imported until it runs."""
+"""The `import` command. Nothing but the standard library is imported until it runs."""
 
 import argparse
 import json
@@ -8,7 +8,7 @@ from pathlib import Path
 from .script_import import SCRIPT_OPTIONS, add_script_options, import_script
 
 _NEURON = {"tau_m_ms": 20, "v_rest_mv": 0, "v_threshold_mv": 20, "v_reset_mv": 0, "t_ref_ms": 5}
-"""The package's neuron, for the help."""
+"""The default neuron of the moment-neural-network package. The values serve only for the help text."""
 
 
 def add_import_options(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +33,7 @@ def add_import_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run_import(options: argparse.Namespace) -> int:
-    """Its file is no result, so there is no report."""
+    """Run `import`, and return the exit code. It writes a model and no result, so there is no report."""
     of_checkpoints = [*_NEURON, "tau_ms", "drop_readout_noise"]
     for name in (name for name in (SCRIPT_OPTIONS if options.checkpoint else of_checkpoints) if getattr(options, name)):
         from ...sim import InputError

@@ -10,10 +10,11 @@ _NEVER, _SELDOM = (0, 0, 0), (2000, 10, 1000)
 
 @contextmanager
 def lasting_imports(beside_work: bool = False) -> Iterator[None]:
-    """What is imported here stays until the process ends, so the collector is told to pass over it.
+    """Keep the garbage collector away from the modules that are imported in this block.
 
-    It would search those objects again and again while they are made, and at exit. That is a quarter of the time of a
-    small prediction. With `beside_work`, young objects are still collected, so that that work's garbage is freed.
+    Their objects last until the process ends, yet the collector would search them again and again while they are made,
+    and at exit. That takes a quarter of the time of a small prediction. `beside_work` is for a block that also does
+    other work: young objects are then still collected, so that its garbage is freed.
     """
     thresholds, n_modules = gc.get_threshold(), len(sys.modules)
     gc.set_threshold(*(_SELDOM if beside_work else _NEVER))

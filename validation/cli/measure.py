@@ -74,7 +74,10 @@ def run_measure(options: argparse.Namespace) -> "SpikeStatistics | None":
 
 
 def reading_of(options: argparse.Namespace) -> dict[str, Any]:
-    """How to read `--spikes`. It refuses these options without spikes, and those of a simulation with them."""
+    """Return the given options that say how to read the files of `--spikes`.
+
+    These options are refused without `--spikes`, and the options of a simulation are refused with it.
+    """
     from ...sim.errors import InputError
 
     reading = _given(options, (*_READING, "first_id"))

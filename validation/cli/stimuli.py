@@ -16,7 +16,7 @@ _NOT_FROM_REST = {"recurrent_noise": "a trial from rest has one rule", "start_ra
 
 
 def listed(kind: Callable[[str], Any]) -> Callable[[str], list[Any]]:
-    """The type of an option that takes numbers, with commas between them."""
+    """Return an argparse type that reads a list of numbers, separated by commas or spaces."""
 
     def numbers(text: str) -> list[Any]:
         try:
@@ -49,7 +49,10 @@ def _flag(name: str) -> str:
 
 
 def stimuli_arguments(options: argparse.Namespace) -> dict[str, Any] | None:
-    """What the command's function for data sets takes besides the model. None without `--stimuli`."""
+    """Return the keyword arguments for `predict_stimuli` and its like, or None if `--stimuli` is not given.
+
+    Options that need `--stimuli` are refused without it, and those that do not apply to a data set are refused with it.
+    """
     from ...sim.errors import InputError
 
     given = {name: value for name, value in vars(options).items() if value is not None}
@@ -62,7 +65,7 @@ def stimuli_arguments(options: argparse.Namespace) -> dict[str, Any] | None:
     for name in foreign.keys() & given.keys():
         raise InputError(f"{_flag(name)} does not go with --stimuli: {foreign[name]}")
     if options.command == "predict":
-        del given["seed"]  # only replay has one, and it takes no stimuli
+        del given["seed"]  # only the replay theory uses a seed, and it takes no stimuli
     names = (
         "stimuli",
         *_NEED_STIMULI,

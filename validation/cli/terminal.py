@@ -10,7 +10,10 @@ from ..versions import current_versions
 
 
 def show(result: object, as_json: bool, versions: dict[str, str] | None = None) -> None:
-    """`versions` are those of the software that made the result, if that is not the one that is running."""
+    """Print the result's summary, or its JSON with the notes on standard error.
+
+    `versions` are those of the software that made the result. By default they are those of the running software.
+    """
     page = page_of(result)
     if as_json:
         print(to_json(result, current_versions() if versions is None else versions), flush=True)

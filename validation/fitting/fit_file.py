@@ -33,7 +33,7 @@ def read_fit(path: Path) -> dict[str, Any]:
 
 
 def _bounds(key: str, given: Any) -> Any:
-    """They are a list of two numbers, or a range as in a sweep."""
+    """Return a key's bounds, which the file gives as a list of two numbers, or as a table with `from` and `to`."""
     if not isinstance(given, dict):
         return given
     ends = schema.settings(given, key, ("from", "to"), ("from", "to"))

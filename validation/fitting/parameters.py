@@ -1,4 +1,4 @@
-"""The parameters of a model that are varied, and what a theory says at some values of them."""
+"""Looks up the parameters that a fit or a sensitivity varies, and runs a theory at given values of them."""
 
 import re
 from collections.abc import Mapping
@@ -17,18 +17,22 @@ MOST_KEYS = 20
 
 
 class Outcome(NamedTuple):
-    """A prediction as the measures of a sweep."""
+    """A prediction, reduced to the named scalar measures that a sweep reports."""
 
     measures: dict[str, float]
     errors: dict[str, float]
-    """The standard errors of a theory that samples."""
+    """The standard error of each measure, if the theory samples."""
     doubted: list[str]
+    """The names of the measures for which the theory is not trusted."""
     converged: bool
     warnings: tuple[str, ...]
 
 
 def outcome_of(model: Model, theory: Theory) -> Outcome:
-    """A population theory takes the model's own wiring, wherever wirings differ in their rates."""
+    """Run the theory on the model, and return the measures that it predicts.
+
+    If the rates depend on which random wiring is drawn, a population theory is given the model's own wiring.
+    """
     is_own = theory.is_of_populations(model) and not model.ensemble.is_regular
     found = predict_quietly(model, theory, own_wiring=is_own)
     measures = {name: float(value) for name, value in measures_of(found).items()}
@@ -37,18 +41,23 @@ def outcome_of(model: Model, theory: Theory) -> Outcome:
 
 
 def samples(theory: Theory) -> bool:
+    """Whether the theory draws random numbers, so that its results have a sampling error."""
     return "seed" in options_of(theory)
 
 
 def dotted(key: object) -> str:
-    """A key may also count along a list as messages do, as in projections[1].weight_mv."""
+    """Return a key in dotted form. It may index a list as error messages do, as in `projections[1].weight_mv`."""
     if not isinstance(key, str):
         raise InputError(f"a key must be a text such as 'input.mean', but is {key!r:.60}")
     return re.sub(r"\[(\d+)\]", r".\1", key.strip())
 
 
 def present_values(model: Model, tried: Mapping[str, float]) -> dict[str, float | None]:
-    """The number that each key has, or None if it is not set. The value in `tried` shows whether such a key exists."""
+    """Return the model's value of each key in `tried`, or None for a key that is not set.
+
+    A key that is not set is given its value from `tried` as a test, so that an unknown key is refused. A key whose
+    value is not a single number is refused too.
+    """
     if not 0 < len(tried) <= MOST_KEYS:
         raise InputError(f"{len(tried)} keys are to be varied, but there must be from 1 to {MOST_KEYS}")
     found = {key: value_at(model, key) for key in tried}

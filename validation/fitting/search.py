@@ -1,4 +1,8 @@
-"""The search for parameters that reach targets. A point has each key's place between its bounds, from 0 to 1."""
+"""The search for parameters that reach targets.
+
+The search works on "places": each key's position between its bounds, from 0 to 1. A "miss" is the signed error of a
+measure against its target. It is close to the logarithm of their ratio, and so to the relative error when it is small.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -15,25 +19,28 @@ from ...sim.model import Model
 from .parameters import Outcome, outcome_of, samples
 
 _LINEAR_BELOW = 0.05
-"""A miss counts by its logarithm, except where the measure is below this share of its target."""
+"""A miss is logarithmic in the measure, but turns linear where the measure is below this share of its target."""
 _UNIT_OF_ZERO = 0.1
-"""The miss of a target of 0 is a share of this."""
+"""For a target of 0, the miss is the measure divided by this."""
 _NO_VALUE = 10.0
 """The miss at a point that has no prediction."""
 _PULL = 1e-3
-"""The start draws the search toward itself this weakly, which chooses among points that are equally good."""
+"""The weight of a weak penalty on the distance from the start, which chooses among points that are equally good."""
 _STARTS_A_KEY = 8
 _MOST_CORRECTIONS = 8
 _DIFFERENCE, _SAMPLED_DIFFERENCE = 1e-3, 0.03
+"""The steps for finite differences, as shares of a key's range. A theory that samples takes the longer one."""
 
 
 class Point(NamedTuple):
+    """A theory's prediction at one set of places, and how far it is from the targets."""
+
     places: Floats
     theory: Theory
     outcome: Outcome | None
-    """None where the values make no model that the theory takes."""
+    """The prediction, or None if the values make an invalid model or one that the theory refuses."""
     misses: Floats
-    """There is one miss for each target. A small one equals the relative error."""
+    """The miss of each target."""
     noise: Floats
     """The theory's sampling error in each miss."""
 
@@ -42,11 +49,15 @@ class Point(NamedTuple):
         return float(np.linalg.norm(self.misses))
 
     def is_within(self, tolerance: float, n_errors: float) -> bool:
+        """Whether every miss is within the tolerance, or within `n_errors` of its standard errors."""
         return bool(np.all(abs(self.misses) <= np.maximum(tolerance, n_errors * self.noise)))
 
 
 class Search:
-    """`report` is told of each new prediction."""
+    """Evaluates theories at points within the bounds, and searches for the point that meets the targets.
+
+    Each point is predicted only once by each theory. `report` is called with each new `Point`.
+    """
 
     def __init__(
         self,
@@ -66,7 +77,7 @@ class Search:
         return np.clip((values - self._lowest) / (self._highest - self._lowest), 0, 1)
 
     def values_at(self, places: Floats) -> dict[str, float]:
-        """They have ten digits, which keeps the fitted file readable."""
+        """Return each key's value at these places, rounded to ten digits to keep the fitted model file readable."""
         values = self._lowest + places * (self._highest - self._lowest)
         return {key: float(f"{value:.10g}") for key, value in zip(self._keys, values, strict=True)}
 
@@ -96,7 +107,10 @@ class Search:
         return self._known[key]
 
     def slopes(self, theory: Theory, places: Floats) -> Floats:
-        """`[target, key]`: the derivatives of the misses, by differences toward the middle of the bounds."""
+        """Return the derivatives of the misses with respect to the places, as `[target, key]`.
+
+        They are one-sided differences toward the middle of the bounds, so that no step leaves the bounds.
+        """
         size = _SAMPLED_DIFFERENCE if samples(theory) else _DIFFERENCE
         steps, here = np.diag(np.where(places < 0.5, size, -size)), self.point(theory, places).misses
         return np.transpose([(self.point(theory, places + step).misses - here) / step.sum() for step in steps])
@@ -104,7 +118,10 @@ class Search:
     def _least_squares(
         self, misses: Callable[[Floats], Floats], slopes: Callable[[Floats], Floats], start: Floats, most: int
     ) -> Floats:
-        """It ends as soon as the targets are met well within the tolerance."""
+        """Return the places that minimise the squared misses, after at most `most` evaluations of them.
+
+        The search ends as soon as every miss is within a quarter of the tolerance.
+        """
 
         def residuals(places: Floats) -> Floats:
             found = misses(places)
@@ -120,7 +137,11 @@ class Search:
         return optimize.least_squares(residuals, start, jacobian, (0, 1), "dogbox", **limits).x
 
     def solved_by(self, theory: Theory, start: Floats) -> Point:
-        """If the search from `start` fails, as it does where the network is silent, it is tried from elsewhere."""
+        """Return the best point that a search with this theory finds.
+
+        If the search from `start` misses the targets, as it does where the network is silent, a second search begins at
+        the best point of a Latin hypercube sample.
+        """
 
         def from_(first: Floats) -> Point:
             misses, slopes = lambda at: self.point(theory, at).misses, lambda at: self.slopes(theory, at)
@@ -134,9 +155,10 @@ class Search:
         return min(best, from_(nearest.places), key=lambda one: one.size)
 
     def corrected(self, cheap: Theory, good: Theory, start: Floats) -> Iterator[Point]:
-        """Runs of the good theory. Between two, the cheap one is solved with its error at the best point taken out.
+        """Refine `start` with few runs of the `good` theory, and yield the point of each run.
 
-        How that error changes with the parameters is learnt from the runs, by Broyden's update.
+        Between two runs, the `cheap` theory is solved with a correction: its difference from the good theory at the
+        best point so far. How that difference changes with the parameters is learnt from the runs, by Broyden's update.
         """
         yield (best := self.point(good, start))
         trend, reach = np.zeros((len(self._wanted), len(start))), 1.0

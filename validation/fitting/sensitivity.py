@@ -1,4 +1,4 @@
-"""The derivatives of a model's statistics by its parameters, from central differences of a theory."""
+"""The derivatives of a model's statistics with respect to its parameters, from central differences of a theory."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -16,12 +16,14 @@ from .parameters import Outcome, dotted, outcome_of, present_values, samples
 from .results import Sensitivity
 
 _STEP, _SAMPLED_STEP = 0.01, 0.04
-"""Shares of a key's value. A theory that samples needs the longer one, to rise above its own noise."""
+"""The default steps, as shares of a key's value. A theory that samples needs the longer one to exceed its noise."""
 _MOST_CHANGE = 0.25
 """If the mean rate changes by more than this share to one side, the step is shortened once."""
 
 
 class _Difference(NamedTuple):
+    """Two values of a key, `low` and `high`, with the prediction at each."""
+
     low: float
     high: float
     below: Outcome
@@ -41,14 +43,14 @@ def sensitivity(
     seed: int = 0,
     progress: bool = False,
 ) -> Sensitivity:
-    """The derivative and the elasticity of every statistic by each of some parameters.
+    """Return the derivative and the elasticity of every statistic with respect to each of the given parameters.
 
     Each key costs two predictions. A theory that samples takes the same random numbers in all of them.
 
     Args:
         model: The network.
         keys: The parameters, by the dotted keys of a sweep, such as `projections.1.weight_mv`.
-        theory: By default it is the one that `predict` chooses for the model.
+        theory: The theory to use. By default it is the one that `predict` chooses for the model.
         step: The share of its value by which each key is moved, or for a value of 0 the step itself. By default it is
             1%, or 4% for a theory that samples, and less where that would change the rate by more than a quarter.
         seed: The seed of a theory that samples.
@@ -104,7 +106,10 @@ def _mean_rate(outcome: Outcome) -> float:
 
 
 def _difference(model: Model, theory: Theory, here: Outcome, key: str, value: float, share: float) -> _Difference:
-    """A side on which the model would not be valid, such as a delay below 0, is replaced by the model itself."""
+    """Return the predictions with the key moved down and up by `share` of its value.
+
+    If the model would be invalid on one side, as with a delay below 0, the difference is one-sided from `here`.
+    """
     step = share * (abs(value) or 1.0)
     step = max(round(step), 1) if isinstance(value, int) else step
     sides, refusal = [(value, here), (value, here)], None
@@ -121,7 +126,11 @@ def _difference(model: Model, theory: Theory, here: Outcome, key: str, value: fl
 
 
 def _notes_on_noise(differences: dict[str, _Difference]) -> list[str]:
-    """The common random numbers cancel a part of the noise, so this errs on the side of saying too much."""
+    """Return a note for each key whose effect on some measures is within twice its standard error.
+
+    The errors of the two sides are taken as independent, though their common random numbers cancel a part of the noise.
+    So the notes err on the side of caution.
+    """
     notes = []
     for key, (low, high, below, above) in differences.items():
         errors = {name: np.hypot(se, above.errors.get(name, se)) for name, se in below.errors.items()}

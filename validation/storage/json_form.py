@@ -13,13 +13,16 @@ from ...sim.model import Model
 from ...sim.statistics import ERROR_KEYS, PAIRS, STATISTICS, Statistics
 
 _INTERNALS = ("model", "errors", "raster", "run", "population_variance", "population_cv")
-"""These fields are in `arrays.npz` alone, or stand in the JSON in another form."""
+"""The fields of `Statistics` that are kept only in `arrays.npz`, or that stand in the JSON in another form."""
 _MOST_WITH_INTERVALS = 500
-"""As JSON, the intervals of a larger recording's matrices take more memory than reading ten million spikes does."""
+"""The JSON of a recording with more neurons than this has no confidence intervals for its matrices.
+
+They would take more memory than reading ten million spikes does.
+"""
 
 
 def to_json(result: Any, versions: dict[str, str], most_values: float = math.inf) -> str:
-    """Arrays of more than `most_values` are left out."""
+    """Return the result as JSON, with the software's `versions`. Arrays of more than `most_values` are left out."""
     return json.dumps({**plain(result, most_values), "versions": versions}, allow_nan=False)
 
 
@@ -41,7 +44,10 @@ def plain(value: Any, most_values: float = math.inf) -> Any:
 
 
 def _members(result: Any) -> dict[str, Any]:
-    """What a result's `json_members` gives, or else its fields by name."""
+    """Return the members of a result's JSON object: what its `json_members` gives, or else its fields by name.
+
+    `Statistics` lose their internal fields, and gain members that describe the model and the prediction or the run.
+    """
     if hasattr(result, "json_members"):
         return result.json_members()
     members = {item.name: getattr(result, item.name) for item in fields(result)}
@@ -68,7 +74,10 @@ def _of_prediction(result: Prediction) -> dict[str, Any]:
 
 
 def _of_spikes(result: Any) -> dict[str, Any]:
-    """A recording has the keys of a simulation, with null for what spikes alone cannot tell."""
+    """Return the JSON members that describe the simulation or the recording from which statistics were measured.
+
+    A recording has the keys of a simulation, with null for what spikes alone cannot tell.
+    """
     if isinstance(model := result.layout, Model):
         partial = {"counted_neurons": result.neurons} if len(result.neurons) < model.n_neurons else {}
         return model_members(model) | partial | asdict(result.run)

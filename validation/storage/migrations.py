@@ -31,7 +31,11 @@ def migrated(tag: str, stored: dict[str, Any], version: int) -> dict[str, Any]:
 
 
 def _variances(stored: dict[str, Any]) -> Estimates:
-    """They were the diagonal of the covariance, unless the model had a subset."""
+    """Return the count variances of a measurement in format 1 or 2, with their errors and intervals.
+
+    Those formats store them as `all_variances` if the covariance is of a subset of the neurons. Otherwise they are the
+    diagonal of the covariance.
+    """
     if stored.get("all_variances") is not None:
         return {f"count_variance{suffix}": stored[f"all_variances{suffix}"] for suffix in SUFFIXES}
     return {
@@ -42,7 +46,11 @@ def _variances(stored: dict[str, Any]) -> Estimates:
 
 
 def _with_estimates(stored: dict[str, Any], window_ms: float, whole: bool) -> dict[str, Any]:
-    """Each estimate was a field. The one population's values follow from them, but its errors need the counts."""
+    """Convert the fields of format 1 or 2, which has one for each estimate, to `estimates` and `populations`.
+
+    The statistics of the sole population are computed from those of the neurons. Their errors would need the spike
+    counts, and so are None. `whole` says whether every neuron was measured.
+    """
     rate_hz, covariance = stored["rate_hz"], stored["count_covariance"]
     summed_count = rate_hz.sum(axis=-1) * window_ms / 1000
     population = dict.fromkeys(POPULATION_KEYS) | {

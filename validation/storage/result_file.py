@@ -47,7 +47,10 @@ class Saved(NamedTuple):
 
 
 class _Encoder:
-    """An array or a model that occurs several times is stored once: a validation holds its model three times."""
+    """Turns a result into a JSON description and named `arrays`.
+
+    An array or a model that occurs several times has its data stored once: a validation holds its model three times.
+    """
 
     def __init__(self) -> None:
         self.arrays: dict[str, NDArray[Any]] = {}
@@ -55,7 +58,7 @@ class _Encoder:
         self._documents: dict[int, dict[str, Any]] = {}
 
     def encode(self, path: str, value: Any) -> Any:
-        """`path` says where the value stands in the result, and gives its arrays their names."""
+        """Return the value's JSON form. `path` says where it stands in the result, and gives its arrays their names."""
         prefix = f"{path}." if path else ""
         if isinstance(value, np.ndarray):
             return {"$array": self._add(path, value)}
@@ -83,7 +86,11 @@ class _Encoder:
         return value.item() if isinstance(value, np.generic) else value
 
     def _add(self, path: str, array: NDArray[Any]) -> str:
-        """A path may hold the user's names. NumPy would take an ending .npy for that of another array's file."""
+        """Store the array under a safe and unique name that is made from `path`, and return that name.
+
+        A path may hold names that the user chose. An ending `.npy` is changed too, since NumPy would take such a name
+        for the file of another array.
+        """
         if id(array) not in self._names:
             safe = re.sub(r"[^\w.-]|\.(?=npy$)", "_", path[-_LONGEST_NAME:])
             candidates = chain([safe], (f"{safe}~{k}" for k in count(2)))
@@ -141,12 +148,12 @@ def load(folder: str | os.PathLike[str]) -> Saved:
 
 
 def load_result(folder: str | os.PathLike[str]) -> Any:
-    """The result that `save_result`, or a command's `--out`, wrote in `folder`.
+    """Read the result that `save_result`, or a command's `--out`, wrote in `folder`.
 
     Args:
-        folder: It holds `arrays.npz`, from this release or an earlier one.
+        folder: The folder that holds `arrays.npz`, from this release or an earlier one.
 
     Returns:
-        The result, of the class that it had.
+        The result, as an object of the class that was saved.
     """
     return load(folder).result

@@ -12,14 +12,14 @@ class Study(Result):
     """The result of a study or a training. Its `findings` are the keys of its JSON, and a training has a `model`."""
 
     name: str
-    """Its tag in the registry of studies, and so part of the stored format."""
+    """The study's name in the registry of studies. It is part of the stored format."""
     settings: dict[str, Any]
     """The seed and the sizes with which it ran."""
     findings: dict[str, Any]
     tables: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """Columns by name, for each table. They are also written as CSV files."""
+    """The tables by name, each as its columns by name. They are also written as CSV files."""
     drawn: dict[str, Any] = field(default_factory=dict)
-    """What the figures need besides. Its keys are internal."""
+    """Further data that only the figures need. Its keys are internal."""
     model: Model | None = None
     """The network that a training made."""
 

@@ -21,6 +21,8 @@ _GROUPS = (brian2.NeuronGroup, brian2.PoissonGroup, brian2.SpikeGeneratorGroup, 
 
 
 class Cause(Enum):
+    """The kinds of event at which code changes a variable."""
+
     SPIKE = auto()
     """The `on_pre` of a synapse."""
     POSTSYNAPTIC_SPIKE = auto()
@@ -33,7 +35,7 @@ class Cause(Enum):
 
 
 class Change(NamedTuple):
-    """Code that changes a variable, which it calls `name`. The names in the code are those of `group`."""
+    """Code that changes the variable called `name`. The names in the code are resolved in `group`."""
 
     cause: Cause
     runner: CodeRunner
@@ -54,7 +56,7 @@ def statements_in(code: str) -> list[Statement]:
 
 
 def active_objects(objects: Iterable[brian2.BrianObject]) -> list[brian2.BrianObject]:
-    """The objects with all that they contain, in the order in which the script made them, as far as that is known."""
+    """Return the active objects and all that they contain, in the order in which the script made them, where known."""
 
     def with_contained(some: Iterable[brian2.BrianObject]) -> Iterator[brian2.BrianObject]:
         for one in (one for one in some if one.active):
@@ -67,13 +69,16 @@ def active_objects(objects: Iterable[brian2.BrianObject]) -> list[brian2.BrianOb
 
 
 class Changes:
-    """Brian2 shares one `Variable` object among all that refer to a variable, so that object identifies it."""
+    """Looks up the code and the differential equation that change each variable of a network.
+
+    Brian2 shares one `Variable` object among all that refer to a variable, so the `id` of that object is the key.
+    """
 
     def __init__(self, objects: Iterable[brian2.BrianObject]) -> None:
         self._changes = defaultdict[int, list[Change]](list)
         self._equations: dict[int, SingleEquation] = {}
         self.frozen: set[int] = set()
-        """The plastic weights that are taken as constant."""
+        """The `id` of each plastic weight variable that is taken as constant."""
         for one in objects:
             _require_known(one)
             for cause, group, code in _code_of(one):
@@ -86,11 +91,11 @@ class Changes:
         return [] if id(variable) in self.frozen else self._changes.get(id(variable), [])
 
     def equation_of(self, variable: Variable) -> SingleEquation | None:
-        """Its differential equation, as the user wrote it."""
+        """Return the variable's differential equation as the user wrote it, or None if it has none or is frozen."""
         return None if id(variable) in self.frozen else self._equations.get(id(variable))
 
     def text_of(self, variable: Variable) -> str:
-        """The equation or the code that changes it, for a message."""
+        """Return the equation or the code that changes the variable, for an error message."""
         if (equation := self.equation_of(variable)) is not None:
             return f"d{equation.varname}/dt = {equation.expr.code}"
         return "; ".join(line for change in self.of(variable) for line in change.code.strip().splitlines())

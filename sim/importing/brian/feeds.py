@@ -11,11 +11,17 @@ from .scope import CLIP, TIME, Draw, Scope, Symbols
 _MOST_COURSES = 64
 _MOST_FACTORS = 100_000_000
 HIGHEST_CHANCE = 0.1
-"""Brian2 gives a Poisson unit at most one spike a step, which lowers its count's variance by the chance of one."""
+"""The highest probability of a spike in one step at which an input is still taken as a Poisson process.
+
+Brian2 gives a Poisson unit at most one spike a step, which lowers the variance of its count by this fraction.
+"""
 
 
 def courses_of(symbols: Symbols, course: sympy.Expr, value: Floats, owner: str) -> list[Feed]:
-    """`course` is a function of time, and perhaps of constants in which the members differ."""
+    """Return `value` times `course` as feeds, one for each distinct time course among the members.
+
+    `course` is an expression of time, and perhaps of constants in which the members differ.
+    """
     if not course.has(TIME):
         return [Feed(value * symbols.value(course))]
     varying = [one for one in course.free_symbols - {TIME} if symbols.constants[one].ndim]
@@ -37,7 +43,7 @@ def courses_of(symbols: Symbols, course: sympy.Expr, value: Floats, owner: str) 
 
 
 def held_noise(symbols: Symbols, draw: Draw, course: sympy.Expr, sd: Floats, owner: str) -> list[Feed]:
-    """Normal numbers that are held for longer than a step."""
+    """Return the feeds of Gaussian noise that is held for longer than a step. Its SD is `sd` times `course`."""
     used = draw.elements[sd != 0]
     is_shared = len(used) > 1 and not np.ptp(used)
     if draw.is_uniform:
@@ -52,7 +58,7 @@ def held_noise(symbols: Symbols, draw: Draw, course: sympy.Expr, sd: Floats, own
 
 
 def rate_feeds(scope: Scope, rate: sympy.Expr, code: str) -> list[Feed]:
-    """The rate is in Hz. It is cut off at 0 whether or not the code says so."""
+    """Return the feeds whose sum is a Poisson rate in Hz. A rate is clipped at 0 whether or not the code says so."""
     symbols, owner, feeds = scope.symbols, scope.group.name, list[Feed]()
     if symbols.states_in(rate):
         raise unsupported("a Poisson rate that follows another variable", owner, code)

@@ -21,7 +21,7 @@ from .releases import LongTermPlasticity, Release, lasting_variables, release_of
 from .scope import POISSON, TIME, Draw, Scope, Symbols, Terms
 
 _MOST_KINDS = 16
-"""A time constant or a reversal potential may have so many values among the neurons of a group."""
+"""The most distinct values that a time constant or a reversal potential may have among the neurons of a group."""
 _BEFORE_THRESHOLDS = (
     "before_start",
     "start",
@@ -34,10 +34,13 @@ _BEFORE_THRESHOLDS = (
 
 
 class Route(NamedTuple):
-    """How some quantity reaches the membranes of a group."""
+    """The linear path by which a quantity reaches the membranes of a group. An element is one entry of its array."""
 
     gains: sparse.sparray
-    """`[neuron, element]`: what a lasting 1 in an element gives dv/dt in mV/s, or the leak per second."""
+    """The steady effect of a value of 1 in each element, as `[neuron, element]`.
+
+    For a current it is the contribution to dv/dt in mV/s, and for a conductance that to the leak rate in 1/s.
+    """
     name: str = ""
     stages_s: tuple[float, ...] = ()
     """The time constants of the filters on the way."""
@@ -45,24 +48,24 @@ class Route(NamedTuple):
     magnesium_mm: float | None = None
     saturation_per_s: float | None = None
     is_sent: bool = False
-    """Whether it passes through a sum over synapses."""
+    """Whether the route passes through a sum over synapses."""
     is_a_step_late: bool = False
     """Whether spikes are counted in one step, and delivered in the next."""
 
     def times(self, factors: Floats) -> "Route":
-        """The route of elements that are first multiplied by these factors."""
+        """Return the route of a quantity that is multiplied by `factors`, and then takes this route."""
         gains = self.gains @ sparse.diags_array(factors * np.ones(self.gains.shape[1]))
         return self._replace(gains=sparse.csc_array(gains))
 
     def gathered(self, elements: Integers, size: int) -> "Route":
-        """The route of a variable of that size, of which this route's elements are copies."""
+        """Return the route of a variable with `size` entries, whose entry `elements[k]` is this route's element k."""
         copies = sparse.csr_array((np.ones(n := len(elements)), elements, np.arange(n + 1)), (n, size))
         if self.gains.nnz > n and self.gains.shape[0] * size > checks.MAX_SYNAPSES < self.gains.nnz * size / n:
             raise unsupported(f"a sum that stands for more than {checks.MAX_SYNAPSES:,} synapses", self.name)
         return self._replace(gains=sparse.csc_array(self.gains @ copies))
 
     def summed(self, elements: Integers) -> "Route":
-        """The route of terms that are each added to one of this route's elements."""
+        """Return the route of the terms of a sum, in which term k is added to this route's element `elements[k]`."""
         return self._replace(gains=self.gains[:, elements])
 
     @property
@@ -84,7 +87,7 @@ class Route(NamedTuple):
 
 
 def kinds_in(values: Floats, used: Flags, what: str, owner: str) -> Iterator[tuple[float, Flags]]:
-    """Each distinct value, with the members that have it."""
+    """Return each distinct value among the `used` members, with a mask of those that have it. Too many are refused."""
     values = rounded(values) * np.ones(len(used))
     if len(distinct := np.unique(values[used])) > _MOST_KINDS:
         raise unsupported(f"a {what} with more than {_MOST_KINDS} values", owner)
@@ -92,7 +95,7 @@ def kinds_in(values: Floats, used: Flags, what: str, owner: str) -> Iterator[tup
 
 
 class Inputs:
-    """Adds what it finds to the `neurons`, and their synapses to the draft.
+    """Traces the inputs of one group. It adds the external input to `neurons`, and the synapses to the draft.
 
     `sender_named` gives the draft's name for the group that sends a synapse's spikes.
     """
@@ -102,11 +105,11 @@ class Inputs:
     ) -> None:
         self._symbols, self._group, self._neurons, self._sender_named = symbols, group, neurons, sender_named
         self.leak, self.drive = np.zeros((2, len(group)))
-        """The constant conductance per second, and the constant part of dv/dt in mV/s."""
+        """Each neuron's leak rate in 1/s, with any constant conductance, and the constant part of its dv/dt in mV/s."""
         self._followed: list[Variable] = []
 
     def follow_terms(self, scope: Scope, terms: Terms, route: Route, code: str) -> None:
-        """The route is that of the scope's members."""
+        """Trace each term back to its cause. The route has one element for each member of `scope`."""
         symbols = self._symbols
         for key, factor in terms.items():
             own, draws = route.times(factor), list(key.free_symbols & symbols.draws.keys())
@@ -181,7 +184,10 @@ class Inputs:
             raise unsupported("this receptor", owner, code, str(error)) from None
 
     def _follow(self, variable: Variable, route: Route, user: str, code: str) -> None:
-        """The route is that of the variable's value. The `user` has it in its `code`."""
+        """Trace a variable, whose value takes `route`, back to whatever changes it.
+
+        `user` and `code` are the object and the code in which the variable appears. They serve for error messages.
+        """
         changes, owner = self._symbols.changes, variable.owner
         causes, route = {one.cause for one in changes.of(variable)}, route._replace(name=route.name or variable.name)
         if re.search(rf"\b{variable.name}\b", getattr(owner, "events", {}).get("spike", "")):
@@ -219,7 +225,7 @@ class Inputs:
         return bool(np.isclose(runner.clock.dt_, self._symbols.step_s))
 
     def _decay(self, scope: Scope, variable: Variable) -> tuple[Floats, Terms]:
-        """The time constant of a variable with an equation, and the equation's other terms."""
+        """Return the time constant, in s, with which a variable decays, and the other terms of its equation."""
         changes, equation = self._symbols.changes, self._symbols.changes.equation_of(variable)
         assert equation is not None
         terms = self._symbols.terms(scope.expression(equation.expr.code))
@@ -259,7 +265,7 @@ class Inputs:
                 self._follow_gate(scope, opener, terms[opener], own, code)
 
     def _gate_opener(self, scope: Scope, variable: Variable, terms: Terms) -> sympy.Symbol | None:
-        """The x of `ds/dt = -s / tau + alpha x (1 - s)`, if the variable is such an s."""
+        """Return the x of an NMDA gate `ds/dt = -s / tau + alpha x (1 - s)`, or None if the variable is no such s."""
         for opener in terms.keys() & self._symbols.states.keys():
             is_own = self._symbols.states[opener].variable.owner.name == scope.group.name
             closing = terms.get(opener * scope.meaning(variable.name))
@@ -281,7 +287,11 @@ class Inputs:
         self.follow_changes(changes.of(variable), gated)
 
     def follow_changes(self, changes: list[Change], route: Route) -> None:
-        """The route is that of a variable's rate of change, so that what is added to it counts times the gains."""
+        """Trace the code that adds to a variable at events, such as spikes and Poisson input.
+
+        `route` is that of the variable's rate of change, so an increment times the gains is all the voltage that it
+        delivers.
+        """
         for change in changes:
             scope, owner = Scope(self._symbols, change.group), change.group.name
             if not scope.size:
@@ -303,7 +313,10 @@ class Inputs:
                 raise unsupported(_NAMES[change.cause].format(change.name), owner, change.code)
 
     def _add_poisson_input(self, scope: Scope, change: Change, weight: sympy.Expr, route: Route) -> None:
-        """A weight that is switched on and off makes a rate that is."""
+        """Add a PoissonInput to the neurons' drive.
+
+        A weight that changes in time becomes one drive for each of its values, whose rate is switched on and off.
+        """
         symbols, rate_hz, owner = self._symbols, float(change.runner.rate), change.runner.name
         require_rare_spikes(rate_hz, symbols.draft.step_ms, f"{owner} onto {change.group.name}")
         if symbols.changing_in(weight) - {TIME}:

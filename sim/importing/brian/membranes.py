@@ -21,11 +21,14 @@ _ASSUMED_PF = 200.0
 _BLOCK_PROBES_MV = np.array([-70.0, -20.0, -45.0])
 """The first two voltages give the size of a magnesium block, and the third tests its form."""
 _RESTING_NAME = re.compile(r"[evu](?![a-z]*(ext|mean))", re.IGNORECASE)
-"""A constant beside the voltage is the resting potential if it is called like one. That changes no dynamics."""
+"""Matches the names, such as `E_L`, by which a constant that is subtracted from v counts as the resting potential.
+
+The dynamics do not depend on this choice, since any other constant goes into the mean input.
+"""
 
 
 class Membrane:
-    """`voltage` is the variable that is compared with the `threshold`."""
+    """Reads the neurons of one group. `voltage` is the variable that the group compares with `threshold`."""
 
     def __init__(self, scope: Scope, voltage: sympy.Symbol, threshold: sympy.Expr) -> None:
         self._scope, self._symbols, self._group, self._v = scope, scope.symbols, scope.group, voltage
@@ -42,7 +45,11 @@ class Membrane:
         return values * np.ones(self._scope.size)
 
     def _fixed(self, expression: sympy.Basic, what: str, code: str) -> Floats:
-        """Its value as the time step goes to 0, which leaves out any correction for that step."""
+        """Return each neuron's value of a constant expression. One that changes in a run is refused as `what`.
+
+        The expression is evaluated with a time step of 0, which removes any correction that the script makes for its
+        step.
+        """
         if self._symbols.changing_in(expression):
             raise self._refusal(what, code)
         return self._each(self._symbols.value(expression, {STEP: 0.0}))
@@ -90,7 +97,7 @@ class Membrane:
         return neurons
 
     def _without_clipping(self, expression: sympy.Expr) -> sympy.Expr:
-        """A voltage that is cut off only at or above its threshold is the voltage."""
+        """Replace `clip(v, -inf, high)` by `v` wherever `high` is at or above the threshold, and so has no effect."""
 
         def is_idle(part: sympy.Basic) -> bool:
             if (
@@ -129,7 +136,7 @@ class Membrane:
         return self._fixed(self._scope.expression(refractory), "a refractory time that changes", refractory)
 
     def _resting_potential(self, slope: sympy.Expr) -> Floats:
-        """The E of a difference `v - E` that no synaptic variable multiplies, or else 0."""
+        """Return the E of a difference `v - E` that no synaptic variable multiplies, or 0 if there is none."""
         waiting = [slope]
         while waiting:
             if (part := waiting.pop(0)).is_Add and (sign := (self._v in part.args) - (-self._v in part.args)):
@@ -142,7 +149,7 @@ class Membrane:
         return self._each(0.0)
 
     def _take_upswing(self, terms: Terms) -> tuple[Floats, Terms] | None:
-        """The factor and the exponent of the exponential term."""
+        """Remove the exponential term from `terms`, and return its factor and exponent, or None if there is none."""
         keys = [key for key in terms if isinstance(key, sympy.exp) and key.has(self._v)]
         if not keys:
             return None
@@ -152,7 +159,10 @@ class Membrane:
         return terms.pop(keys[0]), exponent
 
     def _spike_onset(self, factor: Floats, exponent: Terms, leak: Floats, cutoff_mv: Floats) -> dict[str, Floats]:
-        """The term equals `leak delta_t exp((v - v_t) / delta_t)`. One that never sets in leaves a leaky neuron."""
+        """Return `delta_t_mv` and `v_t_mv`, with which the exponential term is `leak delta_t exp((v - v_t) / delta_t)`.
+
+        A neuron in which the term is negligible up to the cutoff gets a `delta_t_mv` of 0, and so is a leaky neuron.
+        """
         delta_t = 1 / exponent[self._v]
         if (factor <= 0).any():
             raise self._refusal("an exponential term that is not positive")
@@ -161,7 +171,11 @@ class Membrane:
         return {"delta_t_mv": self._mv * delta_t * sets_in, "v_t_mv": np.where(sets_in, v_t_mv, cutoff_mv)}
 
     def _take_adaptation(self, terms: Terms, neurons: Neurons, inputs: Inputs) -> None:
-        """A current that follows the voltage, or that the reset raises. It may rest at any voltage."""
+        """Remove the adaptation current from `terms`, and set the neurons' `tau_w_ms`, `a_ns` and `b_pa`.
+
+        An adaptation current is one that follows the voltage, or that the reset raises. If it is not 0 at the resting
+        potential, the offset goes into the constant drive.
+        """
         symbols, scope, fields = self._symbols, self._scope, neurons.fields
         for state in [key for key in terms if key in symbols.states and key * self._v not in terms]:
             variable = symbols.states[state].variable
@@ -190,7 +204,10 @@ class Membrane:
             inputs.drive -= factor * tau_s * (rounded(at_rest[0]) + rounded(at_rest[1]))
 
     def _take_conductances(self, terms: Terms, inputs: Inputs) -> None:
-        """Each is a variable times `E - v`, and perhaps times a magnesium block."""
+        """Remove the conductances from `terms`, and trace each back to its inputs.
+
+        A conductance is a variable times `E - v`, and perhaps times a magnesium block.
+        """
         parts = defaultdict[tuple[sympy.Expr, sympy.Expr], dict[bool, Floats]](dict)
         for key in [key for key in terms if key.has(self._v)]:
             state, of_voltage = key.as_independent(self._v)
@@ -212,7 +229,10 @@ class Membrane:
                 inputs.follow_terms(self._scope, {state: np.ones(())}, route, self._code)
 
     def _block(self, block: sympy.Expr) -> tuple[float, float | None]:
-        """The size and the magnesium of a factor `size / (1 + magnesium exp(-0.062 v) / 3.57)`."""
+        """Return `size` and the magnesium in mM of a factor `size / (1 + magnesium exp(-0.062 v / mV) / 3.57)`.
+
+        The magnesium is None if there is no block. A factor of any other form is refused.
+        """
         if block == ONE:
             return 1.0, None
         if self._symbols.changing_in(block) == {self._v} and not any(

@@ -21,11 +21,18 @@ from .scope import STEP, TIME, Scope, Symbols
 _AUTOMATIC_NAME = re.compile(r"(neurongroup|poissongroup|spikegeneratorgroup|.*_subgroup)(_\d+)?")
 _CHECK_S = 20.0
 _S_AN_OBJECT, _S_AN_ELEMENT = 2e-5, 1.5e-8
-"""What a step of Brian2's NumPy target costs, roughly. They only decide how long a run can be afforded."""
+"""The rough cost, in seconds, of a step of Brian2's NumPy target for each code object and each array element.
+
+These costs only decide how long a run for the check can be afforded.
+"""
 
 
 class Brian2Source:
-    """`namespace` has the names that the equations use, and `variables` are the script's names for its objects."""
+    """Reads a live Brian2 network into a `draft`, and can run the network for the check.
+
+    `namespace` has the values of the names in the equations. `variables` are the script's variables, after which the
+    groups are named.
+    """
 
     def __init__(
         self,
@@ -58,7 +65,7 @@ class Brian2Source:
             self.draft.notes.append("The plastic weights are frozen at the values that they have now.")
 
     def _label(self, group: brian2.Group) -> str:
-        """The name that the user gave the group, or else that of the script's variable."""
+        """Return the name that the user gave the group, or else that of the script's variable which holds it."""
         return self._labels.get(group.name, group.name) if _AUTOMATIC_NAME.fullmatch(group.name) else group.name
 
     def _read(self) -> Draft:
@@ -85,7 +92,7 @@ class Brian2Source:
         return draft
 
     def _membrane(self, scope: Scope) -> Membrane | None:
-        """None for a group whose spikes do not come from a voltage."""
+        """Return the reader of the group's neurons, or None if the group's spikes do not come from a voltage."""
         symbols, code = scope.symbols, scope.group.events["spike"]
         condition = self._without_opening(scope, scope.expression(code))
         states = [
@@ -98,13 +105,17 @@ class Brian2Source:
         return Membrane(scope, condition.gts, condition.lts)
 
     def _chance_in(self, condition: sympy.Basic) -> sympy.Expr | None:
-        """The right side of `rand() < chance`."""
+        """Return the `chance` in a condition `rand() < chance`, or None for any other condition."""
         is_inequality = isinstance(condition, sympy.core.relational._Inequality)
         draw = self._symbols.draws.get(condition.lts) if is_inequality else None
         return condition.gts if draw is not None and draw.is_uniform else None
 
     def _without_opening(self, scope: Scope, condition: sympy.Basic) -> sympy.Basic:
-        """Random spikes that die away as the run opens, as in the script that `export` writes, are a start rate."""
+        """Return the spike condition without any random spikes that only start the network.
+
+        The script that `export` writes adds such spikes, at a rate that soon falls to 0. Their first rate becomes the
+        draft's start rate.
+        """
         for part in condition.args if isinstance(condition, sympy.Or) and len(condition.args) == 2 else ():
             if (chance := self._chance_in(part)) is not None and self._symbols.changing_in(chance) == {TIME}:
                 first, last = (
@@ -116,7 +127,7 @@ class Brian2Source:
         return condition
 
     def _subgroups_of(self, group: brian2.NeuronGroup) -> list[Subgroup]:
-        """Those that have a variable in the script, or that a synapse or an input refers to."""
+        """Return the subgroups that the script holds in a variable, or that a synapse or a Poisson input refers to."""
         ends = [end for one in self._objects if isinstance(one, brian2.Synapses) for end in (one.source, one.target)]
         ends += [one.group for one in self._objects if isinstance(one, brian2.PoissonInput)]
         return [
@@ -128,7 +139,7 @@ class Brian2Source:
         ]
 
     def _sender_named(self, group: brian2.Group) -> str:
-        """A group of trains is read when a synapse first needs it."""
+        """Return the draft's name for a sending group. A group of input trains is read here, when first needed."""
         group = group.source if isinstance(group, brian2.Subgroup) else group
         if group.name not in self._names:
             if all(one.name != group.name for one in self._objects):
@@ -172,7 +183,7 @@ class Brian2Source:
         return _CHECK_S / (_S_AN_OBJECT * len(runners) + _S_AN_ELEMENT * n_elements) * self.draft.step_ms
 
     def run(self, duration_ms: float) -> SourceSpikes:
-        """It changes the network, so it is for a process that will not use that again."""
+        """Run the network, and return its spikes. This changes the network, so call it only in a disposable process."""
         brian2.prefs.codegen.target = "numpy"
         for one in self._objects:
             if isinstance(one, MONITORS):

@@ -18,11 +18,11 @@ from .changes import Change
 from .scope import INTEGER, ONE, TIME, Scope
 
 _INTERVALS_S = np.array([1e4, 0.007, 0.11, 0.002, 0.45, 0.03, 2.0, 0.015])
-"""The first lets any synapse come to rest."""
+"""The intervals before the spikes of the test train. The first is long enough for any synapse to come to rest."""
 
 
 class LongTermPlasticity(InputError):
-    """It has the variables that would have to be frozen."""
+    """The error for long-term plasticity. `weights` has the `id` of each variable that would have to be frozen."""
 
     def __init__(self, owner: str, code: str, weights: set[int]) -> None:
         super().__init__(str(unsupported("long-term plasticity", owner, code, HOW_TO_FREEZE if weights else "")))
@@ -30,8 +30,10 @@ class LongTermPlasticity(InputError):
 
 
 class Release(NamedTuple):
+    """What a presynaptic spike delivers, from the time `starts_s` on."""
+
     amount: Floats
-    """What is added to the variable, for all synapses or for each. Short-term plasticity scales it by u x."""
+    """The increment of the target variable, for all synapses or for each. Short-term plasticity scales it by u x."""
     short_term: TsodyksMarkram | None
     starts_s: float
 
@@ -57,7 +59,7 @@ def release_of(scope: Scope, change: Change) -> Release:
 
 
 def _switches(scope: Scope, expression: sympy.Basic) -> dict[sympy.Expr, float]:
-    """The factors `int(t >= start)`, each with its start."""
+    """Return the factors `int(t >= start)` in the expression, each with its start in s."""
     found = {}
     for one in expression.atoms(INTEGER):
         is_comparison = isinstance(test := one.args[0], sympy.GreaterThan | sympy.StrictGreaterThan)
@@ -67,7 +69,7 @@ def _switches(scope: Scope, expression: sympy.Basic) -> dict[sympy.Expr, float]:
 
 
 def lasting_variables(scope: Scope) -> set[int]:
-    """The variables of these synapses that change, and have no equation that would let them return to rest."""
+    """Return the `id` of each variable of these synapses that changes, but has no equation that returns it to rest."""
     changes, lasting = scope.symbols.changes, set[int]()
     for name, variable in scope.group.variables.items():
         if getattr(variable.owner, "name", None) == scope.group.name and name != "lastupdate":
@@ -78,14 +80,14 @@ def lasting_variables(scope: Scope) -> set[int]:
 
 
 class _PlasticSynapse:
-    """One synapse's variables, which are followed through a train of spikes."""
+    """Recognises short-term plasticity, by following one synapse's variables through a test train of spikes."""
 
     def __init__(self, scope: Scope, change: Change, amount: sympy.Expr) -> None:
         self._scope, self._change, self._amount, symbols = scope, change, amount, scope.symbols
         results = scope.results_of(change)
         self._at_spike: dict[sympy.Symbol, sympy.Expr] = {}
         self._relaxation: dict[sympy.Symbol, tuple[float, float]] = {}
-        """The time constant and the value at rest of each variable that has an equation."""
+        """The time constant, in s, and the resting value of each variable that has an equation."""
         waiting = symbols.states_in(amount)
         while waiting:
             variable = symbols.states[state := waiting.pop()].variable
@@ -118,6 +120,7 @@ class _PlasticSynapse:
         return float(value)
 
     def recognised(self) -> tuple[Floats, TsodyksMarkram]:
+        """Return the amount and the Tsodyks-Markram rule that give the same responses, or refuse if none does."""
         symbols = self._scope.symbols
         if any(symbols.draws.keys() & one.free_symbols for one in self._at_spike.values()):
             raise unsupported("stochastic release", self._scope.group.name, self._change.code)
@@ -162,11 +165,15 @@ class _PlasticSynapse:
 
 
 def _shares(before: float, after: float) -> list[float]:
-    """What the first spike's share would be, if this variable were the resources, or the share in either form."""
+    """Return candidates for the release fraction u, from a variable's values before and after the first spike.
+
+    The variable may be the resources x, or it may be u itself, updated either before or after the release.
+    """
     return [1 - after / before if before else 0.0, 1 - after, after, before]
 
 
 def _responses(rule: TsodyksMarkram) -> Floats:
+    """Return the fraction u x that the rule releases at each spike of the test train."""
     x, u, released = 1.0, 0.0, []
     for interval_ms in 1000 * _INTERVALS_S:
         left, kept = (np.exp(-interval_ms / tau) if tau else 0.0 for tau in (rule.tau_rec_ms, rule.tau_facil_ms))

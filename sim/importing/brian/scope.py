@@ -20,7 +20,7 @@ from .changes import Cause, Change, Changes, statements_in
 TIME, STEP = sympy.Symbol("time", real=True), sympy.Symbol("step", positive=True)
 ONE = sympy.Integer(1)
 POISSON, CLIP, INTEGER, HELD = (sympy.Function(name, real=True) for name in ("poisson", "clip", "int_", "held"))
-"""`held(time, interval)` is the time at which code with that interval ran last."""
+"""Brian2's functions in SymPy. `held(time, interval)` is the last time at which code with that interval ran."""
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "int_": lambda value: np.trunc(np.asarray(value, np.float64)),
     "clip": np.clip,
@@ -29,22 +29,25 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "exprel": exprel,
 }
 _SIGNED_TIME = "_signed_time"
-"""Brian2 tells SymPy that t is positive, which would make `t > 0 * ms` true at time 0 as well."""
+"""The name that replaces `t` while code is parsed.
+
+Brian2 tells SymPy that t is positive, which would make `t > 0 * ms` true at time 0 as well.
+"""
 _SET_BY_SPIKES = ("lastspike", "not_refractory")
 
 Terms = dict[sympy.Expr, Floats]
-"""A sum of products. Each key is what a product has that changes, and its value is the constant factor."""
+"""A sum of products. Each key is the part of a product that changes in a run, and its value is the constant factor."""
 
 
 class State(NamedTuple):
-    """A variable that changes, with the element of it that each member of a scope sees."""
+    """A variable that changes in a run. `elements` has the index into it for each member of a scope."""
 
     variable: Variable
     elements: Integers
 
 
 class Draw(NamedTuple):
-    """A random number for each element. It is drawn `every_s`, or if that is 0 it is white noise."""
+    """A random number for each element. It is drawn again at intervals of `every_s`, or is white noise if that is 0."""
 
     origin: str
     elements: Integers
@@ -55,7 +58,7 @@ class Draw(NamedTuple):
 
 
 class Symbols:
-    """What the symbols of one network stand for."""
+    """The constants, states, random draws and functions for which the SymPy symbols of one network stand."""
 
     def __init__(self, changes: Changes, namespace: Mapping[str, Any], draft: Draft, start_s: float) -> None:
         self.changes, self.namespace, self.draft, self.start_s = changes, namespace, draft, start_s
@@ -71,7 +74,7 @@ class Symbols:
         return float(self.constants[STEP])
 
     def constant(self, name: str, values: Floats) -> sympy.Symbol:
-        """Values that are all the same are kept as one."""
+        """Return a new symbol for these constant values. If they are all equal, they are stored as one number."""
         values, symbol = np.asarray(values), sympy.Dummy(name, real=True)
         is_uniform = values.size and values.min() == values.max()
         self.constants[symbol] = np.asarray(values.flat[0] if is_uniform else values, np.float64)
@@ -84,7 +87,10 @@ class Symbols:
         return sorted(expression.free_symbols & self.states.keys(), key=str)
 
     def function_of(self, expression: sympy.Basic) -> Callable[[Mapping[sympy.Symbol, Any]], Floats]:
-        """It takes the values of what changes, and those of any constants that are to be replaced."""
+        """Return the expression as a NumPy function.
+
+        The function takes a mapping with a value for each symbol that changes. The mapping may also override constants.
+        """
         symbols = list(expression.free_symbols)
         function = sympy.lambdify(symbols, expression, [self.functions, "numpy"])
 
@@ -101,7 +107,7 @@ class Symbols:
         return self.function_of(expression)(given or {})
 
     def terms(self, expression: sympy.Expr) -> Terms:
-        """The expression multiplied out, but not inside functions or denominators. Terms that are 0 are left out."""
+        """Return the expression multiplied out, though not inside functions or denominators, without zero terms."""
         if not self.changing_in(expression) and not expression.has(POISSON):
             found = {ONE: self.value(expression)}
         elif expression.is_Add:
@@ -123,7 +129,7 @@ def _sum(items: list[tuple[sympy.Expr, Floats]]) -> Terms:
 
 
 class Scope:
-    """The names of a group, for its `members` or else for all of them."""
+    """Resolves the names in a Brian2 group's code, for the given `members` of the group or else for all of them."""
 
     def __init__(self, symbols: Symbols, group: brian2.Group, members: Integers | None = None) -> None:
         self.symbols, self.group, self._members = symbols, group, members
@@ -134,7 +140,7 @@ class Scope:
         return self._parsed(code, {}, f"{self.group.name}: {code}", self.symbols.step_s, False)
 
     def results_of(self, change: Change) -> dict[tuple[int, str] | str, sympy.Basic]:
-        """What the code leaves in each variable that it sets, by `key_of`."""
+        """Return the expression that the change's code leaves in each variable that it sets, keyed by `key_of`."""
         results: dict[tuple[int, str] | str, sympy.Basic] = {}
         for k, (name, operator, code) in enumerate(statements_in(change.code)):
             variable = self.group.variables.get(name)
@@ -145,11 +151,11 @@ class Scope:
         return results
 
     def increment(self, change: Change) -> sympy.Expr:
-        """What the code adds to the variable that it changes."""
+        """Return the amount that the change's code adds to its variable."""
         return self.results_of(change)[self.key_of(change.name)] - self.meaning(change.name)
 
     def key_of(self, name: str) -> tuple[int, str] | str:
-        """It is the same for two names of one variable, such as `v` and `v_post`."""
+        """Return a key for the variable, which is the same under each of its names, such as `v` and `v_post`."""
         variables = self.group.variables
         return (id(variables[name]), variables.indices[name]) if name in variables else name
 
@@ -201,7 +207,10 @@ class Scope:
             raise unsupported(f"the undefined name {name}", self.group.name, advice=advice) from None
 
     def _function(self, name: str) -> sympy.FunctionClass:
-        """A TimedArray, or a function of the user's, is called as Brian2's NumPy target would call it."""
+        """Return the SymPy function for a name in the code.
+
+        A TimedArray, or a function of the user's, is evaluated as Brian2's NumPy target would evaluate it.
+        """
         if name in _FUNCTIONS or name in DEFAULT_FUNCTIONS:
             return sympy.Function(name, real=True)
         if not (function := self._resolved(name)).stateless:
@@ -214,6 +223,7 @@ class Scope:
         return sympy.Function(own, real=True)
 
     def meaning(self, name: str) -> sympy.Basic:
+        """Return what a name stands for: a constant, a state, a random draw, or an expression of those and of time."""
         if (key := self.key_of(name)) not in self._meanings:
             self._meanings[key] = self._meaning(name)
         return self._meanings[key]
@@ -243,7 +253,7 @@ class Scope:
         return symbol
 
     def _defined(self, name: str, variable: Variable) -> sympy.Basic | None:
-        """The variable as a function of time and of random draws, unless it has a memory."""
+        """Return the variable as an explicit expression, such as one of time, or None if it must stay a state."""
         symbols, changes = self.symbols, self.symbols.changes.of(variable)
         equation, causes = symbols.changes.equation_of(variable), {change.cause for change in changes}
         if equation is not None:
@@ -257,7 +267,11 @@ class Scope:
         return self._set_regularly(name, changes) if causes == {Cause.CLOCK} else None
 
     def _set_regularly(self, name: str, changes: list[Change]) -> sympy.Basic | None:
-        """Each piece of code may be for a subgroup. The other members keep their values."""
+        """Return the expression that `run_regularly` code gives the variable, or None if there is no such expression.
+
+        That is so if the code uses the variable's old value, if it reads a state less often than every step, or if two
+        pieces of code set the same member. Each piece may be for a subgroup, and the other members keep their values.
+        """
         symbols, elements = self.symbols, self.elements_of(name)
         total, is_left = sympy.Integer(0), np.ones(self.size, bool)
         for change in changes:
@@ -277,7 +291,10 @@ class Scope:
         return total + symbols.constant(name, self.values_of(name) * is_left)
 
     def _drawn_at_resets(self, name: str, change: Change) -> sympy.Symbol | None:
-        """A normal number that a timer's event draws again, as in the script that `export` writes."""
+        """Return a draw if the variable is a normal number that a timer's reset draws again, and otherwise None.
+
+        The script that `export` writes makes its held noise in this way.
+        """
         match statements_in(change.code):
             case [(_, "=", "randn()"), (timer, "+=", interval)] if re.fullmatch(
                 rf"t( \+ [\d.]+ \* dt)? >=? {timer}", change.group.events["spike"]

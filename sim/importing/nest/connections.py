@@ -21,7 +21,7 @@ _OF_STATIC = {
 }
 _OF_SHORT_TERM = ("U", "tau_rec", "tau_fac")
 _LEARNING_RATES = {"lambda", "eta", "Aplus", "Aminus", "Aplus_triplet", "Aminus_triplet", "A_plus", "A_minus"}
-"""A plastic synapse is frozen by setting those of these that it has to 0."""
+"""NEST's names for learning rates. A plastic synapse is frozen by setting each that it has to 0."""
 _OTHER_KINDS = {
     "tau_psc": "short-term plasticity with three variables (tsodyks2_synapse has two)",
     "p_transmit": "stochastic release",
@@ -44,7 +44,10 @@ class Connections(NamedTuple):
 
 
 def models_in_use(nest: ModuleType) -> dict[str, dict[str, Any]]:
-    """The defaults of each synapse model that has connections. A copied model is known only by those."""
+    """Return the defaults of each synapse model that has connections.
+
+    The defaults are all that tells the kind of a model that `CopyModel` made.
+    """
     every = {name: nest.GetDefaults(name) for name in nest.synapse_models}
     used = {name: defaults for name, defaults in every.items() if defaults["num_connections"]}
     if (total := sum(one["num_connections"] for one in used.values())) > checks.MAX_SYNAPSES:
@@ -67,7 +70,10 @@ def is_plastic(defaults: dict[str, Any]) -> bool:
 
 
 def _pieces(nest: ModuleType, model: str, senders: Integers, n_connections: int) -> Iterator[Any]:
-    """Each has the connections of some senders. Their number follows from what the piece before had."""
+    """Yield the connections of a synapse model in pieces, each from some of the senders.
+
+    The number of senders is adapted after each piece, to give about `_AT_ONCE` connections.
+    """
     first, size = 0, max(min(_AT_ONCE * len(senders) // n_connections, 100), 1)
     while first < len(senders):
         piece = nest.GetConnections(

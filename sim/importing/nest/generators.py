@@ -26,19 +26,19 @@ _MOST_COURSES = 64
 
 
 class Course(NamedTuple):
-    """What some connections deliver: their `sizes`, in pA or Hz, times one course."""
+    """The output of generators through the `chosen` connections: their `sizes` times one time course, in pA or Hz."""
 
     chosen: Flags
     sizes: Floats
     factors: Floats | None
     generator: Mapping[str, Any]
-    """The status of one of their generators."""
+    """The status of one of these generators."""
     arrival_ms: float
-    """When its output begins to arrive."""
+    """The time at which the output begins to reach the targets."""
 
 
 class Generators:
-    """The status of each generator, by its id. The run begins at `start_ms`."""
+    """Reads the output of NEST's generators. `status` has each one's status by its id. The run begins at `start_ms`."""
 
     def __init__(self, status: Mapping[int, Mapping[str, Any]], draft: Draft, start_ms: float) -> None:
         self.status, self._draft, self._start_ms = status, draft, start_ms
@@ -55,7 +55,10 @@ class Generators:
             raise unsupported("one train for all targets", model, advice="let a parrot_neuron pass its train on")
 
     def courses(self, source: Integers, delay_ms: Floats, size_key: str | None = None) -> Iterator[Course]:
-        """The connections, gathered by their course in time. A delay matters only to an output that changes."""
+        """Yield the connections in sets that share a time course. A delay matters only to an output that changes.
+
+        `size_key` names the parameter that gives the sizes, in place of the one in `_SIZES`.
+        """
         alike, sizes = defaultdict[str, list[int]](list), np.ones(source.max() + 1)
         for node in np.unique(source).tolist():
             status = self.status[node]
@@ -78,7 +81,10 @@ class Generators:
                     yield Course(chosen, size, factors, status, max(arrival_ms, 0.0))
 
     def _factors(self, status: Mapping[str, Any], delay_ms: float) -> Floats:
-        """An output that is on from the start is taken to have been on before, and so does not wait for its delay."""
+        """Return the time course of a generator's output as it arrives after `delay_ms`, with one factor a step.
+
+        A steady output that is on from the start is taken to have been on before, and so does not wait for its delay.
+        """
         model, step_ms = status["type_id"], self._draft.step_ms
         sent_ms = self._start_ms + self._draft.times_ms - delay_ms
         since_ms = sent_ms - status["origin"] + step_ms / 2

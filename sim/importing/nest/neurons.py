@@ -1,4 +1,4 @@
-"""NEST's neuron models, and the receptor at which each takes a synapse."""
+"""NEST's neuron models: their parameters in our terms, and the receptor through which each synapse acts."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -11,7 +11,7 @@ from ...model.receptors import mv_per_unit
 from ..draft import Channel, Feed, Neurons, rounded, unsupported
 
 Status = Mapping[str, Any]
-"""The parameters of some nodes, each with one value a node."""
+"""NEST's parameters of some nodes by name, each with one value for each node."""
 
 _LEAKY = [f"iaf_psc_{shape}{end}" for shape in ("delta", "exp", "alpha") for end in ("", "_ps")]
 _LEAKY += ["iaf_psc_exp_ps_lossless", "iaf_psc_exp_multisynapse", "iaf_psc_alpha_multisynapse"]
@@ -81,7 +81,7 @@ def neurons_from(name: str, model: str, status: Status) -> Neurons:
 def by_receptor(
     model: str, status: Status, post: Integers, weight: Floats, port: Integers
 ) -> Iterator[tuple[Channel, Flags, Floats]]:
-    """For each receptor: which synapses act through it, and all the voltage that a spike at each of those delivers.
+    """Yield each receptor, a mask of the synapses that act through it, and their weights as a `Link` has them.
 
     A model with numbered ports takes the receptor from the port, and any other from the weight's sign.
     """
@@ -109,14 +109,17 @@ def by_receptor(
 
 
 def _receptor(values: dict[str, float]) -> Receptor:
-    """NEST lets the rise be the longer of the two times, which gives the same conductance."""
+    """Return the receptor with these fields, with the shorter time constant as its rise unless it saturates.
+
+    NEST lets the rise be the longer of the two, which gives the same conductance.
+    """
     if "saturation_per_ms" not in values and values.get("rise_ms", 0) > values.get("tau_ms", 0):
         values["rise_ms"], values["tau_ms"] = values["tau_ms"], values["rise_ms"]
     return Receptor(**values)
 
 
 def _keys_of(model: str, status: Status, number: int) -> tuple[str, dict[str, str]]:
-    """A name for the receptor, and NEST's parameter for each field of ours."""
+    """Return a name for the receptor, and the name of NEST's parameter for each field of `Receptor`."""
     if "delta" in model:
         return "", {}
     if "receptor_types" in status:

@@ -37,7 +37,7 @@ from .generators import CURRENTS, GIVEN, Course, Generators
 
 _MOST_DRIVES = 16
 _NEURON_STEPS = 2e8
-"""A run for the check has at most about so many steps of single neurons."""
+"""The budget for the check's run, as the number of neurons times the number of time steps."""
 _INITIAL_STATES = ("g_ex", "g_in", "I_syn_ex", "I_syn_in")
 
 
@@ -55,7 +55,10 @@ class Nodes(NamedTuple):
 
 
 class NestSource:
-    """`variables` are the script's names for its NodeCollections."""
+    """Reads the network in a live NEST kernel into a `draft`, and can run the network for the check.
+
+    `variables` are the script's variables. The groups are named after those that hold NodeCollections.
+    """
 
     def __init__(
         self, nest: ModuleType, variables: Mapping[str, Any], duration_ms: float | None, freeze_weights: bool
@@ -96,7 +99,7 @@ class NestSource:
                 self.draft.trains[parrots.name] = self._repeated(parrots)
 
     def _groups(self) -> Iterator[Nodes]:
-        """The neurons among them are also put in the draft."""
+        """Yield each range of consecutive neurons or generators of one model, and add the neurons to the draft."""
         nest, first, names = self._nest, 1, list[str]()
         if (n_nodes := nest.network_size) > 3 * checks.MAX_SPARSE_NEURONS:
             raise InputError(
@@ -175,7 +178,11 @@ class NestSource:
                     self._add_noise(group, np.sqrt(variance), course)
 
     def _add_noise(self, group: Neurons, sd: Floats, course: Course) -> None:
-        """Each target has a current of its own, which is constant for `dt`. That is white only if `dt` is one step."""
+        """Add a noise generator's current, whose SD is `sd` in mV/ms, to the group.
+
+        Each target gets an independent current, which is constant for the generator's `dt`. It is taken as white noise
+        only if `dt` is one step and the generator is on throughout.
+        """
         every_ms = float(course.generator["dt"])
         if every_ms < 1.001 * self.draft.step_ms and course.factors is None:
             loadings = sparse.diags_array(sd * np.sqrt(every_ms))
@@ -187,7 +194,10 @@ class NestSource:
             group.mean.append(Feed(sd, course.factors, HeldNoise(every_ms, course.arrival_ms, None)))
 
     def _add_events(self, target: Nodes, found: Connections) -> None:
-        """Each connection of a generator is a train of its own. A neuron's trains of one weight add up."""
+        """Add the connections from Poisson generators to the target's drive.
+
+        Each connection carries an independent train, so the rates of a neuron's trains of equal weight add up.
+        """
         group = self.draft.neurons[target.name]
         for course in self._generators.courses(found.source, found.delay_ms):
             own = found.where(course.chosen)
@@ -211,7 +221,10 @@ class NestSource:
                     group.events.append(Events(channel, weights, [Feed(rates, course.factors)]))
 
     def _repeated(self, parrots: Nodes) -> Trains:
-        """A parrot repeats the spikes that it gets, whatever their weights, and all its targets share them."""
+        """Return the trains that a group of parrot neurons emits.
+
+        A parrot repeats the spikes that it gets, whatever their weights, and all its targets share them.
+        """
         every = Connections(*map(np.concatenate, zip(*self._onto_parrots, strict=True)))
         found, size = every.where(parrots.holds(every.target)), parrots.stop - parrots.first
         if not set(nodes := np.unique(found.source).tolist()) <= self._generators.status.keys():
@@ -237,7 +250,10 @@ class NestSource:
         return _NEURON_STEPS / self.draft.n_neurons * self.draft.step_ms
 
     def run(self, duration_ms: float) -> SourceSpikes:
-        """It advances the kernel, so it is for a process of its own. No recorder's file is touched."""
+        """Run the network, and return its spikes. No recorder's file is touched.
+
+        This advances the kernel, so call it only in a disposable process.
+        """
         nest, step_ms = self._nest, self.draft.step_ms
         for model, defaults in self._models.items():
             if connections.is_plastic(defaults):
@@ -260,7 +276,10 @@ def _spike_times(times_ms: list[Floats]) -> SpikeTimes:
 
 
 def _ranges_named(nest: ModuleType, variables: Mapping[str, Any]) -> dict[tuple[int, int], str]:
-    """The script's names for ranges of ids. A collection from before the last ResetKernel cannot be read."""
+    """Return the script's name for each range `(first, stop)` of ids that one of its NodeCollections holds.
+
+    A collection from before the last ResetKernel cannot be read, and is skipped.
+    """
     found: dict[tuple[int, int], str] = {}
     for name, nodes in variables.items():
         if isinstance(nodes, nest.NodeCollection):

@@ -20,14 +20,18 @@ _CORNER = re.compile(
     r"(|#|unnamed: 0|id|index|no|name|label|row|neuron|cell|unit|choice|class|cue|condition|stimulus|angle|"
     r"sample|image|trial|item|node)s?([ _]?(id|index|idx|no|number))?"
 )
+"""Matches the text of a corner, the header's cell above the rows' labels."""
 _UNSPLIT = re.compile(r"[-+.,;|/*()]*\d[-+\d.,;|/*^()%:e\s]*")
-"""No label: several numbers that a separator failed to split, or arithmetic."""
+"""Matches a cell that is not a label, but arithmetic or several numbers that the separator failed to split."""
 _LARGEST_EXACT = 1e15
-"""Connectomes have longer ids, which a float would round."""
+"""A whole number above this is kept as text in a label. Connectomes have such ids, which a float would round."""
 
 
 class Misread(Exception):
-    """One separator did not work. `progress` ranks how near it came, to choose the message."""
+    """The table cannot be read with one separator.
+
+    `progress` ranks how far the attempt came. If every separator fails, the user sees the message of the furthest.
+    """
 
     def __init__(self, message: str, progress: float) -> None:
         super().__init__(message)
@@ -42,7 +46,11 @@ class Ambiguous(Misread):
 
 
 class Grid(NamedTuple):
-    """The first two are `[row, column]`. Each of `columns` has its distinct texts, and each row's place among them."""
+    """The cells of a table under one separator.
+
+    `values` and `is_value` are `[row, column]`. A cell is a value if it is a number, or stands for a failed one, as NaN
+    does. Each of `columns` has its distinct texts, and each row's index among them.
+    """
 
     values: Floats
     is_value: Any
@@ -78,7 +86,7 @@ def labelled_numbers(grid: Grid, shape: Shape, transposed: bool = False) -> Read
 
 
 def is_corner(text: str) -> bool:
-    """Whether it stands above labels, so that the first row and column are no data even if they are numbers."""
+    """Whether the text could head a column of labels, so that the first row and column are no data, even if numbers."""
     return bool(_CORNER.fullmatch(cells.tidy(text))) or end_named(text) is not None
 
 
@@ -100,6 +108,7 @@ class _Block:
         self.rows, self.columns = self._between_titles_and_notes()
 
     def _between_titles_and_notes(self) -> tuple[range, range]:
+        """Return the rows and columns that lie between any titles and closing notes, and record a header above them."""
         grid, n_values = self._grid, self._grid.is_value.sum(axis=1)
         # Under the space separator a title falls into words, some of which may be numbers.
         has_numbers = n_values >= (np.maximum(grid.widths - 1, 1) if grid.separator == " " else 1)
@@ -125,18 +134,22 @@ class _Block:
         return range(first, last + 1), range(width)
 
     def _holds_units(self, row: int) -> bool:
-        """Whether it is a second line of the header, with one unit for each column that has any."""
+        """Whether the row is a second line of the header, which gives the columns' units."""
         texts = [self._grid.text(row, k) for k in range(self._grid.widths[row])]
         are_units = all(re.fullmatch(r"([(\[].*[)\]]|-)?", text) or unit_named(text, MV) for text in texts)
         return are_units and (len(set(texts[1:])) == 1 or any(text.endswith((")", "]")) for text in texts))
 
     def _is_spoilt_data(self, row: int, width: int) -> bool:
-        """Whether a row without numbers, next to those with, was meant as numbers too."""
+        """Whether a row beside the numbers was meant as numbers too, though most of its cells cannot be parsed."""
         texts = (cells.tidy(self._grid.text(row, k)) for k in range(width))
         return bool(self._grid.widths[row] == width and sum(map(bool, map(_UNSPLIT.fullmatch, texts))) > width / 2)
 
     def find_labels(self) -> None:
-        """A title can have as many words as a header. It is one if the next row has a corner, or if it lacks a word."""
+        """Find the header and the column of row labels, and take them out of the block.
+
+        A title can have as many words as a header, so the line above the numbers may turn out to be a title. The signs
+        of that are a corner in the next row, or a line that is one cell short although the rows have no labels.
+        """
         grid, rows, columns = self._grid, self.rows, self.columns
         has_corner = is_corner(grid.text(rows[0], 0))
         if self._header is not None and has_corner and (self._header_shift or grid.separator == " "):
@@ -177,7 +190,7 @@ class _Block:
         self._find_counters()
 
     def _has_ids_beside_index(self) -> bool:
-        """pandas writes its own index before a table's column of ids."""
+        """Whether the second column holds the rows' ids, as when pandas writes its own index before them."""
         assert self._header is not None
         ids = {self._grid.label(row, 1) for row in self.rows} if len(self.columns) > 1 else ()
         return len(ids) == len(self.rows) and bool(self._grid.text(self._header, 1)) and self._is_under_corner(1)
@@ -223,13 +236,20 @@ class _Block:
         return bool(grid.is_value[self._header, 1 : len(self.columns)].all()) or self._is_under_corner(0)
 
     def _is_under_corner(self, column: int) -> bool:
-        """A word that could head labels is taken for a neuron's name if the table fits with its column."""
+        """Whether the header's cell in this column is a corner, so that the column holds labels.
+
+        A word that could be a corner is taken for a neuron's name if the table has the wanted shape with that column.
+        """
         assert self._header is not None
         corner = self._grid.text(self._header, column)
         return is_corner(corner) and not (corner and self.fits(len(self.rows), len(self.columns)))
 
     def _find_counters(self) -> None:
-        """A first row or column that only numbers the neurons, without a corner that says so."""
+        """Take off a first row or column that only numbers the neurons, though no corner says so.
+
+        It is taken off only if the table has the wanted shape without it, and not with it. A row that could be either
+        labels or data is refused.
+        """
         values, shape = self._grid.values[np.ix_(self.rows, self.columns)], self._shape
         (n_rows, n_columns), top = values.shape, self.rows[0]
         may_head, may_label = self._header is None, self._label_column is None
@@ -263,7 +283,10 @@ class _Block:
             self._label_column, self.columns = self.columns[0], self.columns[1:]
 
     def _alone_has_no_decimals(self, row: int) -> bool:
-        """pandas heads its columns 0, 1, 2, ..., and below that writes even a whole number as 1.0."""
+        """Whether this row has no decimal mark, while every cell of the other rows has one.
+
+        That marks a header from pandas, which heads its columns 0, 1, 2, ..., but below writes a whole number as 1.0.
+        """
 
         def marked(row: int) -> list[bool]:
             return [bool(re.search("[.,]", self._grid.text(row, column))) for column in self.columns]

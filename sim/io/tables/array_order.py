@@ -1,4 +1,4 @@
-"""A table of numbers, turned and sorted as its labels say."""
+"""Transposes and sorts a table of numbers as its labels say."""
 
 import re
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ _NUMBERED_ROWS = re.compile(r"(choice|cue|condition)s?([ _]?(id|index|idx|no|num
 
 
 def numbers_in(grid: Grid, shape: Shape) -> Reading:
-    """A row for each target, choice or condition, and a column for each neuron in their order."""
+    """Return the grid's numbers, with a row for each target, choice or condition and a column for each neuron."""
     if shape.kind in ("matrix", "rows", "conditions") and _may_be_transposed(grid):
         with suppress(Misread):
             if _is_transposed(reading := labelled_numbers(grid, shape, transposed=True), shape):
@@ -31,7 +31,10 @@ def numbers_in(grid: Grid, shape: Shape) -> Reading:
 
 
 def _may_be_transposed(grid: Grid) -> bool:
-    """A table without a word has no labels that could say so, and need not be read twice."""
+    """Whether the file's first lines hold a letter, other than the e of an exponent.
+
+    Without one, no label can say that the table is transposed, so it need not be read twice.
+    """
     return any(re.search("[A-DF-Za-df-z]", line) for line in grid.file_lines)
 
 
@@ -58,7 +61,7 @@ def _transposed(reading: Reading) -> Reading:
 
 
 def _in_order(reading: Reading, shape: Shape) -> Reading:
-    """Neurons that are numbered are sorted. Rows that have the columns' labels take their order."""
+    """Sort rows and columns whose labels are numbers. Rows that have the columns' labels take the columns' order."""
     if shape.is_of_pairs and orientation.end_in_labels(reading.rows) != orientation.end_in_labels(reading.columns):
         rows, columns = (one and list(map(orientation.without_end, one)) for one in (reading.rows, reading.columns))
         reading = reading._replace(rows=rows, columns=columns)
@@ -74,7 +77,7 @@ def _in_order(reading: Reading, shape: Shape) -> Reading:
 
 
 def _order_of_columns(reading: Reading, shape: Shape) -> list[int] | None:
-    """The row of each column's label, if rows and columns have the same labels."""
+    """Return the row that has each column's label, or None unless the rows and the columns have the same labels."""
     if not reading.rows or not reading.columns:
         return None
     rows, columns = list(map(tidy, reading.rows)), list(map(tidy, reading.columns))
@@ -103,7 +106,7 @@ def _reordered(reading: Reading, order: list[int], axis: int, what: str) -> Read
 
 
 def numbering(labels: Sequence[str] | None) -> list[int] | None:
-    """The order that sorts labels which are successive whole numbers. None for any others."""
+    """Return the order that sorts the labels if they are consecutive whole numbers, and otherwise None."""
     if not labels or not all(label.isdecimal() for label in labels):
         return None
     numbers = np.array(list(map(int, labels)), object)

@@ -24,13 +24,13 @@ _COMMENT = re.compile(r"(?m)^[ \t]*(#(?![A-Z/0]+[!?]|N/A)|%|//|\"?sep=.\"?[ \t]*
 _FAILED_CELL = re.compile(r"[-+]?(nan|inf(inity)?)|n/?a|null|none|#[a-z/0]+[!?]?")
 _MOST_CELLS = 4 * checks.MAX_NEURONS**2
 _HEAD = 200_000
-"""The characters in which titles and a header are looked for."""
+"""The number of characters at the start of a file in which titles and a header are looked for."""
 _AXES_IN_TWO_LINES = re.compile(r'(?m)^"?([A-Za-z_]+)"?([,;|\t ].*)\n"?([A-Za-z_]+)"?[,;|\t ]*$')
-"""pandas may name the columns' axis in the header, and the rows' axis on a line of its own below."""
+"""Matches a header in which pandas names the columns' axis, followed by a line that names only the rows' axis."""
 
 
 def read_numbers(text: str, shape: Shape, options: ListOptions | None = None) -> Reading:
-    """The array is two-dimensional. `options` apply if the text is a list of synapses."""
+    """Read the text as a two-dimensional array of that shape. `options` apply if the text is a list of synapses."""
     if shape.is_of_pairs and (edges := edge_list(text, shape, options or ListOptions())) is not None:
         return edges
     file_lines = text[:_HEAD].split("\n")
@@ -46,7 +46,7 @@ def read_numbers(text: str, shape: Shape, options: ListOptions | None = None) ->
                 readings.append(reading := numbers_in(grid, shape))
                 is_headed = reading.rows and reading.columns and is_corner(reading.corner)
                 if (separator != "," or is_headed) and (grid.widths[has_numbers] > 1).all():
-                    break  # only a comma can be a decimal mark too, and not if it also parts a header
+                    break  # only a comma could be a decimal mark instead, and not if it also splits a header
         except Ambiguous as failure:
             failures.append(failure)
             break  # spaces, which come last, must not decide what the file's own separator leaves open
@@ -82,7 +82,7 @@ def _grid(text: str, separator: str, shape: Shape, file_lines: list[str]) -> Gri
 
 
 def _values(texts: list[str], codes: Any) -> tuple[Floats, Any]:
-    """A column's numbers, and which of its cells are numbers or stand for one that a calculation failed to give."""
+    """Return a column's numbers, and a mask of the cells that are numbers or stand for failed ones, like #DIV/0!."""
     if (plain := cells.plain_numbers(texts)) is not None:
         return plain[codes], np.ones(len(codes), np.bool_)
     tidied = list(map(cells.tidy, texts))

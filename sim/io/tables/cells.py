@@ -12,7 +12,7 @@ from .table import Column
 
 NO_LABEL = frozenset({"", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>"})
 NO_NUMBER = NO_LABEL | {"none", "missing", "-", "--", "\u2014", ".", "?"}
-"""These may be the name of a stimulus, but are never a number."""
+"""The texts that mark a missing number. Those that are not in `NO_LABEL` may still be the name of a stimulus."""
 
 _OUTCOMES = dict.fromkeys(("true", "t", "yes", "y", "correct", "right", "wahr", "vrai"), 1.0) | dict.fromkeys(
     ("false", "f", "no", "n", "incorrect", "wrong", "error", "falsch", "faux"), 0.0
@@ -26,17 +26,18 @@ _LOOK_ALIKES = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2019": "'", "\u20
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[,. '])\d{3}((?P=mark)\d{3})*(?!(?P=mark))([.,]\d+)?")
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
-"""Its mark could set off decimals or thousands."""
+"""Matches a number such as 1,234, whose comma or point could mark either decimals or thousands."""
 
 
 def tidy(text: str) -> str:
+    """Return a cell's text stripped and in lower case, with look-alikes such as the Unicode minus sign made plain."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_LOOK_ALIKES)
     return text.strip(" \t\n'").lower()
 
 
 def is_summary(text: str) -> bool:
-    """Whether it is the label that a spreadsheet gives a row or column of totals."""
+    """Whether the text is a label that a spreadsheet gives a row or column of totals or means."""
     return bool(_SUMMARY.fullmatch(tidy(text)))
 
 
@@ -66,7 +67,7 @@ def may_be_thousands(text: str) -> bool:
 
 
 def plain_numbers(texts: list[str]) -> Floats | None:
-    """The quick way through the usual column, in which every cell is an ordinary number."""
+    """Return the texts as numbers, or None unless all are ordinary numbers. This is the fast path for most columns."""
     try:
         values = np.fromiter(map(float, texts), np.float64, len(texts))
     except ValueError:
@@ -90,7 +91,7 @@ def numbers(column: Column, decimal_comma_likely: bool = False, advice: str = ""
 
 
 def _require_one_reading(column: Column, texts: list[str], decimal_comma_likely: bool) -> None:
-    """1,234 is read as a decimal only where the rest of the column, or the file's separator, says so."""
+    """Refuse a cell such as 1,234, unless the rest of the column or the file's separator shows that it is a decimal."""
     clear = {marks[-1] for text in texts if not _EITHER.fullmatch(text) and (marks := re.findall("[.,]", text))}
     doubted = {mark for mark in ",." if clear - {mark} or (mark == "," and not clear and not decimal_comma_likely)}
     if not clear and any("." in text for text in texts):
@@ -101,7 +102,7 @@ def _require_one_reading(column: Column, texts: list[str], decimal_comma_likely:
 
 
 def has_percent_signs(column: Column) -> bool:
-    """Whether the values are written as percentages. Some with the sign and some without could mean two scales."""
+    """Whether the values are written as percentages. A mixture is refused, since it could mean two scales."""
     signed = np.array(["%" in text or "\uff05" in text for text in column.texts])[column.codes]
     if signed.any() and not signed.all():
         first = f"row {column.rows[0]} has {'a' if signed[0] else 'no'} percent sign"
@@ -110,7 +111,7 @@ def has_percent_signs(column: Column) -> bool:
 
 
 def outcomes(column: Column) -> Floats:
-    """1 for a correct trial and 0 for a wrong one."""
+    """Return 1 for each correct trial and 0 for each wrong one."""
     texts = [{"100%": "1", "0%": "0"}.get(text, text) for text in map(tidy, column.texts)]
     values = np.array([_OUTCOMES.get(text.removesuffix("."), as_number(text)) for text in texts])[column.codes]
     if (bad := (values != 0) & (values != 1)).any():
@@ -119,13 +120,16 @@ def outcomes(column: Column) -> Floats:
 
 
 def signs(texts: list[str]) -> Floats | None:
-    """1 for each text that says excitatory and -1 for each that says inhibitory. None if any says neither."""
+    """Return 1 for each text that says excitatory and -1 for each that says inhibitory, or None if any says neither."""
     found = np.array([_SIGNS.get(tidy(text), np.nan) for text in texts])
     return None if np.isnan(found).any() else found
 
 
 def labels(column: Column, known: dict[str | float, int]) -> NDArray[np.intp]:
-    """Each row's label as its number in `known`, which grows; -1 if there is none. 1 and 1.0 are one label."""
+    """Return the number that `known` gives each row's label, or -1 for a row without a label.
+
+    New labels are added to `known`. The texts 1 and 1.0 are the same label.
+    """
 
     def number_of(text: str) -> int:
         value = as_number(text)

@@ -16,23 +16,25 @@ COUNTS = (
     *("nsyns", "nsyn", "nsynapses", "numsynapses", "numsyn", "numsyns", "synapses", "syncount", "synapsecount"),
     *("numberofsynapses", "count", "counts", "n", "nbr", "contacts", "ncontacts", "multiplicity"),
 )
-"""Their number multiplies the weight."""
+"""The names of a column that counts a pair's synapses. The count multiplies the weight."""
 _SIGNS = ("sign", "signs", "polarity", "ei", "effect")
 _KINDS = ("type", "kind", "synapsetype", "syntype", "connectiontype")
-"""These give the sign if they hold nothing but words for excitation and inhibition."""
+"""The names of a column that gives the sign, if it holds nothing but words for excitation and inhibition."""
 _HARMLESS = re.compile(
     r"|unnamed\d+|index|id|no|row|(edge|synapse|syn)(id|index)|port|targetthread|sizeof|"
     r"notes?|comments?|remarks?|references?|doi|distance|neuropil|region|roi|(pre|post|source|target)?[xyz]"
 )
-"""They number or describe a synapse, and cannot change what it does."""
+"""Matches the names of columns that number or describe a synapse, and cannot change what it does."""
 _NOT_STATIC = re.compile(r"stdp|tsodyks|plastic|gap|electric|bernoulli")
 _SHORTEST_DELAY_MS = 0.02
-"""A shorter one without a unit is more likely in seconds, as Brian2 saves it."""
+"""A delay below this that has no unit is refused. It is more likely in seconds, as Brian2 saves it."""
 
 
 class Further(NamedTuple):
+    """What the further columns of a list of synapses give. `skipped` has the names of those that were not used."""
+
     weights: Floats
-    """The weights have the counts and signs multiplied in."""
+    """The weights, multiplied by the counts and the signs."""
     delay_ms: float | None
     units: list[str]
     """The text of each column that gives the weights' unit."""
@@ -74,7 +76,7 @@ def _are_signs_in_words(column: Column) -> bool:
 
 
 def _signed(weights: Floats, column: Column) -> Floats:
-    """Weights that already have their signs stay as they are."""
+    """Return the weights with the column's signs. If some are already negative, the signs are only checked."""
     known = np.array([np.nan if (sign := cells.signs([text])) is None else sign[0] for text in column.texts])
     if (bad := np.isnan(signs := known[column.codes])).any():
         raise column.complaint(bad, "but a sign must be 1 or -1, + or -, or excitatory or inhibitory")
@@ -102,7 +104,11 @@ def _delay_ms(column: Column, decimal_comma_likely: bool) -> float:
 
 
 def _require_no_meaning(column: Column, texts: set[str]) -> None:
-    """One word in every row tells no synapses apart, and a number that is always 0 or 1 scales none."""
+    """Refuse an unknown column that may change what the synapses do.
+
+    A column passes only if every row holds the same word, or the same 0 or 1. A word for a synapse that is not static
+    and chemical is always refused.
+    """
     if kind := next(filter(_NOT_STATIC.search, sorted(texts)), None):
         raise InputError(
             f"its column {column.name} has {kind!r:.40}, but only static chemical synapses are supported; remove "

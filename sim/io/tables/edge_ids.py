@@ -19,7 +19,7 @@ class Ends(NamedTuple):
     target: Indices
     shape: tuple[int, int]
     source_names: list[str] | None = None
-    """The names are in the order in which the list first has them."""
+    """The neurons' names, if the list has names, in the order of their first appearance."""
     target_names: list[str] | None = None
 
 
@@ -62,7 +62,11 @@ def _advice(sources: Floats, targets: Floats, shape: Shape) -> str:
 
 
 def _are_names(texts: list[str]) -> bool:
-    """A few words among numbers are mistakes. A connectome's ids are numbers, but far too large to count neurons."""
+    """Whether the ends of the synapses are given as names, and not as indices.
+
+    A few words among numbers count as mistakes. A connectome's ids count as names, since they are far too large to be
+    indices.
+    """
     values = np.array([cells.as_number(cells.tidy(text)) for text in texts])
     if np.isnan(values).any():
         return bool(np.isnan(values).mean() > 0.5)

@@ -15,7 +15,7 @@ from .reading import ListOptions, Reading, Shape
 from .table import plain_name
 
 _LETTERS = {SOURCE: "i", TARGET: "j"}
-"""Brian2 and PyNN call the two ends so."""
+"""The letters by which Brian2 and PyNN call the two ends of a synapse."""
 _WEIGHTS = ("weight", "weights", "w", "synweight", "synapticweight", "psp", "psc", "strength", "efficacy", "amplitude")
 _KNOWN = (
     *("pre", "source", "from", "src", "presynaptic", "pre_id", "source_id", "source_node_id", "pre_neuron", "i"),
@@ -23,14 +23,17 @@ _KNOWN = (
     *("j", "pre_root_id", "post_root_id", "bodyid_pre", "bodyid_post", "weight_mv", "psp_mv", "weight_pa", "weight_ns"),
     *_WEIGHTS,
 )
-"""The header is the line with the most of these."""
+"""The column names by which the header is found: it is the line with the most of them."""
 _HEAD = 20_000
-"""The characters in which the header is looked for."""
+"""The number of characters at the start of a file in which the header is looked for."""
 _PYNN_HEADER = re.compile(r"(?m)^# *columns *= *[\[(](.*)[\])] *$")
 
 
 def edge_list(text: str, shape: Shape, options: ListOptions) -> Reading | None:
-    """The sparse `[target, source]` matrix. None unless a header names a source and a target."""
+    """Read a list of synapses as a sparse `[target, source]` matrix, or return None if the text is no such list.
+
+    A list is known by a header that names a source and a target.
+    """
     pynn = _PYNN_HEADER.search(text[:_HEAD])
     if (layout := _pynns_layout(text, pynn) if pynn else _layout(text)) is None:
         return None
@@ -72,7 +75,7 @@ def _layout(text: str) -> Layout | None:
 
 
 def _pynns_layout(text: str, header: re.Match[str]) -> Layout:
-    """PyNN writes its header as a Python list, in a comment that others may follow."""
+    """Return the layout of a file from PyNN, whose header is a Python list in a comment that others may follow."""
     names = [name.strip(" '\"") for name in header[1].split(",")]
     if len(names) > 4 and all(len(name) == 1 for name in names):  # it spells out the attribute's name
         raise InputError("it is PyNN's matrix, whose rows are the sources; save the projection with format='list'")
@@ -82,7 +85,7 @@ def _pynns_layout(text: str, header: re.Match[str]) -> Layout:
 
 
 def _with_separator_of_rows(layout: Layout, text: str) -> Layout:
-    """A header in a comment may have been typed with another separator than the rows have."""
+    """Return the layout with the separator that the rows use, since a header in a comment may have another."""
     for separator in (layout.separator, ",", ";", " "):
         below = [row for line, row in first_rows(text[:_HEAD], separator) if line > layout.line]
         if not below or len(below[0]) >= min(len(layout.header), 3):
@@ -99,7 +102,7 @@ def _is_weight(heading: str) -> bool:
 
 
 def _positions(layout: Layout, text: str) -> list[int] | None:
-    """The columns of the source, the target and the weight. None if the table is a matrix."""
+    """Return the positions of the source, target and weight columns, or None if the table is no list of synapses."""
     header, ends = layout.header, []
     for end, letter in _LETTERS.items():
         found = [k for k, name in enumerate(header) if end_named(name) == end]
@@ -116,7 +119,7 @@ def _positions(layout: Layout, text: str) -> list[int] | None:
 
 
 def _is_matrix(layout: Layout, text: str) -> bool:
-    """Whether the header's words are the names of neurons, such as pre and post, or i, j and k."""
+    """Whether the table is a matrix whose neurons happen to have names such as pre and post, or i, j and k."""
     words: set[Any] = set(map(plain_name, layout.header))
     if words & set(COUNTS):
         return False

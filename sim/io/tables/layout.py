@@ -19,7 +19,7 @@ from .table import MOST_ROWS, Column, Table, plain_name
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _MOST_LINES_ABOVE = 200
 _MOST_SCANNED = 20_000
-"""The characters of a line that are searched for known names."""
+"""The number of characters of each line that are searched for known names."""
 _RULE = re.compile(r"[-=:+ ,;|\t]*")
 _COMMENT = re.compile(r"\s*\"?(#(?!N/A)|//)")
 
@@ -30,11 +30,14 @@ class Layout(NamedTuple):
     line: int
     """The header's line, from 1."""
     row_names: bool = False
-    """R's write.table numbers the rows in a column that has no heading."""
+    """Whether a first column without a heading numbers the rows, as R's write.table does."""
 
 
 def table_in_file(path: Path, known: Collection[str]) -> Table:
-    """`known` are the names that the header may hold. Rows are named by their line in the file."""
+    """Return the table in a text file, whose header is found by the `known` column names.
+
+    Messages name a row by its line in the file.
+    """
     text = files.read_text(path)
     if (n_lines := text.count("\n")) > MOST_ROWS:
         raise InputError(f"{path} has {n_lines:,} lines, but the limit is {MOST_ROWS:,}")
@@ -46,13 +49,13 @@ def table_in_file(path: Path, known: Collection[str]) -> Table:
 
 
 def find_layout(text: str, known: Collection[str]) -> Layout | None:
-    """Return None if there is no text."""
+    """Return the separator and the header that best match the `known` column names, or None if the text is empty."""
     layout = _find_header(text, {plain_name(name) for name in known})
     return layout and layout._replace(row_names=_has_row_names(text, layout))
 
 
 def first_rows(text: str, separator: str) -> list[tuple[int, list[str]]]:
-    """The lines among which a table may start, by number, in cells. Blank ones and comments are left out."""
+    """Return the line number and the cells of each of the text's first lines, except blank lines and comments."""
     lines = enumerate(islice(_lines(text), _MOST_LINES_ABOVE), 1)
     rows = ((k, _cells(line[:_MOST_SCANNED], separator)) for k, line in lines if not _COMMENT.match(line))
     return [(k, cells) for k, cells in rows if cells]
@@ -63,7 +66,7 @@ def _lines(text: str) -> Iterator[str]:
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    """The cells of one line among those in which the header is looked for."""
+    """Split one line into cells, without any empty ones at its end. This serves the search for the header."""
     spaced = line.replace("\t", " ").strip() if separator == " " else line
     try:
         cells = next(csv.reader([spaced], delimiter=separator, skipinitialspace=True))
@@ -80,7 +83,10 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 
 def _find_header(text: str, known: set[str]) -> Layout | None:
-    """The line and separator that give the most known names. A title may hold them too, but has no rows to match."""
+    """Return the layout whose header line and separator give the most known names.
+
+    A title may hold those names too, so a line is preferred if the rows below it have as many cells.
+    """
     head = list(islice(_lines(text), _MOST_LINES_ABOVE))
     candidates = []
     for separator in _SEPARATORS:

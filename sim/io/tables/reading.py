@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 
 
 class Shape(NamedTuple):
-    """What a table must hold: `square` (of any size), a `vector` of n values, `rows` of n columns, or for
-    `conditions` either of the last two; a `matrix` of n columns and `n_rows`; or `any` shape.
+    """The shape that the array in a file must have.
+
+    `kind` is `square` (of any size), `vector` (n values), `rows` (any number of rows of n columns), `conditions`
+    (either `vector` or `rows`), `matrix` (`n_rows` rows of n columns) or `any`.
     """
 
     kind: str
@@ -46,10 +48,12 @@ class ListOptions(NamedTuple):
 
 
 class Reading(NamedTuple):
+    """The array that was read from a file, with the labels and other text that the file gives for it."""
+
     array: Any
-    """It is sparse if the file was a list of synapses."""
+    """The numbers. They are a sparse matrix if the file was a list of synapses or a SciPy sparse file."""
     skipped: Sequence[str] = ()
-    """What in the file was not taken as numbers, or was rearranged."""
+    """Phrases that tell the user what in the file was not taken as numbers, or was rearranged."""
     rows: Sequence[str] | None = None
     """The label of each row of the array. A list of synapses has only those neurons that it names."""
     columns: Sequence[str] | None = None

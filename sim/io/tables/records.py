@@ -15,13 +15,16 @@ from ...checks import Indices
 from ...errors import InputError
 
 _LINE_BREAK = "\ue000"
-"""It stands for one inside quotes, so that each row is one line."""
+"""The placeholder for a line break inside quotes, which keeps each row on one line."""
 _EMPTY = "\ue001"
-"""It stands for an empty cell in quotes, which between spaces would otherwise not be counted."""
+"""The placeholder for an empty cell in quotes, which would not be counted if spaces separate the cells."""
 
 
 class Records(NamedTuple):
-    """Rows that have a cell. `widths` count the cells up to the last that is not empty."""
+    """The rows of a table that are not empty, each with its text, its line in the file and its width.
+
+    A row's width counts its cells up to the last that is not empty.
+    """
 
     texts: list[str]
     lines: Indices
@@ -32,7 +35,7 @@ class Records(NamedTuple):
         return Records(list(compress(self.texts, kept)), self.lines[kept], self.widths[kept], self.separator)
 
     def cells(self, positions: Sequence[int]) -> list[tuple[list[str], Any]]:
-        """Return each of those columns as its distinct texts, and each row's place among them."""
+        """Return each column at `positions` as its distinct texts, and each row's index among those texts."""
         import pandas as pd  # slow to import, and most models have no table
 
         width, between = max(positions) + 1, self.separator
@@ -61,7 +64,10 @@ def _parsed(text: str, separator: str, width: int, positions: Sequence[int], **o
 
 
 def records_of(text: str, separator: str, first_line: int = 1) -> Records:
-    """`text` begins at that line of its file. The separator " " stands for any run of spaces and tabs."""
+    """Split text, which begins at `first_line` of its file, into rows.
+
+    The separator " " stands for any run of spaces and tabs.
+    """
     if separator == " ":
         text = text.replace("\t", " ")
     bare = text
@@ -82,9 +88,10 @@ def records_of(text: str, separator: str, first_line: int = 1) -> Records:
 
 
 def _with_plain_quotes(text: str, separator: str, first_line: int) -> tuple[str, str]:
-    """The text with each quoted cell on one line and unpadded, and the same with a letter in place of each.
+    """Return the text with each quoted cell on one line and unpadded, and a copy with a placeholder for each such cell.
 
-    pandas would take a stray quotation mark to open a cell that swallows the next rows, so that is refused here.
+    The copy serves to count the cells. A quotation mark that is not closed is refused here, since pandas would take it
+    to open a cell that swallows the next rows.
     """
     between, padding = re.escape(separator), "" if separator == " " else " *+"
     quoted = re.compile(rf'(?<![^{between}\n]){padding}"((?:[^"]++|"")*+)("{padding}(?![^{between}\n]))?')
@@ -101,13 +108,19 @@ def _with_plain_quotes(text: str, separator: str, first_line: int) -> tuple[str,
 
 @cache
 def _exact_floats() -> dict[str, str]:
-    """Before pandas 3.1 the last digit is right only on request, and from then on the request is deprecated."""
+    """Return the options with which pandas reads floats exactly.
+
+    Before pandas 3.1 the last digit is right only on request, and from then on the request is deprecated.
+    """
     major, minor, *_ = version("pandas").split(".")
     return {} if (int(major), int(minor)) >= (3, 1) else {"float_precision": "round_trip"}
 
 
 def plain_numbers(text: str, separator: str, width: int, positions: Sequence[int]) -> list[Any] | None:
-    """The quick way through the usual text, in which each row is whole. None unless those columns hold only numbers."""
+    """Return the columns at `positions` as arrays. This is the fast path for a table without irregularities.
+
+    Return None unless every row has `width` cells, and those columns hold only numbers.
+    """
     decimal = "," if separator == ";" and "." not in text else "."
     text = text.replace(separator + "\n", "\n")  # NEST 2 ends each row with a tab
     try:

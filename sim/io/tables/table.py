@@ -14,7 +14,7 @@ MOST_ROWS = 5_000_000
 
 
 class Column(NamedTuple):
-    """Row k holds `texts[codes[k]]`. Each distinct text is parsed once."""
+    """A column of text, in which row k holds `texts[codes[k]]`. Each distinct text then needs parsing only once."""
 
     name: str
     texts: list[str]
@@ -23,7 +23,7 @@ class Column(NamedTuple):
     """The numbers by which messages name the rows."""
 
     def select(self, kept: NDArray[np.bool_]) -> "Column":
-        """Without the other rows, and without the texts that only they held."""
+        """Return the column with only the `kept` rows, and only the texts that those hold."""
         if kept.all():
             return self
         used, codes = np.unique(self.codes[kept], return_inverse=True)
@@ -38,7 +38,7 @@ class Column(NamedTuple):
 class Table(NamedTuple):
     header: list[str]
     read: Callable[[Sequence[int]], tuple[list[Column], list[str]]]
-    """The columns at these positions, and warnings. Other columns are never held in memory."""
+    """Reads the columns at the given positions, and returns them with any warnings. Other columns are not kept."""
     decimal_comma_likely: bool = False
 
 
