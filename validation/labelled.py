@@ -1,4 +1,4 @@
-"""A result's numbers with their labels, for xarray and for pandas."""
+"""Converts results to labelled xarray data sets and pandas tables."""
 
 from collections.abc import Iterator, Mapping
 from functools import singledispatch
@@ -51,7 +51,7 @@ def _(result: Sweep) -> xr.Dataset:
 
 @as_dataset.register
 def _(result: Statistics) -> xr.Dataset:
-    """The statistics of the populations, the pair and the decision have that word and a dot before their names."""
+    """Give each statistic as a variable. Some names have the prefix `populations.`, `pair.` or `decision.`."""
     leading = () if result.layout.protocol is None else ("condition", "read_ms")
     held = {name: getattr(result, name) for name in STATISTICS} | result.errors
     variables = dict(_variables(STATISTICS.values(), held, leading))
@@ -73,7 +73,7 @@ def _(result: Statistics) -> xr.Dataset:
 
 @as_dataset.register
 def _(result: Validation) -> xr.Dataset:
-    """The theories and the spikes stand along `source`, and the checks along `check`."""
+    """Stack the predictions and the measurement along the axis `source`, and the checks along `check`."""
     sides = {one.theory: one for one in (result.predicted, result.baseline) if one} | {"measured": result.measured}
     datasets = [as_dataset(one).expand_dims(source=[name]) for name, one in sides.items()]
     joined = xr.merge(datasets, "no_conflicts", "outer", combine_attrs="drop_conflicts").sel(source=list(sides))
@@ -92,7 +92,7 @@ def _variables(
 
 
 def _by_population(result: Statistics) -> dict[str, Any]:
-    """Each statistic with the populations on a first axis. It is NaN for one that lacks it."""
+    """Stack each statistic with the populations on a first axis. It is NaN for a population that lacks it."""
     every = result.populations.values()
     examples = {key: one for found in every for key, one in found.items() if one is not None}
     return {
@@ -124,7 +124,7 @@ def _coordinates(result: Statistics) -> dict[str, Any]:
 
 @singledispatch
 def as_table(result: Result) -> pd.DataFrame:
-    """A study gives the first of its tables of columns, or else the first table of its summary."""
+    """Return a result's main table. By default that is a study's first table, or else the first of the summary."""
     if isinstance(result, Study) and result.tables:
         return pd.DataFrame(next(iter(result.tables.values())))
     table = next((block for block in page_of(result).summary if isinstance(block, Table)), Table((), ()))
@@ -134,7 +134,7 @@ def as_table(result: Result) -> pd.DataFrame:
 
 @as_table.register
 def _(result: Statistics) -> pd.DataFrame:
-    """There is a row for each population, and under a protocol for each condition and read."""
+    """Give one row for each population, and under a protocol for each condition and read."""
     dataset = as_dataset(result)
     keys = [f"populations.{one.name}{suffix}" for one in POPULATION_STATISTICS for suffix in SUFFIXES[:2]]
     table = dataset[[key for key in keys if key in dataset]].to_dataframe()
@@ -162,7 +162,7 @@ def _(result: Sweep) -> pd.DataFrame:
 
 @as_table.register
 def _(result: Scores) -> pd.DataFrame:
-    """The first group is that of all trials pooled."""
+    """Give one row for each group and measure. The first group is that of all trials pooled."""
     rows = {
         (group.name, key): (one.value, *(one.ci or (None, None)))
         for group in (result.overall, *result.groups)

@@ -22,18 +22,18 @@ from .sweeps.result import Sweep
 from .versions import current_versions
 
 _MOST_JSON_VALUES = 2000
-"""Larger arrays are in `arrays.npz` alone."""
+"""An array with more values than this is left out of the JSON, and is in `arrays.npz` alone."""
 
 
 def save_result(result: object, folder: str | os.PathLike[str]) -> Path:
     """Write a result's arrays, JSON, figures and HTML report in `folder`, and return the report's path.
 
-    They replace an earlier result's files all together, or not at all. A folder that has other files of those names is
-    refused.
+    The files of an earlier result are replaced all together, or not at all. The folder is refused if it has files of
+    the same names that are not from an earlier result.
 
     Args:
         result: The result of any function of this package.
-        folder: It is made if need be.
+        folder: The folder to write in. It is made if need be.
 
     Returns:
         The path of `report.html`.
@@ -54,7 +54,7 @@ def save_result(result: object, folder: str | os.PathLike[str]) -> Path:
 
 
 def require_no_foreign_model(folder: Path) -> None:
-    """A fit replaces only the model file of an earlier fit, and only if that was not edited."""
+    """Refuse to overwrite `model.toml`, unless an earlier fit wrote it and its model has not been edited since."""
     if os.path.lexists(path := folder / "model.toml"):
         with suppress(InputError):
             if isinstance(earlier := load_result(folder), Fit) and earlier.model == load_model(path):

@@ -15,9 +15,9 @@ _PAGES = {
     "Fit": "report.fitting_pages:fit_page",
     "Study": "studies.pages:page",
 }
-"""The pages go by the name of the result's class.
+"""The function that makes each page, by the name of the result's class.
 
-They are imported on demand, since they would delay every small prediction.
+The functions are imported on demand, since importing them all would delay every small prediction.
 """
 
 

@@ -1,1 +1,1 @@
-"""A model's spikes against its prediction: what is measured, and the verdict."""
+"""Measures the statistics of a model's spikes, compares them with its prediction, and gives a verdict."""

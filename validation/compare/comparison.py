@@ -1,4 +1,4 @@
-"""Applies to some counts and a prediction the checks that suit them, and gives their verdict."""
+"""Compares a prediction with spike counts by every check that applies, and gives the verdict."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -21,19 +21,20 @@ class Judged(NamedTuple):
 
     @property
     def verdict(self) -> str:
-        """An unstable prediction fails, and an unconverged one is inconclusive, whatever the checks say."""
+        """The checks' verdict, except that an unstable prediction fails and an unconverged one is inconclusive."""
         return {"ok": verdict_of(self.checks), "unstable": FAIL, "unconverged": INCONCLUSIVE}[self.prediction.status]
 
     @property
     def undecided(self) -> bool:
-        """Whether more spikes could decide it."""
+        """Whether the verdict is inconclusive only for lack of spikes."""
         return self.prediction.status == "ok" and self.verdict == INCONCLUSIVE
 
 
 class Comparison:
-    """One analysis of the counts, out of those whose relative sizes are `analyses`.
+    """Checks predictions against the spike counts of one interim analysis.
 
-    The counts may be of all neurons, or of the model's `covariance_neurons` alone; then a readout is not checked.
+    `analyses` are the relative sizes of all planned analyses. The counts may be of all neurons, or of the model's
+    `covariance_neurons` alone. In the latter case the readout is not checked.
     """
 
     def __init__(
@@ -55,7 +56,7 @@ class Comparison:
 def checks_by(
     rules: Iterable[CheckRule], evidence: object, expected: object, tolerances: Tolerances
 ) -> dict[str, Check]:
-    """Apply each rule whose statistic the theory holds. A rule gives no check where the spikes lack it."""
+    """Apply each rule whose statistic was predicted. A rule gives no check if the spikes lack that statistic."""
     found = {}
     for rule in (rule for rule in rules if getattr(expected, rule.statistic) is not None):
         limits = {measure: getattr(tolerances, one.tolerance) for measure, one in rule.criteria.items()}

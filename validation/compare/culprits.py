@@ -1,4 +1,7 @@
-"""Who is off, when a check fails. Each function takes the sizes of the errors, with the samples along a first axis."""
+"""Names the neurons, populations or rows of the readout that made a check fail.
+
+Each function takes the absolute errors as `sizes[sample, item]`, where an item is a neuron, population or row.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,7 +17,7 @@ _MOST_NAMED = 5
 
 
 def _beyond(sizes: Floats, limit: float) -> Indices:
-    """Those whose error exceeds the limit in any sample, or else the worst one. The worst comes first."""
+    """Return the items whose error exceeds `limit` in any sample, worst first, or else the worst item alone."""
     largest = sizes.max(axis=0)
     return np.argsort(-largest, kind="stable")[: max(int(np.count_nonzero(largest > limit)), 1)]
 
@@ -27,7 +30,10 @@ def _when(evidence: Evidence, sizes: Floats) -> str:
 
 
 def blame_neurons(check: Check, evidence: Evidence, sizes: Floats, limit: float | None = None) -> Check:
-    """`limit` stands in for the check's tolerance where that is in other units than the sizes."""
+    """Add the worst neurons to a failed check as its `culprits`.
+
+    `limit` replaces the check's tolerance where that tolerance is in other units than `sizes`.
+    """
     if check.verdict != FAIL:
         return check
     model, off = evidence.model, evidence.counted[_beyond(sizes, check.tolerance if limit is None else limit)]

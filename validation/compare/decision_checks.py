@@ -31,7 +31,10 @@ def probability(evidence: Evidence, prediction: Prediction, limits: Limits) -> C
 
 
 def mean_time(evidence: Evidence, prediction: Prediction, limits: Limits) -> Check | None:
-    """Check the mean reaction time of each common choice. One that the theory lacks is left to `probability`."""
+    """Check the mean reaction time of each common choice.
+
+    A choice for which the theory predicts no time is left to the check `probability`.
+    """
     predicted, measured, n_trials = prediction.decision, evidence.decision, evidence.samples[0].n_windows
     is_common = np.maximum(predicted["probability"], measured["probability"]) >= COMMON_CHOICE
     if not (is_common := is_common & np.isfinite(predicted["time_ms"]) & (measured["time_ms"] != 0)).any():
@@ -57,9 +60,10 @@ def time_distribution(evidence: Evidence, prediction: Prediction, limits: Limits
 
 
 def ks_distances(first: dict[str, Floats], second: dict[str, Floats]) -> Floats:
-    """The largest difference in the share of trials that have decided by some time.
+    """Return the Kolmogorov-Smirnov distances between two sets of decision statistics.
 
-    It is given for each condition and choice, and in a last column for all choices together.
+    A distance is the largest difference, over time, in the share of trials that have decided. The result is
+    `[condition, choice]`, with a last column for all choices together.
     """
     difference = first["cumulative"] - second["cumulative"]
     return abs(np.concatenate([difference, difference.sum(axis=1, keepdims=True)], axis=1)).max(axis=-1)

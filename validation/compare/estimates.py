@@ -13,7 +13,10 @@ from ..statistics.sample import CountSample
 from ..statistics.stretches import PopulationStretches, Stretches
 
 Estimates = dict[str, Floats | None]
-"""Each statistic under its name, and with `_se` and `_ci` after that. What does not apply is None, or absent."""
+"""Statistics by name, with standard errors under `NAME_se` and intervals under `NAME_ci`.
+
+A statistic that does not apply is None or absent.
+"""
 
 ESTIMATORS: dict[str, Callable[..., Estimate]] = {
     "rate_hz": CountSample.rate_hz,
@@ -26,7 +29,7 @@ ESTIMATORS: dict[str, Callable[..., Estimate]] = {
     "angle_rad": CountSample.angle,
     "angle_sd_rad": CountSample.angle_sd,
 }
-"""Each takes a sample, and also the model's readout if its statistic needs one."""
+"""The estimator of each statistic. It takes a sample, and also the model's readout if the statistic needs one."""
 _OF_A_POPULATION = {
     "rate_hz": CountSample.mean_rate_hz,
     "rate_sd_hz": CountSample.rate_sd_hz,
@@ -44,7 +47,7 @@ POPULATION_KEYS = tuple(statistic.name + suffix for statistic in POPULATION_STAT
 
 
 def suits(statistic: str, readout: LinearReadout | None) -> bool:
-    """Whether counts with that readout, or with none, give the statistic."""
+    """Whether the statistic can be measured with this readout, which is None if the model has none."""
     if statistic == "decision":
         return readout is not None and readout.bound is not None
     needed = STATISTICS[statistic].readout if statistic in STATISTICS else None
@@ -57,9 +60,9 @@ def estimate_statistics(
     readout: LinearReadout | None,
     shape: tuple[int, ...],
 ) -> dict[str, Any]:
-    """The fields of a `Statistics`, with the samples along the leading axes `shape`.
+    """Estimate the fields of a `Statistics`, with the samples along leading axes of the given `shape`.
 
-    `paired` are the samples for the matrices, if any are wanted.
+    Covariances and correlations come from the samples `paired`, and are left out if that is None.
     """
     found: Estimates = {}
     for name, estimator in ESTIMATORS.items():
@@ -71,6 +74,7 @@ def estimate_statistics(
 
 
 def with_errors_apart(found: Estimates) -> dict[str, Any]:
+    """Move the standard errors and intervals into a dictionary of their own, under the key `errors`."""
     errors = {key: one for key, one in found.items() if key not in STATISTICS and one is not None}
     return {key: one for key, one in found.items() if key in STATISTICS} | {"errors": errors}
 
@@ -82,9 +86,10 @@ def estimate_populations(
     sizes: Sequence[int],
     shape: tuple[int, ...],
 ) -> dict[str, Estimates]:
-    """The statistics for populations of `sizes` neurons, of which the columns `places` were counted.
+    """Estimate the statistics of each population.
 
-    The statistics of the summed count, whose names begin with `population`, need every neuron.
+    `sizes` are the populations' numbers of neurons, and `places` are their columns in the counts. The statistics of the
+    summed count, whose names begin with `population`, are given only if every neuron of the population was counted.
     """
     found: dict[str, Estimates] = {name: dict.fromkeys(POPULATION_KEYS) for name in places}
     tallied = stretches.populations() if stretches else None
@@ -114,7 +119,7 @@ def estimate_pair(stretches: Stretches | None, neurons: Sequence[int] | None) ->
 
 
 def _stacked(name: str, cells: list[Estimate], shape: tuple[int, ...]) -> Mapping[str, Floats]:
-    """A statistic without any axis is a number."""
+    """Stack the samples' estimates along leading axes of `shape`. A result without any axis is a plain number."""
     return {
         name + suffix: np.reshape(parts, (*shape, *np.shape(parts[0])))[()]
         for suffix, parts in zip(SUFFIXES, zip(*cells, strict=True), strict=True)

@@ -1,4 +1,4 @@
-"""The counts of one analysis, and what the checks of all predictions share."""
+"""The spike counts of one interim analysis, and the confidence bounds on errors that the checks compute from them."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -22,18 +22,18 @@ from .verdicts import Check, judge
 RISK = 0.025
 """The chance that a validation passes wrongly at any of its interim analyses, and also that it fails wrongly."""
 FEWEST_SPIKES = 50
-"""A neuron with fewer is left out of the variance and correlation checks."""
+"""A neuron with fewer spikes than this is left out of the variance and correlation checks."""
 FEWEST_WINDOWS = 100
 """With fewer windows than this, no check of a second moment decides."""
 MOST_CORRELATED = 500
-"""The correlation check takes as many pairs as this many neurons have, among neurons that are evenly spaced."""
+"""The correlation check uses at most as many pairs as this many neurons have. It takes evenly spaced neurons."""
 UNDEFINED = Bounds(np.nan, 0.0, np.inf)
 _FEWEST_GROUPS = 8
 _FEWEST_DEVIATIONS = 20
 """The least sum of a count's squared deviations for its correlations to be checked.
 
-A neuron that is locked to its input may have the same count in all but a few windows, and one coincidence of those
-then looks like a strong correlation.
+A neuron that is locked to its input may have the same count in all but a few windows. If two such neurons deviate in
+the same window just once, they look strongly correlated.
 """
 _RARE_CHOICE, _FEWEST_RARE_TRIALS = 5e-4, 10
 
@@ -42,20 +42,21 @@ Limits = Mapping[str, float]
 
 
 class Errors(NamedTuple):
-    """The errors of many values. The intervals have their two ends along a last axis."""
+    """The errors of many values, with confidence intervals whose two ends lie along a last axis."""
 
     value: Floats
     alone: Floats
-    """Each of these intervals holds by itself."""
+    """Intervals that each hold by themselves. A pass is decided on these."""
     together: Floats
-    """These all hold at once."""
+    """Simultaneous intervals, which all hold at once. A failure is decided on these."""
 
     @classmethod
     def relative(cls, predicted: Floats, value: Floats, alone: Floats, together: Floats, least_scale: Floats) -> Self:
-        """From the measured values' intervals: relative to the true value, or to `least_scale` if that is larger.
+        """Return the relative errors of `predicted`, given the measured `value` and its two kinds of interval.
 
-        That floor is a mean of measured values, perhaps of this one alone. So a pass allows for it to be as much too
-        high as this value may be, up to a half.
+        Each error is relative to the true value, or to `least_scale` if that is larger. `least_scale` is itself a mean
+        of measured values, perhaps of this value alone, so it may be too high. For a pass it is therefore lowered by as
+        much as this value may be too high, but by no more than half.
         """
         scale = np.maximum(value, least_scale)
         lowered = np.maximum(scale - (value - alone[..., 0]), least_scale / 2)
@@ -67,30 +68,33 @@ class Errors(NamedTuple):
 
     @property
     def least(self) -> Floats:
-        """The size that each error surely has."""
+        """The lower confidence bound on the absolute size of each error."""
         return np.maximum(np.maximum(self.together[..., 0], -self.together[..., 1]), 0.0)
 
     @property
     def largest(self) -> Bounds:
-        """The upper bound misses only if that of the one truly largest error does, so it needs no joint intervals."""
+        """The largest absolute error, with its confidence bounds.
+
+        The upper bound is wrong only if that of the one truly largest error is, so it needs no simultaneous intervals.
+        """
         if not self.value.size:
             return UNDEFINED
         return largest_bounds(self.value, self.together)._replace(high=float(abs(self.alone).max()))
 
 
 class Evidence:
-    """The counts, and what the checks of all predictions share.
+    """The spike counts of one interim analysis, with the measured quantities that all checks share.
 
-    A wrong pass needs the upper bound of one given check to miss, so each upper bound has the whole risk. A wrong
-    failure can come from the lower bound of any check, so those share it.
+    A wrong pass needs the upper confidence bound of one given check to be wrong, so each upper bound may use the whole
+    `RISK`. A wrong failure can come from the lower bound of any check, so the `n_checks` lower bounds share that risk.
     """
 
     def __init__(self, model: Model, interim: Interim, analyses: tuple[int, ...], n_checks: int) -> None:
         self.model, self.interim, self.samples = model, interim, interim.samples_in(model.window_ms)
         self.pass_tail = pocock_tail(RISK, analyses)
-        """The chance that an upper bound misses at this analysis."""
+        """The chance that an upper confidence bound is wrong at this analysis."""
         self.fail_risk = RISK / len(analyses)
-        """The chance that any lower bound misses at this analysis."""
+        """The chance that the lower confidence bound of any check is wrong at this analysis."""
         self.fail_tail = self.fail_risk / n_checks
         self.counted = model.neurons_of(len(self.samples[0].spikes))
         self.paired = np.searchsorted(self.counted, model.covariance_neurons)
@@ -125,7 +129,7 @@ class Evidence:
         return self.model.linear_readout
 
     def by_sample(self, predicted: Floats | None) -> Floats:
-        """A predicted statistic with one row a sample."""
+        """Reshape a predicted statistic to one row for each sample."""
         return np.asarray(predicted).reshape(len(self.samples), -1)
 
     def judge(self, measure: str, bounds: Bounds, tolerance: float, fewest_windows: int = 0) -> Check:
@@ -135,9 +139,11 @@ class Evidence:
 
     @cached_property
     def pairs(self) -> tuple[list[Indices], Floats, Bounds]:
-        """The rows whose pairs are checked in each sample, those pairs' correlations by group, and their true RMS.
+        """The pairs of neurons that the correlation check uses, with their measured correlations.
 
-        That RMS divides an error, so its lower bound serves a pass.
+        The parts are the chosen rows of the covariance in each sample, the correlations `[group, pair]`, and the bounds
+        on the RMS of the true correlations. That RMS is the denominator of an error, so a pass rests on its lower
+        bound.
         """
         most, chosen = max(int(MOST_CORRELATED / np.sqrt(len(self.samples))), 2), []
         for neurons in map(np.flatnonzero, self.usable_in_pairs):
@@ -148,18 +154,21 @@ class Evidence:
 
     @cached_property
     def readout_moments(self) -> tuple[Floats, Floats]:
-        """Its means `[group, sample, row]` and covariances `[group, sample, row, row]`."""
+        """The readout's means `[group, sample, row]` and covariances `[group, sample, row, row]`."""
         means, covariances = zip(*(one.readout_by_group(self.readout) for one in self.samples), strict=True)
         return np.stack(means, axis=1), np.stack(covariances, axis=1)
 
     def population_sums(self, whole: bool) -> dict[str, Indices]:
-        """The columns of each population that was counted: all, or only those of the rows of a covariance."""
+        """Return the columns of the counts to sum for each population that has any.
+
+        With `whole` they are those of all counted neurons, and otherwise those of the `covariance_neurons`.
+        """
         columns = np.arange(len(self.counted)) if whole else self.paired
         places = places_by_population(self.model, self.counted[columns])
         return {name: columns[place] for name, place in places.items() if place.stop > place.start}
 
     def tails(self, n_values: int) -> tuple[float, float]:
-        """The chance that a bound misses: an upper one by itself, and a lower one of so many that hold together."""
+        """Return the chances of being wrong that an upper bound and each of `n_values` lower bounds may have."""
         return self.pass_tail, self.fail_tail / max(n_values, 1)
 
     @property
@@ -169,26 +178,27 @@ class Evidence:
         return t_quantile(n_groups, self.pass_tail), t_quantile(n_groups, self.fail_tail)
 
     def rms_error(self, by_group: Floats, share: float = 1.0) -> Bounds:
-        """The bounds of an error's RMS, with that share of a check's risks."""
+        """Return the RMS of the errors `[group, value]` with its bounds, which use `share` of a check's risks."""
         return rms_bounds(by_group, share * self.fail_tail, share * self.pass_tail)
 
     def errors(self, predicted: Floats, by_group: Floats, scale_by_group: Floats) -> Errors:
-        """Predicted less measured, over a scale that is measured too. The intervals include the noise of both."""
+        """Return (predicted - measured) / scale. The scale is measured too, and the intervals include its noise."""
         scale = scale_by_group.mean(axis=0)
         error = (predicted - by_group.mean(axis=0)) / scale
         se = standard_error(by_group + error * scale_by_group) / scale
         return Errors(error, *(around(error, se, len(by_group), tail) for tail in self.tails(error.size)))
 
     def variance_errors(self, predicted: Floats, by_group: Floats, least_scale: Floats) -> Errors:
-        """Relative to the true variance, or to `least_scale` where that is larger."""
+        """Return the errors of variances, relative to the true variance or to `least_scale` where that is larger."""
         value, se = by_group.mean(axis=0), standard_error(by_group)
         alone, together = (around_positive(value, se, len(by_group), tail) for tail in self.tails(value.size))
         return Errors.relative(predicted, value, alone, together, least_scale)
 
     def may_lack_rare_trials(self, prediction: Prediction) -> bool:
-        """Whether a network that commits has a choice too rare to have been seen often.
+        """Whether a prediction from sampled paths has a choice so rare that the spikes hold only a few trials of it.
 
-        Those few trials can carry most of a variance, which then looks smaller and surer than it is.
+        Those few trials can carry most of a variance. If they are missing, the measured variance and its standard error
+        are both too small.
         """
         if not prediction.n_paths or (chance := prediction.choice_probability) is None:
             return False

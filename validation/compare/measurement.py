@@ -35,7 +35,7 @@ class Measurement(Statistics):
     run: Run
     """The backend, seed, step, burn-in, trials and duration."""
     raster: Spikes
-    """The first trial; without a protocol, its first second."""
+    """The spikes of the first trial. Without a protocol, only its first second is kept."""
 
     @property
     def layout(self) -> Model:
@@ -43,7 +43,7 @@ class Measurement(Statistics):
 
     @property
     def neurons(self) -> Indices:
-        """All neurons, unless only the model's subset was recorded."""
+        """The neurons that were counted: all of them, unless only the model's `covariance_neurons` were recorded."""
         return self.model.neurons_of(self.rate_hz.shape[-1])
 
     @property
@@ -63,16 +63,17 @@ def simulate(
     scheduler: str | None = None,
     progress: bool = False,
 ) -> Measurement:
-    """Simulate for `duration_s`; or by default until the median standard error of the rates is under 1%.
+    """Simulate the model, and measure the statistics of its spikes.
 
-    With a bound, the standard error of each choice's share must be under 0.01 too. If `max_duration_s` runs out first,
-    the result's warnings say so.
+    Unless `duration_s` is given, the simulation goes on until the median standard error of the rates is under 1%. If
+    the readout has a bound, the standard error of each choice's share must be under 0.01 too. If `max_duration_s` runs
+    out before the rates are that precise, the result's warnings say so.
 
     Args:
         model: The network.
-        seed: It fixes the random numbers of the simulation.
+        seed: The seed of the simulation's random numbers.
         duration_s: The simulated time, in seconds.
-        max_duration_s: In its place, the budget in simulated seconds.
+        max_duration_s: The most simulated time to spend, in seconds. Give this or `duration_s`, not both.
         dt_ms: The time step. By default it is chosen from the model.
         workers: The number of processes; by default all cores. The spikes do not depend on it.
         scheduler: The address of a running Dask scheduler, whose workers then run the trials.
@@ -104,13 +105,13 @@ def simulate(
 
 
 def _median_rate_error(interim: Interim) -> float:
-    """The standard error of a rate over that rate, as the median of the neurons that fired."""
+    """Return the median, over the neurons that fired, of a rate's standard error divided by that rate."""
     rates = np.hstack([sample.rates_by_group[:, sample.spikes > 0] for sample in interim.samples])
     return float(np.median(standard_error(rates) / rates.mean(axis=0))) if rates.size else 0.0
 
 
 def measurement_of(model: Model, interim: Interim, notes: Sequence[str] = ()) -> Measurement:
-    """The counts may be of all neurons, or of the model's `covariance_neurons` alone."""
+    """Estimate every statistic from the counts, which may be of all neurons or of the `covariance_neurons` alone."""
     samples, shape, times_ms = interim.samples, model.statistics_shape(), interim.reaction_times_ms
     counted = model.neurons_of(len(samples[0].spikes))
     whole = len(counted) == model.n_neurons

@@ -19,7 +19,10 @@ _QUIET_POPULATION = 0.1
 
 
 def _rates(evidence: Evidence, prediction: Prediction) -> tuple[Floats, Floats, float]:
-    """Predicted `[sample, neuron]`, measured `[group, sample, neuron]`, and the rate that may well give no spike."""
+    """Return the predicted rates `[sample, neuron]`, the measured `[group, sample, neuron]` and the resolution, in Hz.
+
+    The resolution is the rate that gives 3 spikes on average in the whole sample, and so may well give none.
+    """
     predicted = evidence.by_sample(prediction.rate_hz)[:, evidence.counted]
     by_group = np.stack([one.rates_by_group for one in evidence.samples], axis=1)
     return predicted, by_group, 3 / evidence.samples[0].duration_s
@@ -31,7 +34,10 @@ def _variances(evidence: Evidence, prediction: Prediction) -> tuple[Floats, Floa
 
 
 def _typical(evidence: Evidence, values: Floats) -> Floats:
-    """For each of `values[sample, neuron]`, the mean over its population and all samples."""
+    """Return for each of `values[sample, neuron]` the mean over its population and all samples.
+
+    That mean is raised to at least the share `_QUIET_POPULATION` of the network's mean.
+    """
     typical = np.full(values.shape, _QUIET_POPULATION * values.mean())
     for place in places_by_population(evidence.model, evidence.counted).values():
         if place.stop > place.start:
@@ -40,6 +46,7 @@ def _typical(evidence: Evidence, values: Floats) -> Floats:
 
 
 def rate(evidence: Evidence, prediction: Prediction, limits: Limits) -> Check:
+    """Check the RMS error of the neurons' rates, relative to the mean rate."""
     predicted, by_group, resolution = _rates(evidence, prediction)
     errors, mean = (by_group - predicted).reshape(len(by_group), -1), by_group.mean()
     error = evidence.rms_error(errors)
@@ -56,10 +63,11 @@ def rate(evidence: Evidence, prediction: Prediction, limits: Limits) -> Check:
 
 
 def worst_rate(evidence: Evidence, prediction: Prediction, limits: Limits) -> Check:
-    """The error is relative to the neuron's own rate, or to its population's mean where that is larger.
+    """Check the largest error of a neuron's rate, relative to that rate or to its population's mean if that is larger.
 
-    Among many neurons, some have the same count in every group by chance, and so no standard error. Each interval is
-    therefore wider by the rate of events that could have been missed with the chance of its tail.
+    Among many neurons, some have the same count in every group by chance, and so a standard error of 0. Each interval
+    is therefore widened by -ln(tail) / duration, the rate of Poisson events that go wholly unseen with the chance
+    `tail`.
     """
     predicted, by_group, resolution = _rates(evidence, prediction)
     measured, se, duration_s = by_group.mean(axis=0), standard_error(by_group), evidence.samples[0].duration_s
@@ -74,6 +82,7 @@ def worst_rate(evidence: Evidence, prediction: Prediction, limits: Limits) -> Ch
 
 
 def variance(evidence: Evidence, prediction: Prediction, limits: Limits) -> Check:
+    """Check the median relative error of the neurons' count variances."""
     bounds, usable, sizes = UNDEFINED, evidence.usable, np.zeros(evidence.usable.shape)
     if usable.any():
         predicted, by_group = _variances(evidence, prediction)
@@ -87,7 +96,10 @@ def variance(evidence: Evidence, prediction: Prediction, limits: Limits) -> Chec
 
 
 def worst_variance(evidence: Evidence, prediction: Prediction, limits: Limits) -> Check:
-    """Relative to the neuron's own variance, or to its population's mean where that is larger."""
+    """Check the largest error of a neuron's count variance.
+
+    The error is relative to the neuron's own variance, or to its population's mean where that is larger.
+    """
     usable, sizes = evidence.usable, np.zeros(evidence.usable.shape)
     predicted, by_group = _variances(evidence, prediction)
     typical = _typical(evidence, by_group.mean(axis=0))

@@ -1,4 +1,4 @@
-"""What a validation says beside its verdict."""
+"""The notes that a validation gives beside its verdict: what failed, what was not checked, and what to try next."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,10 @@ _OTHER_WIRING = (
     "twice that besides the tolerance."
 )
 _MOST_GROWTH = 1e4
-"""A check whose error lies at its tolerance would ask for any duration."""
+"""A duration is not suggested beyond this multiple of the present one.
+
+A check whose error lies right at its tolerance would ask for an unlimited duration.
+"""
 
 
 def _rounded(value: float) -> str:
@@ -26,7 +29,7 @@ def _rounded(value: float) -> str:
 
 
 def short_plan(model: Model, needs: Needs, n_windows: int) -> str:
-    """The note for a plan that `needs` exceed."""
+    """Return the warning that a plan of `n_windows` is too short for a pass."""
     unit = "windows" if model.protocol is None else "trials of each condition"
     outlook = "cannot pass" if n_windows < FEWEST_WINDOWS else "can hardly pass"
     return (
@@ -42,7 +45,7 @@ def on_failures(judged: Judged) -> Iterator[str]:
 
 
 def on_gaps(comparison: Comparison, judged: Judged) -> Iterator[str]:
-    """What could not be checked."""
+    """Yield notes on what could not be checked, and on the allowance for differences between wirings."""
     is_silent, of_populations = comparison.evidence.interim.silent, isinstance(judged.prediction, PopulationPrediction)
     for key, subject in [("rate_scatter", "rate"), ("population_fano_factor_scatter", "variance of a summed count")]:
         if (scatter := max(one.get(key, 0.0) for one in judged.prediction.populations.values())) >= 0.005:
@@ -86,7 +89,7 @@ def on_few_trials(interim: Interim) -> str:
 
 
 def on_no_decision(interim: Interim, judged: Judged, needs: Needs, n_windows: int) -> str:
-    """`n_windows` are those that the whole plan has."""
+    """Return the note on an undecided run, with the duration that might decide. `n_windows` is the planned total."""
     run, growth = interim.run, needs.windows / interim.samples[0].n_windows
     opening = f"{run.duration_s:,g} s of spikes did not decide"
     if needs.fires_too_rarely_for(n_windows) and n_windows > interim.samples[0].n_windows:

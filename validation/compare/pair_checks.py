@@ -17,11 +17,11 @@ from .verdicts import INCONCLUSIVE, Check
 WEAK_CORRELATION = 0.01
 """Below this RMS of the true correlations, the share explained means little."""
 LARGE_NETWORK, WEAK_IN_A_LARGE_NETWORK = 300, 0.03
-"""From this many neurons and below this RMS, averages by population decide what single pairs leave open."""
+"""From this many neurons, and below this RMS correlation, averages by population decide if single pairs do not."""
 
 
 def correlation(evidence: Evidence, prediction: Prediction, limits: Limits) -> Check | None:
-    """There is no check unless two neurons fire, in the theory or in the spikes."""
+    """Check the pair correlations. Return None unless at least two neurons fire, in the theory or in the spikes."""
     firing = evidence.by_sample(prediction.rate_hz)[:, evidence.counted] > 0.01
     firing |= [one.spikes > 0 for one in evidence.samples]
     if np.count_nonzero(firing[:, evidence.paired].any(axis=0)) < 2:
@@ -50,7 +50,10 @@ def correlation(evidence: Evidence, prediction: Prediction, limits: Limits) -> C
 
 
 def _of_single_pairs(evidence: Evidence, errors: Floats, limits: Limits) -> Check:
-    """In a large network the averages by population may decide too, so the two measures share the risk."""
+    """Judge the errors `[group, pair]`: by their RMS if correlations are weak, and otherwise by the share explained.
+
+    In a large network the averages by population may decide too, so each of the two tests gets half of the risk.
+    """
     (_, by_group, signal), weak_limit, least = evidence.pairs, limits["rms_error"], limits["explained"]
     error = evidence.rms_error(errors, share=0.5 if evidence.model.n_neurons >= LARGE_NETWORK else 1.0)
     sizes = zip(error, (signal.value, signal.high, signal.low), strict=True)
@@ -78,7 +81,10 @@ def _of_single_pairs(evidence: Evidence, errors: Floats, limits: Limits) -> Chec
 
 
 def _population_averages(evidence: Evidence, errors: Floats, columns: Indices) -> Floats:
-    """`[group, pair of populations]`, weighted so that its RMS is that over all pairs of their populations' average."""
+    """Average the errors within each pair of populations, which gives `[group, pair of populations]`.
+
+    The averages are scaled so that their RMS weights each pair of populations by its number of pairs of neurons.
+    """
     first, second = population_of(evidence.model, evidence.counted[columns])
     _, block, sizes = np.unique(first * (second.max() + 1) + second, return_inverse=True, return_counts=True)
     averages = np.array([np.bincount(block, group) for group in errors]) / sizes

@@ -15,23 +15,33 @@ from ..statistics.grouping import MOST_GROUPS
 from ..statistics.stretches import MOST_STRETCHES
 
 MOST_COUNTS = 250_000_000
-"""Windows times neurons: a gigabyte of counts."""
+"""The limit on windows times neurons. That many counts take a gigabyte."""
 
 STARTS_A_WINDOW = 4
-"""Sliding windows start so many times in the length of one."""
+"""Sliding windows start this many times within the length of one window."""
 
 _FIRST_TRIALS = MOST_GROUPS // 2
 _FIRST_PROTOCOL_TRIALS = 256
 _TRIAL_MS = 10_000
 _LARGE_NETWORK, _LARGE_TRIAL_MS, _FIRST_LARGE_TRIALS = 1000, STRETCH_MS, 8
-"""These hold in a large sparse network, where a second of spikes costs seconds."""
+"""A sparse network above this size gets shorter trials, and fewer at first, since its spikes are slow to simulate."""
 _LEAST_STRETCHES = 32
-"""The budget has at least so many, since the variance of a summed count needs them however large the network is."""
+"""The least number of stretches in a large network's default budget, if its trials are to last a stretch.
+
+The variance of a summed count needs that many, however large the network is.
+"""
 _MOST_WINDOWS_A_TRIAL = 1000
 _MOST_NEURON_SECONDS, _MOST_NEURON_STEPS = 2.5e6, 2.5e10
-"""The default budget, which is a few minutes of computing. The steps include those of the burn-in."""
+"""The default budget, as neurons times seconds and as neurons times steps. It is a few minutes of computing.
+
+The steps include those of the burn-in.
+"""
 _SYNAPSES_A_NEURON, _NEURONS_A_STEP, _NUMPY_COST = 1250, 15, 30
-"""So many synapses cost as much as a neuron, and a step itself as much as so many neurons."""
+"""The cost model of the default budget.
+
+The constants are the synapses that cost as much as one neuron, the neurons that cost as much as a step's overhead, and
+the factor by which the NumPy backend is slower.
+"""
 
 
 class TrialPlan(NamedTuple):
@@ -42,9 +52,9 @@ class TrialPlan(NamedTuple):
     n_windows: int
     """The number of windows of each condition and read, at the last analysis."""
     unit_s: float
-    """The simulated time that gives one more of those."""
+    """The simulated time, in seconds, that adds one to `n_windows`."""
     starts_a_window: int
-    """It is 1 unless the windows slide."""
+    """The number of windows that start within the length of one. It is 1 unless the windows slide."""
 
     @property
     def windows_a_trial(self) -> int:
@@ -52,7 +62,7 @@ class TrialPlan(NamedTuple):
         return self.starts_a_window * (len(self.read_ms) - 1) + 1
 
     def lengths(self, n_trials: int) -> Indices:
-        """The windows that count in each stationary trial. Some lose their last one, to meet a fixed duration."""
+        """Return the number of windows in each stationary trial. Some lose their last one, to meet a fixed duration."""
         surplus = max(n_trials * len(self.read_ms) - self.n_windows, 0)
         return len(self.read_ms) - (np.arange(n_trials) >= n_trials - surplus)
 
@@ -65,10 +75,11 @@ def plan_for(
     in_stretches: bool,
     sliding: bool,
 ) -> TrialPlan:
-    """`duration_s` fixes the simulated time. Otherwise it doubles in every two analyses, up to the budget.
+    """Plan the trials of a simulation.
 
-    With `in_stretches` a stationary trial lasts a stretch or more, even if that leaves few trials. With `sliding` its
-    windows slide, if their counts stay within the limit.
+    `duration_s` fixes the simulated time. Without it, the time doubles in every two analyses, up to `max_duration_s` or
+    the default budget. With `in_stretches`, a stationary trial lasts at least one stretch of 5 s, even if that leaves
+    few trials. With `sliding`, its windows overlap, provided that their counts stay within `MOST_COUNTS`.
     """
     if duration_s is not None and max_duration_s is not None:
         raise InputError("give duration_s or max_duration_s, not both")

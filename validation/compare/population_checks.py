@@ -19,18 +19,18 @@ from .populations import places_by_population
 from .verdicts import FAIL, Check, judge
 
 FEWEST_SPIKES = 1000
-"""A population with fewer is checked in its rate alone."""
+"""A population with fewer spikes than this is checked in its rate alone."""
 FEWEST_STRETCHES = 8
-"""With fewer, a theory of single neurons is judged without its CVs."""
+"""With fewer stretches than this, a theory of single neurons is judged without its CVs."""
 SUMMED = "population_fano_factor_by_window"
-"""This curve is checked in one of its windows."""
+"""The Fano factor of the summed count against the window's length. It is checked at `SUMMED_WINDOW` alone."""
 _WIRING_SDS = 2
-"""One wiring may lie so many SDs of their scatter from the mean over all, besides the tolerance."""
+"""Besides the tolerance, one random wiring may differ from the mean over all wirings by this many SDs."""
 _SCATTER = {"rate_hz": "rate_scatter", "rate_sd_hz": "rate_scatter", SUMMED: "population_fano_factor_scatter"}
 
 
 def value_of(found: Mapping[str, Any], statistic: str, suffix: str = "") -> Any:
-    """The value that is checked. It is None if the population lacks the statistic."""
+    """Return the value that is checked, from one population's statistics, or None if the population lacks it."""
     values = found.get(statistic + suffix)
     return values[SUMMED_WINDOW] if values is not None and statistic == SUMMED else values
 
@@ -47,13 +47,20 @@ class _Error(NamedTuple):
 
 
 def _intervals(errors: Floats, ses: Floats, are_ratios: Floats, n_groups: int, tail: float) -> Floats:
-    """The interval of a ratio is symmetric in its logarithm, since the measured value is also the divisor."""
+    """Return the confidence intervals `[population, 2]` of relative errors.
+
+    An error that is relative to the measured value is a ratio, so its interval is symmetric in the logarithm.
+    """
     of_ratios = (1 + errors)[:, None] * np.exp(np.minimum(around(0.0, ses, n_groups, tail), 50)) - 1
     return np.where(are_ratios[:, None], of_ratios, around(errors, ses, n_groups, tail))
 
 
 def worst(statistic: str, evidence: Evidence, predicted: Prediction, limits: Limits) -> Check | None:
-    """A pass speaks of the predicted number. A failure speaks of the theory, and allows for its sampling error."""
+    """Check one statistic in the population whose relative error is largest.
+
+    A pass says that the predicted number is within the tolerance. A failure says that the theory is wrong, so it also
+    allows for the theory's own sampling error.
+    """
     measured, tolerance, n_groups = evidence.measured, limits["largest_error"], evidence.samples[0].n_groups
     if all(one.get(statistic) is None for one in predicted.populations.values()):
         return None
@@ -79,9 +86,10 @@ def worst(statistic: str, evidence: Evidence, predicted: Prediction, limits: Lim
 
 
 def of_single_neurons(statistic: str, evidence: Evidence, predicted: Prediction, limits: Limits) -> Check | None:
-    """The same check for a theory of single neurons. It applies to the whole populations of a stationary network.
+    """Apply `worst` to a theory of single neurons, if the network is stationary and every neuron was counted.
 
-    With one population, the checks of its neurons' rates and variances bound all but the CV.
+    With a single population only the CV is checked, since the checks of the neurons' rates and variances already bound
+    the other statistics.
     """
     model, is_whole = evidence.model, len(evidence.counted) == evidence.model.n_neurons
     if model.protocol is not None or not is_whole or predicted.model.population_slices != model.population_slices:
@@ -94,7 +102,7 @@ def of_single_neurons(statistic: str, evidence: Evidence, predicted: Prediction,
 
 
 def _error(statistic: str, name: str, predicted: Prediction, measured: Measurement) -> _Error | None:
-    """It is None if the statistic cannot be checked."""
+    """Return the relative error of the population `name`, or None if the statistic cannot be checked there."""
     found, expected = measured.populations[name], predicted.populations[name]
     value, foreseen = value_of(found, statistic), value_of(expected, statistic)
     if value is None or np.isnan(value) or foreseen is None or (statistic == "cv" and np.isnan(foreseen)):
@@ -105,7 +113,7 @@ def _error(statistic: str, name: str, predicted: Prediction, measured: Measureme
         return None
     scale = max(value, {"rate_hz": LEAST_RATE_HZ, "rate_sd_hz": LEAST_SD * rate_hz}.get(statistic, 1e-3))
     own_se = np.nan_to_num(value_of(expected, statistic, "_se") or 0.0)
-    # A part of a population stands for the whole as well as the spread of its rates allows.
+    # If only some neurons were counted, their mean has a sampling error, which grows with the spread of the rates.
     of_part = found["rate_sd_hz"] / max(rate_hz, LEAST_RATE_HZ) * np.sqrt(1 / n_counted - 1 / (part.stop - part.start))
     se = np.hypot(value_of(found, statistic, "_se") / scale, of_part)
     allowance = _WIRING_SDS * expected.get(_SCATTER.get(statistic), 0.0)
@@ -113,9 +121,9 @@ def _error(statistic: str, name: str, predicted: Prediction, measured: Measureme
 
 
 def explained_rates(predicted: Prediction, measured: Measurement) -> float | None:
-    """The share of the variance of the neurons' rates within their populations that the prediction explains.
+    """Return the share of the variance of the neurons' rates within their populations that the prediction explains.
 
-    None unless it is for the model's own wiring, and the rates differ by more than their counting noise.
+    Return None unless the prediction is for the model's own wiring, and the rates differ by more than counting noise.
     """
     if predicted.rate_hz is None:
         return None

@@ -14,12 +14,12 @@ _MOST_NAMED = 10
 
 
 def has_populations(model: Layout) -> bool:
-    """Whether there is anything to label by population."""
+    """Whether the model names its populations, and does not just have the default one."""
     return list(model.population_slices) != [SOLE_POPULATION]
 
 
 def places_by_population(model: Layout, neurons: Indices) -> dict[str, slice]:
-    """Where each population stands among the rising `neurons`. One with none among them has an empty slice."""
+    """Return each population's slice of the sorted `neurons`. A population with none among them has an empty slice."""
     return {
         name: slice(*np.searchsorted(neurons, [part.start, part.stop]).tolist())
         for name, part in model.population_slices.items()
@@ -27,12 +27,12 @@ def places_by_population(model: Layout, neurons: Indices) -> dict[str, slice]:
 
 
 def population_of(model: Layout, neurons: Indices) -> Indices:
-    """The place of each neuron's population, in the model's order."""
+    """Return the index of each neuron's population, in the model's order."""
     return np.searchsorted([part.stop for part in model.population_slices.values()], neurons, side="right")
 
 
 def name_neurons(neurons: Indices, model: Layout | None = None) -> str:
-    """The first of the rising `neurons`, with their populations if `model` has any.
+    """List the first few of the sorted `neurons` for a message, with their populations if `model` has any.
 
     >>> name_neurons(np.array([3, 4]))
     'neurons 3, 4'
@@ -52,7 +52,7 @@ def _listed(neurons: Indices, names: tuple[str, ...] | None) -> str:
 
 
 def spans(ids: NDArray[np.integer[Any]]) -> str:
-    """Rising ids as `--neurons` takes them, cut off after a few runs.
+    """Write sorted ids as ranges, in the form that `--neurons` takes. The text is cut off after six ranges.
 
     >>> spans([1, 2, 3, 7])
     '1-3,7'

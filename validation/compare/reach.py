@@ -1,4 +1,7 @@
-"""How many windows a pass needs. Only a prediction that is about right can pass, so its own moments tell."""
+"""Estimates how many windows a pass needs.
+
+Only a prediction that is about right can pass, so the estimate can use the predicted moments.
+"""
 
 from typing import NamedTuple
 
@@ -21,9 +24,9 @@ class Needs(NamedTuple):
     """What a verdict needs, in windows of each condition and read."""
 
     for_spikes: float
-    """The windows that collect enough spikes, were there no error at all."""
+    """The windows needed to collect enough spikes, even if the prediction has no error at all."""
     for_variances: float
-    """For the variance of a Gaussian count. Counts of only 0 and 1 may need fewer."""
+    """The windows needed to measure the variance of a Gaussian count. Counts of only 0 and 1 may need fewer."""
 
     @property
     def windows(self) -> float:
@@ -33,13 +36,14 @@ class Needs(NamedTuple):
         return self.for_spikes > max(_SAFETY * n_windows, self.for_variances)
 
     def exceed(self, n_windows: int) -> bool:
+        """Whether a plan of `n_windows` is clearly too short for a pass."""
         return n_windows < FEWEST_WINDOWS or self.windows > _SAFETY * n_windows
 
 
 def _precision(tolerances: Tolerances) -> float:
-    """One over the squared relative error that a variance may have.
+    """Return one over the squared relative standard error that a measured variance may have, if its check is to pass.
 
-    That error's square is 2 / windows for a Gaussian count, and 1 / spikes for rare spikes.
+    That squared error is 2 / windows for a Gaussian count, and 1 / spikes for rare spikes.
     """
     return float(((_QUANTILE + _MEDIAN_NOISE) / np.log1p(tolerances.variance)) ** 2)
 

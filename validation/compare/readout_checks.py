@@ -34,7 +34,10 @@ def mean(evidence: Evidence, prediction: Prediction, limits: Limits) -> Check | 
 
 
 def covariance(evidence: Evidence, prediction: Prediction, limits: Limits) -> Check | None:
-    """Each entry relative to the SDs of its two rows. A row's variance counts as at least its mean over the samples."""
+    """Check the readout's covariance, with each entry's error relative to the product of its two rows' SDs.
+
+    A row's variance counts as at least its mean over the samples. There is no check if no row varies.
+    """
     _, by_group = evidence.readout_moments
     variances = np.einsum("gsii->gsi", by_group)
     measured = variances.mean(axis=0)
@@ -54,7 +57,7 @@ def covariance(evidence: Evidence, prediction: Prediction, limits: Limits) -> Ch
 
 
 def choice(evidence: Evidence, prediction: Prediction, limits: Limits) -> Check | None:
-    """None where the prediction gives no probabilities, as for a network with several stable states."""
+    """Check the choice probabilities. Return None if none are predicted, as in a network with several stable states."""
     if np.isnan(predicted := evidence.by_sample(prediction.choice_probability)).any():
         return None
     # Two rows have one free probability between them.
@@ -96,6 +99,6 @@ def coverage(evidence: Evidence, prediction: Prediction, limits: Limits) -> Chec
 
 
 def _share_errors(predicted: Floats, by_group: Floats, n_windows: int, tails: tuple[float, float]) -> Bounds:
-    """The bounds of the largest error of some proportions."""
+    """Return the largest error of some predicted proportions, with its confidence bounds."""
     intervals = (proportion(by_group, n_windows, tail).ci - predicted[..., None] for tail in tails)
     return Errors(by_group.mean(axis=0) - predicted, *intervals).largest

@@ -13,7 +13,7 @@ from .evidence import Limits
 from .verdicts import Check
 
 _Run = Callable[[Any, Any, Limits], Check | None]
-"""It takes the evidence of the spikes, the prediction, and its tolerances."""
+"""The function that runs a check. It takes the evidence of the spikes, the prediction and the tolerances."""
 
 
 class Criterion(NamedTuple):
@@ -23,17 +23,17 @@ class Criterion(NamedTuple):
     """The field of `Tolerances` that limits it."""
     label: str
     band: Callable[[Check, Floats, Floats], Floats] | None = None
-    """How far from each predicted value the tolerance reaches in a scatter plot, given all the measured ones."""
+    """Gives the half-width of the tolerance band in a scatter plot, from the check, predicted and measured values."""
 
 
 class CheckRule(NamedTuple):
-    """A check applies if the prediction holds its statistic, and the spikes can give it."""
+    """The definition of one check. It applies if the prediction holds its statistic and the spikes can give it."""
 
     name: str
     statistic: str
     """The attribute of the prediction that it judges."""
     subject: str
-    """What is wrong if it fails."""
+    """The words that name the statistic in the note on a failure."""
     run: _Run
     criteria: dict[str, Criterion]
     """The ways to measure its error, by the `measure` that the check reports."""
@@ -159,5 +159,8 @@ POPULATION_RULES = {rule.name: rule for rule in _OF_POPULATIONS}
 
 
 def rules_for(prediction: Prediction) -> dict[str, CheckRule]:
-    """A theory of populations is judged by their statistics, even where it also gives single neurons' rates."""
+    """Return the rules that apply to a prediction, by name.
+
+    A theory of populations is judged by the populations' statistics, even where it also gives single neurons' rates.
+    """
     return POPULATION_RULES if isinstance(prediction, PopulationPrediction) else NEURON_RULES

@@ -67,7 +67,10 @@ def run_until_decided(
 
 
 def _is_open(judged: Judged, interim: Interim, growth: float, tolerances: Tolerances) -> bool:
-    """Whether `growth` times the spikes so far might decide."""
+    """Whether to go on: a check is still open, and `growth` times the spikes so far might decide it.
+
+    A check that `is_awaited` keeps the run going for as long as it is inconclusive.
+    """
     rules, is_sound = rules_for(judged.prediction), judged.prediction.status == "ok"
     if is_sound and any(rules[name].is_awaited and one.verdict == INCONCLUSIVE for name, one in judged.checks.items()):
         return True

@@ -9,10 +9,10 @@ def _tolerance(default: float, meaning: str) -> float:
 
 @dataclass(frozen=True, kw_only=True)
 class Tolerances:
-    """How far a prediction may be from the spikes. Fix them before you look.
+    """How far a prediction may be from the spikes. Choose them before you look at the result.
 
-    Each is named as its flag is, so `worst_rate` is `--tolerance-worst-rate`. Errors of rates, variances, CVs and SDs
-    are shares: 0.03 is 3%. docs/verdicts.md and `spikemoments validate --help` define each one.
+    Each has a flag of the same name, so `worst_rate` is `--tolerance-worst-rate`. Errors of rates, variances, CVs and
+    SDs are relative: 0.03 is 3%. docs/verdicts.md and `spikemoments validate --help` define each one.
     """
 
     rate: float = _tolerance(0.03, "RMS error of rates over the mean rate")

@@ -1,10 +1,11 @@
 """The counts of a validation that has not ended, kept so that the same call resumes it.
 
-Format 1: `unfinished/FINGERPRINT.npz` has the `counts[trial, condition, window, neuron]` of the last finished
-analysis, and the first trial's spikes as `neuron` and `time_ms`. The tallies of their stretches and
-their reaction times, if any, have names that begin with `tally_`. The fingerprint covers all that decides them.
+`unfinished/FINGERPRINT.npz` has the `counts[trial, condition, window, neuron]` of the last finished analysis, and the
+first trial's spikes as `neuron` and `time_ms`. The sums over the trials' stretches and the reaction times, if any, have
+names that begin with `tally_`. The fingerprint is a hash of everything that determines these arrays.
 
-Format 2 is the one that is written. Its windows may overlap: `starts_a_window` of them start in the length of one.
+Format 2 is written. Its windows may overlap: `starts_a_window` of them start within the length of one. Format 1 is also
+read. It lacks that number, and its windows do not overlap.
 """
 
 from contextlib import suppress
@@ -50,7 +51,7 @@ def load(path: Path) -> Kept:
 
 
 def discard(path: Path) -> None:
-    """Its folder goes too, unless another run has its counts there."""
+    """Delete the file, and its folder too unless another run has its counts there."""
     with suppress(OSError):
         path.unlink(missing_ok=True)
         path.parent.rmdir()

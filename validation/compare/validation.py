@@ -22,7 +22,7 @@ class Validation(Result):
     baseline_checks: dict[str, Check] | None
     """The same checks of `baseline`. They do not enter the verdict."""
     control_checks: dict[str, Check] | None = None
-    """In the built-in suite, these are the results of `decode` by name. Their verdicts count too."""
+    """The same checks of the negative control, if there is one. Unless it fails, a pass becomes inconclusive."""
     warnings: tuple[str, ...]
     """What failed or stayed open and why, and the prediction's own warnings."""
     tolerances: Tolerances
@@ -32,7 +32,7 @@ class Validation(Result):
     predicted: Prediction
     """The prediction that the verdict is about."""
     baseline: Prediction | None
-    """The prediction of the simpler theory that stands beside it, if there is one that can take the model."""
+    """The prediction of a simpler theory, for comparison, if there is one that can take the model."""
     measured: Measurement
     """The statistics of the spikes."""
     complete: bool = True
@@ -53,7 +53,11 @@ class Validation(Result):
         return self.baseline_checks
 
     def json_members(self) -> dict[str, Any]:
-        """The baseline's prediction is large, so it stands under one of its two names alone."""
+        """Return the members of the JSON.
+
+        The baseline's prediction is large, so it is written once: as `classic` for a theory of single neurons, and as
+        `baseline` for a theory of populations.
+        """
         members = {item.name: getattr(self, item.name) for item in fields(self)}
         if not isinstance(self, PopulationValidation):
             members |= {"classic": members.pop("baseline"), "classic_checks": self.classic_checks}
@@ -65,7 +69,7 @@ class PopulationValidation(Validation):
     """The validation of a population theory. Each check has every population's error as its `details`."""
 
     explained_rates: float | None
-    """The share of the variance of single neurons' rates that the prediction explains. It is no check."""
+    """The share of the variance of single neurons' rates that the prediction explains. The verdict ignores it."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -73,7 +77,7 @@ class ValidationSet(Result):
     """Validations by name. The set passes if all do, and fails if any does."""
 
     cases: dict[str, Validation]
-    """The validations are in the order in which they ran."""
+    """The validations by name, in the order in which they ran."""
     complete: bool = True
     """False if the run was interrupted. Then some cases may be missing, and the set cannot pass."""
     observers: dict[str, Any] = field(default_factory=dict)

@@ -47,20 +47,21 @@ def validate(
     """Check a theory against Brian2.
 
     The simulation goes on until the verdict is decided or its budget is spent. An unstable prediction fails, and an
-    unconverged one is inconclusive. After an analysis has finished, a KeyboardInterrupt has it as its `result`.
+    unconverged one is inconclusive. If the run is interrupted, the KeyboardInterrupt carries the validation of the last
+    finished analysis, if there is one, as its `result`.
 
     Args:
         model: The network.
         theory: A theory as for `predict`, or a prediction made beforehand, even of another model.
         tolerances: How far the prediction may be from the spikes.
         recurrent_noise: The rule for the network's own noise, as in `predict`.
-        seed: It fixes the random numbers of the simulation.
+        seed: The seed of the simulation's random numbers.
         duration_s: The simulated time, in seconds.
-        max_duration_s: In its place, the budget in simulated seconds.
+        max_duration_s: The most simulated time to spend, in seconds. Give this or `duration_s`, not both.
         dt_ms: The time step. By default it is chosen from the model.
         workers: The number of processes; by default all cores. The spikes do not depend on it.
         scheduler: The address of a running Dask scheduler, whose workers then run the trials.
-        folder: The counts are kept there until the end, so that the same call resumes a run that was cut off.
+        folder: Where to keep the counts until the end, so that the same call resumes a run that was cut off.
         progress: Whether to show progress on standard error.
 
     Returns:
@@ -91,8 +92,8 @@ def validate_all(models: Mapping[str, Model], theory: str | Theory | None = None
 
     Args:
         models: The models, each under its name.
-        theory: A name as for `predict`.
-        **options: Those of `validate`.
+        theory: The theory, as for `predict`.
+        **options: The keyword arguments of `validate`.
 
     Returns:
         The validations by name, and their joint verdict.
@@ -137,14 +138,18 @@ def validate_with_controls(
 
 
 def is_of_populations(model: Model, theory: TheoryOrPrediction, recurrent_noise: str | None) -> bool:
-    """It refuses a theory that cannot take the model."""
+    """Whether this is a theory of populations. Refuse a theory that cannot take the model."""
     if isinstance(theory, Prediction):
         return isinstance(theory, PopulationPrediction)
     return theory_for(model, theory, recurrent_noise=recurrent_noise).is_of_populations(model)
 
 
 def _sampler(model: Model, theory: TheoryOrPrediction, recurrent_noise: str | None, **settings: Any) -> Sampler:
-    """The statistics of populations are averages over their neurons, which gain little from sliding windows."""
+    """Plan the simulation that suits the theory.
+
+    The windows slide only for a theory of single neurons. The statistics of populations are averages over their
+    neurons, which gain little from sliding windows.
+    """
     require_model(model)
     if is_of_populations(model, theory, recurrent_noise):
         return Sampler(model, aim="activity", **settings)
@@ -168,7 +173,11 @@ def validate_against(
     control: Model | None = None,
     counted: Model | None = None,
 ) -> Validation:
-    """`validate`, on counts from anywhere. If only some neurons were recorded, `counted` has them as its subset."""
+    """Do the work of `validate` on the counts of any `source`, simulated or recorded.
+
+    If only some neurons were recorded, `counted` is the model with those as its `covariance_neurons`. `control` is a
+    wrong model, whose prediction must fail on the same spikes.
+    """
     of_populations, plan = (
         is_of_populations(model, theory, recurrent_noise),
         source.plan if isinstance(source, Sampler) else None,
@@ -201,7 +210,11 @@ def _predictions(
     recurrent_noise: str | None,
     control: Model | None,
 ) -> _Predictions:
-    """Recorded spikes come from a wiring of their own, unless the model gives its wiring as matrices."""
+    """Make the prediction to check, its baseline and the negative control.
+
+    A theory of populations predicts for the model's own wiring only if the spikes come from that wiring. Recorded
+    spikes are taken to come from another random wiring, unless the model gives its wiring as matrices.
+    """
     solved, wrong = counted if model.has_subset else model, None
     if isinstance(theory, Prediction):
         predicted, chosen = theory, theory_named(theory.theory) if theory.theory in THEORIES else None
@@ -220,7 +233,7 @@ def _predictions(
 
 
 def _among(prediction: Prediction, counted: Model) -> Prediction:
-    """The same prediction, with the covariances of the neurons that were recorded alone."""
+    """Return the prediction with its covariances restricted to the neurons that were recorded."""
     whole = prediction.model
     if counted.has_subset and not whole.has_subset and whole.n_neurons == counted.n_neurons:
         return replace(prediction, model=replace(whole, measured_neurons=counted.covariance_neurons))

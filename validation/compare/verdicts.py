@@ -1,8 +1,8 @@
 """Verdicts. Each check is an equivalence test.
 
-A correct theory misses by many standard errors once the run is long, and a short run hides anything. So
-a check passes when the whole interval of the error is within the tolerance, fails when all of it is
-outside, and is otherwise inconclusive.
+A test of significance would not do: even a good theory misses by many standard errors once the run is long, and a short
+run hides any error. So a check passes when the whole confidence interval of the error is within the tolerance, fails
+when all of it is outside, and is otherwise inconclusive.
 """
 
 from collections.abc import Iterable, Mapping
@@ -17,21 +17,25 @@ PASS, FAIL, INCONCLUSIVE = "pass", "fail", "inconclusive"
 
 @dataclass(frozen=True, kw_only=True)
 class Check:
-    """One comparison. `value` and `interval` are an error, or for the measure `explained` a share."""
+    """One comparison of a predicted statistic with the spikes.
+
+    `value` is the error and `interval` its confidence bounds. For the measure `explained`, both are the share of the
+    correlations that the prediction explains.
+    """
 
     measure: str
     value: float
     interval: tuple[float, float]
     tolerance: float
-    """The largest error that passes, or the least share."""
+    """The largest error that passes, or for the measure `explained` the least share."""
     verdict: str
     """`pass`, `fail` or `inconclusive`."""
     needed_duration_s: float | None = None
-    """If inconclusive: roughly the simulated time that would decide, were `value` right."""
+    """If the check is inconclusive, roughly the simulated time that would decide it, were `value` the true error."""
     details: dict[str, float] = field(default_factory=dict)
     """Further figures by name, such as the noise ceiling or each population's error."""
     culprits: str = ""
-    """If it failed: the neurons, populations or rows of the readout that are off."""
+    """If the check failed, the neurons, populations or rows of the readout that are off."""
 
 
 def overall(verdicts: Iterable[str]) -> str:
@@ -44,7 +48,7 @@ def verdict_of(checks: Mapping[str, Check]) -> str:
 
 
 def controlled(verdict: str, of_control: str | None) -> str:
-    """A pass means nothing unless the negative control failed, if there is one."""
+    """Return the verdict, but turn a pass into inconclusive if there is a negative control that did not fail."""
     return INCONCLUSIVE if verdict == PASS and of_control not in (None, FAIL) else verdict
 
 

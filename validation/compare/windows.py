@@ -10,7 +10,7 @@ from .plan import TrialPlan
 
 
 def counts_of(spikes: Spikes, plan: TrialPlan, window_ms: float) -> Counts:
-    """`[window, neuron]`, with the windows in the order of their starts."""
+    """Count one trial's spikes as `[window, neuron]`, with the windows in the order of their starts."""
     if (starts := plan.starts_a_window) == 1:
         return spikes.counts_before(plan.read_ms, window_ms)
     ends_ms = window_ms / starts * np.arange(1, starts * len(plan.read_ms) + 1)
@@ -19,7 +19,10 @@ def counts_of(spikes: Spikes, plan: TrialPlan, window_ms: float) -> Counts:
 
 
 def samples_of(counts: Counts, plan: TrialPlan, model: Model) -> list[CountSample]:
-    """One sample of the `counts[trial, condition, window, neuron]`, or under a protocol one for each read."""
+    """Make samples of `counts[trial, condition, window, neuron]`.
+
+    A stationary model gives one sample, and a protocol gives one for each condition and read.
+    """
     window_ms, n_trials = model.window_ms, len(counts)
     if model.protocol is None:
         return [_stationary_sample(counts[:, 0], plan, window_ms)]
@@ -29,7 +32,10 @@ def samples_of(counts: Counts, plan: TrialPlan, model: Model) -> list[CountSampl
 
 
 def _stationary_sample(counts: Counts, plan: TrialPlan, window_ms: float) -> CountSample:
-    """Where the groups are blocks within a trial, the windows do not slide, since they would join the blocks."""
+    """Make one sample of the `counts[trial, window, neuron]` of a stationary model.
+
+    If the groups are blocks within a trial, overlapping windows are not used, since they would straddle the blocks.
+    """
     starts, lengths = plan.starts_a_window, plan.lengths(len(counts))
     is_even = not np.ptp(lengths) and len(counts) >= FEWEST_BLOCKS
     grouping = equal_groups(len(counts), lengths[0]) if is_even else uneven_groups(lengths, window_ms)
@@ -42,13 +48,13 @@ def _stationary_sample(counts: Counts, plan: TrialPlan, window_ms: float) -> Cou
 
 
 def _in_a_row(counts: Counts, lengths: Counts) -> Counts:
-    """The first `lengths` windows of each trial, one trial after the other. They are not copied if that is all."""
+    """Join the first `lengths[trial]` windows of each trial into `[window, neuron]`, without a copy if all are kept."""
     if (lengths == counts.shape[1]).all():
         return counts.reshape(-1, counts.shape[-1])
     return counts[np.arange(counts.shape[1]) < lengths[:, None]]
 
 
 def in_longer_windows(counts: Counts, steps: int) -> Counts:
-    """`counts[..., window, neuron]` summed over `steps` windows at a time. An incomplete last one is left out."""
+    """Sum `counts[..., window, neuron]` over `steps` windows at a time. An incomplete last sum is left out."""
     whole = counts[..., : counts.shape[-2] // steps * steps, :]
     return whole.reshape(*counts.shape[:-2], -1, steps, counts.shape[-1]).sum(axis=-2)

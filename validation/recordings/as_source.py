@@ -1,4 +1,4 @@
-"""Recorded spikes as the given spikes of a model's source."""
+"""Reads recorded spikes for a source of the model that replays given spike times."""
 
 from typing import Any
 
@@ -13,7 +13,11 @@ _REMEDY = "save a table with the columns neuron and time_ms"
 
 
 def spike_times(source: Any, size: int) -> SpikeTimes:
-    """The spikes of one trial, with its neurons numbered from 0 to `size` - 1 in the order of their ids."""
+    """Read the spikes of one trial for a source of `size` trains.
+
+    If the recording has exactly `size` neurons, they are numbered from 0 in the order of their ids. Otherwise the ids
+    are kept, and must be known to count from 0.
+    """
     try:
         recording = read_recording(source, Hints())
     except InputError as error:

@@ -35,7 +35,7 @@ _MEANINGFUL = {
         "may state the unit of the times; give that unit in their heading, or with --time-unit or --step-ms"
     ),
 }
-"""The headings of columns that change what a row means, with what each does and the remedy."""
+"""Patterns of headings that would change what a row means, each with the explanation and remedy for its error."""
 _OTHER_UNITS = ("ns", "min", "minutes", "h", "hours", "frame", "frames", "bin", "bins", "ticks")
 _NAME_THE_TIME = "--time-unit has no such unit, so call it time with --columns, and give the unit's length as --step-ms"
 
@@ -44,11 +44,12 @@ KNOWN = (*_NAMES["neuron"], *_NAMES["trial"], *(time + unit for time in _TIMES f
 
 class Roles(NamedTuple):
     positions: dict[str, int]
-    """The column of `neuron`, `time`, and where there is one `trial`, `condition`, `block`, `population` and
-    NEST's `offset`.
+    """The column of each role.
+
+    There is always `neuron` and `time`. There may be `trial`, `condition`, `block`, `population` and NEST's `offset`.
     """
     unit: str | None
-    """What the time's heading says: `ms`, `s`, `us` or `steps`."""
+    """The unit that the heading of the times states, if any: `ms`, `s`, `us` or `steps`."""
     unused: dict[int, str]
     """The names of the columns that are not used, by their positions."""
     is_sonata: bool
@@ -61,7 +62,11 @@ def time_unit_named(text: str) -> str | None:
 
 
 def _time_unit(heading: str) -> str | None:
-    """The unit in the heading of a time; "" if it has none, and None for another heading. `times` is not `time_s`."""
+    """Return the unit that the heading of a time column states.
+
+    It is "" if the heading states no unit, and None if the heading is not that of a time. `times` is not read as
+    `time_s`.
+    """
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).casefold())
     words = [word for word in words if word != "in"]
     if words and words[-1] in _UNITS and "".join(words[:-1]) in _TIMES:
@@ -75,7 +80,7 @@ def _time_unit(heading: str) -> str | None:
 
 
 def find_roles(header: Sequence[str]) -> Roles | None:
-    """Return None unless there is a neuron and a time."""
+    """Find the role of each column from its heading. Return None unless there is a neuron and a time."""
     times = {k: unit for k, name in enumerate(header) if (unit := _time_unit(name)) is not None}
     positions = {}
     for role, names in _NAMES.items():
@@ -114,7 +119,10 @@ def required_roles(header: Sequence[str], remedy: str) -> Roles:
 
 
 def ms_per_unit(unit: str | None, usual: str | None, hints: Hints) -> float:
-    """`unit` is what the header states. `usual` is that of the file's kind, which the user may overrule."""
+    """Return the length of the table's unit of time, in ms.
+
+    `unit` is what the header states. `usual` is the default for this kind of file, which the user's hints overrule.
+    """
     given = "steps" if hints.step_ms is not None else hints.time_unit
     if unit and given and unit != given:
         option = "--step-ms" if given == "steps" else f"--time-unit {given}"

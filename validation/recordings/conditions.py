@@ -7,7 +7,7 @@ from .recording import RecordedTrial, Recording
 
 
 def in_rounds(recording: Recording, n_conditions: int, notes: list[str]) -> list[RecordedTrial]:
-    """The trials in whole rounds, each of which has the protocol's conditions in order."""
+    """Order the trials in rounds, each with one trial of every condition in order. Spare trials are left out."""
     if recording.trials[0].condition is None:
         by_condition = _in_turn(recording, n_conditions, notes)
     else:
@@ -34,7 +34,10 @@ def _in_turn(recording: Recording, n_conditions: int, notes: list[str]) -> list[
 
 
 def _as_labelled(trials: list[RecordedTrial], n_conditions: int, notes: list[str]) -> list[list[RecordedTrial]]:
-    """Conditions that are numbered from 0 or from 1 go by their numbers. Any others must take turns."""
+    """Sort the trials by their labels into one list for each of the protocol's conditions.
+
+    Labels that count from 0 or from 1 give the order of the conditions. Any other labels must take turns in the trials.
+    """
     labels: list[Any] = list(dict.fromkeys(trial.condition for trial in trials))
     listed = ", ".join(f"{label:g}" if isinstance(label, float) else f"{label!s:.20}" for label in labels[:8])
     if len(labels) != n_conditions:

@@ -30,7 +30,7 @@ _HIGHEST_RATE_HZ = 1000
 
 
 class Span(NamedTuple):
-    """The part of each trial to count in. Both are times of the trial, which lasts from 0 to `duration_ms`."""
+    """The part of each trial to count in, from `start_ms` to `duration_ms`. Both count from the trial's time 0."""
 
     start_ms: float
     duration_ms: float | None
@@ -81,7 +81,10 @@ def columns_of(pair: Sequence[int] | None, ids: Ids) -> tuple[int, int] | None:
 
 
 def in_observed_time(recording: Recording, ids: Ids, window_ms: float, span: Span) -> tuple[Recording, Span]:
-    """Where the source says when its neurons were observed, each such interval within the span becomes a trial."""
+    """Keep only the time in which all of `ids` were observed, if the source says when that was.
+
+    Each observed interval within the span becomes a trial. Return that recording and the span to count in it.
+    """
     if not any(trial.observed for trial in recording.trials):
         return recording, span
     notes, ends_ms = list(recording.notes), _stated_ends_ms(recording.trials, span)
@@ -106,7 +109,7 @@ def _unknown_duration(last_ms: float) -> str:
 
 
 def count_windows(recording: Recording, ids: Ids, window_ms: float, span: Span) -> Counted:
-    """Successive windows from the start of each trial to its end."""
+    """Count the spikes of `ids` in successive whole windows, from the start of the span to the end of each trial."""
     notes: list[str] = []
     ends_ms = _ends_ms(recording.trials, window_ms, span, notes)
     if (size := np.maximum(ends_ms - span.start_ms, 0).sum() / window_ms * len(ids)) > MOST_COUNTS:
@@ -145,7 +148,7 @@ def count_windows(recording: Recording, ids: Ids, window_ms: float, span: Span) 
 
 
 def tally_stretches(recording: Recording, ids: Ids, span: Span, stretches: Stretches) -> Stretches:
-    """Successive whole stretches of each trial."""
+    """Add the successive whole stretches (5 s) of each trial to `stretches`, until it has enough, and return it."""
     lengths = np.maximum(window_index(_ends_ms(recording.trials, STRETCH_MS, span, []), STRETCH_MS, span.start_ms), 0)
     for trial, length in zip(recording.trials, lengths, strict=True):
         zero_ms = trial.zero_ms + span.start_ms
@@ -165,14 +168,14 @@ def tally_stretches(recording: Recording, ids: Ids, span: Span, stretches: Stret
 
 
 def _near(start_ms: float, duration_ms: float) -> tuple[float, float]:
-    """A span with a margin, so that `window_index` alone decides about the spikes at its ends."""
+    """Return a start and an end with 1 ms of margin, so that `window_index` alone decides about spikes on the edges."""
     return start_ms - 1, start_ms + duration_ms + 1
 
 
 def count_reads(
     recording: Recording, ids: Ids, window_ms: float, span: Span, read_ms: Floats, n_conditions: int
 ) -> Counted:
-    """The windows of a protocol, whose time 0 is `span.start_ms`."""
+    """Count the spikes of `ids` in the windows that end at a protocol's reads. Its time 0 is `span.start_ms`."""
     notes: list[str] = []
     trials = in_rounds(recording, n_conditions, notes)
     n_trials, needed_ms = len(trials) // n_conditions, span.start_ms + read_ms[-1]
@@ -220,7 +223,7 @@ def _require_observed(trial: RecordedTrial, ids: Ids, ends_ms: Floats, window_ms
 def _chosen(
     trial: RecordedTrial, ids: Ids, between_ms: tuple[float, float] | None = None
 ) -> Iterator[tuple[Any, Floats]]:
-    """The spikes of `ids`, a part at a time, as their neuron's position in `ids` and their time."""
+    """Yield the spikes of `ids` in chunks, as their neurons' positions in `ids` and their times in ms."""
     is_unbroken = ids[-1] - ids[0] == len(ids) - 1
     for start in range(0, len(trial.neuron), _CHUNK):
         neuron, time_ms = (part[start : start + _CHUNK] for part in trial[:2])
@@ -233,7 +236,7 @@ def _chosen(
 
 
 def _stated_ends_ms(trials: list[RecordedTrial], span: Span) -> Floats:
-    """NaN where neither the user nor the source says."""
+    """Return the end of each trial as the user or the source states it, and NaN where neither does."""
     own = np.array([np.nan if trial.duration_ms is None else trial.duration_ms for trial in trials])
     if span.duration_ms is None:
         return own
@@ -243,7 +246,10 @@ def _stated_ends_ms(trials: list[RecordedTrial], span: Span) -> Floats:
 
 
 def _ends_ms(trials: list[RecordedTrial], window_ms: float, span: Span, notes: list[str]) -> Floats:
-    """When each trial ends. The spikes of all neurons, chosen or not, tell when the recording was on."""
+    """Return the end of each trial, and add notes on long silences.
+
+    An end that is not stated is taken from the last spike. The spikes of all neurons, chosen or not, are used for that.
+    """
     n_spikes = np.array([len(trial.time_ms) for trial in trials])
     first_ms, last_ms = (
         np.array([pick(trial.time_ms) - trial.zero_ms if len(trial.time_ms) else np.nan for trial in trials])
@@ -281,7 +287,10 @@ def _ends_ms(trials: list[RecordedTrial], window_ms: float, span: Span, notes: l
 
 
 def _doubts(sample: CountSample, totals: Indices, firsts: Indices) -> list[str]:
-    """What may be wrong with counts whose sums over the neurons are `totals`, and whose trials open at `firsts`."""
+    """Return warnings of an initial transient, of an implausibly high rate, and of error bars from short blocks.
+
+    `totals` is each window's count summed over the neurons, and `firsts` is the index of each trial's first window.
+    """
     notes = []
     if len(later := np.delete(totals, firsts)) >= 9:
         opening, usual = totals[firsts].mean(), later.mean()
@@ -301,9 +310,9 @@ def _doubts(sample: CountSample, totals: Indices, firsts: Indices) -> list[str]:
 
 
 def _repeats(trials: list[RecordedTrial]) -> list[str]:
-    """Notes on repeated spikes, as from a recorder that was connected twice or a file appended to itself.
+    """Return a note if a neuron has two spikes at one time, as from a recorder connected twice or a doubled file.
 
-    Of many spikes, some are checked.
+    In a trial with very many spikes, only some of them are searched.
     """
     for trial in trials:
         stride = 1 + len(trial.neuron) // _CHUNK

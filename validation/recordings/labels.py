@@ -10,18 +10,18 @@ from ...sim.errors import InputError
 from .recording import Ids
 
 TRIAL_ROLES = ("block", "trial", "condition")
-"""Together they tell trials apart. Trials are in the order of the first, then of the second, and so on."""
+"""The columns that together identify a trial. Trials are sorted by block, then by trial, then by condition."""
 NAMING_ROLES = (*TRIAL_ROLES, "population")
 _MOST_LEVELS = 1000
 _ROWS_A_LEVEL = 3
-"""A column with more levels than these allow is a measurement of each spike, and tells nothing apart."""
+"""An unused column with more levels, or fewer rows a level, is taken for a measurement of each spike, not a label."""
 
 
 class TrialOrder(NamedTuple):
     place: Ids
-    """Each row's trial, by its place in the order."""
+    """The index of each row's trial, among the sorted trials."""
     numbers: list[Any] | None
-    """The trials' numbers, if one number is one trial."""
+    """The trials' numbers, if the numbers alone identify the trials."""
     conditions: list[Any] | None
     """The condition of each trial, if a column gives it."""
 
@@ -43,14 +43,14 @@ class Labels(defaultdict[str, dict[Any, int]]):
         return len(self[column]) <= _MOST_LEVELS
 
     def combined(self, codes: Mapping[str, Ids], roles: tuple[str, ...]) -> Ids:
-        """One number for each combination of the `codes` of those `roles` that there are."""
+        """Return a number for each row that identifies its combination of `codes`, in the `roles` that are present."""
         combined: Any = 0
         for role in (role for role in roles if role in codes):
             combined = combined * len(self[role]) + codes[role].astype(np.int64)
         return combined
 
     def trial_order(self, codes: dict[str, Ids]) -> TrialOrder:
-        """Numbered trials go by their numbers, and named ones by their first rows.
+        """Put the trials in order: numbered trials by their numbers, and named ones by their first rows.
 
         Where the numbers begin anew in each block, one block follows another. Where they begin anew in each condition,
         the conditions take turns.
@@ -75,7 +75,10 @@ class Labels(defaultdict[str, dict[Any, int]]):
 
 
 def require_no_split(columns: Mapping[str, Any], unused: Mapping[str, Ids]) -> None:
-    """Refuses an unused column that has several values for one neuron in one trial, since it may part two of them."""
+    """Refuse an unused column that has several values for one neuron in one trial.
+
+    Such a column may tell two trials or two neurons apart, whose spikes would otherwise be merged.
+    """
     owner: Any = None
     for name, codes in unused.items():
         if not 1 < (n_levels := len(np.unique(codes))) <= len(codes) / _ROWS_A_LEVEL:

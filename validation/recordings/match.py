@@ -16,11 +16,11 @@ from .recording import Ids, Recording
 
 class Match(NamedTuple):
     model: Model
-    """The model with the recorded neurons as its subset, unless all were recorded."""
+    """The model, with the checked neurons as its `measured_neurons` unless all were recorded."""
     ids: Ids
     """The recording's id for each neuron that is checked."""
     neurons: Indices
-    """The model's number for each."""
+    """The model's index for each of those neurons."""
     notes: list[str]
 
 
@@ -31,7 +31,11 @@ def checked_first_id(given: Any) -> int | None:
 
 
 def match(model: Model, recording: Recording, chosen: Ids | None, first_id: int | None, keeps_all: bool) -> Match:
-    """Unless it `keeps_all`, a large model is checked on no more neurons than its `covariance_neurons`."""
+    """Match the recording's ids, or the `chosen` ones, to the model's neurons.
+
+    If only part of a large model was recorded, no more neurons are checked than it has `covariance_neurons`, unless
+    `keeps_all` is set.
+    """
     ids, n = (recording.ids if chosen is None else chosen).astype(np.int64), model.n_neurons
     require_recorded(ids, recording)
     first = _first_id(recording, np.union1d(ids, recording.ids), n, first_id)

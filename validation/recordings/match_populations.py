@@ -1,4 +1,4 @@
-"""Which of a model's populations each population of a recording is: by name, or else by size."""
+"""Matches the populations of a recording to those of a model, by name or else by size."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,10 @@ from .recording import Ids, RecordedPopulation, Recording
 
 
 def with_models_ids(recording: Recording, model: Model, first_id: int | None) -> tuple[Recording, int | None]:
-    """The recording with the model's numbers in place of its own where they differ, and its `first_id` then."""
+    """Renumber the recording's neurons as the model numbers them, if the two differ.
+
+    Return the recording and the `first_id` that still applies, which is None after renumbering.
+    """
     populations, slices = [one for one in recording.populations if len(one.ids)], model.population_slices
     names = [_name_in_model(one.name, slices) for one in populations]
     if not populations or _runs_through_model(recording, populations, names, model, first_id):
@@ -76,9 +79,10 @@ def _size(part: slice) -> int:
 def _by_size(
     populations: Sequence[RecordedPopulation], names: Sequence[str | None], sizes: Sequence[int | None], model: Model
 ) -> list[str]:
-    """A population that no name matches is the model's only free one of its size.
+    """Return the model's name for each recorded population.
 
-    Where a simulator made up all the names, and the sizes are the model's in its order, that order decides.
+    A population whose name matches none is taken for the model's only unmatched population of its size. If a simulator
+    made up all the names, and the sizes are the model's in the same order, that order decides.
     """
     slices = model.population_slices
     if not any(one.is_named for one in populations) and list(sizes) == list(map(_size, slices.values())):
@@ -102,7 +106,7 @@ def _unknown(population: RecordedPopulation, n_populations: int, model: Model) -
 
 
 def _shift(population: RecordedPopulation, name: str, part: slice, recording: Recording, first: int) -> int:
-    """What turns the population's ids here into the model's."""
+    """Return the number to add to the population's ids in the recording to get the model's indices."""
     own = population.ids - population.shift
     if not recording.counts_anew and len(own) == _size(part) == own[-1] - own[0] + 1:
         first = int(own[0])  # all its neurons are there, so they need not be where the model has them

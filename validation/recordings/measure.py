@@ -44,9 +44,9 @@ class _Recorded(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class SpikeStatistics(Statistics):
-    """Each statistic has a standard error (`_se`) and a 95% interval (`_ci`), as in a `Measurement`.
+    """The statistics of recorded spikes. Each has a standard error (`_se`) and a 95% interval (`_ci`).
 
-    Entry k is that of the neuron `neuron_id[k]`. Of over 1,000 neurons the matrices are None.
+    Entry k belongs to the neuron `neuron_id[k]`. With over 1,000 neurons, the covariances and correlations are None.
     The neurons are one population, `all`, unless the source names populations.
     """
 
@@ -54,17 +54,17 @@ class SpikeStatistics(Statistics):
     window_ms: float
     """The counting window."""
     start_ms: float
-    """When the first one opens."""
+    """The time at which the first window opens."""
     trials: int
-    """Their number."""
+    """The number of trials."""
     n_windows: int
-    """The whole windows of all trials."""
+    """The number of whole windows in all trials."""
     n_spikes: int
     """The number of spikes in the whole windows."""
     n_blocks: int
-    """The groups of trials, or of successive windows, whose spread gives the errors."""
+    """The number of groups of trials, or of blocks of successive windows, whose spread gives the standard errors."""
     raster: Spikes
-    """The first second that was counted, with the neurons numbered by their entry."""
+    """The spikes of the first second that was counted, with the neurons numbered by their position in `neuron_id`."""
 
     @property
     def n_neurons(self) -> int:
@@ -72,7 +72,7 @@ class SpikeStatistics(Statistics):
 
     @property
     def duration_s(self) -> float:
-        """The time that all whole windows take."""
+        """The total length of the whole windows, in seconds."""
         return self.n_windows * self.window_ms / 1000
 
     @property
@@ -98,19 +98,19 @@ def measure(
     as_trials: bool = False,
     progress: bool = False,
 ) -> SpikeStatistics:
-    """Rates, and the covariances and correlations of counts, in whole windows of recorded spikes.
+    """Measure rates, and the covariances and correlations of counts, in whole windows of recorded spikes.
 
     Args:
         spikes: A path, `Spikes`, a Brian2 `SpikeMonitor`, a list of Neo trains, a list of any one of these, a
             dictionary from populations' names to monitors or trains, pynapple's `TsGroup`, or a DataFrame or dict of
             columns.
         window_ms: The counting window.
-        duration_ms: Each trial runs from 0 to this. By default it is the source's own, or that of its last spike.
-        start_ms: Counting begins here.
-        neurons: The source's ids to take, silent or not.
+        duration_ms: The time at which each trial ends. By default it is what the source states, or its last spike.
+        start_ms: The time in each trial at which counting begins.
+        neurons: The ids of the neurons to count, as the source numbers them. They may include silent ones.
         pair: Two ids, whose spectra and cross-correlogram are wanted.
         time_unit: `ms`, `s` or `us`, for a table that does not say.
-        step_ms: In its place, the length of a step, if the times count steps.
+        step_ms: The length of a step, if the times count steps. Give this or `time_unit`, not both.
         columns: A name for each of a table's columns, in place of its header.
         as_trials: Whether each file is a trial, and not a thread of one run.
         progress: Whether to show progress on standard error.
@@ -173,7 +173,10 @@ def measure(
 
 
 def _all_recorded(recording: Recording, notes: list[str]) -> Ids:
-    """No silent neuron is assumed between two populations, or between the neurons of two recorders."""
+    """Return the ids of all recorded neurons, with those that seem to have been silent.
+
+    No silent neuron is assumed between two populations, or between the neurons of two recorders.
+    """
     if recording.names_silent:
         return recording.ids
     groups = recording.recorders or (recording.ids,)
@@ -183,7 +186,7 @@ def _all_recorded(recording: Recording, notes: list[str]) -> Ids:
 
 
 def _with_silent_ones(ids: Ids, notes: list[str]) -> Ids:
-    """Ids that fill most of their range are taken to number the neurons, so that those between were silent."""
+    """Fill the gaps in `ids` with silent neurons if the ids cover at least half of their range, and add a note."""
     if len(ids) == (width := int(ids[-1]) - int(ids[0]) + 1):
         return ids
     if 2 * len(ids) >= width:
@@ -194,7 +197,10 @@ def _with_silent_ones(ids: Ids, notes: list[str]) -> Ids:
 
 
 def _places_by_population(recording: Recording, ids: Ids, notes: list[str]) -> dict[str, slice]:
-    """Where each population stands among `ids`. They are one, unless the source names some that do not interleave."""
+    """Return each population's slice of `ids`.
+
+    All neurons form one population, unless the source names populations whose ids do not interleave.
+    """
     named = sorted((one for one in recording.populations if len(one.ids)), key=lambda one: one.ids[0])
     is_sole = len(recording.populations) == 1 and (recording.names_silent or not recording.counts_anew)
     if not named or is_sole or any(one.ids[-1] > after.ids[0] for one, after in pairwise(named)):

@@ -10,7 +10,7 @@ from .recording import Ids, RecordedTrial
 
 
 def checked_intervals(name: str, starts_ms: Floats, ends_ms: Floats) -> Floats:
-    """The intervals in rising order, with those that touch or overlap made one.
+    """Return the intervals as sorted rows of start and end. Intervals that touch or overlap are merged.
 
     >>> checked_intervals("times", np.array([5.0, 0, 1]), np.array([6.0, 2, 3])).tolist()
     [[0.0, 3.0], [5.0, 6.0]]
@@ -25,18 +25,21 @@ def checked_intervals(name: str, starts_ms: Floats, ends_ms: Floats) -> Floats:
 
 
 def outside(intervals_ms: Floats) -> Floats:
-    """All other times."""
+    """Return the intervals that cover all time outside the given sorted ones."""
     return np.concatenate([[-np.inf], intervals_ms.ravel(), [np.inf]]).reshape(-1, 2)
 
 
 def is_inside(time_ms: Floats, intervals_ms: Floats) -> Flags:
-    """Both ends belong to an interval."""
+    """Whether each time lies in one of the sorted intervals, ends included."""
     started = np.searchsorted(intervals_ms[:, 0], time_ms, side="right")
     return started > np.searchsorted(intervals_ms[:, 1], time_ms, side="left")
 
 
 def observed_intervals(trial: RecordedTrial, ids: Ids, start_ms: float, end_ms: float) -> Floats:
-    """The parts of a span of `time_ms` in which every one of `ids` was observed."""
+    """Return the intervals between `start_ms` and `end_ms` in which every one of `ids` was observed.
+
+    All times are on the clock of the trial's `time_ms`.
+    """
     concerning = [one for one in trial.observed if one.neurons is None or np.isin(one.neurons, ids).any()]
     every = [np.array([[start_ms, max(start_ms, end_ms)]]), *(one.intervals_ms for one in concerning)]
     starts, ends = np.sort(np.concatenate(every), axis=0).T
@@ -49,7 +52,7 @@ def observed_intervals(trial: RecordedTrial, ids: Ids, start_ms: float, end_ms: 
 def observed_parts(
     trials: list[RecordedTrial], ids: Ids, start_ms: float, ends_ms: Floats, notes: list[str]
 ) -> list[RecordedTrial]:
-    """Each stretch of observed time between `start_ms` and a trial's end, as a trial of its own."""
+    """Make a trial of each interval, between `start_ms` and a trial's end, in which all of `ids` were observed."""
     parts, whole_ms = [], 0.0
     for trial, end_ms in zip(trials, ends_ms, strict=True):
         whole_ms += max(end_ms - start_ms, 0)

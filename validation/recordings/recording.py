@@ -16,28 +16,28 @@ Ids = NDArray[np.integer[Any]]
 
 MS_PER_UNIT = {"ms": 1.0, "s": 1000.0, "us": 0.001}
 TELLING_SILENCE = 20
-"""A stretch without a spike, where this many were due, is taken for a time when nothing was recorded."""
+"""A silence in which more than this many spikes were expected is taken for a time when nothing was recorded."""
 
 
 class Observation(NamedTuple):
-    """The times at which some neurons were observed. Outside them, the lack of a spike is no silence."""
+    """The times at which some neurons were observed. At other times they may have fired without being recorded."""
 
     intervals_ms: Floats
     """One row for each interval, with its start and its end. An end may be infinite."""
     neurons: Ids | None = None
-    """None stands for all."""
+    """The ids of the neurons that this applies to, or None for all."""
 
 
 class RecordedTrial(NamedTuple):
     neuron: Ids
-    """The source's own ids."""
+    """The neuron of each spike, as the source numbers them."""
     time_ms: Floats
     duration_ms: float | None = None
     """The time from `zero_ms` to the end, if the source says."""
     zero_ms: float = 0.0
     """The value of `time_ms` at the trial's time 0."""
     observed: tuple[Observation, ...] = ()
-    """A neuron was observed at the times that all those which concern it share."""
+    """When the neurons were observed. If several entries apply to a neuron, only the time that they share counts."""
     condition: str | float | None = None
     """The name or number that the source gives to the trial's condition."""
 
@@ -100,7 +100,11 @@ class Hints:
 
 
 def in_ms(times: Any, ms_per_unit: float) -> Floats:
-    """Times of low precision are rounded up first, so that one on a window's edge stays there in float64."""
+    """Convert times to ms.
+
+    Times of low precision, such as float32, are rounded up first, so that one on a window's edge does not fall before
+    it.
+    """
     times = np.asarray(times)
     if times.dtype.kind == "f" and times.dtype.itemsize < 8:
         times = rounded_up(times)

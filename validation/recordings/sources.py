@@ -79,7 +79,7 @@ def _in_files(given: list[Path], hints: Hints) -> Recording:
 
 
 def _paths_in(path: Path) -> list[Path]:
-    """A spike sorter's folder stands for itself, and any other for NEST's files in it."""
+    """Return the paths to read: a spike sorter's folder as a whole, NEST's files in any other folder, or the file."""
     if (folder := kilosort.folder_of(path)) is not None:
         return [folder]
     return nest_folder.files_in(path) if os.path.isdir(path) else [path]

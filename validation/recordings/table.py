@@ -23,22 +23,22 @@ class Rows(NamedTuple):
 
     neuron: Ids
     time_ms: Floats
-    """NaN in a row that only names a neuron or a trial."""
+    """The time of each spike. It is NaN in a row that only names a neuron or a trial."""
     named: Mapping[str, Ids] = MappingProxyType({})
-    """The codes of `Labels`, for those of NAMING_ROLES that the table has."""
+    """Each row's code from `Labels`, for each of the `NAMING_ROLES` that the table has."""
     first_id: int | None = None
     """The id of the first neuron, as in a `Recording`."""
     notes: Sequence[str] = ()
     recorded: Ids | None = None
-    """All neurons, silent ones too, if the file says."""
+    """The ids of all recorded neurons, silent ones too, if the file lists them."""
     recorded_in: Ids | None = None
-    """The code of the population of each of those."""
+    """The code of the population of each neuron in `recorded`."""
     counts_by_population: bool = False
     """Whether it is known that the ids begin anew in each population."""
     duration_ms: float | None = None
     observed: tuple[Observation, ...] = ()
     recorder: str | None = None
-    """Which of NEST's recorders wrote it."""
+    """The name of the NEST recorder that wrote the file."""
 
 
 def are_ids(values: Floats) -> Any:
@@ -46,13 +46,13 @@ def are_ids(values: Floats) -> Any:
 
 
 def times_in_ms(columns: Mapping[str, Any], scale: float, roles: Roles, hints: Hints) -> Floats:
-    """With times in steps, NEST's offset is how long before the step's end the spike came."""
+    """Return the spike times in ms. If they count steps, subtract NEST's offset of each spike from its step's end."""
     time_ms = in_ms(columns["time"], scale)
     return time_ms - columns["offset"] if "offset" in roles.positions and hints.step_ms is not None else time_ms
 
 
 def unused_note(roles: Roles) -> list[str]:
-    """One of them may tell trials apart, under a name that is not known."""
+    """Return a note on the unused columns of a table without trials, since one may mark trials under another name."""
     if not roles.unused or "trial" in roles.positions:
         return []
     listed = ", ".join(f"{name!r:.30}" for name in list(roles.unused.values())[:8])
@@ -67,7 +67,7 @@ def joined(parts: list[Any]) -> Any:
 
 
 def recording_of(tables: dict[str, Rows], labels: Labels, as_trials: bool) -> Recording:
-    """`tables` are by name, and are used up."""
+    """Join tables, given by name, into one recording. Entries are removed from `tables` to save memory."""
     notes = list(dict.fromkeys(note for rows in tables.values() for note in rows.notes))
     neurons = {name: np.unique(rows.neuron) for name, rows in tables.items() if len(rows.neuron)}
     if not neurons:
@@ -105,7 +105,7 @@ def recording_of(tables: dict[str, Rows], labels: Labels, as_trials: bool) -> Re
 def _trials_of_one_run(
     tables: dict[str, Rows], with_spikes: list[str], labels: Labels
 ) -> tuple[list[RecordedTrial], list[str]]:
-    """It also gives a note if the trials' numbers have gaps."""
+    """Join the tables of one run and split them into trials. Also return a note if the trials' numbers have gaps."""
     duration_ms = min((rows.duration_ms for rows in tables.values() if rows.duration_ms is not None), default=None)
     observed = tuple(one for rows in tables.values() for one in rows.observed)
     named = {role: [tables[name].named[role] for name in with_spikes] for role in tables[with_spikes[0]].named}
@@ -140,7 +140,10 @@ def _recorders(tables: dict[str, Rows], neurons: dict[str, Ids]) -> tuple[Ids, .
 
 
 def _populations(tables: dict[str, Rows], names: dict[Any, int]) -> tuple[tuple[RecordedPopulation, ...], bool]:
-    """Find the populations, and whether the ids begin anew in each. If they do, give the tables ids that run on."""
+    """Return the populations, and whether the ids begin anew in each.
+
+    If they do, the ids in `tables` are shifted so that each population follows the one before.
+    """
     having = {name: rows for name, rows in tables.items() if "population" in rows.named}
     if not having:
         return (), False
@@ -169,7 +172,7 @@ def _shifted(rows: Rows, shifts: Ids) -> Rows:
 
 
 def _require_disjoint(neurons: dict[str, Ids], tables: dict[str, Rows], labels: Labels) -> None:
-    """Two runs that were taken for the threads of one would double every rate."""
+    """Refuse tables that share a neuron in one trial. Two runs taken for the threads of one would double every rate."""
     if len(neurons) == 1:
         return
 

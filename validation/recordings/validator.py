@@ -52,9 +52,10 @@ def validate_recorded(
     progress: bool = False,
     **table_options: Any,
 ) -> Validation:
-    """`validate`, against spikes that were recorded from all of the model's neurons or from some.
+    """Check a theory against spikes that were recorded from all of the model's neurons or from some.
 
-    With a protocol, `start_ms` is its time 0, and the trials have its conditions in turn.
+    The checks are those of `validate`. With a protocol, `start_ms` is the protocol's time 0, and the trials take its
+    conditions in turn unless a column gives each trial's condition.
 
     Args:
         model: The network.
@@ -63,9 +64,9 @@ def validate_recorded(
         tolerances: How far the prediction may be from the spikes.
         recurrent_noise: The rule for the network's own noise, as in `predict`.
         first_id: The spikes' id for the model's neuron 0.
-        duration_ms: Each trial runs from 0 to this. By default it is the source's own, or that of its last spike.
-        start_ms: Counting begins here.
-        neurons: The source's ids to take, silent or not.
+        duration_ms: The time at which each trial ends. By default it is what the source states, or its last spike.
+        start_ms: The time in each trial at which counting begins.
+        neurons: The ids of the neurons to count, as the source numbers them. They may include silent ones.
         progress: Whether to show progress on standard error.
         **table_options: `time_unit`, `step_ms`, `columns` and `as_trials`, as for `measure`.
 
@@ -86,7 +87,7 @@ def validate_recorded(
 def recorded_counts(
     model: Model, spikes: Any, hints: Hints, span: Span, chosen: Ids | None, first_id: int | None, keeps_all: bool
 ) -> tuple[Model, Interim, list[str]]:
-    """The model with the recorded neurons as its subset, their counts in its windows, and notes on the reading."""
+    """Read and count the spikes. Return the model restricted to the recorded neurons, their counts, and notes."""
     recording, first_id = with_models_ids(read_recording(spikes, hints), model, checked_first_id(first_id))
     model, ids, neurons, notes = match(model, recording, chosen, first_id, keeps_all)
     start_ms, stretches, outcomes = span.start_ms, None, None

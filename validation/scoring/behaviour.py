@@ -1,4 +1,4 @@
-"""The curves by which the field describes choices, confidence and reaction times against the evidence.
+"""Psychometric, chronometric and confidence curves, and the distributions of reaction times.
 
 Each curve has a row for each point: x, y, the two ends of y's 95% interval, and the number of trials.
 """
@@ -14,13 +14,13 @@ from .scales import quantile_bin
 from .weighting import Levels
 
 _MOST_LEVELS, _N_BINS = 16, 8
-"""Evidence with more levels than the first is cut into as many bins, of about equal size, as the second."""
+"""Evidence with more than `_MOST_LEVELS` levels is cut into `_N_BINS` bins of about equal size."""
 _N_TIMES = 100
 _QUANTILE = float(ndtri((1 + LEVEL) / 2))
 
 
 def mean_by(bins: Levels, x: Floats, y: Floats, is_share: bool, weights: Floats | None = None) -> Floats:
-    """The curve of the means of x and y in each bin. Trials with unequal `weights` count as fewer."""
+    """Return the curve of the means of x and y in each bin. Unequal `weights` lower the effective number of trials."""
     weights = np.ones(len(x)) if weights is None else weights
     total = bins.totals(weights)
     n, mean = total**2 / bins.totals(weights**2), bins.totals(weights * y) / total
@@ -33,7 +33,7 @@ def mean_by(bins: Levels, x: Floats, y: Floats, is_share: bool, weights: Floats 
 
 
 class _Against:
-    """Curves against one value a trial, which is NaN where it is missing. They all have the same bins."""
+    """Makes curves against one variable `x`, all with the same bins. `x` has one value a trial, or NaN if missing."""
 
     def __init__(self, x: Floats, weights: Floats) -> None:
         self._x, self._weights, self._known = x, weights, np.isfinite(x)
@@ -56,9 +56,10 @@ def behaviour_curves(
     response: Indices | None = None,
     weights: Floats | None = None,
 ) -> dict[str, Floats]:
-    """The curves that these values of each trial allow. Evidence that has both signs is for one answer or the other.
+    """Return, by name, every curve that can be drawn from the given values of each trial.
 
-    The `response` tells which answer was given where the evidence is 0. A negative one is unknown.
+    If the evidence has both signs, its sign is taken to say which answer it favours. `response` tells which answer was
+    given where the evidence is 0, and is negative where that is unknown.
     """
     weights, is_right, curves = np.ones(len(correct)) if weights is None else weights, correct == 1, {}
     outcomes = {"correct": is_right, "error": ~is_right}
@@ -90,14 +91,14 @@ def _chose_positive(is_right: Flags, evidence: Floats, response: Indices | None)
 
 
 def _upper_half(confidence: Floats, weights: Floats) -> Flags:
-    """The trials above the split between two levels that comes nearest to the median."""
+    """Mark the trials of high confidence. The split lies between two levels, as near to the median as possible."""
     levels = Levels(confidence)
     below = levels.totals(weights).cumsum()
     return levels.index > np.argmin(abs(below[:-1] - below[-1] / 2)) if len(below) > 1 else levels.index > 0
 
 
 def _distribution(time: Floats, chosen: Flags, weights: Floats) -> Floats:
-    """The share of all timed trials that were among the `chosen`, and had ended by each time."""
+    """Return a cumulative curve: the share of all timed trials that are `chosen` and have ended by each time."""
     if not (kept := (known := np.isfinite(time)) & chosen).any():
         return np.empty((0, 5))
     order, n = np.argsort(time[kept]), np.full(_N_TIMES, known.sum())

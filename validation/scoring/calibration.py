@@ -11,7 +11,7 @@ from .weighting import Levels, mean, or_ones, trial_vectors
 
 BINS = 10
 _EDGE_SLACK = 1e-6
-"""This share of a bin's width keeps 0.3 on its edge, whether it was typed, computed as 0.1 * 3, or held as float32."""
+"""A margin, in bin widths, so that 0.3 falls in the same bin whether typed, computed as 0.1 * 3, or held as float32."""
 
 
 def _checked(correct: ArrayLike, confidence: ArrayLike) -> tuple[Floats, Floats]:

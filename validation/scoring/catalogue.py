@@ -7,7 +7,7 @@ from typing import NamedTuple
 class Entry(NamedTuple):
     label: str
     task: str
-    """The task that it applies to, or nothing for both."""
+    """The task that the measure applies to: `choice`, `continuous`, or an empty string for both."""
     low: float = -inf
     high: float = inf
 

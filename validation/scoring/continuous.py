@@ -12,7 +12,7 @@ from ..statistics.estimators import divide
 from .weighting import Levels, mean, or_ones, trial_vectors
 
 _ROUNDING = 1e-13
-"""A spread this small beside the mean is left by rounding, and the values are taken as constant."""
+"""An SD below this share of the mean is due to rounding, and the values are taken as constant."""
 
 
 def wrap(error: Floats, period: float) -> Floats:

@@ -15,15 +15,18 @@ from .roles import SURENESS, is_grouping
 
 _COUNTS = ("count", "counts", "freq", "ntrials", "numtrials", "numberoftrials", "trialcount", "nobs", "occurrences")
 _PERHAPS_COUNTS = ("n", "frequency", "frequencies", "trials", "number", "num", "total", "size", "weight", "weights")
-"""These also name properties of a trial, such as the frequency of a tone or the size of a set."""
+"""Headings that may mean a count, but also a property of a trial, such as a tone's frequency or a set's size."""
 _TRIAL_NUMBERS = ("trial", "trialid", "trialidx", "trialindex", "trialnumber", "trialnum", "trialno")
 _MOST_FURTHER_COLUMNS = 4
 _FEWEST_CELLS = 8
-"""So many trials would hardly all differ on a scale with few ratings."""
+"""From this many rows, a table with few ratings and no two rows alike is unlikely to have one row a trial."""
 
 
 def count_column(table: Table, used: Mapping[str, Column], others: list[int]) -> Column | None:
-    """The column among the `others` that says how many trials a row stands for. Refuses a table that leaves it open."""
+    """Return the column among the `others` that says how many trials a row stands for, or None if there is none.
+
+    Refuse a table in which it is unclear whether a column is such a count.
+    """
     words = {k: plain_name(table.header[k]) for k in others}
     if set(words.values()) & set(_TRIAL_NUMBERS):
         return None
@@ -48,7 +51,10 @@ def count_column(table: Table, used: Mapping[str, Column], others: list[int]) ->
 
 
 def _could_count(values: Floats, is_named: bool) -> bool:
-    """A column that only numbers the rows does not."""
+    """Whether the values could be numbers of trials. `is_named` means that the heading clearly says so.
+
+    Without such a heading, a column that only numbers the rows is not a count.
+    """
     known = values[~np.isnan(values)]
     numbers_rows = len(known) > 2 and bool((np.diff(known) == 1).all()) and known[0] in (0, 1) and not is_named
     return bool(len(known) > len(values) / 2 and (known >= 0).all() and (known != 1).any() and not numbers_rows)
@@ -65,7 +71,7 @@ def _has_few_levels(column: Column) -> bool:
 
 
 def _has_each_cell_once(used: Mapping[str, Column]) -> bool:
-    """Whether the ratings repeat, and yet no two rows are alike."""
+    """Whether the table looks like a cross-tabulation: the ratings repeat, and yet no two rows are alike."""
     if (rating := next((used[role] for role in SURENESS if role in used), None)) is None:
         return False
     is_of_choices = "error" not in used and all(
@@ -75,7 +81,7 @@ def _has_each_cell_once(used: Mapping[str, Column]) -> bool:
 
 
 def _has_each_group_once(table: Table, used: Mapping[str, Column], others: list[int], count: Column) -> bool:
-    """Whether each cell stands once within each subject or condition that the other columns tell apart."""
+    """Whether the table looks like one cross-tabulation for each subject or condition in the `others` columns."""
     named = [k for k in others if table.header[k] != count.name and plain_name(table.header[k])]
     groups = [one for one in table.read(named)[0] if len(one.texts) <= len(one.codes) / 4] if named else []
     is_named = plain_name(count.name) in _COUNTS and len(count.texts) > 1
@@ -83,7 +89,7 @@ def _has_each_group_once(table: Table, used: Mapping[str, Column], others: list[
 
 
 def one_row_a_trial(columns: Mapping[str, Column], count: Column) -> dict[str, Column]:
-    """Each row as often as `count` says."""
+    """Repeat each row as often as `count` says."""
     counts = cells.numbers(count, advice="; write 0 where there was no trial")
     if (bad := (counts < 0) | (counts % 1 != 0)).any():
         raise count.complaint(bad, "but a number of trials must be a whole number, 0 or more")

@@ -42,7 +42,11 @@ def _few(x: Floats, y: Floats) -> Floats:
 
 
 def _by_confidence(trials: ScoredTrials) -> Floats:
-    """One row a bin: mean confidence (or uncertainty), mean outcome, the ends of its interval, and the trials."""
+    """Return the curve of the outcome against confidence, with one row a bin.
+
+    A row has the mean confidence (or uncertainty), the mean outcome, the ends of its interval, and the number of
+    trials.
+    """
     if trials.scale.kind == "probability":
         bins = Levels(probability_bin(trials.confidence))
     else:

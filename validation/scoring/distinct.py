@@ -29,9 +29,9 @@ def merge(outcome: Floats, confidence: Floats) -> Distinct:
 
 
 def thin(trials: Distinct, rare: NDArray[np.bool_]) -> Distinct:
-    """Keep at most MOST_DISTINCT trials of the same total weight.
+    """Keep at most `MOST_DISTINCT` evenly spaced trials, reweighted to the same total weight.
 
-    The `rare` ones and the rest get half of them each.
+    The `rare` trials and the rest are thinned separately, each to at most half of that number.
     """
     if len(trials.counts) <= MOST_DISTINCT:
         return trials

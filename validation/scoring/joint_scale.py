@@ -19,16 +19,17 @@ class _Sides(NamedTuple):
     """Whether the trial's response is the one at the top of the scale."""
     is_lower: NDArray[np.bool_]
     parting: float
-    """The value that parts the responses' ratings best."""
+    """The value on the scale that best separates the ratings of the two responses."""
     slips: float
 
 
 def folded(
     name: str, values: Floats, scale: Scale, declared: Declared, response: Indices | None, fold: bool | None
 ) -> tuple[Floats, Scale]:
-    """The confidence in the response that was given. With `fold` None, a scale that looks joint is refused.
+    """Turn ratings from "sure A" to "sure B" into the confidence in the given response, and return it with its scale.
 
-    `response` has a code for each trial, which is negative where none is known.
+    That is done only if `fold` is true. If `fold` is None, ratings that look like such a scale are refused. `response`
+    has a code for each trial, which is negative where none is known.
     """
     sides = None if response is None or fold is False else _sides(values, response)
     if not fold:
@@ -63,7 +64,10 @@ def _sides(values: Floats, response: Indices) -> _Sides | None:
 
 
 def _looks_joint(values: Floats, sides: _Sides) -> bool:
-    """Ratings that both responses share must be few, since a scale on which most are equal parts anything."""
+    """Whether the ratings of the two responses lie on opposite sides of one value.
+
+    Most must lie strictly on their own side. Otherwise a scale on which most ratings are equal would always look joint.
+    """
     for own, beyond in ((sides.is_lower, values < sides.parting), (sides.is_upper, values > sides.parting)):
         if own.sum() < _FEWEST_OF_A_RESPONSE or len(np.unique(values[own])) < 2 or beyond[own].mean() < 0.6:
             return False
@@ -71,7 +75,10 @@ def _looks_joint(values: Floats, sides: _Sides) -> bool:
 
 
 def _middle(values: Floats, declared: Declared, sides: _Sides) -> float:
-    """That of the scale, unless the responses part elsewhere, as when an end of the scale was never used."""
+    """Return the value at which to fold the ratings.
+
+    It is the middle of the scale, unless the responses separate elsewhere, as when an end of the scale was never used.
+    """
     middle = float(np.mean(declared if isinstance(declared, tuple) else (values.min(), values.max())))
     low, high = sorted((middle, sides.parting))
     return sides.parting if ((values > low) & (values < high)).any() or middle in values else middle

@@ -46,7 +46,7 @@ _NEEDS = {
 _DETECTION = ("d_prime", "meta_d", "m_ratio")
 _LEAST_TRIALS = 2
 _OUTLYING = 0.99
-"""Errors above this quantile weigh much in a correlation, so they are thinned apart from the rest."""
+"""Errors above this quantile weigh heavily in a correlation, so `thin` treats them separately from the rest."""
 
 
 def score_group(name: str, trials: ScoredTrials, seed: int, resamples: int) -> GroupScores:
@@ -129,7 +129,7 @@ def _detection_table(trials: ScoredTrials) -> Floats | str:
     confidence, levels = trials.confidence[kept], trials.scale.ratings
     rating = quantile_bin(confidence, QUANTILE_RATINGS) if levels is None else np.searchsorted(levels, confidence)
     counts = rating_counts(second, said, rating, int(rating.max()) + 1 if levels is None else len(levels))
-    # Which stimulus is S1 changes no measure. Fixing it by the counts keeps the resamples free of the labels too.
+    # Which stimulus is S1 changes no measure. Choosing it by the counts makes the resamples independent of the labels.
     return max(counts, counts[::-1, ::-1], key=lambda one: one.tolist())
 
 

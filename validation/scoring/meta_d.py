@@ -21,7 +21,7 @@ from ...sim.errors import InputError
 
 MOST_RATINGS = 20
 LARGEST = 10.0
-"""A fit that leaves -10 to 10 is given up: the likelihood is flat out there."""
+"""A fit is given up once the size of meta-d' exceeds this, since the likelihood is flat there."""
 
 _MOST_STEPS, _MOST_HALVINGS, _TOLERANCE = 100, 40, 1e-5
 
@@ -37,7 +37,7 @@ FAULTS = (
 
 
 class MetaD(NamedTuple):
-    """Numbers for one table, and arrays for several. What is undefined is NaN."""
+    """The result of a fit: numbers for one table of counts, and arrays for several. An undefined value is NaN."""
 
     d_prime: Any
     criterion: Any
@@ -108,7 +108,7 @@ def _faults(raw: Floats, d_prime: Floats) -> NDArray[np.intp]:
 
 
 def _maximise(counts: Floats, slope: Floats, start: Floats) -> Floats:
-    """The best m of each table, or NaN. Tables leave the loop as they converge."""
+    """Return the most likely meta-d' of each table, or NaN. Tables leave the loop as they converge."""
     best, left, m = np.full(len(counts), np.nan), np.arange(len(counts)), start.copy()
     reached = counts.sum(axis=2)[..., ::-1].cumsum(axis=-1)[..., ::-1]
     edge = (m[:, None, None] * slope).mean(axis=-1, keepdims=True)
@@ -138,7 +138,10 @@ def _climb(
     t_step: Floats,
     todo: NDArray[np.intp],
 ) -> NDArray[np.bool_]:
-    """Move the tables `todo` in place, halving each step until it is no descent. Say which of all moved."""
+    """Step `m`, `t` and `height` of the tables `todo` in place, and return a mask of the tables that moved.
+
+    Each step is halved until it does not lower the log likelihood, `height`.
+    """
     size = 1 / np.maximum(np.abs(m_step[todo]), 1)
     climbed = np.zeros(len(m), np.bool_)
     for _ in range(_MOST_HALVINGS):
@@ -154,7 +157,7 @@ def _climb(
 
 
 def _probabilities(slope: Floats, m: Floats, t: Floats) -> tuple[Floats, Floats, Floats]:
-    """z, ln Q(z), and the probability of each rating."""
+    """Return z, ln Q(z) and the probability of each rating. Q is the upper tail of the standard normal distribution."""
     z = (m[:, None, None] * slope)[..., None] + t[:, :, None, :]
     log_tail = log_ndtr(-z)
     probability = np.exp(log_tail - log_tail[..., :1])
@@ -167,7 +170,11 @@ def _log_likelihood(counts: Floats, slope: Floats, m: Floats, t: Floats) -> Floa
 
 
 def _newton_step(counts: Floats, slope: Floats, m: Floats, t: Floats) -> tuple[Floats, Floats]:
-    """The likelihood is concave in t but not always in m, so the curvature left for m is taken by its size."""
+    """Return Newton's steps in m and in t.
+
+    The log likelihood is concave in t, but not always in m. So the step uses the absolute value of the curvature in m
+    that remains once t is eliminated.
+    """
     z, log_tail, p = _probabilities(slope, m, t)
     a, survival = slope[..., None], np.exp(log_tail - log_tail[..., :1])
     density = np.exp(-(z**2) / 2 - log_tail[..., :1]) / np.sqrt(2 * np.pi)  # -dS/dt
@@ -197,7 +204,10 @@ def _newton_step(counts: Floats, slope: Floats, m: Floats, t: Floats) -> tuple[F
 
 
 def _solve_tridiagonal(diagonal: Floats, beside: Floats, x: Floats) -> Floats:
-    """Symmetric systems along the last axis, in place. Unlike LAPACK's batches, a singular one spoils only itself."""
+    """Solve symmetric tridiagonal systems along the last axis, in place.
+
+    Unlike in a batched LAPACK call, a singular system spoils only its own solution.
+    """
     for k in range(1, x.shape[-1]):
         factor = beside[..., k - 1] / diagonal[..., k - 1]
         diagonal[..., k] -= factor * beside[..., k - 1]

@@ -12,7 +12,7 @@ from ...sim.io.tables.table import Column
 from .roles import OF_FIGURES, SURENESS, is_grouping
 
 _FAR_OFF = 3
-"""A number that is so many times the size of any other in a column of measurements is no measurement."""
+"""A code for a missing value cannot be a real measurement if it is over this many times the size of all the others."""
 
 
 def how_many(column: Column, marked: NDArray[np.bool_]) -> str:
@@ -20,7 +20,7 @@ def how_many(column: Column, marked: NDArray[np.bool_]) -> str:
 
 
 def values_of(column: Column) -> Floats:
-    """NaN where a cell is no number."""
+    """Return the column as numbers, with NaN where a cell is not a number."""
     return np.array([cells.as_number(cells.tidy(text).removesuffix("%")) for text in column.texts])[column.codes]
 
 
@@ -82,7 +82,10 @@ def drawn_values(
 
 
 def _may_be_real(code: float, role: str, task: str, columns: Mapping[str, Column]) -> bool:
-    """Whether the column has that number as one of its own values. One code serves the whole table."""
+    """Whether a code for missing values may be a real value in this column.
+
+    The user gives the codes for the whole table, so one may collide with the real values of another column.
+    """
     if role in SURENESS or is_grouping(role):
         return is_grouping(role)
     if role == "correct":

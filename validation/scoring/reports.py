@@ -16,7 +16,7 @@ _SAME_UNIT = {"\u00b0": "deg", "degree": "deg", "degrees": "deg", "radian": "rad
 _UNITS = ("deg", "rad", "ms", "s", "mm", "cm", "m", "px", "hz", "khz")
 _MOST_RADIANS = 2 * np.pi * 1.001
 _FEWEST_TRIALS = 10
-"""Fewer say too little about what a column holds."""
+"""With fewer trials than this, stimuli and responses are not checked for being on one scale."""
 _LEAST_SPREAD = 0.15
 """The responses must spread by at least this share of the stimuli's spread. Even a guessing observer spreads more."""
 
@@ -62,7 +62,10 @@ def _spread(values: Floats, period: float | None) -> float:
 
 
 def _require_one_scale(columns: Mapping[str, Column], stimulus: Floats, response: Floats, period: float | None) -> None:
-    """A table may have a key press under `response`, or a category under `stimulus`, beside the measurements."""
+    """Refuse stimuli and responses that do not look like measurements on one scale.
+
+    A table may have a key press under `response`, or a category under `stimulus`, beside the measurements.
+    """
     if len(stimulus) < _FEWEST_TRIALS:
         return
     n_stimuli, n_responses = len(np.unique(stimulus)), len(np.unique(response))

@@ -25,7 +25,7 @@ class GroupScores:
     name: str
     n_trials: int
     n_ratings: int | None
-    """The levels of confidence that meta-d' was fitted with."""
+    """The number of levels of confidence that meta-d' was fitted with."""
     measures: dict[str, Measure]
 
     def __getitem__(self, key: str) -> Measure:
@@ -50,23 +50,23 @@ class Scores(Result):
     confidence_scale: str
     """How confidence was read: `probability`, `rating`, `uncertainty`, `sd` or `none`."""
     columns: dict[str, str]
-    """The heading of the column that played each part, `by` included."""
+    """The heading of the column that was used for each role, `by` included."""
     period: float | None
     """The period after which an angular report repeats, in its own unit."""
     overall: GroupScores
     """The measures of all trials pooled."""
     groups: tuple[GroupScores, ...]
-    """Those of each group of `by`."""
+    """The measures of each group of `by`."""
     curves: dict[str, Floats]
     """The points of the figures, for all trials pooled: one row a point, with x and y first."""
     n_dropped: int
-    """The trials that were left out for a missing value."""
+    """The number of trials that were left out for a missing value, or for a stimulus at the boundary."""
     seed: int
     """The seed of the bootstrap."""
     resamples: int
-    """The number of its draws."""
+    """The number of bootstrap resamples."""
     warnings: tuple[str, ...]
-    """What was skipped or assumed, and why a measure is undefined."""
+    """What was skipped or assumed, and where meta-d' is unstable. An undefined measure has its own `reason`."""
 
     def __getitem__(self, key: str) -> Measure:
         return self.overall[key]

@@ -1,4 +1,4 @@
-"""Which column of a table plays which part, and so which task it records."""
+"""Finds the role of each column in a table of trials, and so which task the table records."""
 
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
@@ -19,23 +19,23 @@ NAMES = {
     "evidence": ("evidence", "signed_coherence", "coherence", "coh", "signed_contrast", "contrast"),
     "rt": ("rt", "reaction_time", "response_time", "rt_dec", "rt_decconf", "rt_ms", "rt_s", "reaction_time_ms"),
 }
-"""The headings that each part is looked for under, in order. counts.py finds a column of counts."""
+"""The headings to look for in each role, in order of preference. counts.py finds the column for `count`."""
 
 SURENESS = ("confidence", "uncertainty", "sd")
-"""A table is scored on one of these."""
+"""The roles that say how sure the observer was. A table is scored on one of them."""
 OF_FIGURES = ("evidence", "rt")
-"""These enter the figures of a choice task alone, so a row that lacks them is still scored."""
+"""The roles that are used only in the figures of a choice task. A row that lacks them is still scored."""
 
 
 def is_grouping(role: str) -> bool:
-    """The columns to group by have the parts `by`, `by 2`, and so on."""
+    """Whether the role is that of a column to group by: `by`, `by 2`, and so on."""
     return role.partition(" ")[0] == "by"
 
 
 def assign_roles(
     header: Sequence[str], given: Mapping[str, str], task: str | None, has_period: bool, warnings: list[str]
 ) -> tuple[str, dict[str, int]]:
-    """The task, and the position of the column for each part that it uses. `given` holds the user's own names."""
+    """Return the task, and the column's position for each role in use. `given` has the headings that the user chose."""
     named = {role: required_column(header, name, role) for role, name in given.items()}
 
     def look_for(role: str) -> int | None:
@@ -84,7 +84,10 @@ def assign_roles(
 
 
 def _drawn_column(header: Sequence[str], role: str, named: Mapping[str, int]) -> int | None:
-    """The first column that has one of the role's headings, unless the user has given it another part."""
+    """Find the column for `evidence` or `rt`: the one that the user named, or else one with a usual heading.
+
+    A column that the user gave another role is passed over, unless that role is the stimulus or a grouping.
+    """
     if role in named:
         return named[role]
     taken = {k for other, k in named.items() if not is_grouping(other) and other != "stimulus"}

@@ -23,7 +23,7 @@ class Scale(NamedTuple):
     kind: str
     """`probability`, `rating`, `uncertainty` or `sd`; or `none`, for a table without confidence."""
     ratings: Floats | None
-    """The levels of the whole table, for meta-d', or None if there are too many."""
+    """The levels of confidence in the whole table, for meta-d', or None if there are too many."""
 
 
 def checked_scale(declared: Any) -> Declared:
@@ -39,7 +39,7 @@ def checked_scale(declared: Any) -> Declared:
 
 
 def read_scale(column: Column, values: Floats, declared: Declared, in_percent: bool) -> tuple[Floats, Scale, list[str]]:
-    """Confidence with percentages turned to probabilities, its scale, and what the user should know of a guess."""
+    """Return the confidence, its scale, and notes if the scale had to be guessed. Percentages become probabilities."""
     levels, notes = np.unique(values), []
     if in_percent and declared in (None, "probability"):
         declared = "percent"
@@ -71,14 +71,20 @@ def rating_levels(levels: Floats) -> Floats | None:
 
 
 def quantile_bin(values: Floats, bins: int) -> Floats:
-    """Each value's bin, from 0. Equal values share one, so there may be fewer than `bins`, but none is empty."""
+    """Return each value's bin, from 0, among bins that hold about equally many values.
+
+    Equal values share a bin, so there may be fewer than `bins`, but none is empty.
+    """
     _, index, counts = np.unique(values, return_inverse=True, return_counts=True)
     middle = (counts.cumsum() - counts / 2) / len(values)
     return np.unique(np.floor(middle * bins), return_inverse=True)[1][index].astype(np.float64)
 
 
 def suspected_codes(values: Floats) -> list[tuple[float, int]]:
-    """Whole numbers, held by few trials, that lie far off the scale of the rest; with how often each occurs."""
+    """Return the values that look like codes for a missing rating, each with its number of trials.
+
+    They are whole numbers that few trials have, and that lie far off the scale of the rest.
+    """
     levels, counts = np.unique(values, return_counts=True)
 
     def lie_apart(odd: slice, rest: slice) -> bool:

@@ -44,17 +44,17 @@ def score(
     Args:
         trials: A path, a pandas DataFrame or a mapping of columns.
         by: A column, or several, whose groups are each scored too.
-        columns: Headings for the parts `correct`, `stimulus`, `response`, `error`, `confidence`, `uncertainty`,
-            `sd`, `count`, `evidence` and `rt`, where the table has others.
-        task: `choice` or `continuous`. By default an error column makes it continuous.
-        period: Of an angle, in its own units. Errors are then taken the short way round.
+        columns: Headings for the roles `correct`, `stimulus`, `response`, `error`, `confidence`, `uncertainty`,
+            `sd`, `count`, `evidence` and `rt`, where the table does not use the usual ones.
+        task: `choice` or `continuous`. By default an error column or a period makes it continuous.
+        period: The period of an angular report, in its own units. Errors are then taken the short way round.
         boundary: The level of a graded stimulus below which the lower of two responses is right.
         confidence_scale: `probability`, `percent`, `rating`, or the lowest and highest rating.
-        fold: Whether confidence is on one scale from sure A to sure B. By default, what looks so is refused.
+        fold: Whether confidence is on one scale from sure A to sure B. By default, such a scale is refused.
         ignore: Columns to leave unread, such as an `n` that is no number of trials.
-        missing: Codes whose rows are left out. A number does not count in a column of which it may be a real value.
-        seed: It fixes the bootstrap.
-        resamples: Its size. With 0 there are no intervals.
+        missing: Codes for missing values, whose rows are left out. A number is kept where it may be a real value.
+        seed: The seed of the bootstrap.
+        resamples: The number of bootstrap resamples. With 0 there are no intervals.
         progress: Whether to show progress on standard error.
 
     Returns:

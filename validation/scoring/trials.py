@@ -34,13 +34,16 @@ class ScoredTrials:
     outcome: Floats
     """1 or 0 for a choice that was correct or wrong, and |error| for a continuous report."""
     confidence: Floats
-    """An uncertainty or an SD is negated."""
+    """Higher means surer, so an uncertainty or an SD is negated."""
     scale: Scale
     labels: Indices | None
-    """`[trial, 2]`: stimulus and response, numbered together; -1 where a cell is empty, -2 for no known response."""
+    """The codes `[trial, 2]` of stimulus and response, which are equal for equal labels.
+
+    A code is -1 where the cell is empty, and -2 where the response is not known.
+    """
     evidence: Floats | None = None
     time: Floats | None = None
-    """These two are for the figures of all trials, and are NaN where a cell is empty."""
+    """The reaction times. Like `evidence`, they serve only the figures of all trials, and are NaN where missing."""
 
     def subset(self, rows: Indices) -> "ScoredTrials":
         labels = None if self.labels is None else self.labels[rows]
@@ -137,7 +140,7 @@ def read_trials(
 
 
 def _responses(correct: Floats, labels: Indices | None) -> Indices | None:
-    """Between two stimuli, a response that the table does not name follows from the outcome."""
+    """Return each trial's response code. With two stimuli, an unknown response is inferred from the outcome."""
     if labels is None:
         return None
     stimulus, response = labels.T
@@ -175,7 +178,10 @@ def _confidence(
 def _on_either_side(
     columns: dict[str, Column], task: str, boundary: float, decimal_comma_likely: bool, warnings: list[str]
 ) -> dict[str, Column]:
-    """A graded stimulus becomes the response that is right for it: the lower of the two below the boundary."""
+    """Replace each graded stimulus by the response that is right for it.
+
+    Below the boundary that is the lower of the two responses. Trials exactly at the boundary are left out.
+    """
     if task != "choice" or "stimulus" not in columns:
         raise InputError("--boundary needs a choice task with a column of stimuli")
     level = cells.numbers(columns["stimulus"], decimal_comma_likely, " to compare with --boundary")
@@ -249,7 +255,10 @@ def _on_stray_responses(response: Column, strange: NDArray[np.bool_], n_stimuli:
 
 
 def _require_no_grades(stimulus: Column, unsaid: NDArray[np.bool_]) -> None:
-    """`unsaid` marks the stimuli that are neither of the two responses. A rare one is a stray, and no grade."""
+    """Refuse a graded stimulus with two responses, since it needs a boundary.
+
+    `unsaid` marks the trials whose stimulus is neither response. If those are rare, they are taken for stray values.
+    """
     levels = np.unique(values_of(stimulus))
     if len(levels) > 2 and not np.isnan(levels).any() and unsaid.mean() > _MOST_STRAYS:
         raise InputError(
@@ -276,7 +285,7 @@ def _require_comparable(
 
 
 def _groups(columns: Sequence[Column], warnings: list[str]) -> dict[str, Indices]:
-    """The rows of each combination, in the order of first appearance. Names stay text, so 007 is not 7."""
+    """Return the rows of each group by name, in the order of first appearance. Names stay text, so 007 is not 7."""
     names, codes = zip(*(_named_rows(column, warnings) for column in columns), strict=True)
     combinations, group = np.unique(np.column_stack(codes), axis=0, return_inverse=True)
     if len(combinations) > MOST_GROUPS:

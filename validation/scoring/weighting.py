@@ -16,7 +16,10 @@ from ..statistics.bootstrap import require_equal_lengths
 
 
 def trial_vectors(**arrays: ArrayLike) -> list[Floats]:
-    """The arrays as floats, one a trial. The one named `correct` must hold 0 and 1, and `sd` nothing below 0."""
+    """Return the arrays as vectors of finite floats, with one value a trial.
+
+    An array named `correct` must hold only 0 and 1, and one named `sd` nothing below 0.
+    """
     vectors = []
     for key, value in arrays.items():
         is_boolean = np.asarray(value).dtype == np.bool_

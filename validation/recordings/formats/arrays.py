@@ -16,7 +16,7 @@ NOISE = "noise"
 
 
 def numbers(name: str, values: Any) -> Any:
-    """`values` may be a data set of HDF5, which is read only once its size is known to be within the limit."""
+    """Return `values` as a vector of numbers. An HDF5 data set is read only once its size is known to be allowed."""
     require_few_enough(values.size)
     if values.ndim != 1 or values.dtype.kind not in "iuf":
         raise InputError(f"{name} must be a list of numbers")

@@ -1,4 +1,4 @@
-"""Brian2's spike monitors. Those of different neurons in one run make one trial."""
+"""Reads Brian2's spike monitors. Monitors of different neurons in one run make one trial."""
 
 import re
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ def is_monitor(value: object) -> bool:
 
 
 def trials_of(monitors: Sequence[Any], notes: list[str]) -> list[list[Part]]:
-    """A monitor joins the first trial of its run that does not yet have its neurons."""
+    """Sort monitors into trials. Each joins the first trial of its run that does not yet have its neurons."""
     trials: list[tuple[Any, list[Part]]] = []
     if len({id(monitor) for monitor in monitors}) < len(monitors):
         raise InputError("the same SpikeMonitor is given twice")
@@ -59,7 +59,10 @@ def _part(monitor: Any) -> Part:
 
 
 def _without_a_later_end(parts: list[Part]) -> list[Part]:
-    """A shared clock stands at the end of the last run, which may have been longer than this one."""
+    """Forget a trial's duration if its spikes stop long before that time.
+
+    The duration comes from a shared clock. That stands at the end of the last run, which may have been longer.
+    """
     time_ms = np.concatenate([part.spikes.time_ms for part in parts])
     last_ms, now_ms = time_ms.max(initial=0), parts[0].spikes.duration_ms or 0
     if len(time_ms) * (now_ms - last_ms) <= TELLING_SILENCE * last_ms:

@@ -64,5 +64,5 @@ def rows_in_memory(table: Any, hints: Hints, labels: Labels) -> Rows:
 
 
 def _has_levels(values: Any, time_ms: Floats) -> bool:
-    """Whether it is a column whose first values repeat."""
+    """Whether `values` has one value a spike, and its first rows have few enough distinct ones to be labels."""
     return values.shape == time_ms.shape and len(np.unique(values[:_TELLING_ROWS].astype(str))) < _TELLING_ROWS / 2

@@ -22,7 +22,7 @@ from . import arrays
 
 TIMES = "spike_times.npy"
 _CLUSTERS = ("spike_clusters.npy", "spike_templates.npy")
-"""Before any curation a folder may have the second alone."""
+"""The files that give each spike's cluster, in order of preference. An uncurated folder may have only the templates."""
 _PARAMETERS = "params.py"
 _LABEL_FILES = ("cluster_group.tsv", "cluster_groups.csv", "cluster_info.tsv", "cluster_KSLabel.tsv")
 """A cluster has the label from the first of these that gives it one."""
@@ -57,7 +57,7 @@ def rows_in_kilosort(folder: Path, hints: Hints) -> Rows:
 
 
 def _array(path: Path) -> NDArray[np.integer[Any]] | None:
-    """Kilosort's MATLAB versions write a list as a matrix of one column."""
+    """Open a .npy file as a vector. Kilosort's MATLAB versions write a vector as a matrix of one column."""
     files.require_file(path)
     with archive.refusing_damage(path, "an array of numbers"):
         values = np.lib.format.open_memmap(path, mode="r")

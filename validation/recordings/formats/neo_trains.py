@@ -19,12 +19,12 @@ def are_trains(value: Any) -> bool:
 
 
 def is_population(value: Any) -> bool:
-    """Whether it holds the trains of several neurons."""
+    """Whether `value` is a Neo block, segment or list of trains, and so can hold a population's spikes."""
     return is_a(value, "neo", "Block") or is_a(value, "neo", "Segment") or are_trains(value)
 
 
 def trials_of(source: Any, notes: list[str]) -> list[list[Part]]:
-    """A block has a trial for each of its segments. Anything else is one trial."""
+    """Return the parts of each trial. A block has one trial for each segment, and anything else is one trial."""
     if is_a(source, "neo", "Block"):
         if not len(source.segments):
             raise InputError("the Neo Block has no segment")
@@ -65,12 +65,12 @@ def _part(trains: list[Any], population: str | None, notes: list[str]) -> Part:
 
 
 def _edge_ms(edge: Any) -> float:
-    """It goes through its shortest decimal, since it may be float32."""
+    """Convert a train's start or stop to ms. It may be float32, so it is read from its shortest decimal form."""
     return float(str(edge.magnitude[()])) * float(edge.units.rescale("ms"))
 
 
 def _indices(trains: list[Any]) -> NDArray[np.int32]:
-    """PyNN marks each train with its neuron's index in the population. Other trains go by their places."""
+    """Return each train's neuron: the index in the population that PyNN notes on it, or else its place in the list."""
     if all("source_index" in train.annotations for train in trains):
         indices = [checks.whole_number("source_index", train.annotations["source_index"], 0) for train in trains]
         if len(set(indices)) == len(indices):
@@ -79,7 +79,7 @@ def _indices(trains: list[Any]) -> NDArray[np.int32]:
 
 
 def _size(train: Any, population: str, highest_index: int) -> int | None:
-    """PyNN notes it on a block that holds one population."""
+    """Return the population's size, which PyNN notes on a block that holds one population, or None if it is unknown."""
     block = getattr(train.segment, "block", None)
     notes = {} if block is None else block.annotations
     size = notes.get("size")

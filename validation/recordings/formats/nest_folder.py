@@ -7,7 +7,7 @@ from ....sim.errors import InputError
 
 _OF_A_THREAD = re.compile(r"(.*-\d+)-\d+(\.dat|\.gdf)", re.IGNORECASE)
 NODE_IDS = "population_nodeids.dat"
-"""The microcircuit's scripts write it beside the spikes."""
+"""A file without spikes, which the scripts of NEST's cortical microcircuit write beside the spike files."""
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -24,7 +24,7 @@ def files_in(folder: Path) -> list[Path]:
 
 
 def require_every_thread(paths: list[Path]) -> None:
-    """The neurons of a missing thread would pass for silent ones."""
+    """Refuse files that leave out a thread of their recorder, since that thread's neurons would look silent."""
     given = {path.resolve() for path in paths}
     for folder in {path.parent for path in paths if _OF_A_THREAD.fullmatch(path.name)}:
         recorders = {recorder_of(path) for path in paths if path.parent == folder} - {None}

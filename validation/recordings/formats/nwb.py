@@ -52,13 +52,13 @@ def _lengths(units: "Group", column: str) -> Ids:
 
 
 def _intervals_ms(table: "Group") -> Floats:
-    """An interval without an end lasts to the end of the session."""
+    """Read a table of intervals as rows of start and end in ms. One without an end lasts to the end of the session."""
     starts, ends = (1000.0 * arrays.numbers(table.name, table[column]) for column in ("start_time", "stop_time"))
     return checked_intervals(table.name, starts, np.nan_to_num(ends, nan=np.inf, posinf=np.inf))
 
 
 def _observations(units: "Group", ids: Ids) -> list[Observation]:
-    """Units that were observed at the same times share an observation. One without intervals has none."""
+    """Read when each unit was observed, for the units that say. Those with equal intervals share an `Observation`."""
     if "obs_intervals" not in units or not units["obs_intervals"].size:
         return []
     require_few_enough(units["obs_intervals"].size)
@@ -74,7 +74,10 @@ def _observations(units: "Group", ids: Ids) -> list[Observation]:
 
 
 def _trials(intervals_ms: Floats, time_ms: Floats, notes: list[str]) -> list[Observation]:
-    """Many sessions keep the spikes of their trials alone, and do not say so."""
+    """Take the trials for the only observed time if every spike lies within one, and otherwise add a note.
+
+    Many sessions keep only the spikes of their trials, and do not say so.
+    """
     if len(intervals_ms) and is_inside(time_ms, intervals_ms).all():
         return [Observation(intervals_ms)]
     notes.append("The NWB file has spikes between its trials too, so the session is taken as one trial.")

@@ -14,14 +14,14 @@ from .parts import Part, is_a, recording_of_parts
 
 
 def is_by_population(source: Any) -> bool:
-    """Whether it is a dictionary from the names of populations to their monitors or trains."""
+    """Whether `source` is a dictionary from the names of populations to their monitors or trains."""
     if not isinstance(source, Mapping) or not source:
         return False
     return all(brian2_monitors.is_monitor(one) or neo_trains.is_population(one) for one in source.values())
 
 
 def recording_in_objects(source: Any) -> Recording:
-    """`source` is one trial, or a list of them."""
+    """Make a recording of `Spikes`, Brian2 monitors or Neo objects. `source` is one of them or a list."""
     listed = source if isinstance(source, list | tuple) and not neo_trains.are_trains(source) else [source]
     if not listed:
         raise InputError("spikes is an empty list")
@@ -69,7 +69,7 @@ def _named(name: str, trials: list[list[Part]]) -> list[list[Part]]:
 
 
 def _side_by_side(populations: list[list[list[Part]]]) -> list[list[Part]]:
-    """The trials of several populations that were recorded together."""
+    """Merge populations that were recorded together, from `[population][trial][part]` into `[trial][part]`."""
     if len(lengths := {len(trials) for trials in populations}) > 1:
         raise InputError(f"the populations have from {min(lengths)} to {max(lengths)} trials, but must have the same")
     return [[part for parts in trial for part in parts] for trial in zip(*populations, strict=True)]

@@ -1,4 +1,4 @@
-"""The spikes of monitors and of lists of trains, each of one population in one trial, put together."""
+"""Joins monitors and lists of trains into a recording. Each is a part: one population's spikes in one trial."""
 
 import re
 from typing import NamedTuple
@@ -20,19 +20,19 @@ class Part(NamedTuple):
 
     spikes: RecordedTrial
     neurons: Ids
-    """Those that were recorded, in rising order."""
+    """The indices of the recorded neurons, in rising order."""
     population: str | None = None
     is_named: bool = False
     """Whether a user chose the population's name."""
     size: int | None = None
-    """The whole population's."""
+    """The number of neurons in the whole population, if it is known."""
     start: int = 0
-    """Where a subgroup of Brian2 begins."""
+    """The index at which a Brian2 subgroup begins within its whole group."""
     first_cell: int | None = None
     """PyNN's id, in the whole network, of the population's first neuron."""
 
     def as_population(self, name: str) -> "Part":
-        """A subgroup that has a name of its own counts its neurons from its own start."""
+        """Return this part as a population called `name`. A subgroup then counts its neurons from its own start."""
         return self._replace(
             spikes=self.spikes._replace(neuron=self.spikes.neuron - self.start),
             neurons=self.neurons - self.start,
@@ -44,7 +44,10 @@ class Part(NamedTuple):
 
 
 def recording_of_parts(trials: list[list[Part]], notes: list[str]) -> Recording:
-    """Each trial must hold the same neurons. Those of several populations are numbered through."""
+    """Join the parts into a recording. Each trial must hold the same neurons.
+
+    The neurons of several populations are numbered consecutively, one population after the other.
+    """
     require_few_enough(sum(len(part.spikes.neuron) for parts in trials for part in parts))
     first = _by_population(trials[0])
     populations, shift = [], -trials[0][0].start if len(trials[0]) == 1 else 0
@@ -76,7 +79,11 @@ def _neurons(parts: list[Part]) -> Ids:
 
 
 def _in_order_of(first: dict[str | None, list[Part]], trial: dict[str | None, list[Part]]) -> list[list[Part]]:
-    """A network that is built anew for each trial may number its groups' names, so those go by their places."""
+    """Return a trial's populations in the order of the `first` trial's, and refuse a trial of other neurons.
+
+    A network that is built anew for each trial may get new numbers in its groups' names. Such groups are matched by
+    their order.
+    """
     ordered = [trial[name] for name in first] if trial.keys() == first.keys() else list(trial.values())
     if list(map(_identity, ordered)) != list(map(_identity, first.values())):
         raise InputError(
@@ -96,7 +103,7 @@ def _described(trial: dict[str | None, list[Part]]) -> str:
 
 
 def _joined(trial: list[list[Part]], populations: list[RecordedPopulation], notes: list[str]) -> RecordedTrial:
-    """The trial lasts for the time that its parts share."""
+    """Join the parts of one trial, which then lasts for the time that they share."""
     shifted = [(part.spikes, one.shift) for parts, one in zip(trial, populations, strict=True) for part in parts]
     neuron = np.concatenate([spikes.neuron + shift for spikes, shift in shifted]).astype(np.int32)
     time_ms = np.concatenate([spikes.time_ms for spikes, _ in shifted])
@@ -108,7 +115,7 @@ def _joined(trial: list[list[Part]], populations: list[RecordedPopulation], note
 
 
 def shared_time(starts_ms: list[float], ends_ms: list[float], notes: list[str]) -> tuple[float, float]:
-    """Its duration and its start."""
+    """Return the duration and the start, in ms, of the time that all the given intervals share."""
     if not np.allclose(starts_ms, starts_ms[0], 1e-12, 0) or not np.allclose(ends_ms, ends_ms[0], 1e-12, 0):
         notes.append("The trains of a trial differ in t_start or t_stop. Only the time that they share is used.")
     if min(ends_ms) <= max(starts_ms):

@@ -14,7 +14,7 @@ from . import arrays
 
 
 def is_saved_by_pynapple(saved: Mapping[str, Any]) -> bool:
-    """Its metadata are pickled, and are never opened."""
+    """Whether pynapple saved these arrays, judged by their names. Its pickled metadata are never opened."""
     return all(name in saved for name in ("t", "start", "end")) and ("type" in saved or "index" in saved)
 
 

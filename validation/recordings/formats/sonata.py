@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def rows_in_sonata(spikes: "Group", hints: Hints, labels: Labels) -> Rows:
-    """The first files of that format had no populations, and called the neurons gids."""
+    """Read the group `spikes` of a SONATA file. Early files have no populations, and call the neurons `gids`."""
     groups = {"": spikes} if "timestamps" in spikes else dict(spikes)
     require_few_enough(sum(group["timestamps"].size for group in groups.values()))
     neurons: list[Ids] = [np.empty(0, np.int32)]

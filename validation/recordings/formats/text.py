@@ -1,7 +1,7 @@
-"""A text file with one row a spike: CSV and its kin, and NEST's `.gdf` and `.dat`.
+"""Reads a text file with one row a spike: CSV and similar tables, and NEST's `.gdf` and `.dat`.
 
-The file is read in pieces. One that holds nothing but numbers is parsed as such. Any other is read as text, which takes
-cells as people write them and names the row of a bad one.
+The file is read in pieces. A piece that holds only numbers is parsed directly. Any other is read cell by cell, which
+accepts cells as people write them and names the row of a bad one.
 """
 
 import re
@@ -36,7 +36,7 @@ _GIVE_COLUMNS = "name them in order, such as --columns neuron,time_ms"
 
 
 class NoSpikeFile(InputError):
-    """It is from another of NEST's recorders."""
+    """The file is from one of NEST's other recorders, and holds no spikes."""
 
 
 def rows_in_text(path: Path, hints: Hints, labels: Labels) -> Rows:
@@ -101,7 +101,10 @@ def _rows(path: Path, head: str, pieces: Iterator[str], hints: Hints, labels: La
 
 
 def _recorded_by_pynn(head: str) -> Ids | None:
-    """PyNN's header gives the neurons. Its rows are a time in ms, and a neuron's index in its population."""
+    """Return the recorded neurons that a PyNN header lists, or None if the file has no such header.
+
+    Each row of such a file has a time in ms, and then a neuron's index in its population.
+    """
     header = dict(re.findall(r"(?m)^# *(\w+) *= *(\S+)", head[:_PYNN_HEADER]))
     if not header.keys() >= {"variable", "first_index"} or not header.keys() & {"last_index", "n", "size"}:
         return None
@@ -117,7 +120,7 @@ def _recorded_by_pynn(head: str) -> Ids | None:
 
 
 def _named_layout(head: str) -> Layout | None:
-    """Return None unless a header names a neuron and a time. It may be a comment, as from numpy.savetxt."""
+    """Return the layout if a header names a neuron and a time, or else None. The header may be a comment line."""
     if (layout := find_layout(head, KNOWN)) is None:
         return None
     is_comment, header = layout.header[0].startswith(("#", "%", "//")), layout.header
@@ -132,7 +135,10 @@ def _named_layout(head: str) -> Layout | None:
 
 
 def _unnamed_layout(head: str, hints: Hints, nest_suffix: bool, notes: list[str]) -> tuple[Layout, bool]:
-    """And whether the file is just as NEST 2 writes it, with times in ms."""
+    """Find the layout of a file that has no known header, or whose columns the user has named.
+
+    Also return whether the file is just as NEST 2 writes it, with times in ms.
+    """
     if (layout := _first_numbers(head, 0)) is None:
         raise InputError("it has no header with neuron and time_ms or time_s, and no row with a neuron and a time")
     rows, width = first_rows(head, layout.separator), len(layout.header)
@@ -164,7 +170,10 @@ def _unnamed_layout(head: str, hints: Hints, nest_suffix: bool, notes: list[str]
 
 
 def _first_numbers(head: str, below: int) -> Layout | None:
-    """The first row of numbers under line `below`, in place of a header, as if on the line above its own."""
+    """Return the layout that the first row of numbers under line `below` implies, or None if there is no such row.
+
+    That row stands in for the header. The layout's `line` is the one above it, so that the row is still read as data.
+    """
     found = []
     for separator in ";\t|, ":
         for line, row in first_rows(head, separator):
@@ -175,7 +184,7 @@ def _first_numbers(head: str, below: int) -> Layout | None:
 
 
 def _plain_columns(text: str, layout: Layout, positions: dict[str, int], labels: Labels) -> dict[str, Any] | None:
-    """None unless every row is whole and every cell that matters is a valid, plain number."""
+    """Parse a piece of the file quickly. Return None unless every row is whole and every needed cell a valid number."""
     if layout.row_names or not text or text.isspace():
         return None
     if (found := plain_numbers(text, layout.separator, len(layout.header), list(positions.values()))) is None:
@@ -212,7 +221,7 @@ def _careful_columns(
 
 
 def _levels(column: Column) -> Any:
-    """A column that is not used: as numbers if it has nothing else, so that all pieces of the file agree."""
+    """Return an unused column's values: as numbers if it has nothing else, so that all pieces of the file agree."""
     numbers = cells.plain_numbers(column.texts)
     return (np.array([text.strip() for text in column.texts], str) if numbers is None else numbers)[column.codes]
 
@@ -224,6 +233,6 @@ def _names(column: Column, known: dict[Any, int]) -> Indices:
 
 
 def _as_saved(times: Floats) -> Floats:
-    """Times that were float32, and were written with all their digits, get that type and its rounding back."""
+    """Return the times as float32 if they seem to have been written from it, so that `in_ms` allows for rounding."""
     single = times.astype(np.float32)
     return single if np.array_equal(single, times, equal_nan=True) and (single * 1024 % 1 > 0).any() else times
