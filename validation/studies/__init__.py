@@ -1,1 +1,1 @@
-"""Named experiments. Each has `run`, from settings to findings, and a page that is drawn from those."""
+"""Named experiments. Each has a `run` function, which returns its findings, and a page that reports them."""

@@ -8,18 +8,19 @@ from ...sim.checks import Floats
 from ...sim.spikes import Counts
 
 _BETWEEN_POOLS_MV = np.array([[8.0, 0.0, -8.0], [0.0, 8.0, -8.0], [6.0, 6.0, 0.0]])
-"""Summed over the sending pool."""
+"""The weights between the pools, `[target, source]` in mV, each summed over the neurons of the sending pool."""
 
 
 def stimulus_pattern(pool_size: int = 20) -> Floats:
-    """The change of each neuron's drive when the first pool's exceeds the second's by 1."""
+    """Return the change in each neuron's mean input that makes the first pool's exceed the second's by 1."""
     return np.repeat([0.5, -0.5, 0.0], [pool_size, pool_size, pool_size // 2])
 
 
 def decision_network(stimulus: float, pool_size: int = 20, seed: int | None = None) -> Model:
-    """Two pools that excite themselves and compete through an inhibitory pool of half their size.
+    """Build two pools that excite themselves and compete through an inhibitory pool of half their size.
 
-    A seed varies each weight by 20%, so that networks differ as individuals do.
+    The first pool's mean input exceeds the second's by `stimulus`, in mV/ms. With a seed, each weight is varied at
+    random with an SD of 20%, so that networks differ as individuals do.
     """
     sizes = np.array([pool_size, pool_size, pool_size // 2])
     pool = np.repeat([0, 1, 2], sizes)
@@ -35,11 +36,14 @@ def decision_network(stimulus: float, pool_size: int = 20, seed: int | None = No
 
 
 def lead_of_first(counts: Counts, pool_size: int, rng: np.random.Generator) -> Floats:
-    """The first pool's count less the second's. A tie is broken by a coin, with a lead too small to matter."""
+    """Return the first pool's spike count minus the second's. A tiny lead of random sign breaks a tie."""
     return counts @ (2 * stimulus_pattern(pool_size)) + rng.choice([-1e-6, 1e-6], counts.shape[:-1])
 
 
 def poisson_confidence(counts: Counts, pool_size: int) -> Floats:
-    """The chance that the lead has the stimulus's sign, were the counts Poisson and any stimulus as likely."""
+    """Return the probability that the lead has the sign of the stimulus, from one trial's counts.
+
+    It assumes Poisson counts, and that every value of the stimulus is equally likely.
+    """
     sign = 2 * stimulus_pattern(pool_size)
     return ndtr(abs(counts @ sign) / np.sqrt(np.maximum(counts @ sign**2, 1)))

@@ -30,7 +30,7 @@ def over_trials(statistic: Callable[..., Any], *columns: Any) -> dict[str, Any]:
 
 
 def over_seeds(values: Any) -> dict[str, Any]:
-    """The mean of one value a seed, leaving out the seeds at which it is undefined."""
+    """Return the mean over seeds and its 95% t interval, leaving out the seeds whose value is not finite."""
     by_seed: Floats = np.asarray(values, np.float64)
     defined = by_seed[np.isfinite(by_seed)]
     mean, half = defined.mean() if len(defined) else np.nan, np.nan

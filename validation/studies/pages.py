@@ -1,4 +1,4 @@
-"""The page of each study and training, by the `name` that its stored results carry."""
+"""The report page of each study and training, looked up by the `name` in its stored results."""
 
 from collections.abc import Callable
 

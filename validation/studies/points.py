@@ -1,4 +1,4 @@
-"""A study's points, run on the sweep engine, as one table."""
+"""Run a study's points (its parameter combinations) on the sweep engine, and collect the results."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -13,7 +13,7 @@ from .settings import Settings
 
 
 def outcomes_of(study: str, function: PointFunction, points: list[dict[str, Any]], settings: Settings) -> list[Outcome]:
-    """`function(**one)` for each of `points`, in their order."""
+    """Run `function(**one)` for each of `points`, and return the outcomes in the same order."""
     job = Job(study, function, points, [{"study": study, **one} for one in points], {})
     return run_job(job, Store(settings.folder), settings.workers, settings.scheduler, settings.progress)[0]
 
@@ -21,7 +21,10 @@ def outcomes_of(study: str, function: PointFunction, points: list[dict[str, Any]
 def run_points(
     study: str, function: PointFunction, points: list[dict[str, Any]], names: Iterable[str], settings: Settings
 ) -> tuple[dict[str, Any], tuple[dict[str, Any], ...]]:
-    """Columns of the points' fields and of the values `names`, NaN where missing; and the points that failed."""
+    """Run the points, and return a table of the results together with the points that failed.
+
+    The table has a column for each field of the points and for each of the values `names`. A missing value is NaN.
+    """
     outcomes = outcomes_of(study, function, points, settings)
     failures = tuple(
         {"point": point, "error": one.error} for point, one in zip(points, outcomes, strict=True) if one.error

@@ -20,10 +20,11 @@ def race(
     cue: float = 0.6,
     read_ms: float = 500.0,
 ) -> Model:
-    """From time 0 every pool gets the `cue`, and in each condition the first gets one of the `advantages` on top.
+    """Build a network of pools that inhibit each other, with one condition for each of the `advantages`.
 
-    Both are in mV/ms. A neuron gets `inhibition_mv` if every neuron of another pool fires once, and `excitation_mv` if
-    every other neuron of its own pool does.
+    From time 0 every pool gets the input `cue`, and the first pool gets the condition's advantage on top. Both are in
+    mV/ms. The weights are totals: a neuron gets `inhibition_mv` if every neuron of another pool fires once, and
+    `excitation_mv` if every other neuron of its own pool does.
     """
     pools = "ABCDEFGH"[:n_pools]
     member = np.repeat(np.eye(n_pools), size, axis=1)

@@ -36,6 +36,6 @@ POINTS: dict[str, PointFunction] = {
     "validity": validity.point,
     "published-ring": published.point,
 }
-"""A sweep file may vary the keywords of these functions."""
+"""The studies that a sweep file may name. It can vary the keyword arguments of these functions."""
 
 ON_THE_SWEEP_ENGINE = ("emergence", *levels.DESIGNS, "validity", "introspection", "benchmarks")

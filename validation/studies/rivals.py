@@ -1,4 +1,4 @@
-"""What does the covariance add? A confidence's type-2 AUROC, beside those of simpler ones on the same trials."""
+"""Compare a confidence's type-2 AUROC with those of simpler rivals, to show what the covariance adds."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -14,11 +14,11 @@ from .intervals import RESAMPLES
 
 _RIVALS = {"mean_alone": "mean alone", "own_readout": "own readout"}
 Scores = Mapping[str, Floats]
-"""Ways to rank the trials, surest highest, by name."""
+"""Ways to rank the trials, by name. Each has one value for each trial, and a higher value means more confidence."""
 
 
 def margins(readouts: Floats) -> Scores:
-    """How clearly the largest row wins, along a last axis."""
+    """Return three measures of how clearly the largest row of `readouts[..., row]` wins."""
     ordered = np.sort(readouts, axis=-1)
     lead = ordered[..., -1] - ordered[..., -2]
     return {
@@ -29,7 +29,7 @@ def margins(readouts: Floats) -> Scores:
 
 
 def _within(measure: Callable[..., Any], correct: Any, confidence: Floats, strata: Any, weights: Floats | None) -> Any:
-    """A mean over pairs of a correct and a wrong trial, of which only those count that share a stratum."""
+    """Average `measure` over the strata, weighting each by its number of pairs of a correct and a wrong trial."""
     weights = np.ones(len(correct)) if weights is None else weights
     total, pairs = np.zeros((2, *weights.shape[:-1]))
     for stratum in np.unique(strata[~correct]):
@@ -48,10 +48,13 @@ def auroc2_within(correct: Any, confidence: Floats, strata: Any, weights: Floats
 def against_rivals(
     correct: Any, confidence: Floats, rivals: Mapping[str, Scores], *, units: Any = None, strata: Any = None
 ) -> dict[str, Any]:
-    """The AUROC of `confidence` under the key `predicted`, and that of each rival, with the `gain` over it.
+    """Return the type-2 AUROC of `confidence`, under the key `predicted`, and that of each rival.
 
-    A rival is given its best score on these very trials, which favours it. Trials with the same number in `units`,
-    such as those of one stimulus, are resampled together, and all confidences on the same resamples.
+    Each rival is represented by whichever of its scores does best on these same trials, which favours the rival. Its
+    `gain` is the AUROC of `confidence` minus its own. With `strata`, only trials in the same stratum are compared.
+
+    The intervals are bootstrapped, with the same resamples for all confidences. Trials with the same number in `units`,
+    such as those of one stimulus, are resampled together.
     """
     units = np.arange(len(correct)) if units is None else units
     strata = np.zeros(len(correct)) if strata is None else strata
@@ -75,7 +78,7 @@ def against_rivals(
 
 
 def rivals_table(rows: Mapping[str, dict[str, Any]], confidence: str = "predicted confidence") -> Table:
-    """A table of results of `against_rivals`, by their labels. Each gain is that of the predicted confidence."""
+    """Tabulate results of `against_rivals`, one row for each label, with the confidence's gain over each rival."""
 
     def cells(found: dict[str, Any]) -> Iterator[str]:
         yield shown(found["predicted"], ".3f")

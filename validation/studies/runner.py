@@ -30,17 +30,17 @@ def run_study(
 
     Args:
         name: One of the names that `spikemoments study --help` lists.
-        seed: It fixes its networks and its noise.
+        seed: The seed of the study's networks and of their noise.
         full: Whether to take more networks and trials.
         workers: The number of local processes; by default all cores.
-        scheduler: The address of a running Dask scheduler, in their place.
-        folder: A study on the sweep engine stores its points there, and resumes from them.
-        network: For `cognitive-tasks`, a training's folder. By default it takes the shipped network.
+        scheduler: The address of a running Dask scheduler, to use in place of local processes.
+        folder: Where a study on the sweep engine stores its finished points, so that the same call can resume.
+        network: For `cognitive-tasks`, the folder of a training. By default the shipped network is studied.
         tasks: The tasks of that network to study, if not all.
         progress: Whether to show progress on standard error.
 
     Returns:
-        Its findings and tables.
+        The study's findings and tables.
     """
     checks.require_known("study", name, STUDIES)
     for option, value, takers in (

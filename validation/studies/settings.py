@@ -1,4 +1,4 @@
-"""What a study is run with."""
+"""The settings with which a study is run."""
 
 import os
 from collections.abc import Iterable

@@ -20,7 +20,7 @@ from .races import race
 from .rings.training import with_cues
 
 _STIMULI = (0.004, 0.02, 0.04, 0.07, 0.12)
-"""The first pool's drive exceeds the second's by these amounts in mV/ms, which reach from near chance to easy."""
+"""The first pool's mean input minus the second's, in mV/ms. The choices range from near chance to easy."""
 _DECODING_OPTIONS = ("tolerances", "seed", "dt_ms", "workers", "scheduler")
 _DECODED_TRIALS = 32_000
 
@@ -54,7 +54,7 @@ def _sparse_ei() -> Model:
 
 
 def _working_memory() -> Model:
-    """A short form of the study: one weak cue on a trained ring, read twice."""
+    """Build a short form of `study working-memory`: a trained ring that gets one weak cue and is read twice."""
     return with_cues(reservoir.train(reservoir.RECIPES["holding"], seed=900), np.array([1.0]), 0.15, [150, 300])
 
 
@@ -84,7 +84,7 @@ def validate_suite(theory: str | None = None, **options: Any) -> ValidationSet:
 
     Args:
         theory: `response`, `classic` or `variance`.
-        **options: Those of `validate`.
+        **options: The options of `validate`.
 
     Returns:
         The validations by name, and their joint verdict.
@@ -103,7 +103,10 @@ def validate_suite(theory: str | None = None, **options: Any) -> ValidationSet:
 
 
 def _decoded(code: Code, theory: str | None, options: dict[str, Any]) -> Study:
-    """Its trials keep to the duration that the networks were given."""
+    """Run `decode` on one code, with no more trials than fit into the duration that the networks were given.
+
+    The verdict is a pass only if the negative control fails.
+    """
     shared = {name: options[name] for name in _DECODING_OPTIONS if name in options}
     n_windows = 1000 * (options.get("duration_s") or options.get("max_duration_s") or np.inf) / code.model.window_ms
     trials = max(int(min(n_windows, _DECODED_TRIALS)) // len(code.labels), 2)

@@ -20,9 +20,9 @@ def sweep(
 
     Args:
         path: The path of a sweep file, or a dictionary with the same keys, in which `model` may be a `Model`.
-        folder: Each point is stored there as it finishes, and the same call resumes.
+        folder: Where each point is stored as it finishes, so that the same call can resume.
         workers: The number of local processes; by default all cores.
-        scheduler: The address of a running Dask scheduler, in their place.
+        scheduler: The address of a running Dask scheduler, to use in place of local processes.
         progress: Whether to show progress on standard error.
 
     Returns:

@@ -93,7 +93,11 @@ def strong_coupling(seed: int) -> Model:
 
 
 def microcircuit(seed: int, scale: float = 1.0) -> Model:
-    """With `scale` times the neurons and in-degrees, larger weights keep the noise, and a current the mean input."""
+    """Build the microcircuit of Potjans and Diesmann (2014), with `scale` times its neurons and in-degrees.
+
+    In a smaller network, the weights are divided by sqrt(scale) to keep the input's variance. A constant current
+    restores the mean input that the full network has at `NEST_RATES_HZ`.
+    """
     n_synapses = np.log1p(-_PROBABILITIES) / np.log1p(-1 / np.outer(_SIZES, _SIZES))
     weights_pa = _WEIGHT_PA * np.tile([1.0, -4.0], (8, 4))
     weights_pa[0, 2] *= 2
@@ -138,4 +142,4 @@ NETWORKS: dict[str, Callable[[int], Model]] = {
     "microcircuit_tenth": partial(microcircuit, scale=0.1),
     "microcircuit": microcircuit,
 }
-"""Each takes the seed of its wiring."""
+"""The function that builds each network, by name. Its argument is the seed of the wiring."""

@@ -62,5 +62,5 @@ def _table(by_source: Mapping[str, Any]) -> Table:
 
 
 def _digits(value: Any, digits: int) -> str:
-    """Write that many significant digits, but no exponent for a large number."""
+    """Format a value with `digits` significant digits, but write a large number in full, without an exponent."""
     return number(value, ",.0f" if value is not None and value >= 10**digits - 0.5 else f".{digits}g")

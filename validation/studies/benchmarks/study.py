@@ -23,7 +23,7 @@ _KEYS = (*(one.name for one in (*POPULATION_STATISTICS, *POPULATION_CURVES)), "m
 
 class Size(NamedTuple):
     n_wirings: Mapping[str, int]
-    """The number of wirings of each network. One with none is not simulated."""
+    """The number of random wirings to simulate for each network. With 0, the network is only predicted."""
     n_seeds: int
     """The number of seeds of `replay`."""
     duration_s: float = 10.0
@@ -56,7 +56,10 @@ def run(settings: Settings, size: Size | None = None) -> Study:
 
 
 def _over_runs(names: Sequence[str], runs: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """The errors are those of the mean over the wirings, or over the seeds."""
+    """Average each population's statistics over the runs, which differ in their wiring or in the theory's seed.
+
+    The standard errors and the intervals are those of this mean.
+    """
     means = {key: mean_of(np.array([one[key] for one in runs], float)) for key in _KEYS}
     populations = {
         name: {key + suffix: part[k] for key in _KEYS for suffix, part in zip(SUFFIXES, means[key], strict=True)}
@@ -67,7 +70,10 @@ def _over_runs(names: Sequence[str], runs: Sequence[Mapping[str, Any]]) -> dict[
 
 
 def point(*, network: str, source: str, seed: int, duration_s: float = 10.0) -> dict[str, Any]:
-    """Each statistic has a row for each population."""
+    """Return the statistics of one network, each with a row for each population, and the prediction's doubts.
+
+    `source` is the name of a theory, or `SIMULATION`.
+    """
     model = NETWORKS[network](seed)
     if source == SIMULATION:
         populations, doubts = simulate(model, seed=seed, duration_s=duration_s, workers=1).populations, ""

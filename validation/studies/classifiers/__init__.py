@@ -1,1 +1,1 @@
-"""`train classifier`."""
+"""`train classifier`: the training of a feedforward classifier, and its report."""

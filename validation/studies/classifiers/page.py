@@ -1,4 +1,4 @@
-"""What is said about a classifier that was trained."""
+"""The report of `train classifier`."""
 
 from functools import partial
 from typing import TYPE_CHECKING

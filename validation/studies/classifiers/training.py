@@ -18,14 +18,18 @@ _HELD_OUT, _MOST_HELD_OUT = 0.225, 400
 _FULL_PIXEL_HZ = 1000.0
 _FEWEST_STIMULI = 10
 _MOST_PRODUCTS = 100_000_000
-"""The limit on the product of two neighbouring layers' sizes and the units before them.
+"""The limit on the multiplications that one layer's input variances take for one stimulus.
 
-A layer's input variances take so many products a stimulus.
+Their number is the layer's size, times the size of the hidden layer before it (if any), times the size of the largest
+earlier layer, counting the inputs as a layer.
 """
 
 
 def digits() -> tuple[Floats, Indices]:
-    """The 1,797 handwritten digits of Alpaydin and Kaynak, of 8 x 8 pixels, as scikit-learn has them."""
+    """Return scikit-learn's 1,797 handwritten digits as rates `[stimulus, pixel]` in Hz, and their labels.
+
+    The data are those of Alpaydin and Kaynak, with 8 x 8 pixels.
+    """
     with needing("sklearn", "the digits need scikit-learn"):
         from sklearn.datasets import load_digits
 
@@ -58,19 +62,19 @@ def train_classifier(
 ) -> Study:
     """Train a feedforward classifier, with `hidden` neurons in each layer. It needs torch.
 
-    `stimuli` and `labels` are as in `validate_stimuli`. Up to 400 of them are held out, and are among the result's
-    tables. The synapses' `tau_ms`, the background noise `std` and the `penalty` on the weights have defaults under
-    which the theory holds.
+    `stimuli` and `labels` are as in `validate_stimuli`. Up to 400 stimuli are held out from the training, and are
+    returned among the result's tables. The defaults of `tau_ms`, `std` and `penalty` give a network for which the
+    theory holds.
 
     Args:
         stimuli: `[stimulus, input]` in Hz. By default they are scikit-learn's digits.
-        labels: The class of each, from 0.
-        hidden: The sizes of the layers.
+        labels: The class of each stimulus, counted from 0.
+        hidden: The sizes of the hidden layers.
         updates: The number of steps of the optimiser.
         tau_ms: The decay time of the synaptic currents.
         std: The background noise, in mV/sqrt(ms).
-        penalty: On the squared weights.
-        seed: It fixes the first weights, the batches and the held-out stimuli.
+        penalty: The strength of the penalty on the squared weights, each of which is weighted by its input's rate.
+        seed: The seed of the initial weights, the batches and the choice of held-out stimuli.
         progress: Whether to show progress on standard error.
 
     Returns:

@@ -15,7 +15,7 @@ _CONTRASTS = (0.5, 1.0)
 
 
 class Code(NamedTuple):
-    """The arguments of `decode`."""
+    """A population code: a network with its stimuli, labels and evidence, as `decode` takes them."""
 
     model: Model
     stimuli: dict[str, Floats] | None
@@ -28,13 +28,19 @@ def _ring(n_neurons: int) -> Floats:
 
 
 def _tuning(n_units: int) -> tuple[Floats, Any, Floats]:
-    """Return a cosine over the units, the direction's number and the contrast, for each stimulus."""
+    """Return the tuning `[stimulus, unit]`, and each stimulus's direction (as an index) and contrast.
+
+    The tuning is the contrast times the cosine of the angle between the direction and the unit's preferred one.
+    """
     labels, contrast = np.tile(np.arange(_N_DIRECTIONS), len(_CONTRASTS)), np.repeat(_CONTRASTS, _N_DIRECTIONS)
     return contrast[:, None] * np.cos(_ring(_N_DIRECTIONS)[labels, None] - _ring(n_units)), labels, contrast
 
 
 def _recurrent(n_neurons: int, rng: np.random.Generator, inputs: Input, **parts: Any) -> Model:
-    """Neurons with weak random synapses between them, besides the `projections` among the `parts`."""
+    """Build one population with weak random recurrent synapses.
+
+    `parts` are further arguments of `Model`. Any `projections` among them are added to the recurrent one.
+    """
     weights = rng.normal(0, 4 / np.sqrt(n_neurons), (n_neurons, n_neurons)) * (1 - np.eye(n_neurons))
     synapses = Projection(source="code", target="code", receptor="current", weight_mv=weights)
     return Model(
@@ -48,7 +54,7 @@ def _recurrent(n_neurons: int, rng: np.random.Generator, inputs: Input, **parts:
 
 
 def shared_spikes(seed: int, n_neurons: int = 96) -> Code:
-    """The neurons share 32 Poisson trains that are tuned to a direction, and 4 that are noise alone."""
+    """Build a code whose neurons share 32 Poisson trains that are tuned to a direction, and 4 that are only noise."""
     rng, (cosines, labels, contrast) = np.random.default_rng([seed, 0]), _tuning(32)
     tuned = 0.12 * np.cos(_ring(n_neurons)[:, None] - _ring(32))
     untuned = 0.6 * (np.cos(_ring(n_neurons)[:, None] - _ring(4)) + rng.normal(0, 0.5, (n_neurons, 4)))
@@ -66,7 +72,10 @@ def shared_spikes(seed: int, n_neurons: int = 96) -> Code:
 
 
 def shared_noise(seed: int, n_neurons: int = 48) -> Code:
-    """Two answers at four strengths. The neurons share white noise to differing degrees, and it mimics the signal."""
+    """Build a code with two answers at four strengths, whose neurons share white noise to differing degrees.
+
+    The shared noise has a pattern like that of the signal, and so mimics it.
+    """
     rng, evidence = np.random.default_rng([seed, 1]), np.array([-1, -0.6, -0.3, -0.1, 0.1, 0.3, 0.6, 1])
     loadings = rng.uniform(-0.2, 0.55, n_neurons)
     slopes, correlation = 0.2 * loadings + rng.normal(0, 0.05, n_neurons), np.outer(loadings, loadings)
@@ -76,7 +85,7 @@ def shared_noise(seed: int, n_neurons: int = 48) -> Code:
 
 
 def private_noise(seed: int, n_neurons: int = 96) -> Code:
-    """The neurons share no input but each other's spikes, and differ in their noise."""
+    """Build a code whose neurons differ in their noise amplitude, and share no input but each other's spikes."""
     rng, (cosines, labels, contrast) = np.random.default_rng([seed, 2]), _tuning(n_neurons)
     model = _recurrent(n_neurons, rng, Input(mean=1.2, std=rng.permutation(np.geomspace(1.0, 5.0, n_neurons))))
     return Code(model, {"input.mean": 1.2 + 0.13 * cosines}, labels, contrast)

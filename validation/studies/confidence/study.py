@@ -20,19 +20,22 @@ from ..settings import Settings
 from . import networks
 
 _EVIDENCE = np.array([0.0, 0.025, 0.05, 0.1])
-"""In the circuits with a bound, the first pool's drive exceeds the second's by so many mV/ms."""
+"""The first pool's mean input minus the second's in the circuits with a bound, in mV/ms."""
 _CLASSIFIER: dict[str, Any] = {"hidden": [256], "tau_ms": 0.0, "penalty": 0.002}
-"""One layer with strong, instant synapses answers soonest. This was chosen by the theory's forecast, at seed 5."""
+"""The options of the classifier that is stopped early.
+
+One layer with strong, instantaneous synapses answers soonest. It was chosen by the theory's forecast, at seed 5.
+"""
 _NO_TORCH = 'Stopping early is left out: its classifier of digits needs pip install ".[train]".'
 
 
 class Size(NamedTuple):
     decoded_trials: int
-    """It is the number of trials of each code, over all its stimuli."""
+    """The number of trials of each code, summed over its stimuli."""
     racing_trials: int
-    """It is the number of trials in each condition of a circuit with a bound."""
+    """The number of trials in each condition of a circuit with a bound."""
     n_digits: int
-    """With 0, stopping early is left out."""
+    """The number of held-out digits for stopping early. With 0, that part of the study is left out."""
 
 
 def run(settings: Settings, size: Size | None = None) -> Study:
@@ -70,7 +73,11 @@ def run(settings: Settings, size: Size | None = None) -> Study:
 
 
 def _at_bound(name: str, model: Model, trials: int, settings: Settings) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The baseline has one diffusion constant, and the control is predicted for a bound a quarter higher."""
+    """Compare three predictions of a circuit's decisions with spikes, and return their errors and curves to plot.
+
+    Beside `response` there is a baseline, `classic`, which has a single diffusion constant. The negative control is
+    `response` with a bound that is 25% too high.
+    """
     readout, protocol = model.readout, model.required_protocol()
     assert readout is not None
     higher = {key: 1.25 * level for key in ("bound", "bound_hz") if (level := getattr(readout, key))}
@@ -92,7 +99,10 @@ def _at_bound(name: str, model: Model, trials: int, settings: Settings) -> tuple
 
 
 def errors_at_bound(predicted: dict[str, Floats], measured: dict[str, Floats]) -> dict[str, Any]:
-    """The largest errors over the conditions. They include the sampling noise of the spikes."""
+    """Return the largest errors, over the conditions, of the choice probabilities and the reaction times.
+
+    The error of the mean time is relative, and leaves out rare choices. All include the sampling noise of the spikes.
+    """
     common = measured["probability"] >= COMMON_CHOICE
     return {
         "probability": max(abs(predicted[key] - measured[key]).max() for key in ("probability", "undecided")),
@@ -102,7 +112,7 @@ def errors_at_bound(predicted: dict[str, Floats], measured: dict[str, Floats]) -
 
 
 def _stopping(settings: Settings, size: Size) -> Study:
-    """None of the digits that choose the threshold, or that test it, was among those that the classifier learnt."""
+    """Train a classifier of digits, and run `stop_early` on digits that were held out from its training."""
     shown = settings.progress.shown
     settings.progress.say("stopping early: a classifier of digits")
     trained = train_classifier(seed=settings.seed, progress=shown, **_CLASSIFIER)

@@ -18,14 +18,14 @@ from .points import N_GROUPS
 from .tallies import Expected, Measured, covariance_of
 
 _QUIET_POPULATION = 0.1
-"""A population with less than this share of the network's mean is judged against that share."""
+"""A population's error is taken relative to its own mean, or to this share of the network's mean if that is larger."""
 _MANY_STIMULI = 50
 _FEWEST_SPIKES = 3
-"""A rate that gives fewer in all trials may well give none."""
+"""The interval of a rate's error is widened by this many spikes in all, since a rate that low may well give none."""
 
 
 def control_of(expected: Expected, tolerances: Tolerances) -> Expected:
-    """A prediction that must fail: its counts and its variances are too large, by five times their tolerances."""
+    """Return the negative control, whose counts and variances are too large by five times their tolerances."""
     covariance = expected.readout_covariance
     return expected._replace(
         count_mean=expected.count_mean * (1 + 5 * tolerances.rate),
@@ -35,7 +35,10 @@ def control_of(expected: Expected, tolerances: Tolerances) -> Expected:
 
 
 class Tallied(NamedTuple):
-    """The evidence of a data set. Its checks are at the last read, but for the accuracy, which is at its worst."""
+    """The measurements on which a data set's checks are run.
+
+    The checks are taken at the last read, except for the accuracy, which is checked at the read with the largest error.
+    """
 
     model: Model
     measured: Measured
@@ -44,7 +47,7 @@ class Tallied(NamedTuple):
 
     @property
     def tail(self) -> float:
-        """The checks share a chance of 5% that any verdict is wrong."""
+        """The tail probability of each check's bounds, so that the chance of any wrong verdict is at most 5%."""
         return TAIL * 2 / (2 * len(self.model.population_slices) + 3)
 
 
@@ -54,7 +57,7 @@ def _judge(bounds: Any, limits: Limits) -> Check:
 
 
 def _rate(part: slice, tallied: Tallied, expected: Expected, limits: Limits) -> Check:
-    """The RMS error of the neurons' rates, over their mean."""
+    """Check the RMS error of one population's rates, relative to its mean rate."""
     counts = tallied.measured.count_by_group
     errors = counts[..., part] - expected.count_mean[:, part]
     value, low, high = rms_over_stimuli(errors, tallied.tail)
@@ -64,7 +67,7 @@ def _rate(part: slice, tallied: Tallied, expected: Expected, limits: Limits) -> 
 
 
 def _variance(population: int, tallied: Tallied, expected: Expected, limits: Limits) -> Check:
-    """The relative error of the neurons' mean count variance."""
+    """Check the relative error of one population's mean count variance."""
     by_group = tallied.measured.variance_by_group.mean(axis=1)
     value, own = by_group[:, population].mean(), by_group[:, population]
     interval = around_positive(value, standard_error(own), N_GROUPS, tallied.tail)
@@ -74,14 +77,17 @@ def _variance(population: int, tallied: Tallied, expected: Expected, limits: Lim
 
 
 def _mean(tallied: Tallied, expected: Expected, limits: Limits) -> Check:
-    """The RMS error of the rows' means, in their typical SD."""
+    """Check the RMS error of the readout's means, in units of the typical SD of a row."""
     readouts = tallied.measured.readouts[:, :, -1]
     errors = Measured.grouped(readouts).mean(axis=2) - expected.readout_mean[:, -1]
     return _judge(divide(rms_over_stimuli(errors, tallied.tail), np.sqrt(readouts.var(axis=1, ddof=1).mean())), limits)
 
 
 def covariance(tallied: Tallied, expected: Expected, limits: Limits, read: int = -1) -> Check:
-    """The RMS error of the entries, over their RMS. Both are free of the sampling noise."""
+    """Check the RMS error of the entries of the readout's covariance, relative to the RMS of the measured entries.
+
+    Both RMS values are corrected for the sampling noise.
+    """
     by_group = covariance_of(Measured.grouped(tallied.measured.readouts[:, :, read]))
     errors = by_group - expected.readout_covariance[:, read]
     error, (size, least, most) = (rms_over_stimuli(one, tallied.tail) for one in (errors, by_group))
@@ -122,10 +128,11 @@ def layer_rules(population: int, part: slice) -> tuple[CheckRule, ...]:
 
 
 def rms_over_stimuli(by_group: Floats, tail: float) -> Floats:
-    """The RMS of the true mean of `by_group[group, stimulus, ...]`, and its lower and upper bound.
+    """Estimate the RMS of the true mean of `by_group[group, stimulus, ...]`, with a lower and an upper bound.
 
-    Products of different groups give each stimulus's mean square without the noise's own. Many stimuli show the scatter
-    of those far better than a few groups do.
+    Products of different groups estimate each stimulus's mean square without a bias from the sampling noise. With many
+    stimuli, the bounds come from the scatter of these estimates between the stimuli, which is known far better than the
+    scatter between a few groups.
     """
     n_groups, n_stimuli = by_group.shape[:2]
     if n_stimuli < _MANY_STIMULI:
@@ -138,10 +145,11 @@ def rms_over_stimuli(by_group: Floats, tail: float) -> Floats:
 
 
 def accuracy_interval(correct: Flags, tail: float = TAIL) -> Floats:
-    """The interval of the accuracy for these stimuli at each read, from `correct[stimulus, trial, read]`.
+    """Return the interval of the accuracy on these stimuli at each read, from `correct[stimulus, trial, read]`.
 
-    It is Wilson's interval for as many trials as the scatter within the stimuli implies. One more trial that could go
-    either way keeps it from closing where all trials agree.
+    It is Wilson's interval, with the effective number of trials that the variance within the stimuli implies. That
+    variance includes one extra trial that could go either way, so that the interval keeps a width when all trials
+    agree.
     """
     n, share = correct[..., 0].size, correct.mean(axis=(0, 1))
     within = correct.var(axis=1, ddof=1).mean(axis=0) + 1 / n

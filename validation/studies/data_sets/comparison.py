@@ -32,7 +32,7 @@ def _stored(check: Check) -> dict[str, Any]:
 
 
 def _checks(tallied: Tallied, expected: Expected, tolerances: Tolerances) -> dict[str, Any]:
-    """`layers` has two checks for each population, and `readout` the rest."""
+    """Run all checks: two for each population under `layers`, and those of the readout under `readout`."""
 
     def stored(rules: Any) -> dict[str, Any]:
         return {name: _stored(one) for name, one in checks_by(rules, tallied, expected, tolerances).items()}
@@ -65,7 +65,10 @@ def verdicts(tallied: Tallied, expected: Expected, classic: Expected, tolerances
 
 
 def drawn(given: DataSet, expected: Expected, measured: Measured) -> dict[str, Any]:
-    """Rates and variances of evenly spaced stimuli, as (predicted, measured)."""
+    """Return the data for the figures, each as an array whose first axis is (predicted, measured).
+
+    They are the rates under at most 40 evenly spaced stimuli, and the readout's summed variance under every stimulus.
+    """
     some = slice(None, None, -(-len(given.rate_hz) // 40))
     rates = given.rates_of(np.array([expected.count_mean[some], measured.count_by_group[:, some].mean(axis=0)]))
     found: dict[str, Any] = {"rates": {name: rates[..., part] for name, part in given.model.population_slices.items()}}

@@ -13,14 +13,17 @@ from .tallies import Expected, Measured
 
 
 def confidence_of(expected: Expected) -> Floats:
-    """`[stimulus, read]`: the chance that a trial makes the likeliest choice. The label has no part in it."""
+    """Return the predicted probability of the likeliest choice, as `[stimulus, read]`. The labels are not used."""
     return np.clip(expected.choice_probability.max(axis=-1), 0, 1)
 
 
 def scores_at(
     read: int, expected: Expected, measured: Measured, labels: Indices, by_stimulus: bool = True
 ) -> dict[str, Any]:
-    """The ECE and the AUROCs. Intervals are over stimuli, or else over trials."""
+    """Return the number of errors, the ECE and the type-2 AUROCs at one read.
+
+    The intervals come from resampling the stimuli, or the single trials if `by_stimulus` is false.
+    """
     correct = measured.correct(labels)[..., read]
     stimulus, correct = np.repeat(np.arange(len(correct)), correct.shape[1]), correct.ravel()
     units, confidence = stimulus if by_stimulus else np.arange(len(correct)), confidence_of(expected)[stimulus, read]
@@ -42,7 +45,7 @@ def calibration_error(correct: Flags, confidence: Floats, units: Indices) -> dic
 
 
 def trial_table(read_ms: Any, expected: Expected | None, measured: Measured, labels: Indices | None) -> dict[str, Any]:
-    """One row for each trial and read, under the names that `score` looks for."""
+    """Return a table with a row for each trial and read, under the column names that `score` looks for."""
     image, trial, read = np.indices(measured.choice.shape).reshape(3, -1)
     table = {"item": image, "repeat": trial, "read_ms": np.array(read_ms)[read], "response": measured.choice.ravel()}
     if labels is not None:

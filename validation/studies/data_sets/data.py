@@ -24,7 +24,7 @@ _HIGHEST_PIXEL = 1.0
 
 
 def given_array(name: str, key: str, values: Any, shape: Shape) -> tuple[str, Reading]:
-    """The numbers in the unit of `key`, and what to call them in a message."""
+    """Read an array or a file's path, and return a name for it in messages and its numbers in the unit of `key`."""
     reading = Reading(values)
     if isinstance(values, str | os.PathLike):
         name, reading = f"{name} in {values}", read_array(Path(values), shape, key)
@@ -33,7 +33,11 @@ def given_array(name: str, key: str, values: Any, shape: Shape) -> tuple[str, Re
 
 
 def stimuli_and_labels(stimuli: Any, labels: Any, width: int | None, n_classes: int) -> tuple[Floats, Indices | None]:
-    """`[stimulus, train]` in Hz, with `width` trains if that is given, and the label of each stimulus if any are."""
+    """Read and check the stimuli and their labels.
+
+    Return the rates `[stimulus, train]` in Hz, and the label of each stimulus, or None if no labels are given. If
+    `width` is given, there must be that many trains.
+    """
     name, reading = given_array("the stimuli", "rate_hz", stimuli, Shape("rows", width) if width else Shape("any"))
     rate_hz = checked_rates(name, reading.array, width)
     return rate_hz, None if labels is None else _labels(labels, len(rate_hz), reading.rows, n_classes)
@@ -54,7 +58,7 @@ def checked_rates(name: str, rate_hz: Floats, width: int | None) -> Floats:
 
 
 def one_for_each(name: str, key: str, values: Any, n_stimuli: int, ids: Sequence[str] | None) -> tuple[str, Floats]:
-    """A number for each stimulus, in their order, and what to call these numbers in a message."""
+    """Read one number for each stimulus. Return a name for them in messages, and the numbers in the stimuli's order."""
     name, reading = given_array(name, key, values, Shape("vector", n_stimuli))
     if (shape := reading.array.shape) not in ((n_stimuli,), (n_stimuli, 1)):
         raise InputError(f"{name} have shape {shape}, but there must be one for each of {n_stimuli:,} stimuli")
@@ -71,10 +75,14 @@ def _labels(values: Any, n_stimuli: int, stimulus_ids: Sequence[str] | None, n_c
 
 
 def _order_of_stimuli(labels: Reading, stimulus_ids: Sequence[str] | None) -> list[int] | slice:
-    """Where both files have ids, these say which label goes with which stimulus."""
+    """Return the index that puts the labels into the order of the stimuli.
+
+    If both files have the same ids, these match each label to its stimulus. Otherwise the order is kept, and ids that
+    show that it may be wrong are refused.
+    """
     places = {tidy(one): k for k, one in enumerate(labels.columns or ())}
     ids = [tidy(one) for one in stimulus_ids or ()]
-    if len(set(ids)) < len(ids) or len(places) < len(labels.columns or ()):  # no ids, but words that repeat
+    if len(set(ids)) < len(ids) or len(places) < len(labels.columns or ()):  # words that repeat are not ids
         ids = []
     if ids and places.keys() == set(ids):
         return [places[one] for one in ids]
@@ -99,7 +107,7 @@ def notes_on_unit(rate_hz: Floats) -> list[str]:
 
 
 def by_source(model: Model, rate_hz: Floats) -> dict[str, Floats]:
-    """The stimuli as `predict` takes them. The columns are the trains of the sources, in the model's order."""
+    """Split `rate_hz[stimulus, train]` by source, in the model's order, into the dictionary that `predict` takes."""
     edges = np.cumsum([source.size for source in model.sources.values()])[:-1]
     parts = np.hsplit(np.asarray(rate_hz, np.float64), edges)
     return {f"sources.{name}.rate_hz": one for name, one in zip(model.sources, parts, strict=True)}

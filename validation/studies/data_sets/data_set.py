@@ -16,12 +16,12 @@ from . import data
 from .points import N_GROUPS, Records, records_of
 
 _READS = (0.1, 0.2, 0.5, 1.0)
-"""The default reads, as shares of the model's window."""
+"""The default read times, as fractions of the model's window."""
 _FEWEST_TRIALS, _TRIALS_IN_ALL = 32, 3200
 _MOST_READS = 20
 _MOST_VALUES = 20_000_000
 _FEW_CHOICES = 64
-"""With more, the readout's covariances take most of a result's memory."""
+"""With more choices than this, the readout's covariances take most of a result's memory, so their size is checked."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class DataSet:
         checks.require("neuron.v_rest_mv", neuron.v_rest_mv, np.less(neuron.v_rest_mv, neuron.v_threshold_mv), rule)
 
     def simulation(self, trials: int | None, seed: int, dt_ms: float | None) -> dict[str, Any]:
-        """The trials are rounded up to fill the groups."""
+        """Check and return the simulation's options, with the trials rounded up to a multiple of `N_GROUPS`."""
         self.require_rest()
         trials = max(_FEWEST_TRIALS, _TRIALS_IN_ALL // len(self.rate_hz)) if trials is None else trials
         trials = -(-checks.whole_number("trials", trials, 2 * N_GROUPS) // N_GROUPS) * N_GROUPS

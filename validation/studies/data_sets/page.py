@@ -1,4 +1,4 @@
-"""What the terminal and the report say about a data set."""
+"""The terminal summary and the report of a data set."""
 
 from functools import partial
 from typing import Any
@@ -27,7 +27,7 @@ def _stimuli(found: dict[str, Any]) -> str:
 
 
 def _by_read(found: dict[str, Any]) -> list[Block]:
-    """Whatever of the accuracy, the readout's covariance and the calibration the result has."""
+    """Tabulate the accuracy, the readout's covariance and the ECE at each read, as far as the result has them."""
     columns: dict[str, Any] = {}
     sources = {"predicted": found} | ({"classic": found["classic"]} if _has_baseline(found) else {})
     if found.get("accuracy_measured") is not None:
@@ -51,7 +51,7 @@ def _by_read(found: dict[str, Any]) -> list[Block]:
 
 
 def _has_baseline(found: dict[str, Any]) -> bool:
-    """Whether the baseline says anything that the theory does not."""
+    """Return whether the result has a baseline prediction from a theory other than the one under test."""
     return "classic" in found and found["theory"] != BASELINE
 
 

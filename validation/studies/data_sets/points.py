@@ -1,4 +1,4 @@
-"""What is predicted and measured for each stimulus, a few stimuli at a time, on the sweep engine."""
+"""Predict and simulate each stimulus of a data set, a few stimuli at a time, on the sweep engine."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -20,16 +20,16 @@ from ..settings import Settings
 from .data import models_under
 
 N_GROUPS = 8
-"""A stimulus's trials are split into so many, whose scatter gives the error bars."""
+"""The number of groups into which a stimulus's trials are split. The scatter between them gives the error bars."""
 _STIMULI_A_POINT = 8
 _MOST_WITHOUT_CLUSTER = 24
-"""Fewer stimuli are done before the workers would have started."""
+"""Up to this many stimuli are run without the sweep engine, since they finish before its workers would have started."""
 
 Records = list[dict[str, Any]]
 
 
 def records_of(model: Model, rate_hz: Floats, work: dict[str, Any], settings: Settings) -> Records:
-    """One record a stimulus. `work` holds the arguments of `_records`."""
+    """Return one record of results for each stimulus. `work` holds the keyword arguments of `_records`."""
     if len(rate_hz) <= _MOST_WITHOUT_CLUSTER and settings.scheduler is None:
         rows = settings.progress.track("stimuli", range(len(rate_hz)), len(rate_hz))
         return [one for k in rows for one in _records(model, rate_hz[k : k + 1], k, settings.workers, **work)]
@@ -48,7 +48,7 @@ def records_of(model: Model, rate_hz: Floats, work: dict[str, Any], settings: Se
 
 
 def _require_possible(model: Model, rate_hz: Floats, work: dict[str, Any]) -> None:
-    """What would fail at every point is bad input, and is refused before the workers start."""
+    """Refuse, before the workers start, a model or options with which every point would fail."""
     (strongest,) = models_under(model, rate_hz[[rate_hz.sum(axis=1).argmax()]])
     theory_alone = {name: one for name, one in work.items() if name != "simulation"}
     _records(model, rate_hz[:1], 0, 1, **theory_alone)
@@ -74,7 +74,11 @@ def _records(
     theories: Sequence[str] = (),
     simulation: dict[str, Any] | None = None,
 ) -> Records:
-    """`first` is the number of the first stimulus. `theories` are those to follow from rest."""
+    """Return a record for each row of `rate_hz`, with the predictions and the simulation that are asked for.
+
+    `first` is the index of the first row in the whole data set. Each of `theories` predicts a trial that starts at
+    rest. `stationary` and `simulation` hold the options of `_stationary` and `_measured`.
+    """
     records = []
     for k, one in enumerate(models_under(model, rate_hz), first):
         record = {theory: _expected(one, theory, read_ms) for theory in theories}
@@ -97,7 +101,10 @@ def _by_population(model: Model, values: Floats) -> Floats:
 
 
 def _expected(model: Model, theory: str, read_ms: Sequence[float]) -> dict[str, Any]:
-    """Single neurons are kept at the last read alone."""
+    """Predict a trial that starts at rest. The neurons' counts are kept only for the last read.
+
+    Their variances are averaged over each population.
+    """
     found = theory_named(theory).from_rest(model, read_ms)
     return found._asdict() | {
         "count_mean": found.count_mean[-1],
@@ -116,7 +123,11 @@ def _measured(
     seed: int,
     dt_ms: float | None,
 ) -> dict[str, Any]:
-    """The counts by group of trials, and each trial's readout and number of spikes at each read."""
+    """Simulate one stimulus, and return what the checks need from its trials.
+
+    For each group of trials, these are the neurons' summed counts and each population's mean count variance, at the
+    last read. For each trial, they are the readout and the total number of spikes at every read.
+    """
     readout, readouts, totals = model.linear_readout, [], []
     sums, squares = np.zeros((2, N_GROUPS, model.n_neurons), np.int64)
     with Simulator(model.circuit, seed=seed, dt_ms=dt_ms, workers=workers, start_mv=(0, 0)) as simulator:

@@ -20,19 +20,19 @@ from .study import common_doubts, require_single_neurons, running_settings
 from .tallies import Expected, Measured
 
 _READS = np.geomspace(0.05, 1, 20)
-"""By default the lead is looked at after these shares of the model's window."""
+"""The default times at which a trial may stop, as fractions of the model's window."""
 _FEWEST_STIMULI = 8
 _MOST_PATHS, _MOST_DRAWN_VALUES = 512, 20_000_000
 _N_THRESHOLDS = 60
 
 
 class _Trials(NamedTuple):
-    """Both are `[stimulus, trial, read]`."""
+    """The state of each trial at each read. Both fields are `[stimulus, trial, read]`."""
 
     lead: Floats
     """The lead of the largest row over the second."""
     correct: Floats
-    """The right row's share in the choice, which is a fraction in a tie."""
+    """1 if the correct row is the largest and 0 if it is not. Rows that tie share the 1 equally."""
 
     @classmethod
     def of(cls, readouts: Floats, labels: Indices) -> "_Trials":
@@ -40,7 +40,7 @@ class _Trials(NamedTuple):
         return cls(first - second, np.take_along_axis(wins(readouts), labels[:, None, None, None], -1)[..., 0])
 
     def stops(self, threshold: float) -> Indices:
-        """`[stimulus, trial]`: the first read at which the lead reaches the threshold, or else the last."""
+        """Return the first read at which the lead reaches the threshold, or else the last, as `[stimulus, trial]`."""
         reached = self.lead >= threshold
         return np.where(reached.any(axis=-1), reached.argmax(axis=-1), reached.shape[-1] - 1)
 
@@ -50,7 +50,7 @@ def _at(values: Floats, stops: Indices) -> Floats:
 
 
 def _drawn_trials(expected: Expected, labels: Indices) -> _Trials:
-    """Gaussian paths of the readout with the predicted moments at each read, and with independent increments."""
+    """Sample Gaussian paths of the readout, with the predicted moments at each read and independent increments."""
     mean, rng = expected.readout_mean, np.random.default_rng(0)
     roots = matrix_root(np.diff(expected.readout_covariance, axis=1, prepend=0))
     n_paths = int(np.clip(_MOST_DRAWN_VALUES // mean.size, 2, _MOST_PATHS))
@@ -82,8 +82,8 @@ def stop_early(
         loss: The accuracy that may be lost, as a share of the trials.
         read_ms: The times at which a trial may stop. By default there are 20, up to the model's window.
         theory: `response`, `classic` or `variance`.
-        trials: Of each stimulus that is held out. By default 32, or 3,200 in all if that is more.
-        seed: It fixes the halves and of the noise.
+        trials: The number of trials of each held-out stimulus. By default 32, or 3,200 in all if that is more.
+        seed: The seed of the split into halves, and of the noise.
         dt_ms: The time step.
         **running: `workers`, `scheduler`, `folder` and `progress`, as in `run_study`.
 
@@ -131,7 +131,11 @@ def stop_early(
 
 
 def _choose(drawn: _Trials, loss: float) -> tuple[Floats, float]:
-    """Thresholds to draw, and the lowest from which on all lose no more than `loss`. It is infinite if none does."""
+    """Return a grid of thresholds for the figure, and the chosen threshold.
+
+    The chosen one is the lowest at and above which no threshold loses more than `loss` of the accuracy. It is infinite
+    if even the highest loses more.
+    """
     last = max(float(np.median(drawn.lead[..., -1])), 1e-12)
     thresholds = np.geomspace(last / 100, 2 * last, _N_THRESHOLDS)
     losses = drawn.correct[..., -1].mean() - _by_threshold(drawn, drawn.lead, thresholds)[:, 1]
@@ -140,13 +144,16 @@ def _choose(drawn: _Trials, loss: float) -> tuple[Floats, float]:
 
 
 def _by_threshold(trials: _Trials, cost: Floats, thresholds: Floats) -> Floats:
-    """For each threshold, the mean cost and the accuracy."""
+    """Return a row for each threshold, with the mean of `cost[stimulus, trial, read]` at the stop and the accuracy."""
     every = map(trials.stops, thresholds)
     return np.array([(_at(cost, stops).mean(), _at(trials.correct, stops).mean()) for stops in every])
 
 
 def _on_spikes(spiking: _Trials, n_spikes: Floats, times_ms: Floats, threshold: float, seed: int) -> dict[str, Any]:
-    """The intervals are over stimuli. The control stops each trial at the time of another."""
+    """Score stopping early on the spiking trials, beside the whole trial, a fixed time and a control.
+
+    The control stops each trial at the stopping time of another. The intervals are over stimuli.
+    """
 
     def finding(values: Floats) -> dict[str, Any]:
         value, _, interval = mean_of(values.mean(axis=1))
@@ -161,7 +168,7 @@ def _on_spikes(spiking: _Trials, n_spikes: Floats, times_ms: Floats, threshold: 
 
     stops, by_time = spiking.stops(threshold), np.maximum.accumulate(spiking.correct.mean(axis=(0, 1)))
     early = stopping_at(stops)
-    # A fixed time is taken between two reads, where its accuracy first reaches that of stopping early.
+    # The fixed time is interpolated between two reads, where the accuracy first reaches that of stopping early.
     rising = np.flatnonzero(np.diff(by_time, prepend=-1) > 0)
     time_ms = np.interp(early["accuracy"]["value"], by_time[rising], times_ms[rising], right=np.nan)
     return {

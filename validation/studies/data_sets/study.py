@@ -61,9 +61,10 @@ def predict_stimuli(
     exact: bool = False,
     **running: Any,
 ) -> Study:
-    """The keys of a prediction's JSON, with the stimuli on a leading axis. The arguments are as in `validate_stimuli`.
+    """Predict a model's stationary statistics under each stimulus of a data set.
 
-    With `labels` or `read_ms`, the findings also have a trial from rest: `from_rest`, and `accuracy_predicted`.
+    The findings have the keys of a prediction's JSON, with the stimuli on a leading axis. With `labels` or `read_ms`,
+    they also describe a trial that starts at rest, under `from_rest` and `accuracy_predicted`.
 
     Args:
         model: A network with sources and a readout.
@@ -72,12 +73,12 @@ def predict_stimuli(
         read_ms: The times up to which spikes are counted. By default the window, and a half, a fifth and a tenth of it.
         theory: `response`, `classic` or `variance`.
         recurrent_noise: The rule for the network's own noise, as in `predict`.
-        start_rate_hz: The same.
-        exact: The same.
+        start_rate_hz: The rate from which the fixed point is sought, as in `predict`.
+        exact: Whether `response` inverts at every frequency, as in `predict`.
         **running: `workers`, `scheduler`, `folder` and `progress`, as in `run_study`.
 
     Returns:
-        A study, with those keys in its `findings`.
+        A study, with the predictions in its `findings`.
     """
     given, settings = DataSet.checked(model, stimuli, labels, read_ms), running_settings(**running)
     require_single_neurons(model, theory)
@@ -107,7 +108,7 @@ def _readout_of(expected: Expected) -> dict[str, Any]:
 
 
 def common_doubts(predictions: Sequence[dict[str, Any]]) -> list[str]:
-    """The commonest doubts. Among those that have one code, the first stimulus's speaks for the rest."""
+    """Return a note on each of the commonest kinds of doubt, quoting the first stimulus that has it."""
     counts, first = Counter[str](), dict[str, str]()
     for k, one in enumerate(predictions):
         counts.update(set(one["doubt_codes"]))
@@ -128,7 +129,9 @@ def simulate_stimuli(
     dt_ms: float | None = None,
     **running: Any,
 ) -> Study:
-    """The measured side of `validate_stimuli` alone. Rates and the readout's moments are those up to the last read.
+    """Simulate a model under each stimulus of a data set, as `validate_stimuli` does, but without a theory.
+
+    The rates and the readout's moments come from the spikes up to the last read.
 
     Args:
         model: A network with sources and a readout.
@@ -136,7 +139,7 @@ def simulate_stimuli(
         labels: For each stimulus the readout row that should win, from 0, as an array or a file's path.
         read_ms: The times up to which spikes are counted. By default the window, and a half, a fifth and a tenth of it.
         trials: The number of trials of each stimulus.
-        seed: It fixes the noise.
+        seed: The seed of the noise.
         dt_ms: The time step.
         **running: `workers`, `scheduler`, `folder` and `progress`, as in `run_study`.
 
@@ -190,8 +193,9 @@ def validate_stimuli(
         labels: For each stimulus the readout row that should win, from 0, as an array or a file's path.
         read_ms: The times up to which spikes are counted. By default the window, and a half, a fifth and a tenth of it.
         theory: `response`, `classic` or `variance`.
-        trials: Of each stimulus, rounded up to a multiple of 8. By default 32, or 3,200 in all if that is more.
-        seed: It fixes the noise.
+        trials: The number of trials of each stimulus, rounded up to a multiple of 8. By default it is 32, or 3,200 in
+            all if that is more.
+        seed: The seed of the noise.
         dt_ms: The time step. By default it is chosen from the model.
         tolerances: How far the prediction may be from the spikes.
         **running: `workers`, `scheduler`, `folder` and `progress`, as in `run_study`.

@@ -11,11 +11,15 @@ from ....sim.checks import Floats, Indices
 from .points import N_GROUPS, Records
 
 BASELINE = Classic.name
-"""This theory stands beside the one that is validated."""
+"""The theory that is shown for comparison beside the one that is validated."""
 
 
 def stacked(values: list[Any]) -> Any:
-    """One value a stimulus as an array if they are numbers, and dictionaries key by key. None is NaN among numbers."""
+    """Stack one value for each stimulus into an array, and dictionaries key by key.
+
+    None becomes NaN among numbers, and the result is None if all values are. Values that are not numbers, or that
+    differ in shape, are returned as a tuple.
+    """
     if all(one is None for one in values):
         return None
     if all(isinstance(one, dict) for one in values):
@@ -32,7 +36,10 @@ def _numbers(array: Any, values: list[Any]) -> Any:
 
 
 class Expected(NamedTuple):
-    """The fields are those of `FromRest`, but `count_mean` is at the last read, and `count_variance` by population."""
+    """The predictions for trials that start at rest: the fields of `FromRest`, with the stimuli on a first axis.
+
+    `count_mean` is `[stimulus, neuron]` and `count_variance` is `[stimulus, population]`, both at the last read.
+    """
 
     count_mean: Floats
     count_variance: Floats
@@ -53,7 +60,11 @@ class Expected(NamedTuple):
 
 
 class Measured:
-    """`readouts` is `[stimulus, trial, read, row]`. What is `by_group` has the groups of trials on a first axis."""
+    """The simulated trials of all stimuli.
+
+    `readouts` is `[stimulus, trial, read, row]`. The mean counts `count_by_group` are `[group, stimulus, neuron]`, and
+    `variance_by_group` is `[group, stimulus, population]`. Both are at the last read, for each group of trials.
+    """
 
     def __init__(self, records: Records, trials: int, seed: int) -> None:
         found, self._seed = stacked([one["measured"] for one in records]), seed
@@ -70,7 +81,7 @@ class Measured:
 
     @cached_property
     def choice(self) -> Indices:
-        """`[stimulus, trial, read]`. A tie is decided by lot."""
+        """The readout's winning row, as `[stimulus, trial, read]`. A tie is broken at random."""
         lots = 1 + np.random.default_rng(self._seed).random(self.readouts.shape)
         return np.argmax(wins(self.readouts) * lots, axis=-1)
 
@@ -79,6 +90,6 @@ class Measured:
 
 
 def covariance_of(readouts: Floats) -> Floats:
-    """`[..., row, row]`, from `[..., trial, row]`."""
+    """Return the sample covariance `[..., row, row]` of `readouts[..., trial, row]`."""
     deviations = readouts - readouts.mean(axis=-2, keepdims=True)
     return deviations.mT @ deviations / (readouts.shape[-2] - 1)

@@ -17,9 +17,9 @@ from ...recordings.validator import recorded_counts
 from .stimulus_set import StimulusSet
 
 _USUAL_TRIALS, _FEWEST_TRIALS, _MOST_TRIALS = 16_000, 2_000, 1_000_000
-"""These are over all stimuli. The usual number leaves a noise of about 0.007 in a calibration error."""
+"""Numbers of trials, summed over the stimuli. The usual number leaves a noise of about 0.007 in a calibration error."""
 _NEURON_SECONDS = 1e6
-"""By default a large network gets fewer trials, which take a few minutes."""
+"""The default budget of neurons times simulated seconds, which takes a few minutes. Large networks get fewer trials."""
 _FEWEST_OF_A_STIMULUS = 2
 _MOST_NOTES = 10
 
@@ -32,7 +32,7 @@ class Spiking(NamedTuple):
 
 
 def planned_trials(given: StimulusSet, trials: int | None) -> list[int]:
-    """Each stimulus comes as often as the prior says, and `trials` times on average."""
+    """Return the number of trials of each stimulus, in proportion to its prior and with a mean of `trials`."""
     model, n_stimuli = given.model, len(given.prior)
     if trials is None:
         trial_ms = model.window_ms if model.protocol is None else model.protocol.read_ms[-1]
@@ -50,7 +50,10 @@ def _by_stimulus(model: Model, interim: Interim) -> list[Counts]:
 
 
 def simulated(given: StimulusSet, trials: list[int], seed: int, progress: Progress, **running: Any) -> Spiking:
-    """Without a protocol, the trials of a stimulus are successive windows in its stationary state."""
+    """Simulate the spike counts under each stimulus.
+
+    Without a protocol, the trials of a stimulus are successive windows in its stationary state.
+    """
     if (protocol := given.model.protocol) is None:
         durations_ms = [n_trials * given.model.window_ms for n_trials in trials]
     else:
@@ -76,7 +79,7 @@ def recorded(
     neurons: Any = None,
     **table_options: Any,
 ) -> tuple[Model, Spiking]:
-    """The model with the recorded neurons as its subset, and their counts."""
+    """Count recorded spikes, and return the model with the recorded neurons as its subset, and their counts."""
     model = given.model
     recordings = spikes if model.protocol is None else [spikes]
     if not isinstance(recordings, list | tuple) or len(recordings) != len(given.models):

@@ -1,4 +1,4 @@
-"""`decode`: an observer's forecasts, and the same measured on spikes."""
+"""`decode`: check an observer's forecasts against its scores on spikes."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -64,11 +64,11 @@ def decode(
         theory: A theory of single neurons; by default `response`.
         spikes: In place of a simulation, a list with a recording of each stimulus. With a protocol it is one recording.
         trials: The mean number of trials of a stimulus. By default there are 16,000 in all, or fewer in a large model.
-        opt_out: The accuracy at which opting out aims. By default it aims at half as many errors.
-        fisher: The numbers of the two stimuli between which Fisher information is taken.
-        fisher_step: How far apart those are.
+        opt_out: The accuracy to reach by declining unsure trials. By default the aim is to halve the error rate.
+        fisher: The indices of the two stimuli between which Fisher information is taken.
+        fisher_step: The distance between those two stimuli. The information is per that unit squared.
         tolerances: How far the forecasts may be from the spikes.
-        seed: It fixes the random numbers of the simulation.
+        seed: The seed of the simulation.
         dt_ms: The time step.
         workers: The number of processes; by default all cores. The spikes do not depend on it.
         scheduler: The address of a running Dask scheduler, whose workers then run the trials.
@@ -142,7 +142,10 @@ def _checked_pair(given: StimulusSet, pair: Sequence[int] | None) -> list[int] |
 
 
 def _trial_table(given: StimulusSet, decoded: Decoded, evidence: Floats) -> dict[str, Any]:
-    """It has the headings that `score` looks for. A label that is no number stands as its place among the answers."""
+    """Return a table of the trials, under the column names that `score` looks for.
+
+    Labels that are not numbers are replaced by their index among the answers.
+    """
     answers = given.answers if given.answers.dtype.kind in "if" else np.arange(len(given.answers))
     return {
         "trial": np.arange(len(decoded.stimulus)),

@@ -31,13 +31,18 @@ TOLERANCE_OF = {
 """Each check, with the field of `Tolerances` that limits it."""
 _N_BLOCKS = 32
 _FEWEST_OUTCOMES = 30
-"""With fewer trials than this, or fewer errors for a score that needs them, no check decides."""
+"""A check is inconclusive with fewer trials than this, or with fewer errors if its score rests on the errors."""
 _FISHER_NOISE = 0.03
-"""By default, Fisher information is taken between the nearest two stimuli at which its standard error is this small."""
+"""By default, Fisher information is taken between the nearest two stimuli that give this relative error or less."""
 
 
 def rival_decoders(given: StimulusSet, moments: Moments, notes: list[str]) -> dict[str, Decoder]:
-    """They all know the predicted means, and differ in what they take for the covariance."""
+    """Build the rival decoders, which all know the predicted means but assume other covariances.
+
+    They assume independent Poisson counts, the predicted variances alone, the covariance of `classic`, and (as the
+    negative control) the predicted covariance with its neurons permuted. If `classic` refuses the model, its decoder is
+    left out and a note is added to `notes`.
+    """
     shuffled = np.random.default_rng(0).permutation(n_neurons := moments.mean.shape[1])
     order = np.roll(shuffled, 1)[np.argsort(shuffled)]  # no neuron keeps its place
     decoders = {
@@ -52,7 +57,11 @@ def rival_decoders(given: StimulusSet, moments: Moments, notes: list[str]) -> di
 
 
 class Scoring:
-    """The spiking trials of all stimuli. Errors come from leaving out one block of each stimulus's trials at a time."""
+    """The spiking trials of all stimuli, decoded by each decoder.
+
+    In `own` each decoder makes its own choices. In `common` all rate the same choices, which are those of `chooser`.
+    Standard errors come from a jackknife, which leaves out one block of each stimulus's trials at a time.
+    """
 
     def __init__(self, given: StimulusSet, spiking: Spiking, decoders: dict[str, Decoder], seed: int) -> None:
         model, lengths = given.model, [len(one) * bool(p) for one, p in zip(spiking.counts, given.prior, strict=True)]
@@ -70,10 +79,10 @@ class Scoring:
         self.n_blocks = min(_N_BLOCKS, max(lengths))
         block = np.concatenate([np.arange(length) * self.n_blocks // max(length, 1) for length in lengths])
         self.leaving_out = block != np.arange(-1, self.n_blocks)[:, None]
-        """`[1 + block, trial]`: weights that leave out nothing, and then each block."""
+        """The jackknife's weights, `[1 + block, trial]`. Row 0 keeps all trials, and each other row drops a block."""
 
     def finding(self, values: Floats, tail: float = TAIL, least: float = 0.0) -> dict[str, Any]:
-        """The value and its interval, from the values of a score under `leaving_out`."""
+        """Return a score's value and its jackknife interval, from its `values` under each row of `leaving_out`."""
         interval = np.clip(around(values[0], jackknife_se(values[1:]), self.n_blocks, tail), least, 1)
         return {"value": float(values[0]), "ci": tuple(interval.tolist())}
 
@@ -95,7 +104,11 @@ def compared(scoring: Scoring, seer: Observer, tolerances: Tolerances, duration_
     n_trials, n_errors = len(scoring.stimulus), int(np.count_nonzero(scoring.own[OWN].correct == 0))
 
     def check(name: str, observer: str) -> Check:
-        """A calibrated observer has an error of 0, whatever it forecast, but chance adds to the measured one."""
+        """Check one score of an observer against the forecast.
+
+        The ECE is checked against 0, whatever its forecast. Chance adds to a measured ECE, so its lower bound is
+        reduced by what chance alone would give.
+        """
         found = scoring.finding(own[observer][name], TAIL / len(TOLERANCE_OF))
         expected = 0.0 if name == "ece" else seer.forecast[name]
         bounds = largest_bounds(np.array(found["value"] - expected), np.subtract(found["ci"], expected))
@@ -104,11 +117,11 @@ def compared(scoring: Scoring, seer: Observer, tolerances: Tolerances, duration_
         n_outcomes = n_trials if name in ("accuracy", "ece", "confidence_correct") else n_errors
         if n_outcomes < _FEWEST_OUTCOMES or scoring.n_blocks < FEWEST_BLOCKS or not np.isfinite(bounds).all():
             bounds = Bounds(bounds.value, 0.0, np.inf)
-        # Where every trial is right, the blocks do not differ. The truth may still be 3 trials in all from that.
+        # If every trial is right, the jackknife sees no scatter. The true value may still differ by 3 / n_trials.
         bounds = bounds._replace(high=max(bounds.high, bounds.value + 3 / n_trials))
         return judge("largest_error", bounds, getattr(tolerances, TOLERANCE_OF[name]), duration_s)
 
-    # A task so easy that neither the forecast nor the spikes have many errors is not judged by its errors.
+    # The scores that rest on errors are not checked if both the forecast and the spikes have only a few.
     has_errors = max(n_errors, (1 - seer.accuracy) * n_trials) >= _FEWEST_OUTCOMES
     checked = [name for name in TOLERANCE_OF if has_errors or name not in ("auroc2", "confidence_error")]
     checks, control = {name: check(name, OWN) for name in checked}, check("ece", CONTROL)
@@ -128,7 +141,10 @@ def compared(scoring: Scoring, seer: Observer, tolerances: Tolerances, duration_
 
 
 def opting_out(scoring: Scoring, seer: Observer, accuracy: float | None) -> dict[str, Any] | None:
-    """By default the aim is half as many errors, and there is no finding if that is out of reach."""
+    """Return the forecast and the measured effect of declining unsure trials in order to reach `accuracy`.
+
+    By default the aim is to halve the error rate, and the result is None if that is out of reach.
+    """
     try:
         plan = seer.opt_out((1 + seer.accuracy) / 2 if accuracy is None else accuracy)
     except InputError:
@@ -154,7 +170,11 @@ def distances(given: StimulusSet, moments: Moments) -> Floats:
 
 
 def usual_pair(squares: Floats, lengths: Indices) -> list[int]:
-    """The stimuli for Fisher information. They are chosen by the theory and by the numbers of trials alone."""
+    """Choose the default pair of stimuli for Fisher information, from the theory and the numbers of trials alone.
+
+    It is the nearest pair that the trials can measure to within `_FISHER_NOISE`, or else the pair that they measure
+    best. `squares` are the `distances`, and `lengths` the number of trials of each stimulus.
+    """
     n_trials = np.minimum.outer(lengths, lengths)
     is_possible = np.isfinite(squares) & (n_trials > 0)
     precision = np.where(is_possible, squares, 0) * n_trials / 8  # one over the squared relative error
@@ -168,7 +188,10 @@ def usual_pair(squares: Floats, lengths: Indices) -> list[int]:
 
 
 def fisher(given: StimulusSet, moments: Moments, spiking: Spiking, pair: list[int], step: float) -> dict[str, Any]:
-    """Each curve has the information in 1, 2, ... neurons."""
+    """Return the predicted and the measured Fisher information, with and without correlations.
+
+    Each is a curve of the information in the first 1, 2, ... neurons.
+    """
     model, found = given.model, dict[str, Any](stimuli=tuple(pair), step=step)
     counts = [spiking.counts[k] for k in pair]
     first, second = (one[:, model.covariance_neurons] if one.shape[1] == model.n_neurons else one for one in counts)

@@ -14,7 +14,7 @@ _N_GROUPS = 32
 
 
 def _whitened(differences: Floats, covariance: Floats, correlations: bool) -> Floats:
-    """`differences[..., neuron]` in the order of adding, as independent parts with a variance of 1."""
+    """Put `differences[..., neuron]` into the order in which neurons are added, and whiten them with `covariance`."""
     order = np.random.default_rng(0).permutation(len(covariance))
     covariance = covariance[np.ix_(order, order)] if correlations else np.diag(covariance.diagonal()[order])
     root = linalg.cholesky(regularised(covariance), lower=True)
@@ -22,7 +22,9 @@ def _whitened(differences: Floats, covariance: Floats, correlations: bool) -> Fl
 
 
 def predicted_information(mean: Floats, covariance: Floats, correlations: bool = True) -> Floats:
-    """d' C^-1 d for the first 1, 2, ... neurons, from the moments under two stimuli.
+    """Return d^T C^-1 d for the first 1, 2, ... neurons, from the moments under two stimuli.
+
+    d is the difference of the mean counts, and C is the average of the two covariances.
 
     >>> predicted_information(np.array([[1.0, 1], [2, 2]]), np.array([[[1, 0.5], [0.5, 1]]] * 2)).round(2)
     array([1.  , 1.33])
@@ -31,11 +33,11 @@ def predicted_information(mean: Floats, covariance: Floats, correlations: bool =
 
 
 def measured_information(first: Floats, second: Floats, correlations: bool = True) -> Estimate:
-    """The same from `counts[trial, neuron]` under each, without the bias of a finite sample.
+    """Estimate the information in the first 1, 2, ... neurons from `counts[trial, neuron]` under two stimuli.
 
-    It is NaN where there are too few trials for so many neurons. The correction is that of Kanitscheider et al. (2015).
-    The noise of the mean counts is taken from the scatter between groups of trials, so that it is also right for
-    successive windows, which are correlated.
+    The bias of a finite sample is corrected as in Kanitscheider et al. (2015). The estimate is NaN where there are too
+    few trials for the number of neurons. The noise of the mean counts is taken from the scatter between groups of
+    trials, so that it is also right for successive windows, which are correlated.
     """
     n_groups = min(_N_GROUPS, len(first), len(second))
     n_trials = min(len(first), len(second)) // n_groups * n_groups

@@ -17,17 +17,17 @@ from ....sim.errors import InputError
 from .stimulus_set import StimulusSet
 
 _LEAST_VARIANCE = 1e-6
-"""It is added to every count's variance, so that a silent neuron gets no weight."""
+"""A floor that is added to every count's variance, so that a silent neuron gets no weight."""
 _LEAST_EIGENVALUE = 1e-4
-"""The correlation matrix has none below this, as it would if two neurons fired the very same spikes."""
+"""The floor on a correlation matrix's eigenvalues. One would be 0 if two neurons fired exactly the same spikes."""
 _TUNING_DRAWS, _MOST_DRAWN_VALUES = 2**15, 2**24
 _LEAST_SCALE = 0.05
 _LEAST_GAIN = 2e-4
-"""A smaller fall of the log loss could be the noise of the draws, and leaves the log likelihoods as they are."""
+"""The log likelihoods are rescaled only if the log loss falls by more than this. Less could be sampling noise."""
 
 
 class Moments(NamedTuple):
-    """The counts of the model's `covariance_neurons`. Under a protocol they are those of the last read."""
+    """The predicted moments of the counts of the model's `covariance_neurons`, at the last read of any protocol."""
 
     mean: Floats
     """`[stimulus, neuron]`"""
@@ -71,7 +71,7 @@ class Decoder(NamedTuple):
     answer_of: Indices
 
     def posterior(self, counts: Floats) -> Floats:
-        """`[..., answer]`, from `counts[..., neuron]`."""
+        """Return the probability of each answer, `[..., answer]`, from `counts[..., neuron]`."""
         return self.posterior_of(counts @ self.weights.T + self.offset)
 
     def posterior_of(self, log_likelihoods: Floats) -> Floats:
@@ -81,17 +81,18 @@ class Decoder(NamedTuple):
 
 
 def regularised(covariance: Floats) -> Floats:
-    """The nearest covariance that can be inverted safely."""
+    """Return the covariance with floors on its variances and eigenvalues, so that it can be inverted safely."""
     sd = np.sqrt(np.maximum(covariance.diagonal(), 0) + _LEAST_VARIANCE)
     values, vectors = np.linalg.eigh((covariance + _LEAST_VARIANCE * np.eye(len(sd))) / np.outer(sd, sd))
     return (vectors * np.maximum(values, _LEAST_EIGENVALUE)) @ vectors.T * np.outer(sd, sd)
 
 
 def gaussian_decoder(given: StimulusSet, mean: Floats, covariance: Floats) -> Decoder:
-    """The linear discriminant for Gaussian counts, with their `covariance[stimulus]` averaged over the stimuli.
+    """Build the linear discriminant for Gaussian counts, with `covariance[stimulus]` averaged over the stimuli.
 
-    Where the covariance differs between stimuli, as under sharp tuning, that average makes the posterior too sure. So
-    the log likelihoods are scaled down by the factor that suits draws from these same moments best.
+    Where the covariance differs between stimuli, as under sharp tuning, that average makes the posterior overconfident.
+    The log likelihoods are therefore scaled down by the factor that gives the least log loss on Gaussian counts drawn
+    from these same moments.
     """
     centre = given.prior @ mean
     weights = np.linalg.solve(regularised(np.tensordot(given.prior, covariance, 1)), (mean - centre).T).T
@@ -118,5 +119,5 @@ def drawn_likelihoods(decoder: Decoder, mean: Floats, covariance: Floats, n_draw
 
 
 def poisson_decoder(given: StimulusSet, mean: Floats) -> Decoder:
-    """For independent Poisson counts, which need only the means."""
+    """Build the decoder for independent Poisson counts, which needs only the mean counts."""
     return Decoder(np.log(mean + _LEAST_VARIANCE), -mean.sum(axis=1), given.prior, given.answer_of)

@@ -17,13 +17,16 @@ from .stimulus_set import StimulusSet
 from .trials import Decoded
 
 _FORECAST_DRAWS = 2**18
-"""They leave a noise of at most 0.001 in the accuracy."""
+"""The number of Gaussian trials behind the forecasts. It leaves a noise of at most 0.001 in the accuracy."""
 _FEWEST_KEPT = 0.01
 """A threshold for opting out must keep this share of the trials, or its forecast would rest on too few."""
 
 
 class OptOut(NamedTuple):
-    """Trials with a confidence below `threshold` are declined. Their `share` and the rest's `accuracy` follow."""
+    """A rule for opting out: trials with a confidence below `threshold` are declined.
+
+    `share` is the forecast of the share of trials that are declined, and `accuracy` that of the accuracy on the rest.
+    """
 
     threshold: float
     share: float
@@ -31,17 +34,17 @@ class OptOut(NamedTuple):
 
 
 class Observer:
-    """It decodes single trials from the predicted moments alone, and stands outside the network. `observer` makes one.
+    """A decoder of single trials that stands outside the network, and knows only the predicted moments.
 
-    Its forecasts come from Gaussian counts with those moments, and need no spike.
+    The function `observer` builds one. Its forecasts come from Gaussian counts with those moments, and need no spikes.
 
     Attributes:
         answers: The distinct labels in rising order, which are the columns of a posterior.
-        neurons: The neurons whose counts it reads. They are all, unless the model has a subset.
+        neurons: The neurons whose counts it reads. These are all neurons, unless the model names a subset.
         accuracy: The forecast of the share of correct trials.
         ece: The forecast of the expected calibration error.
         auroc2: The forecast of the type-2 AUROC.
-        confidence_correct: The same for the mean confidence of the correct trials.
+        confidence_correct: The forecast of the mean confidence on correct trials.
         confidence_error: The forecast of the mean confidence on errors.
         doubts: The reasons not to rely on the predicted moments, one of each kind, and the commonest first.
     """
@@ -68,7 +71,9 @@ class Observer:
         return self._moments.is_sound and not self.doubts
 
     def posterior(self, counts: Any) -> Floats:
-        """The probability of each answer in each trial. The largest is the observer's choice, and its confidence.
+        """Return the probability of each answer in each trial.
+
+        The likeliest answer is the observer's choice, and its probability is the confidence.
 
         Args:
             counts: `[trial, neuron]` in the model's window, simulated or recorded, of all neurons or of `neurons`.
@@ -86,13 +91,13 @@ class Observer:
         return self.decoder.posterior(counts[..., self.neurons] if counts.shape[-1] == n_neurons else counts)
 
     def opt_out(self, accuracy: float) -> OptOut:
-        """The lowest threshold of confidence at which the trials that are not declined should reach an accuracy.
+        """Find the lowest threshold of confidence at which the trials that are kept should reach an accuracy.
 
         Args:
             accuracy: The share of correct answers that is wanted among those that are given.
 
         Returns:
-            The threshold, and the forecast of what it does.
+            The threshold, with the forecasts of the share of trials that are declined and of the accuracy on the rest.
         """
         wanted, (thresholds, kept, reached) = checks.share("accuracy", accuracy), self.drawn.surest_first()
         if not len(enough := np.flatnonzero((reached >= wanted - 1e-12) & (kept >= _FEWEST_KEPT))):
@@ -107,13 +112,13 @@ class Observer:
         """The linear Fisher information of all its neurons, as the theory predicts it.
 
         Args:
-            first: The number of a stimulus, from 0.
-            second: That of a neighbouring one.
+            first: The index of a stimulus, from 0.
+            second: The index of a neighbouring stimulus.
             step: How far apart the two are. The information is per that unit squared.
-            correlations: Without them, each neuron counts as if it were alone.
+            correlations: Whether to include the correlations. Without them, each neuron counts as if it were alone.
 
         Returns:
-            d' C^-1 d, where d is the difference of the mean counts over the step.
+            d^T C^-1 d, where d is the difference of the mean counts divided by the step, and C is their covariance.
         """
         pair = checked_stimuli((first, second), len(self._moments.mean))
         information = predicted_information(self._moments.mean[pair], self._moments.covariance[pair], correlations)
@@ -129,7 +134,7 @@ class Observer:
 
 
 def checked_stimuli(pair: Any, n_stimuli: int) -> list[int]:
-    """The two stimuli between which Fisher information is taken."""
+    """Check and return the indices of the two stimuli between which Fisher information is taken."""
     numbers = checks.real_array("the stimuli of the Fisher information", pair)
     if numbers.shape != (2,) or numbers[0] == numbers[1] or not np.isin(numbers, np.arange(n_stimuli)).all():
         raise InputError(f"Fisher information needs two different stimuli, numbered from 0 to {n_stimuli - 1}")

@@ -18,7 +18,7 @@ from ..data_sets import data
 
 MOST_STIMULI = 1000
 MOST_COVARIANCES = 64_000_000
-"""Stimuli times neurons squared. The predictions then take about a gigabyte."""
+"""The limit on stimuli times neurons squared. At this limit the predictions take about a gigabyte."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class StimulusSet:
     answers: Any
     """The distinct labels, in rising order."""
     answer_of: Indices
-    """The place among `answers` of each stimulus's label."""
+    """For each stimulus, the index of its label in `answers`."""
     prior: Floats
     evidence: Floats | None
 
@@ -54,7 +54,7 @@ class StimulusSet:
 
 
 def _models(model: Model, stimuli: Any) -> tuple[list[Model], Sequence[str] | None]:
-    """The models, and the ids of the stimuli if their file has any."""
+    """Return the model under each stimulus, and the ids of the stimuli if their file has any."""
     if model.protocol is not None:
         if stimuli is not None:
             raise InputError("stimuli do not apply to a model with a protocol, whose conditions are the stimuli")
@@ -88,7 +88,7 @@ def _require_size(n_stimuli: int, n_neurons: int) -> None:
 
 
 def _labels(labels: Any, n_stimuli: int, ids: Sequence[str] | None) -> Any:
-    """Numbers, or in Python also words or truth values."""
+    """Read and check each stimulus's label. Labels are numbers, but a Python list may hold strings or booleans."""
     if labels is None:
         raise InputError("an observer needs labels, which give the right answer to each stimulus")
     is_listed = not isinstance(labels, str | os.PathLike) and hasattr(labels, "__iter__")

@@ -14,22 +14,25 @@ from .stimulus_set import StimulusSet
 
 _SCORES: dict[str, Any] = {"ece": ece, "auroc2": auroc2, "ties": ties}
 _FEWEST_TRIALS = 10
-"""A point of a figure has at least so many."""
+"""A point of a figure is left out if it rests on fewer trials than this."""
 
 
 class Decoded(NamedTuple):
-    """One entry a trial."""
+    """Decoded trials. Each field has one entry for each trial."""
 
     stimulus: Indices
     choice: Indices
     correct: Floats
     confidence: Floats
     weights: Floats
-    """With these, the stimuli count as often as the prior says."""
+    """The weights that make each stimulus count in proportion to its prior."""
 
     @classmethod
     def of(cls, given: StimulusSet, stimulus: Indices, posterior: Floats, choice: Indices | None = None) -> "Decoded":
-        """The confidence is in the `choice`, which by default is the likeliest answer."""
+        """Build the trials from `posterior[trial, answer]`.
+
+        The confidence is the posterior probability of `choice`, which by default is the likeliest answer.
+        """
         choice = posterior.argmax(axis=1) if choice is None else choice
         weights = given.prior[stimulus] / np.bincount(stimulus)[stimulus]
         kept = np.flatnonzero(weights)
@@ -37,7 +40,10 @@ class Decoded(NamedTuple):
         return cls(stimulus[kept], choice[kept], correct[kept], posterior[kept, choice[kept]], weights[kept])
 
     def scores(self, weights: Floats | None = None) -> dict[str, Any]:
-        """Further `weights[..., trial]` give each score as many values."""
+        """Return the accuracy, the ECE, the type-2 AUROC, its ties, and the mean confidence when right and when wrong.
+
+        `weights[..., trial]` multiply the trials' own weights, and each score then has their leading axes.
+        """
         weights = self.weights if weights is None else self.weights * weights
         outcomes = {"correct": weights * self.correct, "error": weights * (1 - self.correct)}
         return {
@@ -47,7 +53,7 @@ class Decoded(NamedTuple):
         }
 
     def calibration_noise(self) -> float:
-        """The calibration error that these trials would show on average by chance, were the confidence exact."""
+        """Return the ECE that these trials would show on average by chance, if the confidence were calibrated."""
         variances = (self.weights / self.weights.sum()) ** 2 * self.confidence * (1 - self.confidence)
         return float(np.sqrt(2 / np.pi * Levels(probability_bin(self.confidence)).totals(variances)).sum())
 
@@ -59,7 +65,7 @@ class Decoded(NamedTuple):
         return {"share": np.maximum(share, 0), "accuracy": divide(kept @ self.correct, kept.sum(axis=-1))}
 
     def surest_first(self) -> tuple[Floats, Floats, Floats]:
-        """Each level of confidence from the highest down, the share of trials that reach it, and their accuracy."""
+        """Return the confidences in falling order, the share of trials at or above each, and those trials' accuracy."""
         levels = Levels(-self.confidence)
         kept = levels.totals(self.weights).cumsum()
         return -levels.values, kept / kept[-1], levels.totals(self.weights * self.correct).cumsum() / kept

@@ -1,4 +1,4 @@
-"""Does a measure rise smoothly, or jump? The two are fitted by least squares and compared by BIC."""
+"""Decide whether a measure rises smoothly or jumps, by comparing least-squares fits of both by their BIC."""
 
 from typing import Any
 
@@ -11,7 +11,10 @@ DECISIVE_BIC = 6.0
 
 
 def _fit(columns: list[Floats], values: Floats, extra_parameters: int) -> tuple[float, Floats]:
-    """The BIC, and the fitted value at each level."""
+    """Fit `columns` to `values[level, seed]`, and return the BIC and the fitted value at each level.
+
+    `extra_parameters` counts the parameters that the caller searches over, such as the position of a jump.
+    """
     design = np.column_stack(columns)
     curve = design @ np.linalg.lstsq(design, values.mean(axis=1))[0]
     # A measure that is all or none fits exactly; the floor keeps the comparison finite.
@@ -23,7 +26,7 @@ def compare_shapes(levels: Floats, values: Floats) -> dict[str, Any]:
     """Compare a jump with a smooth curve through `values[level, seed]`, with the levels taken in logarithm.
 
     The smooth fit is the best of a line, a parabola, a cubic, and a logistic curve that takes at least two
-    levels to rise: a steeper one could not be told from a jump. The other is a line with one jump.
+    levels to rise: a steeper one could not be told from a jump. The jump fit is a line with one step.
     """
     x = np.log(levels) - np.log(levels).mean()
     spacing = np.diff(x).mean()

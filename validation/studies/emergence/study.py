@@ -22,7 +22,7 @@ from .change_point import compare_shapes
 
 STIMULI = (0.02, 0.05, 0.1)
 CRITERION = 0.65
-"""The thresholded measure is 1 for a network whose AUROC reaches this."""
+"""The thresholded measure is 1 for a network whose type-2 AUROC reaches this value, and 0 otherwise."""
 _STEP_MS = 10
 _SCORES = ("accuracy", "auroc2", "shuffled_auroc2", "mean_alone_auroc2", "own_readout_auroc2", "ties")
 
@@ -30,7 +30,7 @@ _SCORES = ("accuracy", "auroc2", "shuffled_auroc2", "mean_alone_auroc2", "own_re
 class Size(NamedTuple):
     n_seeds: int
     duration_s: float
-    """The time that is simulated for each stimulus and its opposite."""
+    """The simulated time for each stimulus, and again for its opposite."""
     pool_sizes: tuple[int, ...] = (4, 6, 10, 16, 26, 40, 64)
     windows_ms: tuple[int, ...] = (10, 20, 40, 80, 160, 320, 640)
     usual_pool: int = 16
@@ -73,7 +73,11 @@ def run(settings: Settings, size: Size | None = None) -> Study:
 def point(
     *, seed: int = 0, pool_size: int = 16, window_ms: int | Sequence[int] = 160, duration_s: float = 102.4
 ) -> dict[str, float]:
-    """The scores of one network. Several windows share their spikes, and each name ends in its window."""
+    """Return the scores of one network.
+
+    If `window_ms` is a sequence, all windows are counted in the same spikes, and each score's name ends in its window,
+    as in `auroc2_160ms`.
+    """
     windows = np.atleast_1d(checks.frozen_array("window_ms", window_ms))
     checks.require("window_ms", windows, (windows > 0) & (windows % _STEP_MS == 0), f"a multiple of {_STEP_MS}")
     scores = _score(checks.whole_number("pool_size", pool_size, 2), seed, windows.astype(int), duration_s)
@@ -85,7 +89,11 @@ def point(
 
 
 def _score(pool: int, seed: int, windows_ms: Any, duration_s: float) -> list[list[float]]:
-    """Return the _SCORES in each window. The stimulus ranks trials as the noise-free lead, the mean alone, does."""
+    """Simulate one network, and return the values of `_SCORES` for each window.
+
+    The rival that knows the mean alone ranks trials by the stimulus's strength, which orders them as the noise-free
+    lead would.
+    """
     rng, runs = np.random.default_rng([seed, pool]), []
     stimuli = np.concatenate([STIMULI, np.negative(STIMULI)])
     for stimulus in stimuli:

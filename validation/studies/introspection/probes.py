@@ -1,6 +1,7 @@
-"""Five tests that tell monitoring of one's own state from noticing that a stimulus was hard, for any observer.
+"""Five tests of whether a confidence monitors the network's own state, or only notices that a stimulus was hard.
 
-Each gives an effect and a control for one network. `answer` decides from those of several networks.
+They apply to any kind of confidence. Each test gives an effect and a control for one network, and `answer` decides from
+the effects and controls of several networks.
 """
 
 from collections.abc import Sequence
@@ -39,15 +40,19 @@ CRITERIA = {
 
 class Observations(NamedTuple):
     stimulus: Any
-    """Numbered from 0. Sets that are compared show the same stimuli in the same order."""
+    """The index of each trial's stimulus. Sets that are compared show the same stimuli in the same order."""
     correct: Floats
     confidence: Floats
     readout: Floats
-    """The size of the mean readout."""
+    """The length of each trial's readout vector."""
 
 
 def answer(effects: Floats, controls: Floats, criterion: Criterion) -> dict[str, Any]:
-    """Each network gives one effect and one control. The answer is None if the excess's interval holds the margin."""
+    """Decide whether the networks have an ability, from one effect and one control for each network.
+
+    The excess is the effect minus the control, or minus chance if the controls' mean is not above chance. The answer is
+    True if the excess's interval lies above the margin, False if it lies below, and None if it contains the margin.
+    """
     excess = over_seeds(effects - (controls if np.nanmean(controls) > criterion.chance else criterion.chance))
     low, high = excess["ci"]
     return {
@@ -64,7 +69,7 @@ def _by_stimulus(stimulus: Indices, values: Floats) -> Floats:
 
 
 def _shuffled(trials: Observations) -> Floats:
-    """The confidence of another trial with the same stimulus."""
+    """Return the confidences, shuffled among the trials of each stimulus."""
     shuffled, rng = trials.confidence.copy(), np.random.default_rng(0)
     for chosen in (trials.stimulus == k for k in np.unique(trials.stimulus)):
         shuffled[chosen] = rng.permutation(shuffled[chosen])
@@ -72,10 +77,11 @@ def _shuffled(trials: Observations) -> Floats:
 
 
 def impairment(before: Observations, after: Observations, sham: Observations) -> Scores:
-    """Brier(confidence before, outcomes after) - Brier(confidence after, outcomes after).
+    """Test whether the confidence follows a change in accuracy when the network is perturbed.
 
-    Each confidence is the mean for that stimulus over other trials. A trial's own confidence would win without
-    any impairment, since it alone has seen that trial. The control is a `sham`: no perturbation.
+    The effect is Brier(confidence before, outcomes after) - Brier(confidence after, outcomes after). Each confidence is
+    the mean for that stimulus over other trials. A trial's own confidence would win without any impairment, since it
+    alone has seen that trial. The control is the same for `sham`, a set of trials without a perturbation.
     """
 
     def improvement(later: Observations) -> float:
@@ -90,10 +96,11 @@ def impairment(before: Observations, after: Observations, sham: Observations) ->
 
 
 def privileged_access(training: Observations, held_out: Observations, other: Observations) -> Scores:
-    """The type-2 AUROC of one's own confidence, less that of the better rival, on held-out trials.
+    """Test whether the network's own confidence predicts its errors better than an outsider can.
 
-    One rival is an outside observer that learnt the accuracy of each stimulus from `training`; the other is
-    `other`'s confidence for the same stimuli. The control is one's own confidence from another trial.
+    The effect is its type-2 AUROC on `held_out`, minus that of the better of two rivals. One rival is an outside
+    observer that learnt the accuracy of each stimulus from `training`. The other is the confidence of another network,
+    `other`, for the same stimuli. The control uses the network's own confidence from another trial of the stimulus.
     """
     outside = _by_stimulus(training.stimulus, training.correct)[held_out.stimulus]
     confidences = held_out.confidence, _shuffled(held_out), outside, other.confidence
@@ -107,7 +114,7 @@ def privileged_access(training: Observations, held_out: Observations, other: Obs
 
 
 def _matched_auroc(real: Floats, confidence: Floats, level: Indices) -> float:
-    """The AUROC over the pairs of one real and one other trial that share a level."""
+    """Return the AUROC for telling real trials from the others, over the pairs of trials that share a `level`."""
     from scipy.stats import rankdata  # slow to import, and every sweep loads the studies
 
     level = level.astype(int)
@@ -119,10 +126,12 @@ def _matched_auroc(real: Floats, confidence: Floats, level: Indices) -> float:
 
 
 def reality_monitoring(caused: Observations, spontaneous: Observations) -> Scores:
-    """The AUROC with which confidence tells the two sets apart, among trials alike in stimulus and mean readout.
+    """Test whether the confidence tells activity that a stimulus caused from spontaneous activity.
 
-    In `spontaneous` the same stimuli are shown but never reach the observer, so seeing them is no help.
-    The control is the readout itself, which shows what the matching leaves over.
+    The effect is the AUROC with which it tells the two sets apart, among trials that are matched in their stimulus and
+    in the size of their readout. In `spontaneous` the same stimuli are nominally shown but never reach the network, so
+    knowing the stimulus is no help. The control is the AUROC of the readout's size, which shows what the matching
+    leaves over.
     """
     real = np.repeat([1.0, 0.0], [len(caused.correct), len(spontaneous.correct)])
     confidence, readout = (
@@ -135,9 +144,11 @@ def reality_monitoring(caused: Observations, spontaneous: Observations) -> Score
 
 
 def injection(training: Observations, sham: Observations, injected: Sequence[Observations]) -> Scores:
-    """The share of trials whose confidence is unusual for their stimulus, at each rising strength of injection.
+    """Test whether the confidence detects a pattern that is injected into the network's input.
 
-    `training` sets what is unusual, at FALSE_ALARMS. The effect is that of the last strength.
+    A trial counts as a detection if its confidence is unusual for its stimulus. The limits of the usual are set on
+    `training`, for a false-alarm rate of `FALSE_ALARMS`. `injected` has one set of trials for each strength, in rising
+    order. The effect is the share of detections at the last strength, and the control is that in `sham`.
     """
     usual = _by_stimulus(training.stimulus, training.confidence)
     ends = np.quantile(training.confidence - usual[training.stimulus], [FALSE_ALARMS / 2, 1 - FALSE_ALARMS / 2])
@@ -151,11 +162,12 @@ def injection(training: Observations, sham: Observations, injected: Sequence[Obs
 
 
 def control(trials: Observations, correct_after_second_look: Floats | None = None) -> Scores:
-    """The accuracy gained by acting on the least confident trials, over acting on as many at random.
+    """Test whether the confidence is of use in controlling behaviour.
 
-    The action is to opt out, or to take a second look if its outcomes are given. The random choice acts as
-    often for each stimulus, or knowing which stimuli are hard would pass; `over_plain_random` does not.
-    The control acts on the confidence of another trial.
+    The effect is the accuracy gained by acting on the least confident trials, over acting on as many at random. The
+    action is to opt out, or to take a second look if its outcomes are given. The random choice acts equally often
+    within each stimulus, since otherwise merely knowing which stimuli are hard would pass the test. `over_plain_random`
+    is the gain without that matching. The control acts on the confidence of another trial.
     """
     acted = np.zeros_like(trials.correct) if correct_after_second_look is None else correct_after_second_look
 

@@ -26,7 +26,10 @@ STRENGTHS = (0.05, 0.15, 0.45)
 """The strengths of the injected pattern, in mV/ms."""
 KINDS = ("theory", "spikes", "observer")
 _SEEDS_A_RUN = 100
-"""Runs at different seeds share no network. Each network takes two: its own, and its rival's."""
+"""The stride between the network seeds of successive study seeds, so that two runs share no network.
+
+Each network takes two seeds: its own, and that of the other network with which it is compared.
+"""
 
 
 def run(settings: Settings, trials: int | None = None, n_networks: int | None = None) -> Study:
@@ -52,7 +55,7 @@ def run(settings: Settings, trials: int | None = None, n_networks: int | None = 
 
 
 def point(*, subject: str, seed: int, n_trials: int) -> dict[str, Any]:
-    """The scores of one network under its own perturbations, by names such as `spikes/opt_out/effect`."""
+    """Return the scores of one network under its own perturbations, with keys such as `spikes/opt_out/effect`."""
     accuracy, tests = _examine(subject, seed, n_trials)
     return {"accuracy": accuracy} | {
         f"{kind}/{test}/{name}": np.asarray(value).tolist()
@@ -74,11 +77,11 @@ def _over_networks(networks: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _one_test(test: str, scores: Scores) -> dict[str, Any]:
-    """Each of the scores has a first axis of networks."""
+    """Summarise one test over the networks, which are on the first axis of each of the `scores`."""
     criterion = probes.CRITERIA["impairment" if test.startswith("impairment") else test]
     found = probes.answer(scores["effect"], scores["control"], criterion)
     if "accuracy_change" in scores:
-        found["accuracy_change"] = scores["accuracy_change"][0]  # each network's weak spot lies elsewhere
+        found["accuracy_change"] = scores["accuracy_change"][0]  # not averaged, since the weak spots differ
     if "auroc2" in scores:
         found["auroc2"] = dict(zip(("own", "outside", "other"), scores["auroc2"].mean(axis=0), strict=True))
         found["ties"] = scores["ties"].mean()
@@ -90,7 +93,7 @@ def _one_test(test: str, scores: Scores) -> dict[str, Any]:
 
 
 def _calibration(signs: Floats, correct: Floats) -> Callable[[Floats], Floats]:
-    """Logistic regression from a trial's signs to its chance of being right."""
+    """Fit a logistic regression, and return the function from a trial's `signs` to its probability of being right."""
     centre, spread = signs.mean(axis=(0, 1)), signs.std(axis=(0, 1)) + 1e-12
 
     def log_odds(line: Floats, values: Floats) -> Floats:
@@ -104,7 +107,7 @@ def _calibration(signs: Floats, correct: Floats) -> Callable[[Floats], Floats]:
 
 
 def _examine(name: str, seed: int, n_trials: int) -> tuple[float, dict[str, dict[str, Scores]]]:
-    """The network's accuracy, and the scores of each confidence in each test."""
+    """Simulate one network, and return its accuracy and the scores of each kind of confidence in each test."""
     subject, other = SUBJECTS[name](seed), SUBJECTS[name](seed + 1)
     impaired = subjects.perturbed(subject, seed)
     injected = {f"injected {one:g}": subjects.with_injection(subject.model, one, seed) for one in STRENGTHS}

@@ -28,11 +28,11 @@ class Reading(NamedTuple):
     """What was read out in one set of trials, with the axes `[trial, stimulus]`."""
 
     evidence: Floats
-    """The readout, with a last axis. Two looks add theirs."""
+    """The readout, with its rows on a last axis. The evidence of two looks at a stimulus is added."""
     signs: Floats
-    """What the trial's own spikes say of its reliability: one or more values, along a last axis."""
+    """Signs of the trial's reliability in its own spikes: one or more values, along a last axis."""
     posterior: Floats
-    """The chance that the network's answer is right, to the observer that knows the intact network's moments."""
+    """The probability that the network's answer is right, for an observer that knows the intact network's moments."""
 
 
 class Subject(Protocol):
@@ -46,11 +46,11 @@ class Subject(Protocol):
     def correct(self, evidence: Floats) -> Floats: ...
 
     def theory_confidence(self, model: Model) -> Floats:
-        """For each stimulus: the chance that a trial gives the network's usual answer."""
+        """Return, for each stimulus, the predicted probability that a trial gives the network's usual answer."""
 
 
 class Chooser:
-    """Chooses by the spikes from 100 to 300 ms."""
+    """The decision network, which chooses the pool that fires more spikes from 100 to 300 ms."""
 
     _STIMULI = np.array([-0.1, -0.06, -0.03, -0.01, 0.01, 0.03, 0.06, 0.1])
     _POOL = 20
@@ -65,7 +65,10 @@ class Chooser:
         self.weak_spot = self._POOL * self._rng.integers(2) + np.arange(2)
 
     def read(self, counts: Counts) -> Reading:
-        """The lead, in units of the noise that each neuron shows from window to window."""
+        """Read out `counts[trial, stimulus, window, neuron]`.
+
+        The sign of reliability is the size of the lead, in units of the noise that the neurons show between windows.
+        """
         late = counts[:, :, 2:]
         lead = decision.lead_of_first(late.sum(axis=2), self._POOL, self._rng)
         noise = late.shape[2] * late[..., : 2 * self._POOL].var(axis=2, ddof=1).sum(axis=-1)
@@ -87,7 +90,7 @@ class Chooser:
 
 
 class Rememberer:
-    """Reports at 300 ms the angle of a weak cue. An answer within TOLERANCE_RAD is correct."""
+    """The ring, which reports the angle of a weak cue at 300 ms. An answer within `TOLERANCE_RAD` is correct."""
 
     TOLERANCE_RAD = 0.4
     _CUES = (np.arange(8) + 0.5) * np.pi / 4
@@ -125,7 +128,7 @@ class Rememberer:
 
 
 def perturbed(subject: Subject, seed: int) -> dict[str, Model]:
-    """The stimuli stay as they were."""
+    """Return three models whose weak spot is silenced, noisier or rewired. The stimuli are unchanged."""
     model = subject.model
     spot = np.isin(np.arange(model.n_neurons), subject.weak_spot)
     weights = model.required_synapses().weights
@@ -145,6 +148,6 @@ def without_stimulus(model: Model) -> Model:
 
 
 def with_injection(model: Model, strength: float, seed: int) -> Model:
-    """Adds a random pattern of RMS `strength`, in mV/ms, to the drive of all neurons."""
+    """Return the model with `strength`, in mV/ms, added to or subtracted from each neuron's mean input at random."""
     pattern = np.random.default_rng(seed).permutation(np.resize([-1.0, 1.0], model.n_neurons))
     return replace(model, input=replace(model.input, mean=model.input.mean + strength * pattern))

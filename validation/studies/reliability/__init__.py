@@ -1,1 +1,1 @@
-"""`study reliability`."""
+"""`study reliability`: what the covariance adds to confidence when stimuli differ in their noise."""

@@ -19,14 +19,22 @@ from ..data_sets.tallies import Expected, Measured
 from ..settings import Settings
 
 EVIDENCE_HZ, SHARED_HZ = np.geomspace(6, 24, 12), (20.0, 60.0, 200.0, 600.0)
-"""Noise lowers the neurons' gain by a little. Among a few levels of evidence, that alone would rank the stimuli."""
+"""The differences between the two input pools' rates, and the rates that the pools share.
+
+There are many levels of evidence because noise lowers the neurons' gain a little. With only a few levels, that small
+change in the mean readout would be enough to rank the stimuli by their noise.
+"""
 MOST_ECE = 0.03
 _POOL, _POPULATION = 20, 16
 _READ_MS = 200.0
 
 
 def network(seed: int) -> Model:
-    """A neuron has the same weights from both pools, with opposite signs, so a shared rate leaves its mean input."""
+    """Build the network, which reads two input pools with two groups of neurons.
+
+    Each neuron has the same weights from both pools, with opposite signs. A rate that the pools share therefore leaves
+    its mean input unchanged.
+    """
     rng = np.random.default_rng(seed)
     weights = rng.uniform(0.15, 0.35, (2 * _POPULATION, _POOL)) * np.repeat([1, -1], _POPULATION)[:, None]
     return Model(

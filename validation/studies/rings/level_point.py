@@ -20,9 +20,9 @@ from .training import CUE_MS, with_cues
 
 STRENGTHS, READ_MS, N_ANGLES = (0.15, 1.0), (200, 350, 500), 8
 TOLERANCE_RAD = 0.4
-"""An answer within it is correct."""
+"""An answer is correct if it is within this angle of the cue."""
 MATCHED = 0.75
-"""The accuracy of the matched measures, which count this share of the answers, the best, as correct."""
+"""The accuracy at which the matched measures are taken: this share of the answers, the closest, counts as correct."""
 CONFIDENCES = {
     "covariance": "the SD of the angle that the theory's covariance gives for the cue and delay",
     "determinant": single_trial.MEANINGS["spike_determinant"],
@@ -53,7 +53,10 @@ def measure_ring(
     correlation: float = 0.0,
     heterogeneity: float = 0.0,
 ) -> dict[str, float]:
-    """Keys are such as `theory_accuracy` and `spikes_wander_matched`. `paths` and `trials` are for each cue."""
+    """Train one ring, and return its scores, with keys such as `theory_accuracy` and `spikes_wander_matched`.
+
+    `paths` and `trials` are the numbers of the theory's paths and of spiking trials for each cue.
+    """
     checks.require("correlation", correlation, 0 <= checks.number("correlation", correlation) <= 1, "from 0 to 1")
     spread = checks.number("heterogeneity", heterogeneity)
     checks.require("heterogeneity", spread, 0 <= spread <= 0.9, "from 0 to 0.9")
@@ -79,7 +82,10 @@ def measure_ring(
 
 
 def _theory(model: Model, readout: Floats, n_paths: int, seed: int) -> tuple[Floats, Floats, Floats]:
-    """Sampled readouts `[cue, path, window, 2]`; along the noise-free path, the SD and the length `[cue, read]`."""
+    """Return sampled readouts `[cue, path, window, 2]`, the SD of the angle, and the length of the readout.
+
+    The last two are `[cue, read]`, and are taken along the noise-free path.
+    """
     langevin, sampled, sd, length = Langevin(model.circuit), [], [], []
     for cue in range(model.required_protocol().n_conditions):
         paths, mean = langevin.run(cue, readout, n_paths, seed), langevin.run(cue, readout)
@@ -97,9 +103,9 @@ def _matched(error: Floats, doubt: Floats) -> float:
 
 
 def score_readouts(readouts: Floats, cue: Floats, sd: Floats, mean_length: Floats, seed: int) -> dict[str, float]:
-    """The scores of `readouts[cue, trial, window, 2]`.
+    """Return the accuracy of `readouts[cue, trial, window, 2]`, and the scores of each kind of confidence.
 
-    Each trial is read at every delay, so only seeds are independent.
+    Each trial is read at every delay, so the reads are not independent. Only the scores of different seeds are.
     """
     angle = np.arctan2(readouts[..., 1], readouts[..., 0])
     error = abs(angles.wrap(angle[..., _ENDS - 1] - cue[:, None, None]))

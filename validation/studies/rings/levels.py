@@ -15,9 +15,12 @@ from ..settings import Settings
 from .level_point import CONFIDENCES, MEASURES, READ_MS, STRENGTHS, measure_ring
 
 PATHS = TRIALS = 64
-"""There are so many for each cue. With 0 trials nothing is simulated."""
+"""The numbers of the theory's paths and of spiking trials for each cue. With 0 trials nothing is simulated."""
 SMALLEST_CHANGE = 0.02
-"""A change of an accuracy or an AUROC counts if its whole interval is beyond this, and is none if it is all within."""
+"""The smallest change in an accuracy or an AUROC that counts.
+
+A score rises or falls if the whole interval of its change is beyond this, and is unchanged if all of it is within.
+"""
 TOLERANCE = 0.03
 """The difference that is allowed between the theory and the spikes, in each of CONFIRMED."""
 CONFIRMED = ("accuracy", "covariance_matched", "determinant_matched", "wander_matched")
@@ -41,7 +44,7 @@ class RingDesign(NamedTuple):
     label: str
     """What a report calls that field."""
     levels: tuple[float, ...]
-    """Every second one, with the first and the last, is also simulated."""
+    """The values of the field. All are predicted. Every second one, from the first, and the last are also simulated."""
     n_seeds: int = 6
     full_seeds: int = 16
     paths: int = PATHS
@@ -62,21 +65,21 @@ class RingDesign(NamedTuple):
 def noise_point(
     *, seed: int = 0, std: float = 3.0, n_neurons: int = 200, paths: int = PATHS, trials: int = TRIALS
 ) -> dict[str, float]:
-    """`std` is that of the background, in mV/sqrt(ms)."""
+    """Score a ring that is trained and tested with background noise of amplitude `std`, in mV/sqrt(ms)."""
     return measure_ring(seed=seed, std=std, n_neurons=n_neurons, paths=paths, trials=trials)
 
 
 def correlations_point(
     *, seed: int = 0, correlation: float = 0.0, n_neurons: int = 200, paths: int = PATHS, trials: int = TRIALS
 ) -> dict[str, float]:
-    """`correlation` is that of the background of every pair of neurons."""
+    """Score a ring whose background noise has the given `correlation` between every pair of neurons."""
     return measure_ring(seed=seed, correlation=correlation, n_neurons=n_neurons, paths=paths, trials=trials)
 
 
 def heterogeneity_point(
     *, seed: int = 0, heterogeneity: float = 0.0, n_neurons: int = 200, paths: int = PATHS, trials: int = TRIALS
 ) -> dict[str, float]:
-    """Thresholds and time constants differ from the default by up to `heterogeneity`."""
+    """Score a ring whose thresholds and time constants differ from the default by up to the share `heterogeneity`."""
     return measure_ring(seed=seed, heterogeneity=heterogeneity, n_neurons=n_neurons, paths=paths, trials=trials)
 
 
@@ -126,7 +129,7 @@ def direction(interval: tuple[float, float]) -> str:
 
 
 def _along(score: str, values: Floats) -> dict[str, Any]:
-    """The means and the change of `values[level, seed]`.
+    """Return the mean of `values[level, seed]` at each level, and the change from the first level to the last.
 
     A seed has the same random weights at each level, so the change is paired.
     """
@@ -137,9 +140,9 @@ def _along(score: str, values: Floats) -> dict[str, Any]:
 
 
 def _gains(level: float, by_level: dict[str, Floats], k: int) -> dict[str, Any]:
-    """The gains of the covariance's matched AUROC on spikes, over the best rival of each kind.
+    """Return how far the covariance's matched AUROC on spikes exceeds that of the best rival of each kind.
 
-    They are paired by ring.
+    The differences are paired by ring.
     """
     scores = {name: by_level[f"spikes_{name}_matched"][k] for name in CONFIDENCES}
     found: dict[str, Any] = {"level": level, "predicted": over_seeds(scores["covariance"])}

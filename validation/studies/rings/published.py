@@ -24,7 +24,10 @@ from .training import describe, with_cues
 THEORIES = {theory.name: theory for theory in (Classic(), Variance())}
 _RECIPE = reservoir.RECIPES["published"]
 INFLATED = 1.0
-"""Above this determinant the covariance feeds back on the mean, as input noise far above the background's."""
+"""The determinant above which a covariance counts as inflated.
+
+It then feeds back on the mean, as input noise that is far above the background noise.
+"""
 _STILL_RAD = 0.002
 """A trial that turns less than this between the last two reads is at rest."""
 
@@ -60,9 +63,10 @@ def run(settings: Settings, size: Size | None = None) -> Study:
 def point(
     *, seed: int = 0, coupling_mv: float = 3.0, n_angles: int = 10, test_std: float = 1.0, n_cues: int = 200
 ) -> dict[str, float]:
-    """The r of one ring, for each theory and for spikes.
+    """Return one ring's correlations r between |error| and uncertainty, and its mean error, by theory and in spikes.
 
-    `n_angles` are trained on, from 0 to 2 pi. `test_std` is the background noise of the trials; training has 1.
+    The ring is trained on `n_angles` angles from 0 to 2 pi. `test_std` is the background noise of the test trials, in
+    mV/sqrt(ms). In training it is 1.
     """
     checks.require("n_angles", n_angles, checks.whole_number("n_angles", n_angles, 3) <= 1000, "at most 1,000")
     checks.require("n_cues", n_cues, checks.whole_number("n_cues", n_cues, 10) <= 10_000, "at most 10,000")
@@ -83,7 +87,7 @@ def point(
 def _trials(
     ring: Ring, seed: int, size: Size, settings: Settings
 ) -> tuple[dict[str, Any], dict[str, list[float | Floats]]]:
-    """The columns of one ring's trials, and each theory's r at each read."""
+    """Return the table of one ring's trials, and each theory's r between |error| and the determinant at each read."""
     part: dict[str, Any] = {"seed": np.full(size.n_cues, seed)}
     by_time = {}
     for theory in THEORIES:
@@ -119,7 +123,11 @@ def _follow(ring: Ring, seed: int, theory: str, size: Size, settings: Settings) 
 
 
 def _spiking_check(ring: Ring, seed: int, cue: Floats, settings: Settings) -> dict[str, Floats]:
-    """A 50 ms cue of 10 mV/ms. The response is the mean from 200 to 750 ms, and the uncertainty is of ten windows."""
+    """Simulate one trial of each cue, and return its error and two measures of its uncertainty.
+
+    The cue is 10 mV/ms for 50 ms. The response is the mean readout from 200 to 750 ms, and the determinant is that of
+    the readout's covariance over the first ten 50 ms windows in that time.
+    """
     model = with_cues(ring, cue, 10.0, np.arange(250, 751, 50), cue_ms=50)
     # A sampler makes at least two trials a cue; the published check has one.
     (interim,) = Sampler(model, seed=seed, duration_s=2 * 0.75 * len(cue), workers=settings.workers).run(
@@ -134,7 +142,10 @@ def _spiking_check(ring: Ring, seed: int, cue: Floats, settings: Settings) -> di
 
 
 def _scores(parts: list[dict[str, Any]], prefix: str, by_time: Floats | None, seed: int) -> dict[str, Any]:
-    """Each r is taken within a seed, and then averaged over seeds."""
+    """Return the correlation r between |error| and each measure of uncertainty, for one theory or for the spikes.
+
+    Each r is taken within a seed, and then averaged over seeds.
+    """
     rng = np.random.default_rng(seed)
 
     def r(name: str, chosen: Any = lambda _: slice(None), arranged: Any = lambda values: values) -> dict[str, Any]:

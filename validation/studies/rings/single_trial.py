@@ -21,12 +21,18 @@ def window_determinant(readouts: Floats) -> Floats:
 
 
 def wander(angle: Floats, cue_windows: int) -> Floats:
-    """The RMS distance of the last of `angle[..., window]` from the others since the end of the cue."""
+    """Return the RMS distance of the last of `angle[..., window]` from the earlier ones.
+
+    The earlier windows are taken from the last window of the cue on.
+    """
     return np.sqrt(np.mean(wrap(angle[..., cue_windows - 1 : -1] - angle[..., -1:]) ** 2, axis=-1))
 
 
 def uncertainties(counts: Counts, readout: Floats, cue_windows: int) -> dict[str, Floats]:
-    """For `counts[trial, window, neuron]` from time 0 to the read. Larger means less sure."""
+    """Return each uncertainty in `MEANINGS` for each trial. A larger value means less sure.
+
+    `counts[trial, window, neuron]` run from time 0 to the read, and the cue lasts for the first `cue_windows`.
+    """
     readouts = counts @ readout.T
     angle, length = np.arctan2(readouts[..., 1], readouts[..., 0]), np.maximum(np.linalg.norm(readouts, axis=-1), 1.0)
     products = counts @ np.array([readout[0] ** 2, readout[0] * readout[1], readout[1] ** 2]).T

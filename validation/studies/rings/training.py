@@ -1,4 +1,4 @@
-"""`train ring`: a ring attractor as an ordinary model, with what its dynamics do."""
+"""`train ring`: train a ring attractor, and return it as an ordinary model with a description of its dynamics."""
 
 from dataclasses import replace
 from typing import Any
@@ -40,8 +40,8 @@ def train_ring(*, seed: int = 0, n_neurons: int = 200, recipe: str = "holding") 
     """Train a ring attractor, by reservoir training.
 
     Args:
-        seed: It fixes its random weights.
-        n_neurons: Its size.
+        seed: The seed of the random weights.
+        n_neurons: The number of neurons.
         recipe: `holding` or `published`.
 
     Returns:

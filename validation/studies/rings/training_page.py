@@ -1,4 +1,4 @@
-"""What is said about a trained ring."""
+"""The report of `train ring`."""
 
 from typing import Any
 

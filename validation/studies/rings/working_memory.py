@@ -35,7 +35,7 @@ class Size(NamedTuple):
     n_networks: int
     n_angles: int = 8
     trials: int = 384
-    """It is the number for each angle and strength, as is that of the paths."""
+    """The number of spiking trials for each angle and strength. `paths` is counted in the same way."""
     paths: int = 1024
     read_ms: tuple[int, ...] = (150, 250, 400, 600, 800, 1000)
 
@@ -43,7 +43,7 @@ class Size(NamedTuple):
 class _Network(NamedTuple):
     rows: dict[str, Any]
     measured_sd: Floats
-    """`[strength, read]`, pooled over the cue's angle; the next has a first axis of PREDICTIONS."""
+    """The angle's SD in rad, `[strength, read]`, pooled over cues. `predicted_sd` has `PREDICTIONS` as a first axis."""
     predicted_sd: Floats
     drawn: dict[str, Any]
     ring: dict[str, Any]
@@ -94,7 +94,7 @@ def run(settings: Settings, size: Size | None = None) -> Study:
 def _sample(
     model: Model, readout: Floats, n_paths: int, settings: Settings, label: str
 ) -> tuple[Floats, Floats, Floats]:
-    """Sampled readouts `[condition, read, 2, path]`; and the times and rates of the last condition."""
+    """Return sampled readouts `[condition, read, 2, path]`, and the last condition's times in ms and rates in Hz."""
     langevin, n = Langevin(model.circuit), model.required_protocol().n_conditions
     runs = map_in_order(lambda condition: langevin.run(condition, readout, n_paths), n, model.n_neurons)
     paths, timeline = list(settings.progress.track(label, runs, n)), langevin.timeline
@@ -187,7 +187,11 @@ def _one_network(seed: int, size: Size, settings: Settings) -> _Network:
 
 
 def _beside_rivals(rows: dict[str, Any], strata: Any) -> dict[str, Any]:
-    """The mean alone knows the noise-free readout and the time. The own readout may look back over the trial."""
+    """Compare the type-2 AUROC of the predicted SD with those of two rivals that need no covariance.
+
+    `mean_alone` knows the noise-free readout and the time. `own_readout` knows the trial's own readout, and may look
+    back over the trial.
+    """
     length, time = rows["mean_length"], rows["read_ms"]
     rivals = {
         "mean_alone": {"length": length, "time": -time, "length over the root of time": length / np.sqrt(time)},
@@ -203,13 +207,20 @@ def _standardised(values: Floats, cell: Any) -> Floats:
 
 
 def _within_r(error: Floats, uncertainty: Floats, cell: Any) -> float:
-    """The mean over conditions of r within each. Resampled trials keep their condition."""
+    """Return the correlation of |error| with uncertainty within each condition, averaged over the conditions.
+
+    `cell` is each trial's condition, which it keeps when the trials are resampled.
+    """
     cell = cell.astype(int)
     return float(np.mean(_standardised(abs(error), cell) * _standardised(uncertainty, cell)))
 
 
 def _score(rows: dict[str, Any], cell: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The baseline sees only the condition: it is that condition's mean |error| in the other half of the trials."""
+    """Correlate each uncertainty with |error|, and return the overall scores and a table of them by condition.
+
+    The baseline sees only a trial's condition. Its uncertainty is the mean |error| of that condition in the other half
+    of the trials.
+    """
     error, half = rows["error"], np.arange(len(cell)) % 2
     means = np.bincount(2 * cell + half, abs(error)) / np.bincount(2 * cell + half)
     baseline = means[2 * cell + 1 - half]

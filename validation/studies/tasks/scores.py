@@ -19,7 +19,7 @@ from ..rivals import against_rivals, auroc2_within
 
 
 class Outcomes(NamedTuple):
-    """One entry a trial."""
+    """The forecast and the spiking outcome of a set of trials. Each field has one entry for each trial."""
 
     trials: Trials
     expected: Forecast
@@ -42,7 +42,7 @@ class Outcomes(NamedTuple):
 
     @property
     def strata(self) -> Indices:
-        """A number for each pair of task and difficulty."""
+        """An index for each trial, which is the same for trials of the same task and difficulty."""
         return np.unique([self.trials.task, self.trials.difficulty], axis=1, return_inverse=True)[1].ravel()
 
     @property
@@ -60,7 +60,11 @@ def ease(task: Any, difficulty: Floats) -> Floats:
 
 
 def metacognition(outcomes: Outcomes, rank: Floats | None, probability: Floats | None) -> dict[str, Any]:
-    """`rank` orders the trials, surest highest. `probability` is the stated chance of being right."""
+    """Score a confidence by its type-2 AUROC and its ECE.
+
+    The AUROCs use `rank`, which is highest for the surest trials. The ECEs use `probability`, the stated chance of
+    being right. If either is None, its scores are NaN.
+    """
     correct, hardest, undefined = outcomes.correct, outcomes.hardest, {"value": np.nan, "ci": (np.nan, np.nan)}
     found: dict[str, Any] = dict.fromkeys(("auroc2", "auroc2_within", "ece", "ece_hardest"), undefined)
     found["ties"] = ties(correct, rank) if len(correct) and rank is not None else np.nan
@@ -74,7 +78,10 @@ def metacognition(outcomes: Outcomes, rank: Floats | None, probability: Floats |
 
 
 def beside_rivals(outcomes: Outcomes) -> dict[str, Any] | None:
-    """An angle's readout is the longer, the more clearly one answer has won."""
+    """Compare the predicted confidence with the lengths of the noise-free readout and of the trial's own readout.
+
+    The length serves as a confidence because an angle's readout is longer when one answer has won more clearly.
+    """
     if not len(outcomes.trials):
         return None
     rivals = {
@@ -89,7 +96,11 @@ def beside_rivals(outcomes: Outcomes) -> dict[str, Any] | None:
 
 
 def published_r(found: LastStep, chosen: Any) -> dict[str, Any] | None:
-    """The authors' r on the chosen trials, beside that of the mean alone, and of a shuffled uncertainty."""
+    """Return the published score, Pearson's r of |error| with uncertainty, on the chosen trials.
+
+    Beside it stand the r when all trials have the average covariance (`mean_alone`), and the r of a shuffled
+    uncertainty.
+    """
     error, own, fixed = (one[chosen] for one in found)
     if not len(error):
         return None
@@ -120,14 +131,14 @@ def largest_error_of_a_task(outcomes: Outcomes) -> float:
 
 
 def spreads(mean: Floats, covariance: Floats) -> Floats:
-    """`[..., 2]`: a readout's SD along its mean, and across it."""
+    """Return a readout's SD along its mean and at right angles to it, as `[..., 2]`."""
     angle = np.arctan2(mean[..., 1], mean[..., 0])[..., None] + np.array([0, np.pi / 2])
     directions = np.stack([np.cos(angle), np.sin(angle)], axis=-1)
     return np.sqrt(np.maximum(np.einsum("...ki,...ij,...kj->...k", directions, covariance, directions), 0))
 
 
 def measured_spreads(readouts: Floats) -> Floats:
-    """The spreads of `readouts[repeat, stimulus, row]`."""
+    """Return the `spreads` over the repeats of `readouts[repeat, stimulus, row]`."""
     mean = readouts.mean(axis=0)
     return spreads(mean, np.einsum("rsi,rsj->sij", readouts - mean, readouts - mean) / (len(readouts) - 1))
 

@@ -29,22 +29,22 @@ TARGETS = {
     "ece_hardest": 0.05,
     "spread_error": 0.15,
 }
-"""The AUROCs must reach theirs; the others must not exceed theirs."""
+"""The limit for each score. An AUROC must reach its limit, and every other score must not exceed its own."""
 _TRIALS, _SPIKES, _SHUFFLE = 3, 4, 5
-"""Streams of random numbers, apart from those of training."""
+"""The keys of the study's random streams, which are separate from those of the training."""
 
 
 class Size(NamedTuple):
     n_trials: int
-    """A task."""
+    """The number of trials of each task."""
     n_paths: int
     n_beside: int
-    """The first trials of each task, on which the other theories are run."""
+    """The other theories are run on this many trials of each task, from the first on."""
     n_earlier: int
-    """The first trials of each task, on which the earlier checkpoints are run."""
+    """The earlier checkpoints are run on this many trials of each task, from the first on."""
     n_repeats: int
     n_repeated: int = 2
-    """Stimuli a task that are repeated, to measure the readout's covariance."""
+    """The number of stimuli of each task that are run `n_repeats` times, to measure the readout's covariance."""
 
 
 class _Runner:
@@ -212,7 +212,10 @@ def _one_checkpoint(network: TaskNetwork, outcomes: Outcomes) -> dict[str, Any]:
 
 
 def _targets(findings: dict[str, Any], final: Outcomes, wrong_network: Outcomes) -> dict[str, Any]:
-    """Each beside a negative control: the untrained network in the trained one's place, or a blind confidence."""
+    """Compare each score, and its negative control, with the limit in `TARGETS`.
+
+    A control puts the untrained network in the place of the trained one, or uses a shuffled or constant confidence.
+    """
     moment, confidence = findings["accuracy"]["moment_network"]["value"], findings["confidence"]
     values = {
         "accuracy_drop": [abs(moment - findings["checkpoints"][k]["brian2"]["value"]) for k in (-1, 0)],

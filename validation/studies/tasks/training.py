@@ -34,18 +34,18 @@ def train_cognitive_tasks(
     coupling: str | None = None,
     progress: bool = False,
 ) -> Study:
-    """Train on `tasks`: names, or functions of your own; by default the 16. It needs torch.
+    """Train a recurrent network on cognitive tasks. It needs torch.
 
-    The `recipe` is `spiking`, with strong background noise, or `published`, with next to none and noisy stimuli.
-    `coupling` is that of `layers.Recurrent`: by default `none` in the first recipe, and `variance` in the second.
+    The `spiking` recipe has strong background noise. The `published` recipe has almost none, but has noisy stimuli.
+    `coupling` is the option of `layers.Recurrent`: by default `none` for `spiking`, and `variance` for `published`.
 
-    `folder` gets `checkpoint.npz`, from which the same call resumes, and which `load_network` and the study read.
-    The result's `model` has a few trials as its conditions.
+    The training writes `checkpoint.npz` into `folder`. The same call resumes from that file, and `load_network` and
+    `study cognitive-tasks` read it.
 
     Args:
         folder: The folder that holds the checkpoint.
-        tasks: Names or functions.
-        seed: It fixes the first weights and the trials.
+        tasks: The names of built-in tasks, or functions of your own. By default all 16 built-in tasks are trained.
+        seed: The seed of the initial weights and of the trials.
         n_neurons: The size of the recurrent network.
         updates: The number of steps of the optimiser.
         recipe: `spiking` or `published`.
@@ -91,7 +91,11 @@ def train_cognitive_tasks(
 
 
 def _resumed(plan: Plan, path: Path) -> Checkpoint | None:
-    """Refuses now a folder in which the result could not be written later."""
+    """Return the checkpoint to resume from, or None if there is none.
+
+    Refuse a checkpoint with other options, and a folder that holds another model, so that the training does not run
+    only to find that its result cannot be written.
+    """
     state = checkpoint.load(path) if os.path.lexists(path) else None
     for name, wanted in asdict(plan).items():
         if state is not None and (found := getattr(state.plan, name)) != wanted:

@@ -1,4 +1,4 @@
-"""What is said about a network that was trained on tasks."""
+"""The report of `train cognitive-tasks`."""
 
 from functools import partial
 from typing import TYPE_CHECKING, Any

@@ -1,4 +1,4 @@
-"""The networks of `study validity`, and the grid that they stand on."""
+"""The networks of `study validity`, and the grid of their parameters."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -55,9 +55,11 @@ def _pattern(wiring: str, n: int, seed: int) -> checks.Floats:
 def network(
     *, seed: int, wiring: str, coupling: float, tau_ms: float, correlation: float, cv: float, n_neurons: int
 ) -> Model:
-    """`coupling` is the spectral radius that K would have if the synapses left the neurons' gain as it is.
+    """Build one network of the map, whose neurons would fire at `RATE_HZ` with the given `cv` if uncoupled.
 
-    With equal weights the drive is lowered by what the synapses bring at RATE_HZ, so that the rates stay near it.
+    `coupling` is the spectral radius of the effective connectivity K (gain times weight), at the gain of an uncoupled
+    neuron. In the wirings with equal weights, the mean input that the synapses bring at `RATE_HZ` is subtracted from
+    the drive, so that the rates stay near that value.
     """
     checks.require_known("wiring", wiring, WIRINGS)
     checks.require_size("n_neurons", checks.whole_number("n_neurons", n_neurons, _SPARSE_INPUTS + 1))
@@ -74,7 +76,7 @@ def network(
 
 
 def grid(full: bool) -> list[dict[str, Any]]:
-    """The networks of the map. Without `full`, only those of the middle regularity are taken."""
+    """Return the parameters of each network of the map. Without `full`, only the middle of the three CVs is used."""
     cvs = _CVS if full else _CVS[1:2]
 
     def block(wirings: Any, couplings: Any, taus_ms: Any, correlations: Any) -> Iterator[dict[str, Any]]:

@@ -20,7 +20,7 @@ _MARKS = {
     "no stable solution": ("_", "black"),
 }
 _FAMILY = ("wiring", "correlation", "tau_ms", "cv")
-"""Networks that differ only in their coupling."""
+"""The parameters that define a row of the map. The networks in a row differ only in their coupling."""
 
 
 def page(study: Study) -> Page:

@@ -26,7 +26,7 @@ CHECKS = ("rate", "variance", "correlation", "worst_rate", "worst_variance", "po
 N_NEURONS, MAX_DURATION_S = 48, 2560.0
 VERDICTS = (FAIL, INCONCLUSIVE, PASS)
 STATUSES = ("ok", "unstable", "unconverged")
-"""A point gives numbers only: a verdict as -1, 0 or 1, and a status as its place here."""
+"""A point can return only numbers, so a status is coded as its index here, and a verdict as -1, 0 or 1."""
 _NETWORK_VALUES = ("spectral_radius", "weight_mv", "duration_s", "control_verdict")
 _CELL_VALUES = ("verdict", *(f"{name}_{part}" for name in CHECKS for part in ("verdict", "error")), "explained")
 
@@ -39,7 +39,7 @@ class Tried(NamedTuple):
     duration_s: float
 
     def verdict(self, theory: str, window_ms: int) -> str:
-        """Nothing passes unless the control failed."""
+        """Return the verdict on a theory at a window. It is a pass only if the negative control failed."""
         return controlled(self.cells[theory, window_ms].verdict, self.control)
 
 
@@ -101,7 +101,7 @@ def point(
     n_neurons: int = N_NEURONS,
     max_duration_s: float = MAX_DURATION_S,
 ) -> dict[str, float]:
-    """One network of `networks.network`. Keys are such as `response_100ms_rate_error`."""
+    """Check every theory on one `networks.network`, and return values with keys such as `response_100ms_rate_error`."""
     model = network(
         seed=seed, wiring=wiring, coupling=coupling, tau_ms=tau_ms, correlation=correlation, cv=cv, n_neurons=n_neurons
     )

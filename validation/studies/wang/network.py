@@ -18,9 +18,11 @@ _ONTO_INHIBITORY = {"external": 1.62, "ampa": 0.04, "nmda": 0.13, "gaba": 1.0}
 def wang_network(
     coherences: Sequence[float] = COHERENCES, sizes: tuple[int, int, int] = _PUBLISHED_SIZES, potentiation: float = 1.7
 ) -> Model:
-    """`sizes` are those of a pool, of the other excitatory neurons, and of the inhibitory ones.
+    """Build the network, with one condition for each of the `coherences`.
 
-    Excitation within a pool is `potentiation` times the usual. That from elsewhere is weaker, to keep the sum.
+    `sizes` are the numbers of neurons in each of the two selective pools, in the remaining excitatory population, and
+    in the inhibitory one. Excitatory weights within a pool are `potentiation` times the baseline. Those onto a pool
+    from the other excitatory neurons are weaker, so that the total stays the same.
     """
     n_pool, n_rest, n_inhibitory = sizes
     n_excitatory = 2 * n_pool + n_rest

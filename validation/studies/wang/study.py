@@ -23,11 +23,11 @@ from .trials import BIN_MS, Trials, simulated, trials_in
 _CONTROL_POTENTIATION = 1.6
 _N_TIME_BINS = 6
 _MANY = 1000
-"""The baseline's populations are so many times as large, which leaves only the noise of the stimulus."""
+"""The baseline's populations are larger by this factor, which leaves only the noise of the stimulus."""
 
 
 class Size(NamedTuple):
-    """Each is for one coherence."""
+    """The numbers, for each coherence, of spiking trials, of the theory's paths, and of the paths of each rival."""
 
     trials: int
     paths: int
@@ -69,7 +69,10 @@ def sampled(model: Model, n_paths: int, seed: int) -> Trials:
 
 
 def errors_of(predicted: Trials, measured: Trials, model: Model) -> dict[str, Any]:
-    """The largest errors over the coherences. They include the sampling noise of both sides."""
+    """Return the largest errors of a prediction. All are relative, except that of the choice probabilities.
+
+    They include the sampling noise of both the theory's paths and the spiking trials.
+    """
     assert model.bound is not None
     theory, spikes = (decision_statistics(one.times_ms, model.bound) for one in (predicted, measured))
     is_common = spikes["probability"] >= COMMON_CHOICE
@@ -96,7 +99,10 @@ def errors_of(predicted: Trials, measured: Trials, model: Model) -> dict[str, An
 
 
 def _table(trials: Trials) -> dict[str, Floats]:
-    """The decided trials. At coherence 0 the pool A counts as correct, as a coin would."""
+    """Return a table of the trials that were decided.
+
+    Choosing pool A counts as correct. At coherence 0 that is arbitrary, and equivalent to tossing a coin.
+    """
     is_decided = np.isfinite(trials.time_ms)
     return {
         "evidence": np.broadcast_to(COHERENCES, is_decided.shape)[is_decided],
@@ -107,7 +113,11 @@ def _table(trials: Trials) -> dict[str, Floats]:
 
 
 def _of_gap(trials: Trials) -> dict[str, Any]:
-    """The AUROCs leave out coherence 0. Within a coherence, a confidence cannot draw on how easy the trial is."""
+    """Score the gap between the pools' rates as a confidence. The AUROCs leave out coherence 0.
+
+    For `auroc2_within_coherence`, each coherence's mean gap is subtracted first, so that the confidence cannot draw on
+    how easy the trial is.
+    """
     evidence, correct, time_ms, gap_hz = _table(trials).values()
     if not (has_answer := evidence > 0).any():
         return {}

@@ -1,4 +1,4 @@
-"""From the populations' spike counts in time to each trial's choice, reaction time and gap."""
+"""Turn the populations' binned spike counts into each trial's choice, reaction time and gap between the pools."""
 
 from typing import NamedTuple
 
@@ -10,20 +10,20 @@ from ...progress import Progress
 from .network import END_MS, ONSET_MS
 
 BIN_MS = 2.0
-"""Both sides are read in bins of this length, and so decide about a millisecond late."""
+"""The bin in which both the theory and the simulation are read. It delays a decision by about a millisecond."""
 _TRIALS_AT_ONCE = 20
 _WINNER_BY_MS = 1200.0
 
 
 class Trials(NamedTuple):
-    """Each has the axes `[trial, condition]` first."""
+    """The outcomes of the trials. Every field has the leading axes `[trial, condition]`."""
 
     times_ms: Floats
     """The reaction time of each pool. It is NaN unless that pool won."""
     gap_hz: Floats
     """The winner's rate less the loser's, in the bound's window at the moment of decision."""
     rates_hz: Floats
-    """`[read, population]`, in the model's windows."""
+    """The rates in the model's window, with the further axes `[read, population]`."""
 
     @property
     def time_ms(self) -> Floats:
@@ -37,9 +37,10 @@ class Trials(NamedTuple):
 
 
 def trials_in(counts: Floats, model: Model) -> Trials:
-    """`counts` are `[trial, condition, bin, population]`.
+    """Find each trial's decision in `counts[trial, condition, bin, population]`.
 
-    A theory's need not be whole numbers, so the bound is taken half a spike lower.
+    A theory's counts need not be whole numbers, so a pool decides when it is within half a spike of the whole count
+    that reaches the bound.
     """
     bound, sizes = model.bound, np.array([one.size for one in model.populations.values()])
     assert bound is not None
@@ -68,7 +69,10 @@ def trials_in(counts: Floats, model: Model) -> Trials:
 
 
 def simulated(model: Model, n_trials: int, seed: int, workers: int | None, progress: Progress) -> Trials:
-    """The spikes are binned a few trials at a time, since all of them would fill the memory."""
+    """Simulate `n_trials` of each condition, and return their outcomes.
+
+    The spikes are binned a few trials at a time, since all of them together would fill the memory.
+    """
     n_conditions, n_bins = model.required_protocol().n_conditions, round(END_MS / BIN_MS)
     ends, found = [part.stop for part in model.population_slices.values()], []
     firsts = range(0, n_trials, _TRIALS_AT_ONCE)
