@@ -9,17 +9,18 @@ from .model import Circuit
 from .synapses import Bundle
 
 OPENING_MS = 200.0
-"""With a start rate, the neurons are made to fire at random, at a rate that falls from it to 0 in this time.
+"""The length of the forced firing with which a trial opens if the model has a start rate.
 
-A sudden end would silence a self-sustained state, since inhibition outlasts excitation.
+The neurons are made to fire at random, at a rate that falls from the start rate to 0 in this time. A sudden end would
+silence a self-sustained state, since inhibition outlasts excitation.
 """
 _LONGEST_DEPHASING_MS = 6000.0
 
 
 def default_burn_in_ms(circuit: Circuit, bundles: Sequence[Bundle]) -> float:
-    """Long enough for a trial to forget its random start, and for its currents to build up.
+    """Return a burn-in that is long enough for a trial to forget its random start, and for its currents to build up.
 
-    Under a protocol the synapses between neurons are off meanwhile, so only the drives and sources count.
+    Under a protocol the synapses between neurons are off during the burn-in, so only the drives and sources count.
     """
     working = [one for one in bundles if circuit.protocol is None or (one.from_sources and not one.release.is_gradual)]
     kernels = [bundle.kernel for bundle in working] + [Kernel.of(drive.receptor) for drive in circuit.drives]
@@ -34,9 +35,11 @@ def default_burn_in_ms(circuit: Circuit, bundles: Sequence[Bundle]) -> float:
 
 
 def _dephasing_ms(circuit: Circuit) -> float:
-    """The time in which regular neurons fall out of step, since even voltages are not even phases.
+    """Return the time that regularly firing neurons need to fall out of step, up to _LONGEST_DEPHASING_MS.
 
-    Their first harmonic fades as exp(-2 pi^2 t var(T) / T^3), where the interval T is that under weak noise.
+    A trial starts from uniformly distributed voltages, but these do not give uniformly distributed phases. The first
+    harmonic of the phases' distribution fades as exp(-2 pi^2 t var(T) / T^3), where T is the interspike interval under
+    weak noise. The result is four time constants of that decay, for the slowest neuron.
     """
     neuron, leak = circuit.neuron, circuit.each(1 / circuit.neuron.tau_m_ms)
     drift, noise = circuit.mean + leak * (neuron.v_rest_mv - neuron.v_threshold_mv), circuit.std**2

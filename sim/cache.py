@@ -9,7 +9,10 @@ import platformdirs
 
 
 def cache_folder() -> Path:
-    """Where the user's home cannot be written in, they are kept only as long as this process runs."""
+    """Return the cache folder: `$SPIKEMOMENTS_CACHE` if that is set, and otherwise the user's own cache folder.
+
+    If the user's folder cannot be written in, a temporary one takes its place for as long as this process runs.
+    """
     if named := os.environ.get("SPIKEMOMENTS_CACHE"):
         return Path(named).absolute()
     usual = Path(platformdirs.user_cache_dir("spikemoments")).absolute()

@@ -16,28 +16,28 @@ from .errors import InputError
 from .units import without_unit
 
 Floats = NDArray[Any]
-"""Its dtype is left open, since NumPy's versions disagree on what their functions are declared to return."""
+"""An array of floats. The dtype is left open, since NumPy's versions differ in their declared return types."""
 Singles = NDArray[np.float32]
 Complexes = NDArray[np.complexfloating[Any, Any]]
 Numbers = NDArray[np.inexact[Any]]
 """Real or complex values."""
 Indices = NDArray[np.int64]
 Integers = NDArray[np.integer[Any]]
-"""These integers may have any width, as other programs give them."""
+"""An array of integers of any width, as other programs give them."""
 Flags = NDArray[np.bool_]
 PerNeuron = float | Floats
 
 MAX_NEURONS = 4000
-"""A network with dense weights may have so many neurons.
+"""The largest number of neurons in a network with dense weights.
 
 The theories then hold several N x N matrices, and their time grows as N^3.
 """
 
 MAX_SPARSE_NEURONS = 100_000
 MAX_SYNAPSES = 40_000_000
-"""Sparse weights may have so many synapses. Each worker of a simulation holds them all."""
+"""The largest number of synapses in a network with sparse weights. Each worker of a simulation holds them all."""
 MAX_POPULATION_NEURONS = 100_000_000
-"""A model whose synapses are never drawn may have so many neurons."""
+"""The largest number of neurons in a model whose synapses are never drawn, which only population theories take."""
 
 MAX_MAGNITUDE = 1e12
 """No voltage, time or input of a neuron is this large; the limit keeps all products finite."""
@@ -59,7 +59,7 @@ def require(key: str, values: Any, good: Any, rule: str) -> None:
 
 
 def real_array(key: str, value: Any) -> Floats:
-    """`value` as an array of floats in the key's unit, without a copy where it is one already."""
+    """Return `value` as an array of floats in the unit that `key` names. An array that is one already is not copied."""
     value = without_unit(key, value)
     try:
         array = np.asarray(value)
@@ -77,7 +77,7 @@ def require_finite(key: str, values: Any) -> None:
 
 
 def frozen_array(key: str, value: Any) -> Floats:
-    """A finite, read-only copy of `value`."""
+    """Return a read-only copy of `value` as floats. Refuse entries that are not finite or exceed MAX_MAGNITUDE."""
     array = np.array(real_array(key, value), order="C")
     require_finite(key, array)
     array.flags.writeable = False
@@ -85,7 +85,7 @@ def frozen_array(key: str, value: Any) -> Floats:
 
 
 def _is_plain_number(value: Any) -> bool:
-    """Whether `value` is valid as it stands. A model has dozens of these, and an array for each would be slow."""
+    """Whether `value` is a valid Python number. This shortcut spares a model's dozens of numbers an array each."""
     return (isinstance(value, float) or type(value) is int) and abs(value) <= MAX_MAGNITUDE
 
 
@@ -117,7 +117,7 @@ def whole_number(key: str, value: Any, minimum: int) -> int:
 
 
 def count(key: str, value: Any) -> int:
-    """A whole number of synapses, which people also write as 1e6."""
+    """Return a number of synapses as an int. A whole float such as 1e6 is accepted too."""
     return whole_number(key, int(value) if isinstance(value, float) and value.is_integer() else value, 0)
 
 
@@ -134,7 +134,7 @@ def flag(key: str, value: Any) -> bool:
 
 
 def per_condition(key: str, value: Any) -> PerNeuron:
-    """A number, one value a neuron, or one row of either for each condition."""
+    """Return `value` as a number, as one value per neuron, or as an array with a row of either for each condition."""
     array = frozen_array(key, value)
     if array.ndim > 2 or array.size == 0:
         raise InputError(f"{key} has shape {array.shape}, but must be a number, a row, or one row a condition")
@@ -194,7 +194,7 @@ def require_name(key: str, name: Any) -> None:
 
 
 def neuron_names(key: str, value: Any, size: int | None = None) -> tuple[str, ...] | None:
-    """One distinct text for each of `size` neurons. Whole numbers, such as a connectome's ids, become texts."""
+    """Return a distinct name for each of `size` neurons. Whole numbers, such as a connectome's ids, become strings."""
     if value is None:
         return None
     names = list(value) if isinstance(value, Iterable) and not isinstance(value, str | Mapping) else [None]

@@ -1,6 +1,7 @@
-"""The statistics of decisions at a bound, which theory and spikes must define alike.
+"""The statistics of decisions at a bound, defined in one place for both the theory and the simulation.
 
-The outcome of a trial is a reaction time for each row of the readout. It is NaN unless that row won, alone or in a tie.
+The outcome of a trial is one reaction time for each row of the readout. A row's time is NaN unless that row won, alone
+or in a tie.
 """
 
 import numpy as np
@@ -9,21 +10,21 @@ from .checks import Floats
 from .model.readout import Bound
 
 TIME_QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
-"""These are the usual quantiles of a distribution of reaction times."""
+"""The quantiles at which distributions of reaction times are customarily given."""
 COMMON_CHOICE = 0.1
-"""The mean reaction time of a choice is judged if that choice has this share of the trials."""
+"""The mean reaction time of a choice is checked only if that choice is made in at least this share of the trials."""
 _N_TIMES = 400
-"""The cumulative distribution of the reaction times is given at so many even steps."""
+"""The number of equal time steps at which the cumulative distribution of the reaction times is given."""
 
 
 def shares_of(times_ms: Floats) -> Floats:
-    """Each row's share of the trial, from outcomes `[..., row]`. Rows that reach the bound together share it."""
+    """Return each row's share of the win, from outcomes `[..., row]`. Rows that reach the bound together share it."""
     won = np.isfinite(times_ms)
     return won / np.maximum(won.sum(axis=-1, keepdims=True), 1)
 
 
 def decision_statistics(times_ms: Floats, bound: Bound) -> dict[str, Floats]:
-    """The members of a result's `decision`, from outcomes `[trial, condition, row]`.
+    """Return the members of a result's `decision`, from the outcomes `times_ms[trial, condition, row]`.
 
     The reaction times of a choice that was never made are NaN.
     """

@@ -1,4 +1,4 @@
-"""The two errors that callers may want to catch."""
+"""The errors and warnings that callers may want to catch."""
 
 
 class InputError(ValueError):
@@ -10,7 +10,7 @@ class SimulationError(RuntimeError):
 
 
 class FileNote(UserWarning):
-    """Says what in a file was not taken as numbers."""
+    """A note on what was skipped in reading a file, or on how a network was imported from another simulator."""
 
 
 class PredictionWarning(UserWarning):

@@ -1,4 +1,4 @@
-"""What the labels of a matrix of weights say about its rows: are they the targets, as ours are, or the sources?"""
+"""Tells from the labels of a weight matrix whether its rows are the targets, as ours are, or the sources."""
 
 import re
 from collections.abc import Sequence
@@ -30,7 +30,10 @@ def _end_of(word: str) -> str | None:
 
 
 def end_named(heading: str) -> str | None:
-    """The end of a synapse that a heading names. In a corner that names both, the rows' comes first.
+    """Return SOURCE or TARGET if the heading names that end of a synapse, and otherwise None.
+
+    The corner cell of a table may name both ends. The result is then the end of the rows, which is taken to be named
+    first, unless arrows in the heading say otherwise.
 
     >>> [end_named(one) for one in ("bodyId_pre", "To / From", "pre_type", "pre_0")]
     ['source', 'target', None, None]
@@ -43,23 +46,27 @@ def end_named(heading: str) -> str | None:
 
 
 def end_in_labels(labels: Sequence[str] | None) -> str | None:
-    """The end that every label begins with, as in pre_0, pre_1 and so on."""
+    """Return SOURCE or TARGET if every label begins with a word for that end, as pre_0, pre_1 and so on do."""
     ends = {_end_of(next(iter(_words(label)), "")) for label in labels or ()}
     return ends.pop() if len(ends) == 1 else None
 
 
 def without_end(label: str) -> str:
+    """Remove a leading word for the source or the target from a label, so that pre_0 becomes 0."""
     return re.sub(rf"(?i)^{_END}(?![a-z])[\W_]*", "", label)
 
 
 def rows_in_titles(titles: Sequence[str]) -> str | None:
-    """The end that a title or a comment says the rows are."""
+    """Return SOURCE or TARGET if a title or a comment says that the rows are that end, and otherwise None."""
     found = (re.search(pattern, " ".join(title.lower().split())) for pattern in _ABOUT_ROWS for title in titles)
     return next((_end_of(match[1]) for match in found if match), None)
 
 
 def require_rows_are_targets(key: str, weights: Any) -> None:
-    """A DataFrame's labels would be lost as it becomes an array, so they must agree with our layout."""
+    """Refuse a DataFrame whose labels show that its rows are sources, or are in another order than its columns.
+
+    The labels are lost when the frame becomes an array, so they must agree with our `[target, source]` layout.
+    """
     if not (hasattr(weights, "index") and hasattr(weights, "columns")):
         return
     rows, columns = weights.index, weights.columns

@@ -8,11 +8,13 @@ from .model.readout import Bound
 from .spikes import Spikes
 
 _ROUNDING = 1e-9
-"""A sum of weights that falls short of the bound by this share has reached it."""
+"""A weighted count that falls short of the bound by no more than this share counts as having reached it."""
 
 
 def reaction_times(spikes: Spikes, readout: LinearReadout) -> Floats:
-    """The outcome of one trial, from the exact times of its spikes.
+    """Return one trial's reaction time in ms for each row of the readout, from the exact times of its spikes.
+
+    The time is NaN for every row but those that reach the bound first.
 
     >>> readout = LinearReadout("choice", np.eye(2), np.zeros(2), Bound(2, None, 10, 100, np.zeros(2)))
     >>> trial = Spikes(neuron=np.array([0, 0, 1, 1]), time_ms=np.array([5.0, 20, 30, 40]), n_neurons=2, duration_ms=100)
@@ -37,7 +39,10 @@ def reaction_times(spikes: Spikes, readout: LinearReadout) -> Floats:
 
 
 def _steps_of_counts(spikes: Spikes, weights: Floats, bound: Bound) -> tuple[Floats, Floats]:
-    """The start of the race and each time at which the weighted counts change, and the counts `[time, row]` then."""
+    """Return the times at which the weighted counts change, and the counts `[time, row]` from each of those times on.
+
+    The first time is `bound.start_ms`, when the rows begin their race to the bound.
+    """
     is_counted = spikes.time_ms >= bound.start_ms - (bound.window_ms or 0.0)
     times_ms, changes = spikes.time_ms[is_counted].astype(np.float64), weights.T[spikes.neuron[is_counted]]
     if bound.window_ms is not None:  # each spike leaves the window again

@@ -10,12 +10,12 @@ if TYPE_CHECKING:
 
 
 def _view(name: str) -> Any:
-    """The reports draw on the results, so a result finds them only when it is shown."""
+    """Import a display function when it is first needed. The reports import the results, so it cannot be earlier."""
     return resolve_name(f"spikemoments.validation.{name}")
 
 
 class Result:
-    """It prints as the command line's summary, and a notebook shows it as tables."""
+    """The base of all results. A result prints as the command line's summary, and a notebook shows it as tables."""
 
     def __repr__(self) -> str:
         return _view("views:as_text")(self)

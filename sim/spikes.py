@@ -16,14 +16,16 @@ _ROUNDING = 4 * float(np.finfo(np.float64).eps)
 
 
 def rounded_up(times: Floats) -> checks.Floats:
-    """The latest that each time may have been before it was rounded to its type, such as float32."""
+    """Return the latest value that each time may have had before it was rounded to its dtype, such as float32."""
     times = np.asarray(times)
     rounding = max(_ROUNDING, float(np.finfo(times.dtype).eps) if times.dtype.kind == "f" else 0.0)
     return times + np.abs(times, dtype=np.float64) * rounding
 
 
 def window_index(times: Any, window: float, start: float = 0.0) -> NDArray[np.int64]:
-    """The window that each time falls in. A time on an edge, within its own rounding, opens the next.
+    """Return the index of the window that each time falls in.
+
+    A time that lies on an edge, to within its rounding error, belongs to the later window.
 
     >>> window_index([0.3, 0.6, 0.7], 0.1)
     array([3, 6, 7])
@@ -33,7 +35,7 @@ def window_index(times: Any, window: float, start: float = 0.0) -> NDArray[np.in
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Spikes:
-    """Neuron `neuron[k]`, counted from 0, fired at `time_ms[k]`, between 0 and `duration_ms`.
+    """The spikes of one trial: neuron `neuron[k]`, counted from 0, fired at `time_ms[k]`, from 0 to `duration_ms`.
 
     Attributes:
         neuron: The neuron that fired each spike.

@@ -12,7 +12,7 @@ from .model import Protocol as TrialProtocol
 from .result import Result
 
 SUFFIXES = ("", "_se", "_ci")
-"""After a statistic's name, these give its value, its standard error and its 95% interval."""
+"""The suffixes of a statistic's name that give its value, its standard error and its 95% interval."""
 NEURONS, PAIRS = ("neuron",), ("paired_neuron", "other_neuron")
 ANY_READOUT = "any"
 
@@ -27,9 +27,9 @@ class Statistic(NamedTuple):
     label: str
     unit: str = ""
     axes: tuple[str, ...] = ()
-    """Under a protocol, the axes `condition` and `read_ms` come before these."""
+    """The names of the values' axes. Under a protocol, the axes `condition` and `read_ms` come before these."""
     readout: str | None = None
-    """The kind of readout that it needs, if any."""
+    """The kind of readout that the statistic needs: "choice", "angle", ANY_READOUT, or None if it needs none."""
 
     @property
     def title(self) -> str:
@@ -53,7 +53,7 @@ class NamedValues(dict[str, Any]):
 
 
 class Layout(Protocol):
-    """What the axes of some statistics stand for. A model is one, and so is a recording's list of neurons."""
+    """What is needed to label the axes of statistics. A model provides it, and so does a recording's neuron list."""
 
     @property
     def window_ms(self) -> float: ...
@@ -69,10 +69,10 @@ class Layout(Protocol):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Statistics(Result):
-    """Statistics of the spike counts in a window. One that a result does not have is None.
+    """Statistics of the spike counts in a window. A statistic that the result does not have is None.
 
-    With a protocol, each has the two leading axes (condition, read). A statistic that has a sampling error also has
-    the attributes `NAME_se` and `NAME_ci`, the second with its lower and upper end along a last axis.
+    With a protocol, each has the two leading axes (condition, read). A statistic that has a sampling error also has the
+    attributes `NAME_se`, its standard error, and `NAME_ci`, its 95% interval with the two ends along a last axis.
     """
 
     rate_hz: Values = field(default=None, metadata=_described("rate", "Hz", NEURONS))
@@ -82,21 +82,21 @@ class Statistics(Result):
     count_covariance: Values = field(default=None, metadata=_described("pair covariance", "", PAIRS))
     """The covariances between the counts of the model's `covariance_neurons`."""
     correlation: Values = field(default=None, metadata=_described("pair correlation", "", PAIRS))
-    """The correlations between the same counts. They are NaN for a count that never varies."""
+    """The correlations between the counts of the `covariance_neurons`. They are NaN for a count that never varies."""
     readout_mean: Values = field(default=None, metadata=_described("readout's mean", "", ("row",), ANY_READOUT))
     """The mean of each row of the readout."""
     readout_covariance: Values = field(
         default=None, metadata=_described("readout's covariance", "", ("row", "other_row"), ANY_READOUT)
     )
-    """The covariances between those rows."""
+    """The covariances between the rows of the readout."""
     choice_probability: Values = field(
         default=None, metadata=_described("choice probabilities", "", ("row",), "choice")
     )
     """For each row of the readout, the chance that it is the largest."""
     angle_rad: Values = field(default=None, metadata=_described("angle", "rad", (), "angle"))
-    """The mean of the angle that is read out."""
+    """The circular mean, over trials, of the angle that is read out."""
     angle_sd_rad: Values = field(default=None, metadata=_described("SD of the angle", "rad", (), "angle"))
-    """The SD of that angle over trials."""
+    """The RMS distance, over trials, of the angle that is read out from its circular mean."""
     populations: dict[str, Any] = field(default_factory=dict)
     """The statistics of each population, by its name. Each is a key and an attribute, such as `rate_hz`."""
     pair: Any = None
@@ -106,7 +106,7 @@ class Statistics(Result):
     errors: dict[str, Floats] = field(default_factory=dict)
     """The standard errors and intervals, under keys such as `rate_hz_se`."""
     warnings: tuple[str, ...] = ()
-    """All that limits the result, or was assumed for it."""
+    """Notes on everything that limits the result, or that was assumed for it."""
 
     def __post_init__(self) -> None:
         self._set("populations", {name: _with_axes(found) for name, found in self.populations.items()})
@@ -172,7 +172,7 @@ POPULATION_CURVES = (
     Statistic("spectrum_hz", "a neuron's spectrum", "Hz", ("frequency_hz",)),
     Statistic("population_spectrum_hz", "population spectrum", "Hz", ("frequency_hz",)),
 )
-"""A stationary network has these too. The values along their axes are in `axes.py`."""
+"""The curves of each population in a stationary network. The values along their axes are in `axes.py`."""
 MEAN_CORRELATION = Statistic("mean_correlation", "mean count correlation", "", ("other_population",))
 PAIR_STATISTICS = (
     Statistic("cross_correlogram_hz2", "cross-correlogram", "Hz\u00b2", ("lag_ms",)),
@@ -190,6 +190,6 @@ DECISION_STATISTICS = (
 
 
 def _with_axes(found: Mapping[str, Any]) -> NamedValues:
-    """A curve comes with the values along its axis, such as a spectrum with its frequencies."""
+    """Return the statistics with the axis values of their curves added, such as the frequencies of a spectrum."""
     used = {one.axes[-1] for one in (*POPULATION_CURVES, *PAIR_STATISTICS) if found.get(one.name) is not None}
     return NamedValues({**found, **{axis: values for axis, values in axes_by_name().items() if axis in used}})

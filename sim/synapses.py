@@ -20,21 +20,24 @@ _SHORTEST_SHARE = 2 / 3
 
 
 class Bundle(NamedTuple):
-    """The synapses of one pathway that come from the neurons, or those from the sources, in the order of senders."""
+    """The synapses of one pathway, sorted by sender. The senders are either all neurons or all trains of sources."""
 
     receptor_name: str | None
     kernel: Kernel
     from_sources: bool
     first: Indices
-    """The first synapse of each sender, and then their number. The sources' trains are counted from 0 here."""
+    """The index of each sender's first synapse, and then the number of synapses. Trains are counted from 0 here."""
     post: NDArray[np.int32]
     weight_mv: Floats
     delay: Floats
-    """In ms: one number for all synapses, or one for each if they are `spread`."""
+    """The delay in ms: one number for all synapses, or one for each if they are `spread`."""
     spread: bool
     release: Release
     pool: Pool | None = None
-    """A pool is a bundle of its own. If it skips self, the list takes each neuron's own spikes back out of the sum."""
+    """The pool (a uniform all-to-all projection) that this bundle stands for, if any. Each pool has its own bundle.
+
+    If no neuron connects to itself, the listed synapses subtract each neuron's own spikes from the pool's sum.
+    """
 
     @property
     def has_synapses(self) -> bool:
@@ -42,7 +45,7 @@ class Bundle(NamedTuple):
 
     @property
     def is_relayed(self) -> bool:
-        """Whether the fast simulator's own code delivers it, and not the synapses of Brian2."""
+        """Whether the fast simulator delivers these spikes with its own code, and not through Brian2's synapses."""
         return self.from_sources or self.pool is not None or self.release.has_state
 
     @property
@@ -54,16 +57,21 @@ class Bundle(NamedTuple):
         return float(self.delay.max(initial=0.0))
 
     def delay_in_steps(self, dt_ms: float) -> Floats:
-        """A source's spikes keep their exact times. A neuron's wait for the end of their step, and then whole steps."""
+        """Return the delays in time steps.
+
+        A source's spikes keep their exact times, so their delays may be fractions of a step. A neuron's spikes wait for
+        the end of their step and then for whole steps, so their delays are rounded down.
+        """
         longest = self.longest_delay_ms
         checks.require("delay_ms", longest, longest <= _MOST_DELAY_STEPS * dt_ms, "at most a million time steps")
         return self.delay / dt_ms if self.from_sources else _whole_steps(self.delay, dt_ms)
 
 
 def bundles_of(circuit: Circuit) -> list[Bundle]:
-    """One bundle from the neurons for each pathway, even if it is empty, and one from the sources if they have any.
+    """Return the circuit's synapses as bundles.
 
-    The pools come on top.
+    Each pathway has a bundle from the neurons, one from the sources, and one for each of its pools. An empty bundle is
+    left out if it `is_relayed`, and is otherwise kept.
     """
     return [
         bundle
@@ -112,7 +120,7 @@ def _bundles(pathway: Pathway, n_neurons: int) -> Iterator[Bundle]:
 
 
 def sorted_by_sender(pre: NDArray[np.int32], n_senders: int) -> tuple[Indices, Indices]:
-    """The first synapse of each sender once the synapses are sorted, and the order that sorts them."""
+    """Return the index of each sender's first synapse once the synapses are sorted, and the order that sorts them."""
     return np.append(0, np.cumsum(np.bincount(pre, minlength=n_senders))), np.argsort(pre, kind="stable")
 
 

@@ -12,14 +12,14 @@ from .errors import InputError
 
 class Unit(NamedTuple):
     symbol: str
-    """The unit is spelt as both Pint and `quantities` take it."""
+    """The unit's symbol, spelt so that both Pint and `quantities` accept it."""
     powers: tuple[float, float, float]
     """The powers of volt, second and ampere."""
     exponent: float
     """The unit is 10 to this power of the SI unit."""
 
     def scale_to(self, other: "Unit") -> float | None:
-        """What turns a value in this unit into one in `other`. None if they measure different things."""
+        """Return the factor that converts a value in this unit to `other`, or None if their dimensions differ."""
         return 10.0 ** (self.exponent - other.exponent) if self.powers == other.powers else None
 
 
@@ -70,7 +70,9 @@ _MOST_WORDS = 4
 
 
 def unit_of_key(key: str) -> Unit:
-    """Our keys and arguments end in their unit, but for a few whose unit has no short name.
+    """Return the unit of one of our keys or arguments.
+
+    Most names end in their unit. The exceptions, such as `mean` and `std`, are listed in _BY_ENDING.
 
     >>> unit_of_key("neuron.tau_m_ms").symbol, unit_of_key("stimuli['input.mean']").symbol
     ('ms', 'mV/ms')
@@ -107,7 +109,10 @@ def unit_in_heading(heading: str, expected: Unit) -> Unit | None:
 
 
 def _is_meant_as_unit(heading: str, words_before: list[str], unit: Unit, expected: Unit) -> bool:
-    """A lone letter is as often a variable, a name or a plural, and a sentence may end in a time or in "us"."""
+    """Whether the last words of a heading, which spell `unit`, are really meant as a unit.
+
+    A lone letter is as often a variable, a name or a plural, and a sentence may end in a time or in "us".
+    """
     if len(_words(heading)[-1]) == 1 and len(unit.symbol) == 1 and unit.powers != expected.powers:
         return bool(re.search(r"\s[(\[][Vs][)\]]\W*$", heading))
     if re.search(r"[)\]]\W*$|_[^\W_]+\W*$", heading) or words_before[-1:] == ["in"]:
@@ -125,7 +130,10 @@ def _of_brian2(value: Any, unit: Unit) -> Any:
 
 
 def _converter(value: Any) -> Callable[[Any, Unit], Any] | None:
-    """The packages are never imported, so their quantities are known by their methods."""
+    """Return the function that converts another package's quantity to plain numbers, or None if `value` is not one.
+
+    Those packages are never imported, so their quantities are recognised by their methods.
+    """
     if hasattr(getattr(value, "dim", None), "get_dimension"):
         return _of_brian2
     if hasattr(type(value), "rescale"):  # quantities, and so Neo
@@ -138,7 +146,7 @@ def _converter(value: Any) -> Callable[[Any, Unit], Any] | None:
 
 
 def without_unit(key: str, value: Any, unit: Unit | None = None) -> Any:
-    """`value` as plain numbers in `unit`, which is by default the key's. A list may hold quantities too."""
+    """Return `value` as plain numbers in `unit`, which is by default that of `key`. A list may hold quantities too."""
     if isinstance(value, float | int) or type(value) is np.ndarray:
         return value
     if isinstance(value, list | tuple):

@@ -19,6 +19,7 @@ class NoiseFactors(NamedTuple):
 
 
 def noise_factors(correlation: Correlation) -> NoiseFactors:
+    """Split the noise into each neuron's private part and the loadings `[factor, neuron]` of the shared factors."""
     if correlation.matrix is None:
         # Rounding leaves no private noise at all to a neuron whose factors add up to 1.
         shared = np.round((correlation.loadings**2).sum(axis=0), 15)

@@ -12,7 +12,7 @@ from .listing import Listing, block, number, quoted
 
 
 class CueWriter:
-    """It first writes the groups that draw the cues' noise."""
+    """Adds the cues to the groups that they reach. On creation, it writes the groups that draw the cues' noise."""
 
     def __init__(self, listing: Listing, circuit: Circuit) -> None:
         self._listing, self._signals = listing, circuit.signals
@@ -34,7 +34,10 @@ class CueWriter:
         return group
 
     def add_to(self, parts: GroupParts, units: slice, copies: int = 1) -> Iterator[tuple[str, Signal]]:
-        """Yields the name of each cue that reaches these units, of which the group has so many `copies` in a row."""
+        """Add to `parts` each cue that reaches these `units`, and yield its variable's name and its signal.
+
+        The group holds `copies` successive Brian2 units for each of the `units`.
+        """
         for k, signal in enumerate(self._signals):
             if not signal.units.start <= units.start < signal.units.stop:
                 continue
@@ -67,7 +70,7 @@ class CueWriter:
             parts.add_variable(name, f"{self._listing.array(key, values)}[condition] * {unit}", unit)
 
     def _course(self, parts: GroupParts, name: str, signal: Signal) -> str:
-        """The factor, as the end of a product."""
+        """Return the code that multiplies a cue's value by its time course. It begins with " * ", or is empty."""
         if signal.cue.course is None:
             return ""
         if isinstance(course := signal.cue.time_course, Sine):

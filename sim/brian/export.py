@@ -16,17 +16,17 @@ from .source_code import source_code
 
 
 def export_brian2(model: Model, folder: str | os.PathLike[str]) -> list[Path]:
-    """Write `network.py` into `folder`, with large arrays in a `.npz` file beside it. Returns the paths, script first.
+    """Write the model as the script `network.py` in `folder`, with large arrays in a `.npz` file beside it.
 
-    An earlier export is replaced, unless it was edited. The arrays' file is named after its content, so that every
-    copy of a script keeps its own.
+    An earlier export is replaced, unless it was edited. The arrays' file is named after its content, so that every copy
+    of a script keeps its own.
 
     Args:
         model: The network.
-        folder: It is made if need be.
+        folder: The folder to write in, which is made if need be.
 
     Returns:
-        The paths that were written.
+        The paths that were written, with the script first.
     """
     require_model(model)
     script = Path(folder) / "network.py"

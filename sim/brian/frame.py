@@ -68,7 +68,7 @@ NAMES_IN_BUILD = frozenset(
     | {"Hz", "ms", "mV", "Network", "NeuronGroup", "PoissonGroup", "SpikeMonitor", "Synapses", "TimedArray"}
     | {"SpikeGeneratorGroup", "linked_var", "defaultclock", "sampled_course"}
 )
-"""No variable of `build_network` may hide these."""
+"""The names that `build_network` relies on. No variable that is generated in it may hide them."""
 
 MAIN = """
 

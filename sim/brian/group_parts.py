@@ -29,7 +29,7 @@ class GroupParts:
     """The statements of each step, by their place in Brian2's schedule."""
 
     def add_constant(self, name: str, values: Floats, unit: str) -> None:
-        """A number of the group's namespace if its neurons share it, and otherwise a variable."""
+        """Add a constant: to the group's namespace if all its neurons share the value, and otherwise as a variable."""
         code = self.listing.quantity(f"{self.name}.{name}", values, unit)
         if np.ptp(values):
             self.add_variable(name, code, unit)
@@ -41,7 +41,7 @@ class GroupParts:
         self.assigned[name] = code
 
     def link(self, name: str, group: str, variable: str, index: str | None = None) -> None:
-        """`name` stands for a plain number of another group."""
+        """Add `name` as a linked variable, which stands for the dimensionless `variable` of another `group`."""
         self.equations.append(f"{name} : 1 (linked)")
         self.assigned[name] = f'linked_var({group}, "{variable}"{f", index={index}" if index else ""})'
 

@@ -20,12 +20,12 @@ SHARED_NOISE = "shared_noise"
 
 
 class Current(NamedTuple):
-    """A receptor, with the word that the names of its variables end in."""
+    """A receptor in the plain model. `word` is the suffix of its variables' names."""
 
     word: str
     kernel: Kernel
     saturates: bool = False
-    """If so, it has no equation of its own: it is a weighted sum of its senders' gates."""
+    """Whether the receptor saturates. It then has no differential equation, but sums its senders' weighted gates."""
 
     @property
     def constants(self) -> dict[str, str]:
@@ -33,11 +33,11 @@ class Current(NamedTuple):
 
     @property
     def weight_unit(self) -> str:
-        """A conductance's weight is the integral of g / c_m, which is a plain number."""
+        """The unit of a weight: mV, or none for a conductance, whose weight is the time integral of g / c_m."""
         return "" if self.kernel.conducts else "mV"
 
     def deliver_regularly(self, parts: GroupParts, voltage: str) -> None:
-        """In each step, the group receives the expression `voltage` through this receptor."""
+        """Make the group receive the expression `voltage` through this receptor in every time step."""
         if self.kernel.jumps:  # Brian2's NumPy target needs an array to add to the neurons that are not refractory
             statements = [f"jump = {voltage}", self.kernel.on_spike(self.word, "jump")]
             parts.regular.setdefault("before_thresholds", []).extend(statements)
@@ -46,9 +46,9 @@ class Current(NamedTuple):
 
 
 class PopulationWriter:
-    """Writes one population. `currents` has the receptors that reach it, by name.
+    """Writes one population as a NeuronGroup. `currents` has the receptors that reach it, by name.
 
-    Its `parts` already hold what its synapses need of it.
+    `parts` must already hold the variables that the population's synapses need.
     """
 
     def __init__(self, parts: GroupParts, circuit: Circuit, neurons: slice, currents: Mapping[str, Current]) -> None:
@@ -57,7 +57,7 @@ class PopulationWriter:
         self._equations, self._namespace = parts.equations, parts.namespace
 
     def write(self, noise: NoiseFactors, cues: CueWriter) -> str:
-        """Returns the group's variable."""
+        """Write the group, and return the name of the Python variable that holds it."""
         listing, white_noise = self._parts.listing, self._add_noise(noise)
         self._add_membrane()
         self._add_currents()
@@ -120,7 +120,7 @@ class PopulationWriter:
                 self._namespace[f"E_{current.word}"] = f"{number(reversal_mv)} * mV"
 
     def _add_further_terms(self, white_noise: str) -> str:
-        """Returns the reset."""
+        """Add the terms beyond a leaky membrane, such as adaptation, and return the code of the reset."""
         reset = "v = v_reset"
         for feature in self._circuit.membrane_features(self._neurons):
             for name, (values, unit) in TERMS[feature].plain_constants(self._circuit).items():
@@ -132,13 +132,16 @@ class PopulationWriter:
         return reset
 
     def _add_step_correction(self) -> tuple[str, str]:
-        """Returns the voltage at which a neuron under white noise fires, and the time for which it is held."""
+        """Correct for the threshold crossings that Euler steps miss under white noise.
+
+        Return the expressions for the lowered threshold and for the lengthened refractory time.
+        """
         self._namespace["step_correction"] = "int(step_correction)"
         self._equations.append(f"threshold_shift = step_correction * {MEAN_OVERSHOOT} * sigma * sqrt(dt) : volt")
         return "v_threshold - threshold_shift", "t_ref + step_correction * dt"
 
     def _threshold(self, level: str) -> str:
-        """With a start rate, the neurons are also made to fire at random at first."""
+        """Return the condition for a spike. With a start rate, the neurons also fire at random at first."""
         if not self._circuit.start_rate:
             return f"v >= {level}"
         self._namespace |= {
@@ -158,7 +161,7 @@ class PopulationWriter:
                 self._add_events(signal.drive._replace(weight_mv=weight_mv), rate, f"{name}_weight")
 
     def _add_noise(self, noise: NoiseFactors) -> str:
-        """Returns the expression for the white noise, which is empty if there is none."""
+        """Add the variables of the white noise, and return its expression, which is empty if there is no noise."""
         if not self._circuit.std[self._neurons].any():
             return ""
         self._constant("sigma", self._circuit.std, "mV / ms**0.5")
@@ -174,7 +177,7 @@ class PopulationWriter:
             self._add_events(drive, f"drive_rate_{k}", f"drive_weight_{k}")
 
     def _add_events(self, drive: Drive, rate: str, weight: str) -> None:
-        """Unlike PoissonInput, this counts exactly at any rate."""
+        """Add Poisson events to every step. Unlike Brian2's PoissonInput, this gives exact counts at any rate."""
         current = Current("", Kernel.of(drive.receptor))
         if drive.receptor_name is not None:
             current = self._currents[drive.receptor_name]

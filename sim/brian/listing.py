@@ -28,21 +28,23 @@ def _wrapped(opening: str, items: Sequence[str], closing: str, *, fill: bool = F
 
 
 def dictionary(entries: Mapping[str, str]) -> str:
-    """The keys are any text, and the values are code."""
+    """Return the code of a dictionary. The keys are text, which is quoted here, and the values are already code."""
     return _wrapped("{", [f"{quoted(key)}: {value}" for key, value in entries.items()], "}")
 
 
 def quoted(text: str) -> str:
-    """A string literal of a name or a line of Brian2's code. Neither has a quote or a backslash."""
+    """Return a name or a line of Brian2's code as a string literal. Neither may hold a quote or a backslash."""
     return f'"{text}"'
 
 
 def block(lines: Sequence[str]) -> str:
-    """A string literal of Brian2's code."""
+    """Return one or more lines of Brian2's code as a string literal."""
     return quoted(lines[0]) if len(lines) == 1 else "\n".join(['"""', *lines, '"""'])
 
 
 class Listing:
+    """The lines of the script's `build_network` as they are written, with its Brian2 objects and large arrays."""
+
     def __init__(self) -> None:
         self.names = Names()
         self.arrays: dict[str, NDArray[np.number]] = {}

@@ -14,7 +14,10 @@ _BRIANS_ENDINGS = re.compile(
 """Brian2 names the parts of an object by adding these to its name."""
 _BRIANS_OBJECTS = ("defaultclock", "network")
 _NOT_RECEPTORS = "pre post i j n t v w z a b mu adaptation sigma lastspike rates count delay loading"
-"""No variable may end in _pre or _post. In C++, `I_v` of the group E would also be `v` of the group E_I."""
+"""The words that a receptor's variables may not end in.
+
+Brian2 lets no variable end in _pre or _post. In its C++, `I_v` of the group E would also be `v` of the group E_I.
+"""
 
 
 def _plain(name: str, fallback: str) -> str:
@@ -30,7 +33,7 @@ class Names:
         self._taken = {name.lower() for name in taken}
 
     def new(self, wanted: str, *endings: str) -> str:
-        """`wanted`, with a number if need be, such that it is also free with each of `endings`."""
+        """Reserve and return `wanted`, numbered if need be so that it is free alone and with each of `endings`."""
         for number in count(1):
             name = wanted if number == 1 else f"{wanted}{number}"
             claimed = {f"{name}{ending}".lower() for ending in ("", *endings)}
@@ -46,11 +49,14 @@ class Names:
 
 
 def receptor_identifiers(names: Iterable[str]) -> dict[str, str]:
-    """One word for each receptor, which the names of its variables end in."""
+    """Return a distinct word for each receptor, which becomes the suffix of its variables' names."""
     words = Names(_NOT_RECEPTORS.split())
     return {name: words.new(_plain(name, "receptor").replace("_", "")) for name in dict.fromkeys(names)}
 
 
 def python_variable(name: str, in_use: Collection[str]) -> str:
-    """The variable that holds the Brian2 object `name`. No such name ends in an underscore, so none is taken twice."""
+    """Return the Python variable for the Brian2 object `name`.
+
+    A keyword or a name in use gets an underscore. No object's name ends in one, so no variable is taken twice.
+    """
     return f"{name}_" if keyword.iskeyword(name) or name in in_use else name

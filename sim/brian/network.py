@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def to_brian2(model: Model, *, condition: int = 0, burn_in_ms: float | None = None) -> "brian2.Network":
-    """The network that `export_brian2` writes, ready to `run`. This imports Brian2.
+    """Build the network that `export_brian2` writes, ready to `run`. This imports Brian2.
 
     `network["E"]` is the population E, and `network["E_spikes"]` its SpikeMonitor. All objects use Brian2's
     `defaultclock`, so set its step, the seed and the device first.

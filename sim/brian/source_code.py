@@ -24,11 +24,17 @@ from .synapses import Block, SynapseWriter, blocks_of, connect
 
 _BRIANS_STEP_MS = 0.1
 _SHORTEST_NONLINEAR_MS = 0.25
-"""How short a conductance or the upswing of a spike is taken to make the membrane's time constant."""
+"""The effective membrane time constant that is assumed under a conductance or in the upswing of a spike."""
 _STEPS_IN_NOISY_TAU_M = 400
-"""Euler steps raise the voltage's variance by dt / (2 tau_m), and a low rate about five times as much."""
+"""The fewest steps per membrane time constant under white noise.
+
+Euler steps raise the voltage's variance by the share dt / (2 tau_m), and a low rate by about five times that share.
+"""
 _STEPS_OF_NOISE_IN_GAP = 3
-"""The correction of the threshold needs the noise of one step to be small beside the distance from reset."""
+"""The distance from reset to threshold must be at least this many SDs of one step's noise.
+
+The correction of the threshold holds only if that noise is small beside the distance.
+"""
 _SHORTEST_NOISY_STEP_MS = 0.001
 _SHORTEST_RUN_MS, _LONGEST_RUN_MS, _NEURON_MS = 500, 4000, 4_000_000
 """By default the script runs for 4,000 neuron-seconds, which measure a rate of 10 Hz within about 0.5%."""
@@ -36,7 +42,7 @@ _SHORTEST_RUN_MS, _LONGEST_RUN_MS, _NEURON_MS = 500, 4000, 4_000_000
 
 class SourceCode(NamedTuple):
     definitions: str
-    """The settings, and the function `build_network`. They need `frame.IMPORTS`, and the `arrays` by that name."""
+    """The code of the settings and of `build_network`. It needs `frame.IMPORTS`, and `arrays` under that name."""
     arrays: dict[str, NDArray[np.number]]
     step_ms: float
     """The longest step that is advisable."""
@@ -81,7 +87,7 @@ class _NetworkWriter:
         self.step_ms = _step_ms(circuit, blocks, [kernel for *_, kernel in reached])
 
     def write(self) -> dict[str, str]:
-        """Returns the name of each population's monitor."""
+        """Write the whole network into the listing, and return the name of each population's spike monitor."""
         circuit, listing, monitors, copies = self._circuit, self.listing, {}, {}
         if circuit.protocol is not None:
             listing.add("time_zero = (burn_in_ms + SETTLE_MS) * ms")
@@ -157,7 +163,7 @@ def _step_for_noise_ms(circuit: Circuit) -> float:
 
 
 def _round_step_ms(longest_ms: float) -> float:
-    """Brian2's usual step, or if that is too long, the longest round number that is not."""
+    """Return the longest step of 1, 2 or 5 times a power of ten that exceeds neither `longest_ms` nor 0.1 ms."""
     most = min(longest_ms, _BRIANS_STEP_MS) * (1 + 1e-9)
     decade = 10.0 ** math.floor(math.log10(most))
     return next(factor * decade for factor in (5, 2, 1) if factor * decade <= most)

@@ -1,4 +1,7 @@
-"""A source as a Brian2 group. Its units fire at most once a step, so a train may be the sum of several in a row."""
+"""A source as a Brian2 group.
+
+A Brian2 unit fires at most once per step, so one train may be the sum of several successive units.
+"""
 
 import math
 
@@ -12,11 +15,14 @@ from .group_parts import GroupParts
 from .listing import block, dictionary, quoted
 
 _MOST_SPIKES_A_STEP = 0.02
-"""That a Poisson unit fires at most once a step lowers the variance of its count by this share."""
+"""The highest probability with which a Poisson unit may fire in one step.
+
+A unit fires at most once per step, which lowers the variance of its count by this share.
+"""
 
 
 def step_for_one_unit_ms(circuit: Circuit, source: str) -> float:
-    """The longest step at which one unit can be a whole train, as a synapse with a state needs."""
+    """Return the longest step at which one Brian2 unit can carry a whole train, as a synapse with a state needs."""
     if (given := circuit.given_spikes.get(source)) is None:
         return _MOST_SPIKES_A_STEP / max(_highest_rate(circuit, source), 1e-300)
     order = np.lexsort((given.time_ms, given.neuron))
@@ -31,7 +37,7 @@ def _highest_rate(circuit: Circuit, source: str) -> float:
 def write_source(
     parts: GroupParts, circuit: Circuit, source: str, cues: CueWriter, step_ms: float, n_synapses: int
 ) -> tuple[str, int]:
-    """Returns the group's variable, and the number of units in each train."""
+    """Write a source's group. Return its Python variable, and the number of Brian2 units that make up each train."""
     listing, units = parts.listing, circuit.sources[source]
     size, given = units.stop - units.start, circuit.given_spikes.get(source)
     if given is None:

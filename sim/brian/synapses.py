@@ -1,4 +1,7 @@
-"""The synapses of the plain model: lists from group to group, and hubs for the uniform all-to-all projections."""
+"""The synapses of the plain model: lists from group to group, and hubs for the uniform all-to-all projections.
+
+A hub is a group of one unit. It holds the sum over a projection's senders, which every target reads.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,7 +20,10 @@ from .listing import Listing, block, dictionary, number, quoted
 
 
 class Block(NamedTuple):
-    """The synapses of a bundle from one population or source onto one population, each numbered from 0."""
+    """The synapses of a bundle from one population or source onto one population.
+
+    `pre` and `post` are counted from 0 within the source and the target.
+    """
 
     bundle: Bundle
     source: str
@@ -29,7 +35,7 @@ class Block(NamedTuple):
 
 
 class _Hub(NamedTuple):
-    """The pools that can share one sum."""
+    """What identifies a hub. Pools that agree in all of these fields share one sum."""
 
     source: str
     release: Release
@@ -38,7 +44,7 @@ class _Hub(NamedTuple):
 
 
 def blocks_of(circuit: Circuit, bundle: Bundle) -> Iterator[Block]:
-    """A pool has one, even if it lists no synapse."""
+    """Split a bundle into a block for each source and target. A pool has a block even if it lists no synapse."""
     senders, offset = (circuit.sources, circuit.n_neurons) if bundle.from_sources else (circuit.populations, 0)
     pre, pool = bundle.pre, bundle.pool
     for source, units in senders.items():
@@ -58,7 +64,11 @@ def connect(listing: Listing, synapses: str, name: str, pre: NDArray[np.int32], 
 
 
 class SynapseWriter:
-    """It first writes the hubs, and adds to the `parts` of each population what its synapses will need."""
+    """Writes the synapses of the plain model, in two stages.
+
+    On creation it writes the hubs, and adds to the `parts` of each population the variables that its synapses will
+    need. Once the groups exist, `write` writes the synapses themselves.
+    """
 
     def __init__(
         self,
@@ -71,9 +81,9 @@ class SynapseWriter:
         self._listing, self._circuit, self._blocks = listing, circuit, blocks
         self._parts, self._currents = parts, currents
         self._hubs: dict[_Hub, tuple[str, str]] = {}
-        """The name and the variable of each."""
+        """The Brian2 name and the Python variable of each hub."""
         self._gated: dict[int, str] = {}
-        """For a list of saturating synapses, the variable of its target that holds their sum."""
+        """For each block of listed saturating synapses, by its index, the target's variable that holds their sum."""
         gates = defaultdict[tuple[str, Current], list[str]](list)
         for k, one in enumerate(blocks):
             current = self._current(one)
@@ -96,7 +106,7 @@ class SynapseWriter:
         return Current("", one.bundle.kernel) if receptor is None else self._currents[one.target][receptor]
 
     def _link_to_hub(self, one: Block, weight_mv: Floats) -> str:
-        """Returns the expression for the hub's sum, times the weight."""
+        """Link a pool's target to its hub, which is written if it is new. Return the code for the weighted sum."""
         listing, bundle, parts = self._listing, one.bundle, self._parts[one.target]
         if (hub := _Hub(one.source, bundle.release, float(bundle.delay[0]), bundle.kernel.jumps)) not in self._hubs:
             what = "gates" if bundle.release.is_gradual else "spikes of one step"
@@ -113,7 +123,11 @@ class SynapseWriter:
         return f"pool_weight_{k} * pooled_{k}"
 
     def write(self, groups: Mapping[str, str], copies: Mapping[str, int]) -> None:
-        """`groups` has the variable of each population and source. A source's train may have several `copies`."""
+        """Write all Synapses objects.
+
+        `groups` has the Python variable of each population and source. `copies` has, for each source, the number of
+        Brian2 units that make up one train.
+        """
         listing = self._listing
         for hub, (name, variable) in self._hubs.items():
             listing.section(f"From {quoted(hub.source)} to its hub")
@@ -131,7 +145,7 @@ class SynapseWriter:
                 self._write_list(one, self._gated.get(k), groups, copies.get(one.source, 1))
 
     def _amount(self, source: str, release: Release, weight: str) -> str:
-        """What a spike delivers. Under a protocol, the synapses between neurons are off at first."""
+        """Return the code for what a spike delivers. Under a protocol, synapses between neurons are off at first."""
         waits = self._circuit.protocol is not None and source in self._circuit.populations
         factors = ["int(t >= t_coupled)"] * waits + ["amount"] * release.has_state + [weight] * (weight != "1")
         return " * ".join(factors) or "1"

@@ -1,1 +1,1 @@
-"""The kinds of receptor and of neuron as the simulators see them. Each is one class, for the fast and the plain one."""
+"""The kinds of receptor, neuron and release. Each is one class, for both the fast simulator and plain Brian2."""

@@ -1,4 +1,4 @@
-"""What a neuron may have beyond a leaky membrane. Each term has its code for the fast and for the plain simulator."""
+"""The terms that a neuron may have beyond a leaky membrane, with their code for the fast simulator and plain Brian2."""
 
 from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple
@@ -18,7 +18,7 @@ class TermCode(NamedTuple):
     opening: str = ""
     """A statement that comes before all others of the step."""
     drive: str = ""
-    """What it adds to dv/dt at the start of the step."""
+    """What the term adds to dv/dt at the start of the step."""
     update: str = ""
     midpoint: str = ""
     """Statements that may add to `total_drive` once the step's leak is known."""
@@ -31,14 +31,14 @@ class PlainCode(NamedTuple):
     """A term's part of the plain model, with units."""
 
     term: str = ""
-    """What it adds to dv/dt."""
+    """What the term adds to dv/dt."""
     equation: str = ""
-    """It may take the neuron's white noise as {white_noise}."""
+    """The equation of the term's own variable. In it, {white_noise} stands for the neuron's white noise."""
     reset: str = ""
 
 
 class MembraneTerm(ABC):
-    """A neuron has it if its parameters have the `feature`."""
+    """A term of the membrane equation. A neuron has the term if its parameters have the `feature`."""
 
     feature: ClassVar[Feature]
     step_code: ClassVar[TermCode]
@@ -61,7 +61,7 @@ def _adex_of(circuit: Circuit) -> AdEx:
 
 
 class SpikeOnset(MembraneTerm):
-    """The upswing of an exponential neuron. The fast integrator takes it at the middle of the step."""
+    """The upswing of an exponential neuron. The fast integrator evaluates it at the middle of the step."""
 
     feature = Feature.EXPONENTIAL_NEURONS
     step_code = TermCode(
@@ -82,7 +82,7 @@ total_drive += leak_rate * delta_t * vector_exp(clip((halfway - v_t) * steepness
 
     @staticmethod
     def plain_constants(circuit: Circuit) -> dict[str, tuple[PerNeuron, str]]:
-        """A slope that is all but 0 leaves a leaky neuron among exponential ones as it is."""
+        """Return the constants. Leaky neurons get a tiny slope factor and a huge `v_t`, so their term vanishes."""
         adex = _adex_of(circuit)
         v_t_mv = np.where(np.equal(adex.delta_t_mv, 0), 1e9, adex.v_t_mv)
         return {"delta_t": (np.maximum(adex.delta_t_mv, 1e-9), "mV"), "v_t": (v_t_mv, "mV")}
@@ -117,7 +117,10 @@ class Adaptation(MembraneTerm):
 
 
 class RunningVoltage(MembraneTerm):
-    """The voltage is not held, and the refractory time only bars spikes. The plain model needs no code for that."""
+    """A voltage that is not held during the refractory time, which then only prevents spikes.
+
+    The plain model needs no code here: it leaves `(unless refractory)` out of the membrane equation.
+    """
 
     feature = Feature.RUNNING_VOLTAGE
     step_code = TermCode(
@@ -145,7 +148,7 @@ barred = t_barred - since_crossing + waited
 
 
 class ColouredNoise(MembraneTerm):
-    """White noise through a low-pass filter. The fast integrator holds the voltage that is on its way through it."""
+    """White noise through a low-pass filter. In the fast integrator, `colour` holds the mV still in the filter."""
 
     feature = Feature.COLOURED_NOISE
     step_code = TermCode(

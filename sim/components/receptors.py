@@ -1,6 +1,6 @@
 """The kinds of receptor. No other file of the simulators reads a receptor's time constants.
 
-A receptor is a row of low-pass filters, each of area 1, so a weight is all the voltage that a spike delivers.
+A receptor is a chain of low-pass filters, each of area 1, so a weight is the total voltage that a spike delivers.
 """
 
 import math
@@ -25,7 +25,7 @@ class Shares(NamedTuple):
     released: float
     """The share that goes from the decaying stage to the membrane."""
     handed_on: float = 0.0
-    """From the rising stage to the decaying one, where it still is at the end of the step."""
+    """The share that goes from the rising stage to the decaying one, and is still there at the end of the step."""
     passed_through: float = 0.0
     """The share that goes from the rising stage all the way to the membrane."""
 
@@ -34,11 +34,11 @@ class StepCode(NamedTuple):
     """A receptor's part of the fast integrator's step, with {k} for its channel."""
 
     variables: tuple[str, ...]
-    """They hold the mV that are on their way to the membrane. Spikes are added to the first."""
+    """The variables that hold the mV on their way to the membrane. Spikes are added to the first."""
     constants: tuple[str, ...]
-    """The names of those of its `shares` that the code uses."""
+    """The fields of `Shares` that the code uses."""
     current: str
-    """The mean over this step, in mV/ms."""
+    """The expression for the mean current over this step, in mV/ms."""
     update: str
 
 
@@ -61,7 +61,7 @@ class Kernel(ABC):
 
     @staticmethod
     def of(receptor: Receptor) -> "Kernel":
-        """The rise of a receptor that saturates belongs to the sender's release."""
+        """Return the receptor's kernel. A saturating one has no rise time here, since its `Release` holds that."""
         rise_ms = 0.0 if receptor.saturates else receptor.rise_ms
         kind = Jump if receptor.jumps else Rising if rise_ms else Decaying
         return kind(rise_ms, receptor.tau_ms, receptor.reversal_mv, receptor.magnesium_mm or 0.0)
@@ -95,11 +95,11 @@ class Kernel(ABC):
         )
 
     def shares(self, dt_ms: float) -> Shares:
-        """The exact solution of a current's filters over one step."""
+        """Return how the voltage in the filters moves on in one step of `dt_ms`, from their exact solution."""
         return Shares(-math.expm1(-dt_ms / self.decay))
 
     def block_at(self, v_rest_mv: PerNeuron) -> PerNeuron:
-        """The constant of UNBLOCKED, whose voltages are above rest."""
+        """Return the magnesium block at rest. It is `block_{k}` in UNBLOCKED, which measures voltages from rest."""
         return self.magnesium_mm / BLOCK_MM * np.exp(-BLOCK_PER_MV * v_rest_mv)
 
     def constants_ms(self, name: str) -> dict[str, float]:
@@ -166,7 +166,11 @@ class Rising(Kernel):
 
     @property
     def resolving_step_ms(self) -> float:
-        """A rise that is much shorter than the decay only postpones the current, which `shares` gets right."""
+        """The longest step that follows the current closely enough.
+
+        A rise that is much shorter than the decay need not be resolved. It only postpones the current, which `shares`
+        gets right.
+        """
         return min(self.decay / 10, max(self.rise / 2, self.decay / 40))
 
     def shares(self, dt_ms: float) -> Shares:

@@ -15,7 +15,7 @@ class Release:
     """Every spike releases the amount 1. The subclasses are the other kinds."""
 
     code: ClassVar[int] = 0
-    """Its number in outlets.h and outlets.py."""
+    """The number of this kind of release in outlets.h and outlets.py."""
     is_gradual: ClassVar[bool] = False
     """Whether a gate opens for a while after each spike. The plain model then sums the gates `s` into the target."""
     start: ClassVar[dict[str, str]] = {}
@@ -31,7 +31,7 @@ class Release:
 
     @property
     def numbers(self) -> tuple[float, ...]:
-        """What the fast simulator is sent."""
+        """The numbers that describe this release to the fast simulator: its `code`, and then its fields."""
         return self.code, *astuple(self)
 
     @property
@@ -49,7 +49,7 @@ class Release:
         return math.inf
 
     def constants(self) -> dict[str, tuple[float, str]]:
-        """Those that `equations` and `on_spike` use, each with its unit."""
+        """Return the constants that `equations` and `on_spike` use, each with its unit."""
         return {}
 
     def equations(self) -> list[str]:
@@ -57,7 +57,11 @@ class Release:
         return []
 
     def on_spike(self, awake: str) -> list[str]:
-        """The plain model's statements, which may set `amount`. The factor `awake` is 0 while the state is at rest."""
+        """Return the statements that the plain model runs at a spike, which may set `amount`.
+
+        `awake` is code that is put before each change of the state. It is empty, or a factor with its `*` that is 0 for
+        as long as the state must stay at rest.
+        """
         return []
 
 
@@ -96,7 +100,7 @@ class Plastic(Release):
 
 @dataclass(frozen=True)
 class Saturating(Release):
-    """The gate of an NMDA receptor. The fast simulator releases its rise in each step, into a current that decays."""
+    """The gate of an NMDA receptor. In each step, the fast simulator delivers the gate's rise to a decaying current."""
 
     code = 2
     is_gradual = True

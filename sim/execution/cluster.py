@@ -23,7 +23,10 @@ _CLIENT = {
 
 
 class _Cluster(Executor):
-    """Dask would search a dictionary among a task's arguments, and take a tuple for a task. So pass it neither."""
+    """An executor that runs tasks on a Dask cluster.
+
+    Pass no dictionary or tuple as a task's argument. Dask would search through the one, and take the other for a task.
+    """
 
     def __init__(self, client: Any) -> None:
         self._client, self._pool = client, client.get_executor(pure=False)
@@ -33,7 +36,10 @@ class _Cluster(Executor):
             return sum(self._client.nthreads().values())
 
     def share(self, value: T) -> T:
-        """As a task's result, and not scattered, it outlives the worker that holds it."""
+        """Put `value` on the cluster, and return the handle that tasks take in its place.
+
+        The value is made the result of a task, and is not scattered, so it survives the loss of its worker.
+        """
         with _noticing_loss():
             return self._client.submit(pickle.loads, pickle.dumps(value), pure=False)
 
@@ -53,6 +59,7 @@ class _Cluster(Executor):
 
 @contextmanager
 def _noticing_loss() -> Iterator[None]:
+    """Turn the errors that mean a lost connection to the scheduler into `SchedulerLost`."""
     try:
         yield
     except (OSError, CancelledError, distributed.client.ClosedClientError) as error:
@@ -64,7 +71,7 @@ def _noticing_loss() -> Iterator[None]:
 def connected(scheduler: str) -> Iterator[Executor]:
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(_CLIENT))
-        logger = logging.getLogger("distributed")  # what matters of its log is raised or recorded
+        logger = logging.getLogger("distributed")  # silenced, since what matters in its log is raised or recorded
         stack.callback(logger.setLevel, logger.level)
         logger.setLevel(logging.CRITICAL + 1)
         client = _remote(scheduler)
@@ -74,7 +81,7 @@ def connected(scheduler: str) -> Iterator[Executor]:
 
 
 async def _greet(address: str) -> None:
-    """A client would wait for ever at a port that accepts it and then says nothing."""
+    """Check that Dask answers at `address`. A client would wait for ever at a port that accepts it and stays silent."""
     security = distributed.Security().get_connection_args("client")
     comm = await asyncio.wait_for(distributed.comm.connect(address, PATIENCE_S, **security), 1.1 * PATIENCE_S)
     comm.abort()

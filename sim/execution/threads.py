@@ -24,7 +24,7 @@ class Executor:
         return self._n_threads
 
     def share(self, value: T) -> T:
-        """What to pass to tasks in place of a large `value` that they all need."""
+        """Return what to pass to tasks in place of a large `value` that they all need. In threads it is the value."""
         return value
 
     def submit(self, task: Callable[..., T], *arguments: Any) -> Future[T]:

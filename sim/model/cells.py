@@ -18,7 +18,7 @@ MEMBRANE = ("tau_m_ms", "v_rest_mv", "v_threshold_mv", "v_reset_mv", "t_ref_ms")
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class LIF(Part):
-    """A leaky integrate-and-fire neuron. Each field is a number, or one value a neuron.
+    """A leaky integrate-and-fire neuron. Each field is a number, or one value per neuron.
 
     It fires at `v_threshold_mv`, and is held at `v_reset_mv` for `t_ref_ms`. The capacitance `c_m_pf` is needed
     only for values in pA or nS.
@@ -35,7 +35,7 @@ class LIF(Part):
         t_ref_ms: The refractory time.
         c_m_pf: The capacitance.
         delta_t_mv: The slope factor of the exponential term.
-        v_t_mv: The voltage at which that term takes over.
+        v_t_mv: The voltage at which the exponential term takes over.
         a_ns: The subthreshold adaptation.
         b_pa: The adaptation current that a spike adds.
         tau_w_ms: The time constant of adaptation.
@@ -78,7 +78,7 @@ class LIF(Part):
 
     @cached_property
     def _table(self) -> Floats:
-        """A row for each of MEMBRANE; one column, or one a neuron."""
+        """The membrane parameters, with a row for each field in MEMBRANE, and one column or a column per neuron."""
         return np.array(np.broadcast_arrays(*(getattr(self, name) for name in MEMBRANE))).reshape(5, -1)
 
     def _of(self, neurons: Indices | slice) -> "LIF":
@@ -87,7 +87,7 @@ class LIF(Part):
 
 
 def checked_field(name: str, value: Any) -> PerNeuron:
-    """The value of one field of `LIF`, before it is compared with the others."""
+    """Check one field of `LIF` by itself, before it is compared with the others, and return its value."""
     return (checks.flag if name == "runs_while_refractory" else checks.per_neuron)(f"neuron.{name}", value)
 
 
@@ -95,7 +95,7 @@ class AdEx(NamedTuple):
     """What a neuron has beyond a leaky membrane. `a` (per ms) and `b` (mV/ms) are divided by the capacitance."""
 
     delta_t_mv: PerNeuron
-    """0 where the neuron is not exponential."""
+    """The slope factor of the exponential term. It is 0 where the neuron is not exponential."""
     v_t_mv: PerNeuron
     a: PerNeuron
     b: PerNeuron
@@ -105,7 +105,7 @@ class AdEx(NamedTuple):
 
     @classmethod
     def of(cls, neuron: LIF) -> "AdEx":
-        """Refuses a field that lacks the others that it needs."""
+        """Return these parameters for `neuron`. Refuse a field that is given without the others that it needs."""
         runs_on = bool(neuron.runs_while_refractory and np.any(neuron.t_ref_ms))
         return cls(*_spike_onset(neuron), *_adaptation(neuron), float(runs_on))
 
@@ -128,6 +128,7 @@ class AdEx(NamedTuple):
 
 
 def _spike_onset(neuron: LIF) -> tuple[PerNeuron, PerNeuron]:
+    """Return the checked `delta_t_mv` and `v_t_mv`. For leaky neurons they are 0 and the threshold."""
     if neuron.delta_t_mv is None and neuron.v_t_mv is not None:
         raise InputError(
             "neuron.v_t_mv needs delta_t_mv; the threshold of a neuron that is not exponential is v_threshold_mv"
@@ -144,7 +145,11 @@ def _spike_onset(neuron: LIF) -> tuple[PerNeuron, PerNeuron]:
 
 
 def _require_one_threshold(v_t_mv: PerNeuron, v_threshold_mv: PerNeuron, delta_t_mv: PerNeuron) -> None:
-    """As the slope factor goes to 0, the neuron comes to fire at `v_t_mv`, and NEST's does so at 0."""
+    """Refuse a `v_t_mv` below the threshold where the slope factor is 0, since it is unclear where the neuron fires.
+
+    As the slope factor goes to 0, the neuron comes to fire at `v_t_mv`, and NEST's neuron fires there at exactly 0.
+    Ours would fire at `v_threshold_mv`.
+    """
     if (differs := np.equal(delta_t_mv, 0) & np.less(v_t_mv, v_threshold_mv)).any():
         raise InputError(
             f"{checks.describe('neuron.v_t_mv', v_t_mv, differs)}, but with delta_t_mv = 0 the neuron is not "
@@ -153,6 +158,7 @@ def _require_one_threshold(v_t_mv: PerNeuron, v_threshold_mv: PerNeuron, delta_t
 
 
 def _adaptation(neuron: LIF) -> tuple[PerNeuron, PerNeuron, PerNeuron]:
+    """Return the adaptation's `a` (per ms), `b` (mV/ms) and `tau_w_ms`, with `a` and `b` divided by the capacitance."""
     a_ns, b_pa = (0.0 if value is None else value for value in (neuron.a_ns, neuron.b_pa))
     if not (np.any(a_ns) or np.any(b_pa)):
         return 0.0, 0.0, neuron.tau_m_ms

@@ -29,12 +29,15 @@ from .signals import Signal
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Circuit:
-    """Rates are per ms. The units that send spikes are the neurons, and then the sources' trains."""
+    """A model as plain numbers, with its synapses drawn. Rates are in spikes per ms.
+
+    A unit is anything that sends spikes. The neurons are numbered first, and the sources' trains after them.
+    """
 
     populations: Mapping[str, slice]
     neuron: LIF
     adex: AdEx | None
-    """It is None if all neurons are leaky, and none adapts."""
+    """The terms beyond a leaky membrane. None if no neuron is exponential, adapts, or runs on while refractory."""
     mean: Floats
     std: Floats
     noise_tau_ms: Floats
@@ -45,17 +48,17 @@ class Circuit:
     """The units of each source."""
     source_rate: Floats
     given_spikes: Mapping[str, SpikeTimes]
-    """Those of the sources that are not Poisson. Their rate is 0."""
+    """The spike times of the sources that are not Poisson, by name. Their `source_rate` is 0."""
     pathways: tuple[Pathway, ...]
-    """There is at least one, though it may have no synapse."""
+    """The synapses, by receptor, delay and plasticity. There is at least one pathway, though it may be empty."""
     protocol: Protocol | None
-    """It keeps the synapses between neurons off at first. Drives and sources always work."""
+    """Under a protocol, the synapses between neurons are off at first. Drives and sources are always on."""
     signals: tuple[Signal, ...]
     """The protocol's cues."""
     window_ms: float
     readout: LinearReadout | None
     subset: Indices | None
-    """The neurons whose covariances are wanted, unless those of all are."""
+    """The neurons whose covariances are wanted, or None for all neurons."""
     pair: tuple[int, int] | None
     """The neurons whose spectra and cross-correlogram are wanted."""
     start_rate: float
@@ -74,7 +77,7 @@ class Circuit:
 
     @property
     def n_listed_synapses(self) -> int:
-        """Those that a simulation holds one by one."""
+        """The number of synapses that a simulation stores one by one, which leaves out those of the pools."""
         return sum(pathway.n_listed for pathway in self.pathways)
 
     @property
@@ -116,11 +119,14 @@ class Circuit:
         return None if self.readout is None else self.readout.bound
 
     def each(self, value: PerNeuron) -> Floats:
-        """`value` as a new array with one entry a neuron."""
+        """Return `value` as a new array with one entry per neuron."""
         return np.full(self.n_neurons, value, dtype=np.float64)
 
     def of_neurons(self, neurons: Indices) -> "Circuit":
-        """With these neurons, which may repeat, as one population with no readout. Its pathways keep their numbers."""
+        """Return a circuit of these neurons, which may repeat, as one population with no readout.
+
+        The pathways are not changed, so they still use the original numbers of the neurons.
+        """
         return replace(
             self,
             populations={"all": slice(0, len(neurons))},
@@ -134,7 +140,7 @@ class Circuit:
         )
 
     def with_sources(self, rate: Floats) -> Floats:
-        """The rates of all units, from those of the neurons along a last axis."""
+        """Return the rates of all units: the neurons' `rate[..., neuron]`, followed by those of the sources."""
         if not len(self.source_rate):
             return rate
         sources = np.broadcast_to(self.source_rate, (*rate.shape[:-1], len(self.source_rate)))
@@ -147,7 +153,7 @@ def joined(groups: Mapping[str, Group], part: str, key: str) -> Floats:
 
 
 def joined_neuron(groups: Mapping[str, Group]) -> LIF:
-    """A field that all neurons share stays one number, which the kernels take faster."""
+    """Return the membrane parameters of all neurons. A field that they all share stays one number, which is faster."""
     first, *others = groups.values()
     if not others and first.neuron._table.shape[1] == 1:
         return first.neuron

@@ -41,9 +41,9 @@ class Sine(Part):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Table(Part):
-    """Straight lines through `factors` at `times_ms`. The first and the last factor hold before and after.
+    """A factor that is interpolated linearly between the `factors` at `times_ms`, and is constant outside them.
 
-    With `hold`, each factor holds until the next time.
+    With `hold` there is no interpolation: each factor holds until the next time.
     """
 
     times_ms: Floats
@@ -68,7 +68,7 @@ class Table(Part):
 
     @property
     def shortest_ms(self) -> float:
-        """The time in which the factor can change by its largest size."""
+        """The time in which the factor, at its steepest, changes by its own largest size. It is 0 if it jumps."""
         steepest = np.max(abs(np.diff(self.factors)) / np.diff(self.times_ms), initial=0.0)
         return np.inf if not steepest else 0.0 if self.hold else float(abs(self.factors).max() / steepest)
 
@@ -87,7 +87,7 @@ CONSTANT = Table(times_ms=np.zeros(1), factors=np.ones(1))
 
 
 def checked_course(value: Any) -> Course | str:
-    """A list of pairs, each a time and a factor, stands for a `Table`."""
+    """Return a user's `course` as a `Sine`, a `Table` or RAMP. A list of (time, factor) pairs stands for a `Table`."""
     if isinstance(value, Sine | Table):
         return value
     if isinstance(value, str) and value.lower() == RAMP:

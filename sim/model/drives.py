@@ -14,13 +14,13 @@ from .receptors import Receptor, mv_per_unit, receptor_named, weight_key
 
 
 class Drive(NamedTuple):
-    """Poisson events of each neuron's own: their rate per ms, and the mV that one delivers.
+    """Poisson events that each neuron receives independently: their rate per ms, and the mV that one event delivers.
 
-    In a circuit each has one value a neuron. In a population each may be one number.
+    In a circuit, `rate` and `weight_mv` have one value per neuron. For a single population, each may be one number.
     """
 
     receptor_name: str | None
-    """It is None where the voltage jumps."""
+    """The receptor's name, or None if the events make the voltage jump."""
     receptor: Receptor
     rate: Any
     weight_mv: Any
@@ -43,7 +43,10 @@ def drives_of(group: Group, receptors: Mapping[str, Receptor]) -> Iterator[Drive
 
 
 def joined_drives(groups: Mapping[str, Group], own_drives: Mapping[str, tuple[Drive, ...]]) -> tuple[Drive, ...]:
-    """The first drive that each population has through a receptor makes one `Drive`, and so does the second."""
+    """Merge the populations' drives into drives over all neurons of the network.
+
+    For each receptor, the first drives of all populations make one `Drive`, their second drives another, and so on.
+    """
     n_neurons = sum(group.size for group in groups.values())
     drives: dict[tuple[str | None, int], Drive] = {}
     for population, group in groups.items():

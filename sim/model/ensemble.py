@@ -23,16 +23,19 @@ from .receptors import Receptor
 from .wiring import InDegrees, spread_at
 
 _SHARES = (np.arange(256) + 0.5) / 256
-"""A distribution is given by its values at these quantiles."""
+"""The quantiles whose values stand for a distribution, such as that of the weights."""
 _DELAY_SHARES = 1024
 
 
 class Unit(NamedTuple):
-    """A population. One whose matrices make some neurons excitatory and the others inhibitory is two units."""
+    """A population, or a part of one.
+
+    A population is split into two units if its weight matrices make some neurons excitatory and the others inhibitory.
+    """
 
     population: str
     neurons: slice | Indices
-    """Among those of the model."""
+    """The unit's neurons, numbered as in the whole model."""
     size: int
     neuron: LIF
     adex: AdEx
@@ -65,16 +68,20 @@ class Train(NamedTuple):
 
 
 class Link(NamedTuple):
-    """The synapses of one sign from a unit or a source onto a unit. Sources are numbered after the units."""
+    """The synapses of one sign from a unit or a source onto a unit.
+
+    `sender` and `target` are indices of units. As senders, the sources are numbered after the units.
+    """
 
     sender: int
     target: int
     receptor: Receptor
     in_degrees: InDegrees
     weights: Floats
-    """Equally likely values, which times `scale` are in mV a spike. So are the delays."""
+    """Equally likely values of the weight, which times `scale` are in mV per spike."""
     scale: PerNeuron
     delays_ms: Floats
+    """Equally likely values of the delay."""
     short_term: TsodyksMarkram | None = None
 
 
@@ -91,7 +98,7 @@ class Ensemble(NamedTuple):
 
     @property
     def recurrent_links(self) -> list[Link]:
-        """Those whose senders are neurons, and not a source's trains."""
+        """The links whose senders are neurons, and not a source's trains."""
         return [link for link in self.links if link.sender < len(self.units)]
 
     @property
@@ -100,13 +107,13 @@ class Ensemble(NamedTuple):
         return [unit.size for unit in self.units] + [source.size for source in self.sources]
 
     def is_pooled(self, link: Link) -> bool:
-        """Whether each target hears all the senders alike, except perhaps itself."""
+        """Whether each target receives the same weight from all of the link's senders, except perhaps from itself."""
         n_senders = self.sender_sizes[link.sender]
         is_whole = link.in_degrees.overlap * n_senders > n_senders - (link.sender == link.target) - 1e-6
         return bool(is_whole and not np.ptp(link.weights))
 
     def downstream(self, units: Iterable[int]) -> list[str]:
-        """The populations of those units, and of all that their spikes reach, directly or not."""
+        """Return the populations of `units`, and of every unit that their spikes reach, directly or indirectly."""
         reached = set(units)
         while further := {link.target for link in self.links if link.sender in reached} - reached:
             reached |= further
@@ -186,12 +193,18 @@ def _blocks(connection: Connection) -> Iterator[_Block]:
 
 @lru_cache(maxsize=MOST_PATHWAYS)
 def _delays(mean_ms: float, sd_ms: float) -> Floats:
-    """They have more quantiles than the weights, since an oscillation is sensitive to their tail."""
+    """Return equally likely values of a delay with this mean and spread.
+
+    Delays get more quantiles than weights do, since an oscillation is sensitive to their tail.
+    """
     return spread_at((np.arange(_DELAY_SHARES) + 0.5) / _DELAY_SHARES, mean_ms, sd_ms) if sd_ms else np.array([mean_ms])
 
 
 def _spread(centres: Floats, sd: float) -> Floats:
-    """The stride is prime to the number of shares, and pairs each centre with a share that is unrelated to it."""
+    """Return equally likely weights, spread around `centres` with this `sd`.
+
+    The stride of 99 is coprime to the number of quantiles, so each centre gets a quantile that is unrelated to it.
+    """
     return spread_at(_SHARES[np.arange(len(_SHARES)) * 99 % len(_SHARES)], centres, sd) if sd else centres
 
 
@@ -231,7 +244,10 @@ def _unit(name: str, group: Group, drives: tuple[Drive, ...], members: slice | I
 def _links(
     block: _Block, sender: int, target: int, rows: slice | Indices, columns: slice | Indices, share: float
 ) -> Iterator[Link]:
-    """`share` is the part of the block's source that `columns` are."""
+    """Yield a link for each sign of the block's synapses from the senders `columns` onto the targets `rows`.
+
+    `share` is the fraction of the block's source that `columns` make up.
+    """
     for in_degrees, weights in _synapses(block, rows, columns, share):
         if in_degrees.mean and weights.any():
             spread, scale = _spread(weights, block.weight_sd), _of(block.scale, rows)
@@ -254,7 +270,10 @@ def _synapses(
 
 
 def _typical(weights: Floats) -> Floats:
-    """The mean of each equal share of the sorted weights, which keeps their mean even under a heavy tail."""
+    """Return equally likely values that stand for `weights`: the mean of each equal share of the sorted values.
+
+    Unlike quantiles, these keep the overall mean even under a heavy tail.
+    """
     if not np.ptp(weights):
         return weights[:1]
     edges = np.linspace(0, len(weights), len(_SHARES) + 1)

@@ -1,10 +1,10 @@
-"""What a model may have that not every theory takes."""
+"""The features of a model that not every theory supports."""
 
 from enum import StrEnum
 
 
 class Feature(StrEnum):
-    """Each value completes the sentence "The model has ...". A theory lists those that it takes."""
+    """A feature of a model. Each value completes "The model has ...". A theory lists the features that it supports."""
 
     CONDUCTANCES = "conductances"
     EXPONENTIAL_NEURONS = "exponential neurons"

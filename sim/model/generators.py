@@ -1,4 +1,4 @@
-"""Seeded random weights, `[post, pre]` in mV a spike. No neuron connects to itself."""
+"""Seeded random weights, `[post, pre]` in mV per spike. No neuron connects to itself."""
 
 import numpy as np
 from scipy import sparse
@@ -13,13 +13,13 @@ def gaussian_weights(*, n_neurons: int, coupling_mv: float, mean_mv: float = 0.0
     The eigenvalues fill a disc of radius `coupling_mv`, whatever the size.
 
     Args:
-        n_neurons: N.
+        n_neurons: The number of neurons, N.
         coupling_mv: The weights' SD, times sqrt(N).
-        mean_mv: Their mean, times N.
-        seed: It fixes the random numbers.
+        mean_mv: The weights' mean, times N.
+        seed: The seed of the random numbers.
 
     Returns:
-        `[post, pre]` in mV a spike, with no synapse of a neuron onto itself.
+        A `[post, pre]` matrix in mV per spike, with no synapse of a neuron onto itself.
     """
     n = checks.whole_number("n_neurons", n_neurons, 1)
     checks.require_size("n_neurons", n)
@@ -39,20 +39,21 @@ def sparse_ei_weights(
     excitatory_fraction: float = 0.8,
     seed: int = 0,
 ) -> sparse.csr_array:
-    """An excitatory population, then an inhibitory one.
+    """Sparse random weights for an excitatory population followed by an inhibitory one.
 
-    Every neuron hears the same number of neurons of each: `connection_probability` of them, rounded.
+    Every neuron receives the same number of synapses from each population: `connection_probability` times that
+    population's size, rounded.
 
     Args:
         n_neurons: The number of neurons in both populations together.
         excitatory_mv: The weight of an excitatory synapse.
-        inhibitory_mv: That of an inhibitory one, which is negative.
-        connection_probability: The share of each population that a neuron hears.
+        inhibitory_mv: The weight of an inhibitory synapse, which is negative.
+        connection_probability: The share of each population from which a neuron receives synapses.
         excitatory_fraction: The share of the neurons that is excitatory.
-        seed: It fixes the wiring.
+        seed: The seed of the wiring.
 
     Returns:
-        A sparse `[post, pre]` matrix, in mV a spike.
+        A sparse `[post, pre]` matrix, in mV per spike.
     """
     n = checks.whole_number("n_neurons", n_neurons, 1)
     checks.require_sparse_size("n_neurons", n, 0)

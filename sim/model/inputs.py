@@ -16,7 +16,7 @@ from .receptors import require_conductance, weight_key
 _MOST_DRIVES = 16
 _HIGHEST_RATE_HZ = 1e7
 HIGHEST_SOURCE_RATE_HZ = 1e5
-"""Each spike of a source is delivered on its own, so its cost grows with the rate."""
+"""The limit on the rate of a source's train. Each spike is delivered on its own, so the cost grows with the rate."""
 _ROUNDING = 1e-6
 """How far a correlation matrix that went through a text file may be from a valid one."""
 
@@ -27,7 +27,7 @@ class Poisson(Part):
 
     An event passes through the `receptor` of that name, and without one the voltage jumps. Its size is one of
     `weight_mv`, `psp_mv`, `weight_pa` and `weight_ns`, as in a `Projection`. Rate and size are each a number, or one
-    value a neuron. In a cue the rate may also have one row for each condition.
+    value per neuron. In a cue the rate may also have one row for each condition.
     """
 
     rate_hz: PerNeuron
@@ -49,7 +49,7 @@ class Poisson(Part):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class SpikeTimes(Part):
-    """The train `neuron[k]`, counted from 0, fires at `time_ms[k]`, counted from a trial's time 0."""
+    """Given spikes: the train `neuron[k]`, counted from 0, fires at `time_ms[k]`, counted from a trial's time 0."""
 
     neuron: Floats
     time_ms: Floats
@@ -71,9 +71,9 @@ class Source(Part):
 
     Attributes:
         size: The number of trains.
-        rate_hz: The rate of independent Poisson trains: a number, or one value a train.
-        spikes: In its place, the spikes of every trial. They are the path of a spike file, a `Spikes` object, or a
-            dictionary of the lists `neuron` and `time_ms`.
+        rate_hz: The rate of independent Poisson trains: a number, or one value per train.
+        spikes: In place of `rate_hz`, spikes that are the same in every trial: the path of a spike file, a `Spikes`
+            object, or a dictionary of the lists `neuron` and `time_ms`.
     """
 
     size: int
@@ -105,7 +105,7 @@ class Source(Part):
 
     @property
     def poisson_rate(self) -> PerNeuron:
-        """The rate is in spikes per ms. It is 0 if the spikes are given."""
+        """The rate of the trains in spikes per ms. It is 0 if the spikes are given."""
         return 0.0 if self.rate_hz is None else self.rate_hz / 1000
 
 
@@ -115,11 +115,11 @@ def _require_rate(rate_hz: PerNeuron, highest: float) -> None:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Input(Part):
-    """White-noise drive: `mean` in mV/ms and `std` in mV/sqrt(ms), each a number or one value a neuron.
+    """White-noise drive: `mean` in mV/ms and `std` in mV/sqrt(ms), each a number or one value per neuron.
 
     `correlation` is that of the noise of two neurons: one number for all pairs, or a matrix.
     With `noise_tau_ms` the noise is coloured: it has that correlation time, and the same power at frequency 0.
-    The `poisson` drives come on top, and are independent between neurons.
+    The `poisson` drives are added to the noise, and are independent between neurons.
     """
 
     mean: PerNeuron = 0.0

@@ -35,12 +35,15 @@ BOTH_FORMS = "synapses is the short form for one population; with populations, g
 
 _PARTS = {"synapses": Synapses, "input": Input, "neuron": LIF, "readout": Readout, "protocol": Protocol}
 _NAMED_PARTS = {"populations": (Population, 100), "sources": (Source, 100), "receptors": (Receptor, 16)}
-"""The class of each, and how many there may be."""
+"""For each field that holds named parts: the class of the parts, and the largest number of them."""
 _USUAL_SUBSET, _LARGE = 50, 1000
 _MOST_SUBSET_VALUES = 5_000_000
-"""Rows times neurons: the sparse theory holds a few dozen vectors for each chosen neuron and readout row."""
+"""The limit on (measured neurons + readout rows) x neurons in a sparse network.
+
+The sparse theory holds a few dozen vectors over all neurons for each measured neuron and each readout row.
+"""
 _BYTES_A_SYNAPSE, _BYTES_A_NEURON = 64, 1000
-"""The memory that they take in one worker of a simulation."""
+"""The memory that a synapse and a neuron take in one worker of a simulation."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -50,12 +53,12 @@ class Model(Part):
     Its neurons are those of `populations`, in their order, and `neuron` and `input` are the defaults of each.
 
     Attributes:
-        synapses: The short form: one matrix, in place of populations.
+        synapses: The short form for a single population: one matrix of weights, in place of `populations`.
         input: The drive of every neuron, unless its population has its own.
-        neuron: The same for the neurons' parameters.
+        neuron: The parameters of every neuron, unless its population has its own.
         readout: A linear readout of the counts.
         window_ms: The counting window.
-        populations: By name, in the order in which their neurons are numbered.
+        populations: The populations by name, in the order in which their neurons are numbered.
         sources: Spike trains that their targets share, by name.
         receptors: The time courses of synapses, by name.
         projections: The synapses between populations, and from sources.
@@ -81,9 +84,9 @@ class Model(Part):
     readout: Readout | None = None
     window_ms: float = 500.0
     protocol: Protocol | None = None
-    """Without one, the input is constant and the network is taken in its stationary state."""
+    """The timed inputs and reads of a trial. Without a protocol, the input is constant and the state stationary."""
     measured_neurons: Indices | None = None
-    """The neurons, in rising order, whose covariances are wanted. By default all; in a large network, 50."""
+    """The neurons whose covariances are wanted, in rising order. By default all, or 50 in a large network."""
     populations: Mapping[str, Population] = field(default_factory=dict)
     sources: Mapping[str, Source] = field(default_factory=dict)
     receptors: Mapping[str, Receptor] = field(default_factory=dict)
@@ -91,7 +94,7 @@ class Model(Part):
     seed: int = 0
     """The seed of the projections' wiring, weights and delays."""
     start_rate_hz: float = 0.0
-    """Both sides begin as if the network had been firing at this rate, which a self-sustained state needs."""
+    """The rate at which the theory and the simulation start the network. A self-sustained state needs one above 0."""
     measured_pair: tuple[int, int] | None = None
     """Two neurons whose spectra and cross-correlogram are wanted."""
 
@@ -101,7 +104,7 @@ class Model(Part):
         self._check_sizes()
         self._check_outputs()
         self._check_start_and_pair()
-        # These refuse what the circuit could not be made from, and draw no synapse.
+        # Build the drives, correlations and connections now, so that bad values are refused. No synapse is drawn.
         _ = self._drives
         if self.can_be_simulated:
             self._correlation()
@@ -285,7 +288,7 @@ class Model(Part):
         )
 
     def _with_circuit(self, circuit: Circuit) -> "Model":
-        """A copy whose circuit describes the same process in another way."""
+        """Return a copy of the model with another `circuit`, which must describe the same process in another way."""
         other = copy.copy(self)
         vars(other)["circuit"] = circuit
         return other
@@ -297,7 +300,7 @@ class Model(Part):
 
     @property
     def can_be_drawn(self) -> bool:
-        """Whether it is small enough for its synapses to be drawn. If not, only the population theories take it."""
+        """Whether the model is small enough for its synapses to be drawn. If not, only population theories take it."""
         return self.n_neurons <= checks.MAX_SPARSE_NEURONS and self.n_synapses <= checks.MAX_SYNAPSES
 
     @property
@@ -306,7 +309,10 @@ class Model(Part):
 
     @property
     def can_be_simulated(self) -> bool:
-        """The synapses of a uniform all-to-all projection do not count here, since they are simulated as one sum."""
+        """Whether the model is small enough to simulate.
+
+        The synapses of a uniform all-to-all projection do not count here, since they are simulated as one sum.
+        """
         return self.n_neurons <= checks.MAX_SPARSE_NEURONS and self._n_listed_synapses <= checks.MAX_SYNAPSES
 
     def _require_drawable(self) -> None:
@@ -336,7 +342,7 @@ class Model(Part):
 
     @property
     def neuron_names(self) -> tuple[str, ...] | None:
-        """None if no population has names. Otherwise a neuron that has none goes by its number."""
+        """The name of each neuron, or None if no population has names. A neuron without a name goes by its number."""
         if all(population.names is None for population in self._populations.values()):
             return None
         return tuple(
@@ -353,12 +359,12 @@ class Model(Part):
 
     @property
     def n_covariances(self) -> int:
-        """How many the pairs of all neurons have, over a protocol's conditions and reads."""
+        """The number of covariances between all neurons, over all of a protocol's conditions and reads."""
         return int(np.prod(self.statistics_shape())) * self.n_neurons**2
 
     @property
     def asks_for_pairs(self) -> bool:
-        """Whether it names neurons or a readout, which need the covariances of pairs."""
+        """Whether the model has measured neurons, a measured pair or a readout, all of which need pair covariances."""
         return any(one is not None for one in (self.measured_neurons, self.measured_pair, self.readout))
 
     @property
@@ -368,14 +374,14 @@ class Model(Part):
 
     @cached_property
     def _self_driven(self) -> bool:
-        """Whether it is large, and has no noise but that of its own spikes."""
+        """Whether the network is large, and has no noise but that of its own spikes."""
         noises = (np.any(group.input.std) for group in self._groups.values())
         is_driven = self.sources or any(self._drives.values()) or any(noises)
         return bool(self.projections and self.n_neurons > _LARGE and not is_driven)
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
-        """What it has beyond a stationary network of leaky neurons with currents, jumps and private noise."""
+        """What the model has beyond a stationary network of leaky neurons with currents, jumps and private noise."""
         drives = [drive for drives in self._drives.values() for drive in drives]
         drives += [signal.drive for signal in self.signals if signal.drive is not None]
         parts: list[Any] = [*self._connections, *(drive.receptor for drive in drives)]
@@ -393,7 +399,11 @@ class Model(Part):
 
     @property
     def _is_about_populations(self) -> bool:
-        """Whether it is of a kind whose single pairs of neurons are seldom of interest."""
+        """Whether single pairs of neurons are seldom of interest in this kind of model.
+
+        That holds for a large stationary network that makes all its own noise, and for a model with any feature other
+        than shared noise and a protocol.
+        """
         is_linear = set(self.features) <= {Feature.SHARED_NOISE, Feature.PROTOCOL}
         return (self.protocol is None and self._self_driven) or not is_linear
 
@@ -458,7 +468,7 @@ class Model(Part):
             )
 
     def each(self, value: PerNeuron) -> Floats:
-        """`value` as a new array with one entry a neuron."""
+        """Return `value` as a new array with one entry per neuron."""
         return np.full(self.n_neurons, value, dtype=np.float64)
 
 

@@ -12,7 +12,10 @@ from .inputs import checked_correlation
 
 
 class Correlation(NamedTuple):
-    """Either `loadings[factor, neuron]`, whose products give each pair's correlation, or else a whole `matrix`."""
+    """The correlations between the neurons' white noises, as loadings on shared factors or as a whole `matrix`.
+
+    Without a matrix, the correlation of neurons i and j is `loadings[:, i] @ loadings[:, j]`.
+    """
 
     loadings: Floats
     matrix: Floats | None = None
@@ -33,7 +36,11 @@ class Correlation(NamedTuple):
 
 
 def correlation_of(default: float | Floats, within: Sequence[tuple[str, slice, float | Floats]], n: int) -> Correlation:
-    """`default` holds for all pairs but those `within` a population that has a correlation of its own."""
+    """Return the noise correlations of `n` neurons, as loadings where that is possible.
+
+    `within` has the name, the neurons and the correlation of each population that sets its own. All pairs that do not
+    lie within such a population have the `default`.
+    """
     if isinstance(default, float) and n > 1:
         lowest = -1 / (n - 1)
         rule = f"at least {lowest:.3g}: no noise of {n} neurons is less correlated in every pair"

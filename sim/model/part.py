@@ -20,7 +20,7 @@ class Part:
         return {item.name: getattr(self, item.name) for item in fields(self) if item.init}  # type: ignore[arg-type]
 
     def _compared(self) -> dict[str, Any]:
-        """Labels, such as the neurons' names, make no other network."""
+        """Return the fields that count for equality. Labels, such as the neurons' names, do not count."""
         return {item.name: getattr(self, item.name) for item in fields(self) if item.init and item.compare}  # type: ignore[arg-type]
 
     def _set(self, name: str, value: Any) -> None:
@@ -66,7 +66,7 @@ class Named(Mapping[str, T]):
 
 
 def part_from(kind: type[T], key: str, value: Any) -> T:
-    """A small part, which may be given as an object or as a dictionary of its fields."""
+    """Return `value` as an object of the class `kind`. It may be one already, or be a dictionary of its fields."""
     if isinstance(value, kind):
         return value
     known = {item.name: item.default is MISSING for item in fields(kind)}  # type: ignore[arg-type]

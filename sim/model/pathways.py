@@ -22,13 +22,13 @@ from .wiring import Block, Stream
 
 MOST_PATHWAYS = 64
 _WIRING, _WEIGHTS, _DELAYS = range(3)
-"""Each has a stream of its own, so that a spread changes neither the wiring nor the other spread."""
+"""The keys of the random streams. With one each, a spread changes neither the wiring nor the other spread."""
 _FEWEST_POOLED = 2500
-"""So few synapses cost less as a list than as a pool."""
+"""An all-to-all projection is pooled only above this number of synapses. Fewer cost less as a list."""
 
 
 class SynapseList(NamedTuple):
-    """One entry a synapse. A pair may have several."""
+    """Synapses as arrays with one entry per synapse. A pair of neurons may have several synapses."""
 
     post: NDArray[np.int32]
     pre: NDArray[np.int32]
@@ -45,9 +45,9 @@ class Pool(NamedTuple):
     senders: slice
     targets: slice
     weight_mv: Floats
-    """One value for each target."""
+    """The weight onto each target, which is the same from every sender."""
     skips_self: bool
-    """Whether senders and targets are the same neurons, and none hears itself."""
+    """Whether senders and targets are the same neurons, and none connects to itself."""
 
     @property
     def n_synapses(self) -> int:
@@ -64,20 +64,20 @@ class Pathway:
     """All synapses that share a receptor, a distribution of delays, and their short-term plasticity."""
 
     receptor_name: str | None
-    """It is None where the voltage jumps."""
+    """The receptor's name, or None if the synapses make the voltage jump."""
     receptor: Receptor
     listed: Any
-    """The `weights`, without those of the `pools`."""
+    """The weights `[neuron, unit]` that are stored one by one: `weights` without the synapses of the `pools`."""
     delay_ms: float
-    """The mean of the drawn delays, if they are spread."""
+    """The delay of all synapses, or the mean of the drawn delays if they are spread."""
     spread: SynapseList | None = None
-    """The same synapses with the delay of each, if the delays are spread."""
+    """The `listed` synapses, each with its own delay. It is None unless the delays are spread."""
     pools: tuple[Pool, ...] = ()
     short_term: TsodyksMarkram | None = None
 
     @cached_property
     def weights(self) -> Any:
-        """`[neuron, unit]` in mV a spike, dense or CSR. The units are the neurons, and then the sources' trains."""
+        """All weights `[neuron, unit]` in mV per spike, dense or CSR. The units are the neurons, then the trains."""
         if not self.pools:
             return self.listed
         whole = sum((pool.as_matrix(self.listed.shape) for pool in self.pools), self.listed)
@@ -142,7 +142,10 @@ class Connection:
 
     @property
     def kind(self) -> tuple[str | None, float, float, TsodyksMarkram | None]:
-        """Connections of one kind make one pathway. Delays that are given one by one count as of infinite spread."""
+        """The receptor's name, the mean and SD of the delay, and the plasticity.
+
+        Connections of one kind make one pathway. Delays that are given as a matrix count as having an infinite SD.
+        """
         projection = self.projection
         mean, sd = (0.0, math.inf) if projection.has_given_delays else (projection.delay_ms, projection.delay_sd_ms)
         return None if self.receptor.jumps else projection.receptor, mean, sd, projection.short_term
@@ -158,7 +161,10 @@ class Connection:
         return sum(rule.expected_synapses(target.block) for target in self.targets)
 
     def _is_pooled(self, block: Block) -> bool:
-        """A source's jumps are not, since each keeps its exact time."""
+        """Whether the block is all-to-all with one weight and delay, and is worth simulating as one sum.
+
+        Voltage jumps from a source are never pooled, since each keeps its exact time.
+        """
         projection = self.projection
         is_complete = projection.probability == 1 or (
             projection.in_degree == block.n_others and not projection.multapses
@@ -181,7 +187,7 @@ class Connection:
         ]
 
     def draw(self, seed: int) -> Iterator[SynapseList]:
-        """The synapses onto each target, but for the `pools`. Their delays are left out unless they are spread."""
+        """Yield the synapses onto each target population that is not pooled. Delays are listed only if spread."""
         projection, first_row = self.projection, 0
         for k, (_, first, block, scale) in enumerate(self.targets):
             if self._is_pooled(block):
@@ -215,7 +221,11 @@ def _require_enough_pairs(prefix: str, projection: Projection, target: str, bloc
 
 
 def draw_pathways(connections: Sequence[Connection], seed: int, shape: tuple[int, int]) -> Iterator[Pathway]:
-    """A pathway is dense only if the user gave a part of it as a dense matrix, in a network that may be dense."""
+    """Draw the synapses, and yield one pathway for each kind of connection.
+
+    A pathway's weights are dense only if the user gave some of them as a dense matrix, and the network is small enough
+    for dense weights.
+    """
     for kind in dict.fromkeys(connection.kind for connection in connections):
         members = [connection for connection in connections if connection.kind == kind]
         parts = [_NO_SYNAPSES, *(part for connection in members for part in connection.draw(seed))]

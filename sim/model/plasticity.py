@@ -10,8 +10,9 @@ from .part import Part
 class TsodyksMarkram(Part):
     """A synapse that depresses and facilitates, as NEST's `tsodyks2_synapse` does (Tsodyks and Markram 1997).
 
-    A spike uses the share `u` of the resources x that are left, and delivers its weight times that amount. They
-    recover toward 1. Each spike first raises the share by `u` times its distance from 1, and the share decays to 0.
+    A spike uses a share of the resources x that are left, and delivers its weight times the amount that it used. The
+    resources recover towards 1. Each spike first raises the share by `u` times its distance from 1, and between spikes
+    the share decays to 0.
 
     Attributes:
         u: The share that the first spike after a long rest uses.

@@ -15,10 +15,10 @@ from .part import Named, Part
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Population(Part):
-    """`size` neurons. The dictionaries `neuron` and `input` override the model's, key by key.
+    """A population of `size` neurons. The dictionaries `neuron` and `input` override the model's, key by key.
 
-    A whole `LIF` or `Input` may stand in their place, and overrides every key. A `correlation` here is that of the
-    pairs within this population.
+    A whole `LIF` or `Input` may stand in place of a dictionary, and overrides every key. A `correlation` here is that
+    of the pairs within this population.
 
     >>> Population(size=80, neuron={"tau_m_ms": 10}).neuron
     {'tau_m_ms': 10.0}
@@ -70,7 +70,7 @@ class Group(NamedTuple):
     adex: AdEx
     input: Input
     drive_key: str
-    """Where its Poisson drive stands in the model file."""
+    """The dotted key of the population's Poisson drives in the model file, for error messages."""
 
     @property
     def size(self) -> int:

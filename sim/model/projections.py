@@ -35,7 +35,7 @@ def _number_or_matrix(key: str, value: Any) -> Any:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Synapses(Part):
-    """The short form, for one population: `weights[post, pre]` in mV a spike, dense or SciPy sparse.
+    """The short form, for one population: `weights[post, pre]` in mV per spike, dense or SciPy sparse.
 
     A spike arrives after `delay_ms`. Its current decays with `tau_ms`, and with `tau_ms` 0 the voltage jumps.
     """
@@ -83,11 +83,13 @@ class Projection(Part):
     `in_degree` and `n_synapses`, or a `[target, source]` matrix, dense or SciPy sparse. In place of a rule,
     `connections` is such a matrix with the number of synapses of each pair, by which the one weight is multiplied.
 
-    A spike arrives after `delay_ms`. Where a matrix says who is connected, that may be a matrix too. `weight_sd`, in
-    the weight's unit, and `delay_sd_ms` are normal spreads. A weight keeps its sign, and no delay is negative.
+    A spike arrives after `delay_ms`. Where a matrix says who is connected, `delay_ms` may be a matrix too.
+    `weight_sd`, in the weight's unit, and `delay_sd_ms` are the SDs of normal spreads. These are cut off at 0, so that
+    a weight keeps its sign and no delay is negative.
 
-    With `autapses` a neuron may hear itself, and with `multapses` a pair may be drawn twice. Both are false by default,
-    except under `n_synapses`, which draws freely. `short_term` is a `TsodyksMarkram`, or a dictionary of its fields.
+    With `autapses` a neuron may connect to itself, and with `multapses` a pair may be drawn twice. Both are false by
+    default, except under `n_synapses`, where both are true. `short_term` is a `TsodyksMarkram`, or a dictionary of its
+    fields.
     """
 
     source: str
@@ -189,13 +191,13 @@ class Projection(Part):
 
     @cached_property
     def weight(self) -> Any:
-        """A number under a rule, and otherwise a matrix."""
+        """The weight in its given `unit`: a number if a rule draws the synapses, and otherwise a matrix."""
         given = getattr(self, self.unit)
         return given if self.connections is None else given * self.connections
 
     @property
     def rule(self) -> Rule | None:
-        """It is None if the weight is a matrix."""
+        """The rule that draws the synapses, or None if a matrix says who is connected."""
         if self.probability is not None:
             return Probability(self.probability)
         if self.in_degree is not None:

@@ -19,9 +19,9 @@ from .part import Part, part_from
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class CueNoise(Part):
-    """A normal number with this `sd` is added to a cue's value. It is drawn again `every_ms`, in each trial.
+    """Noise on a cue: a normal number with this `sd` is added to its value, and is drawn again every `every_ms`.
 
-    All the cue's neurons have the same number, unless `shared` is false.
+    Each trial draws its own numbers. All the cue's neurons get the same number, unless `shared` is false.
     """
 
     sd: float
@@ -39,17 +39,17 @@ class CueNoise(Part):
 class Cue(Part):
     """Extra input from `start_ms` to `stop_ms`. Cues that overlap add up.
 
-    Its value is one of `mean`, `poisson.rate_hz` and `rate_hz`. That is a number, one value a neuron, or one row a
-    condition, and a row may be a single number. The value is multiplied by the `course`, and then the `noise` is added.
-    A rate below 0 counts as 0.
+    A cue's value is given as one of `mean`, `poisson.rate_hz` and `rate_hz`. It is a number, one value per neuron, or
+    one row per condition, and a row may be a single number. The value is multiplied by the `course`, and then the
+    `noise` is added. A rate below 0 counts as 0.
 
     Attributes:
         start_ms: The time at which it begins.
         stop_ms: The time at which it ends.
         mean: Extra mean input, in mV/ms.
-        poisson: In its place, a `Poisson` drive of each neuron's own.
-        population: The population that gets either of those. By default all neurons do.
-        source: In place of all three, a source whose rate the cue changes.
+        poisson: In place of `mean`, a `Poisson` drive that each neuron receives independently.
+        population: The population that gets `mean` or `poisson`. By default all neurons do.
+        source: In place of `mean`, `poisson` and `population`, a source whose rate the cue changes.
         rate_hz: What is added to the rate of that source.
         course: `"ramp"` for a line from 0 to 1, `{"sine_hz": 10}`, or `{"times_ms": [0, 50], "factors": [0, 1]}`.
             Its times count from the cue's start.
@@ -123,7 +123,7 @@ class Cue(Part):
         return [Feature.RATE_CUES] * (self.mean is None) + [Feature.CUE_NOISE] * (self.noise is not None)
 
     def mean_factors(self, edges_ms: Floats) -> Floats:
-        """The mean factor of the value between each two of these times. Outside the cue the factor is 0.
+        """Return the mean of the cue's time course between each two successive `edges_ms`. Outside the cue it is 0.
 
         >>> Cue(start_ms=10, stop_ms=20, mean=1, course="ramp").mean_factors(np.array([0, 10, 15, 25]))
         array([0.   , 0.25 , 0.375])
@@ -134,9 +134,10 @@ class Cue(Part):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Protocol(Part):
-    """A trial in time. The neurons fire on their own until the synapses start, `settle_ms` before time 0.
+    """The timed inputs of a trial, and the times at which its counts are read.
 
-    The `cues` add input for a while, and counts are read in windows that end at each of `read_ms`. A delay is the time
+    The neurons fire uncoupled until the synapses between them start, `settle_ms` before time 0. The `cues` add input
+    for a while, and counts are read in windows that end at each of `read_ms`. The delay of a memory task is the time
     between a cue and a read.
     """
 

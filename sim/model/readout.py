@@ -16,20 +16,21 @@ from .protocol import Protocol
 
 MOST_CHOICES = 1000
 MOST_RACING = 32
-"""A readout with a bound has at most so many rows, since each is followed through every step of every trial."""
+"""The most rows that a readout with a bound may have, since each is followed through every step of every trial."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Readout(Part):
-    """`weights[row, neuron] @ counts + bias_per_ms * window`, over the neurons of `population`, or by default all.
+    """A linear readout of the spike counts: `weights[row, neuron] @ counts + bias_per_ms * window`.
 
-    Of `kind` "choice", the largest row wins. Of `kind` "angle", the two rows are a cosine and a sine. With a bound the
-    rows also race, from `bound_start_ms` to the protocol's last read, and the first to reach the bound decides.
+    The counts are those of `population`, or by default of all neurons. If `kind` is "choice", the largest row wins. If
+    it is "angle", the two rows are a cosine and a sine. With a bound the rows also race, from `bound_start_ms` to the
+    protocol's last read, and the first to reach the bound decides.
 
     Attributes:
-        populations: In place of `weights`: one row for each, which is its mean count per neuron.
+        populations: In place of `weights`, names of populations. Each gets a row, which is its mean count per neuron.
         bound: The running total, counted from `bound_start_ms`, at which a row wins.
-        bound_hz: In its place: the rate over the last `bound_window_ms` at which a row wins.
+        bound_hz: In place of `bound`, the rate over the last `bound_window_ms` at which a row wins.
         bound_start_ms: The race and the reaction time count from here. By default it is 0.
     """
 
@@ -143,11 +144,14 @@ class Readout(Part):
 
 
 class Bound(NamedTuple):
-    """A row wins when its weighted count, with its bias for the time that is counted, first reaches `level`."""
+    """A decision bound. A row wins when its weighted count, plus its bias over the counted time, reaches `level`."""
 
     level: float
     window_ms: float | None
-    """The spikes of the last so many ms count, but none before time 0. If it is None, all since `start_ms` count."""
+    """The length of the sliding window that is counted, which leaves out any spikes before time 0.
+
+    If it is None, all spikes since `start_ms` count.
+    """
     start_ms: float
     end_ms: float
     bias_per_ms: Floats
@@ -162,5 +166,5 @@ class LinearReadout(NamedTuple):
     bound: Bound | None = None
 
     def of(self, counts: Any) -> Floats:
-        """`[..., row]`, from `counts[..., neuron]`."""
+        """Return the readout's values `[..., row]` for `counts[..., neuron]`."""
         return counts @ self.weights.T + self.offset

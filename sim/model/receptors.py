@@ -22,8 +22,8 @@ BLOCK_PER_MV, BLOCK_MM = 0.062, 3.57
 class Receptor(Part):
     """The time course of a synaptic current, which decays with `tau_ms`. With `tau_ms` 0 the voltage jumps.
 
-    With `rise_ms` above 0 the current is a difference of exponentials, and at `tau_ms` an alpha function. With
-    `reversal_mv` the time course is that of a conductance, which draws the voltage toward that value.
+    With `rise_ms` above 0 the current is a difference of exponentials, or an alpha function if `rise_ms` equals
+    `tau_ms`. With `reversal_mv` the time course is that of a conductance, which draws the voltage towards that value.
 
     An NMDA receptor has two more keys. With `saturation_per_ms`, each sender has a gate s, with
     `ds/dt = -s / tau + saturation x (1 - s)`. A spike adds 1 to x, which decays with `rise_ms`, and a weight is the
@@ -55,7 +55,7 @@ class Receptor(Part):
 
     @property
     def features(self) -> list[Feature]:
-        """What a theory must take to take this receptor."""
+        """The features that a theory must support to handle this receptor."""
         has = {
             Feature.CONDUCTANCES: self.reversal_mv is not None,
             Feature.SATURATION: self.saturates,
@@ -64,7 +64,7 @@ class Receptor(Part):
         return [feature for feature, is_there in has.items() if is_there]
 
     def block_at(self, voltage_mv: PerNeuron) -> Floats:
-        """The conductance is divided by 1 plus this."""
+        """Return the magnesium block at this voltage. The conductance is divided by 1 plus the result."""
         return (self.magnesium_mm or 0.0) / BLOCK_MM * np.exp(-BLOCK_PER_MV * np.asarray(voltage_mv))
 
     @property
@@ -80,7 +80,7 @@ JUMP = Receptor()
 
 
 def weight_key(part: Part) -> str:
-    """The one of WEIGHT_KEYS that a projection or a Poisson drive has."""
+    """Return the key among WEIGHT_KEYS under which a projection or a Poisson drive gives its weight."""
     given = [key for key in WEIGHT_KEYS if getattr(part, key) is not None]
     if not given:
         raise InputError("weight_mv is missing; psp_mv, weight_pa or weight_ns may stand in its place")
@@ -102,10 +102,10 @@ def receptor_named(name: str | None, receptors: Mapping[str, Receptor], key: str
 
 
 def mv_per_unit(unit: str, receptor: Receptor, neuron: LIF, prefix: str) -> PerNeuron:
-    """All the voltage that a spike delivers to each neuron, for a weight of 1 under the key `unit`.
+    """Return the total voltage in mV that a spike delivers to each neuron, for a weight of 1 under the key `unit`.
 
-    Through a conductance that is for each mV between the voltage and the reversal potential. Through a saturating
-    receptor it is for a rise of the sender's gate by 1.
+    For a conductance, the result is per mV of driving force (the reversal potential minus the voltage). For a
+    saturating receptor, it is for a rise of the sender's gate by 1.
     """
     if unit == "weight_ns" and receptor.reversal_mv is None:
         raise InputError(f"{prefix}weight_ns is the peak of a conductance, so it needs a receptor with reversal_mv")

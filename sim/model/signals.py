@@ -16,11 +16,11 @@ from .protocol import Cue, Protocol
 from .receptors import Receptor
 
 _MOST_DRAWS = 10_000_000
-"""A cue's noise may have so many numbers in one trial."""
+"""The most random numbers that a cue's noise may need in one trial."""
 
 
 class Signal(NamedTuple):
-    """A cue's value is in mV/ms, or in spikes per ms."""
+    """A cue as numbers. Its value and `noise_sd` are in mV/ms for a mean input, and in spikes per ms for a rate."""
 
     cue: Cue
     units: slice
@@ -45,7 +45,7 @@ class Signal(NamedTuple):
 
     @property
     def highest(self) -> Floats:
-        """For each unit, a value that it hardly ever exceeds."""
+        """For each unit, a value that the cue hardly ever exceeds: its peak plus five SDs of its noise."""
         highest = np.max([factor * self.rows for factor in self.cue.time_course.extremes], axis=(0, 1))
         return np.broadcast_to(highest + 5 * self.noise_sd, self.size)
 
@@ -54,7 +54,7 @@ class Signal(NamedTuple):
         return np.broadcast_to(self.rows[condition % len(self.rows)], self.size)
 
     def over_all(self, n_neurons: int) -> Floats:
-        """`rows`, with a column for each neuron of the network."""
+        """Return `rows` with a column for each neuron of the network. It is 0 for those that the cue does not reach."""
         rows = np.zeros((len(self.rows), n_neurons))
         rows[:, self.units] = self.rows
         return rows
@@ -67,7 +67,7 @@ def signals_of(
     source_units: Mapping[str, slice],
     receptors: Mapping[str, Receptor],
 ) -> Iterator[Signal]:
-    """Refuses a cue that does not suit the model."""
+    """Yield a `Signal` for each cue of the protocol. Refuse a cue that does not suit the model."""
     for k, cue in enumerate(() if protocol is None else protocol.cues):
         key, reached, drive = f"protocol.cues[{k}]", list(groups.values()), None
         units, whose = slice(0, reached[-1].neurons.stop), "the model has"
@@ -92,7 +92,7 @@ def signals_of(
 
 
 def _membranes(groups: list[Group]) -> LIF:
-    """What the unit of a weight depends on, for the neurons of all these populations."""
+    """Return the `tau_m_ms` and `c_m_pf` of all these populations' neurons, which convert a weight to mV."""
     values: dict[str, Any] = {
         key: np.concatenate([np.full(group.size, getattr(group.neuron, key)) for group in groups])
         for key in ("tau_m_ms", "c_m_pf")

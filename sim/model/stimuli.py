@@ -17,7 +17,7 @@ _MOST_STIMULI = 100_000
 
 
 def under_stimuli(model: Model, stimuli: Any) -> list[Model]:
-    """They share the model's drawn synapses. `stimuli` is as in `predict`."""
+    """Return a model for each stimulus. All share the drawn synapses of `model`. `stimuli` is as in `predict`."""
     known = ["input.mean", "input.std", *(f"sources.{name}.rate_hz" for name in model.sources)]
     if not isinstance(stimuli, Mapping) or not stimuli:
         raise InputError(f"stimuli must be a dictionary with a row for each stimulus under any of {', '.join(known)}")

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ..checks import Floats, Indices
 
 _BLOCK = 2**22
-"""So many synapses are drawn at a time."""
+"""The number of synapses that are drawn at a time."""
 
 
 class Stream:
@@ -33,9 +33,9 @@ class Stream:
 
 
 def spread_at(shares: Floats, centres: Any, sd: float) -> Floats:
-    """Normal around `centres`, as if a value of the other sign were drawn again. A centre of 0 is positive.
+    """Return quantiles of normal distributions around `centres`, truncated so that each keeps its centre's sign.
 
-    Each value is exceeded in size with the chance in `shares`.
+    A centre of 0 counts as positive. Each value is exceeded in size with the probability in `shares`.
     """
     from scipy.special import ndtr, ndtri  # slow to import
 
@@ -49,7 +49,7 @@ class InDegrees(NamedTuple):
     mean: float
     variance: float
     overlap: float
-    """The share of the source that a neuron hears, where no pair is drawn twice; 0 where pairs are drawn freely."""
+    """The share of the source's neurons that connect to one target neuron. It is 0 if a pair may be drawn twice."""
 
 
 class Pairs(NamedTuple):
@@ -60,7 +60,7 @@ class Pairs(NamedTuple):
 
 
 class Block(NamedTuple):
-    """The sizes of a target and a source. If it `skips_self`, they are the same neurons, and none may hear itself."""
+    """The sizes of a target and a source. With `skips_self` they are the same neurons, and none connects to itself."""
 
     n_post: int
     n_pre: int
@@ -68,10 +68,11 @@ class Block(NamedTuple):
 
     @property
     def n_others(self) -> int:
-        """The number of sources that a target can have."""
+        """The number of neurons that can connect to one target neuron."""
         return self.n_pre - self.skips_self
 
     def pairs(self, post: Indices, other: Indices) -> Pairs:
+        """Return the synapses as `Pairs`. `other` counts the `n_others` senders that are open to each `post`."""
         pre = other + (other >= post) if self.skips_self else other
         return Pairs(post.astype(np.int32), pre.astype(np.int32))
 
@@ -89,7 +90,7 @@ class Probability(NamedTuple):
         return InDegrees(mean, mean * (1 - self.value), mean / block.n_pre)
 
     def draw(self, block: Block, stream: Stream) -> Pairs:
-        """The gaps between successive synapses are geometric, so the cost is that of the synapses alone."""
+        """Draw the synapses by the geometric gaps between them, so that the cost does not grow with the empty pairs."""
         n_pairs, places, last = block.n_post * block.n_others, [np.empty(0, np.int64)], -1
         count = min(math.ceil(1.1 * self.expected_synapses(block)) + 16, _BLOCK)
         decay = -math.log1p(-self.value) if self.value < 1 else math.inf
@@ -150,7 +151,11 @@ Rule = Probability | InDegree | TotalNumber
 
 
 def _subsets(stream: Stream, n_rows: int, size: int, limit: int) -> Indices:
-    """Rows of `size` different numbers below `limit`. Repeats are drawn again, which ends soon if they are few."""
+    """Draw `n_rows` rows of `size` different whole numbers below `limit`.
+
+    Repeats are drawn again, which ends soon if they are few. So where more than half of the numbers are wanted, the
+    unwanted ones are drawn instead.
+    """
     if 2 * size > limit:
         kept = np.ones((n_rows, limit), bool)
         np.put_along_axis(kept, _subsets(stream, n_rows, limit - size, limit), False, axis=1)

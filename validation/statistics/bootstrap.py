@@ -14,14 +14,14 @@ from .estimators import LEVEL
 
 RESAMPLES = 1000
 LEAST_DEFINED = 0.9
-"""The share of resamples in which a statistic must be finite to have an interval. The others are left out."""
+"""A statistic gets an interval only if it is finite in this share of the resamples. The rest are left out."""
 _BATCH_VALUES = 100_000
 
 
 class Interval(NamedTuple):
     value: float
     ci: tuple[float, float]
-    """NaN where the statistic is too often undefined."""
+    """The lower and upper end of the interval. Both are NaN if the statistic is undefined in too many resamples."""
 
 
 def percentile_interval(draws: Floats, level: float = LEVEL) -> tuple[float, float]:
@@ -39,10 +39,11 @@ def require_equal_lengths(lengths: dict[str, int]) -> None:
 
 
 def draw_weights(counts: Floats, resamples: int, seed: int, n_used: int = 0) -> Iterator[Floats]:
-    """Batches `[resample, kind]` of how often each kind of trial is drawn, where there are `counts` of each.
+    """Yield bootstrap resamples in batches `[resample, kind]`, which say how often each kind of trial was drawn.
 
-    This serves statistics that take weights. Its cost does not grow with the number of equal trials. A caller that
-    makes more values of each resample says how many in `n_used`, and gets smaller batches.
+    Equal trials are of one kind, and `counts` has the number of trials of each. This serves statistics that take
+    weights, and its cost does not grow with the number of equal trials. A caller that expands each resample into more
+    values gives their number as `n_used`, and gets smaller batches.
     """
     n, n_kinds, batch = round(counts.sum()), len(counts), max(_BATCH_VALUES // max(len(counts), n_used // 10), 1)
     rng, kind = np.random.default_rng(seed), np.empty(0, np.intp)
@@ -59,7 +60,10 @@ def draw_weights(counts: Floats, resamples: int, seed: int, n_used: int = 0) -> 
 def bootstrap(
     statistic: Callable[..., Any], *arrays: ArrayLike, seed: int = 0, resamples: int = RESAMPLES, level: float = LEVEL
 ) -> Interval:
-    """`statistic(*arrays)` and its interval. Trials run along the first axis, and are drawn alike from each array."""
+    """Return `statistic(*arrays)` and its bootstrap interval.
+
+    Trials run along the first axis, and a resample takes the same trials from every array.
+    """
     columns = [np.atleast_1d(one) for one in arrays]
     require_equal_lengths({f"array {k + 1}": len(one) for k, one in enumerate(columns)})
     if not columns or not (n := len(columns[0])):
@@ -76,7 +80,7 @@ def bootstrap(
         "n_resamples": checks.whole_number("resamples", resamples, 1),
         "rng": checks.whole_number("seed", seed, 0),
     }
-    with warnings.catch_warnings(action="ignore"):  # of undefined draws, which our interval leaves out
+    with warnings.catch_warnings(action="ignore"):  # SciPy warns of undefined draws, which we leave out
         found = stats.bootstrap([np.arange(n)], of_trials, batch=1, method="percentile", **settings)
     return Interval(float(statistic(*columns)), percentile_interval(found.bootstrap_distribution, level))
 
@@ -90,7 +94,7 @@ def bootstrap_difference(
     resamples: int = RESAMPLES,
     level: float = LEVEL,
 ) -> Interval:
-    """`statistic(*first) - statistic(*second)` and its interval, where row k of every array is the same trial."""
+    """Return `statistic(*first) - statistic(*second)` and its interval. Row k of every array is the same trial."""
 
     def difference(*arrays: Any) -> float:
         return float(statistic(*arrays[: len(first)])) - float(statistic(*arrays[len(first) :]))

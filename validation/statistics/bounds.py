@@ -15,12 +15,14 @@ class Bounds(NamedTuple):
 
 
 def rms_bounds(by_group: Floats, low_tail: float, high_tail: float) -> Bounds:
-    """The RMS of the true mean of `by_group[group, :]`. Each bound is wrong with a chance of about its tail.
+    """Estimate the RMS of the true means of the values `by_group[group, value]`, with a lower and an upper bound.
 
-    Products of different groups estimate the mean square without the noise's own square. That estimate is
-    treated as a scaled noncentral chi-square with the variance it would have at each candidate size,
-    4 size^2 scale + 2 trace(noise^2). The scale is the noise in its strongest direction, the worst case, so
-    the bounds hold with one value or many, correlated or not.
+    The lower bound is wrong with a probability of about `low_tail`, and the upper one with about `high_tail`.
+
+    Products of different groups estimate the mean square without the noise's own square. That estimate is treated as a
+    scaled noncentral chi-square with the variance it would have at each candidate size, 4 size^2 scale + 2
+    trace(noise^2). The scale is the noise in its strongest direction, the worst case, so the bounds hold with one value
+    or many, correlated or not.
     """
     n, length = by_group.shape
     mean = by_group.mean(axis=0)
@@ -59,13 +61,16 @@ def rms_bounds(by_group: Floats, low_tail: float, high_tail: float) -> Bounds:
 
 
 def median_bounds(errors: Floats, lowest: Floats, highest: Floats) -> Bounds:
-    """The median size of `errors`, were each at the best, and at the worst, end of its own interval."""
+    """Return the median size of `errors`, with bounds. Each error has an interval from `lowest` to `highest`.
+
+    The lower bound puts every error at the point of its interval nearest to 0, and the upper bound at the farthest.
+    """
     nearest = np.maximum(np.maximum(lowest, -highest), 0.0)
     sizes = np.abs(errors), nearest, np.maximum(-lowest, highest)
     return Bounds(*(float(np.median(size)) for size in sizes))
 
 
 def largest_bounds(errors: Floats, intervals: Floats) -> Bounds:
-    """The largest size of `errors`, from intervals (along a last axis) that hold together."""
+    """Return the largest size of `errors`, with bounds from their simultaneous `intervals[..., (lower, upper)]`."""
     nearest = np.maximum(np.maximum(intervals[..., 0], -intervals[..., 1]), 0.0)
     return Bounds(float(abs(errors).max()), float(nearest.max()), float(abs(intervals).max()))

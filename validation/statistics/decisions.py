@@ -15,7 +15,10 @@ _N_GROUPS = MOST_GROUPS // 4
 
 
 def estimate_decision(times_ms: Floats, bound: Bound) -> dict[str, Floats]:
-    """The outcomes are `[trial, condition, row]`, and the trials are independent."""
+    """Return the statistics of the decisions, with their standard errors and intervals.
+
+    `times_ms[trial, condition, row]` has the outcomes of independent trials, as `sim.decisions` defines them.
+    """
     found, n_trials = decision_statistics(times_ms, bound), len(times_ms)
     for name in _SHARES:
         share = found[name]

@@ -17,7 +17,7 @@ _BLOCK_WINDOWS = 10
 
 class Grouping(NamedTuple):
     cuts: Indices
-    """Where the groups part, among the windows of all trials in a row."""
+    """The index of the first window of each group but the first, with the windows of all trials laid end to end."""
     of_whole_trials: bool
 
 
@@ -28,7 +28,10 @@ def equal_groups(n_trials: int, n_windows: int) -> Grouping:
 
 
 def uneven_groups(lengths: ArrayLike, window_ms: float) -> Grouping:
-    """For trials of any `lengths` in windows: whole trials where there are enough, and otherwise blocks of windows."""
+    """Group the windows of trials of any `lengths`, which are given as numbers of windows.
+
+    The groups are whole trials if there are enough of those, and otherwise blocks of successive windows.
+    """
     ends = np.cumsum(lengths)
     total, n_groups = int(ends[-1]), min(len(ends), MOST_GROUPS)
     after = np.abs(ends - total * np.arange(1, n_groups)[:, None] / n_groups).argmin(axis=1)

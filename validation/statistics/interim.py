@@ -9,14 +9,18 @@ from functools import cache
 import numpy as np
 
 _POINTS, _LOWEST = 100, -5.0
-"""The grid of the standardised estimate, from so many standard errors below its mean up to the boundary."""
+"""The grid of the standardised estimate: its number of cells, and its lower end in standard errors from the mean.
+
+Its upper end is the boundary at which an analysis stops the run.
+"""
 
 
 @cache
 def pocock_tail(risk: float, sizes: tuple[int, ...]) -> float:
-    """The chance that a bound may miss at one analysis, if it may miss at any with the chance `risk`.
+    """Return the probability with which a confidence bound may miss at each analysis, for an overall `risk`.
 
-    `sizes` are the numbers of trials at the analyses. Pocock's table has 0.0079 for five analyses at equal distances:
+    `risk` is the probability that the bound misses at any of the analyses, and `sizes` are their numbers of trials.
+    Pocock's table has 0.0079 for five equally spaced analyses:
 
     >>> round(pocock_tail(0.025, (1, 2, 3, 4, 5)), 4)
     0.0079
@@ -30,7 +34,10 @@ def pocock_tail(risk: float, sizes: tuple[int, ...]) -> float:
 
 
 def _chance_to_cross(boundary: float, sizes: tuple[int, ...]) -> float:
-    """The estimate's density is carried from each analysis to the next (Armitage, McPherson and Rowe 1969)."""
+    """Return the probability that the standardised estimate exceeds `boundary` at any of the analyses.
+
+    The estimate's density is carried from each analysis to the next (Armitage, McPherson and Rowe 1969).
+    """
     from scipy.special import ndtr
 
     edges = np.linspace(_LOWEST, boundary, _POINTS + 1)

@@ -1,9 +1,9 @@
 """Estimates the moments of spike counts, with standard errors.
 
-Successive windows are correlated, so errors come from the spread between groups of them. Each statistic is given
-as one value a group, whose mean is the estimate; a smooth function of moments is linearised for that (the delta
-method). Groups may differ in size: each gives the estimate plus its own share of the deviations, so that every
-window counts the same.
+Successive windows are correlated, so errors come from the spread between groups of windows. Each statistic is given as
+one value per group, and the mean of those values is the estimate. A smooth function of moments is linearised for that
+purpose (the delta method). Groups may differ in size. Each group's value is then the estimate plus that group's share
+of the deviations, so that every window counts the same.
 
 Second moments may come from windows that overlap, which estimates them from the same spikes with less noise. Means,
 choices and all numbers of windows and of spikes are those of the windows that do not overlap.
@@ -47,7 +47,7 @@ class Overlapping(NamedTuple):
     counts: Counts
     """`[window, neuron]`, trial after trial."""
     cuts: Indices
-    """Where the sample's groups part."""
+    """The indices of the windows at which one of the sample's groups ends and the next begins."""
 
 
 class CountSample:
@@ -82,11 +82,11 @@ class CountSample:
         return self._counts
 
     def of(self, columns: Columns) -> "CountSample":
-        """The same windows and groups, for some of the neurons."""
+        """Return a sample with the same windows and groups, for some of the neurons."""
         return self._with_counts(lambda counts: counts[:, columns])
 
     def summed(self, sums: Sequence[Columns]) -> "CountSample":
-        """The same windows and groups, with a column for the summed count of each set of neurons."""
+        """Return a sample with the same windows and groups, and a column for each set of neurons' summed count."""
         return self._with_counts(lambda counts: np.column_stack([counts[:, columns].sum(axis=1) for columns in sums]))
 
     def _with_counts(self, change: Callable[[Counts], Counts]) -> "CountSample":
@@ -94,14 +94,17 @@ class CountSample:
         return CountSample(change(self._counts), self.window_ms, self.grouping, overlapping)
 
     def _evened(self, shares: Floats) -> Floats:
-        """The shares without the spread that comes from the groups' sizes alone. Their mean stays."""
+        """Remove from `shares[group, value]` the spread that is due to the groups' sizes alone. The mean is kept."""
         return shares - self._excess[:, None] * shares.mean(axis=0)
 
     def _per_window(self, sums: Floats) -> Floats:
         return self._evened(sums / (self.n_windows / self.n_groups))
 
     def _deviations(self, neurons: Columns = _ALL) -> Iterator[Floats]:
-        """Scaled so that a group's sum of products is its covariance."""
+        """Yield each group's deviations from the mean count, `[window, neuron]`.
+
+        They are scaled so that a group's sum of products is its estimate of the covariance.
+        """
         mean = self.spikes[neurons] / self.n_windows
         used = np.split(*self._overlapping) if self._overlapping else self._groups
         for group, counts in zip(self._groups, used, strict=True):
@@ -121,7 +124,10 @@ class CountSample:
         return sum(self._products(), np.zeros(1)) / self.n_groups
 
     def _correlation_terms(self, neurons: Columns, correlation: Floats) -> Iterator[Floats]:
-        """These do not grow with their group, so they need no evening."""
+        """Yield each group's linearised estimate of the correlation matrix of `neurons`.
+
+        These terms do not grow with the size of their group, so they need not pass through `_evened`.
+        """
         spread = np.sqrt(self.variances_by_group.mean(axis=0)[neurons])
         for deviation in self._deviations(neurons):
             standard = divide(deviation, spread)
@@ -129,15 +135,15 @@ class CountSample:
             yield products - correlation * ((products.diagonal()[:, None] + products.diagonal()) / 2 - 1)
 
     def pair_correlations_by_group(self, neurons: Indices) -> Floats:
-        """`[group, pair]` for the pairs among `neurons`, in the order of `numpy.triu_indices`."""
+        """Return the correlations `[group, pair]` among `neurons`, with pairs in the order of `numpy.triu_indices`."""
         correlation = correlation_of(sum(self._products(neurons), np.zeros(1)))
         upper = np.triu_indices(len(neurons), 1)
         return np.array([term[upper] for term in self._correlation_terms(neurons, correlation)])
 
     def _se_of(self, deviations: Iterable[Floats]) -> Floats:
-        """The standard error from each group's deviation from the mean.
+        """Return the standard error, from each group's deviation from the mean.
 
-        The groups' matrices are too large to hold together.
+        The deviations are taken one at a time, since the groups' matrices are too large to hold together.
         """
         return np.sqrt(sum((one**2 for one in deviations), np.zeros(1)) / (self.n_groups * (self.n_groups - 1)))
 
@@ -161,13 +167,13 @@ class CountSample:
         return self._of_covariance(value, se)
 
     def _of_covariance(self, value: Floats, se: Floats) -> Estimate:
-        """The intervals of variances are symmetric in their logarithm."""
+        """Return a covariance matrix with its intervals. Those of the variances are symmetric in the logarithm."""
         interval = around(value, se, self.n_groups)
         interval[np.diag_indices_from(value)] = around_positive(value.diagonal(), se.diagonal(), self.n_groups)
         return Estimate(value, se, interval)
 
     def correlation(self) -> Estimate:
-        """The intervals are symmetric in Fisher's z."""
+        """The correlation matrix of the counts. Its intervals are symmetric in Fisher's z."""
         value = np.clip(correlation_of(self._covariance), -1, 1)
         se = self._se_of(term - value for term in self._correlation_terms(_ALL, value))
         inside = np.clip(value, -1 + 1e-9, 1 - 1e-9)
@@ -185,9 +191,9 @@ class CountSample:
         return Estimate(np.float64(value), se, np.array([low, high]))  # type: ignore[arg-type]
 
     def rate_quantiles_hz(self) -> Estimate:
-        """The rates at QUANTILES.
+        """The QUANTILES of the neurons' rates.
 
-        The measured rates are drawn toward their mean, so that they have the SD of the true ones.
+        The measured rates are shrunk towards their mean, so that they have the SD of the true ones.
         """
         rates, n = self.rates_by_group.mean(axis=0), self.n_groups
         shrinkage = np.nan_to_num(divide(self.rate_sd_hz().value, rates.std()))
@@ -199,7 +205,7 @@ class CountSample:
         return Estimate(quantiles(rates), se, around(quantiles(rates), se, n))
 
     def mean_correlations(self, places: Sequence[slice]) -> Estimate:
-        """`[population, population]`, between the neurons at `places`."""
+        """The mean count correlations `[population, population]`. `places` has the columns of each population."""
         sizes, n = np.array([place.stop - place.start for place in places], np.float64), self.n_groups
         summed = np.array(list(self.summed(places)._products())) / (1 + self._excess)[:, None, None]
         variances = divide(np.column_stack([self.variances_by_group[:, place].sum(axis=1) for place in places]), sizes)
@@ -218,7 +224,7 @@ class CountSample:
         return self.summed([_ALL]).fano_factor()
 
     def readout_by_group(self, readout: LinearReadout) -> tuple[Floats, Floats]:
-        """Its mean `[group, row]` and its covariance `[group, row, row]`."""
+        """Return the readout's mean `[group, row]` and its covariance `[group, row, row]`."""
         rows = (deviation @ readout.weights.T for deviation in self._deviations())
         products = np.array([one.T @ one for one in rows])
         covariance = self._evened(products.reshape(self.n_groups, -1)).reshape(products.shape)
@@ -232,7 +238,7 @@ class CountSample:
         return self._of_covariance(by_group.mean(axis=0), standard_error(by_group))
 
     def choices_by_group(self, readout: LinearReadout) -> Floats:
-        """`[group, row]`: how often each row of the readout was the largest."""
+        """Return the share of windows in which each row of the readout was the largest, as `[group, row]`."""
         return self._per_window(np.array([wins(readout.of(group)).sum(axis=0) for group in self._groups]))
 
     def choice_probability(self, readout: LinearReadout) -> Estimate:
@@ -240,7 +246,10 @@ class CountSample:
         return Estimate(np.clip(value, 0, 1), se, interval)
 
     def angles(self, readout: LinearReadout) -> Floats:
-        """`[group, window]` for a readout of cosine and sine, with as many windows as the smallest group has."""
+        """Return the angles `[group, window]` of a readout of cosine and sine, in radians.
+
+        Every group is cut to as many windows as the smallest one has.
+        """
         shortest = min(map(len, self._groups))
         rows = np.array([readout.of(group[:shortest]) for group in self._groups])
         return np.arctan2(rows[..., 1], rows[..., 0])

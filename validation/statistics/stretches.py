@@ -17,19 +17,27 @@ from ...sim.spikes import Spikes, window_index
 from .estimators import Estimate, mean_of, ratio
 
 MOST_STRETCHES, MOST_PAIR_STRETCHES = 64, 4096
-"""Later ones are not tallied, since a small network is simulated faster than that is done.
+"""The most stretches that are tallied for the populations, and for a pair of neurons.
 
-CVs are tallied up to the second number too, until each population has _ENOUGH_CVS of them.
+There is a limit because a small network is simulated faster than its stretches are tallied. CVs are tallied beyond
+MOST_STRETCHES, up to MOST_PAIR_STRETCHES, until each population has _ENOUGH_CVS of them.
 """
 _ENOUGH_CVS = 2000
 _SIGNED_SUMS = 64
-"""The neurons' mean spectrum is that of so many sums of their trains, with random signs that cancel the cross terms."""
+"""The number of sums of spike trains from which the neurons' mean spectrum is estimated.
+
+Each train enters its sum with a random sign, so that the cross terms cancel on average.
+"""
 _BINS_A_WINDOW = np.round(WINDOWS_MS / BIN_MS).astype(int)
 _N_WINDOWS = N_BINS // _BINS_A_WINDOW
 
 
 class Stretches:
-    """`places` are the columns of each population among the neurons that are counted, and `pair` is two columns."""
+    """The tallies of the stretches of spikes that have been added so far.
+
+    A column is a neuron's index among those that are counted. `places` has the columns of each population, and `pair`
+    those of the two neurons whose cross-correlogram is wanted.
+    """
 
     def __init__(self, places: Sequence[slice], pair: tuple[int, int] | None = None) -> None:
         self._places, self.pair = places, pair
@@ -60,7 +68,7 @@ class Stretches:
                 self.add(spikes.neuron[inside], spikes.time_ms[inside], bins[inside] % N_BINS)
 
     def add(self, column: NDArray[np.integer[Any]], time_ms: Floats, bins: Indices) -> None:
-        """The spikes of one stretch, with the bin of each in it."""
+        """Tally one stretch. Each spike has its neuron's `column`, its time, and its bin of BIN_MS in the stretch."""
         found = _of_pair([bins[column == one] for one in self.pair]) if self.pair and self._lacks_pairs else {}
         if len(self) < MOST_STRETCHES or self._lacks_cvs:
             narrow = column.astype(np.min_scalar_type(column.max(initial=0)))  # NumPy sorts 16 bits five times faster
@@ -103,7 +111,7 @@ class Stretches:
         ]
 
     def of_pair(self) -> dict[str, Estimate]:
-        """The estimates of what `pair_statistics` predicts.
+        """Estimate the pair's spectra, cross-spectrum and cross-correlogram, which `pair_statistics` predicts.
 
         The correlogram is the covariance of the two rates at each lag.
         """
@@ -121,12 +129,12 @@ class Stretches:
 
 
 def _in_hz(products: Any) -> Floats:
-    """The spectrum, from the products of the binned trains' transforms."""
+    """Return a spectrum in Hz over SPECTRUM_BANDS, from products of the binned trains' Fourier transforms."""
     return SPECTRUM_BANDS.means(products) * (1000 / STRETCH_MS)
 
 
 def _of_population(neuron: Indices, bins: Indices, signs: Floats) -> dict[str, Any]:
-    """The spikes are sorted by neuron and time."""
+    """Tally one population's squared counts and power in one stretch. The spikes must be sorted by neuron and time."""
     summed, n_sums = np.bincount(bins, minlength=N_BINS), min(len(signs), _SIGNED_SUMS) or 1
     signed = np.bincount(neuron % n_sums * N_BINS + bins, signs[neuron], n_sums * N_BINS).astype(np.float32)
     squares = []
@@ -156,7 +164,10 @@ def _of_pair(bins: Sequence[Indices]) -> dict[str, Any]:
 
 
 class PopulationStretches:
-    """`counts` is `[stretch, neuron]`. Of a single stretch there are values, but their errors are NaN."""
+    """Estimates one population's statistics from its tallies and its spike `counts[stretch, neuron]`.
+
+    A single stretch gives values, but their errors are NaN.
+    """
 
     def __init__(self, counts: Indices, tallies: Mapping[str, Floats]) -> None:
         self._counts, self._tallies = counts.astype(np.float64), tallies
@@ -166,7 +177,10 @@ class PopulationStretches:
         return ratio(self._tallies["cv_sum"], self._tallies["cv_count"])
 
     def _fano_factors(self, counts: Floats, squares: Floats) -> Estimate:
-        """`squares` are the sums of the squared counts in the windows."""
+        """Estimate the Fano factor in each of WINDOWS_MS.
+
+        `squares[stretch, window length]` has the squared counts, summed over the windows and the columns of `counts`.
+        """
         mean, n_windows = counts.mean(axis=0), self.n_stretches * _N_WINDOWS
         deviations = squares - (2 * counts @ mean - mean @ mean)[:, None] / _N_WINDOWS
         return ratio(deviations * n_windows / (n_windows - 1), counts.sum(axis=1, keepdims=True))
@@ -182,5 +196,5 @@ class PopulationStretches:
         return mean_of(self._tallies["power"] / self._size)
 
     def population_spectrum_hz(self) -> Estimate:
-        """That of the summed train, over the number of neurons. Independent neurons would give `spectrum_hz`."""
+        """The summed train's spectrum over the number of neurons. Independent neurons would give `spectrum_hz`."""
         return mean_of(self._tallies["summed_power"] / self._size)

@@ -1,1 +1,1 @@
-"""Parameter studies on dask.distributed."""
+"""Parameter sweeps, which run in processes on this machine or on a Dask cluster."""

@@ -8,12 +8,15 @@ BATCH_S = 0.5
 """The time that a batch should take. It makes Dask's share about 1%, and an interruption loses little."""
 _MOST_POINTS = 500
 _BATCHES_A_THREAD = 4
-"""The waiting points are split into at least so many, so that the threads finish together."""
+"""The waiting points are split into at least this many batches per thread, so that the threads finish together."""
 _RECENT_POINTS = 32
 
 
 class Batches:
-    """The points that wait, by index. They go singly until some are timed, and costly ones always do."""
+    """The queue of a sweep's waiting points, by index.
+
+    Points are sent one at a time until some have been timed. After that, only cheap points are sent in batches.
+    """
 
     def __init__(self, indices: Iterable[int]) -> None:
         self._waiting = deque(indices)
@@ -21,7 +24,7 @@ class Batches:
         self._seconds: deque[float] = deque(maxlen=_RECENT_POINTS)
 
     def take(self, count: int, threads: int) -> list[list[int]]:
-        """Up to `count` batches, for so many `threads`."""
+        """Take up to `count` batches from the queue, sized for an executor with this many `threads`."""
         batches = [[self._alone.popleft()] for _ in range(min(count, len(self._alone)))]
         while self._waiting and len(batches) < count:
             batches.append([self._waiting.popleft() for _ in range(self._size(threads))])

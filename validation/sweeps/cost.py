@@ -49,7 +49,11 @@ def estimate(plan: SweepPlan, store: Store, workers: int, notes: list[str]) -> C
 
 
 def _pilots(job: Job, chosen: list[int], of_model: bool, notes: list[str]) -> list[tuple[float, float]]:
-    """A study's point can only be run whole. Timing stops after PILOT_S, whatever it has found."""
+    """Time the `chosen` points, and return the least and the most seconds that each would take.
+
+    Of a model's simulation only a short piece is run, but a study's point can only be run whole. Timing stops after
+    PILOT_S, whatever it has found.
+    """
     function, start = address_of(model_point.cost if of_model else job.function), time.monotonic()
     times: list[tuple[float, float]] = []
     with closing(PointProcess()) as process:

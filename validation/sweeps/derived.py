@@ -25,7 +25,10 @@ _GRAMMAR = f"numbers, the names under [grid] and [sample], + - * / **, brackets,
 
 
 class Derived:
-    """`table` gives each field a formula. The formulas are read as arithmetic, and are never run as code."""
+    """The fields of a sweep that follow from formulas. `table` has the formula of each field.
+
+    The formulas are read as arithmetic, and are never run as code.
+    """
 
     def __init__(self, table: Any, design: Design) -> None:
         self._formulas = {key: _parsed(key, text) for key, text in flattened(table, "derived", "")}
@@ -41,7 +44,7 @@ class Derived:
             self._parameters |= names
 
     def fields_at(self, point: Mapping[str, Any]) -> dict[str, Any]:
-        """The point's fields, without the parameters and with what follows from them."""
+        """Return the point's model fields, with the named parameters replaced by the fields derived from them."""
         fields = {key: value for key, value in point.items() if key not in self._parameters}
         for key, formula in self._formulas.items():
             try:

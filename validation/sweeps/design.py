@@ -22,10 +22,12 @@ _RANGE_KEYS = ("from", "to", "count", "log", "whole")
 
 @dataclass(frozen=True, kw_only=True)
 class Design:
+    """The fields of a sweep that are held fixed, varied on a grid or drawn at random, and its seeds."""
+
     fixed: dict[str, Any]
     grid: dict[str, list[Any]]
     sampled: dict[str, list[Any]]
-    """Equally long columns."""
+    """The drawn values of each field under [sample]. All the lists are equally long."""
     seeds: list[int]
 
     @property
@@ -82,7 +84,7 @@ def design_from(settings: Mapping[str, Any]) -> Design:
 
 
 def coordinate(values: list[Any]) -> Floats:
-    """Numbers as they are, and anything else as text."""
+    """Return a field's values as the array that labels an axis: numbers if all are numbers, and otherwise strings."""
     if all(type(value) in (int, float) for value in values):
         return np.array(values)
     return np.array([value if isinstance(value, str) else json.dumps(value) for value in values])
@@ -95,7 +97,7 @@ def _count(key: str, value: Any) -> int:
 
 
 def flattened(table: Any, part: str, prefix: str) -> Iterator[tuple[str, Any]]:
-    """TOML reads a dotted key without quotes as nested tables."""
+    """Yield each value of a section with its dotted key, since TOML reads an unquoted dotted key as nested tables."""
     if not isinstance(table, dict):
         raise InputError(f"{part} must be a [section]")
     for name, value in table.items():
@@ -130,7 +132,10 @@ def _seeds(value: Any) -> list[int]:
 
 
 def _between(key: str, table: dict[str, Any], shares: Floats, *, widen: bool) -> list[Any]:
-    """The values that lie `shares` of the way through a range. `widen` gives each whole number an equal stretch."""
+    """Return the values that lie `shares` of the way through a range.
+
+    `widen` extends a range of whole numbers by a half at each end, so that the ends are drawn as often as the others.
+    """
     for name in table:
         checks.require_known("key", f"{key}.{name}", (f"{key}.{one}" for one in _RANGE_KEYS))
         if name in ("log", "whole") and not isinstance(table[name], bool):

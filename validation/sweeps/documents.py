@@ -1,4 +1,4 @@
-"""A model file as a document whose fields can be set, and which travels with the array files that it names."""
+"""A model file as a dictionary whose fields can be set, and the array files that are sent with it to the workers."""
 
 import os
 import re
@@ -18,7 +18,7 @@ _MOST_BYTES = 1_000_000_000
 
 
 def read_document(path: Path) -> dict[str, Any]:
-    """A model file or a sweep file, with its keys in lower case. The names of populations and the like keep theirs."""
+    """Read a model file or a sweep file, with its keys in lower case. Names, as of populations, keep their case."""
     document = read_toml(path)
     with checks.prefixed(f"{path}: "):
         return in_lower_case(document)
@@ -29,7 +29,7 @@ def path_in(folder: Path, name: str) -> Path:
 
 
 def map_file_names(value: Any, change: Callable[[str], str], key: str = "") -> Any:
-    """A copy with each text changed that may name a file. `key` is the one under which `value` stands."""
+    """Return a copy of `value` with `change` applied to each string that may name a file. `key` is that of `value`."""
     if isinstance(value, dict):
         return {name: map_file_names(one, change, name) for name, one in value.items()}
     if isinstance(value, list):
@@ -49,7 +49,10 @@ class ArrayFiles:
         self._names: dict[Path, str] = {}
 
     def pack(self, folder: Path, text: str) -> str:
-        """The name under which the file `text` travels. A word or a number is no file, and stays as it is."""
+        """Add the file that `text` names, and return the name under which it is sent to the workers.
+
+        A word or a number that names no file is returned as it is.
+        """
         if re.fullmatch(r"\w*|[-+\d.,e\s]+", text) and not os.path.isfile(folder / text):
             return text
         if (path := path_in(folder, text)) not in self._names:
@@ -67,5 +70,5 @@ class ArrayFiles:
 
 
 def without_digests(message: str) -> str:
-    """A message about packed files, with their own names."""
+    """Remove the digests from the names of packed files in a message, so that it shows the user's own names."""
     return re.sub(r"\b[0-9a-f]{16}-", "", message)

@@ -26,19 +26,20 @@ _MOST_NOTICES = 3
 
 
 class Job(NamedTuple):
-    """`function` is to be called with each of `arguments`, in a folder that holds `files`."""
+    """The work of a sweep: `function` is called with each of `arguments`, in a folder that holds `files`."""
 
     tag: str
     """What stands for the function in the keys of stored points: "model", or a study's name."""
     function: PointFunction
-    """A worker imports it by its module and name."""
+    """The function that computes one point. A worker imports it by its module and name."""
     arguments: Sequence[dict[str, Any]]
     labels: Sequence[dict[str, Any]]
-    """What the store says of each point, for a reader."""
+    """A description of each point, which the store keeps for people to read."""
     files: dict[str, bytes]
     """The files' contents, by names that change with their content."""
 
     def keys(self) -> list[str]:
+        """Return the key under which each point is stored: a digest of its arguments and of the software."""
         own = own_theories().digests
         return [digest([software_digest(), self.tag, one, *own]) for one in self.arguments]
 
@@ -46,7 +47,7 @@ class Job(NamedTuple):
 def run_job(
     job: Job, store: Store, workers: int | None, scheduler: str | None, progress: Progress
 ) -> tuple[list[Outcome], int]:
-    """The outcome of each point, and how many of them came from the store."""
+    """Run the points that are not stored. Return every point's outcome, and how many came from the store."""
     keys = job.keys()
     outcomes = {key: one.outcome for key, one in store.finished(set(keys)).items()}
     n_reused = sum(key in outcomes for key in keys)
@@ -77,7 +78,7 @@ def run_job(
 def _answers(
     executor: Executor, run: tasks.Run, job: Job, indices: list[int], progress: Progress
 ) -> Iterator[tuple[int, Any]]:
-    """Yield the outcomes as they come. The workers hold only a few batches, so memory does not grow with the job."""
+    """Yield each point's index and answer as it comes. Few batches are queued at once, so memory stays bounded."""
     waiting, running, threads, counted = Batches(indices), dict[Any, list[int]](), 1, -math.inf
     while True:
         if time.monotonic() - counted > _COUNT_S:

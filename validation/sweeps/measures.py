@@ -14,12 +14,15 @@ from .summaries import SUMMARIES, decisions
 
 
 def last_read(model: Model, values: ArrayLike) -> Floats:
-    """The values at the last read, with the conditions on a first axis. A model without a protocol has one."""
+    """Return the values at the last read, with conditions on the first axis. Without a protocol there is one."""
     return np.asarray(values)[None] if model.protocol is None else np.asarray(values)[:, -1]
 
 
 def doubted_measures(prediction: Prediction) -> list[str]:
-    """A mean over all neurons is doubted if the statistic is in any population."""
+    """Return the names of the measures that the prediction does not trust.
+
+    A mean over all neurons is doubted if its statistic is doubted in any population.
+    """
     of_populations = [(name, key) for name, own in prediction.populations.items() for key in own["doubted"]]
     names = {*prediction.doubted, *("count_variance" if key == "fano_factor" else key for _, key in of_populations)}
     columns = [population_column(*one) for one in of_populations]
@@ -28,7 +31,7 @@ def doubted_measures(prediction: Prediction) -> list[str]:
 
 
 def _columns_of(result: Prediction | Measurement, name: str) -> dict[str, float]:
-    """Those that stand for one statistic. There are none if the result lacks it."""
+    """Return the measures that sum up the statistic `name`. There are none if the result lacks that statistic."""
     if name == "decision" and result.decision is not None:
         return decisions(result.decision)
     if name not in SUMMARIES or isinstance(result, PopulationPrediction) or (values := getattr(result, name)) is None:
@@ -38,7 +41,10 @@ def _columns_of(result: Prediction | Measurement, name: str) -> dict[str, float]
 
 
 def measures_of(result: Prediction | Measurement) -> dict[str, float]:
-    """Means over all neurons, or the measured pairs. With a protocol: at the last read, and over conditions."""
+    """Return the result's measures by name. Most are means over all neurons, the measured pairs, or a population.
+
+    With a protocol they are taken at the last read, and averaged over the conditions.
+    """
     model, found = result.model, dict[str, float]()
     if isinstance(result, PopulationPrediction):
         found["rate_hz"] = result.mean_rate_hz

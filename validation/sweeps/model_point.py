@@ -36,7 +36,11 @@ def point(
     seed: int = 0,
     only_if_doubted: bool = False,
 ) -> dict[str, Any]:
-    """With `only_if_doubted`, the point is not simulated where every theory is trusted."""
+    """Predict one point with each theory and, if `simulation` is given, simulate it and check the predictions.
+
+    Return the measures under keys "source/measure", where the source is a theory's name or "simulation". With
+    `only_if_doubted`, the point is not simulated if every theory is trusted.
+    """
     model = _model(document)
     predictions = _predict(model, theories, recurrent_noise, seed, wired=simulation is not None)
     if only_if_doubted and all(one.trusted for one in predictions.values()):
@@ -73,7 +77,7 @@ def _model(document: dict[str, Any]) -> Model:
 def _predict(
     model: Model, theories: Sequence[str], recurrent_noise: str | None, seed: int = 0, wired: bool = False
 ) -> dict[str, Prediction]:
-    """`recurrent_noise` goes to the theories that have that option."""
+    """Return each theory's prediction by name. `recurrent_noise` goes only to the theories that have that option."""
     rules = {name: recurrent_noise for name in theories if "recurrent_noise" in options_of(THEORIES[name])}
     return {
         name: predict_quietly(model, name, own_wiring=wired, seed=seed, recurrent_noise=rules.get(name))
@@ -125,7 +129,10 @@ def cost(
     only_if_doubted: bool = False,
     **_: Any,
 ) -> dict[str, float]:
-    """The seconds that `point` takes, if the first analysis decides and if none does. Only a little is simulated."""
+    """Estimate the least and the most seconds that `point` takes, by simulating only a short piece.
+
+    The least applies if the first interim analysis reaches a verdict, and the most if none does.
+    """
     for _turn in range(2):  # the first may compile kernels
         start = time.perf_counter()
         _predict(model := _model(document), theories, recurrent_noise)

@@ -1,4 +1,4 @@
-"""The theories that a user has registered travel to the processes that compute points, with their code."""
+"""Sends the theories that a user has registered, with their code, to the processes that compute points."""
 
 import inspect
 import pickle
@@ -8,13 +8,13 @@ from typing import NamedTuple
 from .store import digest
 
 FILE_NAME = "theories.pickle"
-"""No array file of a model can travel under this name."""
+"""The name under which the theories are sent. No array file of a model can be sent under the same name."""
 
 
 class Packed(NamedTuple):
     files: dict[str, bytes]
     digests: list[str]
-    """They change with the theories' code, so that stored points are computed again."""
+    """Digests that change with the theories' code, so that stored points are then computed again."""
 
 
 def own_theories() -> Packed:

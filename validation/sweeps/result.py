@@ -12,9 +12,9 @@ from ...sim.result import Result
 
 NETCDF_VERSION = 1
 STABILITY_COLUMNS = ("stable", "stability_margin", "oscillation_hz")
-"""These are the columns of a population theory's stability.
+"""The columns that describe stability under a population theory.
 
-Unlike its other measures, they mean something in an unstable state too.
+Unlike that theory's other measures, they mean something in an unstable state too.
 """
 _POPULATIONS = "populations."
 
@@ -34,11 +34,11 @@ class Sweep(Result):
     sampled: dict[str, Any]
     """The fields that were drawn, along `sample`."""
     numbers: dict[str, Floats]
-    """Each has all the axes, and is NaN where a point failed or the measure does not apply."""
+    """The numerical measures by name. Each has all the `axes`, and is NaN where a point failed or it does not apply."""
     texts: dict[str, tuple[str, ...]]
     """The measures that are texts, flattened, and empty where they do not apply. `error` has the cause of a failure."""
     n_reused: int
-    """The points that an earlier run had stored."""
+    """The number of points that an earlier run had stored."""
     warnings: tuple[str, ...]
     """Notes on the points that failed or are not trusted."""
     worker_versions: dict[str, str] | None = None
@@ -62,16 +62,16 @@ class Sweep(Result):
 
     @property
     def populations(self) -> list[str]:
-        """Those that have columns of their own."""
+        """The names of the populations that have columns of their own."""
         columns = (name.removeprefix(_POPULATIONS) for name in self.numbers if name.startswith(_POPULATIONS))
         return list(dict.fromkeys(column.rpartition(".")[0] for column in columns))
 
     def labels(self, name: str) -> Any:
-        """One of `texts`, with all the axes."""
+        """Return the measure `name` of `texts` as an array with all the axes."""
         return np.array(self.texts[name], object).reshape(self.shape)
 
     def table(self) -> dict[str, Any]:
-        """Columns, with one row for each point and source. `pandas.DataFrame` takes them."""
+        """Return the columns of a table with one row for each point and source. `pandas.DataFrame` takes them."""
         index = dict(zip(self.axes, np.unravel_index(np.arange(math.prod(self.shape)), self.shape), strict=True))
         columns = {}
         for name, levels in self.axes.items():
@@ -111,7 +111,7 @@ def population_column(population: str, statistic: str) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Cost:
-    """Each time is (least, most), and NaN where it is not known."""
+    """The estimated cost of a sweep. Each time is a pair (least, most) in seconds, with NaN where it is not known."""
 
     n_points: int
     n_to_run: int

@@ -14,7 +14,11 @@ DOUBTED = "doubted"
 
 
 def chosen_points(check: Any, points: Sequence[dict[str, Any]]) -> list[bool]:
-    """`check` is a share of the points, a list of points, or DOUBTED, for which each point decides by itself."""
+    """Return, for each point, whether it may be simulated.
+
+    `check` is a share of the points, a list of points, or DOUBTED. With DOUBTED all are chosen here, and each is later
+    simulated only if a prediction for it is not trusted.
+    """
     if isinstance(check, str) and check.strip().lower() == DOUBTED:
         return [True] * len(points)
     if type(check) in (int, float) and 0 < check <= 1:
@@ -29,7 +33,7 @@ def chosen_points(check: Any, points: Sequence[dict[str, Any]]) -> list[bool]:
 
 
 def _matches(k: int, wanted: dict[str, Any], points: Sequence[dict[str, Any]]) -> list[bool]:
-    """A field that is left out may have any of its values."""
+    """Return whether each point has the values `wanted` by `check[k]`. A field that is left out may have any value."""
     for key in wanted:
         checks.require_known(f"field in check[{k}]:", key, points[0])
     found = [all(_is_same(point[key], value) for key, value in wanted.items()) for point in points]
@@ -40,6 +44,6 @@ def _matches(k: int, wanted: dict[str, Any], points: Sequence[dict[str, Any]]) -
 
 
 def _is_same(level: Any, value: Any) -> bool:
-    """A level of a range may be written with the four digits that the report shows."""
+    """Whether `value` names this level. A number may be given with just the four digits that the report shows."""
     are_numbers = type(level) in (int, float) and type(value) in (int, float)
     return level == value or (are_numbers and float(f"{level:.4g}") == value)

@@ -1,7 +1,8 @@
-"""Finished points on disk, each under a key that stands for all that its numbers depend on.
+"""Finished points on disk, each under a key that is a digest of all that its numbers depend on.
 
-Format 1: each run adds one file of JSON lines to `points/`, so two runs in one folder never meet. Its first line has
-`format_version` and `origin`. Each other line has `key`, `point`, `values`, `error` and `seconds`.
+Format 1: each run adds one file of JSON lines to `points/`, so two runs in one folder never write to the same file. Its
+first line has `format_version` and `origin`. Each other line has `key`, `point`, `values`, `error`, `versions` and
+`seconds`.
 """
 
 import hashlib
@@ -52,7 +53,10 @@ def software_digest() -> str:
 
 
 class Store:
-    """Without a folder it keeps nothing. `origin` has a digest of each thing that a sweep was made from."""
+    """The finished points in a sweep's folder. Without a folder, the store keeps nothing.
+
+    `origin` has a digest of each thing that the sweep was made from, such as the sweep file and the model file.
+    """
 
     def __init__(self, folder: Path | None, origin: dict[str, str] | None = None) -> None:
         self._folder = None if folder is None else folder / "points"
@@ -65,7 +69,7 @@ class Store:
         return map(_lines, sorted(self._folder.glob("run-*.jsonl")) if self._folder else ())
 
     def finished(self, keys: Collection[str]) -> dict[str, Finished]:
-        """Those of `keys` that have numbers. A failure may have been the machine's, so it does not count."""
+        """Return the stored points among `keys`. Failures are left out, since the machine may have caused them."""
         return {
             line["key"]: Finished(Outcome(line["values"], None, line.get("versions")), line["seconds"])
             for run in self._runs()
@@ -74,7 +78,7 @@ class Store:
         }
 
     def changes(self) -> list[str]:
-        """What differs from the origin of the last sweep here."""
+        """Return the names of the things in `origin` that have changed since the last sweep in this folder."""
         origins = [origin for run in self._runs() if (origin := next(run, {}).get("origin"))]
         return [name for name, one in self._origin.items() if origins and origins[-1].get(name, one) != one]
 
@@ -117,7 +121,7 @@ class Store:
 
 
 def _lines(path: Path) -> Iterator[dict[str, Any]]:
-    """A line that a crash cut short is left out, so its point is run again."""
+    """Yield the lines of one run's file. A line that a crash cut short is left out, so its point is run again."""
     try:
         with path.open("rb") as file:
             for text in file:

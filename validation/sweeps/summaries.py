@@ -1,6 +1,7 @@
 """Sums up each statistic in the single numbers that are the columns of a sweep.
 
-Each takes the statistic's name, its values with the conditions on a first axis, and their standard errors.
+Each function in SUMMARIES takes the statistic's name, its values with the conditions on a first axis, and their
+standard errors.
 """
 
 from collections.abc import Collection, Mapping
@@ -25,7 +26,7 @@ def rates(name: str, values: Floats, _: Floats) -> dict[str, float]:
 
 
 def pairs(name: str, values: Floats, se: Floats) -> dict[str, float]:
-    """The RMS is corrected for sampling noise."""
+    """Return the mean and the RMS over all pairs of different neurons. The RMS is corrected for sampling noise."""
     is_upper = ~np.tri(values.shape[-1], dtype=bool)
     values, se = values[..., is_upper], se[..., is_upper]
     return {name: _mean(values), f"{name}_rms": np.sqrt(np.maximum(_mean(values**2 - se**2), 0))}
@@ -37,7 +38,7 @@ def choices(name: str, values: Floats, _: Floats) -> dict[str, float]:
 
 
 def decisions(found: Mapping[str, Floats]) -> dict[str, float]:
-    """The shares at the bound and the mean reaction time, over the trials of all conditions."""
+    """Return the share of each choice and of undecided trials, and the mean reaction time, over all conditions."""
     shares = found["probability"]
     each = {f"decision_probability_{k}": chance for k, chance in enumerate(shares.mean(axis=0))}
     time_ms = divide(np.nansum(shares * found["time_ms"]), shares.sum())
@@ -51,12 +52,12 @@ SUMMARIES = {
     "choice_probability": choices,
     "angle_sd_rad": mean,
 }
-"""A statistic that is not named here has no column."""
+"""The function that sums up each statistic. A statistic that is not named here has no column."""
 _DRAWN_CHOICES = 3
 
 
 def drawn_columns(columns: Collection[str]) -> list[str]:
-    """The columns that a sweep's report draws. Of two choices, the first says all."""
+    """Return the columns that a sweep's report draws. Of two choices only the first is drawn, and of more, three."""
 
     def first_choices(name: str) -> list[str]:
         return [f"{name}_{k}" for k in range(_DRAWN_CHOICES if f"{name}_2" in columns else 1)]

@@ -49,7 +49,7 @@ class SweepPlan(NamedTuple):
     job: Job
     settings: dict[str, Any]
     sources: tuple[str, ...]
-    """The theories, and "simulation". A study has none."""
+    """The sources of the measures: the theories' names, and "simulation" if one is run. A study has none."""
     origin: dict[str, str]
     text: str = ""
     name: str = "sweep"
@@ -59,9 +59,10 @@ SweepSource = str | os.PathLike[str] | Mapping[str, Any]
 
 
 def read_sweep(source: SweepSource, studies: Mapping[str, PointFunction]) -> SweepPlan:
-    """Everything that would spoil all the points is refused here. What spoils only some is left to them.
+    """Read a sweep file, or a dictionary of the same form, and return its plan.
 
-    `studies` are those that the file may name.
+    Whatever would spoil all the points is refused here. What spoils only some makes those points fail when they run.
+    `studies` has the point function of each study that the file may name.
     """
     if isinstance(source, Mapping):
         return _of_dictionary(source, studies)
@@ -73,7 +74,10 @@ def read_sweep(source: SweepSource, studies: Mapping[str, PointFunction]) -> Swe
 
 
 def _of_dictionary(given: Mapping[str, Any], studies: Mapping[str, PointFunction]) -> SweepPlan:
-    """It is written as a sweep file would be, so that both are read alike. Paths count from the working directory."""
+    """Return the plan of a sweep that is given as a dictionary. Its paths are relative to the working directory.
+
+    The dictionary is first written as TOML, so that it is read exactly as a sweep file is.
+    """
     with tempfile.TemporaryDirectory(prefix="spikemoments-") as saved:
         if is_object := isinstance(model := given.get("model"), Model):
             save_model(model, Path(saved, "model.toml"))
@@ -212,7 +216,10 @@ def _model_plan(document: dict[str, Any], design: Design, folder: Path, model_fo
 
 
 def _suited_theory(document: dict[str, Any], folder: Path) -> str:
-    """A model file that is incomplete without the sweep's fields gets the default theory."""
+    """Return the name of the theory that suits the model file.
+
+    A model file that is incomplete without the sweep's fields gets the default theory.
+    """
     with suppress(InputError):
         if "populations" in document:
             return theory_for(model_from(document, folder)).name
@@ -220,7 +227,7 @@ def _suited_theory(document: dict[str, Any], folder: Path) -> str:
 
 
 def _seeded(model: dict[str, Any], seed: int) -> dict[str, Any]:
-    """Wiring without a seed of its own takes the point's."""
+    """Return the model with the point's `seed` as that of its wiring, unless the wiring has a seed of its own."""
     if "seed" in model:
         return model
     if "projections" in model:
@@ -232,7 +239,10 @@ def _seeded(model: dict[str, Any], seed: int) -> dict[str, Any]:
 
 
 def _require_a_good_point(job: Job) -> None:
-    """The model's own reader says which fields exist."""
+    """Refuse a sweep if none of a sample of its points can run.
+
+    This is also how a misspelt field is found, since only the model's own reader knows which fields exist.
+    """
     tried = [0, *random.Random(0).sample(range(1, n := len(job.arguments)), min(n, _MOST_TRIED) - 1)]
     causes = []
     with tempfile.TemporaryDirectory(prefix="spikemoments-") as folder:

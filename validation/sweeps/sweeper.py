@@ -27,7 +27,10 @@ def run_sweep(
     scheduler: str | None,
     progress: bool,
 ) -> Sweep:
-    """`studies` are those that the file may name."""
+    """Run the points of a sweep that are not yet stored in `folder`, and return the measures of all its points.
+
+    `studies` has the point function of each study that the sweep file may name.
+    """
     workers, plan, store, notes = _prepare(path, studies, folder, workers)
     shown = Progress(progress)
     for note in notes if progress else ():

@@ -1,4 +1,4 @@
-"""What a thread of the local pool or of a Dask worker does with a batch: it hands it to a process of its own.
+"""Runs a batch of points. Each thread of the local pool or of a Dask worker hands it to a process of its own.
 
 So a point that crashes takes nothing else down, and it has one BLAS and Numba thread wherever it runs.
 """
@@ -28,7 +28,7 @@ _ONE_THREAD = (
 
 
 def address_of(function: Callable[..., Any]) -> str:
-    """The function as "module:name", which a process can import without the Dask worker's having to."""
+    """Return the function as "module:name", so that only the point's process imports it, and not the Dask worker."""
     return f"{function.__module__}:{function.__qualname__}"
 
 
@@ -37,11 +37,11 @@ def failure(cause: str) -> dict[str, Any]:
 
 
 class ProcessDied(Exception):
-    """Its message says how."""
+    """The process that computes points has ended unexpectedly. The message says how."""
 
 
 class PointProcess:
-    """A running `worker`. It is no child of multiprocessing, which would run the user's script again."""
+    """A process that runs the module `worker`. It avoids multiprocessing, which would run the user's script again."""
 
     def __init__(self) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="spikemoments-", ignore_cleanup_errors=True)
@@ -130,9 +130,10 @@ class Run:
 
 
 def run_batch(packed: bytes, run: Run) -> bytes:
-    """The answers of the first few points, or of all. There are none if one of several killed their process.
+    """Run the pickled points, and return the pickled answers of all of them, or of the first few if they are slow.
 
-    A process may be killed through no fault of its point, so a point has a second chance.
+    There are no answers if the process died during a batch of several points. A process may be killed through no fault
+    of its point, so a point gets a second try.
     """
     points = pickle.loads(packed)
     try:

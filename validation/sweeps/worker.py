@@ -23,7 +23,7 @@ from .batches import BATCH_S
 
 _VERSIONS = current_versions()
 _IDLE_S = 120
-"""The process ends after this idle time, since on another's cluster nobody ends it for a command that was killed."""
+"""The process ends after this idle time, since nothing else would end it on a cluster if the command is killed."""
 
 
 def _end(folder: Path) -> NoReturn:
@@ -46,6 +46,7 @@ def _listen(source: IO[bytes], requests: queue.SimpleQueue[Any], folder: Path) -
 
 
 def _answer(function: str, arguments: dict[str, Any], files: dict[str, bytes]) -> dict[str, Any]:
+    """Run one point, and return its values or its error, its time, its warnings, and whether to try it again."""
     values, error, passing, start = {}, None, False, time.perf_counter()
     with warnings.catch_warnings(record=True) as caught:
         try:
@@ -65,7 +66,7 @@ def _answer(function: str, arguments: dict[str, Any], files: dict[str, bytes]) -
 
 
 def _answers(function: str, points: list[dict[str, Any]], files: dict[str, bytes]) -> list[dict[str, Any]]:
-    """A batch that takes far longer than was planned is cut short, so that its finished points are stored."""
+    """Return the answers to a batch. One that takes far longer than planned is cut short, to store what is done."""
     answers: list[dict[str, Any]] = []
     deadline = time.monotonic() + 2 * BATCH_S
     for arguments in points:
