@@ -48,9 +48,11 @@ def write_source(
         place = time_ms + train * (time_ms.max(initial=0) + 4 * step_ms)
         copies = int((np.searchsorted(place, place + 1.5 * step_ms) - np.arange(len(place))).max(initial=1))
     if copies * max(n_synapses, size) > checks.MAX_SYNAPSES:
-        cause = f"rate_hz is up to {1000 * _highest_rate(circuit, source):g}" if given is None else "spikes are close"
+        cause = "spikes follow each other closely"
+        if given is None:
+            cause = f"rate_hz is up to {1000 * _highest_rate(circuit, source):g}"
         raise InputError(
-            f"sources.{source}.{cause}, so Brian2 needs {copies:,} Poisson units "
+            f"sources.{source}.{cause}, so Brian2 needs {copies:,} units "
             f"for each train, with {copies * n_synapses:,} synapses in all, but the limit is {checks.MAX_SYNAPSES:,}"
         )
     listing.section(f"The source {quoted(source)}")

@@ -26,8 +26,8 @@ _EXPECTED = "a NumPy file of numbers"
 def read_array(path: Path, shape: Shape, key: str, options: ListOptions | None = None) -> Reading:
     """Read the array in a file, in the unit of the model's `key`. A vector may be stored as a row or a column."""
     reading = _reading(path, shape, options)
-    if reading.skipped:
-        warnings.warn(f"{path}: skipped {'; '.join(reading.skipped)}.", FileNote, stacklevel=2)
+    if reading.notes:
+        warnings.warn(f"{path}: {' '.join(reading.notes)}", FileNote, stacklevel=2)
     with archive.naming(path):
         if (scale := scale_to_key(reading, key, options and options.weight_unit)) != 1:
             reading = reading._replace(array=scale * reading.array)

@@ -139,7 +139,7 @@ class NeuronNames:
         for group in (group for group in groups if group not in self._names):
             if len(groups) > 1 or len(names) != self.sizes[group]:
                 raise InputError(
-                    f"it names {len(names):,} neurons, from which those of {group} cannot be told; "
+                    f"it names {len(names):,} neurons, which does not show which neurons make up {group}; "
                     f'list all {self.sizes[group]:,} under that population or source, as in names = ["AVAL", "AVAR"]'
                 )
             self._learn(ordered := _natural_order(names), [group], of_weights=True)

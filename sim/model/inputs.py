@@ -137,7 +137,7 @@ class Input(Part):
         if not isinstance(drives, list | tuple) or not all(isinstance(drive, Poisson) for drive in drives):
             raise InputError("input.poisson must be a Poisson object, or a list of them")
         if len(drives) > _MOST_DRIVES:
-            raise InputError(f"input.poisson has {len(drives)} sources, but the limit is {_MOST_DRIVES}")
+            raise InputError(f"input.poisson has {len(drives)} drives, but the limit is {_MOST_DRIVES}")
         for k, drive in enumerate(drives):
             checks.per_neuron(f"input.poisson[{k}].rate_hz", drive.rate_hz)
         self._set("poisson", tuple(drives))

@@ -43,7 +43,7 @@ def correlation_of(default: float | Floats, within: Sequence[tuple[str, slice, f
     """
     if isinstance(default, float) and n > 1:
         lowest = -1 / (n - 1)
-        rule = f"at least {lowest:.3g}: no noise of {n} neurons is less correlated in every pair"
+        rule = f"at least {lowest:.3g}: {n} neurons cannot all be more negatively correlated with each other"
         checks.require("input.correlation", default, default >= lowest, rule)
     if isinstance(default, float) and default >= 0 and all(np.ndim(own) == 0 and own >= default for *_, own in within):
         loadings = np.zeros((1 + len(within), n))

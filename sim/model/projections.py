@@ -160,7 +160,10 @@ class Projection(Part):
                 f"{key} is a number, so it needs probability, in_degree or n_synapses; for all to all, probability = 1"
             )
         if rules and self.weight_sd and not weight:
-            raise InputError(f"weight_sd is {self.weight_sd:g}, but {key} is 0 and has no sign to keep; give a matrix")
+            raise InputError(
+f"weight_sd is {self.weight_sd:g}, but {key} is 0, and spread weights keep the sign of their mean; "
+"for weights of both signs, give a matrix"
+)
 
     def _check_delay(self) -> None:
         self._set("delay_ms", delay_ms := _number_or_matrix("delay_ms", without_unit("delay_ms", self.delay_ms)))

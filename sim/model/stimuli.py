@@ -33,7 +33,7 @@ def under_stimuli(model: Model, stimuli: Any) -> list[Model]:
                 raise InputError(f"stimuli[{key!r}] would not reach populations.{name}, which has its own {key}")
     if len(lengths := {len(one) for one in arrays.values()}) > 1:
         raise InputError(
-            f"the entries of stimuli have {' and '.join(map(str, sorted(lengths)))} rows, but must have as many"
+            f"the entries of stimuli have {' and '.join(map(str, sorted(lengths)))} rows, but must be equally long"
         )
     models = []
     for k in range(lengths.pop()):

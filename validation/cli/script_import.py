@@ -40,7 +40,7 @@ def import_script(options: argparse.Namespace) -> int:
     try:
         arguments = shlex.split(options.arguments or "")
     except ValueError as error:
-        raise InputError(f"--arguments is no command line: {error}") from None
+        raise InputError(f"--arguments cannot be split into arguments: {error}") from None
     if (path := options.out / "model.toml").exists():  # a script that draws its wiring gives another model each time
         raise InputError(f"{path} already holds a model; move it, or choose another folder")
     request = Request(simulator, script, arguments, 1 if options.run is None else options.run, how)

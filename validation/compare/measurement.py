@@ -67,7 +67,7 @@ def simulate(
 
     Unless `duration_s` is given, the simulation goes on until the median standard error of the rates is under 1%. If
     the readout has a bound, the standard error of each choice's share must be under 0.01 too. If `max_duration_s` runs
-    out before the rates are that precise, the result's warnings say so.
+    out first, the result's warnings say so.
 
     Args:
         model: The network.
@@ -101,6 +101,11 @@ def simulate(
                 break
     if duration_s is None and se >= _TARGET_SE:
         notes.append(f"The budget ran out with the rates' median standard error at {se:.1%}, not under 1%.")
+    if duration_s is None and not has_shares:
+        notes.append(
+            f"The budget ran out after {len(interim.counts):,} trials of each condition, so the share of a choice may "
+            "have a standard error above 0.01."
+        )
     return measurement_of(model, interim, notes)
 
 

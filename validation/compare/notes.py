@@ -14,8 +14,8 @@ from .sampling import Interim
 
 INTERRUPTED = "The run was interrupted, and this is its last finished analysis."
 _OTHER_WIRING = (
-    "The predicted {} is a mean over all wirings, from which one of them differs by about {:.0%}. Its check allows "
-    "twice that besides the tolerance."
+    "The predicted {} is a mean over all wirings, and a single wiring typically differs from it by {:.0%}. Its check "
+    "allows twice that besides the tolerance."
 )
 _MOST_GROWTH = 1e4
 """A duration is not suggested beyond this multiple of the present one.
@@ -41,7 +41,7 @@ def short_plan(model: Model, needs: Needs, n_windows: int) -> str:
 def on_failures(judged: Judged) -> Iterator[str]:
     for name, check in judged.checks.items():
         if check.culprits:
-            yield f"Off in the {rules_for(judged.prediction)[name].subject}: {check.culprits}."
+            yield f"The prediction is off in the {rules_for(judged.prediction)[name].subject} of {check.culprits}."
 
 
 def on_gaps(comparison: Comparison, judged: Judged) -> Iterator[str]:

@@ -42,8 +42,8 @@ def match(model: Model, recording: Recording, chosen: Ids | None, first_id: int 
     every = f"{first}-{first + n - 1}"
     if ids[0] < first or ids[-1] >= first + n:
         raise InputError(
-            f"the spikes are of neurons {spans(ids)}, but with the first as {first} the model's {n:,} are {every}; "
-            "check the model and --first-id, or choose some with --neurons"
+            f"the spikes are of neurons {spans(ids)}, but if the first id is {first}, the model's {n:,} neurons have "
+            f"the ids {every}; check the model and --first-id, or choose some with --neurons"
         )
     if len(ids) == n:
         return Match(model, ids, ids - first, [])

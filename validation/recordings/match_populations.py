@@ -112,7 +112,7 @@ def _shift(population: RecordedPopulation, name: str, part: slice, recording: Re
         first = int(own[0])  # all its neurons are there, so they need not be where the model has them
     if not _fit(own - first, 0, _size(part)):
         raise InputError(
-            f"the spikes of {population.name} are of neurons {spans(own)}, but with the first as {first} the model's "
-            f"{name} has {first}-{first + _size(part) - 1}; check the model and --first-id"
+            f"the spikes of {population.name} are of neurons {spans(own)}, but if the first id is {first}, the "
+            f"model's {name} has the ids {first}-{first + _size(part) - 1}; check the model and --first-id"
         )
     return part.start - population.shift - first

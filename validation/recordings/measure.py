@@ -210,5 +210,5 @@ def _places_by_population(recording: Recording, ids: Ids, notes: list[str]) -> d
     places = {one.name: slice(*ends) for one, ends in zip(named, pairwise(edges), strict=True)}
     if recording.counts_anew and len(named) > 1:
         listed = ", ".join(f"{name} has {spans(ids[place])}" for name, place in places.items())
-        notes.append(f"The ids begin anew in each population, and here they run on: {listed}.")
+        notes.append(f"The ids begin anew in each population, so the neurons were numbered through: {listed}.")
     return places | {one.name: slice(0, 0) for one in recording.populations if not len(one.ids)}

@@ -238,7 +238,7 @@ def _choices(columns: dict[str, Column], is_declared: bool, warnings: list[str])
     if not recoded and (odd := ~blank & ((stimulus == response) != correct)).any():
         warnings.append(
             f"{columns['correct'].name} disagrees with stimulus and response in {how_many(columns['correct'], odd)}. "
-            "d' and meta-d' use those two, and the other measures use it."
+            f"d' and meta-d' use stimulus and response, and the other measures use {columns['correct'].name}."
         )
     return correct, labels
 

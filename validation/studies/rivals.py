@@ -89,7 +89,7 @@ def rivals_table(rows: Mapping[str, dict[str, Any]], confidence: str = "predicte
     header = (
         "type-2 AUROC",
         confidence,
-        "its ties",
+        "tied pairs",
         *(one for name in _RIVALS.values() for one in (name, "gain over it")),
     )
     return Table(header, [(label, *cells(found)) for label, found in rows.items()])

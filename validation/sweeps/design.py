@@ -55,7 +55,7 @@ def design_from(settings: Mapping[str, Any]) -> Design:
     """The design that follows from a sweep file's `grid`, `sample`, `samples`, `sample_seed` and `seeds`."""
     given = [(part, *one) for part in ("grid", "sample") for one in flattened(settings.get(part, {}), part, "")]
     if ("samples" in settings) != any(part == "sample" for part, *_ in given):
-        raise InputError("fields under [sample] and their number of points, as in samples = 100, go together")
+        raise InputError("fields under [sample] need their number of points, as in samples = 100, and the reverse")
     n_samples = _count("samples", settings.get("samples", 1))
     sample_seed = checks.whole_number("sample_seed", settings.get("sample_seed", 0), 0)
     fixed, grid, sampled = {}, {}, {}

@@ -39,7 +39,7 @@ def run_sweep(
     store.remember_origin()
     if len(plan.design.seeds) > 1 and plan.job.arguments[0] == plan.job.arguments[1]:
         notes.append(
-            "The seeds change nothing: there is no simulation, and no wiring is drawn without a seed of its own."
+            "The seeds change nothing: there is no simulation, and the wiring is either fixed or has its own seed."
         )
     return _collect(plan, outcomes, n_reused, notes)
 

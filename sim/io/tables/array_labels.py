@@ -99,7 +99,7 @@ class _Block:
     """The `rows` and `columns` of the grid that hold the numbers. They shrink as labels are found."""
 
     def __init__(self, grid: Grid, fits: Callable[[int, int], bool], shape: Shape) -> None:
-        self._grid, self.fits, self._shape, self.skipped = grid, fits, shape, list[str]()
+        self._grid, self.fits, self._shape, self.notes = grid, fits, shape, list[str]()
         self._header: int | None = None
         self._header_shift = 0
         """1 if the header has no cell above the rows' labels, as R writes it."""
@@ -130,7 +130,7 @@ class _Block:
             self._header, self._header_shift, self._units_row = first - 2, 0, first - 1
         outside = [*grid.lines[: first if self._header is None else self._header], *grid.lines[last + 1 :]]
         if outside:
-            self.skipped.append(f"line(s) {', '.join(map(str, outside[:6]))} as titles or notes")
+            self.notes.append(f"Skipped line(s) {', '.join(map(str, outside[:6]))} as titles or notes.")
         return range(first, last + 1), range(width)
 
     def _holds_units(self, row: int) -> bool:
@@ -160,12 +160,12 @@ class _Block:
             self._take_header_as_title()
             self._take_off_labels()
         if self._header is not None:
-            self.skipped.append(f"line {grid.lines[self._header]} as the columns' labels")
+            self.notes.append(f"Skipped line {grid.lines[self._header]} as the columns' labels.")
         if self._label_column is not None:
-            self.skipped.append(f"column {self._label_column + 1} as the rows' labels")
+            self.notes.append(f"Skipped column {self._label_column + 1} as the rows' labels.")
 
     def _take_header_as_title(self) -> None:
-        self.skipped.append(f"line {self._grid.lines[self._header]} as a title")
+        self.notes.append(f"Skipped line {self._grid.lines[self._header]} as a title.")
         self._header, self._header_shift = None, 0
 
     def _take_off_labels(self) -> None:
@@ -185,7 +185,7 @@ class _Block:
             ):
                 self._label_column = self.columns[-1]
             else:
-                self.skipped.append(f"column {self.columns[-1] + 1} as notes")
+                self.notes.append(f"Skipped column {self.columns[-1] + 1} as notes.")
             self.columns = self.columns[:-1]
         self._find_counters()
 
@@ -270,7 +270,9 @@ class _Block:
                 self.rows, self.columns = self.rows[1:], self.columns[1:]
                 return
             if shape.kind == "square":
-                self.skipped.append("nothing, though its first row and column count up; an empty corner marks labels")
+                self.notes.append(
+                    "The first row and column count up, but were read as data. If they are labels, empty their corner."
+                )
         stands_out = may_head and n_rows > 1 and self._alone_has_no_decimals(top)
         heads = may_head and n_rows > 1 and (_counts_up(values[0]) or (stands_out and values[0].tolist() == [0]))
         if self.fits(n_rows, n_columns):
@@ -303,10 +305,10 @@ class _Block:
 
     def drop_totals(self) -> None:
         while len(self.rows) > 1 and (labels := self._row_labels()) and cells.is_summary(labels[-1]):
-            self.skipped.append(f"line {self._grid.lines[self.rows[-1]]} as a summary")
+            self.notes.append(f"Skipped line {self._grid.lines[self.rows[-1]]} as a summary.")
             self.rows = self.rows[:-1]
         while len(self.columns) > 1 and (labels := self._column_labels()) and cells.is_summary(labels[-1]):
-            self.skipped.append(f"column {self.columns[-1] + 1} as a summary")
+            self.notes.append(f"Skipped column {self.columns[-1] + 1} as a summary.")
             self.columns = self.columns[:-1]
 
     def numbers(self) -> Floats:
@@ -357,7 +359,7 @@ class _Block:
                 headings.append(texts[0])
             if self._shape.is_of_pairs and len(set(texts)) < len(texts) and not (table < 0).any():
                 self._require_no_signs(column, texts)
-        return Reading(table, self.skipped, self._row_labels(), self._column_labels(), headings, titles, corner)
+        return Reading(table, self.notes, self._row_labels(), self._column_labels(), headings, titles, corner)
 
     def _require_no_signs(self, column: int, texts: list[str]) -> None:
         if (signs := cells.signs(texts)) is not None and (signs < 0).any():

@@ -56,8 +56,8 @@ def _is_transposed(reading: Reading, shape: Shape) -> bool:
 
 
 def _transposed(reading: Reading) -> Reading:
-    skipped = [*reading.skipped, "its orientation, since it says that its rows are the sending neurons"]
-    return reading._replace(array=reading.array.T, skipped=skipped, rows=reading.columns, columns=reading.rows)
+    notes = [*reading.notes, "The table was transposed, since it says that its rows are the sending neurons."]
+    return reading._replace(array=reading.array.T, notes=notes, rows=reading.columns, columns=reading.rows)
 
 
 def _in_order(reading: Reading, shape: Shape) -> Reading:
@@ -66,13 +66,13 @@ def _in_order(reading: Reading, shape: Shape) -> Reading:
         rows, columns = (one and list(map(orientation.without_end, one)) for one in (reading.rows, reading.columns))
         reading = reading._replace(rows=rows, columns=columns)
     if order := numbering(reading.columns):
-        reading = _reordered(reading, order, 1, "its columns, which are sorted by their numbers")
+        reading = _reordered(reading, order, 1, "The columns were sorted by their numbers.")
     if shape.is_of_pairs and (order := _order_of_columns(reading, shape)):
-        return _reordered(reading, order, 0, "its rows, which are matched to the columns by their labels")
+        return _reordered(reading, order, 0, "The rows were matched to the columns by their labels.")
     is_column = reading.array.shape[1] == 1 and shape.kind in ("vector", "conditions")
     is_sortable = is_column or shape.is_of_pairs or _NUMBERED_ROWS.fullmatch(tidy(reading.corner))
     if is_sortable and (order := numbering(reading.rows)):
-        return _reordered(reading, order, 0, "its rows, which are sorted by their numbers")
+        return _reordered(reading, order, 0, "The rows were sorted by their numbers.")
     return reading
 
 
@@ -95,12 +95,12 @@ def _order_of_columns(reading: Reading, shape: Shape) -> list[int] | None:
     return None
 
 
-def _reordered(reading: Reading, order: list[int], axis: int, what: str) -> Reading:
+def _reordered(reading: Reading, order: list[int], axis: int, note: str) -> Reading:
     if order == sorted(order):
         return reading
     labels = (reading.rows, reading.columns)[axis]
     assert labels is not None
-    moved = reading._replace(array=reading.array.take(order, axis), skipped=[*reading.skipped, f"the order of {what}"])
+    moved = reading._replace(array=reading.array.take(order, axis), notes=[*reading.notes, note])
     labels = [labels[k] for k in order]
     return moved._replace(columns=labels) if axis else moved._replace(rows=labels, is_reordered=True)
 

@@ -41,7 +41,7 @@ def edge_list(text: str, shape: Shape, options: ListOptions) -> Reading | None:
         return None
     ignored = set(map(plain_name, options.ignore_columns))
     others = [k for k, name in enumerate(layout.header) if k not in positions and plain_name(name) not in ignored]
-    (source, target, weights, *further), skipped = read_columns(text, layout, [*positions, *others])
+    (source, target, weights, *further), notes = read_columns(text, layout, [*positions, *others])
     if not len(weights.codes):
         raise InputError("it lists no synapse; give a pair of neurons the weight 0")
     found = further_columns(cells.numbers(weights, layout.separator == ";"), further, layout.separator == ";")
@@ -50,12 +50,12 @@ def edge_list(text: str, shape: Shape, options: ListOptions) -> Reading | None:
     is_from_nest = {"source", "target", "weight", "delay"} <= set(map(plain_name, layout.header))
     ends = edge_ids.ends_of(source, target, shape, options.first_id, is_from_nest)
     matrix = sparse.csr_array((found.weights, (ends.target, ends.source)), ends.shape)
-    skipped += [f"the column {name}" for name in found.skipped]
+    notes += [f"The column {name} was skipped." for name in found.skipped]
     if matrix.nnz < len(found.weights):
-        skipped.append("no synapse of a pair that is listed twice, whose weights are added")
+        notes.append("Some pairs are listed twice or more, and their weights were added.")
     return Reading(
         matrix,
-        skipped,
+        notes,
         ends.target_names,
         ends.source_names,
         headings=[weights.name, *found.units],

@@ -34,7 +34,7 @@ class Shape(NamedTuple):
     def complaint(self, n_rows: int, n_columns: int) -> str:
         wanted = {"square": "be square", "vector": f"hold {self.n} values"}.get(self.kind, f"have {self.n} columns")
         if self.kind == "matrix":
-            wanted = f"have {self.n_rows}, one for each target, and {self.n}, one for each source"
+            wanted = f"have {self.n_rows} rows, one for each target, and {self.n} columns, one for each source"
         return f"it has {n_rows} row(s) and {n_columns} column(s), but must {wanted}"
 
 
@@ -52,8 +52,8 @@ class Reading(NamedTuple):
 
     array: Any
     """The numbers. They are a sparse matrix if the file was a list of synapses or a SciPy sparse file."""
-    skipped: Sequence[str] = ()
-    """Phrases that tell the user what in the file was not taken as numbers, or was rearranged."""
+    notes: Sequence[str] = ()
+    """Sentences that tell the user what in the file was not taken as numbers, or was rearranged."""
     rows: Sequence[str] | None = None
     """The label of each row of the array. A list of synapses has only those neurons that it names."""
     columns: Sequence[str] | None = None

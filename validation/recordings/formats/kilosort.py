@@ -56,7 +56,7 @@ def rows_in_kilosort(folder: Path, hints: Hints) -> Rows:
     return Rows(neuron, time_ms, notes=notes, recorded=ids)
 
 
-def _array(path: Path) -> NDArray[np.integer[Any]] | None:
+def _array(path: Path) -> NDArray[np.integer[Any]]:
     """Open a .npy file as a vector. Kilosort's MATLAB versions write a vector as a matrix of one column."""
     files.require_file(path)
     with archive.refusing_damage(path, "an array of numbers"):

@@ -124,7 +124,7 @@ def _checked_sizes(hidden: Sequence[int], n_inputs: int) -> tuple[int, ...]:
     products = max(size * max([n_inputs, *sizes[:k]]) * (sizes[k - 1] if k else 1) for k, size in enumerate(sizes))
     if products > _MOST_PRODUCTS:
         raise InputError(
-            f"hidden layers of {list(sizes)} need {products:,} products a stimulus for their input variances, but the "
-            f"limit is {_MOST_PRODUCTS:,}"
+            f"hidden layers of {list(sizes)} are too large: their input variances need {products:,} multiplications "
+            f"for each stimulus, but the limit is {_MOST_PRODUCTS:,}"
         )
     return sizes

@@ -93,7 +93,7 @@ def _order_of_stimuli(labels: Reading, stimulus_ids: Sequence[str] | None) -> li
         )
     if not only_counted and places.keys() & set(ids) and not numbering(labels.columns):
         odd = next(one for one in ids if one not in places)
-        raise InputError(f"the stimulus {odd!r:.40} has none; give both files the same ids")
+        raise InputError(f"the stimulus {odd!r:.40} has no entry in this file; give both files the same ids")
     return slice(None)
 
 

@@ -40,7 +40,7 @@ def _by_read(found: dict[str, Any]) -> list[Block]:
             ]
     if found.get("readout_covariance_error"):
         columns["covariance error"] = [error_cell(Check(**one)) for one in found["readout_covariance_error"]]
-        for name, source in zip(("variance ratio", "of classic"), sources.values(), strict=False):
+        for name, source in zip(("variance ratio", "variance ratio of classic"), sources.values(), strict=False):
             columns[name] = [number(one, ".2f") for one in source["readout_variance_ratio"]]
     if found.get("confidence") is not None and "verdict" in found:
         columns["ECE"] = [shown(one["ece"], ".3f") for one in found["confidence"]]

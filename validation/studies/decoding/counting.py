@@ -91,7 +91,10 @@ def recorded(
             counted, interim, said = recorded_counts(model, recording, hints, span, chosen, first_id, False)
             held.append(counted.neurons_of(interim.counts.shape[-1]))
             if not np.array_equal(held[0], held[-1]):
-                raise InputError("other neurons have spikes than in the first; say which were recorded with --neurons")
+                raise InputError(
+"the neurons that fire differ from those in the first recording; list the recorded ones with "
+"--neurons"
+)
         counts += _by_stimulus(model, interim)
         notes |= dict.fromkeys(said)
     return counted, Spiking(counts, "recorded", list(notes)[:_MOST_NOTES])

@@ -103,7 +103,7 @@ class Observer:
         if not len(enough := np.flatnonzero((reached >= wanted - 1e-12) & (kept >= _FEWEST_KEPT))):
             best = reached[kept >= _FEWEST_KEPT].max()
             raise InputError(
-                f"no opting out reaches an accuracy of {wanted:g}: the surest trials have about {best:.3f}"
+                f"opting out cannot reach an accuracy of {wanted:g}: even the surest trials have only about {best:.3f}"
             )
         threshold = float(thresholds[enough[-1]]) if enough[-1] < len(kept) - 1 else 0.0
         return OptOut(threshold, float(1 - kept[enough[-1]]), float(reached[enough[-1]]))
@@ -125,7 +125,8 @@ class Observer:
         return float(information[-1]) / checks.positive("step", step) ** 2
 
     def __repr__(self) -> str:
-        trust = "Trusted." if self.trusted else f"Not trusted: {next(iter(self.doubts), 'a solution is unsound.')}"
+        reason = next(iter(self.doubts), "A prediction is unstable or did not converge.")
+        trust = "Trusted." if self.trusted else f"Not trusted: {reason}"
         return (
             f"An observer of {len(self.neurons):,} neurons, for {len(self._moments.mean):,} stimuli and "
             f"{len(self.answers):,} answers.\nIt forecasts an accuracy of {self.accuracy:.3f}, a calibration error of "

@@ -100,7 +100,7 @@ def _resumed(plan: Plan, path: Path) -> Checkpoint | None:
     for name, wanted in asdict(plan).items():
         if state is not None and (found := getattr(state.plan, name)) != wanted:
             raise InputError(
-                f"{path} is of a training with {name} {found}, not {wanted}; "
+                f"{path} comes from a training with {name} {found}, not {wanted}; "
                 "repeat its options, or choose another folder"
             )
     if (model_file := path.with_name("model.toml")).exists() and (

@@ -16,7 +16,7 @@ _SIDES = {
 _ERRORS = {
     "probability": "choices",
     "mean_time": "mean time",
-    "time_sd": "its SD",
+    "time_sd": "SD of the time",
     "spontaneous_rate": "spontaneous rate",
     "winning_rate": "winning rate",
     "pool_sd": "SD of a pool's count",
@@ -24,9 +24,9 @@ _ERRORS = {
 _OF_GAP = {
     "auroc2": "type-2 AUROC of the gap",
     "auroc2_within_coherence": "the same within a coherence",
-    "auroc2_of_speed": "that of speed",
+    "auroc2_of_speed": "type-2 AUROC of the speed",
     "correlation_with_evidence": "correlation with coherence",
-    "correlation_with_time": "with reaction time",
+    "correlation_with_time": "correlation with reaction time",
 }
 
 
