@@ -22,12 +22,12 @@ _LOG = logging.getLogger(__name__)
 STEP = 0.1
 """The Euler step, in time constants."""
 _N_BATCHES, _BATCH = 8, 512
-"""So many paths give the reaction times at a bound."""
+"""The reaction times at a bound come from `_N_BATCHES` batches of `_BATCH` sampled paths."""
 _MOST_DIFFUSING_STEPS = 1000
 
 
 class ClassicStep:
-    """Advances `rate` and `covariance` in place. Without correlations only the diagonal is ever filled."""
+    """One Euler step of `rate` and `covariance`, in place. Without correlations it fills only the diagonal."""
 
     def __init__(self, circuit: Circuit, connectivity: Connectivity, correlated: bool) -> None:
         external = (external_covariance if correlated else external_noise)(circuit, connectivity)
@@ -41,13 +41,19 @@ class ClassicStep:
 
 
 def timeline_of(circuit: Circuit) -> Timeline:
-    """The time constant is the synapses' typical one, where the membranes' mean stands in for voltage jumps."""
+    """Return the protocol's timeline, in steps of `STEP` times the theory's one time constant.
+
+    That time constant is the synapses' typical one. For voltage jumps, the mean tau_m stands in for it.
+    """
     connectivity, tau_m = Connectivity(circuit), float(np.mean(circuit.neuron.tau_m_ms))
     return Timeline(circuit, connectivity, STEP * connectivity.typical(lambda one: one.filter.duration_ms or tau_m))
 
 
 def follow(timeline: Timeline, condition: int, correlated: bool) -> tuple[Floats, Floats, bool]:
-    """From silence: spikes `[step, neuron]`, count covariances `[read, N, N]`; and whether all stayed finite."""
+    """Follow one condition, starting from silence.
+
+    Return the mean spikes `[step, neuron]`, the count covariances `[read, N, N]`, and whether all values stayed finite.
+    """
     n, advance = timeline.circuit.n_neurons, ClassicStep(timeline.circuit, timeline.connectivity, correlated)
     rate, covariance = np.zeros(n), np.zeros((n, n))
     spikes, counts = np.zeros((timeline.n_steps, n)), np.zeros((len(timeline.in_read), n, n))
@@ -77,7 +83,7 @@ def follow_all(circuit: Circuit, correlated: bool) -> Courses:
 
 
 def _diffusing(timeline: Timeline, readout: LinearReadout, course: Course, condition: int) -> Floats:
-    """The reaction times of a drift-diffusion model, whose one diffusion constant is that of the last read."""
+    """Sample reaction times `[path, row]` from a drift-diffusion model with the constant diffusion of the last read."""
     rng, n_steps = np.random.default_rng(condition), min(timeline.n_steps, _MOST_DIFFUSING_STEPS)
     edges_ms = np.linspace(timeline.edges_ms[0], timeline.edges_ms[-1], n_steps + 1)
     totals = [

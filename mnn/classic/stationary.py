@@ -33,7 +33,10 @@ def solve_variance(circuit: Circuit, start_rate: Floats) -> Solution:
 
 
 def solve_classic(circuit: Circuit, start_rate: Floats) -> Solution:
-    """Alternate between the off-diagonal part of C and the rates and variances that go with it."""
+    """Find the fixed point of `classic`, starting from that of `variance`.
+
+    The iteration alternates between the off-diagonal part of C and the rates and variances that go with it.
+    """
     if solves_sparse(circuit):
         raise InputError(
             "the classic theory needs the covariances of all pairs, which are not made in a sparse network of "
@@ -58,7 +61,8 @@ def solve_classic(circuit: Circuit, start_rate: Floats) -> Solution:
         if not point.converged:
             break
     converged = point.converged and change < _TOLERANCE
-    # Past radius 1 the correlations grow until their own noise flattens the gain, which is no working point.
+    # Beyond a spectral radius of 1, the correlations grow until their own noise flattens the gain. That fixed point is
+    # spurious, so the radius is judged with the gains of the uncorrelated solution.
     coupling = uncorrelated.point.slopes.gain[:, None] * weights
     stable = converged
     if converged and not feedback.n_layers:

@@ -1,4 +1,4 @@
-"""The published moment neural network, and its form without correlations. Both stand beside `response`."""
+"""The published moment neural network, and its form without correlations. Both are baselines for `response`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -43,7 +43,10 @@ class Classic(NeuronTheory):
         return follow_all(circuit, self.is_correlated)
 
     def violated_at(self, circuit: Circuit, solution: Solution) -> Iterator[Doubt]:
-        """A renewal count has about (1 - CV^4) / 6 more variance than its value for a long window."""
+        """Yield a doubt if the window is too short to be taken as endless.
+
+        A renewal count has about (1 - CV^4) / 6 more variance than the formula for a long window gives.
+        """
         firing = solution.point.slopes.rate > FIRING
         rate, variance = solution.point.slopes.rate[firing], solution.point.slopes.variance[firing]
         excess = (1 - np.minimum(variance / rate, 1) ** 2) / 6

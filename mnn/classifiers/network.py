@@ -17,8 +17,9 @@ class Layer(NamedTuple):
     weights: Floats
     """`[neuron, unit of the layer before]`, in mV a spike."""
     mean: Floats
+    """The mean of the neurons' external input, in mV/ms."""
     std: PerNeuron
-    """This and `mean` describe the white noise that the neurons get from outside."""
+    """The amplitude of their external white noise, in mV/sqrt(ms)."""
 
 
 def classifier_model(

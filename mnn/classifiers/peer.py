@@ -1,6 +1,7 @@
-"""A classifier that `moment-neural-network` trained, as a model. docs/classifiers.md has the formulas.
+"""Imports a classifier that the package `moment-neural-network` trained. docs/classifiers.md has the formulas.
 
-Hidden layer k is a linear map under the name `mlp.{3k}` or `layers.{3k}`, and a batch norm under the next number.
+In a checkpoint, hidden layer k is a linear map under the name `mlp.{3k}` or `layers.{3k}`, and a batch norm under the
+next number.
 """
 
 import os
@@ -19,12 +20,12 @@ from .network import Layer, classifier_model
 from .state_dict import read_state_dict
 
 _EPSILON = 1e-5
-"""The batch norm's default, which the checkpoint does not record."""
+"""The batch norm's default `eps`, which the checkpoint does not record."""
 _NEURON_KEYS = ("tau_m_ms", "v_rest_mv", "v_threshold_mv", "v_reset_mv", "t_ref_ms")
 _KINDS = {"mlp": "var", "layers": "variance"}
-"""The list of layers in `MnnMlp` and in `MomentMlp`, and how each spells a variance."""
+"""The name of the list of layers in `MnnMlp` and in `MomentMlp`, with the word that each class uses for a variance."""
 _UNUSED = ("criterion_params", "mean_variance")
-"""These serve the training alone."""
+"""The endings of the names of arrays that serve only the training, and are ignored."""
 _OTHER_KINDS = {
     "num_batches_tracked": "an ordinary batch norm, as MnnMlpMeanOnly and AnnMlp have, which are no moment networks",
     ".linear.": "the layers of SnnMlp or SpikeMomentMlp, whose readout is a layer of spiking neurons",
@@ -35,14 +36,14 @@ _OTHER_KINDS = {
 def import_checkpoint(
     path: str | os.PathLike[str], *, neuron: LIF | None = None, tau_ms: float = 0.0, drop_readout_noise: bool = False
 ) -> Model:
-    """The model of an `MnnMlp` or a `MomentMlp`, from torch's file or from `.npz`, with its batch norm folded in.
+    """Import an `MnnMlp` or a `MomentMlp` as a model, from torch's file or `.npz`, with its batch norm folded in.
 
     The file does not say which `neuron` it was trained with; the default is the same in both packages. `tau_ms` gives
     the synapses a current. A network with noise in its readout is refused, unless `drop_readout_noise`.
 
     Args:
-        path: Of the checkpoint. No code in it is run.
-        neuron: The one that the network was trained with.
+        path: The checkpoint file. No code in it is run.
+        neuron: The neuron that the network was trained with.
         tau_ms: The decay time of the synaptic currents. With 0 the voltage jumps.
         drop_readout_noise: Whether to take a network with noise in its readout, without that noise.
 
@@ -60,7 +61,10 @@ def import_checkpoint(
 
 
 def import_assumptions(neuron: LIF, given: Collection[str]) -> list[str]:
-    """What a checkpoint does not record, and an import therefore assumes. `given` are the neuron's stated keys."""
+    """Return sentences that tell the user what an import assumes, because the checkpoint does not record it.
+
+    `given` names the neuron's parameters that the user has stated.
+    """
     assumed = [f"{key} = {getattr(neuron, key):g}" for key in _NEURON_KEYS if key not in given]
     neurons = f"The checkpoint does not record its neuron, so the package's default is assumed: {', '.join(assumed)}."
     return [
@@ -73,7 +77,7 @@ def import_assumptions(neuron: LIF, given: Collection[str]) -> list[str]:
 
 
 class _Parts:
-    """Takes the arrays out one by one, so that any that is left shows a network of another kind."""
+    """A checkpoint's arrays, which are taken out one by one. Any that is left over shows a network of another kind."""
 
     def __init__(self, arrays: dict[str, Floats]) -> None:
         self._arrays = {name: one for name, one in arrays.items() if not name.endswith(_UNUSED)}
@@ -103,7 +107,7 @@ class _Parts:
         return self._take(name, (shape[0], n_columns or shape[1]))
 
     def _noise(self, owner: str, n: int) -> Floats:
-        """The package stores a variance before its softplus."""
+        """Return the variance of a layer's added noise, or 0. The package stores the value before its softplus."""
         return np.logaddexp(0, self._take(f"{owner}.bias_{self._variance}", (n,), -np.inf))
 
     def layers(self) -> list[Layer]:

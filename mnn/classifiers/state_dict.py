@@ -23,7 +23,7 @@ _BESIDE_THE_NETWORK = (
     *(f"numpy.{core}.multiarray.{name}" for core in ("core", "_core") for name in ("scalar", "_reconstruct")),
     *("numpy.dtype", "numpy.ndarray", "argparse.Namespace"),
 )
-"""A training often saves its best accuracy or its settings as one of these."""
+"""The types in which a training often saves its best accuracy or its settings. They are loaded as `_Skipped`."""
 
 
 class _Skipped:
@@ -50,7 +50,7 @@ def read_state_dict(path: Path) -> dict[str, Floats]:
 
 
 def _is_of_a_layer(name: object) -> bool:
-    """Other entries, such as epoch, tell of the training."""
+    """Whether an entry belongs to a layer, as a dot in its name shows. Others, like `epoch`, are of the training."""
     return "." in str(name)
 
 

@@ -27,7 +27,7 @@ def has_kernels(tensor: Tensor) -> bool:
 
 
 def array_of(tensor: Tensor) -> Any:
-    """A tensor on another device is copied."""
+    """Return a float32 or float64 tensor as a NumPy array. It shares the tensor's memory if that is on the CPU."""
     if tensor.dtype not in (torch.float32, torch.float64):
         raise InputError(f"a tensor is {tensor.dtype}, but must be float32 or float64")
     return tensor.detach().cpu().numpy()
@@ -50,7 +50,10 @@ def _slopes(mean: Tensor, std: Tensor, neuron: LIF, with_derivatives: bool) -> t
 
 
 class _Activation(torch.autograd.Function):
-    """The derivatives come from the same pass as the moments, at less than the cost of a second one."""
+    """The moment activation for autograd.
+
+    The forward pass also finds the derivatives, which costs less than a second pass would.
+    """
 
     @staticmethod
     def forward(ctx: Any, mean: Tensor, std: Tensor, neuron: LIF) -> tuple[Tensor, ...]:
@@ -97,9 +100,9 @@ def like(tensor: Tensor, values: Tensor | PerNeuron) -> Tensor:
 
 
 def under_noise(mean: Tensor, noise: Tensor, neuron: LIF) -> Moments:
-    """The moment activation as a function of the input's variance.
+    """Return the moment activation as a function of the input's variance `noise`, in place of its std.
 
-    The floor keeps the root's derivative finite where a neuron gets no noise.
+    A small floor on the variance keeps the square root's derivative finite where a neuron gets no noise.
     """
     return moment_activation(mean, noise.clamp(min=1e-12).sqrt(), neuron)
 

@@ -1,7 +1,7 @@
-"""A feedforward moment network for torch, with its readout's covariance and without a matrix over the neurons.
+"""A feedforward moment network for torch, which gives its readout's covariance without that of all neurons.
 
-A neuron's count is its gain times its input's, plus a noise of its own that is independent of all others. So the
-covariance of any weighted sums of counts follows from carrying their weights back through the layers.
+A neuron's count fluctuates as its gain times its input, plus a noise of its own that is independent of all others. So
+the covariance of any weighted sums of counts follows from carrying their weights back through the layers.
 """
 
 from collections.abc import Iterator, Sequence
@@ -41,9 +41,9 @@ class _Passed(NamedTuple):
 class Feedforward(torch.nn.Module):
     """Poisson inputs, hidden layers of LIF neurons under background noise `std`, and a linear readout.
 
-    `sizes` is the number of inputs, that of each hidden layer, and that of the readout's rows. The weights of `hidden`
-    are in mV a spike, and its biases in mV/ms. With `tau_ms` 0 the voltage jumps, and this is the `classic` theory. A
-    current's noise counts as the white noise that gives a free membrane the same variance.
+    `sizes` lists the number of inputs, the size of each hidden layer, and the number of the readout's rows. The weights
+    of `hidden` are in mV a spike, and its biases in mV/ms. With `tau_ms` 0 the voltage jumps, and this is the `classic`
+    theory. Otherwise a current's noise counts as the white noise that gives a free membrane the same variance.
     """
 
     def __init__(
@@ -64,7 +64,7 @@ class Feedforward(torch.nn.Module):
         self.to_model()  # refuses what no model could hold
 
     def forward(self, input_rate: Tensor, covariance: bool = True) -> FeedforwardOutput:
-        """`input_rate[stimulus, input]` is in spikes per ms."""
+        """Return the readout's moments and the hidden rates, for `input_rate[stimulus, input]` in spikes per ms."""
         n_inputs = self.hidden[0].in_features
         if input_rate.ndim != 2 or input_rate.shape[1] != n_inputs:
             raise InputError(f"input_rate has shape {tuple(input_rate.shape)}, but must be [stimulus, {n_inputs}]")
@@ -89,7 +89,11 @@ class Feedforward(torch.nn.Module):
 
 
 def _origins(rows: Tensor, layers: list[_Passed], input_rate: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-    """For `rows` that weigh the last layer's counts: their weights on each independent noise, and its variances."""
+    """Trace weighted sums of the last layer's counts back to the independent noises that make them fluctuate.
+
+    `rows` are the weights of the sums. For each layer from the last to the input, yield the sums' weights on its units'
+    own noises, and the variances of those noises.
+    """
     for layer in reversed(layers):
         yield rows, layer.own_variance
         rows = (rows * layer.gain[:, None]) @ layer.weights
@@ -97,5 +101,8 @@ def _origins(rows: Tensor, layers: list[_Passed], input_rate: Tensor) -> Iterato
 
 
 def _variances(rows: Tensor, variance: Tensor) -> Tensor:
-    """`rows` may be the same for all stimuli, or have them along a first axis."""
+    """Return the variances `[stimulus, row]` of sums of independent noises with the given `variance`.
+
+    The weights `rows` may be the same for all stimuli, or have the stimuli along a first axis.
+    """
     return variance @ rows.square().T if rows.ndim == 2 else (rows.square() @ variance[:, :, None])[:, :, 0]

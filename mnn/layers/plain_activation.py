@@ -15,13 +15,16 @@ from ..neurons.activation_kernels import LARGEST_INPUT, LAST_PLACE_ABOVE, PIECES
 
 @cache
 def _table_on(device: torch.device) -> Tensor:
-    """`[group, power, piece, function]`."""
+    """Return the activation's table on that device, as `[group, power, piece, function]`."""
     return torch.tensor(TABLE[..., :3], device=device).transpose(1, 2).contiguous()
 
 
 @lru_cache(maxsize=16)
 def _parameters_on(device: torch.device, values: bytes) -> Tensor:
-    """They are kept, since a copy to a GPU in each call would make the CPU wait for it."""
+    """Return a neuron's five parameters on that device, from the bytes of its table.
+
+    They are cached, since a copy to a GPU in each call would make the CPU wait for it.
+    """
     table = torch.frombuffer(bytearray(values), dtype=torch.float64).reshape(5, -1)
     return table.squeeze(1).to(device)
 

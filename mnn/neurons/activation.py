@@ -1,8 +1,8 @@
 """The moment activation: the spike statistics of a LIF neuron under white noise.
 
 With g(x) = exp(x^2) int_{-inf}^x exp(-u^2) du and h(x) = exp(x^2) int_{-inf}^x exp(-u^2) g(u)^2 du
-(Feng, Deng and Rossoni 2006), ub = (v_threshold - v_rest - mean tau_m) / (std sqrt(tau_m)), and lb the
-same for the reset:
+(Feng, Deng and Rossoni 2006), the upper bound ub = (v_threshold - v_rest - mean tau_m) / (std sqrt(tau_m)), and the
+lower bound lb defined likewise with v_reset:
 
     rate     = 1 / (t_ref + 2 tau_m int_lb^ub g)
     variance = 8 tau_m^2 rate^3 int_lb^ub h
@@ -35,7 +35,7 @@ class Activation(NamedTuple):
     variance: Floats
     """Variance of the spike count per ms, in a long window."""
     gain: Floats
-    """d rate / d mean."""
+    """The slope of the rate against the mean input, in spikes per mV."""
 
 
 class ActivationDerivatives(NamedTuple):
@@ -77,7 +77,7 @@ def moment_derivatives(mean: ArrayLike, std: ArrayLike, neuron: LIF = _DEFAULT_N
         neuron: The parameters of a leaky neuron.
 
     Returns:
-        An `Activation` of derivatives for each of the two.
+        Two `Activation` tuples, with the derivatives by the mean and by the std.
     """
     slopes = local_slopes(mean, std, neuron)
     twice_std = 2 * np.asarray(std)
@@ -103,6 +103,7 @@ class Slopes(NamedTuple):
 
 
 def local_slopes(mean: ArrayLike, std: ArrayLike, neuron: LIF) -> Slopes:
+    """Return the moment activation together with its first derivatives by the input's mean and variance."""
     return Slopes(*_evaluate(8, mean, std, neuron))
 
 
@@ -138,7 +139,7 @@ def _evaluate(n_outputs: int, mean: ArrayLike, std: ArrayLike, neuron: LIF) -> F
 
 
 def _flat(values: Floats, shape: tuple[int, ...]) -> Floats:
-    """A contiguous, writeable vector: Numba would compile the kernel again for any other kind."""
+    """Return the values as a contiguous, writeable vector. Numba would compile the kernel again for any other kind."""
     if values.shape == shape and values.flags.writeable:
         return values.ravel()
     return np.broadcast_to(values, shape).flatten()

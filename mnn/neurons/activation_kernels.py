@@ -3,13 +3,14 @@
 A bound x = d / s is the distance d from the free membrane's mean to threshold (or reset), in units of
 s = std sqrt(tau_m). The kernels work on d and s, never on x alone, so s = 0 is an ordinary input.
 
-G and H are the integrals of g and h. With p = 1 / (4 - x) and w = 1 for x <= 0, and p = 1 and w = exp(x^2)
-for x > 0, these are smooth in t = 4 / (4 + |x|), and the table holds them as piecewise polynomials:
+G and H are the integrals of the functions g and h of activation.py. Let p = 1 / (4 - x) and w = 1 for x <= 0, and
+p = 1 and w = exp(x^2) for x > 0. Then these six functions are smooth in t = 4 / (4 + |x|), and the table holds them as
+piecewise polynomials:
 
     g / (p w)      (G - log(p) / 2) / w      H / (p w)^2
     g' / (p^2 w)   g'' / (p^3 w)             h / (p^3 w^2)
 
-Against overflow, every w is divided by that of the threshold; `shrink` is that factor.
+To prevent overflow, every w is multiplied by `shrink`, which is 1 / w at the threshold.
 """
 
 import math
@@ -26,7 +27,7 @@ TABLE = np.load(Path(__file__).with_name("activation_table.npy"), allow_pickle=F
 _look_up_values, _look_up_slopes = four_polynomials("values", TABLE[0]), four_polynomials("slopes", TABLE[1])
 SCALE, PIECES = 4.0, 64
 SILENT_ABOVE = 26.0
-"""With threshold this many s away the rate is below 1e-280, and is given as 0."""
+"""If the threshold is more than this many s above the mean voltage, the rate is below 1e-280 and is given as 0."""
 LAST_PLACE_ABOVE = PIECES * SILENT_ABOVE / (SCALE + SILENT_ABOVE)
 _NARROW = 1e-3
 """Bounds closer than this, relative to their scale, are integrated directly: a difference would cancel."""
@@ -48,7 +49,10 @@ def _inverse(d: float, s: float) -> float:
 
 @inlined
 def _place(d: float, inverse: float) -> tuple[float, float]:
-    """The table's piece (see `four_polynomials`), and the place in it. Even NaN gets a piece in the table."""
+    """Return the table's piece (coded as `four_polynomials` needs it), and the place in that piece.
+
+    Even NaN gets a piece within the table, so that no look-up goes out of bounds.
+    """
     place, last = abs(d) * inverse * PIECES, LAST_PLACE_ABOVE if d > 0 else PIECES - 1e-13
     place = (place if place < last else last) - 0.5
     place = place if place > -0.5 else -0.5
@@ -65,7 +69,7 @@ def _above(d: float, inverse_s: float) -> float:
 
 @inlined
 def _moments(tau: float, t_ref: float, shrink: float, g: float, big_g: float, big_h: float) -> Three:
-    """Rate, variance and gain from the shrunk differences of g / s, G and H between the bounds."""
+    """Return rate, variance and gain from the differences of g / s, G and H between the bounds, scaled by `shrink`."""
     unshrunk = 1 / (t_ref * shrink + 2 * tau * big_g)
     rate, scaled = unshrunk * shrink, unshrunk * tau
     return rate, 8 * (scaled * big_h) * scaled * rate, 2 * (scaled * g) * tau * rate
@@ -73,7 +77,7 @@ def _moments(tau: float, t_ref: float, shrink: float, g: float, big_g: float, bi
 
 @kernel
 def _narrow(d: float, gap: float, s: float, tau: float, t_ref: float) -> Three:
-    """Three-point Gauss-Legendre quadrature of g', g and h between the bounds."""
+    """Return rate, variance and gain for close bounds, by three-point Gauss-Legendre quadrature of g', g and h."""
     inverse_s, values = 1 / (s + 1e-90), np.empty(8)
     top = _above(d, inverse_s)
     g = big_g = big_h = 0.0
@@ -206,11 +210,11 @@ def _derivatives_of_block(work: Floats, size: int, out: Floats, first: int) -> N
 
 @kernel
 def activation(mean: Floats, std: Floats, neurons: Floats, out: Floats, start: int, stop: int) -> bool:
-    """Fill `out[:, start:stop]` with rate, variance and gain. False if an input is out of range.
+    """Fill `out[:, start:stop]` with rate, variance and gain. Return False if an input is out of range.
 
-    Input k belongs to column `k % columns` of the neuron table. If `out` has eight rows, the rest get
-    d/d(std^2) of the rate, then d/d(mean) and d/d(std^2) of the variance and of the gain: derivatives by the
-    input's variance stay informative at zero noise.
+    Input k belongs to column `k % columns` of the neuron table. If `out` has eight rows, the other five get d/d(std^2)
+    of the rate, then d/d(mean) and d/d(std^2) of the variance and of the gain. Unlike derivatives by std, those by
+    std^2 stay informative at zero noise.
     """
     work, valid = np.empty(_END), True
     for first in range(start, stop, _BLOCK):

@@ -1,8 +1,8 @@
 """The spike count of a neuron that starts at rest, under white noise that is constant from then on.
 
-With F0 the Laplace transform of the time to the first spike, and F that of an interval, the count's mean has the
-transform F0 / (p (1 - F)), and its mean square that times (1 + F) / (1 - F). Both come from passage.py, and so do their
-derivatives by the input.
+Let F0(p) be the Laplace transform of the time to the first spike, and F(p) that of an interval. The count's mean has
+the transform F0 / (p (1 - F)), and its mean square has that transform times (1 + F) / (1 - F). F0, F and their
+derivatives by the input come from passage.py.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,27 +16,34 @@ from .passage import passage
 from .spectra import WorkingPoint
 
 _SETTLING_SPIKES = 20
-"""After so many, the count is taken to grow at its stationary pace. A variance is a small difference by then."""
+"""After this many spikes, the count's moments are taken to grow at their stationary rates.
+
+By then the variance is a small difference between the mean square and the squared mean.
+"""
 _MOST_TERMS, _TERMS_A_GROUP = 264, 24
 
 Transfer = Callable[[Any], Any]
-"""What passes a synapse, at an angular frequency that may be complex."""
+"""A synapse's transfer function, of an angular frequency in rad/ms that may be complex."""
 
 
 class Onset(NamedTuple):
-    """One value for each neuron of the working point."""
+    """The mean (`spikes`) and the variance of the count from rest, for each neuron of a working point."""
 
     spikes: Floats
     variance: Floats
     by_mean: Floats
+    """The derivative of `spikes` by the input's mean."""
     by_noise: Floats
-    """The derivatives of `spikes` by the input's mean and by its variance."""
+    """The derivative of `spikes` by the input's variance."""
     delivered: Floats
     """`[synapse, neuron]`: how many of the spikes have passed each synapse."""
 
 
 def counts_from_rest(point: WorkingPoint, time_ms: float, transfers: Sequence[Transfer], lag_ms: float) -> Onset:
-    """The spikes are counted up to `time_ms`. `lag_ms` is the longest lag among the synapses' `transfers`."""
+    """Return the moments of each neuron's count from 0 to `time_ms`.
+
+    `transfers` are the transfer functions of the synapses that carry its spikes, and `lag_ms` is their longest lag.
+    """
     followed_ms = np.minimum(time_ms, np.maximum(_SETTLING_SPIKES / point.rate, 8 * lag_ms))
     n_terms = np.minimum(-(-point.euler_terms(followed_ms) // _TERMS_A_GROUP) * _TERMS_A_GROUP, _MOST_TERMS)
     slopes = point.slopes
@@ -51,6 +58,7 @@ def counts_from_rest(point: WorkingPoint, time_ms: float, transfers: Sequence[Tr
 
 
 def _inverted(point: WorkingPoint, time_ms: Floats, n_terms: int, transfers: Sequence[Transfer]) -> Floats:
+    """Return the fields of `Onset` as the rows of one array, by inverting their Laplace transforms."""
     p = laplace.nodes(n_terms, time_ms)
     again = passage(point.lower, point.upper, p * point.tau)
     first = again if np.array_equal(point.rest, point.lower) else passage(point.rest, point.upper, p * point.tau)
@@ -58,7 +66,7 @@ def _inverted(point: WorkingPoint, time_ms: Floats, n_terms: int, transfers: Seq
     mean = np.exp(first[0]) * (1 + later) / p
 
     def change(at_rest: Any, at_reset: Any, at_threshold: Any) -> Complexes:
-        """The change of the mean's transform if the three bounds move by these amounts."""
+        """Return the change of the mean's transform if rest, reset and threshold move by these scaled amounts."""
         upper = at_threshold * again[2]
         return mean * (at_rest * first[1] - upper + later * (at_reset * again[1] - upper))
 

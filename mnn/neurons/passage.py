@@ -4,9 +4,10 @@ In units of tau_m and of std sqrt(tau_m), let u(x) be the solution of the backwa
 
     u'' / 2 - x u' = s u
 
-that stays bounded as x -> -inf (a parabolic cylinder function). The transform is u(lb) / u(ub). Where
-|x^2 + 2 s| is large a WKB series gives u in closed form; elsewhere Taylor steps carry it on. Neither
-needs a grid that depends on the noise, so the cost and the accuracy (about 1e-6) are the same everywhere.
+that stays bounded as x -> -inf (a parabolic cylinder function). The transform of the first-passage time is
+u(lb) / u(ub), where lb and ub are the reset and the threshold, as in activation.py. Where |x^2 + 2 s| is large, a WKB
+series gives u in closed form. Elsewhere the equation is integrated in Taylor steps. Neither method needs a grid that
+depends on the noise, so the cost and the accuracy (about 1e-6) are the same everywhere.
 """
 
 import cmath
@@ -24,9 +25,10 @@ _WKB_FREQUENCY = 30.0
 
 
 def _wkb_series() -> tuple[Floats, Floats]:
-    """With w = sqrt(x^2 + 2 s) and t = 1 + x / w, u' / u is the sum of P_n(t) / w^(2n - 1).
+    """Return the coefficients of the polynomials P_n and Q_n of the WKB series.
 
-    Returns the P_n, and for n >= 2 the Q_n with which that term integrates to Q_n(t) / (2 s)^(n - 1).
+    With w = sqrt(x^2 + 2 s) and t = 1 + x / w, u' / u is the sum of P_n(t) / w^(2n - 1). For n >= 2, the integral of
+    term n over x is Q_n(t) / (2 s)^(n - 1).
     """
     t = Polynomial([0.0, 1.0])
     terms = [t]

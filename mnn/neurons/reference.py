@@ -44,14 +44,14 @@ def integral_below(function: Callable[[Any], Any], top: "mpf", length: "mpf") ->
 
 
 def h(x: "mpf", log_scale: "mpf | None" = None) -> "mpf":
-    """h(x), or the same integral times exp(`log_scale`) in place of exp(x^2)."""
+    """Return h(x). If `log_scale` is given, the factor exp(x^2) before the integral becomes exp(`log_scale`)."""
     scale = x * x if log_scale is None else log_scale
     reach = x + mp.sqrt(min(x, 0) ** 2 + 70)  # beyond it the integrand has fallen by exp(-70)
     return integral_below(lambda u: mp.exp(scale - u * u) * g(u) ** 2, x, reach)
 
 
 def integral_of_h(low: "mpf", high: "mpf") -> "mpf":
-    """The integral of h, with the order of the two integrals exchanged so that one remains."""
+    """Return the integral of h from `low` to `high`. Exchanging the order of integration leaves a single integral."""
     at_high = dawson(high)
     inside = integral_below(lambda u: g(u) ** 2 * (mp.exp(high * high - u * u) * at_high - dawson(u)), high, high - low)
     return inside + at_high * h(low, high * high) - dawson(low) * h(low)

@@ -1,9 +1,10 @@
 """How input that is not white Gaussian noise changes a neuron's rate and count variance, to first order.
 
-Let theta(p) = -log F(p), whose derivatives at 0 are the cumulants of the interval. Its change under a
-small extra term in the backward equation has a closed form, because the n-th derivative of the solution
-u (see passage.py) solves the same equation with s + n. Two real values of p give the change in the
-interval's mean and variance, and so in the rate and the count variance.
+Let F(p) be the Laplace transform of the density of the intervals between spikes, and theta(p) = -log F(p). The
+derivatives of theta at 0 give the cumulants of the interval. The change of theta under a small extra term in the
+backward equation has a closed form, because the n-th derivative of the solution u (see passage.py) solves the same
+equation with s + n. Two real values of p give the change in the interval's mean and variance, and so in the rate and
+the count variance.
 docs/methods/single-neurons.md has the formulas.
 """
 
@@ -17,13 +18,23 @@ from .spectra import WorkingPoint
 
 
 class Sensitivity(NamedTuple):
-    """The first axis of each is (rate, count variance per ms); the last is the neuron."""
+    """The first-order changes of the rate and of the count variance per ms, for four changes of a neuron or its input.
+
+    The first axis of each field is (rate, count variance), and the last is the neuron. `colour` and `echo` have the
+    frequency in between.
+    """
 
     colour: Floats
-    """Gaussian input of spectrum E adds the integral of E colour dw / pi, besides gain^2 E(0) in variance."""
+    """Gaussian input with the spectrum E(w) adds the integral of `E colour dw / pi`.
+
+    It also adds gain^2 E(0) to the count variance.
+    """
     echo: Floats
-    """Input that follows each of the neuron's own spikes, with transform Z, adds the integral of
-    2 Re(Z) echo dw / pi, besides what the same input does when it is spread evenly in time."""
+    """Input that follows each of the neuron's own spikes adds the integral of `2 Re(Z) echo dw / pi`.
+
+    Z(w) is the Fourier transform of that input. The effect is in addition to that of the same input spread evenly in
+    time.
+    """
     skew: Floats
     """The change per unit of the input's third cumulant (mV^3 / ms), away from threshold."""
     threshold: Floats

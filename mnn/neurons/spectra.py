@@ -36,7 +36,12 @@ class Spectra(NamedTuple):
 
 
 class WorkingPoint:
-    """The neurons that fire under an input of `mean` and variance `noise`. `index` says which they are."""
+    """Neurons under white noise, with the `mean` in mV/ms and the variance `noise` in mV^2/ms.
+
+    Only the neurons that fire are kept, and `index` says which they are. `upper`, `lower` and `rest` are the threshold,
+    the reset and the resting voltage. They are measured from the free membrane's mean in units of `unit_mv`, which is
+    std sqrt(tau_m).
+    """
 
     def __init__(self, mean: Floats, noise: Floats, neuron: LIF, lowest_cv: float = LOWEST_CV) -> None:
         slopes = local_slopes(mean, np.sqrt(noise), neuron)
@@ -55,14 +60,17 @@ class WorkingPoint:
         self.widened_cv_squared = np.maximum(self.cv_squared, lowest_cv**2)
 
     def of(self, neurons: Indices) -> "WorkingPoint":
-        """Some of those that fire, by their places in `index`."""
+        """Return the working point of some of the firing neurons, chosen by their positions in `index`."""
         chosen = copy.copy(self)
         for name, values in vars(self).items():
             setattr(chosen, name, Slopes(*(one[neurons] for one in values)) if name == "slopes" else values[neurons])
         return chosen
 
     def log_hold(self, frequencies: Floats) -> Complexes:
-        """The log transform of the refractory time, with the jitter that widens peaks to the lowest CV."""
+        """Return the log of the refractory time's Fourier transform, as `[frequency, neuron]`.
+
+        For very regular neurons it includes a jitter, which widens the spectral peaks to those of the lowest CV.
+        """
         omega = frequencies[:, None]
         return -1j * omega * self.t_ref - self._missing_cv_squared * (omega / self.rate) ** 2 / 2
 
@@ -91,7 +99,7 @@ class WorkingPoint:
         return scaled * (high_slope - np.exp(log_ratio) * low_slope) / (1 + s)
 
     def count_variance(self, window_ms: float) -> Floats:
-        """The variance of each neuron's count in a window, however regular it is."""
+        """Return the variance of each neuron's count in a window. It is exact however regular the neuron is."""
         spikes, variance = self.rate * window_ms, self.slopes.variance * window_ms
         n_terms = self.euler_terms(window_ms)
         is_short = np.minimum(self.cv_squared, 1) * spikes <= 1e4  # otherwise the window is as good as endless
@@ -101,7 +109,7 @@ class WorkingPoint:
         return np.maximum(variance, 0.0)
 
     def euler_terms(self, window_ms: float | Floats) -> Indices:
-        """How many terms each neuron needs, to invert the transform of its counts in a window."""
+        """Return how many terms each neuron needs in the Laplace inversion (laplace.py) of its counts in a window."""
         spikes = self.rate * window_ms
         # Harmonic k of the firing rate fades as exp(-2 pi^2 k^2 CV^2 spikes). Sum past those that are left.
         harmonics = np.minimum(np.sqrt(0.6 / np.maximum(self.cv_squared * spikes, 1e-12)), 300.0)
@@ -109,7 +117,7 @@ class WorkingPoint:
         return laplace.FEWEST_TERMS + further.astype(np.intp)
 
     def _invert_count_variance(self, neurons: Indices, window_ms: float, n_terms: int) -> Floats:
-        """Invert rate (1 + F) / ((1 - F) p^2) - 2 rate^2 / p^3."""
+        """Return the count variance, from its Laplace transform rate (1 + F) / ((1 - F) p^2) - 2 rate^2 / p^3."""
         p = np.empty((1 + n_terms, len(neurons)), complex)
         # The first point gives the rate that belongs to the computed F, so that the two poles cancel exactly.
         p[0], p[1:] = 1e-9j * self.rate[neurons], laplace.nodes(n_terms, window_ms)

@@ -1,8 +1,9 @@
-"""The spectra, sensitivities and count variances of many neurons, from those of a few.
+"""The spectra, sensitivities and count variances of many neurons, interpolated from those of a few.
 
-In units of its noise, a neuron is given by its two time constants, its upper bound and the distance between its
-bounds. Among neurons with the same time constants, each quantity over the rate is smooth in the other two, and is
-interpolated between Chebyshev points. Of the other neurons, those that are alike share one calculation.
+In units of its noise, a neuron is fixed by tau_m, t_ref and two coordinates: its upper bound (the threshold) and the
+distance between its bounds. Among neurons with the same tau_m and t_ref, each quantity divided by the rate is smooth in
+these coordinates, and is interpolated between Chebyshev points. Neurons that no table covers are calculated directly,
+once for each group that is alike.
 """
 
 from collections.abc import Callable, Iterator
@@ -17,18 +18,27 @@ from .sensitivity import Sensitivity, sensitivity
 from .spectra import Spectra, WorkingPoint
 
 _ALIKE = 1e-3
-"""Neurons whose working points agree this well share one calculation."""
+"""Neurons whose working points agree to about this relative difference share one calculation."""
 _HIGHEST_BOUND, _LEAST_CV = 3.5, 0.2
-"""Higher up a neuron is nearly silent. More regular ones have peaks that move too fast for a table."""
+"""Tables cover only neurons whose upper bound is below `_HIGHEST_BOUND` and whose CV is above `_LEAST_CV`.
+
+With a higher bound a neuron is nearly silent. With a lower CV its spectral peaks move too fast to be interpolated.
+"""
 _MARGINS = np.array([[0.12], [0.06]])
-"""Around the neurons' coordinates, so that a table still serves when corrections have moved them."""
+"""A table's margin around the neurons in each coordinate, so that it still serves after corrections have moved them."""
 _TOLERANCE = 2e-3
-"""The last Chebyshev coefficients must be this small. The first that are left out are some five times smaller."""
+"""The limit on a table's last Chebyshev coefficients, relative to its largest.
+
+The first coefficients that are left out are some five times smaller.
+"""
 _NEURONS_A_POINT = 1.5
 
 
 class _Quantity(NamedTuple):
-    """Arrays whose last axis is the neuron. Each is proportional to the unit of voltage to one of the `powers`."""
+    """A tabulated quantity. `of` calculates it, as several arrays whose last axis is the neuron.
+
+    Each array scales as the working point's `unit_mv` to the matching entry of `powers`.
+    """
 
     of: Callable[[WorkingPoint, Any], Any]
     powers: tuple[int, ...]
@@ -40,7 +50,7 @@ _COUNT_VARIANCE = _Quantity(lambda point, window_ms: (point.count_variance(windo
 
 
 def kinds_of(point: WorkingPoint) -> tuple[WorkingPoint, Indices]:
-    """One neuron of each kind, and the kind of each neuron."""
+    """Group neurons that are alike, and return a working point with one of each kind, and each neuron's kind."""
     sizes = np.log([point.rate, point.unit_mv, point.tau, point.tau + point.t_ref])
     keys = np.round(np.vstack([sizes, np.arcsinh([point.upper, point.lower])]) / _ALIKE)
     _, first, kind = np.unique(keys, axis=1, return_index=True, return_inverse=True)
@@ -52,7 +62,7 @@ def _coordinates(point: WorkingPoint) -> Floats:
 
 
 def _chebyshev(x: Floats, n_terms: int) -> Floats:
-    """`[term, x]`"""
+    """Return the first `n_terms` Chebyshev polynomials at x, as `[term, x]`."""
     return np.cos(np.arange(n_terms)[:, None] * np.arccos(x))
 
 
@@ -66,7 +76,7 @@ def _summed(series: Numbers, terms: Floats) -> Numbers:
 
 
 class _Table:
-    """A box of coordinates with `shape` points, for neurons with these time constants."""
+    """Chebyshev series over a `box` of the two coordinates, from `shape` points, for one tau_m and t_ref."""
 
     def __init__(self, tau: float, t_ref: float, box: Floats, shape: tuple[int, ...]) -> None:
         self._times, self._shape = (tau, t_ref), shape
@@ -92,12 +102,12 @@ class _Table:
         return self._series[quantity]
 
     def tails(self, nodes: Floats) -> Floats:
-        """Along each coordinate, the last coefficients of the spectra over the largest."""
+        """Return, for each coordinate, the spectra's last Chebyshev coefficients relative to the largest."""
         susceptibility, _, power = (abs(one).reshape(-1, *self._shape) for one in self.series(_SPECTRA, nodes))
         return np.max([[one[:, -1].max(), one[..., -1].max()] / one.max() for one in (susceptibility, power)], axis=0)
 
     def terms_of(self, point: WorkingPoint, coordinates: Floats, among: Flags) -> tuple[Indices, Floats]:
-        """The neurons in the box, among those of a mask, and the value of each term for them."""
+        """Return the neurons of the mask `among` that this table covers, and their Chebyshev terms `[term, neuron]`."""
         places = (coordinates - self._centre) / self._reach
         same = (point.tau == self._times[0]) & (point.t_ref == self._times[1])
         members = np.flatnonzero(among & same & (abs(places) <= 1).all(axis=0))
@@ -105,7 +115,7 @@ class _Table:
 
 
 class Tables:
-    """Made as they are needed, for one grid of frequencies and one window."""
+    """The interpolation tables for one grid of frequencies and one window. They are made as they are needed."""
 
     def __init__(self, nodes: Floats) -> None:
         self._nodes = nodes
@@ -113,7 +123,10 @@ class Tables:
         self._too_rough: set[complex] = set()
 
     def covering(self, point: WorkingPoint) -> Iterator[tuple[_Table, Indices, Floats]]:
-        """Tables, each with its neurons and their terms. No neuron is in two, and some may be in none."""
+        """Yield tables, each with the neurons that it covers and their Chebyshev terms.
+
+        No neuron is in two tables, and some may be in none.
+        """
         coordinates, times = _coordinates(point), point.tau + 1j * point.t_ref
         left = (point.upper < _HIGHEST_BOUND) & (point.cv_squared > _LEAST_CV**2)
 
@@ -132,7 +145,7 @@ class Tables:
                     yield table, members, terms
 
     def _made(self, times: complex, coordinates: Floats) -> _Table | None:
-        """Return None if the neurons themselves are less work."""
+        """Make a table that covers these coordinates, or return None if calculating each neuron is less work."""
         box = np.column_stack([coordinates.min(axis=1), coordinates.max(axis=1)]) + _MARGINS * [-1, 1]
         shape = np.ceil(np.diff(box)[:, 0] * [4.0, 3.0] + [3.0, 2.3]).astype(int)
         n_kinds = len(np.unique(np.round(coordinates[0] / _ALIKE) + 1j * np.round(coordinates[1] / _ALIKE)))
@@ -147,7 +160,11 @@ class Tables:
 
 
 class SingleNeurons:
-    """Those of a working point, at the frequencies `nodes`. Unless `shared`, each is calculated on its own."""
+    """The spectra, sensitivities and count variances of a working point's neurons, at the frequencies `nodes`.
+
+    They are interpolated where the `tables` cover a neuron. If `shared`, the other neurons share one calculation
+    wherever they are alike. Otherwise each is calculated on its own.
+    """
 
     def __init__(self, point: WorkingPoint, nodes: Floats, shared: bool, tables: Tables | None = None) -> None:
         self._point, self._nodes = point, nodes

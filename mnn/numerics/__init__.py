@@ -1,1 +1,1 @@
-"""Vector mathematics, threads and matrices. Nothing here knows a neuron."""
+"""Vector mathematics, threads and matrices. Nothing here depends on a neuron model."""

@@ -1,4 +1,4 @@
-"""A sparse matrix whose rows and columns fall into classes, for vectors that have one value in each class."""
+"""A sparse matrix whose rows and columns fall into classes, for vectors that are constant within each class."""
 
 import numpy as np
 from scipy import sparse
@@ -8,7 +8,10 @@ from . import sparse_products
 
 
 class ByClass:
-    """`rows` has one row of each class, and `classes` says which stands for each row of the whole matrix."""
+    """A matrix stored as one representative row for each class.
+
+    `rows` holds these rows, and `classes` gives the class of each row of the whole matrix.
+    """
 
     def __init__(self, rows: sparse.csr_array, classes: Indices) -> None:
         self._rows, self._classes = rows, classes

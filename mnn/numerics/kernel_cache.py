@@ -1,4 +1,8 @@
-"""Numba's cache notices only changes to a kernel's own file, so the names of our kernels tell of the others."""
+"""A digest of the files that kernels share, which keeps Numba's cache from serving stale code.
+
+Numba notices only changes to a kernel's own file. So each kernel's name includes this digest, and changes with the
+shared files.
+"""
 
 import hashlib
 from functools import cache

@@ -1,4 +1,4 @@
-"""Linear systems and outer eigenvalues of a matrix that is known by its products."""
+"""Linear systems and outermost eigenvalues of a matrix that is known only by its products with vectors."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ _POWER_STEPS, _KEPT_ITERATES = 72, 12
 
 
 class Operator(NamedTuple):
-    """A square matrix. `dense`, if there is one, makes its entries."""
+    """A square matrix, given by the function `apply` that multiplies a vector. `dense`, if given, builds it in full."""
 
     size: int
     apply: Callable[[Any], Any]
@@ -27,10 +27,10 @@ def _dots(first: Numbers, second: Numbers) -> Numbers:
 
 
 def solve(apply: Callable[[Any], Any], targets: Any, tolerance: Any, most_steps: int) -> tuple[Any, bool]:
-    """The x with `apply(x) = targets`, and whether the residual's length fell below `tolerance`.
+    """Solve `apply(x) = targets`. Return x, and whether every residual's norm fell below `tolerance`.
 
-    Each row of `targets` is a system of its own. The iterates are those of GMRES, kept as directions whose images
-    are orthonormal, which needs no least-squares problem and serves for up to four digits.
+    Each row of `targets` is a system of its own. The iterates are those of GMRES, kept as directions whose images are
+    orthonormal. That needs no least-squares problem, and is good for up to four digits.
     """
     solution, residual, direction = np.zeros_like(targets), targets.copy(), targets
     earlier: list[tuple[Any, Any]] = []
@@ -50,10 +50,11 @@ def solve(apply: Callable[[Any], Any], targets: Any, tolerance: Any, most_steps:
 
 
 def outer_eigenvalues(matrix: "Operator", n_steps: int = _ARNOLDI_STEPS) -> Any:
-    """The outermost eigenvalues, from a few products (Arnoldi's method).
+    """Estimate the outermost eigenvalues from a few products, by Arnoldi's method.
 
-    Those that stand apart come out exactly. A random network also has a disc of them, which the method approaches
-    only slowly; but its steps shrink to the disc's radius, which gives both ends to a few percent.
+    Isolated eigenvalues come out exactly. A random network also has a disc of eigenvalues, which the method approaches
+    only slowly. But the diagonal and the subdiagonal of Arnoldi's matrix tend to the disc's centre and radius. These
+    give its two ends on the real axis to a few percent, which are appended.
     """
     _, steps = _arnoldi(matrix, n_steps)
     if len(steps) <= n_steps:
@@ -63,9 +64,10 @@ def outer_eigenvalues(matrix: "Operator", n_steps: int = _ARNOLDI_STEPS) -> Any:
 
 
 def largest_eigenvalue_sizes(apply: Callable[[Any], Any], shape: tuple[int, ...]) -> Floats:
-    """The spectral radius of one matrix for each row of vectors of that shape, in single precision.
+    """Estimate the spectral radii of several matrices at once, by power iteration in single precision.
 
-    After many products only the outermost eigenvectors are left, and the matrix is projected on the last iterates.
+    `apply` takes vectors of the `shape` `[matrix, entry]`, and multiplies each row by its own matrix. After many
+    products only the outermost eigenvectors are left, and each matrix is projected on its last iterates.
     """
     vectors, kept = np.random.default_rng(0).standard_normal(shape[1]).astype(np.float32), []
     for step in range(_POWER_STEPS):
@@ -79,7 +81,10 @@ def largest_eigenvalue_sizes(apply: Callable[[Any], Any], shape: tuple[int, ...]
 
 
 def growing_modes(matrix: Any, least: float) -> tuple[Any, Floats]:
-    """The outer eigenvalues whose real part exceeds `least`, largest first, and their vectors' real parts."""
+    """Return the outer eigenvalues whose real part exceeds `least`, largest first, and their vectors' real parts.
+
+    The vectors are rows. Of a complex pair, only one is returned.
+    """
     vectors, steps = _arnoldi(matrix, _ARNOLDI_STEPS)
     size = steps.shape[1]
     values, mixing = np.linalg.eig(steps[:size])
@@ -88,7 +93,10 @@ def growing_modes(matrix: Any, least: float) -> tuple[Any, Floats]:
 
 
 def _arnoldi(matrix: Any, n_steps: int) -> tuple[Floats, Floats]:
-    """An orthonormal basis as rows, and the matrix in that basis. It is square if the basis closes early."""
+    """Return an orthonormal basis of a Krylov space as rows, and the matrix in that basis.
+
+    That matrix has one more row than columns, unless the space closes early, in which case it is square.
+    """
     size, largest = matrix.size if isinstance(matrix, Operator) else len(matrix), 0.0
     vectors, steps = np.empty((n_steps + 1, size)), np.zeros((n_steps + 1, n_steps))
     vectors[0] = np.random.default_rng(0).standard_normal(size)

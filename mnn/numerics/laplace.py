@@ -9,12 +9,12 @@ from ...sim.checks import Complexes, Floats
 
 FEWEST_TERMS = 24
 _DAMPING = 16.0
-"""The function's value at three times the time leaks in, times exp(-this)."""
+"""Sets the aliasing error, which is exp(-_DAMPING) times the function's value at three times the time."""
 _EULER = np.array([math.comb(11, k) for k in range(12)]) / 2**11
 
 
 def nodes(n_terms: int, time: float | Floats) -> Any:
-    """`[term, time]`: where the transform is needed."""
+    """Return the values of the Laplace variable at which `inverse` needs the transform, as `[term, time]`."""
     return (_DAMPING / 2 + 1j * np.pi * np.arange(n_terms)[:, None]) / time
 
 

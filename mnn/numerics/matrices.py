@@ -14,7 +14,7 @@ from .repeated import Repeated
 Matrix = Floats | sparse.sparray | ByClass | Repeated | Operator
 
 _LARGEST_COPIED = 10_000
-"""Entries. In a smaller matrix, a copy of their powers costs less than loading a kernel."""
+"""The number of entries up to which copying a matrix to raise it to a power costs less than loading a kernel."""
 _MOST_NEWTON_PRODUCTS = 120
 
 
@@ -37,11 +37,15 @@ def times_and_squared(matrix: Any, first: Floats, second: Floats) -> tuple[Float
 
 
 def jump_sums(matrix: Any, rates: Floats, bend: Floats) -> Floats:
-    """The rates times the entries' squares, their cubes, and their `upward_cube` without and with each row's `bend`."""
+    """Return `[4, row]`: four sums over each row of the rates times a function of the entries.
+
+    The functions are the square, the cube, and `upward_cube` without and with that row's `bend`.
+    """
     return _kernels_for(matrix).jump_sums(matrix, rates, bend)
 
 
 def scaled_rows(factors: Floats, matrix: Floats | sparse.sparray) -> Operator:
+    """Return diag(factors) times the matrix, as an `Operator`."""
     dense = (lambda: factors[:, None] * matrix) if isinstance(matrix, np.ndarray) else None
     return Operator(len(factors), lambda vector: factors * times(matrix, vector), dense)
 
@@ -68,7 +72,7 @@ def linked(matrix: Floats) -> Any:
 
 
 def largest_in_rows(matrix: Any, columns: Any) -> Floats:
-    """The largest size in each row, among the columns that a mask marks."""
+    """Return the largest absolute value in each row, among the columns that the mask `columns` marks."""
     if not isinstance(matrix, np.ndarray):
         return _kernels_for(matrix).largest_in_rows(matrix, columns)
     marked = matrix if columns.all() else matrix[:, columns]
@@ -76,7 +80,7 @@ def largest_in_rows(matrix: Any, columns: Any) -> Floats:
 
 
 def solve_shifted(matrix: Any, shift: float, target: Floats) -> Floats:
-    """The x with `(shift - matrix) x = target`. Without a dense matrix, to two digits: enough for a Newton step."""
+    """Solve `(shift I - matrix) x = target`. An `Operator` is solved to two digits, enough for a Newton step."""
     if isinstance(matrix, Operator):
         size = abs(target).max() + 1e-300  # the squares of silent neurons' rates would underflow
         scaled = target / size

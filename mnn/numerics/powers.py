@@ -1,4 +1,7 @@
-"""Square matrices for many products with the powers of their entries. Several columns go in single precision."""
+"""Square matrices for many products with the powers of their entries.
+
+Dense products are in single precision, and so are sparse ones with more than three columns.
+"""
 
 from functools import cached_property
 from typing import Any
@@ -13,12 +16,12 @@ _CHEAP_ENTRIES = 300_000
 
 
 class DensePowers:
-    """Keeps each power that was used."""
+    """A dense matrix that caches each entrywise power that it has used. A transpose shares the cache of `of`."""
 
     def __init__(self, matrix: Singles, of: "DensePowers | None" = None) -> None:
         self._powers, self._of = {1: matrix}, of
         self.is_costly = matrix.size > _CHEAP_ENTRIES
-        """Whether it pays to spare it columns."""
+        """Whether products are costly enough that it pays to reduce the number of columns first."""
 
     def entries(self, power: int) -> Singles:
         if self._of is not None:
@@ -38,13 +41,13 @@ class DensePowers:
         return self.entries(1).diagonal().astype(np.float64)
 
     def entrywise(self, other: Any) -> "DensePowers | None":
-        """Return None where the product has no entry."""
+        """Return the entrywise product with another matrix, or None if it is all zeros."""
         both = self.entries(1) * other.entries(1)
         return DensePowers(both) if both.any() else None
 
 
 class SparsePowers:
-    """The same for a CSR matrix, whose powers are raised as they are used."""
+    """A CSR matrix with the interface of `DensePowers`. Its entries are raised to a power anew in each product."""
 
     def __init__(self, matrix: sparse.sparray) -> None:
         self.matrix, self.is_costly = matrix, True
@@ -68,9 +71,9 @@ Powers = DensePowers | SparsePowers
 
 
 def made_square(matrices: list[Any]) -> list[Powers]:
-    """The same matrices with an empty row for each column beyond the rows.
+    """Pad the matrices with rows of zeros until they are square, and return them as `Powers`.
 
-    Many matrices, or wide ones, are taken as sparse.
+    Dense matrices are made sparse if there are many of them, or if they are much wider than tall.
     """
     n_rows, n_columns = matrices[0].shape
     if isinstance(matrices[0], np.ndarray) and len(matrices) * n_columns**2 <= 3 * n_rows**2:

@@ -1,4 +1,4 @@
-"""The fixed point that a flow leads to."""
+"""Finds a fixed point by following the dynamics that lead to it."""
 
 from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
@@ -18,11 +18,11 @@ class Point(Protocol):
 
     @property
     def mismatch(self) -> Floats:
-        """The image of the state, less the state."""
+        """The image of the state under the map, less the state."""
 
     @property
     def ends_search(self) -> bool:
-        """Whether it is a fixed point, or has run away."""
+        """Whether the state is a fixed point, or has run away."""
 
 
 _Point = TypeVar("_Point", bound=Point)
@@ -31,10 +31,10 @@ _Point = TypeVar("_Point", bound=Point)
 def follow(
     evaluate: Callable[[Floats], _Point], jacobian: Callable[[_Point], Any], point: _Point, step: float = 0.3
 ) -> _Point:
-    """Follow d state / dt = mismatch from `point` to rest, in implicit steps that grow into Newton's.
+    """Follow d state / dt = mismatch from `point` until it settles, and return the last point.
 
-    Following the flow, where Newton's method would jump, finds the fixed point that the start leads to. No entry of
-    the state is negative.
+    The steps are implicit, and grow until they are Newton steps. Newton's method alone could jump to any fixed point,
+    whereas this finds the one that the start leads to. The state's entries are kept at 0 or above.
     """
     for _ in range(_MOST_STEPS):
         if point.ends_search:

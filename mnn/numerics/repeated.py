@@ -9,7 +9,10 @@ from . import dense_products
 
 
 def by_copy(values: Numbers, n_copies: int, n_rows: int) -> Numbers:
-    """`[..., copy, column]`, from a last axis with the first `n_rows` columns of each copy, and then the others."""
+    """Split the last axis of `values` into `[copy, column]`.
+
+    That axis holds the first `n_rows` columns of every copy, and after all those the remaining columns of every copy.
+    """
     leading, edge = values.shape[:-1], n_copies * n_rows
     if values.shape[-1] == edge:
         return values.reshape(*leading, n_copies, n_rows)
@@ -17,7 +20,7 @@ def by_copy(values: Numbers, n_copies: int, n_rows: int) -> Numbers:
 
 
 class Repeated:
-    """Its vectors are ordered as `by_copy` says."""
+    """A block-diagonal matrix of `n_copies` copies of `block`. Its vectors are ordered as `by_copy` describes."""
 
     def __init__(self, block: Floats, n_copies: int) -> None:
         self.block, self._n_copies = block, n_copies

@@ -18,7 +18,7 @@ _CACHED_VALUES = 64_000
 
 
 def read_only(entries: Any) -> Any:
-    """A view, so that one compiled kernel serves all matrices."""
+    """Return a contiguous, read-only view, so that one compiled kernel serves writeable and read-only arrays."""
     view = np.ascontiguousarray(entries).view()
     view.flags.writeable = False
     return view
@@ -30,7 +30,11 @@ def _arrays(matrix: "sparse.sparray") -> tuple[Any, Any, Floats]:
 
 
 def upward_cube(weight: Any, bend: Any) -> Any:
-    """The cube of a positive weight, as it counts for the overshoot under a density that bends (recurrent_noise.py)."""
+    """Return the cube of a positive weight, and 0 for a negative one, as it counts for a jump's overshoot of threshold.
+
+    `bend`, per mV, corrects for the curvature of the voltage's density below threshold (`InputSensitivity.bend`). With
+    0 the result is the plain cube.
+    """
     upward = np.maximum(weight, 0.0)
     bent = bend * upward
     return upward * upward * upward * (1 - np.minimum(bent, 0.0)) / (1 + np.maximum(bent, 0.0))
@@ -49,15 +53,16 @@ def largest_in_rows(matrix: "sparse.sparray", columns: Flags) -> Floats:
 
 
 def entries_at(matrix: "sparse.sparray", rows: NDArray[np.integer[Any]], columns: Indices) -> Floats:
-    """The entries at those places. They are found by bisection, where SciPy would read each row whole."""
+    """Return `matrix[rows, columns]`. The entries are found by bisection, where SciPy would read each row whole."""
     if not matrix.has_canonical_format:
         return matrix[rows, columns]
     return _entries_at(*_arrays(matrix), rows.astype(np.int64), columns.astype(np.int64))
 
 
 def product(matrix: "sparse.sparray", power: int, values: Floats) -> Floats:
-    """`(matrix ** power) @ values`, for a power from 1 to 4. Several columns, for a square matrix, are done in
-    single precision.
+    """Return `(matrix ** power) @ values`, for an entrywise power from 1 to 4.
+
+    More than three columns are multiplied in single precision, and need a square matrix.
     """
     arrays = _arrays(matrix)
     if values.ndim == 1:
@@ -156,7 +161,7 @@ def _times_vector(
 def _times_columns(
     ends: NDArray[np.uint32], sources: NDArray[np.uint32], entries: Floats, power: int, columns: Singles
 ) -> Singles | None:
-    """The entries are taken in bands of sources whose values fit the cache."""
+    """Multiply several columns at once. The matrix is taken in bands of sources whose values fit the CPU's cache."""
     out, reached = np.zeros_like(columns), ends[:-1].astype(np.int64)
     band = max(_CACHED_VALUES // columns.shape[1], 32 * len(out) ** 2 // max(len(entries), 1))
     for edge in range(band, len(out) + band, band):

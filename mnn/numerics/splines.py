@@ -6,9 +6,10 @@ from ...sim.checks import Floats, Indices
 
 
 class Spline:
-    """Through four or more rising `knots`. The last two pieces are one cubic ("not a knot").
+    """A cubic spline through four or more rising `knots`.
 
-    So are the first two, unless the spline starts flat.
+    The last two pieces are one cubic (the "not-a-knot" condition). So are the first two, unless `starts_flat` sets the
+    slope at the first knot to 0.
     """
 
     def __init__(self, knots: Floats, starts_flat: bool) -> None:
@@ -23,7 +24,7 @@ class Spline:
             system[0, :3] = widths[1], -widths[0] - widths[1], widths[0]
         system[-1, -3:] = widths[-1], -widths[-2] - widths[-1], widths[-2]
         self._curvatures = np.linalg.solve(system, targets)
-        """Times the values, the second derivatives at the knots."""
+        """The matrix that turns the values at the knots into the second derivatives there."""
 
     def _ends(self, x: Floats) -> list[tuple[Indices, Floats, Floats]]:
         """Return the two knots of each x's piece, with the weights of their values and second derivatives."""
@@ -36,7 +37,7 @@ class Spline:
         ]
 
     def at(self, x: Floats) -> Floats:
-        """`at(x) @ values` is the spline at each x."""
+        """Return weights `[x, knot]`, such that `at(x) @ values` is the spline at each x."""
         weights = np.zeros((len(x), len(self._knots)))
         for knot, share, bend in self._ends(x):
             weights += bend[:, None] * self._curvatures[knot]
@@ -44,7 +45,7 @@ class Spline:
         return weights
 
     def summed(self, x: Floats, factors: Floats) -> Floats:
-        """`factors @ at(x)`, without that matrix."""
+        """Return `factors @ at(x)`, without building the matrix `at(x)`."""
         n, weights = len(self._knots), np.zeros(len(self._knots))
         for knot, share, bend in self._ends(x):
             weights += np.bincount(knot, factors * share, n) + np.bincount(knot, factors * bend, n) @ self._curvatures

@@ -27,7 +27,10 @@ def _controller() -> Any:
 
 
 def thread_count() -> int:
-    """Numba's setting. Its own getter would start its thread pool, after which the caller could not safely fork."""
+    """Return the number of threads that Numba is set to use, without starting its thread pool.
+
+    Numba's own getter would start the pool, after which the caller could not safely fork.
+    """
     try:
         numba.threading_layer()
     except ValueError:  # the pool has not been started, so nobody has changed the number
@@ -36,11 +39,12 @@ def thread_count() -> int:
 
 
 def blas_threads_for(size: int) -> AbstractContextManager[Any]:
+    """Return a context that limits BLAS to one thread, if matrices of `size` rows count as small."""
     return _controller().limit(limits=1, user_api="blas") if size <= _LARGEST_SMALL else nullcontext()
 
 
 def map_in_order(function: Callable[[int], T], count: int, size: int) -> Iterator[T]:
-    """`function(0)` to `function(count - 1)`, each a problem in matrices of `size` rows."""
+    """Yield `function(0)` to `function(count - 1)`, in threads if that pays for matrices of `size` rows."""
     if _SMALLEST_THREADED <= size <= _LARGEST_SMALL:
         return map_in_threads(function, count)
     return map(function, range(count))

@@ -16,7 +16,7 @@ from .kernel_cache import digest_of_shared_files
 
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 inlined = njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
-"""This decorates the parts of a kernel. Python must not call them: they are compiled without the wrapper for that."""
+"""The decorator for the parts of a kernel. Python must not call them, as they are compiled without a wrapper for it."""
 
 _DOUBLE, _INTEGER = ir.DoubleType(), ir.IntType(64)
 _FOUR = ir.VectorType(_DOUBLE, 4)
@@ -28,7 +28,7 @@ _ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
-    """Compile `function` at its first call, and keep it on disk if it can. It runs without the interpreter's lock.
+    """Compile `function` with Numba at its first call, and cache it on disk if possible. It runs without the GIL.
 
     `options` are Numba's, and override ours.
     """
@@ -39,7 +39,7 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
 
 
 def _horner(builder: ir.IRBuilder, coefficients: Sequence[Any], x: Any) -> Any:
-    """Even and odd powers make two chains, which the processor overlaps."""
+    """Emit the LLVM code of a polynomial. Even and odd powers make two Horner chains, which the processor overlaps."""
 
     def multiply_add(a: Any, b: Any, c: Any) -> Any:
         return builder.fadd(builder.fmul(a, b, flags=["contract"]), c, flags=["contract"])
@@ -63,16 +63,20 @@ def _polynomial(coefficients: Sequence[float]) -> Any:
 
 
 def _economised(function: Any, reach: float, degree: int) -> list[float]:
-    """The polynomial through Chebyshev points of -reach to reach, which needs fewer terms than Taylor's."""
+    """Return the coefficients of the polynomial that interpolates `function` at Chebyshev points in [-reach, reach].
+
+    It needs fewer terms than a Taylor series of the same accuracy.
+    """
     series = np.polynomial.Chebyshev.interpolate(function, degree, domain=[-reach, reach])
     return series.convert(kind=np.polynomial.Polynomial).coef.astype(float).tolist()
 
 
 def four_polynomials(name: str, table: Floats) -> Any:
-    """A Numba function (piece, x, out, at) that puts the four polynomials `table[piece, power, :]` at x into
-    `out[at : at + 4]`, with one vector instruction a power and no checks.
+    """Return a Numba function `(piece, x, out, at)` that evaluates four piecewise polynomials at once.
 
-    The piece is given as a float, plus ROUNDER, which spares a conversion.
+    It writes the polynomials `table[piece, power, :]` at x into `out[at : at + 4]`, with one vector instruction for
+    each power and no bounds checks. The piece is given as a float plus `ROUNDER`, which spares a conversion to an
+    integer.
     """
     n_powers, data = table.shape[1], bytearray(table.astype(np.float64).tobytes())
 

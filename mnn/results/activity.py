@@ -7,9 +7,10 @@ from ...sim.checks import Complexes, Floats, Indices
 
 
 def interval_cvs(train: Indices, time: Floats, n_trains: int) -> Floats:
-    """The SD of each train's intervals over their mean, or NaN if it has too few spikes.
+    """Return each train's CV (the SD of its intervals over their mean), or NaN if it has too few spikes.
 
-    The variance of n intervals divides by n - 1. The spikes are those of one stretch, sorted by train and then by time.
+    The variance of n intervals divides by n - 1. The spikes are those of one stretch (`STRETCH_MS` long), sorted by
+    train and then by time.
 
     >>> interval_cvs(np.zeros(10, int), np.cumsum([0.0, 2] + [1, 3] * 4), 2)
     array([0.5, nan])
@@ -22,10 +23,10 @@ def interval_cvs(train: Indices, time: Floats, n_trains: int) -> Floats:
 
 
 def renewal_cvs(rate: Floats, variance: Floats) -> tuple[Floats, Floats]:
-    """What `interval_cvs` would give on average for renewal trains, and the chance that a stretch counts.
+    """Return the mean of `interval_cvs` for renewal trains, and the chance that a stretch has enough spikes for a CV.
 
-    `rate` and the count `variance` are per ms. The intervals are taken as gamma distributed, for which a CV from n of
-    them is too small by the share (1 + 3 CV^2) / 4n.
+    `rate` and the count `variance` are per ms. The intervals are taken as gamma distributed, so that a CV estimated
+    from n of them is too small by the share (1 + 3 CV^2) / 4n.
     """
     spikes = rate * STRETCH_MS
     squared = np.clip(variance / (rate + 1e-300), 1e-6, 1e6)
@@ -36,13 +37,19 @@ def renewal_cvs(rate: Floats, variance: Floats) -> tuple[Floats, Floats]:
 
 
 def mean_cv(cvs: Floats, chances: Floats) -> Floats:
-    """Along a last axis, over the stretches that count. It is NaN if hardly any does."""
+    """Average the CVs along the last axis, each weighted by its chance of having enough spikes.
+
+    The result is NaN if hardly any stretch has enough.
+    """
     counted = chances.sum(axis=-1)
     return np.sum(np.nan_to_num(cvs) * chances, axis=-1) / np.where(counted > 1e-4 * chances.shape[-1], counted, np.nan)
 
 
 def pair_statistics(cross_spectra: Complexes) -> dict[str, Floats]:
-    """It takes a pair's `cross_spectra[2, 2]` at FOURIER_HZ, per ms. Entry [i, j] is the mean of X_i conj(X_j)."""
+    """Return a pair's spectra, cross-spectrum and cross-correlogram, in the bands and lags that are reported.
+
+    `cross_spectra[2, 2, frequency]` is given at `FOURIER_HZ`, per ms. Entry [i, j] is the mean of X_i conj(X_j).
+    """
     across = cross_spectra[1, 0]
     density = np.fft.irfft(across * np.sinc(FOURIER_HZ * LAG_STEP_MS / 1000) ** 2, N_BINS) / BIN_MS
     return {
@@ -53,16 +60,20 @@ def pair_statistics(cross_spectra: Complexes) -> dict[str, Floats]:
 
 
 def count_variances(spectrum: Floats, rate: Floats, windows_ms: Floats) -> Floats:
-    """`[..., window]`, from spectra at FOURIER_HZ along a last axis, which tend to `rate`. Both are per ms."""
+    """Return the count variances `[..., window]` of trains with the spectra `spectrum[..., frequency]`.
+
+    The spectra are given at `FOURIER_HZ`, and tend to `rate` at high frequencies. Spectra and rates are per ms.
+    """
     covariance = np.fft.irfft(spectrum - rate[..., None], N_BINS)
     lags_ms = abs(np.fft.fftfreq(N_BINS)) * N_BINS * BIN_MS
     return rate[..., None] * windows_ms + covariance @ np.maximum(windows_ms - lags_ms[:, None], 0.0)
 
 
 def mean_correlations(summed: Floats, variance: Floats, sizes: Floats) -> Floats:
-    """`[population, population]`: the mean covariance of two different neurons, over the root of the mean variances.
+    """Return the mean correlation between the counts of two different neurons, as `[population, population]`.
 
-    `summed` is the covariance of the populations' summed counts, and `variance` the mean of their neurons'.
+    It is their mean covariance over the geometric mean of the two populations' `variance`, which is the mean count
+    variance of each population's neurons. `summed` is the covariance of the populations' summed counts.
     """
     sd = np.sqrt(np.maximum(variance, 0))  # a sampled variance of clock-like neurons may come out below 0
     scale = (np.outer(sizes, sizes) - np.diag(sizes)) * np.outer(sd, sd)

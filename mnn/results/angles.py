@@ -12,10 +12,12 @@ _INTERVAL_IN_SDS = NormalDist().inv_cdf((1 + INTERVAL) / 2) * np.array([-1, 1])
 
 
 class AngleSpread(NamedTuple):
+    """The distribution of an angle over trials, in radians."""
+
     mean: Floats
     sd: Floats
     interval: Floats
-    """The central 90% of trials; the ends are not wrapped, so the lower is below the upper."""
+    """`[..., 2]`: the range of the central 90% of trials. Its ends are not wrapped, so the lower is below the upper."""
 
 
 def wrap(angle: Any) -> Floats:
@@ -34,7 +36,7 @@ def angle_of(readouts: Floats) -> Floats:
 
 
 def spread_of_samples(angles: Floats) -> AngleSpread:
-    """Along the last axis: the circular mean, and the RMS distance from it."""
+    """Summarise angles along the last axis. The mean is the circular one, and the SD is the RMS distance from it."""
     mean = np.angle(np.exp(1j * angles).mean(axis=-1))
     distance = wrap(angles - mean[..., None])
     ends = np.quantile(distance, [(1 - INTERVAL) / 2, (1 + INTERVAL) / 2], axis=-1)
@@ -42,21 +44,24 @@ def spread_of_samples(angles: Floats) -> AngleSpread:
 
 
 def spread_of_gaussian(mean: Floats, covariance: Floats) -> AngleSpread:
-    """Linearised, for `mean[..., 2]`. The SD is held to that of an angle that could be anything."""
+    """Return the spread of the angle of a Gaussian readout with `mean[..., 2]`, linearised around that mean.
+
+    The SD is capped at that of a uniformly distributed angle.
+    """
     angle = np.arctan2(mean[..., 1], mean[..., 0])
     sd = np.minimum(np.sqrt(np.maximum(variance_along_ring(mean, covariance), 0)), np.pi / np.sqrt(3))
     return AngleSpread(angle, sd, angle[..., None] + sd[..., None] * _INTERVAL_IN_SDS)
 
 
 def variance_along_ring(mean: Floats, covariance: Floats) -> Floats:
-    """The variance of the angle in squared radians, which is the only indicator with the units of an error."""
+    """Return the linearised variance of the angle, in rad^2. Alone among the `indicators`, it has an error's units."""
     length_squared = np.maximum(np.sum(mean**2, axis=-1, keepdims=True), 1e-100)
     tangent = mean[..., ::-1] * np.array([-1, 1]) / length_squared
     return np.einsum("...i,...ij,...j->...", tangent, covariance, tangent)
 
 
 def indicators(mean: Floats, covariance: Floats) -> dict[str, Floats]:
-    """The measures of uncertainty in a 2 x 2 covariance. The determinant is the published one."""
+    """Return four measures of the uncertainty in a readout's 2 x 2 covariance. The determinant is the published one."""
     determinant = np.linalg.det(covariance)
     return {
         "determinant": determinant,

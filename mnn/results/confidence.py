@@ -9,9 +9,9 @@ from ...sim.checks import Floats
 _LOG2_POINTS, _LOG2_QUICK_POINTS = 17, 13
 _RARE = 2e-3
 _LOG2_MOST_SAMPLES = 23
-"""Points times entries. Beyond 64 entries this takes fewer points, and so bounds the memory."""
+"""The log2 of the most sample points times entries. Beyond 64 entries fewer points are taken, to bound the memory."""
 _HOPELESS = 1e-9
-"""Among so many entries, one with less chance than this of beating the likeliest is not sampled."""
+"""When there are too many entries, one is not sampled if its chance of beating the likeliest is below this."""
 
 
 def choice_probabilities(mean: Floats, covariance: Floats, log2_points: int = _LOG2_POINTS) -> Floats:
@@ -32,7 +32,7 @@ def choice_probabilities(mean: Floats, covariance: Floats, log2_points: int = _L
 
 
 def _chance_of_beating_the_likeliest(mean: Floats, covariance: Floats) -> Floats:
-    """It is one half for the likeliest entry itself."""
+    """Return each entry's chance of exceeding the entry with the largest mean, which itself gets one half."""
     from scipy.special import ndtr  # slow to import
 
     best = int(np.argmax(mean))
@@ -57,10 +57,10 @@ def _sampled(mean: Floats, covariance: Floats, log2_points: int) -> Floats:
 
 
 def quick_choice_probabilities(mean: Floats, covariance: Floats) -> Floats:
-    """The choice probabilities to about 0.004, which is quick enough for many stimuli.
+    """Return the choice probabilities to about 0.004, quickly enough for many stimuli.
 
-    Where the likeliest entry hardly ever loses, each other gets its chance of beating that one. So very sure choices
-    keep their order, which samples would not resolve.
+    If the likeliest entry hardly ever loses, each other entry is given its exact chance of beating that one. So very
+    sure choices can still be ranked by their confidence, which samples would not resolve.
     """
     best, upsets = int(np.argmax(mean)), _chance_of_beating_the_likeliest(mean, covariance)
     upsets[best] = 0

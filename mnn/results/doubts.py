@@ -13,14 +13,14 @@ _CURVES = {
     "population_spectrum_hz": "population_fano_factor",
     "mean_correlation": "population_fano_factor",
 }
-"""Each of these is doubted with the statistic that sums it up."""
+"""For each curve or table, the summary statistic whose doubts also apply to it."""
 
 
 class Doubt(str):
     """A sentence that says why a prediction is not trusted. Its attributes say the same to a program.
 
     Attributes:
-        code: The kind of doubt, such as `unstable`. Doubts that differ only in their numbers have the same.
+        code: The kind of doubt, such as `unstable`. Doubts that differ only in their numbers share a code.
         value: The figure that raised it, if there is one.
         limit: The figure up to which, or from which, the theory is trusted.
         statistics: The names of the statistics that it concerns. If it is empty, it concerns all.
@@ -56,12 +56,12 @@ class Doubt(str):
         return self.code, str(self)
 
     def concerns(self, statistic: str, population: str | None = None) -> bool:
-        """Whether it concerns a statistic of that population, or without one a statistic of the whole network."""
+        """Whether the doubt concerns a statistic of that population, or of the whole network if none is named."""
         is_named = not self.statistics or _CURVES.get(statistic, statistic) in self.statistics
         return is_named and (population is None or not self.populations or population in self.populations)
 
     def or_note(self, is_doubt: object) -> str:
-        """Unless `is_doubt`, it becomes a note, which leaves the prediction trusted."""
+        """Return the doubt if `is_doubt`, and otherwise a plain note, which leaves the prediction trusted."""
         return self if is_doubt else f"{self} By itself, this has not made the theory fail."
 
     def with_advice(self) -> Self:
@@ -80,9 +80,15 @@ VARIANCES = ("count_variance", "fano_factor")
 COVARIANCES = ("count_covariance", "correlation", "population_fano_factor", "readout_covariance", "pair")
 DECISION = ("decision",)
 READOUT = ("choice_probability", "angle_rad", "angle_sd_rad", *DECISION)
-"""Statistics that are doubted together."""
+"""These four tuples name groups of statistics that are doubted together."""
 
 TOLERANCES = {"rate_hz": 0.05, "rate_sd_hz": 0.15, "cv": 0.05, "fano_factor": 0.10, "population_fano_factor": 0.20}
-"""A population's statistic is trusted if its relative error is expected to be within this, as `validate` asks."""
+"""The relative errors that `validate` allows by default.
+
+A population's statistic is trusted if its error is expected to be within its tolerance.
+"""
 LEAST_RATE_HZ, LEAST_SD = 0.1, 0.2
-"""The errors of a rate and of the rates' SD are shares of these, if they are larger. The second is one of the rate."""
+"""Floors on the values by which errors are divided, so that values near 0 do not give huge relative errors.
+
+A rate counts as at least `LEAST_RATE_HZ`, and the SD of the rates as at least `LEAST_SD` times their mean.
+"""

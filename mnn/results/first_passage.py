@@ -7,21 +7,21 @@ from ...sim.checks import Floats
 from ...sim.model import LinearReadout
 
 _SMOOTHING_MS = 20.0
-"""The variance of a step is averaged over this time, since one step of one path tells little of it."""
+"""The variance of a step is averaged over this time, since one step of one path is a poor estimate of it."""
 _OVERSHOOT = 0.4
-"""A walk with steps of many sizes passes a bound by about this share of its typical step."""
+"""A random walk with steps of many sizes overshoots a bound by about this share of its typical step."""
 
 
 def tracked_rows(readout: LinearReadout) -> Floats:
-    """The sums of a step's spikes that `first_passage` needs: the readout's rows, and their squares."""
+    """Return the weights `[sum, neuron]` of the sums that `first_passage` needs: the readout's, then their squares."""
     return np.vstack([readout.weights, readout.weights**2])
 
 
 def first_passage(tracked: Floats, edges_ms: Floats, readout: LinearReadout, rng: np.random.Generator) -> Floats:
-    """The reaction times `[path, row]`, which are NaN but for the winner, from `tracked[step, sum, path]`.
+    """Return the reaction times `[path, row]` in ms, which are NaN for every row but the first to reach the bound.
 
-    Within a step a row is taken as a Brownian bridge with the variance of its spikes, so that no crossing between two
-    edges is missed.
+    `tracked[step, sum, path]` holds each step's spikes, summed with the weights of `tracked_rows`. Within a step a row
+    is taken as a Brownian bridge with the variance of its spikes, so that no crossing between two edges is missed.
     """
     bound, n_rows = readout.bound, len(readout.weights)
     assert bound is not None
@@ -56,7 +56,7 @@ def _totals_until(times_ms: Floats, by_step: Floats, edges_ms: Floats) -> Floats
 
 
 def _reachable_levels(readout: LinearReadout) -> Floats:
-    """The value that each row has on average when it first reaches the bound, since spikes come whole."""
+    """Return each row's mean value when it first reaches the bound, which it can overshoot as spikes come whole."""
     bound, levels = readout.bound, []
     assert bound is not None
     for weights, bias_per_ms in zip(readout.weights, bound.bias_per_ms, strict=True):

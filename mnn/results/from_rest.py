@@ -12,7 +12,7 @@ from .prediction import Prediction
 
 
 class Counts(NamedTuple):
-    """The moments of the counts up to one read. The first two have one value for each neuron."""
+    """The moments of the counts up to one read. `mean` and `variance` have one value for each neuron."""
 
     mean: Floats
     variance: Floats
@@ -20,7 +20,10 @@ class Counts(NamedTuple):
 
 
 class FromRest(NamedTuple):
-    """The arrays have the reads on a first axis. What the model's readout does not give is None."""
+    """The predicted counts, readout and choices of a trial that starts at rest.
+
+    The first axis of each array is the read. A field is None if the model has no readout that gives it.
+    """
 
     count_mean: Floats
     count_variance: Floats
@@ -32,7 +35,7 @@ class FromRest(NamedTuple):
 
     @classmethod
     def of(cls, reads: Sequence[Counts], read_ms: Sequence[float], stationary: Prediction) -> "FromRest":
-        """The status and the doubts are those of the `stationary` state."""
+        """Collect the counts of all reads, and add the readout. The status and the doubts are those of `stationary`."""
         count, variance = np.array([one.mean for one in reads]), np.array([one.variance for one in reads])
         mean = covariance = probability = None
         if (readout := stationary.model.linear_readout) is not None:
@@ -44,7 +47,10 @@ class FromRest(NamedTuple):
 
 
 def as_if_stationary(predictions: Sequence[Prediction], read_ms: Sequence[float]) -> FromRest:
-    """Each read has a prediction, whose moments are scaled from its window to the time of that read."""
+    """Predict a trial from rest as if the network were in its stationary state throughout.
+
+    Each read has a prediction, whose moments are scaled from its window to the time of that read.
+    """
     reads = []
     for one, time_ms in zip(predictions, read_ms, strict=True):
         windows = time_ms / one.model.window_ms

@@ -25,7 +25,10 @@ SILENT_HZ = 0.01
 """A network is silent if none of its rates reaches this."""
 _OF_POPULATIONS = [one.name for one in (*POPULATION_STATISTICS, *POPULATION_CURVES, MEAN_CORRELATION)]
 _OF_NETWORK = [*(one.name for one in STATISTICS.values() if one.axes != NEURONS), "pair", "decision"]
-"""The rates and variances of single neurons are doubted with their population's `rate_hz` and `fano_factor`."""
+"""The statistics that can be doubted for the network as a whole.
+
+The rates and variances of single neurons are instead doubted with their population's `rate_hz` and `fano_factor`.
+"""
 _NOT_ASSESSED = Doubt("not_assessed", "Nothing has estimated this prediction's error: predict it again to find out.")
 
 
@@ -33,7 +36,8 @@ _NOT_ASSESSED = Doubt("not_assessed", "Nothing has estimated this prediction's e
 class Prediction(Statistics):
     """The statistics that a theory expects of a model's spikes, and how far to rely on them.
 
-    A theory gives what it can. The variances, the correlations and the populations' statistics follow from that.
+    A theory fills in the fields that it can calculate. The count variances, the correlations and the populations'
+    statistics are derived from those where possible.
     """
 
     model: Model
@@ -44,28 +48,31 @@ class Prediction(Statistics):
     converged: bool = True
     """Whether the iteration reached a fixed point."""
     residual: float = 0.0
-    """How far its last step was from one."""
+    """How far the last step of the iteration was from a fixed point."""
     stable: bool = True
     """Whether small deviations from that fixed point decay."""
     doubts: tuple[Doubt, ...] = (_NOT_ASSESSED,)
-    """The reasons not to rely on it. The `warnings` have these, and notes that are no reason for doubt."""
+    """The reasons not to rely on the prediction. `warnings` has these too, followed by notes that are no doubts."""
     recurrent_noise: str | None = None
-    """The rule by which `response` took the network's own noise."""
+    """The rule by which `response` treated the network's own noise."""
     spectral_radius: float = np.nan
     """The spectral radius of the effective connectivity K = diag(gain) W."""
     stable_states_hz: Floats | None = None
-    """`[state, neuron]`, if a stationary network has several. The first is `rate_hz`, if that is stable."""
+    """`[state, neuron]`: the rates in each stable state, if a stationary network has several.
+
+    The first is `rate_hz`, if that state is stable.
+    """
     numerical_error: dict[str, float] | None = None
     """The fast method's estimate of its distance from the exact one, which says nothing of the theory's own error.
 
-    `rates` is the RMS error over the mean rate, `variances` the median relative error, and `correlations` the share
-    of the correlations' sum of squares that is missed. For `density` they are half the largest differences between its
-    last two resolutions, also in `choices` and `reaction_times`.
+    `rates` is the RMS error over the mean rate, `variances` the median relative error, and `correlations` the share of
+    the correlations' sum of squares that is missed. For `density`, each entry is half the largest difference between
+    its last two resolutions, and there can also be the entries `choices` and `reaction_times`.
     """
     angle_interval_rad: Floats | None = None
     """The interval in which the angle of 90% of the trials should fall."""
     course_ms: Floats | None = None
-    """The times at which a protocol's rates are given, from its 0 on."""
+    """The times at which `course_rate_hz` is given, measured from the protocol's time 0."""
     course_rate_hz: Floats | None = None
     """`[condition, time, neuron]`: the rates at the times `course_ms`."""
     n_paths: int = 0
@@ -75,13 +82,13 @@ class Prediction(Statistics):
     population_covariance: Floats | None = None
     """`[condition, read, population, population]`: the covariances of the summed counts, if `density` gave them."""
     population_course_ms: Floats | None = None
-    """The middles of the steps in which `density` follows a protocol, from its 0 on."""
+    """The middles of the steps in which `density` follows a protocol, measured from the protocol's time 0."""
     population_course_hz: Floats | None = None
     """`[condition, time, population]`: the populations' rates in those steps."""
     population_cv: Values = None
     """The ISI CV of each population of a stationary network. It is NaN where the theory cannot calculate it."""
     oscillation_hz: float | None = None
-    """The frequency of the mode that grows, or in a stable state of one that is weakly damped."""
+    """The frequency of the growing mode in an unstable state, or of a weakly damped mode in a stable one."""
 
     def __post_init__(self) -> None:
         self._set("doubts", tuple(one if isinstance(one, Doubt) else Doubt("other", one) for one in self.doubts))
@@ -152,9 +159,9 @@ class Prediction(Statistics):
         return float(np.average([np.mean(one["rate_hz"]) for one in self.populations.values()], weights=sizes))
 
     def with_remarks(self, remarks: Iterable[str]) -> Self:
-        """The same prediction, with the `Doubt` objects among the remarks as its doubts, and all as its warnings.
+        """Return a copy whose doubts are the `Doubt` objects among the remarks, and whose warnings are all remarks.
 
-        A doubt is left out if the prediction has none of the statistics that it concerns.
+        Each doubt gets its advice. A doubt is left out if the prediction has none of the statistics that it concerns.
         """
         held = [(name, None) for name in _OF_NETWORK if getattr(self, name) is not None]
         parts = [(name, key) for key, own in self.populations.items() for name in own if own[name] is not None]
@@ -171,9 +178,10 @@ class PartialPrediction(Prediction):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class PopulationPrediction(Prediction):
-    """A prediction of `populations`, by which it is also judged. A theory that samples gives each value's `_se`.
+    """A prediction of the statistics of whole populations, which are also what `validate` checks.
 
-    It has `rate_hz` only if it is for the model's own wiring, and not for the mean over all wirings.
+    A theory that samples gives each value's standard error under a key that ends in `_se`. There is a `rate_hz` for
+    each neuron only if the prediction is for the model's own wiring, and not for the mean over all wirings.
     """
 
     stability_margin: float = np.nan

@@ -30,7 +30,7 @@ def gaussian_readout(circuit: Circuit, rate_hz: Floats, covariance: Floats) -> d
 
 
 def moment_readout(readout: LinearReadout, mean: Floats, covariance: Floats) -> dict[str, Any]:
-    """The same, from its own mean too."""
+    """Return the readout's statistics from its own mean and covariance, taking it as Gaussian."""
     fields = {"readout_mean": mean, "readout_covariance": covariance}
     if readout.kind == "angle":
         return fields | _angle_fields(angles.spread_of_gaussian(mean, covariance))
@@ -46,6 +46,9 @@ def sampled_readout(readout: LinearReadout, values: Floats) -> dict[str, Any]:
 
 
 def without_confidence(fields: dict[str, Any]) -> dict[str, Any]:
-    """The moments stay, as those of one state. Which state a trial is in decides its choice or angle."""
+    """Return the fields with the choice probabilities and the angle set to NaN, for a network with several states.
+
+    The state that a trial reaches decides its choice or angle. The readout's moments stay, as those of one state.
+    """
     names = ("choice_probability", "angle_rad", "angle_sd_rad", "angle_interval_rad")
     return fields | {name: np.nan * fields[name] for name in names if name in fields}

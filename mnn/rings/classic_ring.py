@@ -1,12 +1,13 @@
 """The published trial of a ring in the `classic` theory: a plain Euler reference, and a fast form of it.
 
-Time is in time constants, in Euler steps of 0.1. Rates start uniform in (0, 1) and C at 0.001 I. For 500
-steps the cue is on, with white noise in its mean.
+Time is in time constants, in Euler steps of 0.1. Rates start uniform in (0, 1), and the covariance C starts at 0.001 I.
+For 500 steps the cue is on, with white noise in its mean.
 
-The fast form never holds the N x N covariance. With W = J + F R it needs only C's diagonal and P = C R'.
-Where the equation for P asks for more of C, the part that the feedback F amplifies is kept, with its lag and
-its passage through J. Higher orders in the weak coupling gain x J are dropped. Once a trial moves slowly it
-takes longer steps.
+The fast form never holds the N x N covariance. The weights are W = J + F R, with the random part J, the feedback F and
+the readout R of reservoir.py, and a prime marks a transpose. The fast form follows only C's diagonal and P = C R'.
+Where the equation for P needs more of C, it keeps the part that the feedback F amplifies, with that part's lag and its
+passage through J. Higher orders in the weak coupling diag(gain) J are dropped. Once a trial moves slowly, it takes
+longer steps.
 """
 
 from functools import partial
@@ -56,7 +57,7 @@ def draw_trial(ring: Ring, radius: float, seed: int, index: int) -> Trial:
 
 
 def run_reference(ring: Ring, trial: Trial, read_steps: list[int], correlated: bool = True) -> Readouts:
-    """Every step, on the full covariance."""
+    """Run one trial in plain Euler steps on the full covariance, and return the readout after each of `read_steps`."""
     circuit = ring.model.circuit
     euler, background, readout = ClassicStep(circuit, Connectivity(circuit), correlated), circuit.mean, ring.readout
     rate, covariance = trial.start_rate.copy(), _START_VARIANCE * np.eye(len(background))
@@ -70,9 +71,11 @@ def run_reference(ring: Ring, trial: Trial, read_steps: list[int], correlated: b
 
 
 class _Closure:
-    """The flow of a state `[7, trial, neuron]`: rate, C's diagonal, P, the lagged factor of C's amplified part, gain.
+    """The time derivative of the fast form's state `[7, trial, neuron]`.
 
-    Single precision is ample: the terms that are dropped are far larger than its rounding.
+    The state's rows are the rate, C's diagonal, the two columns of P, the two columns of the lagged factor of C's
+    amplified part, and the lagged gain. Single precision is ample, since the terms that are dropped are far larger than
+    its rounding.
     """
 
     def __init__(self, ring: Ring, correlated: bool) -> None:
@@ -85,7 +88,7 @@ class _Closure:
         weights, squares, j, f, r = self._matrices
         target = np.zeros_like(state)
         if self._correlated:
-            # J carries P, and both factors of C's amplified part; fed = gain F, with the gain of late.
+            # J carries P, and both factors of C's amplified part; fed = gain F, with the lagged gain.
             fed = state[6] * f[:, None]
             carried = _times(np.concatenate([state[2:6], fed]), j.T)
             half, spread = carried[:2], carried[2:]
@@ -124,8 +127,10 @@ def _dot(first: Any, second: Any) -> Any:
 
 @kernel
 def _add_feedback(state: Any, f: Any, r: Any, half: Any, spread: Any, received: Any) -> None:
-    """W C W' is J C J' + half F' + F half'. Completes `half` from J P, and adds that diagonal to `received`,
-    with that of the amplified part of J C J', whose two factors are `spread`.
+    """Add the feedback's part of the input's variance to `received`, using W C W' = J C J' + half F' + F half'.
+
+    `half` comes in as J P, and is completed in place. `received` gains the diagonal of half F' + F half', and that of
+    the amplified part of J C J', whose two factors are `spread`.
     """
     for k in range(state.shape[1]):
         for a in range(2):
@@ -137,10 +142,10 @@ def _add_feedback(state: Any, f: Any, r: Any, half: Any, spread: Any, received: 
 
 @kernel
 def _apply_covariance(state: Any, f: Any, r: Any, gain: Any, spread: Any, x: Any, fed_back: Any) -> None:
-    """With y = gain R' and x = J' y, W' y is x + R' m. Replaces x by q = C W' y, and fills `fed_back` with F R q.
+    """Replace x by q = C W' y, and fill `fed_back` with F R q.
 
-    Off its diagonal C is taken as lagged fed' + fed lagged', with fed = gain F, plus what J passes on of that.
-    R q needs only P, and is exact.
+    Here y = diag(gain) R' and x = J' y, so that W' y = x + R' m with m = F' y. Off its diagonal, C is taken as lagged
+    fed' + fed lagged', with fed = diag(gain) F, plus what J passes on of that. R q needs only P, and is exact.
     """
     for k in range(state.shape[1]):
         fed0, fed1 = gain[k] * f[0], gain[k] * f[1]
@@ -166,7 +171,10 @@ def _apply_covariance(state: Any, f: Any, r: Any, gain: Any, spread: Any, x: Any
 
 
 def run_fast(ring: Ring, trials: list[Trial], read_steps: list[int], correlated: bool = True) -> Readouts:
-    """All trials at once; BATCH of them fit the cache. `read_steps` rise, and start at CUE_STEPS or later."""
+    """Run all trials at once in the fast form, and return the readout after each of `read_steps`.
+
+    `BATCH` trials fit the CPU's cache. `read_steps` must rise, and start at `CUE_STEPS` or later.
+    """
     flow, readout, step_size = _Closure(ring, correlated), ring.readout, np.float32(STEP)
     state = np.zeros((7, len(trials), readout.shape[1]), np.float32)
     state[0] = [one.start_rate for one in trials]

@@ -22,6 +22,12 @@ _STEP = 0.5
 
 @dataclass(frozen=True, kw_only=True)
 class RingRecipe:
+    """The settings of a ring's training.
+
+    `mean` and `std` describe the background input. The feedback is clamped at `angles`, in radians, on a ring of this
+    `radius`, and `ridge` is the penalty of the regression.
+    """
+
     mean: float
     std: float
     radius: float
@@ -43,6 +49,8 @@ RECIPES = {
 
 
 class Ring(NamedTuple):
+    """A trained ring, with the parts of its weights W = J + F R: `random` is J, `feedback` is F and `readout` is R."""
+
     model: Model
     """The model has the angle readout R, 50 ms windows and no protocol."""
     random: Floats
@@ -59,13 +67,15 @@ class Ring(NamedTuple):
 
 
 class Attractors(NamedTuple):
+    """Where a trained ring's readout settles when it is released without input."""
+
     stable: bool
     """Whether starts 10% inside and outside the trained ring both return to within 5% of it."""
     settled_radius: float
-    """The median length of the readout, where the starts outside end up."""
+    """The median length of the readout at the end, over the starts outside the ring."""
     angles_rad: Floats
     largest_drift_rad: float
-    """In 100 time constants, once the radius has settled."""
+    """The largest change of the angle in 100 time constants, once the radius has settled."""
 
 
 def on_circle(angle: Floats) -> Floats:
@@ -122,7 +132,10 @@ def _release(ring: Ring, points: Floats) -> tuple[Floats, Floats]:
 
 
 def find_attractors(ring: Ring, radius: float) -> Attractors:
-    """An attractor lies wherever the drift turns from forwards to backwards."""
+    """Release the network from points around the ring, and find the angles that attract it.
+
+    An attractor lies wherever the angle's drift turns from forwards to backwards.
+    """
     start = np.arange(_PROBES) * 2 * np.pi / _PROBES
     settled, end = _release(ring, 1.1 * radius * on_circle(start))
     inner = _release(ring, 0.9 * radius * on_circle(start[::10]))[1]

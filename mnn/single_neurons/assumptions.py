@@ -18,9 +18,17 @@ FIRING = 1e-5
 _LARGEST_EVENT = 0.05
 _LARGEST_SPIKE = 0.15
 _SLOW_RECEPTOR, _NEARLY_ALL = 0.15, 0.8
-"""These are shares of tau_m and of the external noise. Beyond both, unconnected neurons had variances over 10% off."""
+"""A receptor is slow beyond this share of tau_m, and "nearly all" is this share of the external noise.
+
+With nearly all their noise through slow receptors, the variances of unconnected neurons were over 10% off.
+"""
 _HUGE_EVENT, _LARGE_EVENTS_CORRECTION = 0.25, 0.1
-"""Large jumps are a doubt beyond the first, or where their correction moves the rates by more than the second."""
+"""The limits from which large Poisson events raise a doubt, and not only a note.
+
+Any event does so if it moves the voltage by over `_HUGE_EVENT` of the gap from reset to threshold. Jumps over
+`_LARGEST_EVENT` do so if they are not corrected for, or if the correction moves the rates by over
+`_LARGE_EVENTS_CORRECTION`.
+"""
 _MOST_CORRELATION = 0.5
 _FEW_SPIKES, _TOO_FEW_SPIKES = 20, 5
 
@@ -28,7 +36,7 @@ _FEW_SPIKES, _TOO_FEW_SPIKES = 20, 5
 def violated_assumptions(
     prediction: Prediction, connectivity: Connectivity, corrects_colour: bool, correction: float
 ) -> Iterator[str]:
-    """Yield a `Doubt`, or a mere note, for each. `correction` is as in the `Findings`."""
+    """Yield a `Doubt`, or a mere note, for each violated assumption. `correction` is as in `Findings`."""
     circuit = prediction.model.circuit
     rate = prediction.rate_hz.reshape(-1, circuit.n_neurons).mean(axis=0) / 1000
     yield from _large_events(circuit, not corrects_colour or correction > _LARGE_EVENTS_CORRECTION)
@@ -60,6 +68,7 @@ def _filtered_noises(circuit: Circuit, connectivity: Connectivity) -> list[tuple
 
 
 def _smoothly_driven(circuit: Circuit, connectivity: Connectivity) -> Flags:
+    """Mark the neurons that get nearly all their external noise through slow receptors."""
     slow = sum(
         noise * (receptor.duration_ms > _SLOW_RECEPTOR * circuit.neuron.tau_m_ms)
         for receptor, noise in _filtered_noises(circuit, connectivity)
@@ -68,7 +77,10 @@ def _smoothly_driven(circuit: Circuit, connectivity: Connectivity) -> Flags:
 
 
 def _large_events(circuit: Circuit, jumps_matter: bool) -> Iterator[str]:
-    """A slow synapse spreads its charge, so that the voltage moves less."""
+    """Yield a doubt or a note if one event of a Poisson drive moves a voltage too far.
+
+    A slow synapse spreads its charge over time, so its events count as smaller.
+    """
     tau_m, gap, events = (
         circuit.neuron.tau_m_ms,
         circuit.neuron.v_threshold_mv - circuit.neuron.v_reset_mv,
@@ -85,7 +97,11 @@ def _large_events(circuit: Circuit, jumps_matter: bool) -> Iterator[str]:
 
 
 def _large_spikes(circuit: Circuit, connectivity: Connectivity, rate: Floats) -> Iterator[str]:
-    """Those of the neurons count in the theories' own estimates. Those of the sources are judged as events are."""
+    """Yield a doubt or a note if one spike of a neuron or a source moves a voltage too far.
+
+    Only a source's spikes raise a doubt, from `_HUGE_EVENT` on. The size of the neurons' spikes already enters the
+    theories' own error estimates.
+    """
     tau_m, gap = circuit.neuron.tau_m_ms, circuit.each(circuit.neuron.v_threshold_mv - circuit.neuron.v_reset_mv)
 
     def largest(senders: Flags) -> float:

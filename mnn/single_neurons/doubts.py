@@ -1,7 +1,9 @@
 """The doubts that the theories of single neurons share: estimates of their error, and the limits of the evidence.
 
 Each limit here and in a theory's own doubts is where `validate`, at its default tolerances, began to fail on the
-validity map and on some 650 development models. docs/trust.md says how often the rule is right on others.
+validity map and on some 650 development models. docs/trust.md says how often the rules are right on other models.
+
+K is the effective connectivity, diag(gain) W.
 """
 
 from collections.abc import Iterator
@@ -17,11 +19,14 @@ from ..results.prediction import SILENT_HZ, Prediction
 from .operating import OperatingPoints
 
 STRONG_EXCITATION = 0.68
-"""From this gain of a loop on, its fluctuations are seldom linear."""
+"""The loop gain (the real part of an eigenvalue of K) beyond which fluctuations are seldom linear."""
 _LARGEST_TESTED_RADIUS = 1.4
 _STRONGEST_TESTED_CORRELATION = 0.45
 _MISSED_OF_JUMPS = 0.35
-"""A rule that takes jumps as white noise misses at most this share of their effect. Of currents it may miss all."""
+"""The largest share of the effect of jumps that is missed by taking them as white noise.
+
+For synaptic currents, the whole effect may be missed.
+"""
 _MOST_RATE_ERROR = 0.025
 
 
@@ -30,15 +35,15 @@ class Findings(NamedTuple):
 
     connectivity: Connectivity
     remarks: tuple[str, ...] = ()
-    """Its own doubts and notes."""
+    """The solver's own doubts and notes."""
     correction: float = 0.0
-    """The RMS change that the last order of the theory made to the rates, over their mean."""
+    """The RMS change that the theory's highest-order correction made to the rates, over their mean."""
     cues: Floats | float = 0.0
-    """`[window, neuron]`: what a protocol adds to the input's mean in each condition and read."""
+    """`[window, neuron]`: what a protocol adds to the mean input in each condition and read, in mV/ms."""
     commits: bool = False
     """Whether the trials part ways, so that the statistics are those of sampled paths."""
     eigenvalues: Floats | None = None
-    """The outer eigenvalues of K, where the solver has them."""
+    """The outermost eigenvalues of K, if the solver has them."""
 
 
 def of_status(prediction: Prediction) -> Iterator[Doubt]:
@@ -63,7 +68,10 @@ def of_silence(prediction: Prediction) -> Doubt:
 
 
 def of_white_noise(points: OperatingPoints, keeps_jumps: bool) -> Iterator[Doubt]:
-    """For a theory that takes the network's own noise as white. It `keeps_jumps` if it has their variance right."""
+    """Yield a doubt if taking the network's own noise as white may put the rates too far off.
+
+    `keeps_jumps` says that the theory has the right variance for synapses that are jumps.
+    """
     missed = sum(
         noise * (_MISSED_OF_JUMPS if keeps_jumps and synapse.filter.jumps else 1.0)
         for synapse, noise in zip(points.connectivity.synapses, points.poisson_noises, strict=True)
@@ -76,6 +84,7 @@ def of_white_noise(points: OperatingPoints, keeps_jumps: bool) -> Iterator[Doubt
 def of_linearising(
     prediction: Prediction, points: OperatingPoints, findings: Findings, most_excitation: float = STRONG_EXCITATION
 ) -> Iterator[Doubt]:
+    """Yield doubts if the excitation, the coupling or the correlations are too strong for a linearised theory."""
     if (excitation := _strongest_excitation(prediction, points, findings.eigenvalues)) > most_excitation:
         text = (
             f"A pattern of activity feeds back on itself with gain {excitation:.2f}. So near 1 its fluctuations "
@@ -95,7 +104,10 @@ def of_linearising(
 
 
 def _strongest_excitation(prediction: Prediction, points: OperatingPoints, eigenvalues: Floats | None) -> float:
-    """The largest real part among the eigenvalues of K, in the window with the most gain; 0 if it is harmless."""
+    """Return the largest real part among the eigenvalues of K, in the window with the largest summed gain.
+
+    Unless the `eigenvalues` are given, a value below `STRONG_EXCITATION` is not calculated, and 0 is returned.
+    """
     if eigenvalues is not None:
         return float(eigenvalues.real.max())
     if prediction.model.protocol is None and prediction.spectral_radius < STRONG_EXCITATION / 2:

@@ -1,4 +1,4 @@
-"""Self-consistent rates: each neuron fires as its input says, and its input follows from the others' firing."""
+"""Self-consistent rates: each neuron's rate follows from its input, and its input from the others' rates."""
 
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -17,15 +17,16 @@ from ..numerics.relaxation import follow
 
 _TOLERANCE = 1e-10
 _RUNAWAY_RATE = 1e3
-"""Spikes per ms beyond which the search gives up."""
+"""The rate, in spikes per ms, beyond which the search gives up."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Feedback:
-    """Input mean `mean + weights @ rate`, and input variance `noise` plus the squared weights times a source.
+    """The map from the neurons' firing to their input and back, whose fixed point is the stationary state.
 
-    The source is the rate, or the count variance if `by_variance`. The state is the rates, followed in
-    that case by the variances. The matrices are dense or sparse.
+    The input has the mean `mean + weights @ rate`. Its variance is `noise` plus the squared weights times the rates, or
+    times the count variances if `by_variance`. A state is the vector of the rates per ms, followed by the count
+    variances if `by_variance`. The matrices are dense or sparse.
     """
 
     neuron: LIF
@@ -35,7 +36,7 @@ class Feedback:
     parts: tuple[tuple[Any, Floats], ...]
     """Matrices whose sum is `weights`, each with the share of its squares that each neuron takes as noise."""
     is_direct: bool
-    """Whether the Jacobian is made, and not only its products."""
+    """Whether the Jacobian is built as a dense matrix. Otherwise only its products with vectors are calculated."""
     n_layers: int = 0
     """The number of layers of a feedforward network, and 0 for any other."""
     by_variance: bool = False
@@ -43,7 +44,7 @@ class Feedback:
 
     @classmethod
     def of(cls, circuit: Circuit, connectivity: Connectivity, by_variance: bool = False) -> "Feedback":
-        """The diffusion approximation, in which all input is white noise, whatever filters it."""
+        """Return the feedback in the diffusion approximation, which takes even filtered input as white noise."""
         return cls(
             neuron=circuit.neuron,
             mean=external_mean(circuit, connectivity),
@@ -60,7 +61,7 @@ class Feedback:
         return np.asarray(sum(share[:, None] * matrix**2 for matrix, share in self.parts))
 
     def received(self, state: Floats) -> tuple[Floats, Floats]:
-        """What a state adds to the input's mean and to its variance."""
+        """Return what a state adds to the input's mean and to its variance."""
         rate, source = state[: len(self.mean)], state[-len(self.mean) :]
         if self.is_direct:
             return self.weights @ rate, self._noise_weights @ source
@@ -107,6 +108,11 @@ class Feedback:
 
 
 class FixedPoint(NamedTuple):
+    """A state of a `Feedback`, with the input and the moments that it gives. It is a fixed point if `converged`.
+
+    `mismatch` is the image of the state under the feedback, less the state.
+    """
+
     state: Floats
     mismatch: Floats
     mean: Floats
@@ -115,7 +121,7 @@ class FixedPoint(NamedTuple):
     tolerance: float
 
     def of(self, neurons: Any) -> "FixedPoint":
-        """Where the state is the rates alone."""
+        """Return the entries of the chosen neurons. The state must hold the rates alone, without the variances."""
         arrays = (values[neurons] for values in (self.state, self.mismatch, self.mean, self.noise))
         return FixedPoint._make([*arrays, Slopes(*(values[neurons] for values in self.slopes)), self.tolerance])
 
@@ -134,7 +140,7 @@ class FixedPoint(NamedTuple):
 
 
 def relax(feedback: Feedback, state: Floats, first_step: float = 0.3) -> FixedPoint:
-    """The fixed point that `state` leads to."""
+    """Follow the rate dynamics from `state` to a fixed point. The result says whether it has `converged`."""
     point = feedback.evaluate(state)
     for _ in range(feedback.n_layers):  # each turn puts one more layer right
         if point.converged:

@@ -15,28 +15,30 @@ _MOST_COURSE_VALUES = 2_000_000
 
 
 class Course(NamedTuple):
-    """What a theory finds for one condition: spikes `[step, neuron]`, and count covariances `[read, N, N]`."""
+    """What a theory finds for one condition: mean spikes `[step, neuron]`, and count covariances `[read, N, N]`."""
 
     spikes: Floats
     covariance: Floats
     finite: bool
     readouts: Floats | None = None
-    """`[read, row, path]`, if paths were sampled."""
+    """`[read, row, path]`: the readout of each path, if paths were sampled."""
 
 
 class Courses(NamedTuple):
+    """What a theory finds for all conditions of a protocol. `commits` says that the trials part ways."""
+
     timeline: Timeline
     conditions: list[Course]
     n_paths: int = 0
     commits: bool = False
     reaction_times_ms: Floats | None = None
-    """`[path, condition, row]`: the outcomes of sampled paths at the readout's bound, if it has one."""
+    """`[path, condition, row]`: the winning row's reaction time, and NaN for the others. It needs a bound."""
 
 
 def statistics_in_time(circuit: Circuit, found: Courses) -> tuple[dict[str, Any], Findings]:
-    """The fields of a Prediction."""
+    """Return the fields of a `Prediction` under a protocol, and the findings that its doubts need."""
     timeline, courses, n_conditions = found.timeline, found.conditions, len(found.conditions)
-    # The lag's store can take up more than a neuron emits just after a fall of its input.
+    # Just after its input falls, the lag of `response` (rate_table.py) can give a neuron a negative rate.
     rate_hz = np.maximum([timeline.in_read @ one.spikes for one in courses], 0) * 1000 / circuit.window_ms
     covariance = np.nan_to_num(np.array([one.covariance for one in courses]), posinf=1e30, neginf=-1e30)
     fields: dict[str, Any] = readout_fields(circuit, rate_hz, covariance)

@@ -20,10 +20,11 @@ class Step(NamedTuple):
 
 
 class MomentStep:
-    """Each method moves its arguments, in place, by the share `release` of the way.
+    """One Euler step of a moment network, with or without variances and covariances.
 
-    `external` is the variance per ms of the noise from outside; for `with_covariance`, its covariance matrix.
-    The input's mean is held within `largest_mean`.
+    Each method moves its rates and (co)variances, in place, by the share `release` of the way to their stationary
+    values. `drive` is the mean external input, in mV/ms. `external` is the variance per ms of the external noise, or
+    for `with_covariance` its covariance matrix. The size of the mean input is clipped to `largest_mean`.
     """
 
     def __init__(
@@ -68,5 +69,5 @@ class MomentStep:
 
 
 def diagonal_of(matrices: Floats) -> Floats:
-    """A view that can be written to."""
+    """Return the diagonals of `matrices[..., n, n]`, as a view that can be written to."""
     return np.einsum("...ii->...i", matrices)

@@ -1,4 +1,4 @@
-"""Where the neurons of a prediction operate, as far as a few products with the weights tell."""
+"""Cheap estimates of the input and the gain of a prediction's neurons, from which its doubts are judged."""
 
 from functools import cached_property
 
@@ -14,14 +14,15 @@ from ..results.doubts import Doubt
 
 _TINY = 1e-300
 _LARGE_SPIKE = 0.1
-"""Noise counts twice if its spikes move the voltage by this share of the gap."""
+"""The size of a large spike, as a share of the gap from reset to threshold. Noise from such spikes counts twice."""
 
 
 class OperatingPoints:
-    """Arrays are `[window, neuron]`: a stationary circuit has one window, and a protocol one a condition and read.
+    """Each neuron's mean input, noise and slopes at the predicted rates, from a few products with the weights.
 
-    `rate` is per ms, and `cues` is what they add to the input's mean. Filtered input counts as the white noise that
-    gives a free membrane the same variance.
+    Arrays are `[window, neuron]`. A stationary circuit has one window, and a protocol has one for each condition and
+    read. `rate` is per ms, and `cues` is what the protocol's cues add to the mean input. Filtered input counts as the
+    white noise that gives a free membrane the same variance.
     """
 
     def __init__(self, circuit: Circuit, connectivity: Connectivity, rate: Floats, cues: float | Floats = 0.0) -> None:
@@ -29,7 +30,7 @@ class OperatingPoints:
         tau_m = circuit.each(circuit.neuron.tau_m_ms)
         self.shares = [synapse.filter.membrane_share(tau_m) for synapse in connectivity.synapses]
         self.poisson_noises = [self.received(connectivity.between_neurons(one), 2) for one in connectivity.weights]
-        """`W^2 rate` of each pathway."""
+        """The noise `W^2 rate` of each pathway, which it would have if the neurons fired Poisson spikes."""
         self.recurrent_noise = sum(share * noise for share, noise in zip(self.shares, self.poisson_noises, strict=True))
         events, pathways = drive.events_of(circuit), zip(self.shares, connectivity.weights, strict=True)
         self.external_noise = drive.white_noise(circuit.std, events) + drive.membrane_noise(events, tau_m)
@@ -39,15 +40,15 @@ class OperatingPoints:
         self.slopes = local_slopes(self.mean, np.sqrt(self.noise), circuit.neuron)
 
     def received(self, weights: Matrix, power: int) -> Floats:
-        """The weights to a power, times the rates."""
+        """Return `(weights ** power) @ rate` in each window."""
         return times(weights, np.ascontiguousarray(self.rate.T), power).T
 
     def typical(self, values: Floats) -> Floats:
-        """The mean of the values over the spikes of each window."""
+        """Return the mean of the values over the neurons in each window, weighted by their rates."""
         return np.sum(self.rate * values, axis=-1) / (self.rate.sum(axis=-1) + _TINY)
 
     def relative(self, rate_change: Floats) -> float:
-        """The RMS of a change of the rates over the mean rate, as the check of the rates takes it."""
+        """Return the RMS of a change of the rates over the mean rate, which is how `validate` measures their error."""
         return float(np.sqrt(np.mean(rate_change**2)) / (self.rate.mean() + _TINY))
 
     @cached_property
@@ -55,7 +56,7 @@ class OperatingPoints:
         return self.slopes.variance / (self.slopes.rate + _TINY)
 
     def by_population(self, values: Floats) -> Floats:
-        """The mean of the values over the spikes of each population."""
+        """Return the mean of the values in each population, over all windows and weighted by the rates."""
         parts, weighted = self.circuit.populations.values(), self.rate * values
         return np.array([weighted[:, part].sum() / (self.rate[:, part].sum() + _TINY) for part in parts])
 
@@ -63,7 +64,7 @@ class OperatingPoints:
     def colour(self) -> Floats:
         """For each population, the share of the voltage variance that is unlike white noise.
 
-        That is what passes a receptor, what is missing from the senders' Poisson noise, and what comes in large jumps.
+        It counts noise that a receptor filters, the senders' departure from Poisson firing, and noise in large jumps.
         """
         circuit, connectivity = self.circuit, self.connectivity
         events, neuron = drive.events_of(circuit), circuit.neuron
@@ -95,20 +96,23 @@ class OperatingPoints:
 
     @cached_property
     def spike_size(self) -> Floats:
-        """How far the spikes that carry that noise move the voltage, as a share of the gap from reset to threshold."""
+        """How far the spikes of the network's own noise move the voltage, over the gap from reset to threshold."""
         neuron, pathways = self.circuit.neuron, zip(self.shares, self.connectivity.weights, strict=True)
         fourth = sum(share**3 * self.received(self.connectivity.between_neurons(one), 4) for share, one in pathways)
         return np.sqrt(fourth / (self.recurrent_noise + _TINY)) / (neuron.v_threshold_mv - neuron.v_reset_mv)
 
     @cached_property
     def feedback(self) -> Floats:
-        """If all rates change by one share, the synapses change them again by this multiple of it, in each window."""
+        """The network's mean loop gain in each window.
+
+        If all rates change by the same share, the synapses change the summed rate by this multiple of that share.
+        """
         returned = self.slopes.gain * self.received(self.connectivity.recurrent, 1)
         return returned.sum(axis=-1) / (self.rate.sum(axis=-1) + _TINY)
 
     @cached_property
     def weighted_noise_share(self) -> float:
-        """`own_noise_share`, counted the more the larger the spikes are, in the window where it is largest."""
+        """The typical `own_noise_share`, weighted up for large spikes, in the window where the result is largest."""
         return float(self.typical(self.own_noise_share * (1 + self.spike_size / _LARGE_SPIKE)).max())
 
     def own_noise_doubt(self, most_weighted_noise: float) -> Doubt:

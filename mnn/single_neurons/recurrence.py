@@ -3,7 +3,8 @@
     mean = drive + W filtered        rate = activation(mean, std)        filtered += release (rate - filtered)
 
 With the variances, the noise is `std^2 + W^2 filtered variance`, and the variance is filtered as the rate is.
-Trials are packed, the longest first: step t has one row for each of the `running[t]` trials that have not ended.
+Trials are packed as in torch's `PackedSequence`, with the longest first. Step t has one row for each of the
+`running[t]` trials that have not ended. A name such as `by_rate` is the derivative of the loss by that quantity.
 """
 
 from collections.abc import Iterator
@@ -17,11 +18,14 @@ from ..neurons.activation import local_slopes
 from .moment_step import MomentStep
 
 COUPLINGS = ("none", "variance", "full")
-"""What of the neurons' fluctuations comes back to them as noise."""
+"""How much of the neurons' fluctuations returns to them as noise: none, their variances, or their full covariance."""
 
 
 class Course(NamedTuple):
-    """Each is `[row, neuron]`, in the precision of the drive. `filtered` is what a step starts from."""
+    """The network's values in every step of every trial. Each is `[row, neuron]`, in the precision of the drive.
+
+    `filtered` holds the filtered rates at the start of each step.
+    """
 
     mean: Any
     rate: Any
@@ -34,7 +38,7 @@ def _steps(running: Indices) -> Iterator[slice]:
 
 
 def follow(drive: Floats, running: Indices, weights: Floats, std: PerNeuron, neuron: LIF, release: float) -> Course:
-    """Follow the rates from silent synapses, as under a protocol."""
+    """Follow the rates through all steps, starting with silent synapses as under a protocol."""
     course = Course(*np.empty((4, *drive.shape), drive.dtype))
     filtered, step = np.zeros_like(drive[: running[0]]), MomentStep(neuron, weights, np.square(std), release)
     for rows in _steps(running):
@@ -48,7 +52,10 @@ def follow(drive: Floats, running: Indices, weights: Floats, std: PerNeuron, neu
 def gradient_by_drive(
     course: Course, running: Indices, weights: Floats, release: float, by_mean: Floats, by_rate: Floats
 ) -> Floats:
-    """Backpropagation through time, from a loss's direct derivatives by `course.mean` and `course.rate`."""
+    """Return a loss's gradient by the drive, by backpropagation through time.
+
+    `by_mean` and `by_rate` are the loss's direct derivatives by `course.mean` and `course.rate`.
+    """
     by_drive, by_filtered = np.empty_like(course.mean), np.zeros_like(course.mean[: running[0]])
     for rows in reversed(list(_steps(running))):
         later = by_filtered[: rows.stop - rows.start]
@@ -105,8 +112,9 @@ def gradients_with_variance(
     by_rate: Floats,
     by_variance: Floats,
 ) -> tuple[Any, Any]:
-    """The gradients by the drive and by the weights, from a loss's direct derivatives by the mean, the rate and
-    the variance.
+    """Return a loss's gradients by the drive and by the weights, by backpropagation through time.
+
+    `by_mean`, `by_rate` and `by_variance` are the loss's direct derivatives by those fields of the course.
     """
     by_drive, by_noise = np.empty((2, *course.mean.shape), course.mean.dtype)
     by_filtered, squares = np.zeros((2, running[0], len(weights)), course.mean.dtype), weights**2

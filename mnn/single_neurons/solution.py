@@ -32,14 +32,17 @@ class SecondMoments(NamedTuple):
 
     @classmethod
     def of_outputs(cls, circuit: Circuit, covariance: Floats, variance: Floats, summed: Floats) -> "SecondMoments":
-        """The moments that follow from the covariance of `outputs_of` the circuit, and the variances of the
-        neurons and the populations.
+        """Build the moments from the `covariance` of the sums in `outputs_of(circuit)`.
+
+        `variance` has the count variance of each neuron, and `summed` that of each population's summed count.
         """
         n = len(np.asarray(circuit.subset))
         return cls(covariance[:n, :n], None if circuit.readout is None else covariance[n:, n:], variance, summed)
 
 
 class Solution(NamedTuple):
+    """A stationary state that a theory has found, with its second moments and its status."""
+
     connectivity: Connectivity
     feedback: Feedback
     point: FixedPoint
@@ -49,33 +52,36 @@ class Solution(NamedTuple):
     stable: bool
     doubts: tuple[Doubt, ...] = ()
     uncorrected: Feedback | None = None
-    """The feedback without what belongs to this state alone, if `feedback` has any of that."""
+    """The feedback without the corrections that hold only in this state, or None if `feedback` has none."""
     correction: float = 0.0
     """The RMS change that the corrections for coloured input made to the rates, over their mean."""
     equivalents: "Correction | None" = None
-    """The last of those corrections."""
+    """The last of the corrections for coloured input, which gives each neuron's equivalent neuron."""
     numerical_error: dict[str, float] | None = None
     reduced: "Reduced | None" = None
     radius: float | None = None
-    """The spectral radius of K, if it was found on the way."""
+    """The spectral radius of the effective connectivity diag(gain) W, if the solver found it on the way."""
     is_only_state: bool = False
     """True if it is known that there is no other fixed point."""
 
 
 class Reduced(NamedTuple):
-    """The circuit of one neuron of each class, from whose solution that of the whole came."""
+    """A small circuit with one neuron of each class, whose solution was expanded to that of the whole network."""
 
     circuit: Circuit
     solution: Any
     classes: Indices
     connectivity: Connectivity
-    """That of the whole, for vectors with one value in each class."""
+    """The connectivity of the whole network, valid only for vectors that are constant within each class."""
     eigenvalues: Any
-    """The outer ones of diag(gain) W."""
+    """The outermost eigenvalues of diag(gain) W."""
 
 
 def outputs_of(circuit: Circuit) -> Floats:
-    """The weights of the counts whose covariances are wanted: a row for each chosen neuron, then the readout's."""
+    """Return the weights `[output, neuron]` of the sums of counts whose covariances are wanted.
+
+    There is a row for each neuron of the measured subset, followed by the readout's rows.
+    """
     chosen = np.equal.outer(np.asarray(circuit.subset), np.arange(circuit.n_neurons)).astype(np.float64)
     return chosen if circuit.readout is None else np.vstack([chosen, circuit.readout.weights])
 

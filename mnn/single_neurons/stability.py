@@ -14,16 +14,16 @@ _FEWEST_FOR_PRODUCTS = 60
 
 
 def spectral_radius(matrix: Matrix) -> float:
-    """The largest size of an eigenvalue. For an `Operator` it is right to a few percent."""
+    """Return the largest absolute value of an eigenvalue. For an `Operator` it is right to a few percent."""
     values = linalg.eigvals(matrix) if isinstance(matrix, np.ndarray) else outer_eigenvalues(matrix)
     return float(np.abs(values).max(initial=0.0))
 
 
 def quick_radii(gains: Floats, weights: Floats) -> Floats:
-    """The spectral radius of diag(gain) times dense weights, to about 1%, for each row of `gains`.
+    """Return the spectral radius of diag(gain) times dense weights, to about 1%, for each row of `gains`.
 
-    Neurons on no loop are left out first. They add only zeros to the eigenvalues, but a chain of them amplifies, and
-    products cannot tell that from a loop.
+    Neurons that lie on no loop are left out first. They add only zeros to the eigenvalues, but a feedforward chain of
+    them amplifies a vector, and power iteration cannot tell that from a loop.
     """
     is_linked, looped = weights != 0, np.ones(len(weights), bool)
     inward, outward = np.count_nonzero(is_linked, axis=1), np.count_nonzero(is_linked, axis=0)
@@ -52,7 +52,7 @@ def rough_radius(matrix: Numbers) -> float:
 
 
 def is_well_below_one(matrix: Any) -> bool:
-    """Whether the spectral radius is well below 1. No row's sum of sizes is less than it."""
+    """Whether the spectral radius is below `SAFE_RADIUS`. Its bound, the largest absolute row sum, is tried first."""
     return abs(matrix).sum(axis=1).max() < SAFE_RADIUS or rough_radius(matrix) < SAFE_RADIUS
 
 

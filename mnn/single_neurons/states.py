@@ -1,7 +1,8 @@
 """The search for a network's other stable states.
 
-Each try starts with some neurons at their highest rate and the rest silent, and follows the rates to rest. The neurons
-are picked by the readout, by population, by the modes that could grow, and by having lost in every state so far.
+Each try starts with some neurons at their highest rate and the rest silent, and follows the rates until they settle.
+The active neurons are those of a row of the readout, of a population, or of one side of a mode that could grow, or
+those that have fired little in every state found so far.
 """
 
 import logging
@@ -25,19 +26,20 @@ _LOG = logging.getLogger(__name__)
 _MOST_TRIES = 40
 _MOST_MODES = 4
 _SAFE_LOOP = 0.9
-"""Loops whose gain stays below this, wherever the neurons are steepest, cannot hold a second state."""
+"""A network whose loop gain stays below this, even at every neuron's largest gain, cannot hold a second state."""
 _THRESHOLD_DISTANCES = np.linspace(-1.0, 2.0, 7)[:, None]
-"""A neuron is steepest where its mean voltage is about so many of Brunel's sigmas above threshold."""
+"""The mean voltages at which a neuron's largest gain is sought, above threshold and in units of std sqrt(tau_m)."""
 _LEADING = 0.2
-"""The neurons that lead a mode lie within this share of the range of its entries from the top."""
+"""A neuron leads a mode if its entry is near the largest, within this share of the range of the entries."""
 _LOSER = 0.2
 """A neuron has lost in a state if it fires at less than this share of the state's highest rate."""
 
 
 def is_saddle(solution: Solution) -> bool:
-    """Whether the rates leave the solution without circling it.
+    """Whether the rates move away from the solution without oscillating, so that its fastest growing mode is real.
 
-    Too much or too little noise may hide that, so its own gains count, and the uncorrected ones too.
+    Too much or too little noise may hide such a mode. So the test is made both with the solution's own gains and with
+    the uncorrected ones.
     """
     feedback, point = _uncorrected(solution)
     for loop in (feedback.jacobian(point.slopes), matrices.scaled_rows(solution.point.slopes.gain, feedback.weights)):
@@ -48,7 +50,10 @@ def is_saddle(solution: Solution) -> bool:
 
 
 def _uncorrected(solution: Solution) -> tuple[Feedback, FixedPoint]:
-    """One state's corrections would hold the others down, so the search goes without them."""
+    """Return the feedback without the solution's corrections, and its fixed point near the solution.
+
+    The search needs this feedback, since the corrections of one state would suppress the other states.
+    """
     if (feedback := solution.uncorrected) is None:
         return solution.feedback, solution.point
     return feedback, relax(feedback, solution.point.state, first_step=100.0)
@@ -89,21 +94,27 @@ def other_stable_states(circuit: Circuit, solution: Solution, from_silence: bool
 
 
 def _losers(feedback: Feedback, states: list[Floats]) -> Iterator[Any]:
-    """The neurons that have lost in every state, and those among them that the first of them does not inhibit."""
+    """Yield masks of neurons to start from, if some have lost in every one of the `states`.
+
+    One mask has all these losers. The other has those that the first loser does not inhibit.
+    """
     if (lost := np.all([one < _LOSER * one.max() for one in states], axis=0)).any():
         yield lost
         yield lost & (matrices.times(feedback.weights, 1.0 * (np.arange(len(lost)) == lost.argmax())) >= 0)
 
 
 def _leaders(jacobian: Matrix, active: Flags) -> Iterator[Any]:
-    """The start led to a tie. These are the active neurons at each end of the mode that breaks it fastest."""
+    """Yield masks of neurons to start from, after a start with the `active` neurons has led to an unstable tie.
+
+    They are the active neurons at either end of the mode that breaks the tie fastest.
+    """
     for mode in krylov.growing_modes(jacobian, 1.0)[1][:1, : len(active)] if active.any() else ():
         for side in (mode, -mode):
             yield active & (side >= side[active].max() - _LEADING * np.ptp(side[active]))
 
 
 def _steepest(feedback: Feedback) -> tuple[Floats, Floats]:
-    """Each neuron's largest slopes by the mean and by the noise, under its external noise."""
+    """Return the largest slopes of each neuron's rate by the input's mean and by its variance, under external noise."""
     neuron, std = feedback.neuron, np.sqrt(np.maximum(feedback.noise, 1e-4))
     threshold = (neuron.v_threshold_mv - neuron.v_rest_mv) / neuron.tau_m_ms
     slopes = local_slopes(threshold + _THRESHOLD_DISTANCES * std / np.sqrt(neuron.tau_m_ms), std, neuron)
@@ -113,7 +124,12 @@ def _steepest(feedback: Feedback) -> tuple[Floats, Floats]:
 
 
 def has_one_state(feedback: Feedback) -> bool:
-    """A rate model has one fixed point if the symmetric part of its steepest loop is below 1. False says nothing."""
+    """Whether the network is sure to have only one fixed point. False means that it may or may not have more.
+
+    A rate model has only one if the symmetric part of sqrt(G) W sqrt(G) has no eigenvalue above 1, where G holds each
+    neuron's largest gain. The test uses `_SAFE_LOOP` in place of 1, and allows for the network's own noise. It is made
+    only for dense weights.
+    """
     if not isinstance(feedback.weights, np.ndarray):
         return False
     gain, by_noise = _steepest(feedback)
@@ -127,7 +143,7 @@ def has_one_state(feedback: Feedback) -> bool:
 
 
 def _starts(circuit: Circuit, feedback: Feedback, unstable: FixedPoint | None) -> Iterator[Any]:
-    """Masks of the neurons that fire at first."""
+    """Yield masks of the neurons that are active at the start of a try."""
     n = circuit.n_neurons
     yield np.ones(n, bool)
     yield np.zeros(n, bool)
@@ -143,7 +159,10 @@ def _starts(circuit: Circuit, feedback: Feedback, unstable: FixedPoint | None) -
 
 
 def _along_modes(matrix: Matrix, least: float, n_neurons: int, only_apart: bool = False) -> Iterator[Any]:
-    """Yield both sides of each growing mode. `only_apart` leaves out modes that circle, as a random bulk's do."""
+    """Yield masks of the neurons on either side of each mode whose eigenvalue has a real part above `least`.
+
+    `only_apart` leaves out the modes with complex eigenvalues, such as those of a random network's bulk.
+    """
     values, modes = krylov.growing_modes(matrix, least)
     for mode in (modes[abs(values.imag) < 1e-6] if only_apart else modes)[:_MOST_MODES, :n_neurons]:
         yield from (side > 0.1 * abs(mode).max() for side in (mode, -mode))

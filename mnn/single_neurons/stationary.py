@@ -19,7 +19,7 @@ from .solution import SecondMoments, Solution
 _LOG = logging.getLogger(__name__)
 _NO_PAIR = "A pair's spectra and cross-correlogram need the response theory, and a stable state in which neurons fire."
 _MOST_SOLVED = 3
-"""So many of the states beside a saddle are solved at most, since one whose rates relax may still oscillate."""
+"""The most states beside a saddle that are solved in full. One may not do, since a state can still oscillate."""
 _MOST_LISTED = 8
 
 
@@ -31,7 +31,11 @@ def at_fixed_point(
     only: str | None,
     given: Solution | None,
 ) -> tuple[dict[str, Any], Findings]:
-    """The fields of a Prediction. `solve` takes the rates to start from, and is not needed for a `given` solution."""
+    """Return the fields of a stationary `Prediction`, and the findings that its doubts need.
+
+    `solve` takes the rates per ms to start from. A `given` solution is used in its place, unless the network has other
+    stable states. If the solution is a saddle, a stable state beside it is taken where one is found.
+    """
     _LOG.info("finding the rates")
     solution = given or solve(circuit.each(start_rate_hz / 1000))
     others = states.other_stable_states(circuit, solution, from_silence=not start_rate_hz)
@@ -98,7 +102,7 @@ def _second_moments(circuit: Circuit, moments: SecondMoments, rate_hz: Floats, o
 
 
 def _several_states(circuit: Circuit, states_hz: Floats, start: str) -> Doubt:
-    """`start` says how the first state was reached."""
+    """Return the doubt that there are other stable states. `start` says in words how the first was reached."""
     first, *others = (f"{rate:.4g}" for rate in states_hz.mean(axis=1)[:_MOST_LISTED])
     if len(others) == 1:
         text = f"There is another stable fixed point, with a mean rate near {others[0]} Hz."

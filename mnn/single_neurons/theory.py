@@ -1,4 +1,4 @@
-"""The steps that the theories of single neurons share. Each gives its own equations, and its own doubts."""
+"""The steps that the theories of single neurons share. Each theory adds its own equations and its own doubts."""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -31,7 +31,10 @@ if TYPE_CHECKING:
     from .in_time import Courses
 
 _MOST_COLOUR = 0.05
-"""Up to this share of coloured noise, the CV of a neuron under white noise was within about 3% on the corpus."""
+"""The share of coloured noise up to which the CV for white noise is given.
+
+Below it, that CV was within about 3% on the corpus of test models (docs/trust.md).
+"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +51,7 @@ class NeuronTheory(Theory):
         """Solve for the stationary state that is reached from `start_rate`, in spikes per ms."""
 
     def fixed_points(self, circuits: Sequence[Circuit], only: str | None, start: Floats) -> Iterator[Solution | None]:
-        """Solve for several stimuli at once. None stands where one is better solved on its own."""
+        """Solve several stimuli at once. Yield None for each circuit that is better solved on its own."""
         return (None for _ in circuits)
 
     @abstractmethod
@@ -57,25 +60,28 @@ class NeuronTheory(Theory):
 
     @abstractmethod
     def violated_at(self, circuit: Circuit, solution: Solution) -> Iterator[Doubt]:
-        """Which of its own assumptions a fixed point violates."""
+        """Yield a doubt for each of the theory's own assumptions that a fixed point violates."""
 
     @abstractmethod
     def error_estimates(self, prediction: Prediction, points: OperatingPoints, findings: Findings) -> Iterator[Doubt]:
-        """Its doubts about a stable solution in which neurons fire."""
+        """Yield the theory's doubts about a stable solution in which neurons fire."""
 
     def rule_for(self, model: Model) -> str | None:
-        """The prediction's `recurrent_noise`."""
+        """Return the rule for the network's own noise, which becomes the prediction's `recurrent_noise`, or None."""
         return None
 
     @property
     def corrects_colour(self) -> bool:
-        """Whether it allows for input that is filtered, or comes in jumps."""
+        """Whether the theory allows for input that is filtered, or comes in jumps."""
         return False
 
     def under_coloured_input(
         self, prediction: Prediction, colour: Floats, remarks: list[str]
     ) -> tuple[Prediction, list[str]]:
-        """A neuron's CV under white noise does not hold in populations with `colour`, so by default they have none."""
+        """Return the prediction and the remarks, amended for the populations whose `colour` is above 0.
+
+        The CV for white noise does not hold in these populations, so by default their CV becomes NaN.
+        """
         return replace(prediction, population_cv=np.where(colour, np.nan, prediction.population_cv)), remarks
 
     def obstacle(self, model: Model) -> str | None:
@@ -92,7 +98,10 @@ class NeuronTheory(Theory):
         return None
 
     def baseline(self, model: Model) -> str:
-        """The published theory needs the covariances of all pairs, which a large sparse network does not get."""
+        """Name the theory to compare with: `classic`, or `variance` for a large sparse network.
+
+        `classic` needs the covariances of all pairs, which are not calculated for such a network.
+        """
         return "variance" if solves_sparse(model.circuit) else "classic"
 
     def solve(self, model: Model, outputs: Outputs) -> Prediction:
@@ -134,9 +143,10 @@ class NeuronTheory(Theory):
             yield Prediction(model=model, theory=self.name, **fields), findings
 
     def assessed(self, prediction: Prediction, findings: Findings, model: Model) -> Prediction:
-        """The same prediction with its doubts, and with those and all other notes as its warnings.
+        """Return the prediction with its doubts, and with the doubts and all other notes as its warnings.
 
-        It was solved for an equivalent of `model`.
+        The prediction may have been solved for an equivalent of `model`, with private sources turned into drives. The
+        result refers to `model` itself.
         """
         circuit, connectivity, rate = prediction.model.circuit, findings.connectivity, prediction.rate_hz / 1000
         remarks = [*notes_on_units(circuit), *doubts.of_status(prediction), *findings.remarks]

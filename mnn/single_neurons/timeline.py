@@ -14,7 +14,11 @@ _MOST_STEPS = 50_000
 
 
 class Timeline:
-    """Step n runs from `edges_ms[n]` to the next edge. The synapses work from step `first_coupled` on."""
+    """The steps of a protocol, with their external input and their overlap with the counting windows.
+
+    Step n runs from `edges_ms[n]` to the next edge. The synapses between the neurons work from step `first_coupled` on,
+    after a lead-in of at least `lead_in_ms`.
+    """
 
     def __init__(self, circuit: Circuit, connectivity: Connectivity, step_ms: float, lead_in_ms: float = 0.0) -> None:
         if circuit.protocol is None:
@@ -39,7 +43,7 @@ class Timeline:
         return np.diff(np.clip(self.edges_ms, start_ms, stop_ms)) / self.step_ms
 
     def drives(self, condition: int) -> Floats:
-        """The external input's mean, `[step, neuron]`."""
+        """Return the mean external input in one condition, as `[step, neuron]` in mV/ms."""
         drives = np.full((self.n_steps, self.circuit.n_neurons), self.background)
         for factors, rows in self._cues:
             steps = np.flatnonzero(factors)
@@ -47,7 +51,7 @@ class Timeline:
         return drives
 
     def drive(self, step: int) -> Floats:
-        """The external input's mean, `[condition, neuron]`."""
+        """Return the mean external input in one step, as `[condition, neuron]` in mV/ms."""
         drive = np.full((self._n_conditions, self.circuit.n_neurons), self.background)
         for factors, rows in self._cues:
             if factors[step]:

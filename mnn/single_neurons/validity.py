@@ -1,6 +1,7 @@
-"""The warning for a model that is like a network on which its theory failed. docs/accuracy/validity.md has the map.
+"""The doubt about a model that resembles a network on which its theory failed.
 
-The look-up takes a few products with the weights, and needs no eigenvalue.
+docs/accuracy/validity.md describes the map of tested networks. The look-up takes a few products with the weights, and
+needs no eigenvalue.
 """
 
 from collections.abc import Iterator
@@ -23,12 +24,15 @@ MAP_FILE = "validity_map.npz"
 
 
 class Place(NamedTuple):
-    """Where a model lies. Each is typical of its neurons, as they would fire were all their input white noise."""
+    """A model's coordinates on the validity map.
+
+    Each is a typical value for the neurons that fire, calculated as if all their input were white noise.
+    """
 
     spread: float
     """The RMS length of a row of K = diag(gain) W. With random weights, this is K's spectral radius."""
     feedback: float
-    """The mean sum of a row of K. With equal weights, this is its largest eigenvalue."""
+    """The mean sum of a row of K. With equal weights, this is K's largest eigenvalue."""
     weight: float
     """The size of the synapses that carry the recurrent noise, as a share of the gap from reset to threshold."""
     noise_share: float
@@ -41,7 +45,7 @@ class Place(NamedTuple):
     """The mean number of spikes of a neuron in a window."""
 
     def in_steps(self) -> Floats:
-        """Scaled so that neighbours on the map are about 1 apart."""
+        """Return the coordinates, scaled so that neighbours on the map are about 1 apart."""
         coupled = self.spread > 0  # without synapses their time constant means nothing
         return np.array(
             [
@@ -105,9 +109,9 @@ def _known_steps(theory: str) -> Floats:
 
 
 def nearest_cell(theory: str, place: Place) -> dict[str, Any] | None:
-    """The map's most similar entry, unless there is none within a step or so in every coordinate."""
+    """Return the map's most similar entry, or None if no entry is within 1.25 steps in every coordinate."""
     cells = _cells(theory)
-    # Past the map's edge in these, a theory only gets worse.
+    # Beyond the map's edge in these coordinates a theory only gets worse, so the entries at the edge still apply.
     capped = {name: min(getattr(place, name), cells[name].max()) for name in ("spread", "weight", "correlation")}
     squares = (_known_steps(theory) - place._replace(**capped).in_steps()[:, None]) ** 2
     distance = np.where(squares.max(axis=0) <= 1.25**2, squares.sum(axis=0), np.inf)
@@ -116,7 +120,11 @@ def nearest_cell(theory: str, place: Place) -> dict[str, Any] | None:
 
 
 def known_failures(prediction: Prediction, connectivity: Connectivity) -> Iterator[Doubt]:
-    """The map is of stable fixed points, under the default rule for the recurrent noise."""
+    """Yield a doubt if the theory failed on the most similar network of the validity map.
+
+    The map holds only stable fixed points under the default rule for the recurrent noise, so other predictions get no
+    such doubt.
+    """
     on_map = prediction.model.protocol is None and prediction.recurrent_noise in (None, "spectrum")
     if not on_map or prediction.status != "ok" or (place := place_of(prediction, connectivity)) is None:
         return

@@ -1,6 +1,7 @@
 """Sixteen tasks of Yang et al. (2019, Nat. Neurosci. 22, 297), without noise in the stimuli.
 
-A decision's difficulty is log2(0.32 / coherence), so 0 to 5. That of the other tasks is their delay in seconds.
+The difficulty of a decision trial is log2(0.32 / coherence), which runs from 0 to 5. In the other tasks, the difficulty
+is the delay in seconds.
 """
 
 from functools import partial
@@ -17,7 +18,10 @@ _DELAYED_COHERENCES = (0.08, 0.16, 0.32)
 
 
 def _point(rng: np.random.Generator, n: int, *, turn: float, timing: str) -> Design:
-    """Answer `turn` away from a stimulus: when fixation ends, at once, or after a delay."""
+    """Design trials whose answer is the stimulus's angle plus `turn`.
+
+    The answer is due when fixation ends (`timing` "wait"), at once ("react"), or after a delay ("delay").
+    """
     angle = rng.uniform(0, 2 * np.pi, n)
     delay: Any = np.zeros(n)
     start = 100 * (rng.integers(5, 26, n) if timing == "react" else rng.integers(3, 8, n))
@@ -34,7 +38,11 @@ def _point(rng: np.random.Generator, n: int, *, turn: float, timing: str) -> Des
 
 
 def _decide(rng: np.random.Generator, n: int, *, rule: str, delayed: bool) -> Design:
-    """Answer toward the stronger of two stimuli: in one modality, in one of two, or summed over both."""
+    """Design trials whose answer is the angle of the stronger of two stimuli.
+
+    By the `rule`, they are shown in one modality ("1", "2"), in both with only one counting ("context-1", "context-2"),
+    or in both with their strengths summed ("sum"). If `delayed`, one stimulus comes after the other.
+    """
     angles = rng.uniform(0, 2 * np.pi, n) + np.array([[0], [1]]) * rng.uniform(np.pi / 2, 3 * np.pi / 2, n)
     if delayed:
         before, first, between, second, after = (

@@ -28,7 +28,10 @@ FILE_NAME = "checkpoint.npz"
 SHIPPED = Path(__file__).with_name(FILE_NAME)
 MOST_NEURONS = 1024
 MOST_FULLY_COUPLED = 256
-"""An update keeps one covariance matrix for each step of each trial: 2 GB at this size."""
+"""The most neurons with the coupling `full`.
+
+An update then keeps one covariance matrix for each step of each trial, which takes 2 GB at this size.
+"""
 
 _MOST_BYTES = 200_000_000
 _CONSTANTS_OF_FORMAT_1: dict[str, Any] = {
@@ -37,7 +40,7 @@ _CONSTANTS_OF_FORMAT_1: dict[str, Any] = {
     "tau_ms": 100.0,
     "window_ms": 200.0,
 }
-"""Every checkpoint of that format was trained with these, whatever the defaults are now."""
+"""The constants with which every checkpoint of format 1 was trained. That format does not record them."""
 
 
 @dataclass(frozen=True, kw_only=True)

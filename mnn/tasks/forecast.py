@@ -24,14 +24,14 @@ _GAUSSIAN_DRAWS = 512
 
 
 class Forecast(NamedTuple):
-    """One entry a trial."""
+    """What a theory expects of each trial. `mean[trial, 2]` and `covariance[trial, 2, 2]` are the readout's moments."""
 
     mean: Floats
     covariance: Floats
     usual_rad: Floats
-    """The answer that has the most others within 36 degrees."""
+    """The usual answer: the centre of the largest cluster, of radius 36 degrees, among the sampled answers."""
     confidence: Floats
-    """The chance of an answer within 36 degrees of the usual one. The right answer has no part in it."""
+    """The chance of an answer within 36 degrees of the usual one. It does not depend on which answer is right."""
     accuracy: Floats
     """The chance of the right answer."""
     spread_rad: Floats
@@ -46,7 +46,10 @@ def usual_answer(angles: Floats) -> tuple[float, float]:
 
 
 def _sampled(langevin: Langevin, readout: Floats, n_paths: int, seed: int, condition: int) -> tuple[Floats, ...]:
-    """Near a tie the paths split between two answers, which no linearisation can show."""
+    """Return the mean, the covariance and the samples `[2, path]` of one trial's readout, from sampled paths.
+
+    Near a tie the paths split between two answers, which no linearisation can show.
+    """
     readouts = langevin.run(condition, readout, n_paths, seed).outputs[0]
     return readouts.mean(axis=1), np.cov(readouts), readouts
 
@@ -62,7 +65,10 @@ def _gaussian(model: Model, readout: Floats, correlated: bool, draws: Floats, co
 def forecast(
     network: TaskNetwork, trials: Trials, theory: str = "response", *, n_paths: int = 64, seed: int = 0
 ) -> Forecast:
-    """`response` samples `n_paths` paths of each trial. In `classic` and `variance` the readout is Gaussian."""
+    """Predict each trial's readout, usual answer, confidence and accuracy, without simulating spikes.
+
+    `response` samples `n_paths` paths of each trial. In `classic` and `variance` the readout is Gaussian.
+    """
     n, readout, rng = network.model.n_neurons, network.readout, np.random.default_rng(seed)
     found = Forecast(np.empty((len(trials), 2)), np.empty((len(trials), 2, 2)), *np.empty((4, len(trials))))
     if not isinstance(chosen_theory := theory_named(theory), Classic | Response):

@@ -16,17 +16,20 @@ from .trials import PREFERRED_RAD, STEP_MS, Trials
 
 _MOST_AT_ONCE = 256
 _MOST_COVARIANCES = 2**22
-"""Entries of the trials' covariance matrices that are held at once."""
+"""The most entries of the trials' covariance matrices that are held at once."""
 
 
 class Constants(NamedTuple):
-    """What training leaves as it is. The defaults are those of a new training, and a checkpoint records its own."""
+    """The settings that training does not change. The defaults are for a new training; a checkpoint records its own."""
 
     neuron: LIF = LIF(t_ref_ms=2)
     std: float = 3.0
     tau_ms: float = 100.0
     window_ms: float = 200.0
-    """The answer is read from the trial's last spikes. They are as noisy as a train filtered with `tau_ms`."""
+    """The window at a trial's end from which the answer is read.
+
+    The count in it is as noisy as a spike train that is filtered with `tau_ms`.
+    """
     stimulus_noise: float = 0.0
     """The SD of the noise on the sensory inputs."""
 
@@ -34,7 +37,7 @@ class Constants(NamedTuple):
 class TaskRecipe(NamedTuple):
     constants: Constants
     coupling: str
-    """Unless another is asked for."""
+    """The recipe's default coupling, which is one of `recurrence.COUPLINGS`."""
 
 
 RECIPES = {
@@ -54,8 +57,9 @@ class Weights(NamedTuple):
     output: Any
     """`[output unit, neuron]`, for rates in spikes per ms."""
     output_bias: Any
-    """The biases of the fixation unit, and of all of the ring, which leaves the ring's population vector linear
-    in the counts.
+    """Two biases: that of the fixation unit, and one that all units of the output ring share.
+
+    A shared bias cancels in the ring's population vector, which therefore stays linear in the counts.
     """
 
 
@@ -63,9 +67,9 @@ class Ending(NamedTuple):
     """The moment network at the end of some equally long trials."""
 
     places: Any
-    """The places of these trials among all."""
+    """The indices of these trials among all trials."""
     rates: Any
-    """`[step, trial, neuron]`, in the steps of the last window."""
+    """`[step, trial, neuron]`: the rates per ms in the steps of the last window."""
     covariance: Any
     """The covariance per ms, `[trial, neuron, neuron]`. It is diagonal unless the coupling is `full`."""
 
@@ -77,10 +81,10 @@ class TaskNetwork:
     tasks: tuple[str, ...]
     """The names of the tasks, in the order of their rule units."""
     model: Model
-    """The model has no protocol. Its readout is the population vector of what the output ring receives."""
+    """The network without a protocol. Its readout is the population vector of the input to the output ring."""
     input_weights: Floats
     coupling: str = "none"
-    """What of its fluctuations came back to the moment network as noise, in training."""
+    """How much of the neurons' fluctuations returned to them as noise in training: `none`, `variance` or `full`."""
 
     @classmethod
     def of(cls, tasks: tuple[str, ...], weights: Weights, constants: Constants, coupling: str) -> "TaskNetwork":
@@ -96,12 +100,12 @@ class TaskNetwork:
 
     @property
     def readout(self) -> Floats:
-        """Its weights. It has no bias."""
+        """The readout's weights, `[2, neuron]`. The readout has no bias."""
         assert self.model.linear_readout is not None
         return self.model.linear_readout.weights
 
     def _inputs(self, trials: Trials) -> tuple[Any, Floats]:
-        """The trials' inputs, and the columns of the input weights that they meet."""
+        """Return the trials' inputs `[trial, step, unit]`, and the columns of the input weights for those units."""
         if unknown := [name for name in trials.names if name not in self.tasks]:
             raise InputError(f"the network was not trained on task {unknown[0]}, but on {', '.join(self.tasks)}")
         first_rule = self.input_weights.shape[1] - len(self.tasks)
@@ -109,7 +113,10 @@ class TaskNetwork:
         return trials.inputs(), self.input_weights[:, units]
 
     def model_for(self, trials: Trials) -> Model:
-        """The model with one condition a trial, read at their end. The trials must be equally long."""
+        """Return the model with a protocol that has one condition for each trial, and is read at the trials' end.
+
+        The trials must be equally long.
+        """
         if len(lengths := np.unique(trials.n_steps)) != 1:
             raise InputError(f"the trials have {len(lengths)} lengths, but a protocol has one; choose by n_steps")
         inputs, weights = self._inputs(trials)
@@ -121,18 +128,21 @@ class TaskNetwork:
         return replace(self.model, protocol=Protocol(cues=tuple(cues), read_ms=STEP_MS * lengths.astype(float)))
 
     def answers(self, trials: Trials) -> Floats:
-        """The angles that the moment network's mean gives, in the steps in which it was trained."""
+        """Return each trial's answer in radians, from the moment network's mean, with the time step of its training."""
         return angle_of(self.mean_readouts(trials).T)
 
     def mean_readouts(self, trials: Trials) -> Floats:
-        """`[trial, row]`, whose angles are the `answers`."""
+        """Return the moment network's mean readout, as `[trial, 2]`. Its angles are the `answers`."""
         readouts = np.empty((len(trials), 2))
         for ending in self.endings(trials):
             readouts[ending.places] = STEP_MS * ending.rates.sum(axis=0) @ self.readout.T
         return readouts
 
     def endings(self, trials: Trials) -> Iterator[Ending]:
-        """Follow the moment network from silence, in the steps and with the coupling in which it was trained."""
+        """Follow the moment network from silence, and yield its final state for each group of equally long trials.
+
+        The time step and the coupling are those with which it was trained.
+        """
         model, synapses, n = self.model, self.model.required_synapses(), self.model.n_neurons
         noise = np.square(model.each(model.input.std))
         external: Any = np.diag(noise.astype(np.float32)) if self.coupling == "full" else noise
@@ -158,7 +168,7 @@ class TaskNetwork:
 
 
 def equally_long(trials: Trials, most: int = _MOST_AT_ONCE) -> Iterator[Any]:
-    """The places of all trials, in groups that can share a protocol."""
+    """Yield the indices of all trials, in groups of at most `most` equally long ones, which can share a protocol."""
     for length in np.unique(trials.n_steps):
         places = np.flatnonzero(trials.n_steps == length)
         yield from np.array_split(places, -(-len(places) // min(most, _MOST_AT_ONCE)))

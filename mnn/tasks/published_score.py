@@ -1,4 +1,4 @@
-"""The uncertainty and the error by which Ma, Lu and Feng (2025) score a moment network. No spike has a part in them."""
+"""The uncertainty and the error by which Ma, Lu and Feng (2025) score a moment network. Neither involves spikes."""
 
 from typing import NamedTuple
 
@@ -14,12 +14,15 @@ _SAMPLES = 200
 
 
 class LastStep(NamedTuple):
-    """One entry a trial. The uncertainties are log-determinants of the ring outputs' covariance, after the sigmoid."""
+    """The error and the uncertainty at the last step of each trial.
+
+    An uncertainty is the log-determinant of the covariance of the ring's outputs, after their sigmoid.
+    """
 
     error_rad: Floats
     uncertainty: Floats
     with_fixed_covariance: Floats
-    """The same if every trial had the average covariance, so that only its mean tells it from the others."""
+    """The uncertainty if every trial had the average covariance, so that trials differ only by their means."""
 
 
 def last_step(training: Checkpoint, trials: Trials, seed: int) -> LastStep:
@@ -40,7 +43,10 @@ def last_step(training: Checkpoint, trials: Trials, seed: int) -> LastStep:
 
 
 def _log_determinant(mean: Floats, covariance: Floats, draws: Floats) -> float:
-    """The floor keeps it finite where fewer neurons fire than there are outputs."""
+    """Return the log-determinant of the outputs' covariance after the sigmoid, estimated from the normal `draws`.
+
+    A small floor on the diagonal keeps it finite when fewer neurons fire than there are outputs.
+    """
     values, vectors = np.linalg.eigh(covariance)
     outputs = expit(mean[:, None] + vectors * np.sqrt(np.maximum(values, 0)) @ vectors.T @ draws)
     return float(np.linalg.slogdet(np.cov(outputs) + 1e-12 * np.eye(len(mean)))[1])

@@ -17,7 +17,7 @@ from .trials import N_OUTPUTS, N_SENSORY, STEP_MS, Trials, draw
 
 BATCH = 64
 BLOCK = 250
-"""The updates between two checkpoints. Their trials depend on the seed and the block's number alone."""
+"""The number of updates between two checkpoints. A block's trials depend only on the seed and the block's number."""
 
 _SNAPSHOT_SHARES = (0, 0.025, 0.075, 0.25, 0.7)
 _LEARNING_RATES = Weights(2.5e-3, 2e-3, 8e-3, 5e-3, 4e-3)
@@ -26,7 +26,7 @@ _UNITS = Weights(1 / RATE_UNIT, 1.0, 1.0, 1 / RATE_UNIT, 1.0)
 _RATE_PENALTY = 1.5e-4
 _WATCHED_TRIALS = 32
 _TRAINING, _WATCHING = 1, 2
-"""Streams of random numbers, apart from each other and from that of `draw_trials`."""
+"""The keys of the random streams for training and for evaluation, independent of each other and of `draw_trials`."""
 
 
 class _Learner:
@@ -98,7 +98,10 @@ def accuracy_by_task(network: TaskNetwork, trials: Trials) -> Floats:
 
 
 def train(plan: Plan, tasks: Mapping[str, Task], start: Checkpoint | None = None) -> Iterator[Checkpoint]:
-    """Yield the training after each block, from `start` on. Resumed, it gives the same weights as unbroken."""
+    """Train the network, and yield a checkpoint after each block of updates.
+
+    A training that resumes from the checkpoint `start` gives the same weights as an unbroken one.
+    """
 
     def stream(*key: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(plan.seed, spawn_key=key))

@@ -37,9 +37,10 @@ def _bump(angle_rad: Floats) -> Floats:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Trials:
-    """One entry a trial. Index it as an array, to get fewer. Past its end, a trial's steps hold zeros.
+    """A set of trials, with one entry for each in every array. Index it as an array to select some of them.
 
-    `go_ms`, `answer_rad`, `difficulty`, `decision` and `fixation_ends` are as in a `Design`.
+    `go_ms`, `answer_rad`, `difficulty`, `decision` and `fixation_ends` are as in a `Design`. In the inputs, targets and
+    mask, the steps after a trial's end hold zeros.
     """
 
     names: tuple[str, ...]
@@ -54,7 +55,7 @@ class Trials:
     stimuli: Floats
     """`[trial, stimulus, field]`, in the order of the fields of `Stimulus`."""
     noise: Floats | None = None
-    """`[trial, 2]`: the SD of the noise on the fixation unit and the rings, new in each step, and its seed."""
+    """`[trial, 2]`: the SD and the seed of the noise on the fixation unit and the rings, which is new in each step."""
 
     def __len__(self) -> int:
         return len(self.task)
@@ -74,7 +75,7 @@ class Trials:
         return ((np.atleast_2d(start_ms)[:, None] <= now) & (now < stop_ms[:, None])).astype(np.float32)
 
     def inputs(self) -> Singles:
-        """`[trial, step, unit]`."""
+        """Return the activity of the input units, as `[trial, step, unit]`."""
         angle, start, stop, strength, modality = np.moveaxis(self.stimuli, -1, 0)
         patterns = np.zeros((len(self), 2 + angle.shape[1], N_SENSORY + len(self.names)), np.float32)
         patterns[:, 0, 0] = patterns[np.arange(len(self)), 1, N_SENSORY + self.task] = 1
@@ -93,7 +94,7 @@ class Trials:
         return self._during(go * [0, 1] + grace_ms, go + np.array([0, RESPONSE_MS]))
 
     def targets(self) -> Singles:
-        """`[trial, step, unit]`."""
+        """Return the target activity of the output units, as `[trial, step, unit]`."""
         patterns = np.full((len(self), 2, N_OUTPUTS), _FLOOR, np.float32)
         patterns[:, 0, 0] += _HEIGHT
         patterns[:, 1, 1:] += _bump(self.answer_rad)
@@ -109,7 +110,7 @@ class Trials:
 
 
 def named(tasks: Iterable[str | Task] | None) -> dict[str, Task]:
-    """Names of built-in tasks and users' functions, by name. None stands for all 16."""
+    """Return a dict from name to task, given names of built-in tasks or a user's functions. None stands for all 16."""
     found: dict[str, Task] = {}
     for task in TASKS if tasks is None else [tasks] if isinstance(tasks, str) or callable(tasks) else tasks:
         if not callable(task):
@@ -132,9 +133,9 @@ def draw_trials(
 
     Args:
         n_trials: The number of trials of each task.
-        tasks: Names, or functions of your own.
-        seed: It fixes the stimuli.
-        noise: The SD of that on the sensory inputs.
+        tasks: Names of built-in tasks, or functions of your own. By default all 16 built-in tasks are taken.
+        seed: The seed of the random stimuli.
+        noise: The SD of the noise on the sensory inputs.
 
     Returns:
         The trials.
@@ -151,7 +152,7 @@ def draw_trials(
 
 
 def draw(tasks: Mapping[str, Task], order: NDArray[np.intp], rng: np.random.Generator, noise: float = 0.0) -> Trials:
-    """One trial for each entry of `order`, which is a place in `tasks`. `noise` is the SD of that on the stimuli."""
+    """Draw one trial for each entry of `order`, an index into `tasks`. `noise` is the SD of the sensory noise."""
     parts = []
     for k, (name, task) in enumerate(tasks.items()):
         if n := int(np.count_nonzero(order == k)):

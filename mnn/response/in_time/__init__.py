@@ -1,1 +1,1 @@
-"""The `response` theory under a protocol, and from rest."""
+"""The `response` theory in time: under a protocol, and for a feedforward network that starts at rest."""

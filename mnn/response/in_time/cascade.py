@@ -1,11 +1,11 @@
-"""Neurons whose input is filtered first and made a rate afterwards, for paths that go far from their mean.
+"""A linear-nonlinear cascade, which filters a neuron's input and then makes it a rate, for paths far from their mean.
 
     tau dy = (input - y) dt          z = y + speed(y) (input - y)          rate = f(z) + by_noise(z) W^2 s
 
-A store that follows the unfiltered input (rate_table.py) is right for small changes. But it lets the input's fast
-fluctuations through the curved f, and it overshoots after a large step. Both make a race between pools too sure.
-`speed` gives the neuron its true response to an input that grows within some 10 ms, as the lead in a race does, and
-the noise has the true count variance over that time.
+Here f is the stationary rate, and s are the spike trains after their receptor. The simple lag of rate_table.py is
+right for small changes. But it lets the input's fast fluctuations through the curved f, and it overshoots after a large
+step. Both make the outcome of a race between pools too sure. `speed` gives the neuron its true response to an input
+that grows within some 10 ms, as the lead in a race does, and the noise has the true count variance over that time.
 """
 
 from typing import Any, NamedTuple
@@ -20,34 +20,48 @@ from .rate_table import N_POINTS
 from .stepped import Route, SteppedCircuit
 
 _FILTER = 0.45
-"""`tau` as a share of tau_m."""
+"""The filter's time constant `tau`, as a share of tau_m."""
 _GROWTH = 0.1
-"""The memory of the phase is taken at this Laplace variable, per ms."""
+"""The Laplace variable, per ms, at which `speed` and the time constant of the phase noise match the true neuron."""
 _FASTEST_MS = 1.5
-"""These three were chosen, among a few values each, on the spikes of 19 development races."""
+"""Input that changes faster than this acts linearly.
+
+This constant, `_FILTER` and `_GROWTH` were each chosen among a few values, by comparison with the spikes of 19 races.
+"""
 _MOST_SPEED = 3.0
 COLUMNS = ("spikes", "spikes_by_noise", "noise", "phase_noise", "phase_kept", "missing_variance", "speed")
-"""The columns hold values per step.
+"""The columns of the table, whose values are per step. rate_table.py explains the noise and the phase.
 
-The last but one is the count variance that the phase's short memory leaves out of a window.
+`missing_variance` is the count variance that a window lacks because the phase's time constant is short.
 """
 
 
 class Cascade(NamedTuple):
+    """The tabulated cascade of every neuron, in single precision."""
+
     table: Any
     """`[neuron, point, column]`"""
     constants: Any
-    """`[3, neuron]`: the first point's mean, the points in 1 mV/ms, and the filter's uptake in a step."""
+    """`[3, neuron]`: the mean input at the first point, the number of points per mV/ms, and the filter's uptake.
+
+    The uptake is the share of the way to its input that y moves in one step.
+    """
 
 
 def smoothed(route: Route, step_ms: float) -> Route:
-    """The part of a pathway's input that may meet the curvature of f. The rest of a fast one acts linearly."""
+    """Return the pathway with its decay slowed to `_FASTEST_MS`, or the same object if it is that slow already.
+
+    Only the smoothed input passes through the curved f. The rest of a fast pathway's input acts linearly.
+    """
     release = min(route.steps.release, step_ms / _FASTEST_MS)
     return route if release == route.steps.release else route._replace(steps=route.steps._replace(release=release))
 
 
 def _passed_variances(route: Route, uptake: Floats, step_ms: float) -> tuple[float, Floats, Floats]:
-    """The variances of the smoothed input and of y, and their covariance, under Poisson spikes with W^2 rate = 1."""
+    """Return the variance of the smoothed input, that of y, and their covariance.
+
+    They are those under Poisson spikes with `W^2 rate` = 1. The last two have one value for each neuron.
+    """
     lines, spike = [Line(one.steps, (1, 1)) for one in (route, smoothed(route, step_ms))], np.ones((1, 1), np.float32)
     filtered, sums = np.zeros_like(uptake), np.zeros((3, len(uptake)))
     for _ in range(len(route.steps.taps) + int(3 * route.filter.duration_ms / step_ms + 3 / uptake.min())):
@@ -60,9 +74,9 @@ def _passed_variances(route: Route, uptake: Floats, step_ms: float) -> tuple[flo
 
 
 def tabulate(stepped: SteppedCircuit, lowest: Floats, highest: Floats, usual_rate: Floats) -> Cascade:
-    """The table for inputs from `lowest` to `highest`.
+    """Tabulate each neuron's cascade for mean inputs from `lowest` to `highest`, in mV/ms.
 
-    The rates that are usual say how the pathways share the noise.
+    `usual_rate`, in spikes per ms, sets how much of the recurrent noise comes through each pathway.
     """
     circuit, step, window_ms = stepped.circuit, stepped.timeline.step_ms, stepped.circuit.window_ms
     means, tau = np.linspace(lowest, highest, N_POINTS, axis=1), _FILTER * circuit.each(circuit.neuron.tau_m_ms)
@@ -75,7 +89,7 @@ def tabulate(stepped: SteppedCircuit, lowest: Floats, highest: Floats, usual_rat
     lagged = _GROWTH * tau[neuron]
     speed = np.clip((point.response_to_growth(_GROWTH) / slopes.gain * (1 + lagged) - 1) / lagged, 0, _MOST_SPEED)
 
-    # What fluctuates in z changes the rate through the curvature of f. That is replaced by its true effect.
+    # Fluctuations of z change the mean rate through the curvature of f. Replace that change by the noise's true effect.
     parts = np.array([noise for _, noise in recurrent]) + 1e-300
     curved = np.zeros_like(speed)
     for route, part in zip(stepped.recurrent, parts / parts.sum(axis=0), strict=True):
@@ -115,7 +129,7 @@ def tabulate(stepped: SteppedCircuit, lowest: Floats, highest: Floats, usual_rat
 
 @kernel
 def _place(mean: np.float32, first: np.float32, density: np.float32) -> tuple[np.uint32, np.float32]:
-    """The point below an input, and how far the input is towards the next."""
+    """Return the index of the table's point below a mean input, and the share of the way to the next point."""
     place = min(max((mean - first) * density, np.float32(0)), np.float32(N_POINTS - 1.001))
     return np.uint32(place), place - np.float32(np.uint32(place))
 
@@ -124,10 +138,11 @@ def _place(mean: np.float32, first: np.float32, density: np.float32) -> tuple[np
 def advance(
     cascade: Cascade, inputs: Singles, draws: Singles, state: Singles, spikes: Singles, missing: Floats
 ) -> None:
-    """One step of every path. Arrays are `[neuron, path]`, in single precision.
+    """Advance every path by one step, and fill `spikes`. Arrays are `[neuron, path]`, in single precision.
 
-    `inputs` holds the mean input, the recurrent noise `W^2 s`, and the input that acts linearly. `draws` has half the
-    paths, and the other half gets its negative. `state` holds y and the phase. `missing[neuron]` is averaged too.
+    `inputs` stacks the mean input, the recurrent noise `W^2 s`, and the input that acts linearly. `draws` has the
+    random numbers of half the paths, and the other half gets their negatives. `state` stacks y and the phase.
+    `missing[neuron]` receives the mean of `missing_variance` over the paths.
     """
     half, zero, one = draws.shape[1], np.float32(0), np.float32(1)
     for i in range(spikes.shape[0]):

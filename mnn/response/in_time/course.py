@@ -1,4 +1,8 @@
-"""The `response` theory under a protocol: along the mean path, or by sampled paths where the trials part ways."""
+"""The `response` theory under a protocol: along the mean path, or by sampled paths where the trials part ways.
+
+Trials part ways when they commit to different outcomes, as in a race between pools. Their counts are then far from
+Gaussian.
+"""
 
 import logging
 
@@ -17,18 +21,27 @@ from .sampled_paths import BATCH, Sampled, SampledPaths, is_gaussian
 
 _LOG = logging.getLogger(__name__)
 _SLOWEST_FAST_SYNAPSE_MS = 2.0
-"""Faster synapses pass noise that a neuron does not follow as if it were a slow change of its mean."""
+"""The drift of an angle is sampled only if the synapses are at least this slow.
+
+Faster synapses pass noise that a neuron does not follow as if it were a slow change of its mean input.
+"""
 _MOST_PILOTS = 8
 _MOST_RACING_BATCHES = 16
-"""Where paths serve only a bound, so many leave a noise of at most 0.006 in a probability."""
+"""The most batches of paths that serve only for reaction times. They leave a probability an SD of at most 0.006."""
 _MOST_RACING_MS = 30_000
-"""A batch of paths keeps every step of every row until it has found its reaction times."""
+"""The limit, with a bound, on the number of the readout's rows times the length of a trial.
+
+It bounds the memory, since a batch keeps every step of every row until it has found its reaction times.
+"""
 _STRONG = 20
-"""Sampled correlations are used where their mean square is this many times their sampling noise."""
+"""Sampled correlations are used if their mean square exceeds this many times their sampling variance."""
 
 
 def _strong_covariance(counts: Floats, n_independent: int) -> Floats | None:
-    """Weak correlations would drown in the sampling noise, and there the linearised covariance is right."""
+    """Return the sample covariance of `counts[neuron, path]`, or None if the correlations are weak.
+
+    Weak correlations would drown in the sampling noise, and the linearised covariance is right for them.
+    """
     sampled = np.atleast_2d(np.cov(counts))
     scale = np.sqrt(np.outer(sampled.diagonal(), sampled.diagonal())) + 1e-12
     strength = n_independent * np.mean((sampled * (1 - np.eye(len(sampled))) / scale) ** 2)
@@ -53,7 +66,11 @@ def _follow_langevin(langevin: Langevin, condition: int, n_paths: int) -> Course
 
 
 def _outputs(circuit: Circuit) -> Floats:
-    """The sums along which the counts should be Gaussian. Only differences between choices matter."""
+    """Return the weights `[sum, neuron]` of the sums of counts that are tested for being Gaussian.
+
+    They are the populations' sums and the readout's rows. A choice's rows are centred, as only their differences
+    matter.
+    """
     if (readout := circuit.readout) is None:
         return population_sums(circuit)
     rows = readout.weights - (readout.weights.mean(axis=0) if readout.kind == "choice" else 0.0)
@@ -80,7 +97,11 @@ def _follow_sampled(circuit: Circuit, sampled: Sampled, linear: Course, in_table
 
 
 def follow(circuit: Circuit) -> Courses:
-    """Along the mean path. Where the network's loops could part the trials, a pilot of sampled paths looks for that."""
+    """Follow each condition of the circuit's protocol, and return its rates and count covariances.
+
+    By default the theory is linearised along the mean path. Paths are sampled for an angle that can drift, for reaction
+    times, and where a first batch of paths shows that the trials part ways.
+    """
     _require_short_race(circuit)
     langevin = Langevin(circuit)
     timeline, n_conditions = langevin.timeline, langevin.timeline.protocol.n_conditions
@@ -115,13 +136,17 @@ def _require_short_race(circuit: Circuit) -> None:
 
 
 def _parts_ways(circuit: Circuit, paths: SampledPaths, linear: list[Course]) -> bool:
-    """Whether a batch of paths is far from Gaussian, in the widest condition or in one of some evenly spaced ones."""
+    """Whether the trials part ways, which shows as a batch of paths whose counts are far from Gaussian.
+
+    The test is made in the condition with the largest summed variance, and in some evenly spaced ones.
+    """
     widest = int(np.argmax([np.nan_to_num(one.covariance).trace(axis1=1, axis2=2).max() for one in linear]))
     pilots = dict.fromkeys([widest, *np.linspace(0, len(linear) - 1, _MOST_PILOTS).round().astype(int).tolist()])
     return not all(all(_gaussian_reads(circuit, paths.sample(k, 1), linear[k])) for k in pilots)
 
 
 def _committed(circuit: Circuit, paths: SampledPaths, linear: list[Course]) -> Courses:
+    """Return the statistics of sampled paths in every condition, for a network whose trials part ways."""
     courses, times_ms = [], []
     for condition, course in enumerate(linear):
         sampled = paths.sample(condition, paths.affordable_batches)

@@ -1,4 +1,8 @@
-"""The doubts about a prediction under a protocol, whose theory lacks a neuron's phase and the finer corrections."""
+"""The doubts about a `response` prediction under a protocol. docs/methods/doubts.md gives the reason for each.
+
+The theory in time does not track where a neuron is in its firing cycle (its phase), and it lacks the finer corrections
+of the stationary theory.
+"""
 
 from collections.abc import Iterator
 
@@ -16,20 +20,23 @@ _MOST_NOISE_EFFECT, _MOST_WEIGHTED_NOISE = 0.085, 0.7
 _MOST_RINGING = 0.06
 _INSTANT_MS = 2.0**-10
 _SLOW_COURSE = 5
-"""A course is followed if it takes so many membrane time constants to change."""
+"""The theory can follow a cue whose time course takes at least this many membrane time constants to change."""
 _ONE_SPIKE, _REGULAR_CV = (0.5, 1.5), 0.5
-"""With about one spike in a window, the count of a neuron more regular than this is far from Gaussian."""
+"""A range of spikes per window, and a CV. With a mean in that range and a lower CV, a count is far from Gaussian."""
 _LOCKING_CV, _LOCKING_CORRELATION = 0.3, 0.1
 _FASTEST_RACE_MS = 4.0
 _FEWEST_CHOICE_PATHS = 2048
 _FEWEST_SPIKES_TO_BOUND = 5
 _TIMING_MS, _RACE_LAG = 2.5, 0.07
-"""Reaction times were late by up to so many ms, and in a race by this share of the time since its cue began."""
+"""How late predicted reaction times may be, as found against spikes.
+
+The error is up to `_TIMING_MS`, plus in a race the share `_RACE_LAG` of the time since its cue began.
+"""
 _MOST_TIME_ERROR = 0.12
 
 
 def doubts_in_time(prediction: Prediction, points: OperatingPoints, commits: bool) -> Iterator[Doubt]:
-    # Sampled paths each have their own noise, and the mean rate of a pool that wins or loses says little of it.
+    # If the trials commit, each path has its own recurrent noise, of which the mean rates over all paths say little.
     moves_rates = not commits and points.relative(points.noise_effect) > _MOST_NOISE_EFFECT
     if moves_rates or points.weighted_noise_share > _MOST_WEIGHTED_NOISE:
         yield points.own_noise_doubt(_MOST_WEIGHTED_NOISE)
@@ -53,9 +60,10 @@ def doubts_in_time(prediction: Prediction, points: OperatingPoints, commits: boo
 
 
 def _ringing(points: OperatingPoints) -> float:
-    """After a change of its rate by a share d, a neuron's summed count swings by about d / pi around the smooth course.
+    """Estimate the relative error of the counts that comes from neurons firing in step after a cue starts or stops.
 
-    The swing fades as the first harmonic of its firing does, at 2 pi^2 times the count variance per ms.
+    After its rate changes by a share d, a neuron's cumulative count swings by about d / pi around its smooth course.
+    The swing fades as the first harmonic of the firing does, at a rate of 2 pi^2 times the count variance per ms.
     """
     circuit, protocol = points.circuit, points.circuit.protocol
     assert protocol is not None
@@ -72,13 +80,13 @@ def _ringing(points: OperatingPoints) -> float:
         for edge_ms in (protocol.read_ms - circuit.window_ms, protocol.read_ms):
             since = (edge_ms - time_ms)[:, None]
             left = np.exp(-2 * np.pi**2 * after.variance * np.maximum(since, 0)) * (since > 0)
-            # A neuron that falls all but silent has nothing left to swing with.
+            # The swing cannot exceed the count itself, which matters for a neuron that falls nearly silent.
             swing += np.minimum(share * left / np.pi, after.rate * circuit.window_ms)
     return points.relative(swing / circuit.window_ms)
 
 
 def _cues_in(circuit: Circuit, start_ms: float) -> Floats:
-    """`[condition, 1, neuron]`: the sum of the cues in the instant that begins then."""
+    """Return the summed input of the cues just after `start_ms`, as `[condition, 1, neuron]` in mV/ms."""
     edges_ms = start_ms + np.array([0, _INSTANT_MS])
     cues = (one.cue.mean_factors(edges_ms) * one.over_all(circuit.n_neurons) for one in circuit.signals)
     return sum(cues, np.zeros((1, circuit.n_neurons)))[:, None]

@@ -2,9 +2,10 @@
 
     tau_s ds = (-s + rate(W s + input)) dt + sqrt(variance) dW
 
-for each pathway, with the lag and the short-window noise of rate_table.py. `run` follows the mean path, or samples
-paths where the start of a trial or the drift along an attractor is far from linear. `covariance` linearises along the
-result, backwards from each window, which costs N^2 a step for each output and needs no N x N state.
+Each pathway has such an equation, with the lag and the short-window noise of rate_table.py. `run` follows the mean
+path, or samples paths where the start of a trial or the drift along an attractor is far from linear. `covariance`
+linearises along the result and works backwards from each window (the adjoint method). For N neurons, that costs N^2
+operations a step for each output, and needs no N x N state.
 """
 
 from typing import NamedTuple
@@ -25,17 +26,21 @@ _COARSE_SPACING = 0.2
 
 
 class Paths(NamedTuple):
+    """The result of `Langevin.run` for one condition."""
+
     spikes: Floats
-    """`[step, neuron]`: the mean over paths."""
+    """`[step, neuron]`: the number of spikes in each step, averaged over the paths."""
     outputs: Floats
-    """`[read, output, path]`: the outputs that were asked for, of each window's counts."""
+    """`[read, output, path]`: the weighted sums of each window's counts that were asked for."""
     averages: Floats
-    """`[step, 5, neuron]`, from `rate_table.advance`."""
+    """`[step, 5, neuron]`: the slopes and noise factors from `rate_table.advance`, which `covariance` needs."""
     in_table: bool
-    """False if the mean input went beyond what was foreseen, as when rates run away."""
+    """False if the mean input rose beyond the range of the rate table, as when rates run away."""
 
 
 class Langevin:
+    """The Langevin equation of a circuit with a protocol. `bounded` is False if a first, rough pass ran away."""
+
     def __init__(self, circuit: Circuit, step_ms: float | None = None) -> None:
         self._stepped = stepped = SteppedCircuit(circuit, step_ms)
         self.circuit, self.timeline = circuit, stepped.timeline
@@ -55,7 +60,7 @@ class Langevin:
             for one, squares in zip(self._recurrent, self._noise_weights, strict=True)
         ]
         self._usual_noise = sum(noise for _, noise in recurrent)
-        # A sampled path may visit what only another neuron met, so all tables span the same changes.
+        # A sampled path may give a neuron an input that only another met in the survey, so all tables span one range.
         margin = 1 + 0.3 * (highest - lowest)
         self._first_mean = background + lowest - margin
         self._spacing = (highest - lowest + 2 * margin) / (rate_table.N_POINTS - 1)
@@ -71,7 +76,11 @@ class Langevin:
         self._table = rate_table.tabulate(circuit, means, noises, self.timeline.step_ms)
 
     def _survey(self, external: Floats) -> tuple[float, float, Floats]:
-        """A rough pass without lag or the network's noise: the range of the input's changes, and the usual rates."""
+        """Make a rough pass without lag or the network's noise, to find the range that the rate table must cover.
+
+        Return the lowest and the highest change of any input from its background, in mV/ms, and each neuron's mean rate
+        per ms.
+        """
         timeline, steps = self.timeline, range(self.timeline.first_coupled, self.timeline.n_steps)
         release = min(max(one.steps.release for one in self._recurrent), 0.25)
         advance = MomentStep(self.circuit.neuron, timeline.connectivity.recurrent, external, release, _RUNAWAY_MEAN)
@@ -85,7 +94,10 @@ class Langevin:
         return lowest, highest, rates / len(steps)
 
     def run(self, condition: int, outputs: Floats, n_paths: int = 0, seed: int = 0) -> Paths:
-        """The mean path; or with `n_paths`, that many sampled paths."""
+        """Follow the mean path of one condition, or sample `n_paths` paths if that is above 0.
+
+        `outputs[output, neuron]` are the weights of the sums of counts that are kept for each window.
+        """
         timeline, n, width = self.timeline, self.circuit.n_neurons, max(n_paths, 1)
         rng = np.random.default_rng([seed, condition])
         recurrent = self._stepped.lines(self._recurrent, width, self._spacing)
@@ -118,7 +130,7 @@ class Langevin:
         return Paths(mean_spikes, read_out, averages, self.bounded and bool(mean_places.max() < rate_table.N_POINTS))
 
     def covariance(self, paths: Paths, read: int, outputs: Floats) -> Floats:
-        """The covariance of `outputs @ counts` in one window, by the adjoint of the linearised steps."""
+        """Return the covariance of `outputs @ counts` in one window, by the adjoint of the linearised steps."""
         timeline, single = self.timeline, np.float32
         outputs, uptake = outputs.astype(single), self._uptake.astype(single)
         recurrent, sources = (

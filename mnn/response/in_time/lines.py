@@ -1,4 +1,4 @@
-"""A pathway in Euler steps, in single precision: forwards for paths, and backwards for their adjoint."""
+"""A pathway's filter and delays in Euler steps and single precision: forwards for paths, backwards for the adjoint."""
 
 from collections import deque
 from typing import Any
@@ -16,7 +16,7 @@ class _DelayLine:
     def __init__(self, taps: Floats, silence: Singles) -> None:
         self._taps = [(lag, np.float32(share)) for lag, share in enumerate(taps) if share]
         self.values = deque([silence] * len(taps), maxlen=len(taps))
-        """The newest first."""
+        """The values of the last steps, with the newest first."""
 
     def delayed(self) -> Any:
         if len(self._taps) == 1:
@@ -25,7 +25,7 @@ class _DelayLine:
 
 
 class Line:
-    """Carries spikes `[sender, path]`."""
+    """Carries spikes `[sender, path]` through a synapse's rise, decay and delay."""
 
     def __init__(self, steps: Steps, shape: tuple[int, int]) -> None:
         self._rise, self._release = np.float32(steps.rise), np.float32(steps.release)
@@ -37,14 +37,14 @@ class Line:
         return self._delay.delayed()
 
     def send(self, spikes: Singles) -> None:
-        """The spikes of this step."""
+        """Take in the spikes of this step, and advance by one step."""
         self._risen = spikes if self._rise == 1 else self._risen + self._rise * (spikes - self._risen)
         filtered = self._delay.values[0]
         self._delay.values.appendleft(filtered + self._release * (self._risen - filtered))
 
 
 class AdjointLine:
-    """The derivatives of some outputs by a `Line`'s state, `[output, sender]`, from the last step to the first."""
+    """The derivatives `[output, sender]` of some outputs by a `Line`'s state, followed from the last step backwards."""
 
     def __init__(self, steps: Steps, weights: Singles, n_outputs: int) -> None:
         self._rise, self._release, self._weights = np.float32(steps.rise), np.float32(steps.release), weights
@@ -52,18 +52,18 @@ class AdjointLine:
         self._delay = _DelayLine(steps.taps, np.zeros((n_outputs, len(weights)), np.float32))
 
     def by_spikes(self) -> Singles:
-        """The derivative by the spikes of this step. Ask once a step, before `receive`."""
+        """Return the outputs' derivative by the spikes of this step. Call this once a step, before `receive`."""
         if self._rise == 1:
             return self._release * self._filtered
         self._risen = (1 - self._rise) * self._risen + self._release * self._filtered
         return self._rise * self._risen
 
     def receive(self, by_input: Singles) -> None:
-        """Takes the derivative by the neurons' input in this step."""
+        """Take in the outputs' derivative by the neurons' input in this step, and go back by one step."""
         self._delay.values.appendleft(by_input)
         self._filtered = (1 - self._release) * self._filtered + self._delay.delayed() @ self._weights
         self._filtered += _FLOOR
 
     def largest(self) -> float:
-        """The largest value that is still on its way."""
+        """Return the largest absolute value that the filter or the delay line still holds."""
         return max(float(abs(one).max()) for one in (self._filtered, self._risen, *self._delay.values))

@@ -1,7 +1,8 @@
 """The counts of a feedforward network from time 0, when its neurons are at rest and its inputs begin.
 
-Each neuron is the equivalent neuron of the stationary `response` theory, under the constant input that has delivered
-as much by the time of the read as the layers before it have. Its count is linear in theirs, plus a noise of its own.
+Each neuron is replaced by its equivalent neuron from the stationary `response` theory. That neuron gets a constant
+input, which by the time of the read has delivered as much charge as the earlier layers have. Its count is linear in
+their counts, plus a noise of its own.
 """
 
 from typing import Any
@@ -19,10 +20,15 @@ from ...results.from_rest import Counts
 from ...single_neurons.solution import Solution
 
 _FLUCTUATION_POWER = 0.75
-"""A current of decay tau has delivered T - tau of a steady train, and T - 1.5 tau of its variance."""
+"""The share of a train's fluctuations (in SD) that has been delivered is that of its mean, to this power.
+
+By the time T, a current with the decay time tau has delivered T - tau of a steady train's mean, and T - 1.5 tau of its
+variance.
+"""
 
 
 def counts_until(circuit: Circuit, solution: Solution, time_ms: float) -> Counts:
+    """Return the moments of the counts from 0 to `time_ms`, given the circuit's stationary `solution`."""
     course = _Course(circuit, solution, time_ms)
     for layer in solution.connectivity.layers or ():
         course.add(layer)
@@ -36,7 +42,7 @@ def _delivered_share(transfer: Transfer, time_ms: float) -> float:
 
 
 class _Course:
-    """Arrays over all units, filled in layer by layer."""
+    """The moments of the counts of all neurons and sources up to one time, filled in layer by layer."""
 
     def __init__(self, circuit: Circuit, solution: Solution, time_ms: float) -> None:
         assert solution.equivalents is not None
@@ -49,7 +55,7 @@ class _Course:
         )
         self._own_variance, self._gain = self._count.copy(), circuit.each(0.0)
         self._by_noise = np.eye(circuit.n_neurons, circuit.n_units)
-        """Each neuron's count as a sum over the units' own noises."""
+        """`[neuron, unit]`: the weight of each unit's own, independent noise in each neuron's count."""
         self._earlier = np.empty(0, np.intp)
 
     def add(self, layer: Indices) -> None:
@@ -65,7 +71,10 @@ class _Course:
         self._earlier = np.concatenate([self._earlier, firing])
 
     def _input(self, layer: Indices) -> tuple[Floats, Floats]:
-        """The equivalent neuron's mean and variance, less what the synapses and the drives have yet to deliver."""
+        """Return the mean and the variance of the constant input that stands in for a layer's true one.
+
+        They are the equivalent neuron's stationary values, less what the synapses and the drives have yet to deliver.
+        """
         circuit, mean, noise = self._circuit, self._stationary.mean[layer], self._stationary.noise[layer]
         changes = self._delivered / self._time_ms - circuit.with_sources(self._stationary.slopes.rate)
         tau_m, scale = circuit.each(circuit.neuron.tau_m_ms)[layer], self._equivalents.noise_scale[layer]
@@ -79,7 +88,7 @@ class _Course:
         return mean, np.maximum(noise, 0.0)
 
     def _coupling(self, firing: Indices, onset: Onset) -> Any:
-        """`[neuron, unit]`: the spikes that one more of each unit's adds."""
+        """Return `[neuron, unit]`: how many spikes a neuron gains from one more spike of each unit."""
         felt = ratio(self._delivered, np.broadcast_to(self._count, self._delivered.shape)) ** _FLUCTUATION_POWER
         pathways = zip(self._weights, self._equivalents.jump_share[:, firing], felt / self._time_ms, strict=True)
         return sum(
@@ -88,11 +97,14 @@ class _Course:
         )
 
     def _own(self, firing: Indices, point: WorkingPoint, onset: Onset) -> Floats:
-        """The variance without what the equivalent neuron's noise passes on, as in `Network.own_power`."""
+        """Return each neuron's own count variance, as `Network.own_power` does for the stationary spectrum.
+
+        The part that the neuron passes on linearly from other units is left out, since `_coupling` accounts for it.
+        """
         events, passed = [one.of(firing) for one in self._events], onset.by_mean**2 / self._time_ms
         white = drive.white_noise(self._circuit.std[firing], events)
         stationary = self._stationary.slopes.variance[firing]
-        # That correction is for a long window. The variance that a count has from being a whole number needs none.
+        # `extra_variance` is for a long window. It does not scale the variance that comes from counts being whole.
         extra = ratio(self._equivalents.extra_variance[firing], stationary) * np.minimum(
             onset.variance, point.slopes.variance * self._time_ms
         )

@@ -1,11 +1,13 @@
 """Each neuron's response to a slowly changing input, tabulated against that input's mean.
 
-In a step dt a neuron emits `rate dt` spikes, less what its `store` takes up, plus noise.
+In a step dt a neuron emits `rate dt` spikes, less what its `store` takes up, plus noise. The store and the phase are
+two auxiliary variables of each neuron, both in spikes.
 
 - The store makes the rate lag or lead. It relaxes to `capacity`, the integral of gain times lag over the
   input, where the lag is the slope of the susceptibility's phase at frequency 0.
-- The noise is `sqrt(variance) dW` plus the change of a `phase` that relaxes. So its spectrum runs from
-  `variance` to `rate`, and its time constant gives the renewal variance in the model's window.
+- The noise is `sqrt(variance) dW` plus the change of the `phase`, which the same dW drives and which relaxes to 0.
+  So the noise's spectrum runs from `variance` at frequency 0 to `rate` at high ones. The phase's time constant is
+  chosen to give the count variance of a renewal process in the model's window.
 """
 
 from collections.abc import Sequence
@@ -26,28 +28,32 @@ from ...numerics.vector_math import kernel
 
 N_POINTS = 193
 _COARSE_STRIDE = 8
-"""What needs an integral over frequencies is found at every eighth point, and interpolated."""
+"""Quantities that need an integral over frequencies are found at every eighth point, and interpolated."""
 COLUMNS = ("spikes", "spikes_by_noise", "capacity", "noise", "phase_noise", "phase_kept")
-"""Per step: expected spikes, and their change by the recurrent noise; the store's target; the two factors
-of the normal draw; and the share of the phase that is left."""
+"""The columns of the table, whose values are per step.
+
+They are the expected spikes, their slope against the recurrent noise, the store's target, the factors of the normal
+draw in the spikes and in the phase, and the share of the phase that is left after a step.
+"""
 
 
 class Noises(NamedTuple):
-    """What the neurons hear besides the white noise of their input."""
+    """The noise that the neurons receive besides their external white noise."""
 
     drives: Sequence[Events]
     sources: Sequence[Events]
     recurrent: Sequence[tuple[Filter, Floats]]
-    """Each pathway's filter, and its `W^2 rate` at the usual rates."""
+    """Each pathway's filter, and its Poisson noise `W^2 rate` at the neurons' typical rates."""
 
 
 def working_points(neuron: LIF, means: Floats, noise: Floats) -> WorkingPoint:
+    """Return one flat `WorkingPoint` for all of `means[neuron, point]`, under white noise of variance `noise`."""
     repeated = neuron._of(np.repeat(np.arange(len(means)), means.shape[1]))
     return WorkingPoint(means.ravel(), np.broadcast_to(noise, means.shape).ravel(), repeated)
 
 
 def silent_mean(neuron: LIF, noise: Floats) -> Floats:
-    """The input below which each neuron's threshold is six SDs of its free membrane away."""
+    """Return the mean input, in mV/ms, at which each neuron's free membrane stays six SDs below its threshold."""
     return (neuron.v_threshold_mv - neuron.v_rest_mv - 6 * np.sqrt(noise * neuron.tau_m_ms / 2)) / neuron.tau_m_ms
 
 
@@ -57,14 +63,20 @@ def _interpolated(coarse: Floats) -> Floats:
 
 
 def _kinds(neuron: LIF, *values: Floats) -> tuple[Indices, Indices]:
-    """The first neuron of each kind, and each neuron's kind. Those of a kind share their parameters and `values`."""
+    """Group the neurons into kinds, and return the first neuron of each kind and the kind of each neuron.
+
+    Neurons of one kind have the same parameters and the same `values`.
+    """
     keys = np.vstack([*values, np.broadcast_to(neuron._table, (5, values[0].shape[-1]))])
     _, first, kind = np.unique(keys, axis=1, return_index=True, return_inverse=True)
     return first, kind.ravel()
 
 
 def _external_equivalent(circuit: Circuit, means: Floats, events: Sequence[Events]) -> EquivalentNeuron:
-    """Each field is `[neuron, point]`. Neurons that are alike share the work."""
+    """Return the equivalent neuron for the drives and sources, with fields `[neuron, point]`.
+
+    Neurons that are alike share one calculation.
+    """
     coarse, tables = means[:, ::_COARSE_STRIDE], [values for one in events for values in (one.rate, one.weight_mv)]
     first, kind = _kinds(circuit.neuron, coarse.T, circuit.std, *tables)
     each = np.repeat(first, coarse.shape[1])
@@ -96,7 +108,7 @@ class Heard(NamedTuple):
 
     equivalent: EquivalentNeuron
     external: Floats
-    """The white noise that stands in for all that comes from outside."""
+    """The variance per ms of the white noise that stands in for all external noise."""
     felt_share: Floats
     """The share of the recurrent input's Poisson noise that the membrane feels."""
     private: Floats
@@ -104,6 +116,7 @@ class Heard(NamedTuple):
 
 
 def heard(circuit: Circuit, means: Floats, noises: Noises) -> Heard:
+    """Return the white-noise equivalent of each neuron's input, at each of `means[neuron, point]`."""
     events = [*noises.drives, *noises.sources]
     equivalent = _external_equivalent(circuit, means, events)
     external = white_noise(circuit.std, events)[:, None] + equivalent.noise
@@ -113,7 +126,7 @@ def heard(circuit: Circuit, means: Floats, noises: Noises) -> Heard:
 
 
 def memory_ms(point: WorkingPoint, p: float, shortest_ms: float, longest_ms: float) -> Floats:
-    """The phase's time constant that gives the count's variance its true Laplace transform at `p` per ms."""
+    """Return the phase's time constant that gives the count variance its true Laplace transform at `p` per ms."""
     rate, variance = point.rate, point.slopes.variance
     log_f = passage(point.lower, point.upper, (p * point.tau)[None].astype(complex))[0, 0].real - p * point.t_ref
     excess = (rate * (-2 / np.expm1(log_f) - 1) - 2 * rate**2 / p - variance) / p
@@ -122,10 +135,11 @@ def memory_ms(point: WorkingPoint, p: float, shortest_ms: float, longest_ms: flo
 
 
 def tabulate(circuit: Circuit, means: Floats, noises: Noises, step_ms: float) -> Floats:
-    """`[neuron, point, column]` at evenly spaced `means[neuron, point]`.
+    """Return the table `[neuron, point, column]` at the evenly spaced inputs `means[neuron, point]`, in mV/ms.
 
-    The noise of the network and of the sources also reaches the neuron as input, so what it passes on linearly is taken
-    out of the neuron's own. Filtered drive does not, and counts as much as it does in one window.
+    The paths give a neuron the noise of the network and of the sources as input. So the part that it passes on linearly
+    is taken out of its own noise. Filtered drive is not drawn as input, and stays in the own noise with the variance
+    that it has in one window.
     """
     (equivalent, external, share, private), window_ms = heard(circuit, means, noises), circuit.window_ms
     total = external + share * np.sum([noise for _, noise in noises.recurrent], axis=0)[:, None]
@@ -157,7 +171,10 @@ def tabulate(circuit: Circuit, means: Floats, noises: Noises, step_ms: float) ->
 
 @kernel
 def _own_noise(noise: float, kick: float, kept: float, slow: float, fast: float) -> tuple[np.float32, np.float32]:
-    """The draw's two factors, less the variance that shared noise brings at the lowest and the highest frequency."""
+    """Return the draw's factors in the spikes and in the phase, without the part that is due to shared noise.
+
+    `slow` and `fast` are the variances that shared noise brings at the lowest and at the highest frequency.
+    """
     per_kick = (1 + 4 * np.sqrt(kept) + kept) / 6  # (1 - kept) memory / step, by Simpson's rule
     low, high = np.sqrt(max(noise**2 - slow, 0.0)), np.sqrt(max((noise + kick / per_kick) ** 2 - fast, 0.0))
     return np.float32(low), np.float32((high - low) * per_kick)
@@ -167,12 +184,15 @@ def _own_noise(noise: float, kick: float, kept: float, slow: float, fast: float)
 def advance(
     table: Floats, constants: Floats, places: Floats, draws: Floats, state: Floats, spikes: Floats, averages: Floats
 ) -> None:
-    """One step of every path. Arrays are `[neuron, path]`, in single precision.
+    """Advance every path by one step, and fill `spikes`. Arrays are `[neuron, path]`, in single precision.
 
-    `places` is the input's place in the table. `constants[:, neuron]` are the store's uptake a step, the
-    recurrent noise beyond the table's, and the SD of the shared noise in places. `draws` holds the neuron's own normal
-    draws, and the shared input in places, which acts linearly. `state` holds store and phase. `averages[:, neuron]`
-    gets the paths' mean of the slopes of spikes and capacity (by place), and of the last three columns.
+    `places` is the input as a fractional index into the table. `constants[:, neuron]` are the share of the way to its
+    target that the store moves in a step, the recurrent noise beyond that which the table assumes, and the SD of the
+    shared noise. `draws` stacks the neuron's own normal draws and the shared input, which acts linearly. Shared noise
+    and input are in units of the table's spacing. `state` stacks the store and the phase.
+
+    `averages[:, neuron]` receives five averages over the paths: the slopes of `spikes` and `capacity` per point of the
+    table, the RMS of `noise`, and the means of `phase_noise` and `phase_kept`.
     """
     for i in range(places.shape[0]):
         rows, uptake, extra_noise, shared_sd = table[i], constants[0, i], constants[1, i], constants[2, i]

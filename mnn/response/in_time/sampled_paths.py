@@ -1,4 +1,4 @@
-"""Sampled paths, for a network whose trials part ways: no covariance around the mean path can describe those."""
+"""Sampled paths, for a network whose trials part ways, so that no covariance around the mean path describes them."""
 
 import logging
 from typing import Any, NamedTuple
@@ -17,34 +17,39 @@ from .stepped import SteppedCircuit
 _LOG = logging.getLogger(__name__)
 _LONGEST_STEP_MS = 1.25
 BATCH = 512
-"""So many paths run together, and stay in the processor's cache."""
+"""The number of paths that run together, which is few enough to stay in the processor's cache."""
 _MOST_BATCHES = 32
 _MOST_WORK = 1.5e9
-"""Neurons times steps times paths, over all conditions: some 15 s on one core."""
+"""The budget of neurons times steps times paths, over all conditions. It takes some 15 s on one core."""
 _NEURONS_A_PRODUCT = 100
-"""With so many neurons the products with the weights cost as much as the rest of a step."""
+"""The number of neurons at which the products with the weights cost as much as the rest of a step."""
 _WIDENINGS = 5
 _MOST_SKEW, _MOST_KURTOSIS, _MOST_VARIANCE_RATIO = 0.5, 1.1, 1.4
-"""Each is three to four standard errors of one batch."""
+"""The limits within which counts pass as Gaussian. Each is three to four standard errors of one batch."""
 _LEAST_VARIANCE = 1e-3
-"""An output that varies less than this share of the widest is all but silent."""
+"""An output with less than this share of the largest variance is nearly silent, and is not tested."""
 
 
 class Sampled(NamedTuple):
+    """The sampled paths of one condition."""
+
     spikes: Floats
-    """`[step, neuron]`: the mean over paths."""
+    """`[step, neuron]`: the number of spikes in each step, averaged over the paths."""
     counts: Any
     """`[read, neuron, path]`, in single precision."""
     missing_variance: Floats
-    """`[read, neuron]`: to be added to the variance of the counts."""
+    """`[read, neuron]`: the count variance that the paths lack, which must be added to theirs."""
     highest: Floats
     """The highest filtered input that each neuron met."""
     reaction_times_ms: Floats
-    """`[path, row]`: the outcomes at the readout's bound. Without a bound there is no row."""
+    """`[path, row]`: the winning row's reaction time, and NaN for the others. Without a bound there is no row."""
 
 
 class SampledPaths:
-    """`rate[..., neuron]` are rates per ms along the mean path, which give a first range of the inputs."""
+    """Samples paths of a circuit with a protocol, with the neurons of cascade.py.
+
+    `rate[..., neuron]` are rates per ms from the mean path, which give a first range for the table of the inputs.
+    """
 
     def __init__(self, circuit: Circuit, rate: Floats) -> None:
         self._stepped = stepped = SteppedCircuit(circuit, longest_ms=_LONGEST_STEP_MS)
@@ -65,13 +70,17 @@ class SampledPaths:
 
     @property
     def affordable_batches(self) -> int:
-        """The number of batches that each condition can have."""
+        """The number of batches that each condition can have within the budget `_MOST_WORK`."""
         n, timeline = self._stepped.circuit.n_neurons, self.timeline
         work = BATCH * n * (1 + n / _NEURONS_A_PRODUCT) * timeline.n_steps * timeline.protocol.n_conditions
         return int(np.clip(_MOST_WORK / work, 1, _MOST_BATCHES))
 
     def sample(self, condition: int, n_batches: int) -> Sampled:
-        """The table is widened until it holds the inputs."""
+        """Sample `n_batches` batches of paths of one condition.
+
+        If an input exceeds the table, the table is widened and the paths are sampled again, up to `_WIDENINGS` times in
+        all.
+        """
         for _ in range(_WIDENINGS):
             batches = []
             for batch in map_in_threads(lambda k: self._run(condition, k), n_batches):
@@ -143,9 +152,10 @@ class SampledPaths:
 
 
 def is_gaussian(counts: Floats, linearised: Floats, outputs: Floats) -> bool:
-    """Whether sampled `counts[neuron, path]` look like a Gaussian with that covariance.
+    """Whether sampled `counts[neuron, path]` look like a Gaussian with the covariance `linearised`.
 
-    It is judged along the rows of `outputs`, and along the direction in which the counts vary most.
+    Skew, kurtosis and variance are tested along the rows of `outputs`. Skew and kurtosis are also tested along the
+    direction in which the counts vary most.
     """
     deviations = counts - counts.mean(axis=1, keepdims=True)
     widest = linalg.svd(deviations, full_matrices=False)[0][:, 0]

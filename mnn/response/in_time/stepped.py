@@ -14,10 +14,10 @@ from .lines import Line
 
 _NO_SHARE = 1e-6
 _LEAD_IN_MS = 40.0
-"""Uncoupled steps in which the noise becomes stationary."""
+"""The least time before a trial in which the neurons run uncoupled, so that their noise becomes stationary."""
 
 Lines = list[tuple[Line, Any]]
-"""Each with its weights."""
+"""The `Line` of each pathway, paired with its weights."""
 
 
 class Route(NamedTuple):
@@ -29,7 +29,11 @@ class Route(NamedTuple):
 
 
 class SteppedCircuit:
-    """By default a step is a quarter of the fastest synapse, between 0.5 ms and `longest_ms`."""
+    """A circuit with a protocol, prepared for Euler steps.
+
+    By default a step is a quarter of the fastest synapse's decay time, held between 0.5 ms and `longest_ms`. It is also
+    at most a fifth of the shortest tau_m and of the window.
+    """
 
     def __init__(self, circuit: Circuit, step_ms: float | None = None, longest_ms: float = 2.5) -> None:
         connectivity, n = Connectivity(circuit, felt=True), circuit.n_neurons
@@ -49,7 +53,10 @@ class SteppedCircuit:
         self._split_shared_noise()
 
     def _split_shared_noise(self) -> None:
-        """The least eigenvalue of the correlations is the part of the white noise that no two neurons share."""
+        """Split the external white noise into a private and a shared part.
+
+        The smallest eigenvalue of the correlation matrix is the share of the variance that is private to each neuron.
+        """
         circuit = self.circuit
         self.correlation = circuit.correlation.as_matrix() if circuit.correlation.largest else None
         self.shared_sd, self._mixing = np.zeros(circuit.n_neurons), np.empty((circuit.n_neurons, 0))
@@ -63,7 +70,7 @@ class SteppedCircuit:
                 self._mixing = self.shared_sd[:, None] * (vectors * np.sqrt((values - values[0]) / shared))[:, modes]
 
     def lines(self, routes: list[Route], width: int, unit: float = 1.0) -> Lines:
-        """The delay lines for `width` paths.
+        """Return a new `Line` for `width` paths for each of the routes, paired with its weights.
 
         The weights turn a step's spikes into an input, in multiples of `unit` mV/ms.
         """
@@ -88,7 +95,7 @@ class SharedInput(NamedTuple):
     source_sd: Any
 
     def step(self, rng: np.random.Generator, width: int) -> Singles:
-        """`[neuron, path]`"""
+        """Draw the shared input of the next step, as `[neuron, path]`."""
         shared = self.mixing @ rng.standard_normal((self.mixing.shape[1], width), np.float32)
         if self.sources:
             spikes = self.source_sd[:, None] * rng.standard_normal((len(self.source_sd), width), np.float32)
