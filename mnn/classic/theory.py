@@ -59,7 +59,10 @@ class Classic(NeuronTheory):
         if prediction.model.protocol is None:
             yield from of_white_noise(points, keeps_jumps=False)
         else:
-            text = f"In time the {self.name} theory has one time constant for all, and no evidence speaks for it."
+            text = (
+f"Under a protocol, the {self.name} theory lets all rates and covariances relax with one time "
+"constant, and no evidence supports that."
+)
             yield Doubt("one_time_constant", text)
         yield from self._of_omitted_covariance(points)
         yield from of_linearising(prediction, points, findings)

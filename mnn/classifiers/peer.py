@@ -94,7 +94,7 @@ class _Parts:
     def _take(self, name: str, shape: tuple[int, ...], default: float | None = None) -> Floats:
         if name not in self._arrays:
             if default is None:
-                raise InputError(f"it lacks {name}, so it is no whole MnnMlp or MomentMlp")
+                raise InputError(f"it lacks {name}, so it is not a complete MnnMlp or MomentMlp")
             return np.full(shape, default)
         if (found := self._arrays.pop(name)).shape != shape:
             raise InputError(f"{name} has shape {found.shape}, but the layers around it need {shape}")
@@ -134,7 +134,7 @@ class _Parts:
         if self._noise("predict", len(weights)).any() and not drop_noise:
             raise InputError(
                 f"its readout has noise of its own (predict.bias_{self._variance}), and ours is a sum of spike counts; "
-                "--drop-readout-noise imports it without, so with a smaller variance"
+                "--drop-readout-noise imports it without that noise, which lowers the readout's variance"
             )
         bias = self._take("predict.bias", (len(weights),), 0.0)
         return weights, bias if bias.any() else None

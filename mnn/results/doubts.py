@@ -62,7 +62,7 @@ class Doubt(str):
 
     def or_note(self, is_doubt: object) -> str:
         """Return the doubt if `is_doubt`, and otherwise a plain note, which leaves the prediction trusted."""
-        return self if is_doubt else f"{self} By itself, this has not made the theory fail."
+        return self if is_doubt else f"{self} This is only a note: by itself, it has not made the theory fail."
 
     def with_advice(self) -> Self:
         """The same doubt, followed by what a user can do about it."""

@@ -77,7 +77,7 @@ def of_white_noise(points: OperatingPoints, keeps_jumps: bool) -> Iterator[Doubt
         for synapse, noise in zip(points.connectivity.synapses, points.poisson_noises, strict=True)
     )
     if (error := points.relative(points.slopes.rate_by_noise * missed)) > _MOST_RATE_ERROR:
-        text = f"The noise that the network makes is not white, as it is taken here: rates may be {error:.0%} off."
+        text = f"This theory takes the network's own noise as white, but it is not: rates may be {error:.0%} off."
         yield Doubt("coloured_noise", text, error, _MOST_RATE_ERROR)
 
 

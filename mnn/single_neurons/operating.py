@@ -118,8 +118,8 @@ class OperatingPoints:
     def own_noise_doubt(self, most_weighted_noise: float) -> Doubt:
         how = " in large steps" if self.weighted_noise_share > 2.5 * self.typical(self.own_noise_share).max() else ""
         text = (
-            f"The noise that the network makes{how} is too much for a theory of first order in it: it gives about "
-            f"{self.typical(self.own_noise_share).max():.0%} of the count variances, and moves the rates by about "
-            f"{self.relative(self.noise_effect):.0%}."
+            f"The noise that the network makes{how} is too strong for this theory, which treats it to first order: it "
+            f"gives about {self.typical(self.own_noise_share).max():.0%} of the count variances, and moves the rates "
+            f"by about {self.relative(self.noise_effect):.0%}."
         )
         return Doubt("own_noise", text, self.weighted_noise_share, most_weighted_noise)

@@ -108,7 +108,7 @@ def _several_states(circuit: Circuit, states_hz: Floats, start: str) -> Doubt:
         text = f"There is another stable fixed point, with a mean rate near {others[0]} Hz."
     else:
         text = f"There are {len(states_hz) - 1} other stable fixed points, with mean rates near {', '.join(others)} Hz."
-    text += f" These numbers hold in one alone, at {first} Hz, which is {start}."
+    text += f" These numbers describe only the state at {first} Hz, which is {start}."
     if circuit.readout is not None:
         text += " So there is no stationary confidence."
     return Doubt("several_states", f"{text} To predict which state a trial reaches, give the model a protocol.")

@@ -43,7 +43,8 @@ def doubts_in_time(prediction: Prediction, points: OperatingPoints, commits: boo
     if (ringing := _ringing(points)) > _MOST_RINGING:
         text = (
             "A cue changes faster than these neurons forget their phase, so they fire in step for a while. The theory "
-            f"has no phase: counts may be {ringing:.0%} off. Read later, or in longer windows."
+            f"does not follow where a neuron is in its firing cycle, so counts may be {ringing:.0%} off. Read later, "
+"or in longer windows."
         )
         yield Doubt("ringing", text, ringing, _MOST_RINGING)
     yield from _of_courses(points.circuit)
