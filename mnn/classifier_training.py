@@ -1,7 +1,7 @@
-"""Training a classifier that stays where the moment theory holds. The loss sees the mean alone.
+"""Trains a classifier while keeping it in the regime where the moment theory holds.
 
-Left to itself, a deep network grows weights so large that one spike fires a neuron. Three things keep it away from
-there: synaptic currents, background noise, and a penalty on the squared weights.
+The loss uses only the mean of the readout. Without constraints, a deep network grows weights so large that one spike
+fires a neuron. Three things prevent that: synaptic currents, background noise, and a penalty on the squared weights.
 """
 
 from collections.abc import Callable
@@ -18,12 +18,12 @@ from .layers.activation import one_thread
 
 _BATCH = 50
 _PACE = 0.04
-"""Adam's first steps, as a share of each parameter's starting size. Longer ones end in larger weights."""
+"""Adam's initial learning rate, as a share of each parameter's starting size. Higher rates end in larger weights."""
 _FIRST_SPREAD = 0.3
-"""The mean input of a neuron differs by this much between stimuli before the training, in mV/ms."""
+"""The SD over stimuli of a neuron's mean input before the training, in mV/ms."""
 _READOUT_SIZE, _READOUT_PENALTY = 40.0, 1e-3
 _PRESENTATION_MS = 25.0
-"""Each time a stimulus is shown, its rates are those of Poisson counts in this time."""
+"""Each time a stimulus is shown, its rates are redrawn as Poisson counts in this time, divided by the time."""
 
 
 class ClassifierRecipe(NamedTuple):
@@ -32,7 +32,7 @@ class ClassifierRecipe(NamedTuple):
     tau_ms: float = 2.0
     std: float = 2.0
     penalty: float = 0.02
-    """On the noise that Poisson spikes would give a neuron through its weights, in mV^2 per ms."""
+    """The strength of the penalty on the noise (mV^2/ms) that Poisson spikes give a neuron through its weights."""
 
 
 class Trained(NamedTuple):
@@ -40,13 +40,13 @@ class Trained(NamedTuple):
     losses: Floats
     """The cross-entropy in each update."""
     answer: Callable[[Floats], Indices]
-    """The classes that the moment network's mean gives to stimuli."""
+    """A function from stimuli `[stimulus, input]`, in Hz, to the classes with the largest mean readout."""
 
 
 def train(
     rate_hz: Floats, labels: Indices, n_classes: int, recipe: ClassifierRecipe, seed: int, advance: Callable[[], None]
 ) -> Trained:
-    """`advance` is called after each update."""
+    """Train a feedforward classifier on `rate_hz[stimulus, input]`, and call `advance` after each update."""
     rates, classes = torch.tensor(rate_hz / 1000, dtype=torch.float32), torch.tensor(labels)
     losses = np.empty(recipe.updates)
     with torch.random.fork_rng(devices=[]), one_thread():
@@ -77,7 +77,7 @@ def train(
 
 @torch.no_grad()
 def _scaled_to(network: Feedforward, rates: Tensor) -> list[dict[str, object]]:
-    """Scale and centre each layer for these stimuli, whatever their unit. Returns Adam's groups."""
+    """Scale and centre each layer for these stimuli, whatever their unit. Return Adam's parameter groups."""
     groups: list[dict[str, object]] = []
     for k, layer in enumerate(network.hidden):
         received = [rates, *(torch.cat(one) for one in _hidden_rates(network, rates))][k]
@@ -99,7 +99,10 @@ def _hidden_rates(network: Feedforward, rates: Tensor) -> list[tuple[Tensor, ...
 
 
 def _penalty(network: Feedforward, rates: list[Tensor], strength: float) -> Tensor:
-    """Each squared weight counts as often as its input fires. The rates are not penalised: few spikes are noisy."""
+    """Return the penalty on the squared weights, each multiplied by the mean rate of its input.
+
+    The rates themselves are not penalised, since a network with few spikes is noisy.
+    """
     *hidden, readout = (
         (layer.weight.square() @ rate.detach().mean(dim=0)).mean()
         for layer, rate in zip((*network.hidden, network.readout), rates, strict=True)

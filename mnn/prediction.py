@@ -41,16 +41,18 @@ def predict(  # type: ignore[misc]
     Args:
         model: The network.
         theory: `response`, `classic` or `variance`, for single neurons; `mean-field` or `replay`, for populations;
-            `density`, for populations of like neurons in time; or a `Theory` object. By default it is `response`,
+            `density`, for populations of identical neurons in time; or a `Theory` object. The default is `response`,
             unless `density` or `replay` suits the model and the call better.
-        recurrent_noise: The rule of `response` for the recurrent input's fluctuations: `spectrum` (the default),
+        recurrent_noise: How `response` treats the fluctuations of the recurrent input: `spectrum` (the default),
             `rate`, `variance` or `none`.
-        start_rate_hz: Of several fixed points, the one reached from this rate is given. By default it is the model's.
+        start_rate_hz: The rate from which the fixed point is sought, which matters if there are several. The default
+            is the model's start rate.
         seed: The seed of a theory that samples, as `replay` does. By default it is 0.
-        exact: Whether `response` inverts at every frequency. Otherwise a network of 100 neurons or more takes the fast
-            method, and `numerical_error` estimates the difference.
-        only: `rates` or `readout`. The rest is then not calculated.
-        stimuli: For `input.mean`, `input.std` or `sources.NAME.rate_hz`, a number or a row for each stimulus.
+        exact: Whether `response` inverts its matrix at every frequency. Otherwise a network of 100 neurons or more
+            takes the fast method, and `numerical_error` estimates the difference.
+        only: `rates` or `readout`, to calculate only that part of the prediction.
+        stimuli: Maps `input.mean`, `input.std` or `sources.NAME.rate_hz` to its values, with one number or one row of
+            numbers for each stimulus.
 
     Returns:
         A `Prediction`, or with `stimuli` a list of them.
@@ -77,13 +79,16 @@ def predict(  # type: ignore[misc]
 def predict_quietly(
     model: Model, theory: str | Theory | None = None, *, own_wiring: bool = False, **options: Any
 ) -> Prediction:
-    """`predict` with a theory's `options`, for callers that show the status themselves."""
+    """Predict as `predict` does, but raise no Python warning, for callers that show the status themselves.
+
+    `options` are those of the theory, and `own_wiring` is explained in `Outputs`.
+    """
     chosen = theory_for(model, theory, **options)
     return _advised(chosen.solve(model, Outputs(own_wiring=own_wiring)), chosen, theory is None)
 
 
 def _advised(prediction: Prediction, theory: Theory, is_default: bool) -> Prediction:
-    """The same with a note on why this theory was chosen, or on another that may do better."""
+    """Return the prediction with notes on why its theory was chosen, and on other theories that may do better."""
     model, notes = prediction.model, list[str]()
     if is_default and (reason := theory.reason_to_prefer(model)):
         notes.append(f"The theory is {theory.name}, which suits this model: {reason}.")

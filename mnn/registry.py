@@ -16,7 +16,7 @@ from .theory import Theory
 THEORIES: dict[str, type[Theory]] = {
     kind.name: kind for kind in (Response, Classic, Variance, Density, Replay, MeanField)
 }
-"""The first is the default, unless another has a reason to be preferred."""
+"""The theories by name. The first is the default, unless another gives a `reason_to_prefer` it for a model."""
 
 _Kind = TypeVar("_Kind", bound=type[Theory])
 
@@ -25,7 +25,7 @@ def register_theory(kind: _Kind) -> _Kind:
     """Make a theory known by its name to `predict`, `validate` and sweeps. It can decorate the class.
 
     Args:
-        kind: A subclass of `Theory`. One of your own may be registered again, as when a notebook's cell is run twice.
+        kind: A subclass of `Theory`. Your own theory may be registered again, as when a notebook cell runs twice.
 
     Returns:
         The same class.
@@ -48,7 +48,10 @@ def options_of(kind: Theory | type[Theory]) -> list[str]:
 
 
 def theory_named(theory: str | Theory, *, seed: int | None = None, **options: Any) -> Theory:
-    """The theory with those `options` that are set. The `seed` is passed on if it samples."""
+    """Return the theory with the `options` applied, apart from those that are None or False.
+
+    An option that the theory lacks is refused, except for `seed`, which a theory that does not sample ignores.
+    """
     if not isinstance(theory, Theory):
         checks.require_known("theory", theory, THEORIES)
         theory = THEORIES[theory]()
@@ -62,10 +65,10 @@ def theory_named(theory: str | Theory, *, seed: int | None = None, **options: An
 def theory_for(
     model: Model, theory: str | Theory | None = None, *, needs_neurons: bool = False, **options: Any
 ) -> Theory:
-    """The theory that was asked for, or else the one that suits the model. It refuses one that cannot take it.
+    """Return the theory that was asked for, or else the one that suits the model best.
 
-    The first theory stays the default if it can take the model, and the caller `needs_neurons` or sets an option that
-    the other lacks.
+    A theory that cannot take the model is refused. As long as the first of THEORIES can take the model, it is never
+    replaced by a theory that lacks one of the `options`, nor by a population theory if the caller `needs_neurons`.
     """
     every = [kind() for kind in THEORIES.values()]
     if theory is None:
@@ -92,12 +95,12 @@ def theory_for(
 
 
 def cheapest_theory(model: Model) -> Theory | None:
-    """The theory for a first look at the model, if one takes it."""
+    """Return a fast, rough theory that can take the model, or None if there is none."""
     return next((kind() for kind in THEORIES.values() if kind.is_first_look and not kind().obstacle(model)), None)
 
 
 def theories_for(model: Model, seed: int) -> list[Theory]:
-    """The theory that suits the model, and then the others that take it and may be relied on."""
+    """Return the theory that suits the model, then all others that take it, except baselines and rough theories."""
     suited = theory_for(model, seed=seed)
     names = [name for name, kind in THEORIES.items() if not (kind.is_baseline or kind.is_first_look)]
     others = (theory_named(name, seed=seed) for name in names if name != suited.name)

@@ -1,4 +1,4 @@
-"""What every theory is asked, and what it answers."""
+"""The interface that every theory implements."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -13,10 +13,10 @@ from .results.prediction import Prediction
 
 
 class Outputs(NamedTuple):
-    """What is wanted of a theory. It may save the work on anything else."""
+    """What the caller needs from a theory, which may skip the work for anything else."""
 
     only: Literal["rates", "readout"] | None = None
-    """If it is given, no covariance of single neurons is wanted."""
+    """The only part of the prediction that is needed. If set, the covariances of single neurons may be left out."""
     own_wiring: bool = False
     """Whether a theory of populations should predict the model's own wiring, and not the mean over all wirings."""
 
@@ -30,18 +30,18 @@ class Theory(ABC):
 
     name: ClassVar[str]
     features: ClassVar[frozenset[Feature]] = frozenset()
-    """Those of a model that it takes. Every theory takes leaky neurons in their stationary state."""
+    """The model features that the theory supports. Every theory supports leaky neurons in their stationary state."""
     of_populations: ClassVar[bool] = False
-    """Whether it returns a `PopulationPrediction`, and so is judged by the statistics of the populations."""
+    """Whether the theory returns a `PopulationPrediction`, and so is judged by the statistics of the populations."""
     is_baseline: ClassVar[bool] = False
-    """Whether it serves only for comparison, so that no message recommends it."""
+    """Whether the theory serves only for comparison, so that no message recommends it."""
     is_first_look: ClassVar[bool] = False
-    """Whether it is rough, and takes a fraction of a second for any network, so that a search begins with it."""
+    """Whether the theory is rough but takes under a second for any network, so that a parameter search starts on it."""
 
     start_rate_hz: float | None = None
-    """If there are several fixed points, the one that is reached from this rate is given.
+    """The rate from which the fixed point is sought, which matters if there are several.
 
-    By default it is the model's.
+    The default is the model's start rate.
     """
 
     def __post_init__(self) -> None:
@@ -59,31 +59,34 @@ class Theory(ABC):
     def from_rest(self, model: Model, read_ms: Sequence[float]) -> FromRest:
         """Predict a trial that starts at rest, with its spikes counted from 0 to each read.
 
-        Unless a theory knows better, the stationary state stands for the whole trial.
+        By default, the stationary state is assumed for the whole trial.
         """
         if (stationary := self.solve(model, Outputs())).count_variance is None:
             raise InputError(f"the {self.name} theory gives no variances of single neurons, which a data set needs")
         return as_if_stationary([stationary] * len(read_ms), read_ms)
 
     def is_of_populations(self, model: Model) -> bool:
-        """`of_populations`, for a theory in which that depends on the model."""
+        """Return `of_populations` for this model. Override this method if the answer depends on the model."""
         return self.of_populations
 
     def obstacle(self, model: Model) -> str | None:
-        """Why it cannot take the model, in words that follow "since". It is None if it can."""
+        """Return why the theory cannot take the model, as a clause that follows "since", or None if it can."""
         missing = [feature for feature in model.features if feature not in self.features]
         return f"it has {' and '.join(missing)}" if missing else None
 
     def reason_to_prefer(self, model: Model) -> str | None:
-        """Why it should be the default for this model, if it should."""
+        """Return why this theory should be the default for the model, or None if it should not."""
         return None
 
     def offer(self, model: Model) -> str | None:
-        """What to tell a user whose theory of single neurons is not trusted, if this one may do better."""
+        """Return a note that recommends this theory, or None if it would not help with the model.
+
+        The note is shown when the prediction of a theory of single neurons is not trusted.
+        """
         return None
 
     def baseline(self, model: Model) -> str | None:
-        """The name of the simpler theory that stands beside it in a validation."""
+        """Return the name of the simpler theory that a validation shows for comparison, or None."""
         return None
 
     def start_hz(self, model: Model) -> float:

@@ -1,4 +1,7 @@
-"""Operations on blocks of sixteen singles, as vector instructions without checks. Places are those in memory."""
+"""Vector instructions on blocks of sixteen single-precision numbers.
+
+Positions are offsets into an array's flat memory, and no bounds are checked.
+"""
 
 from typing import Any
 
@@ -29,7 +32,7 @@ def _times(builder: Any, block: Any, factor: Any) -> Any:
 
 @intrinsic
 def combine(_typing: Any, target: Any, at: Any, source: Any, starts: Any, weights: Any, offset: Any) -> Any:
-    """The block of `target` at `at` gets the weighted sum of those of `source` at `offset` after each of `starts`."""
+    """Set the block of `target` at `at` to a weighted sum of the blocks of `source` at `starts[k] + offset`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         total = None
@@ -48,7 +51,10 @@ def combine(_typing: Any, target: Any, at: Any, source: Any, starts: Any, weight
 
 @intrinsic
 def add_product(_typing: Any, work: Any, at: Any, matrix: Any, vector: Any, kept: Any) -> Any:
-    """The block at `at` gets the product of sixteen columns with a block, all in `work`. If it is `kept`, they add."""
+    """Multiply a 16 x 16 matrix, stored column by column, with a block, and write the result to the block at `at`.
+
+    `at`, `matrix` and `vector` are offsets into `work`. If `kept` is true, the result is added to what is at `at`.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         into = _block(context, builder, work, *arguments[:2])
@@ -61,7 +67,7 @@ def add_product(_typing: Any, work: Any, at: Any, matrix: Any, vector: Any, kept
             for k in range(BLOCK)
         ]
         sums = [builder.select(arguments[4], builder.load(into, align=4), _VECTOR([0.0] * BLOCK)), *terms[:3]]
-        for k, term in enumerate(terms[3:]):  # four chains, which the processor overlaps
+        for k, term in enumerate(terms[3:]):  # four independent sums, which the processor runs in parallel
             sums[k % 4] = builder.fadd(sums[k % 4], term, flags=_FUSED)
         builder.store(builder.fadd(builder.fadd(*sums[:2]), builder.fadd(*sums[2:])), into, align=4)
         return context.get_dummy_value()

@@ -1,7 +1,8 @@
 """One neuron under constant inputs as a Markov chain, by finite differences of its backward equation.
 
-A state is a node of the voltage or of the refractory time, and a node of the slow noise. The backward equation moves
-functions of the state. These stay smooth at the reset and in a narrow density, so few nodes suffice.
+A state combines a "line", which is a grid node of the voltage or of the refractory time, with a node of the slow noise.
+The backward equation evolves functions of the state. Unlike the density, these functions stay smooth at the reset and
+when the density is narrow, so few nodes suffice.
 """
 
 import math
@@ -23,7 +24,7 @@ _SMALLEST_JUMP = 0.01
 
 
 class Reach(NamedTuple):
-    """What the states must cover."""
+    """The ranges that the grid must cover: of the voltage, of its SD, and of the slow noise's power."""
 
     lowest_mv: float
     least_sd_mv: float
@@ -33,7 +34,10 @@ class Reach(NamedTuple):
 
 
 def _stencils(nodes: Floats, at: Floats, first: Indices, width: int, order: int) -> sparse.sparray:
-    """`[point, node]`: that derivative, at each point, of the polynomial through `width` nodes from `first` on."""
+    """Return finite-difference weights `[point, node]` for the derivative of the given `order` at the points `at`.
+
+    Each point uses the polynomial through `width` nodes, starting at its entry in `first`.
+    """
     columns = np.clip(first, 0, len(nodes) - width)[:, None] + np.arange(width)
     scale = np.ptp(nodes[columns], axis=1, keepdims=True)
     powers = ((nodes[columns] - at[:, None]) / scale)[:, None, :] ** np.arange(width)[:, None]
@@ -48,7 +52,10 @@ def _values_at(nodes: Floats, at: Floats, width: int) -> sparse.sparray:
 
 
 def _voltage_nodes(neuron: NeuronType, reach: Reach, fineness: float) -> Floats:
-    """They are closest at the threshold, even down to the reset, and ever wider below."""
+    """Return the voltage grid, in mV from the threshold.
+
+    The grid is finest at the threshold, about uniform down to the reset, and ever coarser below.
+    """
     sd, gap = reach.least_sd_mv, -neuron.reset_mv
     finest, usual = 0.015 * min(sd, gap), float(np.clip(0.4 * sd, gap / 50, gap / 3))
     depths = [finest / fineness]
@@ -59,7 +66,7 @@ def _voltage_nodes(neuron: NeuronType, reach: Reach, fineness: float) -> Floats:
 
 
 def _noise_nodes(neuron: NeuronType, reach: Reach, fineness: float) -> Floats:
-    """They reach further on the side to which Poisson events push."""
+    """Return the grid of the slow noise, in mV/ms. It reaches further on the side to which Poisson events push."""
     if not neuron.slow:
         return np.zeros(1)
     most = math.sqrt(reach.most_slow / (2 * neuron.tau_ms))
@@ -70,7 +77,10 @@ def _noise_nodes(neuron: NeuronType, reach: Reach, fineness: float) -> Floats:
 
 
 class StateSpace:
-    """The nodes, and the differences that all inputs share. A last column stands for the state just after a spike."""
+    """The grid of states, and the finite-difference matrices that do not depend on the inputs.
+
+    The matrices have an extra last column, which stands for the state just after a spike.
+    """
 
     def __init__(self, neuron: NeuronType, reach: Reach, fineness: float) -> None:
         self.neuron, self._least_sd_mv = neuron, reach.least_sd_mv
@@ -79,10 +89,10 @@ class StateSpace:
         n_ages = max(int(np.clip(3 * neuron.t_ref_ms, 4, 12) * along), 3) if neuron.t_ref_ms else 0
         n = len(self.voltages)
         self.n_lines = n + n_ages
-        """The nodes of the voltage come first, and then those of the refractory time."""
+        """The number of lines. The nodes of the voltage come first, and then those of the refractory time."""
         to_reset = _values_at(self.voltages, np.array([neuron.reset_mv]), 4)
         own, beyond = np.arange(n), np.append(self.voltages, 0.0)
-        # Each derivative leans to the side to which the neuron moves. Only upward does it see the threshold.
+        # Upwind differences: each stencil leans the way the voltage moves. Only the upward one includes the threshold.
         upward = [
             _stencils(beyond, self.voltages[:-1], own[:-1] - 1, 4, 1),
             _stencils(beyond, beyond[-2:-1], own[-1:], 2, 1),
@@ -108,13 +118,19 @@ class StateSpace:
         return self.n_lines * len(self.currents)
 
     def _placed(self, matrix: sparse.sparray) -> sparse.sparray:
-        """A matrix between voltages, and perhaps the threshold, among all the lines."""
+        """Embed a matrix between the voltage nodes in one between all lines.
+
+        If the matrix has a column for the threshold, that becomes the column for the state just after a spike.
+        """
         entries = sparse.coo_array(matrix)
         columns = np.where(entries.col == len(self.voltages), self.n_lines, entries.col)
         return sparse.csr_array((entries.data, (entries.row, columns)), (self.n_lines, self.n_lines + 1))
 
     def fast_noise(self, power: float) -> tuple[Any, float]:
-        """Its generator among the lines, and the mean of its jumps, which the drift must take back."""
+        """Return the generator of the fast noise and of refractory ageing between the lines, and the jumps' mean input.
+
+        That mean, in mV/ms, must be subtracted from the drift.
+        """
         generator, mean, voltages = sparse.csr_array(self.ageing), 0.0, self.voltages
         for size_mv, own in parts_at(self.neuron.fast, power):
             if abs(size_mv) < _SMALLEST_JUMP * self._least_sd_mv:
@@ -129,7 +145,7 @@ class StateSpace:
         return generator, mean
 
     def slow_noise(self, power: float) -> sparse.sparray:
-        """Its generator among its own nodes."""
+        """Return the generator of the slow noise between the nodes of its own grid."""
         y, tau_ms, own = self.currents, self.neuron.tau_ms, np.arange(len(self.currents))
         if not self.neuron.slow:
             return sparse.csr_array((1, 1))
@@ -154,7 +170,7 @@ class StateSpace:
 
 
 class Noise:
-    """The part of the generator that the two noises decide."""
+    """The part of the generator that depends on the powers of the fast and the slow noise, but not on the drift."""
 
     def __init__(self, space: StateSpace, fast: float, slow: float) -> None:
         between_lines, self.mean_of_jumps = space.fast_noise(fast)
@@ -163,6 +179,8 @@ class Noise:
 
 
 class Chain:
+    """The Markov chain of one neuron at one value of its four inputs."""
+
     def __init__(self, space: StateSpace, noise: Noise, drive: float, conductance: float, step_ms: float) -> None:
         self._space, self._step_ms, voltages = space, step_ms, space.voltages[:, None]
         speed = np.zeros((space.n_lines, len(space.currents)))
@@ -171,18 +189,21 @@ class Chain:
         upward, downward = (sparse.diags_array(one(speed.ravel(), 0)) for one in (np.maximum, np.minimum))
         whole = noise.generator + upward @ space.drifts[0] + downward @ space.drifts[1]
         self.spiking = whole[:, space.size :] @ space.on_states(space.after_spike)
-        """The transitions that are spikes."""
+        """The part of the generator whose transitions are spikes."""
         self.generator = sparse.csc_array(whole[:, : space.size] + self.spiking)
         self.hazard = self.spiking.sum(axis=1)
 
     @cached_property
     def _resolvent(self) -> Any:
-        """A shift far below the slowest rate makes the generator regular. Its inverse finds the stationary state."""
+        """The LU factors of (shift - generator), from which inverse iteration finds the stationary state.
+
+        The shift makes the matrix invertible, and is far below the chain's slowest rate.
+        """
         return splu(sparse.csc_array(1e-9 * sparse.eye_array(self._space.size) - self.generator), "NATURAL", 0.01)
 
     @cached_property
     def stationary(self) -> Floats:
-        """The weight of each state. Some may be a little below 0."""
+        """The stationary probability of each state. The finite differences may leave some a little below 0."""
         weights = self._resolvent.solve(self._resolvent.solve(np.ones(self._space.size), "T"), "T")
         return weights / weights.sum()
 
@@ -192,7 +213,7 @@ class Chain:
         return splu(sparse.csc_array(shifted), "NATURAL", 0.01)
 
     def stepped(self, functions: Floats) -> tuple[Floats, Floats]:
-        """The expected values of `functions[state, ...]` after a step, and their means during it."""
+        """Return the expected values of `functions[state, ...]` after one step, and their means during the step."""
         solved = 2 * _RESIDUE * self._stepper.solve(functions.astype(complex))
         return solved.real, (solved / _POLE).real
 

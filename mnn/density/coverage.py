@@ -1,4 +1,4 @@
-"""Which models have populations of like neurons, as the `density` theory needs."""
+"""Checks that the neurons within each population of a model are identical, as the `density` theory needs."""
 
 from collections.abc import Iterator
 
@@ -9,11 +9,11 @@ from .network import at_unit, reaches
 
 _MOST_POPULATIONS = 32
 _HIGHEST_STATEFUL_RATE = 0.2
-"""Spikes per ms. A sender's variables jump at most once in a step."""
+"""The highest rate per ms of a source with plastic or saturating synapses, which can jump only once a step."""
 
 
 def obstacles(model: Model) -> Iterator[str]:
-    """Each is in words that follow "since"."""
+    """Yield each reason why the theory cannot take the model, as a clause that follows "since"."""
     ensemble = model.ensemble
     units = ensemble.units
     if len(units) > _MOST_POPULATIONS:

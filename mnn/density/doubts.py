@@ -12,19 +12,19 @@ from .network import TYPICAL_RATE, Network, Population, Private, first_of, passe
 from .neuron_type import CONDUCTANCE
 
 _MOST_OWN_NOISE = 0.15
-"""Spikes that are only taken to be Poisson may make this share of the voltage's variance."""
+"""The limit on the share of the voltage's variance from noise that is only approximated (`Private.is_poisson`)."""
 _MOST_SPREAD = 0.03
-"""The SD of the neurons' mean voltages, over that of one voltage in time. It moves a rate by about as much."""
+"""The limit on the SD of the neurons' mean voltages, over one voltage's SD in time. Rates err by about as much."""
 _MOST_MIXING = 0.1
-"""The SD of the logarithms of the noises' time constants."""
+"""The limit on the SD of the logarithms of the noises' time constants."""
 _MOST_KICK = 0.05
-"""A share of the distance from reset to threshold."""
+"""The limit on how far one spike moves a whole population, as a share of the distance from reset to threshold."""
 _MOST_PAIR_SPREAD = 0.005
 MOST_BEYOND = 0.02
-"""This share of a population's spikes may come at inputs beyond its table."""
+"""The limit on the share of a population's spikes that are fired at inputs outside its table."""
 _MOST_SHARE_A_STEP = 0.15
 _RISE_MS, _MOST_RISE, _QUIET_HZ = 10.0, 6.0, 2.0
-"""A rate may rise by this factor in this time, from itself or from the quiet rate."""
+"""A rate may rise by the factor _MOST_RISE within _RISE_MS. Rates below _QUIET_HZ count as starting from there."""
 _FEWEST_CHOICE_PATHS = 1024
 _FEWEST_SPIKES_TO_BOUND = 5
 _CONCERNED = {
@@ -43,7 +43,10 @@ class _Wiring(NamedTuple):
 
 
 def _wiring_of(network: Network, population: Population, rates: Floats) -> _Wiring:
-    """`rates` are those of the populations, per ms."""
+    """Measure how far a population's wiring departs from the theory's assumptions, at the populations' `rates` per ms.
+
+    The four measures are compared with _MOST_OWN_NOISE, _MOST_SPREAD, _MOST_KICK and _MOST_PAIR_SPREAD.
+    """
     ensemble, conductance = network.model.ensemble, population.constant_inputs[CONDUCTANCE]
     powers = np.array([_power(one, rates) for one in population.noises])
     variances = powers * [passed_share(one.receptor, conductance) for one in population.noises] / (2 * conductance)
@@ -54,7 +57,7 @@ def _wiring_of(network: Network, population: Population, rates: Floats) -> _Wiri
         rate = ensemble.sources[link.sender - len(rates)].rate if is_source else rates[link.sender]
         weights = link.weights * first_of(link.scale) * population.linear(link.receptor)[0]
         if ensemble.is_pooled(link):
-            # A neuron's own spike is taken as reaching it, and a jump as spread over a step.
+            # The theory errs here by letting a neuron receive its own spike, and by spreading a jump over a step.
             if overlap < 1 or link.receptor.jumps:
                 kick = max(kick, abs(weights[0]) * passed_share(link.receptor, conductance) / population.gap_mv)
             continue
@@ -75,7 +78,7 @@ def _power(noise: Private, rates: Floats) -> float:
 
 
 def _mixing(population: Population, rates: Floats) -> float:
-    """How far the slow noise is from having one time constant. A rise time counts as a second one."""
+    """Return how far the slow noise is from having one time constant. A rise time counts as a second one."""
     if not (slow := [one for one in population.noises if not one.receptor.jumps]):
         return 0.0
     powers = np.array([_power(one, rates) for one in slow]) + 1e-300
@@ -86,7 +89,7 @@ def _mixing(population: Population, rates: Floats) -> float:
 
 
 def of_assumptions(network: Network, rates: Floats) -> Iterator[Doubt]:
-    """These follow from the model, and from each population's rate per ms."""
+    """Yield the doubts that follow from the model and from each population's rate per ms, without any path."""
     for a, population in enumerate(network.populations):
         name, reached = population.unit.population, network.model.ensemble.downstream([a])
         own_noise, spread, kick, pair_spread = _wiring_of(network, population, rates)
@@ -111,7 +114,11 @@ def of_assumptions(network: Network, rates: Floats) -> Iterator[Doubt]:
 
 
 def of_paths(network: Network, seen: Floats, errors: Mapping[str, float], highest_hz: Floats) -> Iterator[Doubt]:
-    """`errors` are shares of their tolerances, and `highest_hz` is each population's highest mean rate."""
+    """Yield the doubts about the numerics: the resolution, the range of the tables and the time step.
+
+    `seen` is `Paths.seen`, `errors` are shares of their tolerances, and `highest_hz` is each population's highest mean
+    rate.
+    """
     for name, share in errors.items():
         if share > 1:
             text = (
@@ -132,7 +139,11 @@ def of_paths(network: Network, seen: Floats, errors: Mapping[str, float], highes
 
 
 def of_transients(network: Network, course_hz: Floats, is_drawn: Floats) -> Iterator[Doubt]:
-    """The noise of drawn spikes is that of a stationary state, which is too small while a rate shoots up."""
+    """Doubt the covariances and the readout if a rate rises steeply in or just before a window.
+
+    Drawn spikes have the noise of a stationary state, which is too small during such a rise. `course_hz` is
+    `[condition, step, population]`.
+    """
     model, lag = network.model, round(_RISE_MS / network.step_ms)
     ends = np.round(np.asarray(model.required_protocol().read_ms) / network.step_ms).astype(int)
     earlier_hz = np.pad(course_hz, [(0, 0), (lag, 0), (0, 0)], "edge")[:, :-lag]
@@ -166,6 +177,7 @@ def of_choices(network: Network, n_paths: int) -> Iterator[Doubt]:
 
 
 def of_other_states(rate_hz: Floats, others_hz: Floats) -> Iterator[Doubt]:
+    """Yield a doubt if any row of `others_hz[start, population]` is clearly another state than `rate_hz`."""
     is_other = (abs(others_hz - rate_hz) > np.maximum(0.5 * np.minimum(others_hz, rate_hz), 3.0)).any(axis=1)
     if is_other.any():
         text = (

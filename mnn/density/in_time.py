@@ -21,24 +21,27 @@ MOST_PATHS = 16_384
 _MOST_COURSE_VALUES = 2_000_000
 _LEAD_IN_TAUS = 10
 TOLERANCES = {"rates": 0.03, "variances": 0.1, "choices": 0.03, "reaction_times": 0.08}
-"""The error that two resolutions show is judged against these."""
+"""The tolerances against which the difference between two resolutions is judged."""
 
 
 class Trials(NamedTuple):
-    """The first three have the axes `[path, condition]` first, and the first two then `[read, population]`."""
+    """The results of the sampled paths of a protocol."""
 
     counts: Floats
-    """The mean count of a neuron."""
+    """`[path, condition, read, population]`: the mean count of a neuron."""
     within: Floats
-    """The variance of the counts among the neurons of one path."""
+    """`[path, condition, read, population]`: the variance of the counts among the neurons of one path."""
     times_ms: Floats
-    """The outcome at the bound, for each row."""
+    """`[path, condition, row]`: the reaction time in the readout's winning row, and NaN in the other rows."""
     expected: Floats
     """`[condition, step, population]`, from time 0 on: the mean share of the neurons that fire."""
 
 
 def paths_in_time(network: Network, seed: int) -> Paths:
-    """The paths all begin alike, and early enough for the differences between trials to build up."""
+    """Set up the paths of a protocol.
+
+    All paths start in the same state, early enough for the differences between trials to build up.
+    """
     ensemble, slowest_ms = network.model.ensemble, max(1 / one.leak for one in network.populations)
     lead_in_ms = _LEAD_IN_TAUS * slowest_ms
     if times_ms := [one.receptor.tau_ms for one in ensemble.links if one.sender >= len(ensemble.units)]:
@@ -51,7 +54,7 @@ def paths_in_time(network: Network, seed: int) -> Paths:
 
 
 def weights_by_population(model: Model, readout: LinearReadout) -> Floats:
-    """`[row, population]`: the mean weight of a neuron."""
+    """Return the mean readout weight of each population's neurons, as `[row, population]`."""
     return np.column_stack([readout.weights[:, part].mean(axis=1) for part in model.population_slices.values()])
 
 
@@ -77,13 +80,19 @@ def trials_of(paths: Paths, resolution: Resolution, n_paths: int, seed: int) -> 
 
 
 def _surely(differences: Floats) -> Floats:
-    """The size of a mean over paths, less three of its standard errors, since many are compared."""
+    """Return the absolute mean over paths, less three standard errors, or 0 if that is negative.
+
+    The margin is so wide because many means are compared.
+    """
     error = differences.std(axis=0) / np.sqrt(len(differences))
     return np.maximum(abs(differences.mean(axis=0)) - 3 * error, 0)
 
 
 def differences(coarse: Trials, fine: Trials, sizes: Floats) -> dict[str, float]:
-    """Each is a share of its tolerance. A small value is judged against its population's mean."""
+    """Return the largest difference between two resolutions in each kind of statistic, as a share of its tolerance.
+
+    The difference in a small count or variance is taken relative to the population's mean, not to the value itself.
+    """
 
     def relative(first: Floats, second: Floats, least: float) -> float:
         scale = np.maximum(second.mean(axis=0), np.maximum(second.mean(axis=(0, 1, 2)), least))
@@ -99,7 +108,7 @@ def differences(coarse: Trials, fine: Trials, sizes: Floats) -> dict[str, float]
         found["rates"] = max(found["rates"], np.max(missed / np.maximum(fine.expected.mean(axis=(0, 1)), 5e-5)))
     if fine.times_ms.size:
         found["choices"] = float(_surely(shares_of(coarse.times_ms) - shares_of(fine.times_ms)).max())
-        # Over all conditions at once, since few paths are compared.
+        # The reaction times are pooled over all conditions, since few paths are compared.
         first, second = (np.fmin.reduce(one.times_ms, axis=-1).ravel() for one in (coarse, fine))
         if np.mean(both := np.isfinite(first + second)) > COMMON_CHOICE:
             found["reaction_times"] = float(_surely((first - second)[both]) / max(second[both].mean(), 1.0))
@@ -107,6 +116,7 @@ def differences(coarse: Trials, fine: Trials, sizes: Floats) -> dict[str, float]
 
 
 def resolved(paths: Paths, seed: int, n_paths: int) -> tuple[Resolution, Trials, dict[str, float]]:
+    """Choose a resolution for the protocol. Return it, the trials that probed it, and its errors (`Paths.resolved`)."""
     return paths.resolved(
         lambda resolution, n: trials_of(paths, resolution, n, seed),
         lambda coarse, fine: differences(coarse, fine, paths.network.sizes),
@@ -115,10 +125,10 @@ def resolved(paths: Paths, seed: int, n_paths: int) -> tuple[Resolution, Trials,
 
 
 def solve_in_time(paths: Paths, seed: int, n_paths: int | None) -> tuple[dict[str, Any], dict[str, float]]:
-    """The fields of a Prediction, and the errors of its resolution as shares of their tolerances."""
+    """Return the fields of a Prediction, and the errors of its resolution as shares of their tolerances."""
     network, model = paths.network, paths.network.model
     n_paths = n_paths or paths.affordable_paths(MOST_PATHS)
-    if model.readout is None:  # spikes that nothing hears need no drawing, since `within` gives their variance exactly
+    if model.readout is None:  # spikes without a target need not be drawn, since `within` gives their variance exactly
         heard = [link.sender for link in model.ensemble.recurrent_links]
         paths.is_infinite = ~np.isin(np.arange(len(network.sizes)), heard)
     resolution, trials, errors = resolved(paths, seed, n_paths)
@@ -134,7 +144,10 @@ def solve_in_time(paths: Paths, seed: int, n_paths: int | None) -> tuple[dict[st
 
 
 def _moments(model: Model, trials: Trials, sizes: Floats, is_drawn: Floats, seed: int) -> dict[str, Any]:
-    """The neurons of a population are exchangeable, so two numbers give all their covariances."""
+    """Return the fields of a Prediction that hold the rates, the count covariances and the readout.
+
+    The neurons of a population are exchangeable, so one variance and one covariance describe all of them.
+    """
     n_paths, n = len(trials.counts), len(sizes)
     mean, within = np.maximum(trials.counts.mean(axis=0), 0), np.maximum(trials.within.mean(axis=0), 0)
     deviations = trials.counts - trials.counts.mean(axis=0)
@@ -167,7 +180,11 @@ def _moments(model: Model, trials: Trials, sizes: Floats, is_drawn: Floats, seed
 
 
 def _readout(model: Model, trials: Trials, mean: Floats, of_means: Floats, own: Floats, seed: int) -> dict[str, Any]:
-    """Weights that differ within a population also read its neurons' deviations from its mean, which are Gaussian."""
+    """Return the fields of a Prediction that describe the readout.
+
+    Weights that differ within a population also read its neurons' deviations from the population's mean count. Those
+    deviations are taken as Gaussian.
+    """
     if (readout := model.linear_readout) is None:
         return {}
     parts = [readout.weights[:, part] for part in model.population_slices.values()]
@@ -180,14 +197,15 @@ def _readout(model: Model, trials: Trials, mean: Floats, of_means: Floats, own: 
     values, vectors = np.linalg.eigh(of_deviations)
     generator, sizes = np.random.default_rng(seed), np.array([part.shape[1] for part in parts])
     normals = generator.standard_normal((*values.shape, len(trials.counts)))
-    # A path's sums are nearly whole numbers, and their fractions would break every tie in favour of the higher rate.
+    # A path's summed counts are only nearly whole numbers. They are rounded at random, since their fractions would
+    # break every tie in favour of the higher rate.
     counts = np.floor(trials.counts * sizes + generator.random(trials.counts.shape)) / sizes
     sampled = np.moveaxis(counts @ summed.T + readout.offset, 0, -1)
     return fields | sampled_readout(readout, sampled + vectors @ (np.sqrt(np.maximum(values, 0))[..., None] * normals))
 
 
 def _courses(model: Model, trials: Trials, step_ms: float) -> dict[str, Any]:
-    """The rates of the populations in every step, and those of the neurons as often as there is room for."""
+    """Return the populations' rates in every step, and the neurons' rates on a grid thinned to fit in memory."""
     rate_hz = 1000 * trials.expected / step_ms
     times_ms = step_ms * (np.arange(rate_hz.shape[1]) + 0.5)
     fields = {"population_course_ms": times_ms, "population_course_hz": rate_hz}

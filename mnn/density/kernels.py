@@ -1,4 +1,8 @@
-"""The loop that steps sampled paths. The averages of a population are blocks of singles, and all else is double."""
+"""The compiled loop that steps the sampled paths.
+
+reduction.py defines the symbols p0, m0, T, c and k. A population's averages are held in blocks of single-precision
+numbers, and its other variables in double precision.
+"""
 
 import math
 from functools import partial
@@ -18,7 +22,7 @@ _LASTING_MS = 20.0
 _MANY = 25.0
 """A count with a larger mean is drawn from a skewed normal distribution."""
 _TINY = 1e-25
-"""It keeps the singles of a silent population from becoming subnormal."""
+"""A small addend that keeps the numbers of a silent population from becoming subnormal, which would be slow."""
 
 
 @inlined
@@ -29,7 +33,7 @@ def _normal(bits: np.uint64) -> float:
 
 @inlined
 def _count(bits: np.uint64, mean: float, chance: float) -> float:
-    """A binomial count with that mean and chance, or a Poisson one if the chance is 0."""
+    """Draw a binomial count with this mean and success probability `chance`, or a Poisson count if `chance` is 0."""
     if mean > _MANY:
         normal = _normal(bits)
         return mean + math.sqrt(mean * (1 - chance)) * normal + (1 - 2 * chance) * (normal * normal - 1) / 6
@@ -50,7 +54,10 @@ def _ordered(first: tuple[float, int], second: tuple[float, int]) -> tuple[tuple
 
 @inlined
 def _cell(own: Any, table: int, axis: int, place: float) -> tuple[int, tuple[float, int]]:
-    """The offset of the node below, the share of the way to the next, and the stride."""
+    """Locate a point on one axis of a table.
+
+    Return the offset of the node below it, and a pair of the share of the way to the next node and the axis's stride.
+    """
     scaled = place * own.per_unit[table, axis]
     below = int(min(max(scaled, 0.0), own.last_cell[table, axis]))
     return below * own.strides[table, axis], (scaled - below, own.strides[table, axis])
@@ -58,7 +65,10 @@ def _cell(own: Any, table: int, axis: int, place: float) -> tuple[int, tuple[flo
 
 @inlined
 def _simplex(own: Any, table: int, places: tuple[float, float, float, float]) -> tuple[Any, Any]:
-    """The five nodes around a point, and their weights. That is fewer than the sixteen corners of its cell."""
+    """Return the five nodes of the simplex around a point in a table, and their interpolation weights.
+
+    Multilinear interpolation would read all sixteen corners of the cell.
+    """
     (start_a, a), (start_b, b) = _cell(own, table, 0, places[0]), _cell(own, table, 1, places[1])
     (start_c, c), (start_d, d) = _cell(own, table, 2, places[2]), _cell(own, table, 3, places[3])
     (a, b), (c, d) = _ordered(a, b), _ordered(c, d)
@@ -71,7 +81,7 @@ def _simplex(own: Any, table: int, places: tuple[float, float, float, float]) ->
 
 @inlined
 def _within(own: Any, axis: int, value: float, seen: Any, sender: int, chance: float) -> float:
-    """Note an input, and return the nearest one that the table has."""
+    """Record an input in `seen`, and return it clipped to the range of the table."""
     seen[sender, axis, LOWEST] = min(seen[sender, axis, LOWEST], value)
     seen[sender, axis, HIGHEST] = max(seen[sender, axis, HIGHEST], value)
     seen[sender, axis, SUM] += value
@@ -82,7 +92,7 @@ def _within(own: Any, axis: int, value: float, seen: Any, sender: int, chance: f
 
 @inlined
 def _place(network: Records, sender: int, scratch: Scratch, seen: Floats, step: int) -> None:
-    """Find the place of a population's inputs on the axes of its table."""
+    """Turn a population's inputs, in place, into the values whose logarithms are their coordinates in its table."""
     own, inputs, chance = network.senders[sender], scratch.inputs, scratch.chances[sender]
     conductance = _within(own, 1, inputs[sender, 1], seen, sender, chance)
     fast = _within(own, 2, inputs[sender, 2], seen, sender, chance)
@@ -97,7 +107,7 @@ def _place(network: Records, sender: int, scratch: Scratch, seen: Floats, step: 
 
 @inlined
 def _locate(network: Records, sender: int, scratch: Scratch) -> None:
-    """Set a population's p0, and the nodes and weights of its row."""
+    """Interpolate a population's p0 into `scratch.chances`, and set the nodes and weights that interpolate its row."""
     own, logs = network.senders[sender], scratch.inputs
     places = (
         logs[sender, 0] - own.origin[0],
@@ -114,10 +124,10 @@ def _locate(network: Records, sender: int, scratch: Scratch) -> None:
 
 @inlined
 def _load_row(network: Records, sender: int, scratch: Scratch, dither: float) -> None:
-    """Put a population's row at the start of `work`.
+    """Interpolate a population's row of the table (see `Table.rows`) into the start of `work`.
 
-    Unless `dither` is below 0, the matrix is that of one node, which is chosen by its weight. That is right on average
-    over steps, and reads a fifth of the memory.
+    If `dither` is a random number from 0 to 1, the matrix is not interpolated but copied from one node, drawn by its
+    weight. That is right on average over the steps, and reads a fifth of the memory. A negative `dither` turns it off.
     """
     width, at_nodes, shares = network.width, scratch.nodes[sender], scratch.weights[sender]
     nodes = at_nodes[0], at_nodes[1], at_nodes[2], at_nodes[3], at_nodes[4]
@@ -135,7 +145,7 @@ def _load_row(network: Records, sender: int, scratch: Scratch, dither: float) ->
 
 @inlined
 def _multiply(work: Singles, into: int, vector: int, width: int) -> float:
-    """Put T times a vector into `into`, and return c times it."""
+    """Write T times a vector to `into`, and return c times the vector. `into` and `vector` are offsets into `work`."""
     for row in range(0, width, BLOCK):
         for column in range(0, width, BLOCK):
             add_product(work, into + row, row * width + column * BLOCK, vector + column, column > 0)
@@ -144,9 +154,10 @@ def _multiply(work: Singles, into: int, vector: int, width: int) -> float:
 
 @inlined
 def _gate_jumps(numbers: Floats, given: Floats, jumps: Floats, noise: float) -> float:
-    """Set the mean jumps of the variables, from their means `given` a spike. Returns the mean release.
+    """Set the mean jumps of a gate's variables at a spike, and return the mean release.
 
-    `noise` is a random number over the root of the number of spikes, since those that fire are a sample.
+    `given` holds their means among the neurons that fire. Those neurons are a finite sample, so `noise` is a random
+    number of variance 1, divided by the square root of the number of spikes.
     """
     gate = min(max(given[0], 0.0), 1.0)
     variance = min(max(given[1] - gate * gate, 0.0), gate * (1 - gate))
@@ -158,7 +169,7 @@ def _gate_jumps(numbers: Floats, given: Floats, jumps: Floats, noise: float) -> 
 
 @inlined
 def _plastic_jumps(numbers: Floats, given: Floats, jumps: Floats, noise: float) -> float:
-    """The same for u and x. Their cumulants above the second are taken as 0."""
+    """Do as `_gate_jumps` does, for a plastic synapse's u and x. Their cumulants above the second are taken as 0."""
     u, x, kept = min(max(given[0], 0.0), 1.0), min(max(given[2], 0.0), 1.0), 1 - numbers[0]
     of_u, of_x = min(max(given[1] - u * u, 0.0), u * (1 - u)), min(max(given[3] - x * x, 0.0), x * (1 - x))
     limit = math.sqrt(of_u * of_x)
@@ -176,7 +187,10 @@ def _plastic_jumps(numbers: Floats, given: Floats, jumps: Floats, noise: float) 
 
 @inlined
 def _decay(one: Any, means: Floats, spare: Floats, work: Singles, first: int, stepped: int, width: int) -> None:
-    """The covariances go from `stepped` back to their own places, from `first` on."""
+    """Apply one step's linear decay to a set of carried variables.
+
+    Their covariances are read from the offset `stepped` in `work`, and written back to their own place at `first`.
+    """
     for j in range(one.n):
         spare[j] = means[one.first + j]
     for j in range(one.n):
@@ -197,7 +211,7 @@ def _decay(one: Any, means: Floats, spare: Floats, work: Singles, first: int, st
 def _step_cues(
     network: Records, schedule: Schedule, scratch: Scratch, step: int, is_sampled: bool, state: np.uint64
 ) -> np.uint64:
-    """Set the cues' outlets, and the sources' rates."""
+    """Set the cues' outlets and the sources' rates for this step, and return the random generator's next state."""
     for k in range(network.n_populations, len(network.senders)):
         scratch.chances[k] = network.senders[k].rate
     for k in range(len(network.cues)):
@@ -263,7 +277,7 @@ def _step_carried(
     found: Any,
     noise: float,
 ) -> float:
-    """Step one set of variables, after the sender's spikes. Returns what they release."""
+    """Step one set of carried variables after the sender's spikes, and return the mean release per sending neuron."""
     (path, sender, share, likely), (width, stepped, first, average) = spikes, places
     work, means, given, jumps = scratch.work, scratch.means, scratch.given, scratch.jumps
     gain, after_spike, released, excess = width * (width + 1), width * (width + 2), 0.0, 0.0
@@ -308,7 +322,10 @@ def _step_carried(
 def run_paths(
     network: Records, schedule: Schedule, is_sampled: bool, seeds: NDArray[np.uint64], scratch: Scratch, found: Any
 ) -> None:
-    """Run a path for each seed. layout.py describes the tuples. Unless `is_sampled`, the populations are infinite."""
+    """Run one path for each seed, and add the results to `found`. layout.py describes the tuples.
+
+    Unless `is_sampled`, nothing is drawn at random, as if the populations were infinite.
+    """
     width, work, chances, n_populations = network.width, scratch.work, scratch.chances, network.n_populations
     m0, gain, surprise = width * width, width * (width + 1), width * (width + 3)
     deviation = surprise + BLOCK
@@ -326,7 +343,7 @@ def run_paths(
                 if sender == n_populations - 1:
                     _send(network, scratch, step)
                     _gather_inputs(network, scratch, step)
-                    # In loops of their own, the populations' long chains of operations overlap.
+                    # Separate loops let the processor work on several populations at once.
                     for k in range(n_populations):
                         _place(network, k, scratch, found.seen, step)
                     for k in range(scratch.inputs.size):

@@ -1,4 +1,4 @@
-"""The records that the kernel reads. Its senders are the populations, then the sources, and then the cues."""
+"""The records that the kernel reads and writes. Senders are numbered as populations, then sources, then cues."""
 
 from typing import Any, NamedTuple
 
@@ -8,9 +8,9 @@ from ...sim.checks import Floats, Indices
 from .carried import MOST_VARIABLES
 
 BLOCK = 16
-"""The kernels take so many numbers at once. A state has whole blocks, with one place left for the spike."""
+"""The kernels process this many numbers at once. A state fills whole blocks, with one entry left for the spike."""
 DRIVE_SCALE = 3.0
-"""The drive's axis is even up to about this many SDs of the voltage from the threshold, and logarithmic beyond."""
+"""The drive's axis is linear up to about this many SDs of the voltage from the threshold, and logarithmic beyond."""
 
 SENDER = np.dtype(
     [
@@ -25,7 +25,7 @@ SENDER = np.dtype(
         ("low", "f8", 4),
         ("high", "f8", 4),
         ("origin", "f8", 4),  # the first node of each axis
-        # The rest is given for the table of rates, and for that of rows.
+        # The remaining fields have one entry for Table.log_chance, and one for Table.rows.
         ("start", "i8", 2),
         ("per_unit", "f8", (2, 4)),  # nodes in one unit of each axis
         ("last_cell", "f8", (2, 4)),
@@ -55,7 +55,7 @@ CARRIED = np.dtype(
 )
 LINE = np.dtype(
     [
-        ("outlet", "i8"),  # the carried variables whose release it takes; after those, a cue
+        ("outlet", "i8"),  # the index of the carried variables whose release feeds the line; cues follow those
         ("opens", "i8"),  # the first step whose spikes it takes
         ("steady", "f8"),  # what it was sent in each step before the first
         ("feedback", "f8", 2),
@@ -67,14 +67,15 @@ LINE = np.dtype(
 COUPLING = np.dtype([("line", "i8"), ("target", "i8"), ("gains", "f8", 4)])
 
 LOWEST, HIGHEST, SUM, BEYOND, LASTING = range(5)
-"""What a run tells of each input of each population.
+"""The statistics that a run records for each input of each population, along the last axis of `Found.seen`.
 
-BEYOND counts the steps outside the table, by their spikes. LASTING is the lowest drive that lasted some 20 ms.
+BEYOND counts the steps with an input outside the table, each weighted by its spikes. LASTING is the lowest value of the
+drive after smoothing over about 20 ms.
 """
 
 
 class Records(NamedTuple):
-    """A network. The first five are arrays of the records above."""
+    """A network as the kernel reads it. The first five fields are arrays of the record types above."""
 
     senders: Any
     cues: Any
@@ -86,12 +87,12 @@ class Records(NamedTuple):
     n_populations: int
     width: int
     wakes: int
-    """The step from which gates and plastic synapses leave their rest."""
+    """The step at which gates and plastic synapses start to change. Until then they stay at rest."""
     step_ms: float
 
 
 class Schedule(NamedTuple):
-    """One condition. Each has the steps along a first axis."""
+    """What happens in each step of one condition. Every array has the steps along its first axis."""
 
     cue_values: Floats
     cue_shares: Floats
@@ -100,39 +101,45 @@ class Schedule(NamedTuple):
     """Whether each cue's noise is drawn again."""
     given_spikes: Floats
     opening: Floats
-    """The share of each population that is made to fire."""
+    """The extra share of each population that is made to fire, to impose a start rate."""
     in_window: Floats
     """The share of the step that lies in the window of an even read, and of an odd one."""
     reads: Indices
-    """Which reads those are."""
+    """The indices of the even and the odd read to which `in_window` refers."""
     echo_steps: Indices
-    """The steps since the echo began, or -1."""
+    """The number of steps since the reference step of SPIKE_ECHO, or -1 before the first one."""
 
 
 class Scratch(NamedTuple):
+    """The working memory of one path."""
+
     work: Floats
-    """It holds a table's row, six states, the populations' averages and the covariances, in single precision."""
+    """A table's row, six temporary states, the populations' averages and the covariances, in single precision."""
     means: Floats
     outlets: Floats
     noises: Floats
     rings: Floats
-    """What each line was sent in the last steps."""
+    """A ring buffer for each line, with what the line was sent in the last steps."""
     outputs: Floats
     inputs: Floats
     logs: Floats
-    """The same memory as `inputs`, in one row. Each step turns them into the logarithms that the tables' axes are."""
+    """A flat view of `inputs`. Each step turns the inputs into logarithms, which are the coordinates in the tables."""
     nodes: Indices
     weights: Floats
     chances: Floats
     drives: Floats
     """Each population's drive, smoothed in time."""
     given: Floats
-    """The means of some variables among the neurons that fire, and then their excess over the means of all."""
+    """The means of a set of carried variables among the neurons that fire, then their excess over the means of all."""
     jumps: Floats
 
 
 class Found(NamedTuple):
-    """All have the populations along a last axis, except `seen`. Those without an axis of paths are sums over them."""
+    """The results of a batch of paths.
+
+    Every array but `seen` has the populations along its last axis. Those without an axis of paths are summed over the
+    paths.
+    """
 
     fired: Floats
     """`[path, step]`: the share of the neurons that fired."""
@@ -141,6 +148,8 @@ class Found(NamedTuple):
     expected: Floats
     """`[step]`: the share that was expected to fire."""
     ages: Floats
+    """`[step]`: the mean number of steps since a neuron's last spike."""
     echoes: Floats
+    """`[lag in steps]`: the autocovariance of a neuron's spikes, from SPIKE_ECHO."""
     seen: Floats
-    """`[population, input, what]`."""
+    """`[population, input, statistic]`, for the statistics LOWEST to LASTING."""

@@ -1,4 +1,4 @@
-"""The way from a sender's spikes in one step to the mean input of later steps: a delay, and a receptor's filter."""
+"""A "line" turns a sender's spikes in one step into the mean input of later steps, by a delay and a receptor filter."""
 
 import math
 from typing import NamedTuple
@@ -9,11 +9,14 @@ from scipy import signal
 from ...sim.checks import Floats
 
 _PARTS = 32
-"""The response is worked out on so many parts of a step."""
+"""The impulse response is calculated on a grid that divides each step into this many parts."""
 
 
 class Line(NamedTuple):
-    """`y[n] = feedback @ (y[n - 1], y[n - 2]) + sum of taps[j] x[n - first_lag - j]`, for x a step and y per ms."""
+    """A recursive filter from x, which is per step, to y, which is per ms.
+
+    `y[n] = feedback @ (y[n - 1], y[n - 2]) + sum of taps[j] x[n - first_lag - j]`
+    """
 
     feedback: tuple[float, float]
     first_lag: int
@@ -21,7 +24,10 @@ class Line(NamedTuple):
 
 
 def line_of(rise_ms: float, decay_ms: float, delays_ms: Floats, step_ms: float, least_lag: int) -> Line:
-    """Spikes are spread evenly over their step. What would arrive before `least_lag` steps arrives then."""
+    """Return the line for a receptor's time constants and equally likely `delays_ms`.
+
+    Spikes are spread evenly over their step. Input that would arrive in under `least_lag` steps is delayed until then.
+    """
     n_steps, part_ms = math.ceil(delays_ms.max() / step_ms) + 4, step_ms / _PARTS
     below, above = np.divmod(delays_ms / part_ms, 1)
     arrivals = np.bincount(np.append(below, below + 1).astype(int), np.append(1 - above, above), n_steps * _PARTS)

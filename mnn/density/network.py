@@ -1,4 +1,4 @@
-"""A model as what each population receives: constant inputs, and couplings to the lines of its senders."""
+"""Describes a model by what each population receives: constant inputs, and couplings to its senders' lines."""
 
 import math
 from collections.abc import Iterator
@@ -18,21 +18,21 @@ from .neuron_type import CONDUCTANCE, FAST, SLOW, NeuronType, NoisePart
 
 _LONGEST_STEP_MS = 0.5
 TYPICAL_RATE = 0.02
-"""Spikes per ms, at which the network's own noise is judged before the rates are known."""
+"""The rate, in spikes per ms, at which the network's own noise is estimated before the true rates are known."""
 _SMOOTHING_MS = 5.0
 """The strength of a private noise follows its senders' activity over this time."""
 _NO_DELAY = np.zeros(1)
 
 
 class Outlet(NamedTuple):
-    """The senders are numbered as in the ensemble, and after them come the cues."""
+    """What one sender releases through one kind of synapse. Senders are numbered as in the ensemble, then the cues."""
 
     sender: int
     release: Carried
 
 
 class Feed(NamedTuple):
-    """The mean over the senders, through a line. Without an outlet it is the constant 1."""
+    """An outlet's mean release per sending neuron, filtered by a line. A feed without an outlet is the constant 1."""
 
     outlet: Outlet | None
     line: Line | None = None
@@ -40,7 +40,7 @@ class Feed(NamedTuple):
 
 
 class Current(NamedTuple):
-    """A mean input, in mV/ms for a feed of 1. Through a conductance that is for each mV from the reversal potential."""
+    """A mean input, whose `strength` is in mV/ms for a feed of 1. For a conductance that is per mV of driving force."""
 
     feed: Feed
     receptor: Receptor
@@ -48,7 +48,7 @@ class Current(NamedTuple):
 
 
 class Private(NamedTuple):
-    """A noise of each neuron's own, with its `power` for a feed of 1."""
+    """A noise that is independent between neurons, with its `power` for a feed of 1."""
 
     feed: Feed
     receptor: Receptor
@@ -56,14 +56,14 @@ class Private(NamedTuple):
     power: float
     typical_feed: float = 1.0
     is_poisson: bool = True
-    """False if it comes from spikes that are only taken to be Poisson."""
+    """False if the noise is an approximation: of spikes that are not really Poisson, or of a cue's redrawn noise."""
 
 
 CONSTANT = Feed(None)
 
 
 def step_for(model: Model) -> float:
-    """It divides half a millisecond."""
+    """Return the time step in ms. It is 0.5 ms, divided by up to 10 for a fast membrane, cue or counting window."""
     limits = [np.min(unit.neuron.tau_m_ms) / 16 for unit in model.ensemble.units]
     limits += [time_ms / 6 for signal in model.signals if (time_ms := signal.cue.time_course.shortest_ms)]
     limits += [model.window_ms / 2] if model.protocol else []
@@ -81,21 +81,21 @@ def reaches(signal: Signal, unit: Unit) -> bool:
 
 
 def at_unit(values: Floats | float, signal: Signal, unit: Unit) -> Floats:
-    """The columns of a cue's values, or of its weights, that are for this population."""
+    """Return the columns of a cue's values, or of its weights, that belong to this population."""
     assert isinstance(unit.neurons, slice)
     first, values = unit.neurons.start - signal.units.start, np.atleast_2d(values)
     return values if values.shape[1] == 1 else values[:, first : first + unit.size]
 
 
 class CueTarget(NamedTuple):
-    """A cue in one population or source. The populations of one cue share its noise."""
+    """The part of a cue that reaches one population or source. The populations of one cue share its noise."""
 
     signal: Signal
     sender: int
     values: Floats
-    """One for each condition, or one for all."""
+    """The cue's value in each condition, or one value for all conditions."""
     is_switch: bool = False
-    """If so, it is 1 while the cue is on. That switches on the noise that each neuron draws for itself."""
+    """If true, the value is 1 while the cue is on, and switches on the noise that each neuron draws for itself."""
 
 
 def cue_targets(model: Model) -> Iterator[CueTarget]:
@@ -111,7 +111,7 @@ def cue_targets(model: Model) -> Iterator[CueTarget]:
 
 
 class Population:
-    """What its neurons receive. Voltages are above the threshold."""
+    """The currents and noises that the neurons of one population receive. Voltages are measured from the threshold."""
 
     def __init__(self, model: Model, index: int, cues: list[CueTarget], step_ms: float) -> None:
         self.unit = unit = model.ensemble.units[index]
@@ -119,7 +119,7 @@ class Population:
         self.threshold_mv, self.leak = first_of(unit.neuron.v_threshold_mv), 1 / first_of(unit.neuron.tau_m_ms)
         self.gap_mv = self.threshold_mv - first_of(unit.neuron.v_reset_mv)
         self.sensitive = np.linspace(-self.gap_mv, 0, 9), np.full(9, 1 / 9)
-        """The voltages at which a current has its effect, and their weights. A magnesium block is linear among them."""
+        """The voltages at which a current affects the rate, with weights. A magnesium block is linearised there."""
         below_mv = first_of(unit.neuron.v_rest_mv) - self.threshold_mv
         self.currents = [Current(CONSTANT, JUMP, first_of(unit.mean) + below_mv * self.leak)]
         self.noises = [Private(CONSTANT, Receptor(tau_ms=unit.noise_tau_ms), 0.0, first_of(unit.std) ** 2)]
@@ -172,7 +172,7 @@ class Population:
             self.noises.append(Private(self._feed(outlet, 0, 0), receptor, weight, weight**2, signal.highest.max()))
 
     def linear(self, receptor: Receptor) -> tuple[float, float]:
-        """What an input of 1 through the receptor adds to the drive, and to the conductance."""
+        """Return what an input of 1 through the receptor adds to the drive, and to the conductance."""
         if receptor.reversal_mv is None:
             return 1.0, 0.0
         if not receptor.magnesium_mm:
@@ -185,7 +185,10 @@ class Population:
         return float(drive), -float(slope)
 
     def _noise_force(self, receptor: Receptor) -> float:
-        """The drive of `linear`, kept away from 0: a conductance that reverses at the threshold still acts below it."""
+        """Return the driving force that scales a noise, which is the drive from `linear`, kept away from 0.
+
+        A conductance that reverses at the threshold has no force there, but still acts below it.
+        """
         force, conductance = self.linear(receptor)
         return math.copysign(max(abs(force), abs(conductance) * self.gap_mv / 10), force)
 
@@ -194,7 +197,7 @@ class Population:
         return noise._replace(size_mv=noise.size_mv * force, power=noise.power * force**2)
 
     def gains(self) -> Iterator[tuple[Feed, Floats]]:
-        """What a feed of 1 adds to each of the four inputs."""
+        """Yield each feed, with what a value of 1 in it adds to each of the four inputs."""
         yield CONSTANT, np.eye(4)[CONDUCTANCE] * self.leak
         for current in self.currents:
             yield current.feed, current.strength * np.array([*self.linear(current.receptor), 0, 0])
@@ -206,7 +209,7 @@ class Population:
         return np.sum([gains for feed, gains in self.gains() if feed == CONSTANT], axis=0)
 
     def neuron_type(self) -> NeuronType:
-        """The slow noises become one, which gives the voltage the same variance."""
+        """Return the type of neuron, with all slow noises merged into one that gives the same voltage variance."""
         fast, slow = ([one for one in self.noises if one.receptor.jumps == jumps] for jumps in (True, False))
         tau_ms = per_reversal_mv = 0.0
         if slow:
@@ -221,18 +224,21 @@ class Population:
 
 
 def passed_share(receptor: Receptor, conductance: float) -> float:
-    """The variance that a noise gives the voltage through this receptor, over what it would give at once."""
+    """Return the voltage variance that a noise causes through this receptor, over what it would cause unfiltered."""
     rise, decay = conductance * receptor.rise_ms, conductance * receptor.tau_ms
     return (1 + rise * decay / (rise + decay)) / ((1 + rise) * (1 + decay)) if decay else 1.0
 
 
 def _rounded(value: float) -> float:
-    """Populations that differ only by rounding share their tables."""
+    """Round to nine digits, so that populations that differ only by rounding errors share their tables."""
     return float(f"{value:.9g}")
 
 
 def _parts(noises: list[Private]) -> tuple[NoisePart, ...]:
-    """If no noise varies, each has its share of the whole."""
+    """Group the noises by the size of their events, each group with its constant power and its share of the rest.
+
+    If no noise varies in time, the shares are those of the constant power.
+    """
     varying = [one for one in noises if one.feed != CONSTANT] or noises
     whole = sum(one.power * one.typical_feed for one in varying)
     return tuple(

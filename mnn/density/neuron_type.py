@@ -1,4 +1,7 @@
-"""All that the chain of a neuron depends on, besides its four inputs. Voltages are above the threshold, so below 0.
+"""The parameters that a neuron's Markov chain depends on, besides its four inputs.
+
+The inputs are the drive, the conductance, and the strengths of the two noises. V is measured from the threshold, so it
+is negative:
 
     dV/dt = drive - conductance V + fast noise + y (1 - V / reversal)
 
@@ -14,16 +17,18 @@ import numpy as np
 from ...sim.checks import Floats, PerNeuron
 
 DRIVE, CONDUCTANCE, FAST, SLOW = range(4)
-"""The places of the inputs."""
+"""The indices of the four inputs."""
 
 
 class NoisePart(NamedTuple):
+    """The part of a noise whose events have one size."""
+
     size_mv: float
-    """What one of its Poisson events delivers. It is 0 for Gaussian noise."""
+    """The size of one Poisson event, or 0 for Gaussian noise."""
     power: float
-    """The power that it always has."""
+    """The part's constant power, in mV^2/ms."""
     share: float
-    """Its share of any further power."""
+    """The part's share of any power beyond the constant powers of all parts."""
 
 
 class NeuronType(NamedTuple):
@@ -41,6 +46,6 @@ class NeuronType(NamedTuple):
 
 
 def parts_at(parts: tuple[NoisePart, ...], power: float) -> Iterator[tuple[float, float]]:
-    """The size and the power of each part, where the whole has this power."""
+    """Yield the event size and the power of each part, when the whole noise has this `power`."""
     further = power - sum(part.power for part in parts)
     return ((part.size_mv, max(part.power + part.share * further, 0.0)) for part in parts)

@@ -1,4 +1,4 @@
-"""Sampled paths of a network, with tables that cover the inputs that it turns out to have."""
+"""Runs the sampled paths of a network, and grows the tables until they cover the inputs that the paths reach."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -20,38 +20,43 @@ from .tables import Ranges, Resolution, chain_at, space_for, table_for, work_for
 T = TypeVar("T")
 
 RESOLUTIONS = (Resolution(15, 0.7), Resolution(31, 1.0), Resolution(47, 1.3), Resolution(79, 1.7))
-"""Each but the first is judged by its difference from the one before."""
+"""The resolutions from coarse to fine. The error of each is estimated by its difference from the one before."""
 _PILOT = Resolution(11, 0.55)
-"""It finds the ranges of the inputs."""
+"""The cheap resolution of the pilot runs, which find the ranges of the inputs."""
 _PILOT_PATHS, _MOST_PILOTS = 12, 8
 _PATHS_A_PROBE, _FEWEST_PROBES, _FEWEST_PATHS = 32, 32, 256
 _USUAL_WORK, _MOST_WORK = 1.2e10, 3e10
-"""These are in the units of `Paths.cost`. The first takes about a minute on one core."""
+"""The usual and the largest budget for the paths, in units of `Paths.cost`. The usual one is about a core-minute."""
 _MOST_TABLE_WORK = 1e9
 _CHEAP, _NEAR = 0.2, 0.25
-"""While the next resolution takes only the first share of the most work, the second share of a tolerance is sought."""
+"""While the next resolution costs under the share _CHEAP of the budget, errors must be under _NEAR of a tolerance."""
 _STEPS_AT_ONCE = 600_000
-"""A batch has about so many steps, over all its paths."""
+"""The largest number of steps in a batch, roughly, summed over its paths."""
 _MARGIN = 0.12
 """The tables reach beyond the inputs that were seen by this share of their range."""
 _FURTHEST_DRIVE, _CONDUCTANCES = 300.0, (0.1, 100.0)
-"""No table reaches further: in SDs of the voltage, and in units of the leak."""
+"""The outer limits of any table: for the drive in SDs of the voltage, and for the conductance in units of the leak."""
 _NOISE_RANGE = 25.0
-"""A table's least noise is its greatest over this. Below that, the chain would need too many nodes."""
+"""The largest ratio of a table's highest noise power to its lowest. Weaker noise would need too many chain nodes."""
 
 
 class Paths:
+    """Runs a network through a timetable. Creating it runs the pilots that find the ranges of the inputs.
+
+    `tallies` are the variables that every population carries for the statistics of single neurons.
+    """
+
     def __init__(self, network: Network, timetable: Timetable, tallies: Sequence[Carried], seed: int) -> None:
         self.network, self.timetable, self._tallies, self._seed = network, timetable, tallies, seed
         guesses = np.array([_first_guess(*two) for two in zip(network.populations, network.types, strict=True)])
         self._ranges = self._ranges_for(guesses, guesses[:, 0, DRIVE])
         self.is_infinite = np.zeros(len(network.populations), bool)
-        """The populations whose spikes are not drawn. A path then has their expected counts, given its inputs."""
+        """Which populations' spikes are not drawn. A path then has their expected counts, given its inputs."""
         self.seen = np.empty(0)
-        """What the last run saw of the inputs. Its sums are means, and it has the share of spikes beyond a table."""
+        """`Found.seen` over the whole last run, with SUM turned into a mean and BEYOND into a share of the spikes."""
         rates = self._find_ranges()
         self.is_doubted = any(not doubt.statistics for doubt in of_assumptions(network, rates))
-        """If so, a finer solution would be of no use."""
+        """Whether all statistics are doubted already, so that a finer solution would be of no use."""
 
     @property
     def is_drawn(self) -> Floats:
@@ -59,7 +64,7 @@ class Paths:
         return self.network.fluctuates & ~self.is_infinite
 
     def _find_ranges(self) -> Floats:
-        """Returns the populations' mean rates, per ms."""
+        """Run pilots until the tables cover the inputs, and return the populations' mean rates per ms."""
         for _ in range(_MOST_PILOTS):
             n_paths = _PILOT_PATHS * self.network.fluctuates
             shares = self.run(_PILOT, n_paths, lambda _, found: found.fired.mean(axis=(0, 1)))
@@ -70,7 +75,7 @@ class Paths:
         return np.mean(shares, axis=(0, 1)) / self.network.step_ms
 
     def widen(self) -> bool:
-        """Let the tables cover what the last run saw. Returns whether any has grown."""
+        """Extend the tables' ranges to cover the inputs of the last run, and return whether any has grown."""
         low, high = np.transpose([self._ranges[one].ends for one in self.network.types], (1, 0, 2))
         is_covered = (self.seen[..., LOWEST] > low - 1e-6) & (self.seen[..., HIGHEST] < high + 1e-6)
         before, needed = (
@@ -82,7 +87,10 @@ class Paths:
         return self._ranges != before
 
     def _ranges_for(self, ends: Floats, lasting: Floats) -> dict[NeuronType, Ranges]:
-        """Populations of one type share their table."""
+        """Return the table's ranges for each type of neuron, from `ends[population, low or high, input]`.
+
+        Populations of one type share a table. `lasting` is each population's lowest lasting drive.
+        """
         network, found = self.network, dict[NeuronType, Ranges]()
         for population, kind, own, lowest in zip(network.populations, network.types, ends, lasting, strict=True):
             ranges = _rounded_out(own, population.leak, _MARGIN if network.fluctuates else 0.0)
@@ -91,7 +99,7 @@ class Paths:
         return found
 
     def _place_magnesium(self) -> bool:
-        """Make each magnesium block linear at the voltages that matter on average. Returns whether one moved."""
+        """Linearise each magnesium block at the voltages that matter under the mean input. Return whether any moved."""
         has_moved = False
         for a, (population, kind) in enumerate(zip(self.network.populations, self.network.types, strict=True)):
             if any(current.receptor.magnesium_mm for current in population.currents):
@@ -117,7 +125,10 @@ class Paths:
         return records
 
     def cost(self, resolution: Resolution) -> float:
-        """The work of one path in each condition, in products of blocks. The rest of a step counts as 45."""
+        """Return the work of running one path in every condition, counted in products of blocks.
+
+        The rest of a population's step counts as 45 such products.
+        """
         network, timetable = self.network, self.timetable
         releases = [{one.feed.outlet for one in population.currents} - {None} for population in network.populations]
         n_variables = sum(len(one.release.start) for one in set().union(*releases) if one is not None)
@@ -128,10 +139,12 @@ class Paths:
     def resolved(
         self, probe: Callable[[Resolution, int], T], errors: Callable[[T, T], dict[str, float]], n_paths: int
     ) -> tuple[Resolution, T, dict[str, float]]:
-        """The first resolution that is near the one before, or else the last that can be afforded for `n_paths`.
+        """Return the first resolution that agrees with the one before, with its result from `probe` and its errors.
 
-        `errors` gives the differences between two results of `probe`, each over its tolerance. Half of that is
-        returned as the error of the finer one, since a step in resolution has cut the error to a third or less.
+        The search ends sooner if the next resolution costs too much for `n_paths`, or if the prediction `is_doubted`.
+        `errors` gives the differences between two results of `probe`, each over its tolerance. Half of each difference
+        is taken as the error of the finer result, since a step in resolution has been seen to cut the error to a third
+        or less.
         """
         n_probes = min(n_paths, max(n_paths // _PATHS_A_PROBE, _FEWEST_PROBES))
         coarse = probe(RESOLUTIONS[0], n_probes)
@@ -146,7 +159,7 @@ class Paths:
         return resolution, fine, found
 
     def _work(self, resolution: Resolution, n_paths: int) -> float:
-        """The work is a share of the most that can be afforded."""
+        """Return the work for the tables or for the paths, whichever is the larger share of its budget."""
         tables = sum(work_for(kind, ranges, resolution) for kind, ranges in self._ranges.items())
         return max(tables / _MOST_TABLE_WORK, self.cost(resolution) * n_paths / _MOST_WORK)
 
@@ -156,16 +169,17 @@ class Paths:
         return int(min(_FEWEST_PATHS * batches, most))
 
     def covered(self, run: Callable[[], T]) -> T:
-        """Rare paths may go beyond the tables. If they have many of the spikes, the tables grow and all run again."""
+        """Return `run()`. If too many spikes came at inputs outside the tables, widen the tables and run once more."""
         found = run()
         return run() if self.seen[..., BEYOND].max() > MOST_BEYOND and self.widen() else found
 
     def run(
         self, resolution: Resolution, n_paths: int, reduce: Callable[[int, Found], T], n_batches: int = 1
     ) -> list[list[T]]:
-        """`reduce(key, found)` for each batch of each condition. With 0 paths, one is run without noise.
+        """Run the paths in batches, and return `reduce(batch number, found)` as `[condition][batch]`.
 
-        A path's random numbers depend on its place alone, so two resolutions give paths that stay close for a while.
+        If `n_paths` is 0, one path is run without noise. A path's random numbers depend only on its condition and its
+        index, so two resolutions give paths that stay close for a while.
         """
         records, timetable, protocol = self._records(resolution), self.timetable, self.network.model.protocol
         n_reads, n = 0 if protocol is None else len(protocol.read_ms), max(n_paths, 1)
@@ -190,7 +204,10 @@ class Paths:
 
 
 def _first_guess(population: Population, kind: NeuronType) -> Floats:
-    """The ends of the inputs without any spikes in the network."""
+    """Guess the ranges `[low or high, input]` of a population's inputs, before any path has run.
+
+    Both ends have only the constant inputs, except that the high end adds the typical power of the varying noises.
+    """
     inputs = np.tile(population.constant_inputs, (2, 1))
     for noise in (noise for noise in population.noises if noise.feed != CONSTANT):
         inputs[1, FAST if noise.receptor.jumps else SLOW] += noise.power * noise.typical_feed
@@ -199,7 +216,7 @@ def _first_guess(population: Population, kind: NeuronType) -> Floats:
 
 
 def _rounded_out(ends: Floats, leak: float, margin: float) -> Ranges:
-    """The ranges end on a fixed lattice, so that similar models find their tables in the cache."""
+    """Widen the ranges by a margin and round them outward to a fixed lattice, so that similar models share tables."""
     drive = np.arcsinh(np.clip(ends[:, DRIVE], -_FURTHEST_DRIVE, _FURTHEST_DRIVE) / DRIVE_SCALE)
     found = np.empty((2, 4))
     found[:, DRIVE] = DRIVE_SCALE * np.sinh(_outward(drive, margin * np.ptp(drive) + 0.15, 0.1))

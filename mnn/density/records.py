@@ -1,4 +1,4 @@
-"""The populations, their lines and their tables, as the records that the kernel reads."""
+"""Packs the populations, their lines and their tables into the records that the kernel reads."""
 
 import math
 from collections import defaultdict
@@ -26,7 +26,11 @@ def records_of(
     timetable: Timetable,
     tallies: Sequence[Carried],
 ) -> Records:
-    """Each population has its ranges, its table and its noise's time constant, and carries the `tallies`."""
+    """Pack a network into the kernel's records.
+
+    For each population, `tables` has the ranges, the table and the time constant of the slow noise. Every population
+    carries the variables `tallies`.
+    """
     gains = defaultdict[tuple[Feed, int], Any](float)
     for a, population in enumerate(populations):
         for feed, own in population.gains():
@@ -101,7 +105,7 @@ def _lines(
 
 
 def _joined(tables: Sequence[tuple[Ranges, Table, float]], senders: Any) -> Floats:
-    """All tables as one array. The senders are told where theirs are."""
+    """Return all tables as one flat array, and write the position and the axes of each into `senders`."""
     starts, parts = dict[int, int](), list[Floats]()
     for own, (ranges, table, tau_ms) in zip(senders, tables, strict=False):
         own["low"], own["high"], own["noise_offset"], own["tau_ms"] = *ranges.ends, ranges.noise_offset, tau_ms
@@ -120,7 +124,7 @@ def _joined(tables: Sequence[tuple[Ranges, Table, float]], senders: Any) -> Floa
 
 
 def _aligned(size: int) -> Floats:
-    """Singles that begin on a line of the processor's cache."""
+    """Return single-precision zeros that are aligned to a line of the processor's cache."""
     room = np.zeros(size + BLOCK, np.float32)
     return room[-room.ctypes.data // 4 % BLOCK :][:size]
 

@@ -1,6 +1,7 @@
 """Reduces a neuron's Markov chain to a few averages of its state, and finds the linear equations that step them.
 
-With m the averages of the observables, p the expected share of neurons that fire, and a the share that does:
+An observable is a function of a neuron's state. With m the population's averages of the observables, p the share of
+neurons that is expected to fire in a step, and a the share that does:
 
     p = p0 + c (m - m0)        m' = m0 + T (m - m0) + k (a - p)
 
@@ -17,7 +18,7 @@ from .chain import Chain
 
 _N_HORIZONS = 24
 _OTHER_STATES = 0.02
-"""The weight, in a regression, of the states that the neuron has under other inputs."""
+"""The weight that the regression gives to the states that the neuron visits under other inputs."""
 _MOST_ITERATIONS = 600
 _LEAST_INNOVATION = 0.05
 
@@ -26,11 +27,15 @@ class Observables(NamedTuple):
     values: Floats
     """`[state, observable]`, orthonormal under `weights`."""
     weights: Floats
-    """The mean of the stationary states under several inputs."""
+    """The probability of each state, averaged over the stationary distributions under several inputs."""
 
 
 def observables_of(chains: Sequence[Chain], count: int, longest_steps: int) -> Observables:
-    """The principal components of the spikes that are expected within each of several horizons, given the state."""
+    """Choose up to `count` observables that best predict a neuron's future spikes.
+
+    They are the principal components of the expected spike count given the state, over horizons from one step to
+    `longest_steps`, in all the `chains`.
+    """
     horizons = set(np.geomspace(1, longest_steps, _N_HORIZONS).round().astype(int).tolist())
     expected = []
     for chain in chains:
@@ -49,20 +54,20 @@ def observables_of(chains: Sequence[Chain], count: int, longest_steps: int) -> O
 
 
 class Projection(NamedTuple):
-    """The equations under one input, or under many along leading axes."""
+    """The coefficients of the equations above, for one input or for many along leading axes."""
 
     p0: Floats
     m0: Floats
     transition: Floats
     """T, as `[to, from]`."""
     readout: Floats
-    """c."""
+    """The vector c, which gives the chance of a spike from the averages."""
     after_spike: Floats
     """The mean of the observables at the end of a step, among the neurons that fired in it."""
 
 
 def projection_of(chain: Chain, observables: Observables, step_ms: float) -> Projection:
-    """The next observables, and the spike, are regressed on the present ones."""
+    """Return the equations' coefficients, by regressing the next observables and the spike on the present ones."""
     stationary, values = chain.stationary, observables.values
     after, during = chain.stepped(np.column_stack([values, chain.hazard]))
     m0, rate = stationary @ values, stationary @ chain.hazard
@@ -75,7 +80,7 @@ def projection_of(chain: Chain, observables: Observables, step_ms: float) -> Pro
 
 
 def damped(transition: Floats) -> Floats:
-    """`[input, to, from]`, with any mode that would grow reflected into one that decays."""
+    """Return `transition[input, to, from]` with every eigenvalue outside the unit circle reflected to the inside."""
     values, vectors = np.linalg.eig(transition)
     found = transition.copy()
     for k in np.flatnonzero(abs(values).max(axis=-1) > 1):
@@ -85,13 +90,16 @@ def damped(transition: Floats) -> Floats:
 
 
 def noise_gain(one: Projection) -> tuple[Floats, Floats]:
-    """k, and the share of a count's binomial variance that is a surprise, for inputs along a first axis."""
+    """Return the Kalman gain k, and the share of a count's binomial variance that the averages do not explain.
+
+    `one` and the results have the inputs along a first axis.
+    """
     transition, readout, jump = one.transition, one.readout[..., None], (one.after_spike - one.m0)[..., None]
     covariance, share = np.zeros_like(transition), np.maximum(1 - one.p0, 0.1)[:, None, None]
     gain, variance, is_sound = jump / share, share, np.ones(share.shape, bool)
     for _ in range(_MOST_ITERATIONS):
         explained, before = covariance @ readout, gain
-        # A spectrum that the projection has made negative has no gain. The last sound one then stands.
+        # If the projection has made the spectrum negative, no gain exists, and the last valid iterate is kept.
         is_sound &= (left := share - readout.mT @ explained) > _LEAST_INNOVATION * share
         variance = np.where(is_sound, left, variance)
         gain = np.where(is_sound, (jump - transition @ explained) / variance, gain)

@@ -20,7 +20,10 @@ _OPENING_MS = 200.0
 
 
 class Timetable(NamedTuple):
-    """Step n runs from `edges_ms[n]` to the next edge, and time 0 is one of the edges."""
+    """The time grid, and a schedule for each condition.
+
+    Step n runs from `edges_ms[n]` to the next edge, and time 0 is one of the edges.
+    """
 
     edges_ms: Floats
     wakes: int
@@ -41,6 +44,7 @@ class Timetable(NamedTuple):
         return int(np.argmin(abs(self.edges_ms)))
 
     def shares_in(self, start_ms: float, stop_ms: float) -> Floats:
+        """Return the share of each step that lies between the two times."""
         return np.round(np.diff(np.clip(self.edges_ms, start_ms, stop_ms)) / self.step_ms, 9)
 
 
@@ -83,7 +87,7 @@ def in_time(model: Model, cues: Sequence[CueTarget], step_ms: float, lead_in_ms:
         values = factors * [target.values[condition % len(target.values)] for target in cues]
         for k, target in enumerate(cues):
             if (sd := _own_noise_of_rate(target)) > 0:
-                scores = values[:, k] / sd  # each neuron's rate is cut off at 0 by itself
+                scores = values[:, k] / sd  # the mean of a noisy rate that is cut off at 0 in each neuron
                 values[:, k] = sd * (scores * ndtr(scores) + np.exp(-(scores**2) / 2) / math.sqrt(2 * math.pi))
         timetable.conditions.append(blank._replace(cue_values=values))
     return timetable
@@ -99,7 +103,10 @@ def _own_noise_of_rate(target: CueTarget) -> float:
 def stationary(
     model: Model, step_ms: float, burn_in_ms: float, start_rates: Floats, duration_ms: float = STRETCH_MS
 ) -> Timetable:
-    """It has a condition for each row of `start_rates[start, population]`. An echo lasts half a stretch."""
+    """Return the timetable for a stationary state, with one condition for each row of `start_rates[start, population]`.
+
+    The rates are per ms. SPIKE_ECHO takes a new reference step every half stretch.
+    """
     edges_ms, blank = _blank(model, -burn_in_ms, duration_ms, step_ms, 0)
     since = np.round(edges_ms[:-1] / step_ms).astype(np.int64)
     blank.echo_steps[since >= 0] = since[since >= 0] % round(STRETCH_MS / 2 / step_ms)

@@ -1,4 +1,4 @@
-"""The stationary statistics, from paths that each last a stretch."""
+"""The stationary statistics, from paths that each last one stretch (5 s) after a burn-in."""
 
 from typing import Any, NamedTuple
 
@@ -21,22 +21,27 @@ from .tables import Resolution
 _MOST_PATHS, _N_GROUPS = 512, 8
 _LEAST_BURN_IN_MS = 1000.0
 _HIGH_START = 0.05
-"""Spikes per ms, from which other stable states are sought."""
+"""The rate from which other stable states are sought, in spikes per ms."""
 _SEARCH_MS, _SEARCH_PATHS = 500.0, 4
 
 
 class Sums(NamedTuple):
-    """Means over some paths, per step. Each has the populations first."""
+    """Means over a batch of paths, with time counted in steps. Every array has the populations along its first axis."""
 
     share: Floats
+    """The share of the neurons that fire in a step."""
     spread: Floats
     """The variance of a step's spikes among the neurons."""
     cross_spectra: Any
-    """`[population, population, frequency]`, of the mean activities, per ms."""
+    """`[population, population, frequency]`: the cross-spectra of the mean activities, per ms."""
     echo: Floats
+    """`[population, lag]`: the autocovariance of a neuron's deviation from its population's mean activity."""
     late_share: Floats
     late_age: Floats
-    """These two are of the end of the stretch, when even a slow neuron has forgotten the start."""
+    """The mean number of steps since a neuron's last spike.
+
+    Like `late_share`, it is averaged over the stretch's second half, when even a slow neuron has forgotten the start.
+    """
 
 
 def _burn_in_ms(network: Network) -> float:
@@ -72,7 +77,10 @@ def _sums_of(paths: Paths, resolution: Resolution, n_paths: int) -> list[Sums]:
 
 
 def _statistics(paths: Paths, batches: list[Sums]) -> dict[str, Floats]:
-    """A neuron's train is its population's mean activity plus a deviation, whose autocovariance is the echo."""
+    """Return the statistics of each population, from the means of the batches.
+
+    A neuron's train is its population's mean activity plus a deviation, whose autocovariance is the echo.
+    """
     network, step_ms = paths.network, paths.timetable.step_ms
     sums = Sums(*(np.mean(values, axis=0) for values in zip(*batches, strict=True)))
     rate, echo = sums.share / step_ms, sums.echo * (sums.spread / np.maximum(sums.echo[:, 0], 1e-300))[:, None]
@@ -106,7 +114,10 @@ def _with_errors(paths: Paths, batches: list[Sums]) -> dict[str, Floats]:
 
 
 def _differences(coarse: dict[str, Floats], fine: dict[str, Floats]) -> dict[str, float]:
-    """Each is a share of its tolerance, after the sampling error of one of the two."""
+    """Return the largest differences between two resolutions, as shares of their tolerances.
+
+    The standard error of the finer result is subtracted first.
+    """
 
     def relative(key: str) -> float:
         scale = np.maximum(fine[key], LEAST_RATE_HZ if key == "rate_hz" else 1e-3)
@@ -118,7 +129,7 @@ def _differences(coarse: dict[str, Floats], fine: dict[str, Floats]) -> dict[str
 
 
 def solve_stationary(paths: Paths, n_paths: int | None) -> tuple[dict[str, Floats], dict[str, float]]:
-    """The statistics of each population, and the errors of their resolution as shares of their tolerances."""
+    """Return the statistics of each population, and the errors of their resolution as shares of their tolerances."""
     n_paths = (n_paths or paths.affordable_paths(_MOST_PATHS)) * paths.network.fluctuates
 
     def statistics(resolution: Resolution, n: int) -> dict[str, Floats]:
@@ -129,7 +140,10 @@ def solve_stationary(paths: Paths, n_paths: int | None) -> tuple[dict[str, Float
 
 
 def rates_from_other_starts(network: Network, seed: int) -> Floats:
-    """`[start, population]`, in Hz: where the network settles after one excitatory population, or all, fired."""
+    """Return the rates `[start, population]`, in Hz, at which the network settles from other starts.
+
+    Each excitatory population is started at a high rate by itself, and then all of them together.
+    """
     n = len(network.populations)
     exciting = {
         current.feed.outlet.sender

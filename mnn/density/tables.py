@@ -1,4 +1,4 @@
-"""A neuron's projected equations on a grid of its inputs, solved at a few nodes and splined between them."""
+"""Tables of the reduced equations (reduction.py) over a neuron's four inputs, solved at a few nodes and splined."""
 
 import hashlib
 import io
@@ -29,9 +29,9 @@ _LOG = logging.getLogger(__name__)
 _SPACINGS = (0.2, 0.35, 0.6, 0.6)
 """The greatest distances between the solved nodes, along each axis."""
 _NARROW = 0.08
-"""Across so short an axis, a straight line will do."""
+"""An axis shorter than this gets only two nodes, with linear interpolation between them."""
 _ROW_STEPS, _RATE_STEPS, _MOST_RATES = (4, 2, 2, 2), (16, 8, 8, 8), 2_000_000
-"""The splined tables divide each interval into so many."""
+"""The splined tables divide each solved interval into this many parts, along each axis."""
 _NOISE_OFFSET = 0.05
 """The axis of a noise is logarithmic above this share of the highest power, so that it can begin at 0."""
 _RESOLVED_CHANCE = 1e-9
@@ -43,7 +43,7 @@ _HORIZON_TAUS = 4
 class Resolution(NamedTuple):
     n_observables: int
     fineness: float
-    """The density of the chain's nodes."""
+    """The relative density of the nodes, in the chain's grid and along the drive's axis of the table."""
 
     @property
     def width(self) -> int:
@@ -51,12 +51,15 @@ class Resolution(NamedTuple):
 
 
 class Ranges(NamedTuple):
-    """The ends of the four inputs. The drive is given as the free voltage's mean above the threshold, in its SDs."""
+    """The lowest and highest values of the four inputs.
+
+    The drive is given as the distance of the mean free voltage above the threshold, in SDs of that voltage.
+    """
 
     low: tuple[float, ...]
     high: tuple[float, ...]
     lasting_drive: float = -math.inf
-    """The observables are chosen for the drives from this one up. Lower ones pass before the voltages follow."""
+    """The lowest drive for which the observables are chosen. Lower drives are too brief for the voltages to follow."""
 
     @property
     def ends(self) -> Floats:
@@ -67,7 +70,7 @@ class Ranges(NamedTuple):
         return _NOISE_OFFSET * (self.high[FAST] + self.high[SLOW])
 
     def coordinates(self, inputs: Floats) -> Floats:
-        """The places on the axes, of inputs along a last axis. The kernel has the same."""
+        """Return the table coordinates of `inputs[..., input]`. The kernel's `_place` must use the same mapping."""
         noises = np.log(inputs[..., FAST:] + self.noise_offset)
         return np.concatenate([np.arcsinh(inputs[..., :1] / DRIVE_SCALE), np.log(inputs[..., 1:FAST]), noises], axis=-1)
 
@@ -78,7 +81,10 @@ class Ranges(NamedTuple):
         )
 
     def axes(self, fineness: float, has_slow_noise: bool) -> list[Floats]:
-        """The nodes that are solved. A small chain with few other nodes can afford more along the drive."""
+        """Return the coordinates, along each axis, of the nodes at which the chain is solved.
+
+        The drive gets more nodes if the chain is small (it has no slow noise) and the other axes have few.
+        """
         axes: list[Floats] = []
         for axis, (low, high) in reversed(list(enumerate(self.coordinates(self.ends).T))):
             spacing = _SPACINGS[axis]
@@ -90,12 +96,15 @@ class Ranges(NamedTuple):
 
 
 class Table(NamedTuple):
-    """Both have the four axes first."""
+    """The coefficients of the reduced equations. Both arrays begin with one axis for each of the four inputs."""
 
     log_chance: Floats
     """The logarithm of p0."""
     rows: Floats
-    """T and c in blocks, then m0, k and the mean after a spike, and a last block for the SD of a count's surprise."""
+    """At each node: T and c in blocks, then m0, k and the mean after a spike, and a last block for the count's noise.
+
+    That block starts with the square root of the share of a count's variance that the averages do not explain.
+    """
 
 
 def chain_at(space: StateSpace, inputs: Floats, step_ms: float, noise: Noise | None = None) -> Chain:
@@ -111,7 +120,7 @@ def space_for(neuron: NeuronType, ranges: Ranges, fineness: float) -> StateSpace
 
 
 def work_for(neuron: NeuronType, ranges: Ranges, resolution: Resolution) -> float:
-    """The work of solving a table. About 5e7 take a second."""
+    """Estimate the work of solving a table, in units of which about 5e7 take a second."""
     space, n_inputs = (
         space_for(neuron, ranges, resolution.fineness),
         math.prod(map(len, ranges.axes(resolution.fineness, bool(neuron.slow)))),
@@ -121,7 +130,7 @@ def work_for(neuron: NeuronType, ranges: Ranges, resolution: Resolution) -> floa
 
 @lru_cache(maxsize=16)
 def table_for(neuron: NeuronType, ranges: Ranges, resolution: Resolution, step_ms: float) -> Table:
-    """The solved nodes are also kept on disk."""
+    """Return the splined table. Its solved nodes are cached on disk."""
     key = hashlib.sha256(_digest_of_method() + repr((neuron, ranges, resolution, step_ms)).encode()).hexdigest()[:24]
     path = cache_folder() / "density" / f"{key}.npz"
     try:
@@ -164,7 +173,10 @@ def _solved(neuron: NeuronType, ranges: Ranges, resolution: Resolution, step_ms:
 
 
 def _sampled_inputs(ranges: Ranges) -> Floats:
-    """They run evenly along the drive, and visit the other axes in an order that is unrelated to it."""
+    """Return the inputs for which the observables are chosen.
+
+    They are evenly spaced along the drive's axis, and visit the other axes in an unrelated order.
+    """
     ends = ranges.ends
     ends[0, DRIVE] = max(ends[0, DRIVE], min(ranges.lasting_drive, ends[1, DRIVE] - 2))
     low, high = ranges.coordinates(ends)
@@ -173,7 +185,10 @@ def _sampled_inputs(ranges: Ranges) -> Floats:
 
 
 def _log_chances(chances: Floats, drives: Floats) -> Floats:
-    """Where a chance is too small for the chain to resolve, it goes on falling with the drive along a straight line."""
+    """Return the logarithm of p0, extrapolated to low drives where it is too small for the chain to resolve.
+
+    There it falls as a Gaussian tail in the drive does, by at most 5 from node to node and not below -60.
+    """
     logs = np.log(np.maximum(chances, 1e-300))
     logs[-1] = np.maximum(logs[-1], math.log(_RESOLVED_CHANCE))
     is_resolved = np.ones(logs.shape[1:], bool)

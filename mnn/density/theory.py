@@ -17,13 +17,17 @@ if TYPE_CHECKING:
     from .solution import Activity
 
 _FEWEST_NEURONS = 10
-"""A coupled population that is smaller is better served by a theory of single neurons."""
+"""If a smaller population sends synapses, `density` is not the default where a theory of single neurons can serve."""
 _OF_SYNAPSES = {Feature.SATURATION, Feature.MAGNESIUM_BLOCK, Feature.SHORT_TERM_PLASTICITY}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Density(Theory):
-    """Populations of like leaky neurons in time. Each is a few averages of its state, corrected by its drawn spikes."""
+    """Follows populations of identical leaky neurons in time.
+
+    Each population is reduced to a few averages of its neurons' state, which its randomly drawn spikes correct in every
+    step.
+    """
 
     name: ClassVar[str] = "density"
     features: ClassVar[frozenset[Feature]] = frozenset(Feature) - {
@@ -86,7 +90,7 @@ class Density(Theory):
             return prediction_in_time(model, self.name, self.seed, self.paths)
 
     def activity(self, model: Model, bin_ms: float) -> "Activity":
-        """The sampled paths themselves, for statistics that a prediction does not hold.
+        """Return the sampled paths themselves, for statistics that a prediction does not hold.
 
         Args:
             model: A network with a protocol.

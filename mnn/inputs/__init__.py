@@ -1,1 +1,1 @@
-"""What a neuron hears: its synapses, its external drive, and the white noise that stands in for them."""
+"""The input of a neuron: its synapses, its external drive, and the white noise that stands in for them."""

@@ -1,4 +1,4 @@
-"""A circuit's weights as the theories hold them: one matrix a pathway, all dense or all sparse."""
+"""A circuit's weights as the theories hold them: one matrix for each pathway, all dense or all sparse."""
 
 import copy
 from collections.abc import Callable
@@ -20,15 +20,18 @@ from .synapses import Synapse
 _LARGEST_MADE_DENSE = 1000
 """Up to this size the dense theories, which approximate less, take about a second."""
 _MOST_DENSE_WEIGHTS = 128_000_000
-"""A gigabyte."""
+"""This many weights take a gigabyte."""
 _MOST_SPARSE_OUTPUTS = 5_000_000
-"""Rows times neurons: the sparse theory holds a few dozen vectors for each chosen neuron and readout row."""
+"""The limit on outputs times neurons. The sparse theory holds dozens of vectors per chosen neuron or readout row."""
 _MOST_LAYERS = 32
-"""A longer chain is solved as a recurrent network is."""
+"""A feedforward network with more layers is solved as if it were recurrent."""
 
 
 def solves_sparse(circuit: Circuit) -> bool:
-    """Whether the theories do without an N x N matrix. That needs sparse weights, and a few outputs of many neurons."""
+    """Return whether the theories can avoid N x N matrices.
+
+    That needs a large network with sparse weights, of which only a few neurons and readout rows are asked for.
+    """
     if circuit.subset is None or circuit.protocol is not None or circuit.correlation.matrix is not None:
         return False
     rows = len(circuit.subset) + (0 if circuit.readout is None else len(circuit.readout.weights))
@@ -37,9 +40,10 @@ def solves_sparse(circuit: Circuit) -> bool:
 
 
 class Connectivity:
-    """`weights[k]` is `[neuron, unit]` for `synapses[k]`.
+    """The synapses and the weights of a circuit's pathways.
 
-    With `felt`, they lack each neuron's jump onto itself where that comes while it is refractory, and is lost.
+    `weights[k]` belongs to `synapses[k]`. It is `[neuron, unit]`, where the units are the neurons and then the sources'
+    trains. With `felt`, a neuron's jump onto itself is left out if it arrives while the neuron is refractory.
     """
 
     n_copies = 1
@@ -65,7 +69,7 @@ class Connectivity:
             self.weights.append(weights)
 
     def with_weights(self, circuit: Circuit, weights: list[Any] | None = None) -> "Connectivity":
-        """The same synapses for another circuit: under another stimulus, or with weights that stand for these."""
+        """Return a copy for another circuit, such as this one under another stimulus, with new `weights` if given."""
         other = copy.copy(self)
         if weights is not None:
             vars(other).clear()
@@ -75,21 +79,24 @@ class Connectivity:
         return other
 
     def repeated(self, circuit: Circuit) -> "Connectivity":
-        """For a circuit that has several copies of this dense network."""
+        """Return the connectivity of a circuit that consists of several unconnected copies of this dense network."""
         n_copies = circuit.n_neurons // self._n
         other = self.with_weights(circuit, [Repeated(one, n_copies) for one in self.weights])
         other.n_copies, other.total = n_copies, Repeated(self.total, n_copies)
         return other
 
     def by_class(self, circuit: Circuit, representatives: Indices, classes: Indices) -> "Connectivity":
-        """For rates that are the same within each class of neurons, whose rows of weights have the same sums."""
+        """Return a cheaper connectivity, for rates that are equal within each class of neurons.
+
+        The rows of weights within a class have the same sums, so only the rows of the `representatives` are kept.
+        """
         other = self.with_weights(circuit, [ByClass(one[representatives], classes) for one in self.weights])
         other.total = ByClass(self.total[representatives], classes)
         return other
 
     @cached_property
     def single_weights(self) -> list[Any]:
-        """The dense weights in single precision, without those whose fourth powers would be subnormal, and slow."""
+        """The dense weights in single precision. A weight whose fourth power would be subnormal (slow) becomes 0."""
         singles = [weights.astype(np.float32) for weights in self.weights]
         for weights in singles:
             weights *= abs(weights) > 1e-9
@@ -97,7 +104,7 @@ class Connectivity:
 
     @cached_property
     def total(self) -> Any:
-        """The sum over the pathways, which is all that a constant rate meets."""
+        """The weights summed over the pathways, which is all that matters for constant rates."""
         return reduce(add, self.weights)
 
     @cached_property
@@ -106,7 +113,7 @@ class Connectivity:
 
     @cached_property
     def layers(self) -> list[Indices] | None:
-        """The neurons of a feedforward network, in groups that hear only earlier ones. None for any other network."""
+        """The neurons of a feedforward network, in layers that receive only earlier ones. None for other networks."""
         if not all(isinstance(one, np.ndarray) and len(one) == self._n for one in self.weights):
             return None
         hears = reduce(or_, (one[:, : self._n] != 0 for one in self.weights))
@@ -120,7 +127,7 @@ class Connectivity:
         return self._columns(weights, of_sources=False) if len(self._source_rate) else weights
 
     def from_sources(self, weights: Matrix, power: int) -> Floats:
-        """The weights of the sources to a power, times their rates."""
+        """Return each neuron's sum, over the sources' trains, of the rate times the weight to the given `power`."""
         if not len(self._source_rate):
             return np.zeros(self._n)
         return times(self._columns(weights, of_sources=True), self._source_rate, power)
@@ -144,5 +151,5 @@ class Connectivity:
         return sums / sums.sum()
 
     def typical(self, value_of: Callable[[Synapse], float]) -> float:
-        """The mean of a value over the pathways, each counted by its share."""
+        """Return the mean of a value over the pathways, weighted by their `shares`."""
         return float(self.shares @ [value_of(synapse) for synapse in self.synapses])

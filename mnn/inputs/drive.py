@@ -12,7 +12,7 @@ from .synapses import Filter
 
 
 class Events(NamedTuple):
-    """Poisson events of each neuron's own, at `rate` per ms."""
+    """Poisson events that are independent between neurons, at `rate` per ms."""
 
     filter: Filter
     rate: Floats
@@ -20,7 +20,7 @@ class Events(NamedTuple):
 
     @property
     def noise(self) -> Floats:
-        """The variance per ms that they would give as jumps."""
+        """The variance, in mV^2/ms, that the events would give as unfiltered jumps."""
         return self.rate * self.weight_mv**2
 
     def of(self, neurons: Indices) -> "Events":
@@ -32,7 +32,10 @@ def events_of(circuit: Circuit) -> list[Events]:
 
 
 def source_events(circuit: Circuit, connectivity: Connectivity) -> list[Events]:
-    """The sources as each neuron alone meets them: upward and downward events of the same variance and skew."""
+    """Return the sources' input as private Poisson events, ignoring that neurons share it.
+
+    A pathway's positive and negative weights each become one kind of event, whose input has the same variance and skew.
+    """
     found = []
     for synapse, weights in zip(connectivity.synapses, connectivity.weights, strict=True):
         for part in (np.maximum(weights, 0), np.minimum(weights, 0)) if circuit.sources else ():
@@ -49,13 +52,13 @@ def external_mean(circuit: Circuit, connectivity: Connectivity) -> Floats:
 
 
 def external_noise(circuit: Circuit, connectivity: Connectivity) -> Floats:
-    """The variance per ms of the same, at frequency 0."""
+    """The variance of the white noise, the Poisson drive and the sources at frequency 0, in mV^2/ms."""
     drive = sum(events.noise for events in events_of(circuit))
     return circuit.std**2 + drive + connectivity.from_sources(connectivity.total, 2)
 
 
 def external_covariance(circuit: Circuit, connectivity: Connectivity) -> Floats:
-    """The N x N matrix whose diagonal is `external_noise`."""
+    """The N x N covariance of the external input, in mV^2/ms. Its diagonal is `external_noise`."""
     covariance = circuit.correlation.as_matrix() * np.outer(circuit.std, circuit.std)
     shared = connectivity.total[:, circuit.n_neurons :]
     covariance += (shared * circuit.source_rate) @ shared.T
@@ -64,17 +67,17 @@ def external_covariance(circuit: Circuit, connectivity: Connectivity) -> Floats:
 
 
 def white_noise(std: Floats, events: Sequence[Events]) -> Floats:
-    """The variance per ms of what no receptor filters."""
+    """The variance of the input that no receptor filters, in mV^2/ms."""
     return std**2 + sum(one.noise for one in events if one.filter.jumps)
 
 
 def membrane_noise(events: Sequence[Events], tau_m_ms: Floats) -> Floats:
-    """The white noise that gives a free membrane the variance that it gets from the filtered events."""
+    """The white noise, in mV^2/ms, that would give a free membrane the same variance as the filtered events do."""
     filtered = (one.noise * one.filter.membrane_share(tau_m_ms) for one in events if not one.filter.jumps)
     return sum(filtered, np.zeros_like(tau_m_ms))
 
 
 def coloured_spectrum(events: Sequence[Events], omega: Floats) -> Floats:
-    """`[frequency, neuron]`, of the events that a receptor filters."""
+    """Return the spectrum `[frequency, neuron]` of the events that a receptor filters, in mV^2/ms."""
     filtered = (np.outer(one.filter.power(omega), one.noise) for one in events if not one.filter.jumps)
     return sum(filtered, np.zeros((len(omega), 1)))

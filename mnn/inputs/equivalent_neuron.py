@@ -20,15 +20,21 @@ from .synapses import Filter
 
 _EVENT_NODES, _EVENT_PASSES = 32, 3
 _SPECTRUM_POWER = 0.54
-"""With it, fast filtered noise alone raises threshold and reset by Fourcaud and Brunel's (2002) 1.0326 std sqrt(tau).
-First order, which is the power 1, gives 0.707."""
+"""The exponent with which the input's spectrum acts in `smoothness_change`.
+
+With this value, fast filtered noise alone raises threshold and reset by 1.0326 std sqrt(tau), as Fourcaud and Brunel
+(2002) found. First order, which is the exponent 1, gives 0.707 in place of 1.0326.
+"""
 _BOUNDARY_SPEED = 5.0
-"""That holds for frequencies well above this over tau_m. Chosen among 0, 2, 5 and 10 on unconnected neurons."""
+"""The correction by _SPECTRUM_POWER fades out below the angular frequency _BOUNDARY_SPEED / tau_m.
+
+The value was chosen among 0, 2, 5 and 10 by comparison with unconnected neurons.
+"""
 
 
 class EquivalentNeuron(NamedTuple):
     noise: Floats
-    """The white noise that replaces the input."""
+    """The variance of the white noise that replaces the input, in mV^2/ms."""
     mean_shift: Floats
     extra_variance: Floats
     """Count variance per ms that the equivalent neuron lacks."""
@@ -37,16 +43,16 @@ class EquivalentNeuron(NamedTuple):
 
 
 class Jumps(NamedTuple):
-    """Sums over a neuron's inputs of the rate times a function of the weight."""
+    """Sums over a neuron's inputs of the rate times the weight's square, its cube, and its cube if it is positive."""
 
     square: Floats
     cube: Floats
     upward_cube: Floats
     bent_cube: Floats
-    """The `upward_cube` under a density that bends."""
+    """The `upward_cube`, corrected for the curvature of the voltage's density below the threshold."""
 
     def felt(self, share: Floats) -> "Jumps":
-        """The part that acts as jumps behind a filter that leaves `share` of the noise."""
+        """Return the part that still acts as jumps behind a filter that passes `share` of the noise."""
         return Jumps(share * self.square, *(share**3 * cubes for cubes in self[1:]))
 
 
@@ -59,9 +65,12 @@ class InputSensitivity:
     def __init__(self, point: WorkingPoint, kernels: Sensitivity, nodes: Floats, weights: Floats) -> None:
         self.point, self.kernels, self.nodes, self.weights, slopes = point, kernels, nodes, weights, point.slopes
         self.by_noise = np.array([slopes.rate_by_noise, slopes.variance_by_noise - slopes.gain**2])
-        """The change that white noise makes, besides what it passes on linearly."""
+        """The change per unit of white noise, without the variance that the neuron passes on linearly."""
         self.bend = ratio(point.drift_at_threshold, 2 * point.noise)
-        """The density below threshold bends over a distance noise / (2 drift), which a large jump notices."""
+        """The curvature of the voltage's density below threshold, as `upward_cube` takes it, in 1/mV.
+
+        The density bends over a distance of noise / (2 drift), which matters for jumps that are as large.
+        """
 
     def felt_share(self, receptor: Filter) -> Floats:
         """The share of Poisson spikes' noise that, behind the filter, changes the rate as white noise would."""
@@ -71,17 +80,17 @@ class InputSensitivity:
         return np.clip(ratio(filtered, self.by_noise[0]), 0, 1)
 
     def colour_change(self, spectrum: Floats, flat: float | Floats) -> Floats:
-        """The change that coloured Gaussian input causes.
+        """Return the change that coloured Gaussian input of this `spectrum[frequency, neuron]` causes.
 
         The spectrum of jumps never falls off, so its `flat` part is integrated exactly.
         """
         return self.weights @ ((spectrum - flat) * self.kernels.colour) + flat * self.by_noise
 
     def smoothness_change(self, whole_spectrum: Floats, flat: Floats) -> Floats:
-        """What first order misses where little of the input is white, so that the voltage is smooth.
+        """Return the change that first order misses where little of the input is white, so that the voltage is smooth.
 
-        A spectrum is taken to act in proportion to a power of itself, which changes nothing to first order. `flat` is
-        its value at high frequencies.
+        The spectrum is taken to act through its power _SPECTRUM_POWER, which changes nothing to first order. `flat` is
+        the spectrum's value at high frequencies.
         """
 
         def excess(spectrum: Floats) -> Floats:
@@ -111,9 +120,9 @@ class InputSensitivity:
         return self.kernels.skew * jumps.cube + self.kernels.threshold * overshoot
 
     def equivalent(self, spectrum: Floats, change: Floats, spectra: Spectra) -> EquivalentNeuron:
-        """The equivalent white noise for an input of that spectrum, which makes that change."""
+        """Return the equivalent neuron for an input that has this `spectrum` and causes this `change`."""
         point, slopes = self.point, self.point.slopes
-        # Any white noise would do to first order. The best is as strong as the input where the neuron listens.
+        # Any white noise would do to first order. The best matches the input at the frequencies the neuron responds to.
         listening = self.weights[:, None] * np.abs(spectra.susceptibility) ** 2
         listening /= 1 + (self.nodes[:, None] * point.tau / 20) ** 2
         white = np.maximum(ratio((spectrum * listening).sum(0), listening.sum(0)), 0.0)
@@ -126,7 +135,7 @@ class InputSensitivity:
 
 
 def log_grid(lowest: float, highest: float, n_nodes: int) -> tuple[Floats, Floats]:
-    """Nodes and weights for a `InputSensitivity`, even in the logarithm. They suit spectra without sharp peaks."""
+    """Return logarithmic nodes and their weights for an `InputSensitivity`. They suit spectra without sharp peaks."""
     nodes = np.geomspace(lowest, highest, n_nodes)
     weights = np.asarray(np.trapezoid(np.diag(nodes), np.log(nodes), axis=0))
     weights[0] += nodes[0]
@@ -134,9 +143,9 @@ def log_grid(lowest: float, highest: float, n_nodes: int) -> tuple[Floats, Float
 
 
 def equivalent_for_events(neuron: LIF, mean: Floats, std: Floats, events: Sequence[Events]) -> EquivalentNeuron:
-    """The equivalent white noise of unconnected neurons.
+    """Return the equivalent neurons of unconnected neurons that receive these Poisson events.
 
-    Its `noise` replaces the filtered events, and comes on top of `white_noise`.
+    The result's `noise` replaces the filtered events, and comes on top of `white_noise`.
     """
     tau_m, white = np.broadcast_to(neuron.tau_m_ms, mean.shape), white_noise(std, events)
     found = EquivalentNeuron(membrane_noise(events, tau_m), *np.zeros((3, len(mean))))
@@ -168,5 +177,5 @@ def _overshoot_excess() -> tuple[Floats, Floats]:
 
 
 def ratio(top: Floats, bottom: Floats) -> Floats:
-    """top / bottom, and 0 for a neuron that has none of what `bottom` measures."""
+    """Return top / bottom, or 0 where `bottom` is not positive or vanishingly small."""
     return np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 1e-100)

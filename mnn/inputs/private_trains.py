@@ -11,7 +11,7 @@ from ...sim.model.pathways import SynapseList
 
 
 def private_trains(circuit: Circuit) -> np.ndarray:
-    """For each neuron and then each train, whether it is a train with a single synapse."""
+    """Return a mask over the neurons and then the sources' trains, which is true for trains with a single synapse."""
     n_synapses = np.zeros(circuit.n_units, np.int64)
     for pathway in circuit.pathways if circuit.sources else ():
         n_synapses[circuit.n_neurons :] += (pathway.weights[:, circuit.n_neurons :] != 0).sum(axis=0)
@@ -19,7 +19,10 @@ def private_trains(circuit: Circuit) -> np.ndarray:
 
 
 def as_drives(circuit: Circuit, is_private: np.ndarray) -> Circuit:
-    """The same circuit with those trains as drives. Unequal weights of one sign keep their first three cumulants."""
+    """Return the circuit with the private trains turned into Poisson drives.
+
+    A neuron's unequal weights of one sign become one drive and a constant input, with the same first three cumulants.
+    """
     rates, mean, drives = circuit.with_sources(circuit.each(0.0))[is_private], circuit.mean.copy(), list(circuit.drives)
     for pathway in circuit.pathways:
         weights = sparse.csr_array(pathway.weights[:, is_private])

@@ -11,9 +11,9 @@ from ...sim.model import Receptor, TsodyksMarkram
 
 
 class Gate(NamedTuple):
-    """The rise of a gate after a spike, taken as a jump that has the same effect later.
+    """A saturating gate, whose gradual rise after a spike is replaced by a jump with the same later effect.
 
-    A gate that was at s releases `released - withheld s`, and is left at `kept s + gained`.
+    At a spike, a gate with the open fraction s releases `released - withheld s`, and is left at `kept s + gained`.
     """
 
     kept: float
@@ -25,7 +25,11 @@ class Gate(NamedTuple):
     decay_ms: float
 
     def under_poisson(self, rate: Any, omega: Any = 0.0) -> tuple[Floats, Any]:
-        """The mean release of Poisson spikes at `rate` per ms, and its response to that rate over the mean release."""
+        """Return the mean release of a spike in a Poisson train of `rate` per ms, and the relative response.
+
+        That is the response of the release per ms to a modulation of the rate at `omega` (rad/ms), divided by the mean
+        release of a spike. It would be 1 for a static synapse.
+        """
         recovery = 1 / self.decay_ms + rate * (1 - self.kept)
         gate = rate * self.gained / recovery
         mean, rise = self.released - self.withheld * gate, self.gained - (1 - self.kept) * gate
@@ -40,7 +44,7 @@ class Plastic(NamedTuple):
     facilitation_ms: float
 
     def under_poisson(self, rate: Any, omega: Any = 0.0) -> tuple[Floats, Any]:
-        """The same as for a gate. It takes the share that is used as independent of the resources."""
+        """Return what `Gate.under_poisson` does. The utilisation is taken as independent of the resources."""
         raised = rate * self.facilitation_ms
         used = self.u * (1 + raised) / (1 + self.u * raised)
         of_used = raised * self.u * (1 - used) / used / (1 + self.u * raised + 1j * omega * self.facilitation_ms)
@@ -52,7 +56,7 @@ Release = Gate | Plastic
 
 
 def release_of(receptor: Receptor, short_term: TsodyksMarkram | None) -> Release | None:
-    """It is None if every spike releases the amount 1."""
+    """Return the rule for what a spike releases through such a synapse, or None if every spike releases 1."""
     if receptor.saturation_per_ms is not None:
         return _gate(receptor.saturation_per_ms, receptor.rise_ms, receptor.tau_ms)
     return None if short_term is None else Plastic(short_term.u, short_term.tau_rec_ms, short_term.tau_facil_ms)

@@ -1,4 +1,4 @@
-"""What a synapse's time constants and delay mean to the theories. No other file of theirs reads them.
+"""A synapse's time constants and delays, as the transfer functions and the time steps that the theories use.
 
 A current of area 1 that decays with tau and rises with `rise` has the transform 1 / ((1 + i w tau) (1 + i w rise)).
 """
@@ -26,7 +26,7 @@ class Filter:
         self.duration_ms = self._tau + self._rise
         """The current's mean lag."""
         self.decay_ms = self._tau
-        """The time constant beyond whose inverse little passes."""
+        """The decay time constant. Frequencies above its inverse are mostly filtered out."""
 
     def transform(self, omega: Any) -> Any:
         return 1 / ((1 + 1j * omega * self._tau) * (1 + 1j * omega * self._rise))
@@ -53,10 +53,10 @@ class Filter:
         return 1 + math.expm1(-lengths) / lengths
 
     def over_step(self, step_ms: float) -> tuple[float, float, float]:
-        """Where a current's charge goes in a step, as shares of what each of its two stages holds.
+        """Return the three shares of a current's charge that move on in one step, in a filter of two stages.
 
-        They go from the first stage to the membrane, from the first to the second, and from the second to the
-        membrane. Without a rise time the first stage holds only what has just arrived.
+        The shares go from the first stage to the membrane, from the first stage to the second, and from the second to
+        the membrane. Without a rise time, the first stage holds only what has just arrived.
         """
         released = -math.expm1(-step_ms / self._tau)
         if not self._rise:
@@ -83,7 +83,7 @@ class Synapse:
         self.filter, self.has_spread = Filter(pathway.receptor), pathway.spread is not None
         self.mean_delay_ms = self._delay
         self.long_delay_ms = self._delay
-        """The longest that is frequent."""
+        """The longest delay, apart from the rare ones beyond the quantile _FREQUENT_DELAYS."""
         if self._spread is not None:
             self.long_delay_ms = float(np.quantile(self._spread.delay_ms, _FREQUENT_DELAYS))
 
@@ -101,7 +101,7 @@ class Synapse:
         return np.exp(-1j * np.multiply.outer(omega, centres)) @ shares * np.sinc(omega * width / (2 * np.pi))
 
     def transfer(self, omega: Any) -> Any:
-        """What passes the filter and the delays, on average over the synapses."""
+        """The transfer function of the filter and the delays, averaged over the synapses."""
         return self.filter.transform(omega) * self.delay(omega)
 
     def lost_on_itself(self, t_ref_ms: PerNeuron) -> Any:
@@ -109,7 +109,10 @@ class Synapse:
         return self.filter.jumps & np.less(self._delay, t_ref_ms)
 
     def drawn_delays(self, rows: Indices, columns: Indices, weights: Floats) -> "DrawnDelays | None":
-        """None unless the delays are spread. `weights` are those between `rows` and `columns`."""
+        """Return the synapses of a block of weights with their own delays, or None if all delays are equal.
+
+        `weights` is the block from the senders `columns` to the neurons `rows`.
+        """
         if self._spread is None:
             return None
         n_neurons, n_units = self._pathway.weights.shape
@@ -122,13 +125,16 @@ class Synapse:
         return DrawnDelays(weights.shape, places, self._spread.weight_mv[kept], self._spread.delay_ms[kept])
 
     def in_steps(self, step_ms: float) -> Steps:
-        """Each stage has the mean lag of the true one. The decay takes up the part of a fixed delay below a step."""
+        """Return the synapse in Euler steps, in which each stage keeps the mean lag of the continuous one.
+
+        The part of a fixed delay that is less than a whole step is added to the decay.
+        """
         tau, rise = self._pathway.receptor.tau_ms, self._pathway.receptor.rise_ms
         if self._spread is None:
             whole = int(self._delay / step_ms)
             taps, lag = np.append(np.zeros(whole), 1.0), tau + self._delay - whole * step_ms
         else:
-            # The decay lags by a step at least, and the delays give way by what is too much.
+            # The decay lags by at least one step. If that is more than tau, the delays are shortened by the excess.
             steps = np.maximum(self._spread.delay_ms + min(tau - step_ms, 0.0), 0.0) / step_ms
             below, part, length = steps.astype(np.int64), steps % 1, int(steps.max()) + 2
             taps = (np.bincount(below, 1 - part, length) + np.bincount(below + 1, part, length)) / len(steps)

@@ -12,11 +12,13 @@ from .solver import MeanFieldSolver, Point
 _HIGH_START = 0.1
 """Another stable state is looked for from this rate, in spikes per ms."""
 _MOST_DEPARTURE = 0.14
-"""A diffusion leaves out two small numbers: the synapses' lag over the membrane's, and a spike's size over the gap.
+"""The limit on the sum of two small numbers that the diffusion approximation neglects.
 
-On the corpus, the errors reached their tolerances where their sum was this. That of the rates' SD has more room.
+They are the synaptic over the membrane time constant, and a spike's size over the distance from reset to threshold. On
+the corpus of test models (docs/trust.md), the errors reached their tolerances at this sum.
 """
 _ROOM = {"rate_sd_hz": 2.5}
+"""The factor by which a statistic tolerates a larger departure."""
 
 
 def doubts_about(model: Model, solver: MeanFieldSolver, point: Point, from_silence: bool) -> Iterator[Doubt]:
@@ -31,7 +33,11 @@ def doubts_about(model: Model, solver: MeanFieldSolver, point: Point, from_silen
 
 
 def _of_white_noise(solver: MeanFieldSolver, point: Point) -> Iterator[Doubt]:
-    """The senders' trains are not Poisson. The truth is about half way to a solution with their Fano factors."""
+    """Yield the doubts that arise because the real input is not white noise.
+
+    Synapses filter it, spikes have a finite size, and the senders' trains are not Poisson. For the last of these, the
+    truth is taken to be half way to a second solution, whose noise is scaled by the senders' Fano factors.
+    """
     received, fano = solver.input_at(point.state), solver.fano_factors(point)
     coloured, is_firing = solver.fixed_point(point.state, fano), 1000 * point.rate > SILENT_HZ
     of_rate = abs(coloured.rate / (point.rate + 1e-300) - 1)

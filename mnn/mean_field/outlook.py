@@ -11,9 +11,12 @@ from ..populations.theory import MOST_UNITS
 from .solver import MeanFieldSolver
 
 _MOST_OWN_NOISE = 0.6
-"""Beyond this share of the voltages' variance, `response` was doubted or wrong on the corpus, and slow."""
+"""The share of the voltages' variance from recurrent spikes beyond which `response` is avoided.
+
+On the corpus of test models (docs/trust.md), `response` was slow there, and doubted or wrong.
+"""
 _DENSE = 0.3
-"""The look at a matrix with more than this share of all synapses would take as long as a dense solver does."""
+"""For a matrix with more than this share of all possible synapses, the look would take as long as a dense solver."""
 
 
 class Outlook(NamedTuple):
@@ -23,11 +26,15 @@ class Outlook(NamedTuple):
 
 
 _KNOWN = WeakKeyDictionary[Model, Outlook | None]()
-"""A validation asks several times."""
+"""The outlook of each model, which is cached because a validation asks for it several times."""
 
 
 def outlook_of(model: Model, is_hurried: bool = True) -> Outlook | None:
-    """None if the network has no synapses, or if the caller `is_hurried` and the look would not be quick."""
+    """Return the share of recurrent noise and the stability that `mean-field` finds for a model.
+
+    The result is None if the network has no synapses or too many units, if `mean-field` does not converge, or if the
+    caller `is_hurried` and the weights are a dense matrix.
+    """
     has_matrices = model.synapses is not None or any(one.rule is None for one in model.projections)
     is_dense = has_matrices and model.n_neurons <= MAX_NEURONS and model.n_synapses > _DENSE * model.n_neurons**2
     if not model.n_synapses or (is_dense and is_hurried) or len(model.ensemble.units) > MOST_UNITS:
@@ -50,7 +57,7 @@ def _solved(model: Model) -> Outlook | None:
 
 
 def reason_against_first_order(model: Model) -> str | None:
-    """Why a theory that takes the network's own noise to first order would fail, if it would."""
+    """Return why a theory that treats the network's own noise to first order would fail, or None."""
     if (outlook := outlook_of(model)) is None:
         return None
     if outlook.own_noise > _MOST_OWN_NOISE:

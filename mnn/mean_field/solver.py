@@ -1,4 +1,4 @@
-"""The `mean-field` theory: each neuron of a unit feels white Gaussian noise around a mean that is Gaussian over them.
+"""The `mean-field` theory: each neuron gets white Gaussian noise, around a mean that is Gaussian across its unit.
 
 The spread of the means comes from that of the in-degrees, weights and rates (Amit and Brunel 1997). A filtered input
 raises threshold and reset (Fourcaud and Brunel 2002), and a conductance shortens the membrane's time constant. Where
@@ -26,7 +26,7 @@ _SHIFT = 1.0326
 """|zeta(1/2)| / sqrt(2): threshold and reset rise by this, times the input's std and the root of its time constant."""
 _NODES, _SPECTRAL_NODES = 16, 8
 _OWN_LEVELS, _SPECTRAL_LEVELS = 64, 8
-"""The means that a model gives its neurons are taken at so many levels, each of which has the Gaussian's nodes."""
+"""The mean inputs that a model gives its neurons are reduced to this many levels, each with all the Gaussian nodes."""
 _TOLERANCE, _RUNAWAY_RATE = 1e-9, 1e3
 
 
@@ -39,6 +39,7 @@ class Input(NamedTuple):
     spread: Floats
     """The SD over the neurons of what the wiring and the drives add to `mean`."""
     noise: Floats
+    """The variance of the input if it were all white, in mV^2/ms."""
     lag_ms: Floats
     """The time constant of one filter that would leave a free membrane the same variance."""
     forces: Floats
@@ -46,18 +47,18 @@ class Input(NamedTuple):
 
 
 class Nodes(NamedTuple):
-    """Neurons that stand for those of each unit."""
+    """The quadrature nodes: a few representative neurons, whose weighted mean stands for the mean over a unit."""
 
     deviations: Floats
-    """How far each lies from the unit's centre, in units of its `spread`."""
+    """How far each node's mean input lies from the unit's mean, in multiples of `Input.spread`."""
     own_means: Floats
-    """`[unit, node]`: what the model adds to that, in mV/ms."""
+    """`[unit, node]`: the further deviation that comes from the model's means for single neurons, in mV/ms."""
     weights: Floats
 
 
 class Point(NamedTuple):
     state: Floats
-    """The mean rate of each unit, and then the SD of its rates."""
+    """The mean rate of each unit, and then the SD of each unit's rates, per ms."""
     mismatch: Floats
 
     @property
@@ -93,7 +94,7 @@ class MeanFieldSolver:
         self._force_at_rest = np.where(self._conducts, reversal - self.cell["v_rest_mv"][:, None], 1.0)
 
     def _own_means(self, n_levels: int) -> Floats:
-        """`[unit, level]`: the means of equal shares of each unit's neurons, less that of all."""
+        """Return `[unit, level]`: the mean input in equal quantile groups of a unit's neurons, less the unit's mean."""
         edges = np.linspace(0, 1, n_levels + 1)
         sums = []
         for unit in self.ensemble.units:
@@ -110,7 +111,7 @@ class MeanFieldSolver:
         return Nodes(np.tile(deviations, n_levels), own_means, np.tile(weights / weights.sum() / n_levels, n_levels))
 
     def input_at(self, state: Floats, noise_factor: float | Floats = 1.0) -> Input:
-        """`noise_factor` multiplies the noise that each unit's spikes make."""
+        """Return each unit's input in a `Point.state`. `noise_factor` scales the noise of each unit's spikes."""
         rate, sd = state[..., : self._n], state[..., self._n :]
         charge, noise, spread = self.afferents.moments(rate, sd**2, noise_factor)
         tau_m = 1 / (1 / self.cell["tau_m_ms"] + charge @ self._conducts)
@@ -121,13 +122,13 @@ class MeanFieldSolver:
         total = self._white_noise + noise.sum(axis=-1)
         felt = self._white_noise + sum(one.membrane_share(tau_m) * noise[..., k] for k, one in enumerate(self.filters))
         lag_ms = tau_m * np.maximum(total / (felt + 1e-300) - 1, 0.0)
-        # The law of the root is for noise that is all filtered. A part of it acts in proportion.
+        # Fourcaud and Brunel's shift is for noise that is all filtered. Here only the filtered part enters it.
         shift = _SHIFT * np.sqrt((noise @ self._is_filtered) * lag_ms) / tau_m
         spread = np.sqrt(np.sum(spread * forces**2, axis=-1))
         return Input(tau_m, mean - shift, spread, total, lag_ms, forces)
 
     def _neurons(self, received: Input, nodes: Nodes) -> tuple[Floats, Floats, LIF]:
-        """The mean and the noise of those neurons of all units, in a row, with their parameters."""
+        """Return the mean input, the noise and the parameters of the nodes of all units, as flat arrays."""
         mean = received.mean[..., None] + received.spread[..., None] * nodes.deviations + nodes.own_means
 
         def each(values: Floats) -> Floats:
@@ -138,12 +139,13 @@ class MeanFieldSolver:
         return mean.ravel(), each(received.noise), LIF(**fields)
 
     def _moments(self, received: Input, nodes: Nodes) -> tuple[Floats, Floats]:
-        """The rates and count variances of those neurons, `[..., unit, node]`."""
+        """Return the rates and the count variances of the nodes, per ms, as `[..., unit, node]`."""
         mean, noise, neuron = self._neurons(received, nodes)
         found, shape = moment_activation(mean, np.sqrt(noise), neuron), (*received.mean.shape, len(nodes.weights))
         return found.rate.reshape(shape), found.variance.reshape(shape)
 
     def image(self, state: Floats, noise_factor: float | Floats = 1.0) -> Floats:
+        """Return the means and SDs of the rates that the input in `state` produces. A fixed point is its own image."""
         rates, _ = self._moments(self.input_at(state, noise_factor), self._nodes)
         rate = rates @ self._nodes.weights
         return np.concatenate([rate, np.sqrt((rates - rate[..., None]) ** 2 @ self._nodes.weights)], axis=-1)
@@ -152,7 +154,7 @@ class MeanFieldSolver:
         return np.append(np.full(self._n, rate), np.zeros(self._n))
 
     def fixed_point(self, start: Floats, noise_factor: float | Floats = 1.0) -> Point:
-        """The one that the state `start` leads to."""
+        """Return the fixed point to which the rates relax from the state `start`."""
 
         def evaluate(state: Floats) -> Point:
             return Point(state, self.image(state, noise_factor) - state)
@@ -165,7 +167,7 @@ class MeanFieldSolver:
         return follow(evaluate, jacobian, evaluate(start))
 
     def fano_factors(self, point: Point, noise_factor: float | Floats = 1.0) -> Floats:
-        """The Fano factor of each unit's neurons in an endless window."""
+        """The Fano factor of each unit's neurons in an infinitely long window."""
         rates, variances = self._moments(self.input_at(point.state, noise_factor), self._nodes)
         return variances @ self._nodes.weights / (rates @ self._nodes.weights + 1e-300)
 
@@ -180,7 +182,10 @@ class MeanFieldSolver:
         return (whole - external) / (whole + 1e-300)
 
     def spike_sizes(self, point: Point) -> Floats:
-        """How far the spikes that make each unit's noise move it, as a share of the way from reset to threshold."""
+        """Return the typical size of each unit's input spikes, as a share of the distance from reset to threshold.
+
+        It is a root mean square, in which each input is weighted by the noise that it causes.
+        """
         received, rates = self.input_at(point.state), np.append(point.rate, self.afferents.source_rate)
         events = [
             (link.target, channel, link.in_degrees.mean * rates[link.sender], link.weights * np.mean(link.scale))
@@ -198,7 +203,7 @@ class MeanFieldSolver:
         return np.sqrt(fourths / squares) / (self.cell["v_threshold_mv"] - self.cell["v_reset_mv"])
 
     def _working(self, received: Input) -> tuple[WorkingPoint, Floats]:
-        """A few neurons that stand for each unit's, and the weights `[unit, neuron]` of their mean."""
+        """Return the working points of a few representative neurons, and the weights `[unit, neuron]` of their mean."""
         nodes = self._quadrature(_SPECTRAL_NODES if received.spread.any() else 1, _SPECTRAL_LEVELS)
         working = WorkingPoint(*self._neurons(received, nodes))
         return working, np.kron(np.eye(self._n), nodes.weights)[:, working.index]
@@ -229,7 +234,7 @@ class MeanFieldSolver:
     def state(self, point: Point, loop: Loop, power: Floats, window_ms: float) -> State:
         from scipy.special import ndtri  # slow to import
 
-        # The stride is prime to the number of shares, and pairs each deviation with an unrelated own mean.
+        # The stride 99 is coprime to the number of shares, so each deviation is paired with an unrelated own mean.
         own_means = self._own_means(len(SHARES))[:, np.arange(len(SHARES)) * 99 % len(SHARES)]
         nodes = Nodes(ndtri(SHARES), own_means, np.full(len(SHARES), 1 / len(SHARES)))
         rates, variances = self._moments(self.input_at(point.state), nodes)

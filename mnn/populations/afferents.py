@@ -14,7 +14,7 @@ from ...sim.model.ensemble import Ensemble
 
 
 class Afferents:
-    """Rates are per ms. The tables are `[unit, channel, sender]`."""
+    """The channels of an ensemble, and the tables `[unit, channel, sender]` that turn rates per ms into input."""
 
     def __init__(self, ensemble: Ensemble) -> None:
         self._channels: dict[tuple[Any, ...], int] = {}
@@ -23,12 +23,15 @@ class Afferents:
         self.channel_of_link = [self._channel(link.receptor, link.weights.mean()) for link in ensemble.links]
         drives = [(a, self.channel_of(one), one) for a, unit in enumerate(ensemble.units) for one in unit.drives]
         self.channel_of_colour = [self._channel(one.colour, 1) if one.colour else None for one in ensemble.units]
-        """It lists the channel of each unit's coloured noise, or None if there is none."""
+        """The channel of each unit's coloured noise, or None for a unit without any."""
         self.source_rate = np.array([np.mean(source.rate) for source in ensemble.sources])
         self._source_variance = np.array([np.var(source.rate) for source in ensemble.sources])
         shape = len(ensemble.units), len(self.receptors), len(ensemble.units) + len(ensemble.sources)
         self._charge, self._noise, self._by_variance, self._by_square = np.zeros((4, *shape))
-        """A sender's rate adds to the mean and to the noise. Its variance and its square add to the spread."""
+        """A sender's rate adds to the mean and the noise of the input, through `_charge` and `_noise`.
+
+        The variance and the square of its rate add to the input's variance over neurons, through the other two tables.
+        """
         for link, channel in zip(ensemble.links, self.channel_of_link, strict=True):
             at, (count, count_variance, overlap) = (link.target, channel, link.sender), link.in_degrees
             weight, weight_variance, square = link.weights.mean(), link.weights.var(), np.mean(np.square(link.scale))
@@ -53,13 +56,16 @@ class Afferents:
         return self._channel(drive.receptor, np.mean(drive.weight_mv))
 
     def private_noise(self, power: Floats) -> Floats:
-        """`[unit, channel]`: what one neuron alone receives through links, if the units have this spectrum."""
+        """Return the noise `[unit, channel]` that neurons do not share, if the units' trains have this `power`."""
         return self._by_variance @ np.append(power, self.source_rate)
 
     def moments(
         self, rate: Floats, rate_variance: Floats, noise_factor: float | Floats = 1.0
     ) -> tuple[Floats, Floats, Floats]:
-        """`[..., unit, channel]`: the mean in mV/ms, the noise if it were white, and the variance over neurons."""
+        """Return the input's mean (mV/ms), its noise if it were white (mV^2/ms), and the mean's variance over neurons.
+
+        Each is `[..., unit, channel]`. `noise_factor` scales the noise of each unit's spikes.
+        """
 
         def received(table: Floats, of_units: Floats, of_sources: Floats) -> Floats:
             n = len(table)

@@ -12,21 +12,25 @@ from .loop import Stability
 
 SUMMED = ("population_fano_factor",)
 MOST_SAMPLING_ERROR = 0.5
-"""A share of the statistic's tolerance."""
+"""The limit on a statistic's sampling error, as a share of its tolerance."""
 _LEAST_MARGIN = 0.2
 """Nearer to an instability, the loop's own error is amplified beyond the tolerance of a summed count's variance."""
 _LARGE_SWINGS = 0.05
-"""If the neurons' counts then have this mean correlation in some window, the other statistics suffer too."""
+"""Near an instability, all statistics are doubted if the mean count correlation exceeds this in some window."""
 _LOCKING_CV, _MOST_CORRELATION = 0.15, 0.2
-"""Neurons that are more regular, or more correlated, fall into step by more than a linear theory allows."""
+"""Neurons with a lower CV, or a higher mean correlation, synchronise more than a linear theory allows."""
 _SMALL, _DENSE, _MOST_SPREAD = 500, 0.25, 0.4
-"""Where neurons hear much of a small population, and fire so unequally, their rates depend on its summed activity."""
+"""The limits for the doubt about dense input, under which rates depend on a population's summed activity.
+
+It is raised where a neuron receives over the share _DENSE of a population smaller than _SMALL, and the SD of the rates
+exceeds _MOST_SPREAD of their mean.
+"""
 _MOST_FANO_FACTOR = 5.0
 _MOST_SCATTER = 0.15
 
 
 def scales_of(found: Mapping[str, Floats], statistic: str) -> Floats:
-    """What an error of a statistic is taken as a share of, in each population."""
+    """Return the scale of a statistic's relative errors in each population: its value, or a floor if that is larger."""
     least: dict[str, float | Floats] = {
         "rate_hz": LEAST_RATE_HZ,
         "rate_sd_hz": LEAST_SD * np.maximum(found["rate_hz"], LEAST_RATE_HZ),
@@ -35,7 +39,7 @@ def scales_of(found: Mapping[str, Floats], statistic: str) -> Floats:
 
 
 def sampling_errors(found: Mapping[str, Floats], statistic: str) -> Floats:
-    """Relative ones, for each population."""
+    """Return the relative standard error of a statistic in each population."""
     return np.nan_to_num(found[f"{statistic}_se"] / scales_of(found, statistic))
 
 
@@ -67,7 +71,7 @@ def of_slow_fluctuations(found: Mapping[str, Floats]) -> Iterator[Doubt]:
 
 
 def common_doubts(model: Model, found: Mapping[str, Floats], stability: Stability) -> Iterator[Doubt]:
-    """`found` is as from `statistics_of`."""
+    """Yield the doubts that apply to both `mean-field` and `replay`. `found` is a result of `statistics_of`."""
     ensemble, names, rate_hz = model.ensemble, np.array(model.ensemble.populations), found["rate_hz"]
     if silent := list(of_silence(rate_hz)):
         yield from silent

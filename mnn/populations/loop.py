@@ -19,13 +19,13 @@ BANDS = Bands(1, len(FOURIER_HZ), 300)
 OMEGA = 2 * np.pi * BANDS.centres_hz / 1000
 
 NEAREST = 0.05
-"""An eigenvalue of Q is kept so far from 1, since the bands would not resolve a sharper peak.
+"""An eigenvalue of Q is kept at least this far from 1, since the bands would not resolve a sharper peak.
 
-Under `replay` a mode limits itself before that, as its noise lowers the neurons' response. At 0.15 the microcircuit's
-did not, and its rates were further from NEST's.
+Under `replay` a mode limits itself before it comes so near, as its noise lowers the neurons' response. A limit of 0.15
+is too wide for that in the cortical microcircuit, whose rates are then further from NEST's.
 """
 RESONANT = 0.3
-"""An eigenvalue that comes so near to 1 makes a visible peak."""
+"""An eigenvalue of Q within this distance of 1 makes a visible peak in the spectrum."""
 _SLOWEST_OSCILLATION_HZ = 1.0
 
 
@@ -34,7 +34,7 @@ class Stability(NamedTuple):
     margin: float
     """The least distance of an eigenvalue of Q from 1."""
     strongest: float
-    """The largest size of one."""
+    """The largest absolute value of an eigenvalue of Q."""
     oscillation_hz: float | None
     """The frequency of the mode that grows, or in a stable state of one that is weakly damped."""
 
@@ -57,7 +57,7 @@ def sizes_of(ensemble: Ensemble) -> Floats:
 
 
 class Loop:
-    """`gain[band, unit, sender]` is Q."""
+    """The linearised feedback between the mean activities. `gain[band, unit, sender]` is Q."""
 
     def __init__(self, gain: Complexes) -> None:
         self.gain, self._n = gain, gain.shape[1]
@@ -83,12 +83,12 @@ class Loop:
         return propagator
 
     def cross_spectra(self, intrinsic: Floats) -> Complexes:
-        """`[band, sender, sender]`, from S0 / N as `[band, sender]`."""
+        """Return the cross-spectra `[band, sender, sender]`, from S0 / N as `intrinsic[band, sender]`."""
         return (self.propagator * intrinsic[:, None, :]) @ self.propagator.conj().mT
 
     @cached_property
     def stability(self) -> Stability:
-        """By Nyquist's criterion: det(1 - Q) must not wind around 0 as the frequency falls to 0."""
+        """The stability by Nyquist's criterion: det(1 - Q) must not wind around 0 as the frequency falls to 0."""
         distances = 1 - self._eigenvalues
         phases = np.unwrap(np.angle(distances).sum(axis=1))
         stable = bool(abs(np.angle(distances[-1]).sum() + phases[0] - phases[-1]) < np.pi / 2)
@@ -101,7 +101,7 @@ class Loop:
         )
 
     def _strongest_crossing(self) -> int:
-        """The band in which an eigenvalue crosses the real axis furthest to the right. The first stands for 0."""
+        """Return the band in which an eigenvalue crosses the real axis furthest to the right. Band 0 means 0 Hz."""
         values = self._eigenvalues
         follower = abs(values[:-1, :, None] - values[1:, None, :]).argmin(axis=2)
         following = np.take_along_axis(values[1:], follower, axis=1)

@@ -23,7 +23,7 @@ def scatter_of(
     with_responses: Callable[[Floats], State],
     window_ms: float,
 ) -> dict[str, Floats]:
-    """The SDs over wirings of the populations' rates and summed variances, as shares of the values `found`.
+    """Return the relative SDs, over wirings, of each population's rate and of its population Fano factor.
 
     `propagator[unit, unit]` is (1 - Q)^-1 at frequency 0. `with_responses` gives the state if the units' responses are
     multiplied by some factors.

@@ -13,11 +13,11 @@ from .loop import BANDS
 SHARES = (np.arange(200) + 0.5) / 200
 """A unit's distribution of rates is given at these quantiles."""
 _SILENT = 1e-9
-"""Spikes per ms, below which a population has no Fano factors."""
+"""The rate in spikes per ms below which a population's Fano factors are NaN."""
 
 
 class State(NamedTuple):
-    """Each has a first axis of units, unless it says otherwise. Rates and spectra are per ms."""
+    """The stationary state of the units. Rates and spectra are per ms, and the first axis is the unit unless noted."""
 
     rate: Floats
     rate_variance: Floats
@@ -29,12 +29,16 @@ class State(NamedTuple):
     power: Floats
     """The mean spectrum of a neuron, in the loop's BANDS."""
     count_variance: Floats
-    """The mean count variance of a neuron, in the `windows_with` the model's. The bands of `power` blur it."""
+    """`[unit, window]`: a neuron's mean count variance in the windows of `windows_with`.
+
+    It is given separately because the bands of `power` would blur it.
+    """
     cross_spectra: Complexes
-    """`[band, sender, sender]`, of the mean activities."""
+    """`[band, sender, sender]`: the cross-spectra of the mean activities."""
 
 
 def windows_with(window_ms: float) -> Floats:
+    """Return the standard counting windows followed by the model's own, in ms."""
     return np.append(WINDOWS_MS, window_ms)
 
 
@@ -49,7 +53,7 @@ def members_of(ensemble: Ensemble) -> Floats:
 
 
 def statistics_of(ensemble: Ensemble, state: State, window_ms: float) -> dict[str, Any]:
-    """Each has a first axis of populations."""
+    """Combine the units' state into the reported statistics, by name. Each has the populations along its first axis."""
     members = members_of(ensemble)
     sizes = members.sum(axis=1).astype(np.float64)
     shares = members / sizes[:, None]
@@ -60,7 +64,7 @@ def statistics_of(ensemble: Ensemble, state: State, window_ms: float) -> dict[st
     )
     summed = BANDS.at(FOURIER_HZ, summed)
     windows_ms, variance = windows_with(window_ms), shares @ state.count_variance
-    # What the bands blur in a neuron's variance, they blur in the same proportion in that of a summed count.
+    # The bands blur a summed count's variance by the same factor as a neuron's variance, so that factor is undone.
     blurred = count_variances(power, rate, windows_ms)
     sharpening = np.sqrt(np.divide(variance, blurred, np.ones_like(blurred), where=(blurred > 0) & (variance > 0)))
     covariance = count_variances(summed, np.diag(sizes * rate), windows_ms) * sharpening * sharpening[:, None]

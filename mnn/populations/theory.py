@@ -25,13 +25,14 @@ class Solved(NamedTuple):
     """A population theory's stationary state."""
 
     statistics: dict[str, Floats]
-    """Each has a first axis of populations."""
+    """The statistics by name, each with the populations along its first axis."""
     stability: "Stability"
     converged: bool
     residual: float
     doubts: Iterable[Doubt]
-    """The theory's own. They are looked at only if it converged."""
+    """The doubts that are specific to the theory. They are read only if it converged."""
     rate_hz: Floats | None = None
+    """The rate of each neuron, if the theory solved one particular wiring."""
     seed: int | None = None
 
 

@@ -13,11 +13,15 @@ from .solver import Record, ReplaySolver
 from .units import ReplayedUnit
 
 _LONGEST_WINDOWS = 3
-"""The count variance is taken to grow along a line over so many of the longest windows, and beyond them."""
+"""The count variance is taken to grow linearly over this many of the longest windows, and beyond them."""
 
 
 class Average:
-    """`aims` are the rates of the replayed units. The neurons fired a little off those, and all is scaled to them."""
+    """The statistics of the units, averaged over the generations in `records`.
+
+    `aims` are the solved rates of the replayed units, per ms. The neurons fired at slightly different rates, so all
+    statistics are rescaled to the aims.
+    """
 
     def __init__(self, solver: ReplaySolver, records: Sequence[Record], aims: Floats, window_ms: float) -> None:
         wiring, by_unit = solver.wiring, list(zip(*(record.units for record in records), strict=True))
@@ -35,7 +39,7 @@ class Average:
         self._to_aims = np.append(self._fields.pop("to_aim"), np.ones(len(wiring.ensemble.sources)))
 
     def state(self, scales: Floats | float = 1.0) -> State:
-        """`scales` multiply the units' responses."""
+        """Return the averaged state, with each unit's response in the loop multiplied by its entry in `scales`."""
         cross_spectra = self.marked.cross_spectra(self._replayed, scales)
         return State(**self._fields, cross_spectra=cross_spectra * np.sqrt(np.outer(self._to_aims, self._to_aims)))
 
@@ -43,7 +47,10 @@ class Average:
 def _of_unit(
     unit: ReplayedUnit, generations: Sequence[Generation], sums: Sums, aim: float, windows_ms: Floats
 ) -> dict[str, Any]:
-    """The rates' distribution is that in one period, less the counting noise."""
+    """Return one unit's fields of a `State`, and the factor `to_aim` that rescales its spectra to the rate `aim`.
+
+    The distribution of the rates is the one measured in one period, narrowed to remove the counting noise.
+    """
     weights, rates, cvs = (
         np.concatenate([getattr(one, key) for one in generations]) for key in ("weights", "rates", "cv")
     )
@@ -84,10 +91,11 @@ class _CountVariances:
         self._variances = squares + self._slope * self._windows_ms * shares - constant * shares**2
 
     def beyond(self, window_ms: float | Floats) -> float | Floats:
+        """Return the count variance on the straight line that continues from the longest measured window."""
         return self._variances[-1] + self._slope * (window_ms - self._windows_ms[-1])
 
     def at(self, windows_ms: Floats) -> Floats:
-        """The spectrum gives the course between the long windows, and below them."""
+        """Return the count variance in any windows. Up to the longest measured one, the spectrum gives its shape."""
         known, wanted = np.split(
             variances_in(self._power, self._rate, np.append(self._windows_ms, windows_ms)), [len(self._windows_ms)]
         )

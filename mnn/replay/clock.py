@@ -16,15 +16,18 @@ _SLOW_RECEPTOR_MS = 2.5
 """If no receptor is faster, the input is smooth enough for the long step and the wide bin."""
 _SHORTEST_STEP_MS, _FINE_STEP_MS, _NOISY_STEP_MS = 0.02, 0.1, 0.25
 _LONG_DELAY_MS = 1.0
-"""Behind such delays a network oscillates below 400 Hz, which bins of 1 ms resolve."""
+"""If no recurrent link has a shorter mean delay, the network oscillates below 400 Hz, which bins of 1 ms resolve."""
 _RESOLVED = 0.4
-"""The response is measured up to this frequency, over the bin. Above it the loop is taken as open."""
+"""The response is measured up to this many cycles per bin. At higher frequencies the feedback is taken as 0."""
 _TIME_CONSTANTS, _MOST_STRETCHES = 10, 12
-"""A period lasts so many of the slowest time constant, in whole stretches."""
+"""A period lasts _TIME_CONSTANTS times the slowest time constant, rounded up to at most _MOST_STRETCHES stretches."""
 
 
 class Clock:
-    """A period is divided into bins for the spectra, a bin into slots for the input, and a slot into steps."""
+    """The time grid of the periodic trains.
+
+    A period is divided into bins for the spectra, a bin into slots for the input, and a slot into integration steps.
+    """
 
     def __init__(self, ensemble: Ensemble, afferents: Afferents) -> None:
         units, filters = ensemble.units, [Filter(receptor) for receptor in afferents.receptors]
@@ -52,7 +55,7 @@ class Clock:
 
     @cached_property
     def edges(self) -> Indices:
-        """The edges of the loop's BANDS, among the Fourier components of a period."""
+        """The edges of the loop's BANDS, as indices of the Fourier components of a period."""
         return BANDS.edges * self.n_stretches - self.n_stretches // 2
 
     @cached_property
@@ -62,5 +65,5 @@ class Clock:
 
     @cached_property
     def binning(self) -> Floats:
-        """In each of the BANDS, the share of an amplitude that is left in bins."""
+        """The factor by which binning reduces an amplitude, in each of the BANDS."""
         return np.sinc(BANDS.centres_hz * self.bin_ms / 1000)

@@ -1,4 +1,4 @@
-"""Real neurons of a drawn circuit, whose real synapses carry trains that suit their senders' rates."""
+"""Deals replayed trains to the senders of a given wiring, so that each sender has a train that suits its rate."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -11,7 +11,10 @@ from .clock import Clock
 from .trains import Pool, stratified
 
 _CANDIDATES, _NEIGHBOURS = 3, 8
-"""A sender takes, of so many trains among so many on each side of its rate, the one whose neuron's noise is nearest."""
+"""Each sender draws _CANDIDATES trains from the _NEIGHBOURS nearest in rate on either side.
+
+It keeps the train whose neuron had the input noise nearest to its own.
+"""
 _MOST_SCALE = 5.0
 
 
@@ -24,7 +27,7 @@ class Deal(NamedTuple):
     shifts: Indices
 
     def binned(self, clock: Clock) -> sparse.sparray:
-        """`[sender, bin]`, as CSR."""
+        """Return the scaled and shifted trains in bins, as a CSR matrix `[sender, bin]`."""
         counts = self.pool.counts[self.trains]
         first, senders = np.append(0, np.cumsum(counts)), np.repeat(np.arange(len(counts)), counts)
         spikes = np.arange(first[-1]) + (self.pool.first[self.trains] - first[:-1])[senders]
@@ -38,7 +41,10 @@ def joined(pools: Sequence[Pool]) -> Pool:
 
 
 def matched(pool: Pool, rates: Floats, noises: Floats, period_ms: float, rng: np.random.Generator) -> tuple[Any, Any]:
-    """A train of the pool and its scale, for each of a group's senders. `noises` are the logarithms of their SDs."""
+    """Choose a train of the pool for each sender of a group, and return the trains' indices and their scales.
+
+    `rates` are the senders' rates per ms, and `noises` the logarithms of their voltages' SDs.
+    """
 
     def untied(values: Floats) -> Floats:
         return (values + 1e-12) * (1 + 1e-6 * rng.random(len(values)))
@@ -55,7 +61,7 @@ def matched(pool: Pool, rates: Floats, noises: Floats, period_ms: float, rng: np
 
 
 def sampled(rates: Floats, n: int, rng: np.random.Generator) -> tuple[Indices, Floats]:
-    """Draw n neurons in the order of their rates, with weights that undo the greater chance of the fast ones."""
+    """Draw n neurons, favouring fast ones. Return them sorted by rate, with weights that undo that bias."""
     order = np.argsort(rates, kind="stable")
     chances = 1 + rates[order] / (rates.mean() + 1e-300)
     places = stratified(chances, n, rng)

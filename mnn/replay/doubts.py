@@ -13,15 +13,18 @@ from .clock import Clock
 from .given_wiring import GivenWiring
 
 _ALIKE = 0.1
-"""Neurons whose rates have a smaller SD over their mean respond alike, as those of random wiring are taken to."""
+"""The limit on the SD of a unit's rates over their mean. Below it, the neurons respond alike, as in random wiring."""
 _STEP_ERROR = 0.005
 """The time step moves the rate of a regular neuron by up to this share."""
 _SLOW_MODE, _OUTLYING = 0.7, 0.1
-"""A pattern may switch if its loop gain is above the first, and above the bulk's by the second."""
+"""A pattern of activity may switch if its loop gain exceeds _SLOW_MODE, and exceeds the bulk's radius by _OUTLYING."""
 
 
 def of_regular_counts(model: Model, found: Mapping[str, Floats]) -> Iterator[Doubt]:
-    """A very regular count with the fraction x has the variance x (1 - x), which a small error of the rate changes."""
+    """Doubt the Fano factors of counts that are so regular that the time step's error in the rate would change them.
+
+    A perfectly regular count whose mean has the fractional part x has the variance x (1 - x).
+    """
     spikes, names = found["rate_hz"] * model.window_ms / 1000, np.array(model.ensemble.populations)
     blur = spikes * found["cv"] ** 2 + (found["rate_sd_hz"] * model.window_ms / 1000) ** 2
     slopes = abs(1 - 2 * (spikes % 1)) * np.exp(-2 * np.pi**2 * blur)

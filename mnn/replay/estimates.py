@@ -22,19 +22,22 @@ from .solver import Record, ReplaySolver
 from .wiring import SILENT
 
 _SETTLING, _KEPT, _FURTHER, _MOST_KEPT = 6, 12, 6, 36
-"""Generations. While the sampling errors are large, further ones are kept."""
+"""The numbers of generations that are discarded, kept, added at a time while errors are large, and kept at most."""
 _MOST_BLOCKS, _FEWEST_BLOCKS = 12, 8
-"""A kept generation has the first number in all, and each unit at least the second.
+"""A kept generation has _MOST_BLOCKS blocks over all units, but at least _FEWEST_BLOCKS for each unit.
 
-Neurons with fast or many synapses cost several times as much, and always have the second.
+Neurons with fast or many synapses cost several times as much, so their units always have _FEWEST_BLOCKS.
 """
 _SETTLING_SIZE, _SETTLING_MEASURED = 0.8, 0.2
-"""A settling generation has nearly as many, since the kept ones inherit its noise. Few of them are measured."""
+"""The size of a settling generation relative to a kept one, and the share of its blocks whose response is measured.
+
+It is nearly full size, since the kept generations inherit its noise.
+"""
 _JACKKNIFE_GROUPS = 6
-"""Successive generations are correlated, so they are left out in so many groups."""
+"""Successive generations are correlated, so the jackknife leaves them out in this many consecutive groups."""
 _INHERITED = ("rate_sd_hz", "rate_quantiles_hz", "cv", "fano_factor", "fano_factor_by_window", "spectrum_hz")
 _LONGEST_MEMORY = 0.85
-"""A generation inherits the chance deviations of these from the one before, by up to this share."""
+"""The largest share of its chance deviation in an _INHERITED statistic that a generation passes on to the next."""
 _HOPELESS = 0.8
 """A sampling error of this share of the tolerance would still be doubted after the most generations."""
 _MOST_DRIFT = 0.03
@@ -44,10 +47,10 @@ _MOST_DRIFT = 0.03
 def replayed(
     model: Model, start_rate: float, seed: int, is_given: bool, precision: float, unwanted: Sequence[str] = ()
 ) -> Solved:
-    """The statistics are those of the model's own wiring if that `is_given`, and else their mean over all wirings.
+    """Solve a model by `replay`: for its own wiring if `is_given`, and otherwise for the mean over all wirings.
 
-    Generations are added until the sampling errors are below the share `precision` of the tolerances, except in the
-    `unwanted` statistics.
+    `start_rate` is per ms. Generations are added until the sampling errors are below the share `precision` of the
+    tolerances, except in the `unwanted` statistics.
     """
     wiring = GivenWiring(model) if is_given else RandomWiring(model.ensemble)
     solver = ReplaySolver(wiring, seed)
@@ -77,10 +80,10 @@ def replayed(
 
 
 def in_drawn_wiring(model: Model, start_rate: float, seed: int, precision: float) -> Solved:
-    """The statistics of the wiring that the model's rules draw.
+    """Solve the one wiring that the model's rules draw.
 
-    Those of the summed counts stay means over all wirings, with their scatter. The loop between the populations
-    amplifies any difference in their measured responses, which only the mean can take as exactly alike.
+    The statistics of the summed counts remain means over all wirings, with their scatter. The loop amplifies any chance
+    difference between the populations' measured responses, and only the mean can treat those as exactly equal.
     """
     mean = replayed(model, start_rate, seed, False, precision, [name for name in TOLERANCES if name not in SUMMED])
     if not mean.converged or not mean.stability.stable:
@@ -95,7 +98,7 @@ def in_drawn_wiring(model: Model, start_rate: float, seed: int, precision: float
 
 
 class Estimate:
-    """The statistics of the kept generations. Each has an `_se`, from a jackknife."""
+    """The statistics of the kept generations. In `found`, each has a jackknife standard error, named with `_se`."""
 
     def __init__(self, model: Model, solver: ReplaySolver, records: Sequence[Record]) -> None:
         self._model, self._solver, self.records = model, solver, records
@@ -131,7 +134,11 @@ class Estimate:
         return aims, average, average.state()._replace(rate_variance=variances, rates=quantiles)
 
     def is_worth_refining(self, standing: Sequence[Doubt], precision: float, unwanted: Sequence[str]) -> bool:
-        """Whether a statistic is not yet so precise, and is not doubted for another reason."""
+        """Return whether more generations would help.
+
+        They would if a wanted statistic has a sampling error above the share `precision` of its tolerance, unless the
+        error is hopelessly large or the statistic is doubted for another reason.
+        """
         if not self.converged or len(self.records) >= _MOST_KEPT:
             return False
         standing = [*standing, *common_doubts(self._model, self.found, self.stability)]
@@ -148,7 +155,10 @@ class Estimate:
 
 
 def _jackknife_factor(groups: Indices, memory: float) -> float:
-    """The standard error of a mean over the SD of the means that each leave out a group, for an autoregression."""
+    """Return the factor that turns the SD of the jackknife's leave-one-group-out means into a standard error.
+
+    The generations are taken as a first-order autoregression, in which neighbours have the correlation `memory`.
+    """
     order = np.arange(len(groups))
     correlations, without_each = memory ** abs(order[:, None] - order), groups != np.unique(groups)[:, None]
     deviations = without_each / without_each.sum(axis=1, keepdims=True) - 1 / len(groups)

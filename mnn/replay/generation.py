@@ -1,4 +1,4 @@
-"""What a generation of replayed neurons tells of their unit: its rates, its trains, and sums for its spectra."""
+"""Measures one generation of a unit's replayed neurons: their rates, their trains, and the sums for their spectra."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,28 +14,28 @@ from .units import Block, ReplayedUnit
 
 N_PIECES = 100
 PIECES_A_WINDOW = np.array([1, 2, 4, 7, 10, 15, 20, 25])
-"""Counts are also taken in long windows, each so many pieces of a period."""
+"""The lengths of the long counting windows, in pieces, of which a period has N_PIECES."""
 _LEAST_WEIGHT = 0.05
 _SLOW_BANDS = 4
-"""So many of the lowest bands stand for frequency 0, together with the differences between the neurons."""
+"""This many of the lowest bands, together with the static differences between the neurons, stand for frequency 0."""
 
 
 class Sums(NamedTuple):
-    """Means over a unit's neurons, per ms. Those of several generations may be averaged."""
+    """Means over a unit's neurons, with rates and spectra per ms. The sums of several generations may be averaged."""
 
     rate: Floats
     counted_variance: Floats
-    """The variance of the rates in one period."""
+    """The variance over neurons of the rates counted in one period, which includes the counting noise."""
     window_squares: Floats
     """In each of the long windows, the mean square of a count's deviation from the neuron's own mean."""
     products: Complexes
     """`[band, signal, signal]`: the cross-spectra of the regressors and the marked spikes, in the resolved bands."""
     white: Floats
-    """`[mark, mark]`: what the marked spikes' cross-spectra tend to. Its first entry is the rate behind `products`."""
+    """`[mark, mark]`: the marked spikes' cross-spectra at high frequency. Entry [0, 0] is the measured blocks' rate."""
     power: Floats
-    """A neuron's spectrum in all bands, with more noise than in `products`."""
+    """A neuron's spectrum in all bands. This estimate is noisier than the one in `products`."""
     slow_products: Floats
-    """`[signal, signal]`: those of each linked channel's input and the spikes, near frequency 0."""
+    """`[signal, signal]`: the cross-spectra near frequency 0 of each linked channel's input and the spikes."""
 
     @classmethod
     def mean(cls, parts: Sequence["Sums"], weights: Sequence[float] | None = None) -> "Sums":
@@ -43,7 +43,10 @@ class Sums(NamedTuple):
 
 
 class Generation:
-    """The arrays are of the neurons, whose weights add up to 1. `cv` is `[neuron, stretch]`."""
+    """One generation of one unit.
+
+    Its arrays have an entry for each replayed neuron, and `weights` add up to 1. `cv` is `[neuron, stretch]`.
+    """
 
     def __init__(self, unit: ReplayedUnit, blocks: Sequence[Block]) -> None:
         def joined(field: str) -> Floats:
@@ -77,7 +80,7 @@ class Generation:
         )
 
     def pool_of(self, blocks: Sequence[Block]) -> Pool:
-        """The trains of its blocks, which are too large to be kept with it."""
+        """Return the trains of the generation's `blocks` as a pool. They are too large for the generation to keep."""
         times, counts, marks = (
             np.concatenate([getattr(one, key) for one in blocks]) for key in ("times", "counts", "marks")
         )
@@ -97,14 +100,21 @@ def _spectra(unit: ReplayedUnit, blocks: Sequence[Block]) -> tuple[Complexes, Fl
 
 
 def _window_squares(owner: Indices, phases: Floats, n: int) -> Floats:
-    """`[neuron, window]`. No window wraps around the period, where a regular train breaks off."""
+    """Return `[neuron, window]`: the mean squared deviation of a count from the neuron's mean, in the long windows.
+
+    No window wraps around the end of the period, where a regular train breaks its rhythm.
+    """
     counts = np.bincount(owner * N_PIECES + (phases * N_PIECES).astype(np.int64), minlength=n * N_PIECES).reshape(n, -1)
     summed = np.pad(np.cumsum(counts - counts.mean(axis=1, keepdims=True), axis=1), [(0, 0), (1, 0)])
     return np.column_stack([np.mean((summed[:, k:] - summed[:, :-k]) ** 2, axis=1) for k in PIECES_A_WINDOW])
 
 
 def _calibrated(weights: Floats, deviations: Floats, variances: Floats) -> Floats:
-    """Control variates: the nearest weights under which the inputs' deviations have their known means and products."""
+    """Reweight the neurons, so that their inputs' `deviations` have the known means and covariances.
+
+    This is the method of control variates, and changes the `weights` as little as it can. If there are too few neurons
+    for the covariances, only the means are matched.
+    """
     scores = deviations / np.sqrt(np.where(variances > 1e-24, variances, np.inf))
     scores, shares = scores[:, scores.any(axis=0)], weights / weights.sum()
     n, (rows, columns) = len(scores), np.triu_indices(scores.shape[1])

@@ -23,11 +23,11 @@ from .wiring import SILENT, Dealer, Wiring
 
 _PILOT_DAMPING, _DAMPING = 0.5, 0.2
 _FITTED_GENERATIONS = 3
-"""A step follows the fit to so many of the last generations."""
+"""The fit that guides a step uses this many of the latest generations."""
 _OPEN_GENERATIONS = 3
-"""The loop stays open in the first generations, whose response is that to Poisson trains."""
+"""The loop is closed only after this many generations, since the first ones show the response to Poisson trains."""
 _SENDERS_A_DEAL = 1000
-"""A smaller network has several deals in a generation, since its neurons would all hear much the same."""
+"""A network with fewer senders deals its trains several times a generation, or all inputs would be much the same."""
 
 
 class GivenWiring(Wiring):
@@ -83,7 +83,11 @@ class GivenWiring(Wiring):
         return block_input
 
     def _arrivals(self, rows: Rows, neurons: Indices, deal: Deal, rng: np.random.Generator) -> Arrivals:
-        """Unless the loop is closed, nothing asks that two neurons hear a sender at the same times."""
+        """Return the synapses onto these neurons, each with the train that its sender was dealt.
+
+        While the loop is open, a sender's targets need not get its spikes at the same times, so every synapse has its
+        own random shift.
+        """
         lanes, entries = rows.entries_of(neurons)
         senders, clock = rows.weights.indices[entries], self.clock
         if self.modes is None:
@@ -110,7 +114,7 @@ class GivenWiring(Wiring):
     def step(
         self, generations: Sequence[Generation], remembered: Sequence[Sums], longest: float, is_pilot: bool
     ) -> bool:
-        """Newton's step on all rates, which the fit to the last generations gives."""
+        """Take a damped Newton step in all neurons' rates, on the fit to the last generations, and update the loop."""
         pairs = zip(self._last_membranes, generations, strict=True)
         self._samples.append([(membranes.of(one.neurons), one.rates) for membranes, one in pairs])
         fits = self._map.fits(self._samples[-_FITTED_GENERATIONS:])
@@ -133,7 +137,11 @@ class GivenWiring(Wiring):
         return bool(length < 1)
 
     def _linearised_rows(self) -> list[Rows]:
-        """Where a release has a state, the weights are those of a lasting change, and the delay has its dynamics."""
+        """Return the rows with plastic and saturating synapses linearised around the present rates.
+
+        Their weights are scaled by the response to a lasting change of rate, and `delay` takes the frequency
+        dependence.
+        """
         rates, found = self._circuit.with_sources(self.neuron_rate), []
         for rows in self.rows:
             if rows.release is None:
@@ -149,7 +157,10 @@ class GivenWiring(Wiring):
         return np.array([values[members].mean() for members in self.members])
 
     def _shape(self, a: int, sums: Sums, gains: Floats, noise: Floats) -> tuple[Indices, Complexes]:
-        """The regression weighs each neuron by the power of its input, and so must the mean of the static gains."""
+        """Return the neurons of unit `a`, and their response `[band, channel]` divided by their mean static gain.
+
+        The regression weights each neuron by the power of its input, so the mean of the static gains does too.
+        """
         unit, members, shape = self.units[a], self.members[a], np.zeros((len(OMEGA), len(noise)), complex)
         for channel, response in zip(unit.channels, UnitResponse(unit, sums).of_rate.T, strict=False):
             if static := gains[channel, members] @ noise[channel, members]:
@@ -160,10 +171,10 @@ class GivenWiring(Wiring):
         return self._map.fits(list(compress(self._samples[-len(kept) :], kept)))
 
     def solved(self, kept: Sequence[bool], start: Floats) -> Point:
-        """The rates at which the fit to the `kept` ones among the last generations is at rest."""
+        """Return the fixed point of the rates, under a fit to those of the last generations that `kept` selects."""
         return self._map.at_rest(self._fits_to(kept), start)
 
     def nearly_solved(self, kept: Sequence[bool], start: Floats) -> Floats:
-        """The same in one step, from a `start` that is near them."""
+        """Return nearly the rates of `solved`, by one Newton step from a `start` that is close to them."""
         change = solve_shifted(self.jacobian, 1.0, self._map.point(self._fits_to(kept), start).mismatch)
         return np.maximum(start + change, 0.0)

@@ -14,14 +14,17 @@ from .membrane_kernels import LANES
 from .trains import Arrivals, Pool
 
 MOST_EVENTS_A_MS = 32
-"""A link or a drive sends at most so many. More are replaced by fewer and larger ones of the same mean and variance."""
+"""The most events per ms from a link or a drive. More become fewer, larger ones of the same mean and variance."""
 
 
 class Regressors(NamedTuple):
-    """The signals on which a unit's spikes are regressed. Each has a column for each mark, and the spikes follow."""
+    """The layout of the input signals on which a unit's spikes are regressed.
+
+    Each signal has one column for each mark (see marked_loop.py). The columns of the unit's own spikes come last.
+    """
 
     n_channels: int
-    """The channels that have links. They come first."""
+    """The number of channels that have links. They come before the unit's other channels."""
     n_marks: int
     shared: str | None
     """The fluctuations that the loop adds are `ignored`, `merged` with the trains, or have columns `apart`.
@@ -43,7 +46,7 @@ def at_neurons(value: PerNeuron, neurons: Indices) -> Floats:
 
 
 class Scratch(threading.local):
-    """Each thread uses the same memory for block after block, since fresh pages would cost a quarter of the time."""
+    """Arrays that each thread reuses from block to block, since fresh memory would cost a quarter of the run time."""
 
     def __init__(self) -> None:
         self._arrays: dict[str, Singles] = {}
@@ -56,7 +59,10 @@ class Scratch(threading.local):
 
 
 class BlockInput:
-    """The input of LANES neurons, which have the parameters of the unit's `neurons`. The trains are added first."""
+    """The input of a block of LANES neurons, which take their parameters from the unit's `neurons`.
+
+    The trains must be added before `finish` is called.
+    """
 
     def __init__(
         self, neurons: Indices, n_channels: int, regressors: Regressors | None, clock: Clock, scratch: Scratch
@@ -64,21 +70,21 @@ class BlockInput:
         """Without `regressors`, the block's response is not measured."""
         self.neurons, self._regressors, self._clock = neurons, regressors, clock
         self.weights = np.ones(LANES)
-        """For how much of the unit each neuron stands, with a mean of about 1."""
+        """The weight of each neuron in the means over the unit. The weights average about 1."""
         self.rows = scratch.zeros("rows", (n_channels, LANES, clock.n_slots))
-        """The charge that arrives in each slot."""
+        """`[channel, lane, slot]`: the charge that arrives in each slot."""
         self.shared = scratch.zeros("shared", (n_channels, LANES, clock.n_bins))
-        """The charge that is spread over each bin."""
+        """`[channel, lane, bin]`: the charge from the shared fluctuations, which is spread evenly over each bin."""
         self.signals: Singles | None = None
         """`[lane, signal, bin, mark]`: the regressors, and room for the spikes."""
         if regressors is not None:
             n_signals = regressors.n_columns // regressors.n_marks + 1
             self.signals = scratch.zeros("signals", (LANES, n_signals, clock.n_bins, regressors.n_marks))
         self.constant, self.deviation, self.variance = np.zeros((3, n_channels, LANES))
-        """Each channel's constant input, its mean's deviation from what is expected, and the variance of that."""
+        """`[channel, lane]`: the constant input, the mean input's deviation from its expectation, and its variance."""
 
     def add_trains(self, channel: int, arrivals: Arrivals, pool: Pool) -> Floats:
-        """Returns the mean input that they give each neuron."""
+        """Add the arriving trains to a channel, and return the mean input per ms that they give each neuron."""
         train_kernels.add_trains(
             self.rows[channel], tuple(arrivals), *pool[:2], pool.marks[: 0 if pool.totals is None else None]
         )
@@ -100,7 +106,7 @@ class BlockInput:
             self._add_drive(drive, channel, rng)
 
     def add_noise(self, channel: int, std: PerNeuron, rng: np.random.Generator) -> None:
-        """White noise, which the channel's filter colours."""
+        """Add white noise to a channel, whose filter then colours it."""
         std, clock = at_neurons(std, self.neurons), self._clock
         charges = rng.standard_normal((LANES, clock.n_slots), np.float32)
         charges *= (std * math.sqrt(clock.slot_ms)).astype(np.float32)[:, None]

@@ -14,13 +14,13 @@ _FOUR = ir.VectorType(ir.FloatType(), 4)
 
 @inlined
 def random_below(state: np.uint64, limit: int) -> tuple[np.uint64, np.uint64]:
-    """The next state, and a whole number below the limit."""
+    """Return the random generator's next state, and a random whole number below the limit."""
     state, bits = random_bits(state)
     return state, ((bits >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32)
 
 
 def _four_at(context: Any, builder: ir.IRBuilder, kind: Any, array: Any, place: Any) -> Any:
-    """A pointer to four values of a contiguous array of singles, from a place in its memory on."""
+    """Return a pointer to four values of a contiguous float32 array, starting at the flat index `place`."""
     data = context.make_array(kind)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [place]), _FOUR.as_pointer())
 
@@ -49,7 +49,7 @@ def add_four(_typing: Any, target: Any, at: Any, source: Any, start: Any, weight
 def transpose_four(_typing: Any, target: Any, at: Any, width: Any, source: Any, start: Any, length: Any) -> Any:
     """Copy four values of four rows of `source` into four rows of `target`, transposed and without checks.
 
-    `at` and `start` are places in their memory, and `width` and `length` the lengths of their rows.
+    `at` is a flat index into `target`, whose rows are `width` long. `start` and `length` are the same for `source`.
     """
 
     def generate(context: Any, builder: ir.IRBuilder, _signature: Any, arguments: tuple[ir.Value, ...]) -> Any:

@@ -1,8 +1,9 @@
 """The loop between the units' mean activities, from the responses that the replayed neurons show.
 
-A spike's effect depends on its sender: on its rate, and on its recent spikes, which the target has heard too. So each
-spike carries these as marks, and the loop is between the units' marked trains. With the first mark alone, the variance
-of an inhibitory population's count is up to 40% too low.
+A spike's effect depends on its sender's rate, and on the sender's recent spikes, which the target has received too. So
+each spike carries four weights, or "marks": 1, its train's rate, and two decaying sums over the train's earlier spikes.
+The loop is solved between the trains weighted by each mark. With the first mark alone, the variance of an inhibitory
+population's count is up to 40% too low.
 """
 
 from collections.abc import Sequence
@@ -18,25 +19,26 @@ from .units import ReplayedUnit
 _LEAST_INTRINSIC = 0.2
 """At least this share of a neuron's spectrum is its own, however much the mean activities seem to have caused."""
 _NARROW, _WIDE = (1.5, 0.08), (4.0, 0.16)
-"""Spectra are pooled over so many Hz to each side, or over this share of the frequency if that is more.
+"""Two spans for smoothing spectra. Each is a half-width in Hz, and a share of the frequency that applies if larger.
 
-The first mark's response takes the narrow span. The other marks are much alike, so their part takes the wide one.
+The response to the first mark takes the narrow span. The other marks are nearly collinear, so their part takes the wide
+one.
 """
 _SLOW_MS = 100.0
-"""A response with a longer time constant is pooled over fewer Hz."""
+"""If the slowest time constant is longer than this, the half-width in Hz is reduced."""
 _RIDGE, _LOWEST_BANDS = 2e-5, 5
 
 
 @lru_cache(maxsize=8)
 def _pooling(n_bands: int, least_hz: float, share: float) -> Floats:
-    """`[band, band]`: triangular weights over the Fourier components."""
+    """Return the triangular smoothing weights `[band, band]`, in which a band counts by its Fourier components."""
     centres_hz = BANDS.centres_hz[:n_bands]
     distances = abs(centres_hz[:, None] - centres_hz) / np.maximum(least_hz, share * centres_hz)[:, None]
     return np.maximum(1 - distances / 1.5, 0.0) * np.diff(BANDS.edges)[:n_bands]
 
 
 def regression(products: Complexes | Floats, regressors: Sequence[int], outputs: slice) -> Complexes:
-    """`[..., output, regressor]`, from the mean products of the signals with their conjugates."""
+    """Return the coefficients `[..., output, regressor]` of a ridge regression, from the signals' cross-spectra."""
     among = products[..., regressors, :][..., regressors]
     sizes = np.sqrt(np.einsum("...cc->...c", among).real)[..., None] + 1e-100
     normalised = among / (sizes * sizes.mT) + _RIDGE * np.eye(len(regressors))
@@ -44,14 +46,17 @@ def regression(products: Complexes | Floats, regressors: Sequence[int], outputs:
 
 
 class UnitResponse:
-    """The arrays have the loop's bands along a first axis. Above the resolved ones, the response is 0."""
+    """The linear response and the spectra of one unit's neurons, estimated from its `Sums`.
+
+    The arrays have the loop's bands along their first axis. Above the resolved bands, the response is 0.
+    """
 
     def __init__(self, unit: ReplayedUnit, sums: Sums) -> None:
         self._unit, self._sums, self._n = unit, sums, unit.clock.n_resolved
         self._own = slice(unit.regressors.n_columns, None)
 
     def _regressed(self, span: tuple[float, float], stride: int) -> Complexes:
-        """`[band, mark, channel, mark]`, by a regression on every `stride`-th mark."""
+        """Return the response `[band, output mark, channel, input mark]`, regressed on every `stride`-th input mark."""
         layout, products, n_marks = self._unit.regressors, self._sums.products, self._unit.regressors.n_marks
         least_hz = span[0] * max(min(_SLOW_MS / self._unit.clock.slowest_ms, 1.0), 0.2)
         pooled = (_pooling(self._n, least_hz, span[1]) @ products.reshape(self._n, -1).view(float)).view(complex)
@@ -69,7 +74,7 @@ class UnitResponse:
 
     @property
     def of_rate(self) -> Complexes:
-        """`[band, channel]`: the response of the rate to input of any kind, in spikes a mV."""
+        """`[band, channel]`: the response of the rate to input regardless of its marks, in spikes per mV."""
         return self._to_first_mark[:, 0, :, 0]
 
     @property
@@ -89,7 +94,7 @@ class UnitResponse:
 
     @cached_property
     def spectra(self) -> Complexes:
-        """`[band, mark, mark]`: the cross-spectra of a neuron's marked trains, as they are without bins."""
+        """`[band, mark, mark]`: the cross-spectra of a neuron's marked trains, corrected for the binning."""
         sums, n = self._sums, self._n
         found = np.tile(sums.white.astype(complex), (len(OMEGA), 1, 1))
         found[:n] += (sums.products[:, self._own, self._own] - sums.white) / self._unit.clock.binning[
@@ -99,7 +104,7 @@ class UnitResponse:
         return found
 
     def intrinsic(self, replayed: Complexes) -> Complexes:
-        """The `spectra`, less what was caused by mean activities with the cross-spectra `replayed`."""
+        """Return the `spectra` without the part caused by the mean activities, whose cross-spectra were `replayed`."""
         passed = self._to_first_mark[..., 0] @ self._unit.transfer
         caused = passed @ replayed @ passed.conj().mT
         most = (1 - _LEAST_INTRINSIC) * self.spectra[:, :1, :1].real
@@ -107,7 +112,10 @@ class UnitResponse:
 
 
 class MarkedLoop:
-    """`responses` are those of each unit, and `sizes` those of the units and then the sources."""
+    """The loop between the marked mean activities of all units.
+
+    `responses` has an entry for each unit, and `sizes` one for each unit and then for each source.
+    """
 
     def __init__(self, responses: Sequence[UnitResponse], sizes: Floats, source_rate: Floats) -> None:
         self._responses, self._sizes, self._source_rate = responses, sizes, source_rate
@@ -127,7 +135,10 @@ class MarkedLoop:
         return Loop(self.loop().gain[:1]).propagator[0, firsts, firsts].real
 
     def cross_spectra(self, replayed: Complexes, scales: Floats | float = 1.0) -> Complexes:
-        """The cross-spectra between the means of the units and sources. The measured neurons received `replayed`."""
+        """Return the cross-spectra `[band, sender, sender]` of the mean activities of the units and the sources.
+
+        `replayed` are the cross-spectra that the measured neurons received. `scales` multiply the units' responses.
+        """
         n_senders, n_marks = len(self._sizes), self._n_marks
         of_units = {one: one.intrinsic(replayed) for one in set(self._responses)}
         intrinsic = np.zeros((len(OMEGA), n_senders, n_marks, n_marks), complex)

@@ -11,14 +11,14 @@ from ..numerics.vector_math import exp, inlined, kernel
 from .kernel_parts import random_below, transpose_four
 
 LANES = 32
-"""So many neurons are integrated together."""
+"""The number of neurons in a block, which are integrated together in vector instructions."""
 TILE = 100
-"""The input is laid out lane by lane for so many bins at a time. A period has a whole number of tiles."""
+"""The input is transposed to `[time, lane]` in tiles of this many bins. A period has a whole number of tiles."""
 _PHASES = 254
-"""A spike's time within its slot is kept in one byte."""
+"""The number of levels of a spike's time within its slot, which is stored in one byte."""
 
-# The rows of `cells`, and after them the rest of the neurons' state. Their places are constants, so that the compiler
-# knows that they do not overlap, and vectorises. Voltages are above rest.
+# The rows of `cells`, and after them the rest of the neurons' state. Their offsets are constants, so that the compiler
+# knows that they do not overlap, and vectorises. Voltages are measured from the unit's mean resting potential.
 PARAMETERS = (
     "leak",
     "drive",
@@ -44,7 +44,10 @@ _ZERO, _HALF, _ONE, _TINY = np.float32(0), np.float32(0.5), np.float32(1), np.fl
 
 @inlined
 def _receive(work: Singles, channel: int, stages: Singles, per_ms: np.float32) -> None:
-    """One step of a channel. A tiny charge keeps its two stages from becoming subnormal."""
+    """Step a channel's filter, and add its output to the total drive and leak.
+
+    A tiny charge keeps the filter's two stages from becoming subnormal.
+    """
     passed, handed_on, released = stages[channel, 0], stages[channel, 1], stages[channel, 2]
     force, conducts, first = stages[channel, 3], stages[channel, 4], np.uint64(_CHANNELS + _CHANNEL * channel)
     if stages[channel, 5]:
@@ -79,7 +82,7 @@ def _receive(work: Singles, channel: int, stages: Singles, per_ms: np.float32) -
 
 @inlined
 def _add_upswing(work: Singles, step_ms: np.float32) -> None:
-    """The exponential term, at the middle of the step."""
+    """Add the exponential neuron's spike current to the total drive, evaluated at the middle of the step."""
     for lane in range(LANES):
         v, v_t, steepness = work[_V + lane], work[_V_T + lane], work[_STEEPNESS + lane]
         size = work[_UPSWING + lane]
@@ -91,9 +94,10 @@ def _add_upswing(work: Singles, step_ms: np.float32) -> None:
 
 @inlined
 def _draw_noise(work: Singles, normals: Singles, offset: np.uint64) -> None:
-    """The noise of a step, and how near to the threshold its ends must be for the path between them to cross it.
+    """Draw the noise of a step, and a random limit that decides whether the threshold is crossed within the step.
 
-    A Brownian bridge whose ends are a and b below the threshold crosses it with the chance exp(-2 a b / variance).
+    A Brownian bridge whose ends are a and b below the threshold crosses it with the chance exp(-2 a b / variance). So a
+    neuron fires if the product a b is below the limit.
     """
     for lane in range(LANES):
         std, at = work[_STD + lane], offset + np.uint64(lane)
@@ -110,9 +114,10 @@ def _has_fired(work: Singles, lane: int) -> bool:
 
 @inlined
 def _advance(work: Singles, step_ms: np.float32) -> bool:
-    """A trapezoid step of the membrane. Returns whether any neuron has reached its threshold.
+    """Advance the voltages by one trapezoid step, and return whether any neuron has reached its threshold.
 
-    `held` is 0 for a voltage that runs on during the refractory time. `free` is the time in which a neuron may fire.
+    `hold` is the refractory time that is left, and `held` is the same but 0 for a voltage that keeps moving while
+    refractory. `free` is the part of the step in which a neuron may fire.
     """
     any_fires = np.int32(0)
     for lane in range(LANES):
@@ -132,7 +137,10 @@ def _advance(work: Singles, step_ms: np.float32) -> bool:
 
 @inlined
 def _reset(work: Singles, end: np.float32, phases_a_ms: np.float32, fired: NDArray[np.uint8], slot: int) -> None:
-    """The refractory time runs from the crossing, inside the step that ends at the phase `end`."""
+    """Reset the neurons that fired, and record the phase of each spike within its slot.
+
+    The refractory time starts at the interpolated crossing, inside the step that ends at the phase `end`.
+    """
     for lane in range(LANES):
         if _has_fired(work, lane):
             before, after = (
@@ -150,7 +158,7 @@ def _reset(work: Singles, end: np.float32, phases_a_ms: np.float32, fired: NDArr
 
 @inlined
 def _fill_tile(tile: Singles, rows: Singles, turn: int) -> None:
-    """`tile[channel, time, lane]` gets the values of `rows[channel, lane, time]` in that turn."""
+    """Copy tile number `turn` of `rows[channel, lane, time]` into `tile[channel, time, lane]`."""
     n_times, length = tile.shape[1], rows.shape[2]
     for channel in range(len(rows)):
         for lane in range(0, LANES, 4):
@@ -171,12 +179,15 @@ def integrate(
     seed: int,
     fired: NDArray[np.uint8],
 ) -> None:
-    """Run once through the periodic input, which is `rows[channel, lane, slot]` plus `shared[channel, lane, bin]`.
+    """Integrate a block through one period of its input, `rows[channel, lane, slot]` plus `shared[channel, lane, bin]`.
 
-    `counts` are the steps of a slot, and the tiles of the warm-up. Each row of `stages` has the three shares of
-    `Filter.over_step`, all 0 for jumps, then the factor of the channel's current in the drive, that in the leak,
-    and its magnesium block at rest. `normals` is a stock of white noise. `fired[slot, lane]` gets the phase of a
-    spike, from 1 on, or else 0.
+    `counts` holds the number of steps in a slot, and the number of tiles in the warm-up. `cells` has a row for each of
+    the PARAMETERS. `normals` is a stock of standard normal numbers.
+
+    `stages` has a row for each channel. It holds the three shares of `Filter.over_step` (all 0 for jumps), the factors
+    with which the channel's current enters the drive and the leak, and its magnesium block at rest.
+
+    `fired[slot, lane]` is set to a spike's phase within the slot, counted from 1, or to 0 if there is no spike.
     """
     (steps_a_slot, n_warm), n_channels, n_tiles, state = counts, len(rows), shared.shape[2] // TILE, np.uint64(seed)
     work, slots_a_bin = np.zeros(_CHANNELS + _CHANNEL * n_channels, np.float32), rows.shape[2] // shared.shape[2]
@@ -226,9 +237,9 @@ def integrate(
 
 @kernel
 def spikes_in(fired: NDArray[np.uint8], words: NDArray[np.uint64], first: Indices, times: Floats) -> None:
-    """Sort the spikes by lane, with their `times` in slots. Those of a lane begin at `first[lane]`, which is set too.
+    """Fill `times` with the spike times in slots, sorted by lane, and `first[lane]` with the index of a lane's first.
 
-    `words` are the bytes of `fired`, eight at a time, so that most of them can be skipped.
+    `words` views the bytes of `fired` eight at a time, so that bytes without spikes are skipped quickly.
     """
     places, n = np.empty(len(times), np.int64), 0
     for word in range(len(words)):

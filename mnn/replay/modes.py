@@ -1,7 +1,8 @@
 """The loop of a given wiring, closed on a few patterns of activity.
 
-Dealt trains are independent, while those of a network answer each other. With y the dealt trains projected on the
-modes V, and Q = V' A W V, the network has (1 - Q)^-1 y there. So each neuron also gets W V ((1 - Q)^-1 - 1) y.
+The trains dealt to the senders are independent, while those of a real network respond to each other. Let V be the
+modes, W the weights, A the neurons' response, y the dealt trains projected on V, and Q = V' A W V. The network's
+activity in the modes is then (1 - Q)^-1 y, so each neuron gets the extra input W V ((1 - Q)^-1 - 1) y.
 """
 
 from collections.abc import Sequence
@@ -21,13 +22,13 @@ if TYPE_CHECKING:
 
 _FURTHER_MODES, _ITERATIONS = 16, 8
 _OUTLYING = 1.15
-"""A mode counts if its eigenvalue is so many times the bulk's radius. The trains' spectra hold the others' effect."""
+"""A mode is kept if its eigenvalue exceeds the bulk's radius by this factor. The trains' spectra cover the others."""
 
 
 class Modes:
-    """The mean of each group of senders, and the patterns that the loop passes on best.
+    """The modes of the loop: the mean of each group of senders, and the patterns that the loop amplifies most.
 
-    `gains[channel, neuron]` are the slopes of the rates by the mean input.
+    `gains[channel, neuron]` are the derivatives of the rates with respect to the mean input.
     """
 
     def __init__(self, rows: Sequence[Rows], groups: Sequence[Indices], gains: Floats) -> None:
@@ -50,10 +51,13 @@ class Modes:
             _, mixing, n_outliers = linalg.schur(further.T @ passed, sort=lambda x, y=0: abs(x + 1j * y) > least)
             self.patterns = np.hstack([self.patterns, further @ mixing[:, :n_outliers]])
         self._rows, self.received = rows, [one.weights @ self.patterns for one in rows]
-        """`[neuron, mode]` for each of the rows."""
+        """For each entry of `rows`, the input `[neuron, mode]` that activity in each mode gives each neuron."""
 
     def loop(self, gains: Floats, shapes: Sequence[tuple[Indices, Complexes]]) -> Loop:
-        """`shapes` has the neurons of each unit, with their response `[band, channel]` over their static gain."""
+        """Return the loop between the modes.
+
+        For each unit, `shapes` has its neurons and their response `[band, channel]` divided by their static gain.
+        """
         gain = np.zeros((len(OMEGA), *[self.patterns.shape[1]] * 2), complex)
         for neurons, shape in shapes:
             for rows, received in zip(self._rows, self.received, strict=True):
@@ -62,7 +66,10 @@ class Modes:
         return Loop(gain)
 
     def answers(self, loop: Loop, binned: "sparse.sparray", clock: Clock) -> list[Singles]:
-        """`[mode, bin]` for each of the rows: what the loop adds to `binned[sender, bin]`, after the delay."""
+        """Return the activity `[mode, bin]` that the loop adds to the dealt trains `binned[sender, bin]`.
+
+        There is one array for each entry of `rows`, after that entry's delay.
+        """
         waves, bands = fft.rfft(binned.T @ self.patterns, axis=0), clock.band_of_component
         # The bins take a share of the amplitude away twice: when the trains are counted, and when the charge is spread.
         excess = (loop.propagator - np.eye(waves.shape[1])) / clock.binning[:, None, None] ** 2
@@ -76,7 +83,8 @@ class Modes:
 def _bulk_radius(rows: Sequence[Rows], means: Floats, gains: Floats) -> float:
     """The radius of the disc of eigenvalues that the randomness of the weights gives (Aljadeff et al. 2015).
 
-    Its square is the largest eigenvalue of the matrix of the entries' variances. `means` have the length 1.
+    Its square is the largest eigenvalue of the matrix of the entries' variances. The columns of `means` are the groups'
+    uniform patterns, normalised to length 1.
     """
     of_means, vector, size = [(one.weights @ means) ** 2 for one in rows], np.zeros(len(means)), 0.0
     vector[: gains.shape[1]] = 1

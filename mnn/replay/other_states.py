@@ -11,18 +11,18 @@ from .solver import ReplaySolver
 from .wiring import Wiring
 
 _HIGH_START = 0.1
-"""Spikes per ms."""
+"""The rate from which other states are sought, in spikes per ms."""
 _MOST_SEARCHED_UNITS = 3
-"""With more, the steps of small pilots are too noisy to come down from there, and only `mean-field` suggests states."""
+"""With more units, pilots are too noisy to come down from _HIGH_START, so only `mean-field` suggests starts."""
 _MOST_PILOTS, _LONGEST_STEP = 25, 0.6
 _STEADY_PILOTS, _STEADY = 4, 0.05
-"""A state is found when the input and the output of so many pilots differ by less than this share of the top rate."""
+"""A state is found when the input and output rates of _STEADY_PILOTS pilots vary by under _STEADY of the top rate."""
 _SAME, _NEAR = 1.5, 1e-3
-"""A search has come back when no rate is above so many times that of the known state, plus so many spikes per ms."""
+"""A search is back at the known state when no rate exceeds _SAME times its known value plus _NEAR spikes per ms."""
 
 
 def other_states(solver: ReplaySolver, known: Floats) -> Iterator[Floats]:
-    """Yield the rates of the replayed units in the first other state that is found."""
+    """Search from high rates for a state above the `known` one. Yield the units' rates per ms in the first found."""
     highest = _SAME * known + _NEAR
     for start in _starts(solver.wiring, known):
         search, course = ReplaySolver(copy.copy(solver.wiring), solver.seed), list[Floats]()
@@ -37,7 +37,10 @@ def other_states(solver: ReplaySolver, known: Floats) -> Iterator[Floats]:
 
 
 def _starts(wiring: Wiring, known: Floats) -> Iterator[Floats]:
-    """Only excitation can hold a state at higher rates: that of all units together, or of one that excites itself."""
+    """Yield the rates from which to search for a state above the `known` one.
+
+    Only excitation can sustain such a state: that of all units together, or that of one unit that excites itself.
+    """
     ensemble, exciting = wiring.ensemble, []
     for link in ensemble.recurrent_links:
         reversal_mv, reset_mv = link.receptor.reversal_mv, np.min(ensemble.units[link.target].neuron.v_reset_mv)

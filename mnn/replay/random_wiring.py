@@ -23,7 +23,7 @@ _MOST_FEEDBACK = 0.7
 """Steps are damped so that no eigenvalue of their Jacobian exceeds this, which keeps them away from a saddle."""
 _MOST_TRAINS, _CHOICES, _SHARED_SAMPLES = 4000, 4096, 8
 _ALIKE = 2e-3
-"""Units whose in-degrees differ by less than this share, as through the lack of autapses, are solved as one."""
+"""Otherwise equal units are solved as one if their in-degrees differ by under this share, as without autapses."""
 
 
 class RandomWiring(Wiring):
@@ -64,10 +64,11 @@ class RandomWiring(Wiring):
         rate: float,
         rng: np.random.Generator,
     ) -> None:
-        """The `choices` among the pool's trains stand for senders that release `rate` per ms.
+        """Draw a link's synapses for each neuron of the block, and add their input to `into`.
 
-        A neuron that hears the share p of a population has only 1 - p of the fluctuations to itself. The rest belongs
-        to the population's mean activity.
+        The trains are drawn from the pool's `choices`, and stand for senders that release `rate` per ms. A neuron that
+        receives the share p of a population has only 1 - p of the fluctuations to itself. The rest belongs to the
+        population's mean activity.
         """
         (count, count_variance, overlap), rates = link.in_degrees, pool.released[choices] / self.clock.period_ms
         scale, weight = at_neurons(link.scale, into.neurons), link.weights.mean()
@@ -93,7 +94,7 @@ class RandomWiring(Wiring):
     def step(
         self, generations: Sequence[Generation], remembered: Sequence[Sums], longest: float, is_pilot: bool
     ) -> bool:
-        """Newton's step in the logarithm of the rates."""
+        """Take a damped Newton step in the logarithms of the units' rates."""
         rate, fired, n = self.rate, np.array([one.rate for one in generations]), len(self.units)
         output, slopes = np.maximum(fired, SILENT / 10), []
         for unit, sums in zip(self.units, remembered, strict=True):
@@ -109,7 +110,7 @@ class RandomWiring(Wiring):
 
 
 def _description(ensemble: Ensemble, index: int) -> tuple[list[Any], list[Any]]:
-    """All that a unit's neurons depend on: what must be equal in another, and its in-degrees."""
+    """Return all that a unit's neurons depend on: the values that must match in an equal unit, and the in-degrees."""
     unit, links = ensemble.units[index], [link for link in ensemble.links if link.target == index]
     kernels = [drive.receptor for drive in unit.drives] + [link.receptor for link in links]
     exact: list[Any] = [unit.neuron._table, *unit.adex, unit.mean, unit.std, unit.noise_tau_ms]
@@ -126,7 +127,7 @@ def _is_alike(one: tuple[list[Any], list[Any]], other: tuple[list[Any], list[Any
 
 
 def _distribution(in_degrees: InDegrees) -> tuple[Floats, Floats]:
-    """The in-degrees and their chances. They are binomial or negative binomial, as the variance says."""
+    """Return the in-degrees and their probabilities: binomial, or negative binomial if they are overdispersed."""
     mean, variance, _ = in_degrees
     if variance <= 1e-9 * mean:
         return np.array([mean]), np.ones(1)
@@ -141,7 +142,10 @@ def _distribution(in_degrees: InDegrees) -> tuple[Floats, Floats]:
 
 
 def _gaussian_samples(cross_spectra: Complexes, clock: Clock, rng: np.random.Generator) -> Singles:
-    """`[channel, sample, shift, bin]`: periodic noise with `cross_spectra[band, channel, channel]`, and a mean of 0."""
+    """Draw periodic Gaussian noise with mean 0 and `cross_spectra[band, channel, channel]`.
+
+    The result is `[channel, sample, shift, bin]`, a view that has every circular shift of each sample.
+    """
     values, vectors = np.linalg.eigh(cross_spectra)
     # A bin's charge is spread evenly over it, which takes a share of the amplitude away.
     root = vectors * np.sqrt(np.maximum(values, 0.0) * clock.period_ms / 2)[:, None, :] / clock.binning[:, None, None]

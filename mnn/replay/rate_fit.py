@@ -1,6 +1,7 @@
 """A neuron's rate as a function of the mean and the noise of its input, fitted to the replayed neurons.
 
-The fit is a Poisson regression around Siegert's rate of a free membrane. It never sees a spike of the network.
+The fit is a Poisson regression that corrects Siegert's rate, which is that of a leaky neuron under white noise. It uses
+no spike of the coupled network.
 """
 
 from collections.abc import Sequence
@@ -17,29 +18,36 @@ from .units import ReplayedUnit
 
 _STANDARD = LIF(tau_m_ms=1, v_threshold_mv=1, v_reset_mv=0, t_ref_ms=0)
 _LEAST_SD, _LOWEST_LOG_RATE = 0.01, -25.0
-"""The first is a share of the way from reset to threshold. Both keep Siegert's rate from vanishing."""
+"""Two floors that keep Siegert's rate above 0. _LEAST_SD is a share of the distance from reset to threshold."""
 _DEGREE, _WIDTH = 6, 4.0
 """The correction is a polynomial in tanh(log of Siegert's rate / width), and is quadratic in the other variables."""
 _RIDGE, _OTHERS_RIDGE = 0.3, 10.0
 _LEAST_SPREAD, _REACH = 0.1, 3.0
-"""A variable is taken in units of its SD, or of the first if that is more, and up to the second of those units."""
+"""Each variable is divided by its SD, or by _LEAST_SPREAD if that is larger, and is then clipped at +-_REACH."""
 _MOST_STEPS, _SETTLED = 30, 1e-4
 
 
 class Membranes(NamedTuple):
-    """What the fit knows of some neurons. Each array has them along its last axis."""
+    """The predictors of the fit for some neurons. Each array has the neurons along its last axis."""
 
     log_rate: Floats
-    """Siegert's rate, per ms."""
+    """The logarithm of Siegert's rate per ms."""
     variables: Floats
-    """The logarithms of the voltage's SD and of the leak, each channel's share of the variance, and adaptation."""
+    """`[variable, neuron]`: the other predictors.
+
+    They are the logarithms of the voltage's SD and of the leak, the share of the variance from each channel but the
+    first, and those parameters of adaptation and of the exponential current that differ between the neurons.
+    """
 
     def of(self, neurons: Indices) -> "Membranes":
         return Membranes(self.log_rate[neurons], self.variables[:, neurons])
 
 
 def membranes_of(replayed: ReplayedUnit, mean: Floats, noise: Floats) -> Membranes:
-    """`mean[channel, neuron]` is what the links give each of the unit's neurons per ms, and `noise` its variance."""
+    """Return the predictors for all neurons of a unit.
+
+    `mean[channel, neuron]` is the mean input per ms from the links, and `noise` is its variance per ms.
+    """
     unit, mean, noise = replayed.unit, mean.copy(), noise.copy()
     neuron, adex, each = unit.neuron, unit.adex, np.ones(unit.size)
     for drive, channel in replayed.drives:
@@ -48,7 +56,7 @@ def membranes_of(replayed: ReplayedUnit, mean: Floats, noise: Floats) -> Membran
     if replayed.colour is not None:
         noise[replayed.colour] += np.square(unit.std)
     for channel, receptor in enumerate(replayed.receptors):
-        if receptor.magnesium_mm:  # the fit makes up for the voltages' being elsewhere
+        if receptor.magnesium_mm:  # the block is taken at one typical voltage, and the fit corrects the error
             unblocked = 1 / (
                 1 + receptor.block_at((neuron.v_reset_mv + np.minimum(adex.v_t_mv, neuron.v_threshold_mv)) / 2)
             )
@@ -73,7 +81,11 @@ def membranes_of(replayed: ReplayedUnit, mean: Floats, noise: Floats) -> Membran
 
 
 class RateFit:
-    """The `samples` are replayed neurons with their rates. Over them, the fit's mean rate is theirs."""
+    """A fitted function from `Membranes` to rates per ms.
+
+    `samples` are replayed neurons with the rates at which they fired. Over those neurons, the fit's mean equals their
+    mean rate.
+    """
 
     def __init__(self, samples: Sequence[tuple[Membranes, Floats]], period_ms: float) -> None:
         membranes = Membranes(*(np.hstack(parts) for parts in zip(*(one for one, _ in samples), strict=True)))
@@ -97,7 +109,7 @@ class RateFit:
                 break
 
     def _terms(self, membranes: Membranes) -> Floats:
-        """`[term, neuron]`. Beyond the replayed neurons the correction stays as it is at their edge."""
+        """Return the regressors `[term, neuron]`. They are clipped, so that the correction is not extrapolated far."""
         level = np.tanh((np.clip(membranes.log_rate, *self._range) - self._centre) / _WIDTH)
         scores = np.clip((membranes.variables - self._means) / self._spreads, -_REACH, _REACH)
         squares = [first * second for first, second in combinations_with_replacement(scores, 2)]

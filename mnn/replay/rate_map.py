@@ -1,4 +1,4 @@
-"""From the rates of a circuit's neurons to those that their input would give them, by the fits to replayed neurons."""
+"""The map from the rates of a circuit's neurons to the rates that the resulting input causes, using rate_fit.py."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -22,7 +22,10 @@ Sample = Sequence[tuple[Membranes, Floats]]
 
 
 class Point(NamedTuple):
-    """The neurons' rates, with the `mean[channel, neuron]` and the `noise` that their synapses then give."""
+    """The neurons' rates per ms, with the input `mean` and `noise` that they cause, each `[channel, neuron]`.
+
+    `mismatch` is the rate that this input would give, less the rate in `state`.
+    """
 
     state: Floats
     mismatch: Floats
@@ -35,7 +38,10 @@ class Point(NamedTuple):
 
 
 class RateMap:
-    """`members` are the neurons of each of the `units`. Its methods take `fits`, one for each unit."""
+    """The map of a circuit's rates, with its derivatives and its fixed point.
+
+    `members` lists the neurons of each of the `units`. The methods take `fits`, which has one fit for each unit.
+    """
 
     def __init__(
         self, circuit: Circuit, rows: Sequence[Rows], units: Sequence[ReplayedUnit], members: Sequence[Indices]
@@ -45,9 +51,9 @@ class RateMap:
         self.releases = {one.release: SenderReleases(one.release, circuit.n_units) for one in rows if one.release}
 
     def received(self, rates: Floats, change: Floats | None = None) -> tuple[Floats, Floats]:
-        """The mean and the noise `[channel, neuron]`, from the rates of the neurons and the sources.
+        """Return the input's mean and noise `[channel, neuron]`, from the rates of the neurons and the sources.
 
-        With a small `change` of those rates, it gives the changes of the two.
+        If a small `change` of those rates is given, return the changes of the mean and the noise instead.
         """
         mean, noise = np.zeros((2, self._n_channels, self._circuit.n_neurons))
         for rows in self._rows:
@@ -82,7 +88,7 @@ class RateMap:
         return Point(rates, self._rates_at(fits, mean, noise) - rates, mean, noise)
 
     def slopes(self, fits: Sequence[RateFit], point: Point) -> Floats:
-        """`[2, channel, neuron]`: of the rates by the mean and by the noise."""
+        """Return `[2, channel, neuron]`: the derivatives of the rates with respect to the input's mean and noise."""
         inputs = np.array([point.mean, point.noise])
         slopes = np.zeros_like(inputs)
         for kind, channel in np.argwhere(inputs.any(axis=2)):

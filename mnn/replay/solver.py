@@ -1,6 +1,6 @@
-"""The `replay` theory: uncoupled neurons whose input is made of their own spike trains, until the two agree.
+"""The iteration of `replay`: uncoupled neurons receive their own earlier spike trains, until input and output agree.
 
-It is in the line of Lerchner et al. (2006) and Dummer, Wieland and Lindner (2014). Whole trains are replayed, which
+The method follows Lerchner et al. (2006) and Dummer, Wieland and Lindner (2014). Whole trains are replayed, which
 keeps the input's colour, skew and bursts. docs/methods/populations.md has the steps of a generation.
 """
 
@@ -24,7 +24,10 @@ from .wiring import Wiring
 _LOG = logging.getLogger(__name__)
 
 _HIGHEST_START = 5e-3
-"""Uncoupled neurons may fire far faster than the network does, and from there the steps can lead to saturation."""
+"""The highest rate per ms at which a start from silence begins.
+
+Uncoupled neurons may fire far faster than the network does, and from such rates the steps can lead to saturation.
+"""
 _PILOT_BLOCKS, _FEWEST_PILOTS, _MOST_PILOTS, _SHORT_STEPS = 2, 8, 60, 3
 _LONGEST_STEP = 0.3
 """The rates change by at most this share in one step."""
@@ -46,15 +49,15 @@ class Record(NamedTuple):
 
     units: list[Generation]
     given: Floats
-    """The rates that its input stood for."""
+    """The units' rates per ms that the generation's input stood for."""
     replayed: Complexes
-    """The cross-spectra of the mean activities in its input."""
+    """The cross-spectra of the mean activities in the generation's input."""
     rate: Floats
-    """The rates that it points to."""
+    """The units' rates per ms after the step that followed the generation."""
 
 
 class ReplaySolver:
-    """Its state is the trains and spectra of the last generation, and the wiring has the rates."""
+    """Runs one generation after another. It holds the latest trains and spectra, and its `wiring` holds the rates."""
 
     def __init__(self, wiring: Wiring, seed: int) -> None:
         self.wiring, self.seed, self._sizes = wiring, seed, sizes_of(wiring.ensemble)
@@ -64,11 +67,11 @@ class ReplaySolver:
         self._replayed = np.zeros((len(OMEGA), len(self._sizes), len(self._sizes)), complex)
 
     def _random(self, *key: int) -> np.random.Generator:
-        """Each block has a stream of its own, so that the numbers do not depend on the threads."""
+        """Return this generation's random stream for `key`. Each block has its own, so threads change no result."""
         return np.random.default_rng([self.seed, self._count, len(key), *key])
 
     def start_at(self, rates: Iterable[PerNeuron]) -> None:
-        """The first trains are Poisson, at the rates of each replayed unit."""
+        """Start the iteration from Poisson trains, at the given rates per ms of each replayed unit."""
         self.wiring.start_at(rates := list(rates))
         self.pools = [Pool.poisson(one, self.wiring.clock, self._random(2, a)) for a, one in enumerate(rates)]
 
@@ -79,7 +82,10 @@ class ReplaySolver:
         self.start_at(np.maximum(rate, rate.max() / 10))
 
     def fire(self, n_blocks: int, measured: float = _MEASURED) -> list[Generation]:
-        """Run a generation and keep its trains, but leave the rates. The share `measured` shows its response."""
+        """Run a generation of `n_blocks` blocks for each unit and keep its trains, without stepping the rates.
+
+        The response is measured in the share `measured` of the blocks.
+        """
         self._count += 1
         _LOG.info("replaying generation %d", self._count)
         wiring, rng = self.wiring, self._random()
@@ -99,12 +105,12 @@ class ReplaySolver:
         return generations
 
     def pilot(self, n_blocks: int = _PILOT_BLOCKS, longest: float = _LONGEST_STEP) -> bool:
-        """Run a small generation, and step the rates. Returns whether the step was short."""
+        """Run a small generation (a "pilot") and step the rates. Return whether the step was below `longest`."""
         units = self.fire(n_blocks)
         return self.wiring.step(units, self._remember(units), longest, is_pilot=True)
 
     def run_pilots(self) -> None:
-        """They go on until their steps are short. The first ones have no shared fluctuations."""
+        """Run pilots until their steps are short. The first three have no shared fluctuations in their input."""
         n_short = 0
         for count in range(1, _MOST_PILOTS + 1):
             n_short += self.pilot()

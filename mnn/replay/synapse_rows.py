@@ -21,13 +21,13 @@ class Rows(NamedTuple):
     weights: Any
     squares: Any
     delays_ms: Floats
-    """One for each synapse, in the order of the matrices' entries."""
+    """The delay of each synapse, in the order of the matrices' entries."""
     delay: Complexes
     """The mean of exp(-i w delay), in the loop's bands."""
     release: Release | None
 
     def entries_of(self, neurons: Indices) -> tuple[Indices, Indices]:
-        """Return, for each synapse onto the neurons, the place of its target among them and that of its entry."""
+        """Return, for each synapse onto the `neurons`, its target's index among them and its index in the matrices."""
         starts = self.weights.indptr[neurons]
         counts = self.weights.indptr[neurons + 1] - starts
         targets = np.repeat(np.arange(len(neurons)), counts)

@@ -9,16 +9,19 @@ from ..populations.theory import PopulationTheory, Solved
 from ..single_neurons.theory import NeuronTheory
 
 _FEWEST_NEURONS = 500
-"""In a smaller network, pairs of neurons are of interest, and `response` is far cheaper."""
+"""A smaller network is left to `response` if possible, which is far cheaper there and predicts pairs of neurons."""
 _FEWEST_SENDERS = 100
-"""The mean activity of fewer is not Gaussian, and one wiring is far from the mean, so the model's own is solved."""
+"""If a smaller population or source sends synapses, the model's own wiring is solved.
+
+The mean activity of so few is not Gaussian, and one wiring is far from the mean over all wirings.
+"""
 _PRECISION_FOR_SPIKES = 0.15
 """A prediction that a simulation will check aims at sampling errors of this share of the tolerances."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Replay(PopulationTheory):
-    """Uncoupled neurons, whose input is made of their own spike trains until the two agree."""
+    """Drives uncoupled neurons with their own earlier spike trains, until their input and their output agree."""
 
     name: ClassVar[str] = "replay"
     features: ClassVar[frozenset[Feature]] = frozenset(Feature) - {

@@ -10,12 +10,16 @@ from ..numerics.vector_math import kernel
 from .kernel_parts import add_four, random_below
 
 N_MARKS = 4
-"""A spike's marks are 1, its train's rate, and two sums over the train's earlier spikes."""
+"""A spike's marks are 1, its train's rate, and two sums over the train's earlier spikes (see marked_loop.py)."""
 
 
 @kernel
 def mark_spikes(slots: NDArray[np.int32], first: Indices, n_slots: int, memory: float, marks: Singles) -> None:
-    """The two sums fade in `memory` slots, and in four times as many. The rate is per `memory` too."""
+    """Fill `marks[spike, mark]`.
+
+    The two sums decay with time constants of `memory` slots and of four times as many. The rate is given in spikes per
+    `memory` slots.
+    """
     for train in range(len(first) - 1):
         start, stop = first[train], first[train + 1]
         short = long = 0.0
@@ -47,7 +51,7 @@ def release_through_gates(times_ms: Floats, first: Indices, period_ms: float, ga
 
 @kernel
 def release_with_plasticity(times_ms: Floats, first: Indices, period_ms: float, plastic: Any, amounts: Singles) -> None:
-    """The same for the synapse of Tsodyks and Markram."""
+    """Set what each spike releases through a Tsodyks-Markram synapse, in two rounds as `release_through_gates` does."""
     share, recovery_ms, facilitation_ms = plastic
     for train in range(len(first) - 1):
         used, resources, now = 0.0, 1.0, 0.0
@@ -79,7 +83,10 @@ def add_trains(rows: Singles, arrivals: Any, slots: NDArray[np.int32], first: In
 def add_marks(
     signals: Singles, signal: int, n_slots: int, arrivals: Any, slots: NDArray[np.int32], first: Indices, marks: Singles
 ) -> None:
-    """The same for the spikes' marks, which are summed in `signals[lane, signal, bin]`. The lanes must rise."""
+    """Add the trains as `add_trains` does, but sum all their marks in `signals[lane, signal, bin, mark]`.
+
+    The arrivals must be sorted by lane.
+    """
     (lanes, trains, shifts, weights), length = arrivals, np.uint64(n_slots)
     bins_a_slot = np.uint64(-(-(signals.shape[2] << 40) // n_slots))  # in units of 2^-40, which spares a division
     sums = np.zeros(signals.shape[2] * N_MARKS, np.float32)  # they stay in the processor's first cache
@@ -108,7 +115,7 @@ def add_in_bins(signals: Singles, signal: int, rows: Singles) -> None:
 
 @kernel
 def add_events(rows: Singles, counts: Indices, weights: Floats, seed: int) -> None:
-    """Add to each row its weight, at its count of random places."""
+    """Add `counts[lane]` events of size `weights[lane]` to each lane's row, in random slots."""
     state = np.uint64(seed)
     for lane in range(len(rows)):
         row, weight = rows[lane], np.float32(weights[lane])
@@ -119,9 +126,10 @@ def add_events(rows: Singles, counts: Indices, weights: Floats, seed: int) -> No
 
 @kernel
 def band_products(waves: Singles, scales: Singles, edges: Indices, out: Singles) -> None:
-    """`out[band]` gets the products of all signals' parts in `waves[lane, signal, frequency, part]`.
+    """Set `out[band]` to the products of all pairs of signals and parts in `waves[lane, signal, frequency, part]`.
 
-    Each lane is multiplied by its scale. They are summed over the lanes, and over the frequencies between two `edges`.
+    The parts are the real and imaginary parts of each mark's transform. Each lane is first multiplied by its scale. The
+    products are summed over the lanes, and over the frequencies between two `edges`.
     """
     n_lanes, n_signals, n_frequencies, n_parts = waves.shape
     width = n_signals * n_parts

@@ -16,7 +16,7 @@ _POISSON_TRAINS, _MOST_POOLED_EVENTS = 1024, 4_000_000
 
 
 class Pool(NamedTuple):
-    """Train k has the spikes `slots[first[k] : first[k + 1]]`, with a row of `marks` for each."""
+    """The trains of a unit or source. Train k has the spikes `slots[first[k] : first[k + 1]]`, with their `marks`."""
 
     slots: NDArray[np.int32]
     first: Indices
@@ -24,9 +24,9 @@ class Pool(NamedTuple):
     weights: Floats
     """The share of the unit's neurons for which each train stands."""
     neurons: Indices
-    """For each train, the one of the unit's neurons that fired it."""
+    """For each train, the index within the unit of the neuron that fired it."""
     totals: Floats | None = None
-    """If a spike's release varies: each train's sum of it. The marks are then multiplied by it."""
+    """Each train's summed release, or None if every spike releases 1. If set, the marks are scaled by the release."""
 
     @classmethod
     def of(cls, slots: Any, counts: Indices, marks: Singles, weights: Floats, neurons: Indices) -> "Pool":
@@ -34,7 +34,10 @@ class Pool(NamedTuple):
 
     @classmethod
     def poisson(cls, rate: PerNeuron, clock: Clock, rng: np.random.Generator) -> "Pool":
-        """A Poisson spike says nothing of its train, so it has the first mark alone."""
+        """Draw a pool of Poisson trains at `rate` per ms.
+
+        A Poisson spike says nothing about the rest of its train, so all its marks but the first are 0.
+        """
         n = int(np.clip(_MOST_POOLED_EVENTS / (np.mean(rate) * clock.period_ms + 1), LANES, _POISSON_TRAINS))
         rates = np.atleast_1d(rate)
         neurons = np.argsort(rates)[(2 * np.arange(n) + 1) * len(rates) // (2 * n)]
@@ -53,7 +56,7 @@ class Pool(NamedTuple):
         return self.counts if self.totals is None else self.totals
 
     def through(self, release: Release | None, clock: Clock) -> "Pool":
-        """The same trains, as synapses with this release pass them on."""
+        """Return the same trains, with each spike weighted by what it releases under this rule."""
         if release is None:
             return self
         owner = np.repeat(np.arange(len(self.weights)), self.counts)
@@ -65,7 +68,7 @@ class Pool(NamedTuple):
         return self._replace(slots=slots, marks=self.marks[order] * amounts[:, None], totals=totals)
 
     def over_poisson(self, release: Release, period_ms: float, chosen: Any = slice(None)) -> float:
-        """What the `chosen` trains release, over what Poisson spikes at their mean rate would."""
+        """Return the ratio of what the `chosen` trains release to what Poisson spikes at their mean rate would."""
         weights = self.weights[chosen] / self.weights[chosen].sum()
         if not (count := weights @ self.counts[chosen]):
             return 1.0
@@ -82,6 +85,6 @@ class Arrivals(NamedTuple):
 
 
 def stratified(shares: Floats, n: int, rng: np.random.Generator) -> Indices:
-    """Draw n places in rising order, each as often as its share says, to within one."""
+    """Draw n indices in rising order by stratified sampling, so that each comes about as often as its share says."""
     summed = np.cumsum(shares)
     return np.searchsorted(summed / summed[-1], (np.arange(n) + rng.random(n)) / n)

@@ -31,22 +31,28 @@ class Analysis(NamedTuple):
 
 
 class Block(NamedTuple):
-    """What replayed neurons did. The first arrays have the neurons along a first axis, and the next two the spikes."""
+    """The results of one block of replayed neurons.
+
+    The arrays up to `variances` have the neurons along their first axis. `times` and `marks` have the spikes.
+    """
 
     neurons: Indices
     weights: Floats
     counts: Indices
     deviations: Floats
-    """How far each channel's mean input was from what is expected."""
+    """`[neuron, channel]`: how far the mean input was from its expectation."""
     variances: Floats
-    """The expected squares of those."""
+    """The expected squares of the `deviations`."""
     times: Floats
-    """The times are counted in the slots of the clock."""
+    """The spike times, in slots of the clock."""
     marks: Singles
     products: Singles | None
-    """`[band, part, part]`: of the real and imaginary parts of the signals' transforms, summed over the neurons."""
+    """`[band, part, part]`: the products of the real and imaginary parts of the signals' transforms.
+
+    They are summed over the neurons. The field is None if the block's response was not measured.
+    """
     signed_sum: Singles
-    """The trains in the bins of a stretch, summed with random signs that cancel their cross terms."""
+    """The sum of the trains in bins of BIN_MS, with random signs that cancel the cross terms in its spectrum."""
 
 
 class ReplayedUnit:
@@ -62,7 +68,7 @@ class ReplayedUnit:
         of_drives = [(drive, afferents.channel_of(drive)) for drive in self.unit.drives]
         of_colour = [] if (colour := afferents.channel_of_colour[index]) is None else [colour]
         self.channels = list(dict.fromkeys([channel for _, channel in of_links + of_drives] + of_colour))
-        """Those that reach this unit. Its own are numbered by their places here."""
+        """The ensemble's channels that reach this unit. The unit numbers its channels by their index in this list."""
         self.links = [(link, self.channels.index(channel)) for link, channel in of_links]
         self.drives = [(drive, self.channels.index(channel)) for drive, channel in of_drives]
         self.colour = None if colour is None else self.channels.index(colour)
@@ -92,17 +98,25 @@ class ReplayedUnit:
 
     @property
     def _origin_mv(self) -> float:
-        """Voltages are taken from here, where single precision serves them best."""
+        """The mean resting potential. Voltages are measured from it, to make the best use of single precision."""
         return float(np.mean(self.unit.neuron.v_rest_mv))
 
     def blank_input(self, neurons: Indices, is_measured: bool) -> BlockInput:
-        """The spectra of marked trains cost more than the neurons do, so only some blocks have them measured."""
+        """Return an empty input for a block of these neurons.
+
+        The spectra of marked trains cost more than integrating the neurons, so they are taken only if `is_measured`.
+        With a single mark they are cheap, and are taken in every block.
+        """
         is_measured = self.regressors.shared is not None and (is_measured or self.regressors.n_marks == 1)
         regressors = self.regressors if is_measured else None
         return BlockInput(neurons, len(self.channels), regressors, self.clock, self._scratch)
 
     def block(self, received: BlockInput, normals: Singles, rng: np.random.Generator) -> Block:
-        """`received` has the trains and the shared fluctuations, and gets the drives here."""
+        """Integrate a block of neurons for one period, and measure their spikes.
+
+        `received` already holds the trains and the shared fluctuations. The drives and the coloured noise are added
+        here.
+        """
         clock, first = self.clock, np.zeros(LANES + 1, np.int64)
         received.finish(self.drives, rng)
         if self.colour is not None:

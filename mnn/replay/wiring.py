@@ -1,4 +1,4 @@
-"""What the `replay` theory needs of a wiring: who hears which train, and how the rates are stepped."""
+"""What the `replay` theory needs of a wiring: which neuron receives which train, and how the rates are stepped."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -18,29 +18,31 @@ from .trains import Pool
 from .units import Analysis, ReplayedUnit
 
 SILENT = 1e-6
-"""Spikes per ms, of which a generation would show about one."""
+"""The rate per ms below which a unit counts as silent. A whole generation would show about one spike at this rate."""
 _MOST_MARKED_INPUTS = 300
-"""Where a neuron has more, each is so small that the marks add more noise than they explain."""
+"""With more inputs per neuron, each is so small that the extra marks add more noise than they explain."""
 _DENSE = 0.5
-"""A neuron that hears more than this share of a population has too few fluctuations of its own to show its response."""
+"""A neuron that receives over this share of a population has too few private fluctuations to measure its response."""
 
 Dealer = Callable[[int, int, bool, np.random.Generator], BlockInput]
-"""It gives the input of a replayed unit's k-th block, which is measured or not."""
+"""A function that builds a block's input from (replayed unit, block number, whether it is measured, generator)."""
 
 
 class Wiring(ABC):
-    """`shared` says what the regression does with the shared fluctuations, unless the wiring is dense.
+    """The base of the two kinds of wiring: the mean over random wirings, and one given wiring.
 
-    If it is None, no response is measured.
+    `kinds` has, for each unit of the ensemble, the index of the unit that is replayed in its place. `shared` says what
+    the regression does with the shared fluctuations (see `Regressors.shared`), except that a dense wiring always merges
+    them with the trains. If `shared` is None, no response is measured.
     """
 
     def __init__(self, ensemble: Ensemble, kinds: Sequence[int], shared: str | None) -> None:
         self.ensemble, self.afferents = ensemble, Afferents(ensemble)
         self.clock = Clock(ensemble, self.afferents)
         replayed, self.kind_of = np.unique(kinds, return_inverse=True)
-        """For each unit of the ensemble, the place in `units` of the one that stands for it."""
+        """For each unit of the ensemble, the index in `units` of the replayed unit that stands for it."""
         self.senders = np.append(self.kind_of, len(replayed) + np.arange(len(ensemble.sources)))
-        """The same for the sources too, which come after the `units`."""
+        """`kind_of`, followed by the indices of the sources, which are numbered after the `units`."""
         in_degrees = np.zeros(len(ensemble.units))
         for link in ensemble.links:
             in_degrees[link.target] += link.in_degrees.mean
@@ -55,7 +57,7 @@ class Wiring(ABC):
         """The mean rate of each of the `units` that the next generation's input stands for."""
 
     def start_at(self, rates: Sequence[PerNeuron]) -> None:
-        """Each of the `units` has one rate, or one for each of its neurons."""
+        """Set the rates per ms to start from. Each of the `units` has one rate, or one for each of its neurons."""
         self.rate = np.array([np.mean(one) for one in rates])
 
     def releases_of(self, pools: Sequence[Pool], rates: Floats) -> dict[tuple[int, Release | None], tuple[Pool, float]]:
@@ -82,15 +84,19 @@ class Wiring(ABC):
         return found
 
     def key_of(self, link: Link) -> tuple[int, Release | None]:
-        """The place of its sender among the `units` and then the sources, and its release."""
+        """Return the index of the link's sender among the `units` and then the sources, and the link's release rule."""
         return int(self.senders[link.sender]), release_of(link.receptor, link.short_term)
 
     @abstractmethod
     def dealer(self, pools: Sequence[Pool], replayed: Complexes, n_blocks: int, rng: np.random.Generator) -> Dealer:
-        """`pools` are of each of the `units` and then the sources. `replayed` are the mean activities' spectra."""
+        """Return the function that builds the input of each block of the next generation.
+
+        `pools` has the trains of each of the `units` and then of each source. `replayed` holds the cross-spectra of the
+        mean activities.
+        """
 
     @abstractmethod
     def step(
         self, generations: Sequence[Generation], remembered: Sequence[Sums], longest: float, is_pilot: bool
     ) -> bool:
-        """Step the rates by at most the share `longest`. Returns whether a shorter step sufficed."""
+        """Step the rates by at most the share `longest`, and return whether a shorter step sufficed."""
