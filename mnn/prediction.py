@@ -103,6 +103,6 @@ def _require_possible(model: Model, theory: Theory, only: str | None, stimuli: S
     if only == "readout" and model.readout is None:
         raise InputError("only the readout is asked for, but the model has none")
     if theory.is_of_populations(model) and (only or stimuli is not None):
-        raise InputError(f"only and stimuli are for the theories of single neurons, not for {theory.name}")
+        raise InputError(f"`only` and `stimuli` are for the theories of single neurons, not for {theory.name}")
     if model.protocol is not None and (only or stimuli is not None):
-        raise InputError("only and stimuli do not apply to a protocol, whose conditions are its cues")
+        raise InputError("`only` and `stimuli` do not apply to a protocol; give the stimuli as its cues")

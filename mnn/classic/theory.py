@@ -60,9 +60,9 @@ class Classic(NeuronTheory):
             yield from of_white_noise(points, keeps_jumps=False)
         else:
             text = (
-f"Under a protocol, the {self.name} theory lets all rates and covariances relax with one time "
-"constant, and no evidence supports that."
-)
+                f"Under a protocol, the {self.name} theory lets all rates and covariances relax with one time "
+                "constant, and no evidence supports that."
+            )
             yield Doubt("one_time_constant", text)
         yield from self._of_omitted_covariance(points)
         yield from of_linearising(prediction, points, findings)

@@ -122,8 +122,8 @@ def of_paths(network: Network, seen: Floats, errors: Mapping[str, float], highes
     for name, share in errors.items():
         if share > 1:
             text = (
-                f"The theory's last two resolutions differ in the {name.replace('_', ' ')} by {share:.1f} times the "
-                "tolerance. The neurons may be too regular, or too much in step."
+                f"Judging by the theory's last two resolutions, its numerical error in the {name.replace('_', ' ')} "
+                f"is {share:.1f} times the tolerance. The neurons may fire too regularly, or too much in step."
             )
             yield Doubt("unresolved", text, share, 1, _CONCERNED[name])
     for a, name in enumerate(network.model.ensemble.populations):

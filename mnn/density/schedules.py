@@ -51,7 +51,7 @@ class Timetable(NamedTuple):
 def _blank(model: Model, first_ms: float, last_ms: float, step_ms: float, n_cues: int) -> tuple[Floats, Schedule]:
     before, after = (math.ceil(time_ms / step_ms - 1e-9) for time_ms in (-first_ms, last_ms))
     if (n := before + after) > _MOST_STEPS:
-        raise InputError(f"a path has {n:,} steps of {step_ms:g} ms, but the limit is {_MOST_STEPS:,}")
+        raise InputError(f"a trial would take {n:,} steps of {step_ms:g} ms, but the limit is {_MOST_STEPS:,}")
     edges_ms = step_ms * np.arange(-before, after + 1)
     given = np.zeros((n, len(model.sources)))
     for k, source in enumerate(model.sources.values()):

@@ -18,7 +18,8 @@ from ..single_neurons import recurrence
 from .activation import DEFAULT_NEURON, array_of, has_kernels, like, under_noise
 
 RATE_UNIT = 1 / 16
-"""Spikes per ms. With a power of two, weights change units without rounding."""
+"""The rate, in spikes per ms, for which `weight` is given. It is a power of two, so weights convert without rounding.
+"""
 
 
 class _Recurrence(torch.autograd.Function):
@@ -64,19 +65,19 @@ class _VarianceRecurrence(torch.autograd.Function):
 
 
 class RecurrentOutput(NamedTuple):
-    """Each is `[trial, step, neuron]`, or packed as the inputs were."""
+    """The output without coupling. Each field is `[trial, step, neuron]`, or is packed as the inputs were."""
 
     rate: Any
-    """Spikes per ms."""
+    """The rate in spikes per ms."""
     mean: Any
     """The input's mean in mV/ms. `moment_activation(mean, layer.std, layer.neuron)` gives the other moments."""
 
 
 class CoupledOutput(NamedTuple):
-    """The first three are `[trial, step, neuron]`, or packed as the inputs were."""
+    """The output with coupling. The first three fields are `[trial, step, neuron]`, or packed as the inputs were."""
 
     rate: Any
-    """Spikes per ms."""
+    """The rate in spikes per ms."""
     mean: Any
     """The input's mean in mV/ms."""
     variance: Any

@@ -195,7 +195,7 @@ class SingleNeurons:
         if self._kinds is not None:
             parts.append([one[..., self._kinds[1]] for one in quantity.of(self._kinds[0], argument)])
         elif len(self._rest):
-            parts.append(list(quantity.of(point, argument)))
+            parts.append(list(quantity.of(point.of(self._rest) if self._tabulated else point, argument)))
         if len(parts) == 1:
             return parts[0]
         order = np.argsort(np.concatenate([*(members for _, members, _ in self._tabulated), self._rest]))

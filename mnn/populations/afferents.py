@@ -55,10 +55,6 @@ class Afferents:
     def channel_of(self, drive: Drive) -> int:
         return self._channel(drive.receptor, np.mean(drive.weight_mv))
 
-    def private_noise(self, power: Floats) -> Floats:
-        """Return the noise `[unit, channel]` that neurons do not share, if the units' trains have this `power`."""
-        return self._by_variance @ np.append(power, self.source_rate)
-
     def moments(
         self, rate: Floats, rate_variance: Floats, noise_factor: float | Floats = 1.0
     ) -> tuple[Floats, Floats, Floats]:

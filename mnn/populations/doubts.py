@@ -101,7 +101,7 @@ def common_doubts(model: Model, found: Mapping[str, Floats], stability: Stabilit
     reached = np.isin(names, ensemble.downstream(link.target for link in dense))
     if (is_off := reached & (found["rate_sd_hz"] > _MOST_SPREAD * rate_hz)).any():
         small = ", ".join(dict.fromkeys(ensemble.units[link.sender].population for link in dense))
-        text = f"Each target hears much of the small population {small}, so the rates may be 10% off."
+        text = f"Each target gets input from much of the small population {small}, so the rates may be 10% off."
         yield Doubt("dense_input", text, statistics=("rate_hz", "rate_sd_hz", *SUMMED), populations=names[is_off])
     yield from of_slow_fluctuations(found)
     if (is_scattered := (scatter := found.get("rate_scatter", 0 * rate_hz)) > _MOST_SCATTER).any():

@@ -33,8 +33,6 @@ class Stability(NamedTuple):
     stable: bool
     margin: float
     """The least distance of an eigenvalue of Q from 1."""
-    strongest: float
-    """The largest absolute value of an eigenvalue of Q."""
     oscillation_hz: float | None
     """The frequency of the mode that grows, or in a stable state of one that is weakly damped."""
 
@@ -96,9 +94,7 @@ class Loop:
         band = int(nearest.argmin()) if stable else self._strongest_crossing()
         frequency = float(BANDS.centres_hz[band])
         oscillates = frequency >= _SLOWEST_OSCILLATION_HZ and (not stable or nearest[band] < RESONANT)
-        return Stability(
-            stable, float(nearest.min()), float(abs(self._eigenvalues).max()), frequency if oscillates else None
-        )
+        return Stability(stable, float(nearest.min()), frequency if oscillates else None)
 
     def _strongest_crossing(self) -> int:
         """Return the band in which an eigenvalue crosses the real axis furthest to the right. Band 0 means 0 Hz."""

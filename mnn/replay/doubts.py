@@ -46,8 +46,8 @@ def of_releases(model: Model) -> Iterator[Doubt]:
     ensemble = model.ensemble
     if targets := [link.target for link in ensemble.links if link.short_term or link.receptor.saturates]:
         text = (
-            "The summed counts rest on how plastic or saturating synapses follow their senders' rate, which is taken "
-            "to be as under Poisson spikes."
+            "The variances of the summed counts may be off: the response of plastic or saturating synapses to a change "
+            "of rate is calculated as if the spikes were Poisson."
         )
         yield Doubt("release_dynamics", text, statistics=SUMMED, populations=ensemble.downstream(targets))
 
@@ -73,5 +73,5 @@ def of_given_wiring(model: Model, wiring: GivenWiring) -> Iterator[Doubt]:
     rates = [wiring.neuron_rate[members] for members in wiring.members]
     differ = any(one.std() > _ALIKE * one.mean() for one in rates)
     if model.has_given_wiring and model.ensemble.recurrent_links and differ:
-        text = "The variance of a summed count is taken as in random wiring. In a structured one it may be far off."
+        text = "The variance of a summed count is calculated as for random wiring, so here it may be far off."
         yield Doubt("structured_sum", text, statistics=SUMMED)

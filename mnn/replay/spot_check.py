@@ -12,28 +12,31 @@ from .solver import ReplaySolver
 from .trains import Pool
 
 _BLOCKS, _CHEAP_BLOCKS = 2, 10
-"""The blocks of each unit. There are more where the neurons have few synapses and take long steps."""
+"""The number of blocks of neurons that are replayed for each unit.
+
+The second number applies where that is cheap, because the neurons have few synapses and take long steps.
+"""
 _FEW_SYNAPSES = 50
 _FEWEST_WINDOWS = 5
 
 
 class Spot(NamedTuple):
-    """What some neurons did. The weights of a population's add up to its size."""
+    """The statistics of the replayed neurons. The `weights` of a population's neurons add up to its size."""
 
     neurons: Indices
     weights: Floats
     rates: Floats
     """The rates are in spikes per ms."""
     cv: Floats
-    """`[neuron, stretch]`, and NaN where there were too few spikes."""
+    """The CVs `[neuron, stretch]`. They are NaN where there were too few spikes."""
     count_variance: Floats
     """The variance of each count in the model's window. It is NaN if that window is too long."""
 
 
 def spot_check(model: Model, rate: Floats, n_settling: int, effort: int = 1) -> Spot:
-    """The neurons hear their own synapses, from senders that fire at `rate` and are independent of each other.
+    """Replay some neurons through their own synapses, from independent senders that fire at `rate`.
 
-    Before that, `n_settling` small generations shape the senders' trains. `effort` multiplies the neurons.
+    Before that, `n_settling` small generations shape the senders' trains. `effort` multiplies the number of neurons.
     """
     wiring = GivenWiring(model, measures_response=False)
     solver, parts = ReplaySolver(wiring, seed=0), []
@@ -49,7 +52,10 @@ def spot_check(model: Model, rate: Floats, n_settling: int, effort: int = 1) -> 
 
 
 def _count_variances(pool: Pool, cvs: Floats, clock: Clock, window_ms: float) -> Floats:
-    """A count's own mean takes away a share of the part of its variance that grows with the window."""
+    """Return each train's count variance in the window, or NaN if the window is too long or too short for the replay.
+
+    Subtracting a train's own mean removes some of its variance. That is added back, as for a renewal process.
+    """
     n_trains, n_windows = len(pool.weights), int(clock.period_ms / window_ms)
     if n_windows < _FEWEST_WINDOWS or window_ms < 10 * clock.slot_ms:
         return np.full(n_trains, np.nan)

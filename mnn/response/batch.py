@@ -25,9 +25,9 @@ _NEURONS_AT_ONCE = 3200
 
 
 def solutions(circuits: Sequence[Circuit], request: Request, start_rate: Floats) -> Iterator[Solution | None]:
-    """One for each circuit. They differ only in their white noise's mean and std, and in their sources' rates.
+    """Yield a solution for each circuit, or None for one that is better solved on its own.
 
-    None stands where a stimulus is better solved on its own.
+    The circuits may differ only in their white noise's mean and std, and in their sources' rates.
     """
     first, size = circuits[0], _NEURONS_AT_ONCE // circuits[0].n_neurons
     has_same_std = all(np.array_equal(one.std, first.std) for one in circuits)
@@ -58,7 +58,7 @@ class _Batch:
         self._stacked: StackedStimuli | None = None
 
     def solve(self, circuits: Sequence[Circuit]) -> list[Solution | None] | None:
-        """None if the passes did not settle, or the split is not accurate enough for this network."""
+        """Solve the circuits together. Return None if the passes do not settle, or the split is not accurate enough."""
         if is_deep(circuits[0], self._connectivity) or (joint := self._settled(circuits)) is None:
             return None
         n, point = circuits[0].n_neurons, joint.last.point
@@ -112,7 +112,10 @@ def _sums(values: Floats, n_neurons: int) -> Floats:
 
 
 def _side_by_side(circuits: Sequence[Circuit]) -> Circuit:
-    """The neurons of each in turn, and then the sources of each. Its weights are left to the `Connectivity`."""
+    """Join the circuits into one, with the neurons of each in turn, and then the sources of each.
+
+    The weights are left to the `Connectivity`.
+    """
     copies = circuits[0].of_neurons(np.tile(np.arange(circuits[0].n_neurons), len(circuits)))
     varied: dict[str, Any] = {
         name: np.concatenate([getattr(one, name) for one in circuits]) for name in ("mean", "std", "source_rate")

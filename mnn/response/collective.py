@@ -19,7 +19,7 @@ from ..numerics.powers import Powers, made_square
 MOST_MODES = 32
 _MOST_PATTERNS = 48
 _DEPTH = 3
-"""Synapses through which the response to a mode is followed."""
+"""The number of synapses in a row through which the response to a mode is followed."""
 _NEW_SHARE = 0.01
 """A vector becomes a pattern if this much of its length lies outside the others."""
 
@@ -32,10 +32,10 @@ class Term(NamedTuple):
 
 
 class Coupling:
-    """The matrices are square, with an empty row for each source.
+    """The weights of all pathways, with their collective modes.
 
-    `gain` weighs the neurons in the search for modes, and `sending` is 0 for the units that are silent. The rows of
-    `shared` are the patterns of any shared input noise.
+    The matrices are square, with an empty row for each source. `gain` weights the neurons in the search for modes, and
+    `sending` is 0 for the units that are silent. The rows of `shared` are the patterns of any shared input noise.
     """
 
     def __init__(self, weights: Sequence[Powers], gain: Floats, sending: Floats, shared: Floats) -> None:
@@ -66,7 +66,7 @@ class Coupling:
 
     @classmethod
     def of(cls, circuit: Circuit, connectivity: Connectivity, gain: Floats) -> "Coupling":
-        """`gain` is 0 for the silent neurons."""
+        """Find the modes of a circuit's weights. `gain` is 0 for the silent neurons."""
         padded = np.pad(gain, (0, len(circuit.source_rate)))
         weights = made_square(connectivity.weights if connectivity.is_sparse else connectivity.single_weights)
         return cls(weights, padded, circuit.with_sources(gain), shared_noise_of(circuit))
@@ -98,7 +98,7 @@ class Coupling:
         return patterns
 
     def projected(self, values: Numbers, columns: Floats) -> Numbers:
-        """Q' diag(values) columns."""
+        """Return Q' diag(values) `columns`."""
         return (self.readers.T * values[..., None, :]) @ columns
 
     def bulk(self, spectra: Floats, first: Term, second: Term, coherence: float | Floats = 1.0) -> Floats:
@@ -129,12 +129,12 @@ class Coupling:
 
 
 def shared_noise_of(circuit: Circuit) -> Floats:
-    """`[factor, unit]`, in the units of the input's std."""
+    """Return the loadings `[factor, unit]` of the shared noise, in mV/sqrt(ms)."""
     return np.pad(circuit.correlation.loadings * circuit.std, ((0, 0), (0, len(circuit.source_rate))))
 
 
 def _common(first: Sequence[Powers], second: Sequence[Powers], pairs: Any) -> dict[tuple[int, int], Powers]:
-    """The entrywise products that are not empty."""
+    """Return the entrywise product of each of the `pairs` of matrices, if it is not all zeros."""
     return {(k, m): both for k, m in pairs if (both := first[k].entrywise(second[m]))}
 
 
@@ -148,7 +148,10 @@ def _outside(patterns: Floats, vectors: Floats, most: int) -> Floats:
 
 
 def _compressed(rows: Floats, pays: bool) -> tuple[Callable[[Floats], Floats], Floats]:
-    """A few rows, and what mixes them into `rows[frequency, neuron]`. Spectra have few shapes."""
+    """Compress `rows[frequency, neuron]` into a few rows, if that `pays`, since spectra have few distinct shapes.
+
+    Return the function that mixes those rows back into all frequencies, and the rows themselves.
+    """
     if not pays:
         return np.asarray, rows
     squares, vectors = np.linalg.eigh(rows @ rows.T)

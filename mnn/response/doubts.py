@@ -14,11 +14,14 @@ from ..single_neurons.operating import OperatingPoints
 from ..single_neurons.solution import Solution
 
 AMPLIFIED_CORRECTION = 0.045
-"""A loop's gain counts more if the last correction moves the rates by more than this share."""
+"""If the last correction moves the rates by more than this share, an excitatory loop is doubted sooner."""
 MOST_EXCITATION = 0.85
-"""The gain of a loop up to which the theory is trusted if that correction is smaller."""
+"""The loop gain up to which the theory is trusted, if the correction is below `AMPLIFIED_CORRECTION`."""
 MUCH_WEIGHTED_NOISE = 0.75
-"""The theory fails on the validity map by its own noise, so a failure there counts from this weighted share on."""
+"""A failure on the validity map raises a doubt only above this weighted share of the network's own noise.
+
+That noise is what makes the theory fail there.
+"""
 _MOST_CORRECTION = 0.45
 _MOST_WEIGHTED_NOISE = 1.25
 _MOST_OWN_NOISE, _MOST_NOISE_EFFECT = 0.55, 0.6

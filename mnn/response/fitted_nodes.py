@@ -17,14 +17,14 @@ from .probes import Probes, along_last
 from .split import Split
 
 _TOLERANCES = (4e-4, 1e-5)
-"""The share of the correlations' sum of squares that may be missed; the second, if the variances need it."""
+"""The share of the correlations' sum of squares that may be missed. The second is tried if the variances need it."""
 _MOST_VARIANCE_ERROR = 1.5e-3
 _VARIANCE_SAFETY = 3
-"""The estimate of that error is too low by about this factor in small clusters, so it is multiplied by it."""
+"""The factor on the estimated error of the variances, which is too low by about this much in small clusters."""
 _NEGLIGIBLE = 1e-10
-"""A neuron's sum of squared correlations at which single precision ends."""
+"""The sum of a neuron's squared correlations that is lost in the rounding of single precision."""
 _NEURONS_A_PRODUCT = 15
-"""With fewer for each probe and pathway, inverting at every node is less work."""
+"""With fewer neurons than this for each probe and pathway, inverting at every node is less work."""
 
 
 class Fitted(NamedTuple):
@@ -35,7 +35,11 @@ class Fitted(NamedTuple):
 
 
 class _FirstOrder:
-    """At each node, the split's diagonal, and off it the sum of `diag(left) matrix diag(right)` and its transpose."""
+    """The part of the cross-spectra that passes one synapse or none.
+
+    At each node its diagonal is the split's. Off the diagonal it is the sum of `diag(left) matrix diag(right)` and its
+    transpose.
+    """
 
     def __init__(self, inverses: Inverses, probes: Probes, spikes: Floats) -> None:
         n = spikes.shape[1]
@@ -67,7 +71,7 @@ def suits(inverses: Inverses, n_probes: int) -> bool:
 
 
 def count_covariance(split: Split, inverses: Inverses) -> Fitted | None:
-    """Return None where only all the nodes will do."""
+    """Return the count covariance from inversions at a few nodes, or None if all the nodes are needed."""
     network = split.network
     weights, alone = network.window_weights, network.unexplained_variance()
     spikes = split.spectra.spikes[:, network.point.index]

@@ -19,9 +19,9 @@ from .recurrent_noise import change_by_frequency, first_order_change
 _SHRINK = 0.3
 """The variance of a coefficient, over that of the order before."""
 _SMOOTH_VARIANCE, _SMOOTH_NODES = 0.4, 2.0
-"""These scale the error estimate of the part that is no power series.
+"""The variance of the defect's smooth part, which is no power series, and its correlation length in nodes.
 
-With them the estimate holds on the networks of scripts/hard_networks.py.
+With these values the error estimate holds on the networks of scripts/hard_networks.py.
 """
 _JITTER = 1e-6
 
@@ -37,13 +37,16 @@ class Error(NamedTuple):
 
 
 ALLOWED = Error(rates=7e-4, variances=1.5e-3)
-"""A third of the targets, since an estimate may be low."""
+"""The estimated error that may be left. It is a third of the accuracy aimed at, since an estimate may be low."""
 FLOOR = Error(rates=2e-4, variances=5e-4)
-"""What the tables, the shared grid and the passes' last step leave."""
+"""The error that is always left by the tables, the shared grid and the last step of the passes."""
 
 
 class DefectInterpolation:
-    """`approximate` is the split's cavity. The first inversion, which is real and so the cheapest, is frequency 0."""
+    """Interpolates the defect of the split's cavity, `approximate`, between inversions at a few nodes.
+
+    The first inversion is at frequency 0, where the matrix is real and so the cheapest.
+    """
 
     def __init__(self, network: Network, inverses: Inverses, approximate: Cavity) -> None:
         self._network, self._inverses, self._approximate = network, inverses, np.array(approximate)
@@ -53,13 +56,13 @@ class DefectInterpolation:
         self._priors = of_spectra, of_spectra, of_echo
         self._heard, self._size = network.grid.weights * _rms(network.neurons.sensitivity.colour[0]), np.zeros(2)
         self.defect = np.zeros_like(self._approximate)
-        """The fields of a `Cavity`."""
+        """The interpolated defect, as the fields of a `Cavity`."""
 
     def add(self) -> Error:
-        """One more inversion, and the error that is left.
+        """Invert at the most informative node, and return the estimated error that is left.
 
-        What an inversion changes, over what the process expected of it, gives the size of the defect.
-        The largest counts.
+        The size of the defect is estimated as what an inversion changes, over what the Gaussian process expected it to
+        change. The largest such ratio so far is used.
         """
         expected, _ = self._outlook()
         self.nodes.append(k := int(expected.argmax()) if self.nodes else 0)
@@ -124,9 +127,7 @@ def _rms(values: Floats) -> float | Floats:
 
 
 def _covariances(network: Network, spectrum: Floats) -> tuple[Floats, Floats]:
-    """The covariances between the nodes, up to a factor, of the defect of an input's spectrum and of that of its
-    echo.
-    """
+    """Return the prior covariances between the nodes, up to a factor, of the spectrum's defect and of the echo's."""
     shares = np.sqrt(network.connectivity.shares)
     transfers = np.array([synapse.transfer(network.grid.nodes) for synapse in network.synapses]).T * shares
     steps = network.spectra.susceptibility.mean(axis=1)[:, None] * transfers

@@ -14,9 +14,11 @@ from .network import Cavity, Network
 
 
 class Inverses:
-    """The rows of `weights[pathway]` are the neurons that fire. Its columns are the same, and then the sources.
+    """Solves the linear network by inverting 1 - K at each node.
 
-    With `real_at_zero` the first node, which stands for frequency 0, is taken as real, for a quarter of the work.
+    The rows of `weights[pathway]` are the neurons that fire. Its columns are the same neurons, and then the sources.
+    With `real_at_zero`, the matrix at the first node, which stands for frequency 0, is taken as real. That is a quarter
+    of the work.
     """
 
     def __init__(self, network: Network, precision: type, real_at_zero: bool = False) -> None:
@@ -92,7 +94,7 @@ class Inverses:
         return (correlation * np.outer(circuit.std[index], circuit.std[index])).astype(self._precision)
 
     def _through_shared_noise(self, matrix: Numbers, k: int) -> Numbers:
-        """matrix diag(A) X, for the shared noise X."""
+        """Return `matrix` diag(A) X, where A is the susceptibility and X is `shared_noise`."""
         circuit = self.network.circuit
         scaled = matrix[:, : self._n] * self._susceptibility(k)
         if circuit.correlation.matrix is not None:
@@ -136,7 +138,7 @@ class Inverses:
         return np.array(list(map_in_order(at, len(self._nodes), self._n)), complex)
 
     def cross_spectra(self, nodes: Any) -> Iterator[tuple[int, Any]]:
-        """Each of these nodes, with the real part of C at it."""
+        """Yield each of these nodes, with the real part of the cross-spectra C there."""
         return zip(nodes, map_in_order(lambda k: self._cross_spectra_at(nodes[k]), len(nodes), self._n), strict=True)
 
     def count_covariance(self) -> Floats:
@@ -183,7 +185,7 @@ class Inverses:
 
 
 def _pairs(matrix: Numbers) -> Floats:
-    """A complex matrix as a real one with twice the columns."""
+    """View a complex matrix as a real one with twice the columns."""
     return np.ascontiguousarray(matrix).view(matrix.real.dtype)
 
 

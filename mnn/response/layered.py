@@ -27,7 +27,7 @@ _VALUES_AT_ONCE = 500_000
 
 
 class _Layer(Network):
-    """Some neurons of one layer. To them the earlier layers are outside, as the sources are."""
+    """Some neurons of one layer. The earlier layers count as external input, as the sources do."""
 
     def __init__(self, method: Method, state: Pass, point: WorkingPoint, grid: Grid) -> None:
         neurons = SingleNeurons(point, grid.nodes, shared=False)
@@ -42,13 +42,13 @@ class _Layer(Network):
 
 
 class Layered:
-    """Spectral peaks are widened to `lowest_cv`, and the wider they are, the fewer frequencies are needed."""
+    """Corrects the layers in turn. Spectral peaks are widened to those of `lowest_cv`, which saves nodes."""
 
     def __init__(self, method: Method, lowest_cv: float = LOWEST_CV) -> None:
         self._method, self._lowest_cv, self.passes = method, lowest_cv, Passes(method)
 
     def corrected(self) -> tuple[Pass, Pass]:
-        """The first pass and the last."""
+        """Correct each layer in turn, and return the first pass and the last."""
         circuit, connectivity = self._method.circuit, self._method.connectivity
         first = last = self.passes.first(circuit.each(0.0))
         if not len((point := self._point(first)).index):
@@ -65,7 +65,7 @@ class Layered:
         return WorkingPoint(state.point.mean, state.point.noise, self._method.circuit.neuron, self._lowest_cv)
 
     def _layer(self, state: Pass, neurons: Indices, grid: Grid) -> _Layer | None:
-        """The layer of those of the neurons that fire. It is None if none does."""
+        """Return the layer that the firing ones among `neurons` make, or None if none fires."""
         point = self._point(state)
         firing = np.flatnonzero(np.isin(point.index, neurons))
         return _Layer(self._method, state, point.of(firing), grid) if len(firing) else None
@@ -80,7 +80,10 @@ class Layered:
         return Cavity(*(one[:, places] for one in Inverses(whole, np.float32).cavity()))
 
     def _settled(self, state: Pass, layer: _Layer, cavity: Cavity) -> Pass:
-        """A neuron whose rate turns back takes shorter steps from then on. One that never settles counts as limited."""
+        """Repeat the corrections of one layer until its rates settle.
+
+        A neuron whose rate turns back takes shorter steps from then on. One that never settles counts as limited.
+        """
         members, limited, moving = layer.point.index, state.limited.copy(), layer.point.index
         share, last_move = np.ones_like(limited), np.zeros_like(limited)
         tolerance = SETTLED * layer.point.rate.max()
@@ -100,7 +103,10 @@ class Layered:
 
 
 def _input_spectrum(circuit: Circuit, connectivity: Connectivity, earlier: Sequence[_Layer], layer: _Layer) -> Floats:
-    """`[frequency, neuron]`. The independent noises are the sources' spikes, and each earlier neuron's own."""
+    """Return the spectrum `[frequency, neuron]` of the layer's input.
+
+    It is a sum over independent noises: the sources' spikes, and each earlier neuron's own noise.
+    """
     nodes, n_sources = layer.grid.nodes, len(circuit.source_rate)
     units = np.concatenate([np.arange(circuit.n_neurons, circuit.n_units), *(one.point.index for one in earlier)])
     power = np.hstack([np.tile(circuit.source_rate, (len(nodes), 1)), *(one.own_power for one in earlier)])
@@ -128,7 +134,7 @@ def _input_spectrum(circuit: Circuit, connectivity: Connectivity, earlier: Seque
 
 
 def _by_noise(by_unit: Any, counts: Any, n_sources: int) -> Complexes:
-    """Weights on the units' spikes as weights on the independent noises."""
+    """Convert weights on the units' spikes into weights on the independent noises."""
     found = by_unit[..., n_sources : n_sources + counts.shape[1]] @ counts
     found[..., :n_sources] += by_unit[..., :n_sources]
     return found

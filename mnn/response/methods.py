@@ -1,4 +1,8 @@
-"""Three ways to solve the linear network of the `response` theory: exact, sparse and fast."""
+"""Three ways to solve the linear network of the `response` theory: exact, sparse and fast.
+
+"The split" is the approximation of split.py, which needs no inversion. Its "defect" is what it misses of the neurons'
+input spectra. K is the effective connectivity of network.py, and a node is a frequency of the grid.
+"""
 
 from abc import ABC, abstractmethod
 
@@ -32,11 +36,15 @@ _LINEAR = Error(rates=1e-2, variances=3e-2)
 """A defect that moves the working point by more than this is measured again at the new one."""
 _MOST_CHECKS = 3
 _MOST_GRID_ERROR = Error(rates=1e-3, variances=2.5e-3)
-"""Half the targets. Among 260 random networks, another grid mostly missed them where this estimate did."""
+"""A grid whose estimated error exceeds this is replaced by the exact method's.
+
+It is half the accuracy that the fast method aims at. Among 260 random networks, those that missed that accuracy on
+another grid mostly had an estimate above this limit.
+"""
 
 
 class Method(ABC):
-    """It follows one solution from pass to pass, and may keep what it found in the earlier ones."""
+    """A way to solve the linear network. An object follows one solution, and may reuse what earlier passes found."""
 
     is_direct = False
     """Whether the fixed point is found with dense Jacobians, and to full precision in every pass."""
@@ -47,7 +55,7 @@ class Method(ABC):
         """The estimate that becomes `Prediction.numerical_error`."""
 
     def linearise(self, fixed: FixedPoint, correction: Correction | None) -> Network | None:
-        """None where there is no working point, or no neuron fires at it."""
+        """Return the network linearised around `fixed`, or None if that has not converged or no neuron fires."""
         if not fixed.converged or not len((point := WorkingPoint(fixed.mean, fixed.noise, self.circuit.neuron)).index):
             return None
         return Network(self.circuit, self.connectivity, point, *self._sampled(point, fixed.slopes.gain), correction)
@@ -59,7 +67,7 @@ class Method(ABC):
     def cavity(self, network: Network) -> Cavity: ...
 
     def refines(self, network: Network) -> bool:
-        """Whether, on checking the settled network, it has improved its `cavity`, so that the passes must go on."""
+        """Check the settled network, and return whether that improved `cavity`, so that the passes must go on."""
         return False
 
     def is_stable(self, feedback: Feedback, point: FixedPoint, network: Network | None) -> bool:
@@ -72,7 +80,10 @@ class Method(ABC):
 
     @abstractmethod
     def moments(self, network: Network, variance: Floats, stable: bool) -> Moments:
-        """`variance` is that of each neuron's count in an endless window, which serves for the silent ones."""
+        """Return the second moments of the counts, with any doubts about them.
+
+        `variance` is each neuron's count variance by the formula for a long window. It is used for the silent neurons.
+        """
 
     def readout_moments(self, network: Network, rows: Floats, variance: Floats, stable: bool) -> Moments:
         return self.moments(network, variance, stable)
@@ -83,7 +94,7 @@ class Method(ABC):
 
 
 class Exact(Method):
-    """An inversion at every node in every pass, and the spectra of every neuron."""
+    """The reference method, which inverts at every node in every pass, and calculates every neuron's spectra."""
 
     is_direct = True
 
@@ -91,7 +102,7 @@ class Exact(Method):
         return _sampled_anew(self.circuit, self.connectivity, point, gain)
 
     def cavity(self, network: Network) -> Cavity:
-        """In single precision, which is ample for a correction and twice as fast."""
+        """Invert in single precision, which is ample for a correction and twice as fast."""
         return Inverses(network, np.float32).cavity()
 
     def has_no_growing_mode(self, network: Network) -> bool:
@@ -102,12 +113,15 @@ class Exact(Method):
 
 
 class _Splitting(Method):
-    """The modes are those of the first working point. Unless `exact`, passes share their grid and their tables."""
+    """A method that uses the split, with the collective modes of the first working point.
+
+    Unless `exact`, the passes share their grid and their tables.
+    """
 
     def __init__(self, circuit: Circuit, connectivity: Connectivity, exact: bool) -> None:
         super().__init__(circuit, connectivity)
         self._exact, self.radius = exact, 0.0
-        """That of K at frequency 0, which is found with the modes unless it is given."""
+        """The spectral radius of K at frequency 0. It is found with the modes, unless it was set before."""
         self._coupling: Coupling | None = None
         self._sampling: tuple[Grid, Tables] | None = None
         self._latest: Split | None = None
@@ -118,7 +132,7 @@ class _Splitting(Method):
         return Coupling.of(self.circuit, self.connectivity, gain), self.radius or stability.spectral_radius(loop)
 
     def take_over(self, other: "_Splitting | None") -> None:
-        """The modes, grid and tables of the same network under other stimuli."""
+        """Reuse the modes, the grid and the tables that `other` found for the same network under other stimuli."""
         if other is not None:
             self._coupling, self.radius, self._sampling = other._coupling, other.radius, other._sampling
 
@@ -145,7 +159,7 @@ class _Splitting(Method):
 
 
 class Sparse(_Splitting):
-    """The split alone, with no N x N matrix."""
+    """The method for a large sparse network. It uses the split alone, and makes no N x N matrix."""
 
     def cavity(self, network: Network) -> Cavity:
         return self._split(network).cavity()
@@ -171,7 +185,7 @@ class Sparse(_Splitting):
 
 
 class Fast(_Splitting):
-    """A dense network: the split, put right by as many inversions as its error calls for."""
+    """The method for a dense network. It uses the split, corrected by as many inversions as its error calls for."""
 
     def __init__(self, circuit: Circuit, connectivity: Connectivity) -> None:
         super().__init__(circuit, connectivity, exact=False)
@@ -179,7 +193,7 @@ class Fast(_Splitting):
         self.error: dict[str, float] = FLOOR._asdict()
         self._inverts_all = circuit.correlation.matrix is not None  # the split knows shared noise by its factors
         self._defect: tuple[Grid, Floats] | None = None
-        """The fields of a cavity, for all neurons."""
+        """The split's defect on a grid, as the fields of a `Cavity` for all neurons."""
         self._checks_left = _MOST_CHECKS
         self._inverted: Inverses | None = None
         self._samples_anew = False
@@ -214,7 +228,7 @@ class Fast(_Splitting):
         return is_refined
 
     def _checks_grid(self, network: Network) -> bool:
-        """True if it changes to the exact method's grids."""
+        """Estimate the grid's error. If it is too large, change to the exact method's grids and return True."""
         if self._samples_anew:
             return False
         error = grid_error(network, self._split(network).cavity())
@@ -247,7 +261,7 @@ class Fast(_Splitting):
         return True
 
     def loop_bounds(self, feedback: Feedback, point: FixedPoint, network: Network) -> Floats:
-        """For each copy of the network, what the norms of K and of the rates' Jacobian are unlikely to exceed."""
+        """Return, for each copy of the network, a likely bound on the norms of K and of the rates' Jacobian."""
         by_noise = abs(point.slopes.rate_by_noise) * feedback.received(np.ones_like(point.state))[1]
         by_mean = nyquist.norm_bounds(self._split(network)).reshape(-1, self.connectivity.n_copies).max(axis=0)
         return by_mean + by_noise.reshape(len(by_mean), -1).max(axis=1)

@@ -29,30 +29,30 @@ class Cavity(NamedTuple):
     spectrum: Floats
     """What the input that it did not cause adds to the spectrum of its external noise."""
     with_external: Floats
-    """The part of that which comes from its correlation with the external noise."""
+    """The part of `spectrum` that comes from the input's correlation with the external noise."""
     echo: Floats
     """The real part of the transform of the input that comes back after each of its own spikes."""
 
 
 class Correction(NamedTuple):
-    """For input that is not white noise. Each has one value for every neuron of the circuit."""
+    """The corrections for input that is not white noise. Each has one value for every neuron of the circuit."""
 
     noise_scale: Floats
-    """The white noise that stands in for the input, over that which gives a free membrane the same variance."""
+    """The variance of the equivalent white noise, over that which would give a free membrane the same variance."""
     mean_shift: Floats
     jump_share: Floats
     """`[pathway, neuron]`: how far each neuron feels a spike as a jump, whose square acts as noise."""
     extra_variance: Floats
-    """Count variance per ms that the working point lacks."""
+    """The count variance per ms that the equivalent neuron lacks."""
     limited: Floats
-    """1 where a correction was too large to be of first order, and was cut back."""
+    """It is 1 where a correction was too large to be of first order and was cut back, and otherwise 0."""
 
     def towards(self, other: "Correction", share: float | Floats) -> "Correction":
         return Correction(*(share * new + (1 - share) * old for old, new in zip(self, other, strict=True)))
 
 
 class Network:
-    """The neurons that fire, with their spectra on a grid."""
+    """The linearised network: the neurons that fire, with their spectra on a grid of frequencies."""
 
     def __init__(
         self,
@@ -91,7 +91,7 @@ class Network:
         return values if len(self.point.index) == values.shape[-1] else values[..., self.point.index]
 
     def with_sources(self, values: Floats) -> Floats:
-        """`of_all` for rates or spectra, which for a source are its rate."""
+        """Spread rates or spectra over all units, as `of_all` does, but give each source its rate."""
         return self.circuit.with_sources(self.of_all(values)[..., : self.circuit.n_neurons])
 
     def unit_rates(self) -> Floats:
@@ -143,7 +143,7 @@ class Network:
 
     @cached_property
     def passed(self) -> Floats:
-        """|A|^2"""
+        """The squared susceptibility |A|^2, by which a neuron passes on the power of its input."""
         return self.spectra.susceptibility.real**2 + self.spectra.susceptibility.imag**2
 
     @cached_property

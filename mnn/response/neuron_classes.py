@@ -31,9 +31,12 @@ _MOST_CLASSES = 48
 _ROUNDING = 1e-11
 _SAMPLED_ROWS = 160
 _FEWEST_SAMPLED = 12
-"""At least so many neurons of each class are sampled."""
+"""The least number of neurons that are sampled from each class."""
 _CHECKING_PRODUCTS = 16
-"""They find an eigenvalue 1.4 times the bulk's radius among 10,000 neurons."""
+"""The number of products in the search for outlying eigenvalues.
+
+Among 10,000 neurons, that many find an eigenvalue at 1.4 times the bulk's radius.
+"""
 _OUTLYING = 1.15
 _MOST_RATE_ERROR = 1e-3
 """The rates are to be within 0.2% of the whole network's, and the estimate of their error can be twice too low."""
@@ -71,7 +74,10 @@ def _classes_of(circuit: Circuit, weights: list[Any], start_rate: Floats) -> Ind
 
 
 class NeuronClasses:
-    """`circuit` has one unit of each class. A row of its weights is that of one neuron, with classes for columns."""
+    """A network reduced to its classes of like neurons.
+
+    `circuit` has one unit of each class. A row of its weights is that of one neuron, with classes for columns.
+    """
 
     def __init__(self, circuit: Circuit, connectivity: Connectivity, classes: Indices) -> None:
         self.whole, self.classes, self.sizes = connectivity, classes, np.bincount(classes)
@@ -93,7 +99,7 @@ class NeuronClasses:
         return None if classes is None else cls(circuit, connectivity, classes)
 
     def sample(self) -> Indices:
-        """Neurons of every class."""
+        """Return a random sample of the neurons that holds some of every class."""
         rng, share = np.random.default_rng(0), _SAMPLED_ROWS / len(self.of_neurons)
         members = (np.flatnonzero(self.of_neurons == k) for k in range(len(self.representatives)))
         return np.concatenate([rng.permutation(one)[: max(int(share * len(one)), _FEWEST_SAMPLED)] for one in members])
@@ -137,7 +143,7 @@ class _ClassCoupling(Coupling):
         return np.reshape(sums, (-1, n_classes)).astype(np.float64)
 
     def _take(self, shares: Floats) -> None:
-        """`shares[class, sampled row]` say which rows stand for each class."""
+        """Set each class's sums to those of the sampled rows, weighted by `shares[class, sampled row]`."""
         self.overlaps = {key: DensePowers((shares @ sums).astype(np.float32)) for key, sums in self._overlaps.items()}
         self.reciprocal = {
             key: DensePowers((shares @ sums).astype(np.float32)) for key, sums in self._reciprocal.items()
@@ -187,7 +193,10 @@ class ByClasses(Sparse):
         return np.append(of_means, [radius, -radius])
 
     def _rate_error(self, network: Network) -> float:
-        """Neurons of one class still differ in their reciprocal pairs, and so in the echo of their own spikes."""
+        """Estimate the RMS error of the rates, over their mean, that comes from treating a class as one neuron.
+
+        Its neurons still differ in their reciprocal pairs, and so in the echo of their own spikes.
+        """
         mean, *members = (
             np.array(Split(network, one, True, None).cavity())
             for one in (self._of_classes, *self._of_classes.of_members())

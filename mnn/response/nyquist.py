@@ -38,7 +38,7 @@ def is_clearly_stable(split: Split) -> bool:
 
 
 def _bulk_growth(split: Split) -> float:
-    """`rough_radius` of K without its modes, at the node where it is largest."""
+    """Estimate by power iteration the spectral radius of K without its modes, at the node where it is largest."""
     vectors, logs = np.random.default_rng(0).standard_normal(split.susceptibility.shape).astype(complex), []
     for _ in range(20):
         vectors = split.through_bulk_loop(vectors)

@@ -24,7 +24,7 @@ _MOST_PASSES, _UNDAMPED_PASSES = 16, 4
 _NOTABLE = 0.05
 """A neuron with less than this share of the mean rate hardly counts in any check."""
 _ROUGH = 1e-5
-"""The residual of the passes, where every digit costs several products."""
+"""The residual to which a pass solves for the rates if it uses no dense Jacobian. Each digit costs several products."""
 
 
 class Pass(NamedTuple):
@@ -33,7 +33,7 @@ class Pass(NamedTuple):
     limited: Floats
     """The `limited` of the correction that was proposed last."""
     change: float = 0.0
-    """The change of the rates, from the pass before."""
+    """The largest change of a rate since the pass before, over the largest rate."""
 
     def of(self, neurons: Any) -> "Pass":
         correction = Correction(*(values[..., neurons] for values in self.correction))
@@ -41,7 +41,10 @@ class Pass(NamedTuple):
 
 
 class Passes:
-    """They start from the white noise that gives a free membrane the variance it gets from Poisson spikes."""
+    """Alternates between solving for the rates and correcting for the input's colour.
+
+    The first pass takes the white noise that gives a free membrane the variance that Poisson spikes would give it.
+    """
 
     def __init__(self, method: Method) -> None:
         self.method = method
@@ -61,7 +64,7 @@ class Passes:
             is_direct=method.is_direct,
             n_layers=len(connectivity.layers or ()),
         )
-        """Its `noise` is only what is white already. The rest is the filtered drive and the sources."""
+        """The feedback without corrections. Its `noise` is the white part, without filtered drive and sources."""
 
     def feedback(self, correction: Correction) -> Feedback:
         return replace(
@@ -84,7 +87,7 @@ class Passes:
         return self.method.is_stable(self.feedback(one.correction), one.point, network)
 
     def settle(self, last: Pass, network: Network | None) -> tuple[Pass, Network | None]:
-        """The last pass and its network, from the first."""
+        """Go on from the first pass until the corrections settle, and return the last pass and its network."""
         method, n_passes, damped_from = self.method, 0, _UNDAMPED_PASSES
         if not (method.circuit.drives or any(map(has_entries, method.connectivity.weights))):
             return last, network

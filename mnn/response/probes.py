@@ -15,7 +15,10 @@ _MOST_STEPS = 40
 
 
 class Probes:
-    """Vectors are `[node, probe, unit]`, in single precision. `solved` is False once one missed its tolerance."""
+    """Multiplies a few vectors, the probes, by the cross-spectra C, by iterating at all nodes together.
+
+    Vectors are `[node, probe, unit]`, in single precision. `solved` turns False once an iteration misses its tolerance.
+    """
 
     def __init__(self, inverses: Inverses) -> None:
         network = self._network = inverses.network

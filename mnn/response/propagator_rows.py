@@ -17,7 +17,7 @@ from .collective import Coupling, Term
 
 _VECTORS_A_PATHWAY = 48
 _MOST_VALUES = 480_000_000
-"""All bases together hold at most so many values, which with their products is 4 GB.
+"""The limit on the values in all bases together. With their products they take up to 4 GB.
 
 Memory is only taken as it is used.
 """
@@ -25,7 +25,7 @@ _MOST_SEEDS = 8
 _TOLERANCE = 0.03
 """The relative error that is allowed in the part of a row that the network adds."""
 _COLLECTIVE_WEIGHT = 2
-"""An error along a collective mode adds up over the neurons, where others cancel."""
+"""The weight of an error along a collective mode, which adds up over the neurons where other errors cancel."""
 
 
 class PropagatorRows:
@@ -48,12 +48,12 @@ class PropagatorRows:
         self._factors = {k: factors[term] for k, term in enumerate(self._terms) if factors[term].any()}
         self._mixing, self._shapes = _shapes_of([factors[term] for term in self._terms])
         self._inner = np.empty((self._most, self._most + 1, len(outputs), self._shapes.shape[1]), np.float32)
-        """`[basis vector, output and then images, row, shape]`"""
+        """The kept inner products, `[basis vector, output and then images, row, shape]`."""
         self._owners: list[int] = []
         """The term that each basis vector belongs to."""
         self._size = np.zeros(len(outputs))
         self.resolved = True
-        """False once a full basis was too small for one frequency."""
+        """It turns False if a basis at its largest size was too small for some frequency."""
         most_seeds = min(_MOST_SEEDS, self._most // (2 * len(self._terms)))
         # With the collective modes in every basis, no error is left along them.
         for term, inputs in enumerate(coupling.inputs.values()):

@@ -23,7 +23,7 @@ def first_guess(connectivity: Connectivity, n_neurons: int) -> Correction:
 
 
 def first_order_change(network: Network, cavity: Cavity) -> Floats:
-    """The change of each neuron's rate and count variance, if its input changes by that much."""
+    """Return the first-order change of each neuron's rate and count variance, if its input changes by `cavity`."""
     return network.grid.weights @ change_by_frequency(network, cavity)
 
 
@@ -32,7 +32,10 @@ def change_by_frequency(network: Network, cavity: Cavity) -> Floats:
 
 
 def _of_echo(network: Network, echo: Floats) -> Floats:
-    """The echo oscillates with the refractory time and the delay, and is faded where the grid loses it."""
+    """Return the echo's effect on the rate and the count variance, at each frequency.
+
+    The echo oscillates with the refractory time and the delay, so it is faded out where the grid cannot follow it.
+    """
     point, delay_ms = network.point, network.connectivity.typical(lambda synapse: synapse.mean_delay_ms)
     turns = network.grid.nodes[:, None] * (point.t_ref + 2 * delay_ms + point.tau / 20) / 8
     fade = np.exp(-np.minimum(np.square(turns**2), 50.0))

@@ -26,13 +26,13 @@ _LOG = logging.getLogger(__name__)
 _SMALLEST_FAST = 100
 """With fewer neurons the exact method takes a tenth of a second."""
 _SLOW_EXACT = 500
-"""With so many, it can take a minute where the corrections are slow to settle."""
+"""From this many neurons on, the exact method can take a minute if the corrections are slow to settle."""
 _LARGE_CORRECTION = 0.5
-"""A correction of this share of the mean rate is large. No prediction with so large a one is trusted."""
+"""A correction of the rates by this share of their mean counts as large, and such a prediction is never trusted."""
 
 
 class Request(NamedTuple):
-    """The options of the theory, and the `only` of the outputs."""
+    """The theory's options, and which outputs are wanted (`Outputs.only`)."""
 
     rule: str
     exact: bool
@@ -40,7 +40,7 @@ class Request(NamedTuple):
 
 
 def solve(circuit: Circuit, request: Request, start_rate: Floats) -> Solution:
-    """By the quickest method that holds for the circuit, unless the exact one is asked for."""
+    """Solve by the quickest method that holds for the circuit, unless the exact one is asked for."""
     connectivity = Connectivity(circuit, felt=request.rule == "spectrum")
     if connectivity.is_sparse:
         method = Sparse(circuit, connectivity, request.exact)
@@ -70,7 +70,10 @@ def _is_beyond_help(circuit: Circuit, solution: Solution) -> bool:
 
 
 def may_have_strayed(solution: Solution) -> bool:
-    """Near instability one pass of the fast method can throw the rates into saturation, where no check sees it."""
+    """Whether the correction is so large that the fast method may have gone wrong.
+
+    Near an instability, one of its passes can throw the rates into saturation, where no check would notice.
+    """
     return solution.correction > _LARGE_CORRECTION
 
 
@@ -96,7 +99,7 @@ def _by(method: Method, request: Request, start_rate: Floats) -> Solution:
 
 
 def _corrected(passes: Passes, start_rate: Floats) -> tuple[Pass, Pass, Network | None, bool]:
-    """The first pass and the last, and the last one's network and stability."""
+    """Return the first pass, the last pass, and the last one's linearised network and stability."""
     first = passes.first(start_rate)
     # Fluctuations around an unstable state have no spectrum to correct for.
     if not passes.is_stable(first, network := passes.linearised(first)):
@@ -120,7 +123,7 @@ def _uncorrected(method: Method, request: Request, start_rate: Floats) -> tuple[
 def _by_classes(method: Sparse, request: Request, start_rate: Floats) -> Solution | None:
     """Solve from one neuron of each class of like neurons.
 
-    It gives None unless there are few classes, wired at random.
+    Return None unless there are few classes, and they are wired at random.
     """
     if (classes := NeuronClasses.of(method.circuit, method.connectivity, start_rate)) is None:
         return None
@@ -141,7 +144,10 @@ def _by_classes(method: Sparse, request: Request, start_rate: Floats) -> Solutio
 
 
 def completed(solution: Solution, method: Method, network: Network | None, only: str | None) -> Solution:
-    """With the second moments that are asked for. For the rates, `network` only says if its grid was fine enough."""
+    """Add the second moments that are asked for to the solution.
+
+    If only the rates are wanted, `network` serves only to say whether its grid was fine enough.
+    """
     circuit, doubts = method.circuit, tuple[Doubt, ...]()
     variance = solution.point.slopes.variance * circuit.window_ms
     _LOG.info("integrating the covariances")

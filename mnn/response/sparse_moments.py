@@ -18,7 +18,7 @@ from .split import Split
 _LARGEST_MISMATCH = 0.05
 _STRONG = 0.8
 _POPULATION_SLACK = 0.2
-"""Inhibition cancels most of a summed count's variance, so its row needs a finer tolerance than the others."""
+"""The factor on the tolerance of a summed count's row, since inhibition cancels most of its variance."""
 _UNRESOLVED = Doubt(
     "unresolved",
     "The network is so near instability that its covariances did not reach their tolerance.",
@@ -27,7 +27,7 @@ _UNRESOLVED = Doubt(
 
 
 class SparseMoments:
-    """Each result comes with the doubts that go with it. `radius` is that of K at frequency 0."""
+    """Calculates second moments, each with its doubts. `radius` is the spectral radius of K at frequency 0."""
 
     def __init__(self, split: Split, radius: float) -> None:
         self._split, self._circuit, self._radius = split, split.network.circuit, radius

@@ -22,11 +22,11 @@ from .network import Cavity, Network
 _MOST_SWEEPS = 100
 _SMALL_LOOP = 0.7
 _VALUES_AT_ONCE = 300_000
-"""Frequencies x units x modes."""
+"""The limit on frequencies x units x modes that are handled at once."""
 
 
 class _Spectra(NamedTuple):
-    """Each is `[frequency, unit]`."""
+    """The spectra of the units' spikes and of their input, each as `[frequency, unit]`."""
 
     spikes: Floats
     received: Floats
@@ -36,10 +36,11 @@ class _Spectra(NamedTuple):
 
 
 class Split:
-    """Arrays have a row for each frequency and copy of the network, over all its units, with zeros for the silent.
+    """The spectra of a network whose weights are split into collective modes and a random bulk.
 
-    Unless `exact`, the echo and the part of the squared weights are renewed only once, from where those of the
-    `earlier` pass left off: the passes converge together with them.
+    Arrays have a row for each frequency and copy of the network, and a column for each unit, which is 0 if the unit is
+    silent. Unless `exact`, the echo and the part of the squared weights are updated only once, starting from those of
+    the `earlier` pass. They then converge together with the passes.
     """
 
     def __init__(self, network: Network, coupling: Coupling, exact: bool, earlier: "Split | None") -> None:
@@ -49,7 +50,7 @@ class Split:
         self.susceptibility = self._rows(network.of_all(network.spectra.susceptibility))
         self._passed = self._rows(network.of_all(network.passed))
         self._transfers = np.array([synapse.transfer(self._nodes) for synapse in self._synapses])
-        """`[pathway, frequency]`"""
+        """The transfer function of each pathway, `[pathway, frequency]`."""
         is_warm = not exact and earlier is not None and earlier.network.grid is network.grid
         self._last: tuple[Complexes, Floats] | None = earlier._last if earlier and is_warm else None
         """The latest 1 / (1 - f echo), and the latest D less the diagonal of C0."""
@@ -68,7 +69,7 @@ class Split:
 
     @cached_property
     def own_power(self) -> Floats:
-        """C0 is this diagonal, plus the outer product of A times each shared noise with itself."""
+        """The private part of C0's diagonal. The rest of C0 is, for each shared noise, its outer product through A."""
         own, shared = self._rows(self.network.with_sources(self.network.own_power)), self.coupling.shared
         return np.maximum(own - self._passed * (shared**2).sum(axis=0), 0.0) if len(shared) else own
 
@@ -108,7 +109,7 @@ class Split:
         return added
 
     def _independent(self, echo: Complexes) -> tuple[Floats, Floats]:
-        """D, and the input that it gives through the bulk."""
+        """Return the spectra D of the independent parts, and those of the input that they give through the bulk."""
         looped = 1 / (1 - self.susceptibility * echo)
         amplified = looped.real**2 + looped.imag**2
         power = self.own_power if self._last is None else self.own_power + self._last[1]

@@ -13,17 +13,17 @@ from ..results.prediction import Prediction
 
 _SHARE_OF_TOLERANCE = 0.6
 _FEWEST_SES = 2
-"""A difference counts if it is more than that share of the tolerance, and than so many of its standard errors."""
+"""A difference counts if it exceeds both `_SHARE_OF_TOLERANCE` of the tolerance and this many standard errors."""
 _SECOND_LOOK = 4
-"""A doubt stands only if a replay of so many times the neurons confirms it."""
+"""A doubt stands only if a second replay, with this many times the neurons, confirms it."""
 _GENERATIONS = 4
-"""The more of the noise is coloured, the more generations the trains take to settle: up to so many more than one."""
+"""The trains settle for one generation, and for up to this many more, in proportion to the share of coloured noise."""
 _REGULAR_CV = 0.12
 """The count variance of a more regular neuron depends on the replay's time step, and is not compared."""
 
 
 def spot_checked(prediction: Prediction, colour: Floats) -> tuple[Prediction, list[Doubt]]:
-    """The same prediction with the CVs of the populations that have any `colour`, and the doubts about those."""
+    """Return the prediction with replayed CVs for the populations that have any `colour`, and the replay's doubts."""
     checked, doubts = _checked(prediction, colour, effort=1)
     return _checked(prediction, colour, _SECOND_LOOK) if doubts else (checked, doubts)
 
@@ -40,7 +40,10 @@ def _checked(prediction: Prediction, colour: Floats, effort: int) -> tuple[Predi
 
 
 def _mean_cv(prediction: Prediction, spot: Spot, part: slice) -> float:
-    """The root of a neuron's Fano factor says how irregular it is, and so how typical the replayed ones are."""
+    """Return the population's mean CV from its replayed neurons.
+
+    The result is corrected for how typical those neurons are, which is judged from their predicted Fano factors.
+    """
     shares = spot.weights / spot.weights.mean()
     replayed = mean_cv(spot.cv.ravel(), (np.isfinite(spot.cv) * shares[:, None]).ravel())
     guesses, chances = renewal_cvs(prediction.rate_hz / 1000, prediction.count_variance / prediction.model.window_ms)
@@ -66,7 +69,7 @@ def _doubts(prediction: Prediction, spot: Spot, name: str, cv: float) -> Iterato
 
 
 def _error(predicted: Floats, replayed: Floats, shares: Floats, least: float, statistic: str) -> float:
-    """The relative error of the mean, or 0 if it does not count."""
+    """Return the relative error of the predicted mean, or 0 if it is too small or too noisy to count."""
     differences = predicted - replayed
     scale, mean = max(float(shares @ replayed), least), shares @ differences
     se = np.linalg.norm(shares * (differences - mean))

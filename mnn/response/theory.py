@@ -29,9 +29,12 @@ if TYPE_CHECKING:
 RULES = ("spectrum", "rate", "variance", "none")
 """The ways in which the recurrent input's fluctuations can enter a neuron's working point."""
 _LOWEST_CV_FROM_REST = 0.3
-"""It bounds the spectra from which the working points are found. The counts themselves keep their regularity."""
+"""From rest, the working points come from spectra with at least this CV. The counts keep their true regularity."""
 _MOST_CHECKED_SYNAPSES = 200_000
-"""A larger network gets no replay if it is doubted already, or is dense and so is solved faster than replayed."""
+"""A network with more synapses gets no short replay if it is doubted already, or if it is dense.
+
+A dense network of that size is solved faster than it is replayed.
+"""
 _NO_ONSET = Doubt(
     "no_onset",
     "Only a dense feedforward network is followed from rest. This is taken as stationary: early reads may be far off.",
@@ -74,7 +77,7 @@ class Response(NeuronTheory):
         return follow(circuit)
 
     def from_rest(self, model: Model, read_ms: Sequence[float]) -> FromRest:
-        """It follows the onset of a feedforward network. Of any other it takes the stationary counts."""
+        """Follow a feedforward network from rest. Any other network gets its stationary counts, with a doubt."""
         from .in_time.onset import counts_until  # it loads kernels of its own
 
         circuit, connectivity = model.circuit, Connectivity(model.circuit)
@@ -123,7 +126,7 @@ class Response(NeuronTheory):
 
 
 def _with_frequency(prediction: Prediction) -> Prediction:
-    """An unstable state gets the frequency at which the loop between its populations oscillates, if it does."""
+    """Add to an unstable prediction the frequency at which its populations oscillate, if they do."""
     if prediction.status != "unstable" or prediction.model.protocol is not None:
         return prediction
     from ..mean_field.outlook import outlook_of  # it is slow to import

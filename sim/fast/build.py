@@ -86,7 +86,7 @@ def _is_intact(program: Path) -> bool:
 
 
 def _tuning(compiler: list[str], processes: Processes) -> list[str]:
-    """The compiler is asked what it is, since on a Mac even `g++` is Clang."""
+    """Return the flags for this processor and compiler. The compiler is asked, since on a Mac even `g++` is Clang."""
     is_clang = b"clang" in processes.run(f"the C++ compiler {shlex.join(compiler)}", [*compiler, "--version"])
     for_processor = _TUNING_BY_PROCESSOR.get(platform.machine(), ["-march=native"])
     return [*for_processor, *(_CLANG_VECTORS if is_clang else _GCC_VECTORS)]

@@ -15,9 +15,9 @@ from .assembly import Assembly
 from .draft import Draft, SourceSpikes, Unsupported
 
 _SHORTEST_CHECK_MS, _USUAL_CHECK_MS, _TIMED_CHECK_MS = 100.0, 1000.0, 5000.0
-"""The last is for an input that changes in time, whose stimuli the check should reach, and for very few neurons."""
+"""The lengths of the check. The longest is for an input that changes in time, and for a network of very few neurons."""
 _FEWEST_NEURON_MS, _MOST_NEURON_MS = 1e5, 5e6
-"""A small network needs a longer run to have enough spikes, and a large one a shorter."""
+"""The range of neurons times ms in the check. A small network needs a long run, and a large one can afford no more."""
 _FEWEST_SPIKES, _NOTABLE_SHARE = 50, 0.05
 
 
@@ -55,7 +55,7 @@ class Translation(NamedTuple):
     rates: tuple[RateCheck, ...] = ()
 
     def checked(self) -> "Translation":
-        """The same with the `rates`, if the source was run. It refuses the import if they disagree."""
+        """Return the translation with its `rates`, if the source was run. Refuse the import if they disagree."""
         if self.spikes is None:
             return self
         found = compare_rates(self.model, self.spikes, self.start_mv, self.step_ms)
@@ -86,7 +86,7 @@ def _notes_on_check(spikes: SourceSpikes, rates: Sequence[RateCheck]) -> Iterato
 
 
 def translate(source: Source, options: Options, run: Callable[[float], SourceSpikes]) -> Translation:
-    """`run` runs the source for a time in ms."""
+    """Make a model of the source. `run` runs the source for a time in ms, and is used only for the check."""
     draft, spikes = source.draft, None
     checks.require_sparse_size("the network", draft.n_neurons, sum(len(link.pre) for link in draft.links))
     assembly = Assembly(draft, options.as_rules)
@@ -106,7 +106,7 @@ def translate(source: Source, options: Options, run: Callable[[float], SourceSpi
 
 
 def _check_ms(source: Source, longest_ms: float, wanted_ms: float | None) -> float:
-    """The inputs are known only for the length of the source's run, so the check is no longer."""
+    """Choose the length of the check. It is no longer than the source's run, beyond which the inputs are not known."""
     draft = source.draft
     is_timed = any(one.factors is not None for one in draft.feeds) or any(one.spikes for one in draft.trains.values())
     if wanted_ms is None:

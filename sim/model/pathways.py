@@ -213,7 +213,9 @@ class Connection:
 
 def _require_enough_pairs(prefix: str, projection: Projection, target: str, block: Block) -> None:
     if (in_degree := projection.in_degree) is not None and not (projection.multapses and block.n_others):
-        rule = f"at most {block.n_others:,}, the number of neurons of {projection.source} that can reach one of {target}"
+        rule = (
+            f"at most {block.n_others:,}, the number of neurons of {projection.source} that can reach one of {target}"
+        )
         checks.require(f"{prefix}in_degree", in_degree, in_degree <= block.n_others, rule)
     if (total := projection.n_synapses) is not None and (projection.multapses is False or not block.n_others):
         n_pairs = block.n_post * block.n_others

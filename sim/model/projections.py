@@ -161,9 +161,9 @@ class Projection(Part):
             )
         if rules and self.weight_sd and not weight:
             raise InputError(
-f"weight_sd is {self.weight_sd:g}, but {key} is 0, and spread weights keep the sign of their mean; "
-"for weights of both signs, give a matrix"
-)
+                f"weight_sd is {self.weight_sd:g}, but {key} is 0, and spread weights keep the sign of their mean; "
+                "for weights of both signs, give a matrix"
+            )
 
     def _check_delay(self) -> None:
         self._set("delay_ms", delay_ms := _number_or_matrix("delay_ms", without_unit("delay_ms", self.delay_ms)))

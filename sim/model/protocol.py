@@ -86,7 +86,9 @@ class Cue(Part):
         if not given:
             raise InputError("mean is missing; poisson, or a source with its rate_hz, may stand in its place")
         if len(given) > 1:
-            raise InputError(f"{' and '.join(given)} are given together, but a cue takes only one of them; give each its own cue")
+            raise InputError(
+                f"{' and '.join(given)} are given together, but a cue takes only one of them; give each its own cue"
+            )
         if (self.source is None) != (self.rate_hz is None):
             raise InputError("rate_hz is added to the rate of a source, so give source and rate_hz together")
         if self.source is not None and self.population is not None:

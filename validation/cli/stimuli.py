@@ -12,7 +12,10 @@ _FOREIGN = {
     "pair": "a data set has no spectra",
     "spikes": "a data set's trials are simulated",
 }
-_NOT_FROM_REST = {"recurrent_noise": "a trial from rest always treats recurrent noise in the same way", "start_rate_hz": "a trial starts at rest"}
+_NOT_FROM_REST = {
+    "recurrent_noise": "a trial from rest always treats recurrent noise in the same way",
+    "start_rate_hz": "a trial starts at rest",
+}
 
 
 def listed(kind: Callable[[str], Any]) -> Callable[[str], list[Any]]:

@@ -49,9 +49,9 @@ class Interim(NamedTuple):
     """All that has been simulated so far, for an interim analysis."""
 
     counts: Counts
-    """`[trial, condition, window, neuron]`, in windows that do not overlap."""
+    """The counts `[trial, condition, window, neuron]`, in windows that do not overlap."""
     samples: list[CountSample]
-    """One for a stationary model. With a protocol, one for each condition and read, in that order."""
+    """One sample for a stationary model, or with a protocol one for each condition and read, in that order."""
     run: Run
     raster: Spikes
     stretches: Stretches | None = None
@@ -82,11 +82,12 @@ class Source(Protocol):
 
 
 class Sampler:
-    """Plans the trials at once, so that bad settings are refused before any work.
+    """Simulates a model's spike counts in stages. The trials are planned at once, so bad settings are refused early.
 
-    With a `folder`, it keeps the counts of each finished analysis there, and goes on from those that it finds.
-    Its `aim` is `counts` alone, `moments` with whatever stretches the trials have, or `activity`, for which the trials
-    are a stretch long if the time allows. With `sliding`, second moments come from windows that overlap.
+    With a `folder`, the counts of each finished analysis are kept there, and a run goes on from those that it finds.
+    The `aim` says what else is tallied: nothing for `counts`, any whole stretches of 5 s for `moments`, and the same
+    for `activity`, which also makes the trials a stretch long if the time allows. With `sliding`, second moments come
+    from windows that overlap.
     """
 
     def __init__(
@@ -131,7 +132,10 @@ class Sampler:
             return self._pilot()
 
     def _pilot(self) -> tuple[float, float]:
-        """Each worker runs as many trials as stand side by side in one process, if the first analysis has them."""
+        """Time some short trials, and return the estimate of `cost_s`.
+
+        Each worker runs as many trials as one process runs side by side, if the first analysis has that many.
+        """
         simulator = self.simulator
         simulator.command()
         n_trials = min(simulator.most_side_by_side * simulator.workers, self.plan.trials[0] * self._conditions)
@@ -215,7 +219,7 @@ class Sampler:
             return None
 
     def _keep(self, kept: unfinished.Kept, progress: Progress) -> None:
-        """A full disk must not cost the user the result."""
+        """Store the counts for a later resumption. A failure is only a notice, so that a full disk costs no result."""
         try:
             if self._path is not None:
                 unfinished.save(self._path, kept)

@@ -1,4 +1,4 @@
-"""What figures are drawn with. They use no window and no global state."""
+"""Shared helpers for drawing figures. They open no window and use no global state."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -28,7 +28,7 @@ def panels(columns: int, height: float = 3.3, width: float = 10.0, rows: int = 1
 
 
 def panel_grid(count: int, columns: int, row_height: float, width: float) -> tuple["Figure", Any]:
-    """`count` panels, in rows of at most `columns`."""
+    """Make a figure with `count` panels, in rows of at most `columns`."""
     columns = 2 if (count, columns) == (4, 3) else min(columns, count)
     rows = -(-count // columns)
     figure, axes = panels(columns, row_height * rows + 0.3, width, rows)
@@ -38,12 +38,12 @@ def panel_grid(count: int, columns: int, row_height: float, width: float) -> tup
 
 
 def literal(text: str) -> str:
-    """The user's text, in which Matplotlib must not read a formula."""
+    """Escape the user's text, so that Matplotlib reads no formula in it."""
     return text.replace("$", r"\$")
 
 
 def diagonal(axes: "Axes") -> None:
-    """Equal ranges on both axes, and the line on which they agree."""
+    """Give both axes the same range, and draw the line on which they agree."""
     limits = (*axes.get_xlim(), *axes.get_ylim())
     axes.set(xlim=(min(limits), max(limits)), ylim=(min(limits), max(limits)))
     axes.axline((0, 0), slope=1, color=GREY, linewidth=0.8, zorder=0)
@@ -62,12 +62,12 @@ def logarithmic(axis: Any) -> None:
 
 
 def bars(value: Floats, interval: Floats) -> Floats:
-    """An interval in the form that `errorbar` takes."""
+    """Convert intervals to the distances from the value that `errorbar` takes."""
     return np.abs(np.moveaxis(interval, -1, 0) - value)
 
 
 def draw_raster(axes: "Axes", spikes: Spikes, neurons: slice | None = None, colour: str = "black") -> None:
-    """The spikes of `neurons`, or of all. Of a large network, only evenly spaced rows are drawn."""
+    """Draw the spikes of `neurons`, or of all. Of a large network, only evenly spaced rows are drawn."""
     shown = spikes.neuron % -(-spikes.n_neurons // _MOST_RASTER_ROWS) == 0
     if neurons is not None:
         shown &= (spikes.neuron >= neurons.start) & (spikes.neuron < neurons.stop)
@@ -109,7 +109,7 @@ def colour_limit(matrix: Floats) -> float:
 
 
 def draw_course(axes: "Axes", course_ms: Floats, rate_hz: Floats) -> None:
-    """`rate_hz[time, neuron]` as an image, laid out like a raster."""
+    """Draw `rate_hz[time, neuron]` as an image that is laid out like a raster."""
     extent = (course_ms[0], course_ms[-1], -0.5, rate_hz.shape[1] - 0.5)
     image = axes.imshow(rate_hz.T, origin="lower", aspect="auto", extent=extent, cmap="Greys", vmin=0)
     axes.set(xlabel="time (ms)", ylabel="neuron")

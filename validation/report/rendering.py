@@ -27,7 +27,7 @@ _inherited: list["Figure"] = []
 
 
 def render(figures: Sequence["Figure"]) -> list[bytes]:
-    """The image of each figure. What a fork does not deliver is drawn here, where its errors and warnings show."""
+    """Return the PNG of each figure. One that fails in a fork is drawn here, where its errors and warnings show."""
     images, n_processes = [b""] * len(figures), min(available_cores(), len(figures), _MOST_PROCESSES)
     if n_processes > 1 and sys.platform == "linux" and not multiprocessing.current_process().daemon:
         # The system may allow no more processes. Python warns of other threads' locks, which the forks never take.
@@ -39,7 +39,10 @@ def render(figures: Sequence["Figure"]) -> list[bytes]:
 
 
 def png(figure: "Figure") -> bytes:
-    """A palette takes a third of the bytes of full colour. This way to choose it keeps white and pale colours apart."""
+    """Return the figure as a PNG with a palette, which takes a third of the bytes of full colour.
+
+    The palette is chosen by maximum coverage, which keeps white and pale colours apart.
+    """
     from matplotlib.backends.backend_agg import FigureCanvasAgg  # slow to import
     from PIL import Image, PngImagePlugin
 
@@ -53,7 +56,10 @@ def png(figure: "Figure") -> bytes:
 
 
 def _png_in_fork(place: int) -> bytes:
-    """A fork must print nothing, since the progress bar's thread may have held the terminal's lock."""
+    """Draw one inherited figure, or return no bytes on any error or warning.
+
+    A fork must print nothing, since the progress bar's thread may have held the terminal's lock.
+    """
     logging.disable()
     with suppress(Exception), warnings.catch_warnings(action="error"):
         return png(_inherited[place])

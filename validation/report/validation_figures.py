@@ -65,7 +65,7 @@ def _points(case: Validation, statistic: Statistic, prediction: Prediction) -> t
 
 
 def _draw_agreement(axes: Any, case: Validation, statistic: Statistic) -> None:
-    """Colour tells the theories apart, unless there are populations: then the theory beside is pale."""
+    """Plot measured against predicted values. Colour shows the theory, or else the population, with a pale baseline."""
     for prediction, colour in _theories(case):
         predicted, value, interval, population = _points(case, statistic, prediction)
         picks = np.random.default_rng(0).permutation(len(value))[:_MOST_POINTS]
@@ -90,7 +90,7 @@ def _draw_agreement(axes: Any, case: Validation, statistic: Statistic) -> None:
 
 
 def _frame(axes: "Axes", case: Validation, statistic: Statistic) -> None:
-    """The range is that of the chosen theory and the spikes, not of the theory beside. The band is the tolerance."""
+    """Fit the axes to the spikes and the chosen theory, ignoring the baseline, and shade the tolerance as a band."""
     predicted, measured, _, _ = _points(case, statistic, case.predicted)
     if not (shown := np.concatenate([predicted, measured])[np.tile(np.isfinite(predicted + measured), 2)]).size:
         return

@@ -44,7 +44,7 @@ def doubts_in_time(prediction: Prediction, points: OperatingPoints, commits: boo
         text = (
             "A cue changes faster than these neurons forget their phase, so they fire in step for a while. The theory "
             f"does not follow where a neuron is in its firing cycle, so counts may be {ringing:.0%} off. Read later, "
-"or in longer windows."
+            "or in longer windows."
         )
         yield Doubt("ringing", text, ringing, _MOST_RINGING)
     yield from _of_courses(points.circuit)

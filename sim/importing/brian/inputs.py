@@ -282,9 +282,9 @@ class Inputs:
         is_shared = np.bincount(np.concatenate([np.empty(0, np.int64), *reached])).max(initial=0) > 1
         if others or is_shared or np.ndim(plain(rise_s)) or np.ndim(plain(rate)) or rise_s.max() > route.stages_s[0]:
             what = (
-"a saturating gate that several senders share, or that is not ds/dt = -s / tau + alpha x (1 - s) with "
-"one alpha and one rise time,"
-)
+                "a saturating gate that several senders share, or that is not ds/dt = -s / tau + alpha x (1 - s) with "
+                "one alpha and one rise time,"
+            )
             raise unsupported(what, scope.group.name, code)
         gated = route._replace(stages_s=(*route.stages_s, float(plain(rise_s))), saturation_per_s=float(plain(rate)))
         self.follow_changes(changes.of(variable), gated)

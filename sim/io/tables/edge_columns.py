@@ -96,7 +96,8 @@ def _delay_ms(column: Column, decimal_comma_likely: bool) -> float:
     if not np.allclose(delays, delays[0], rtol=1e-6, atol=0):
         raise InputError(
             f"its delays run from {delays.min():g} to {delays.max():g} ms, but a list must have one delay; make a "
-            f"projection for each delay, or write {_to_ignore(column)} and give delay_ms, with delay_sd_ms in a projection"
+            f"projection for each delay, or write {_to_ignore(column)} and give delay_ms, with delay_sd_ms in a "
+            "projection"
         )
     if unit is None and 0 < delays[0] < _SHORTEST_DELAY_MS:
         raise InputError(f"its delay of {delays[0]:g} may be in seconds; call the column delay_s or delay_ms")

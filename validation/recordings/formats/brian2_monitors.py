@@ -32,9 +32,9 @@ def trials_of(monitors: Sequence[Any], notes: list[str]) -> list[list[Part]]:
         found = [_without_a_later_end(parts) for parts in found]
     for now_ms in sorted({part.spikes.duration_ms or 0 for parts in found for part in parts} - {0}):
         notes.append(
-f"A SpikeMonitor's clock stands at {now_ms:,g} ms, which is taken as the end of the recording unless "
-"duration_ms is given."
-)
+            f"A SpikeMonitor's clock stands at {now_ms:,g} ms, which is taken as the end of the recording unless "
+            "duration_ms is given."
+        )
     return found
 
 

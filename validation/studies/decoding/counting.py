@@ -92,9 +92,9 @@ def recorded(
             held.append(counted.neurons_of(interim.counts.shape[-1]))
             if not np.array_equal(held[0], held[-1]):
                 raise InputError(
-"the neurons that fire differ from those in the first recording; list the recorded ones with "
-"--neurons"
-)
+                    "the neurons that fire differ from those in the first recording; list the recorded ones with "
+                    "--neurons"
+                )
         counts += _by_stimulus(model, interim)
         notes |= dict.fromkeys(said)
     return counted, Spiking(counts, "recorded", list(notes)[:_MOST_NOTES])
