@@ -1,1 +1,1 @@
-"""The fast path: Brian2 with an integrator that has no time-step bias, in worker processes."""
+"""The fast simulator: Brian2's generated code, with an integrator that has no time-step bias, in worker processes."""

@@ -1,6 +1,6 @@
-"""The neurons' equations as C++, which Brian2's code generator writes. Imported in the worker process alone.
+"""Translate the neurons' equations into C++ with Brian2's code generator. Only the worker process imports this.
 
-The result stands between trial.h, whose functions it calls, and program.h, whose loop calls it.
+The generated source includes trial.h, whose functions it calls, and then program.h, whose loop calls it.
 """
 
 import brian2
@@ -59,7 +59,7 @@ _INDEPENDENT = """\
 #else
 #pragma GCC ivdep
 #endif"""
-"""A step reads too many arrays for a compiler to check that they do not overlap, and it would not vectorise it."""
+"""The pragma that lets the compiler vectorise a step, which reads too many arrays for it to rule out an overlap."""
 
 
 class _Translator:
@@ -70,7 +70,11 @@ class _Translator:
         self.group = brian2.NeuronGroup(1, code.state, namespace=functions, name="neurons")
 
     def parts_of(self, code: str) -> dict[str, str]:
-        """The C++ for all neurons and for each, and the pointers to the arrays that they use."""
+        """Translate Brian2's statements `code` into pieces of C++.
+
+        "scalar" runs once for all neurons, and "vector" once for each neuron. "pointers" declares the arrays that they
+        use, and "support" defines Brian2's helper functions.
+        """
         assigned = {parse_statement(line)[0] for line in code.splitlines() if line.strip()}
         names = get_identifiers(code) - (assigned - set(self.group.variables))
         variables = self.group.resolve_all(names, {}, user_identifiers=[])

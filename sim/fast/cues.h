@@ -1,11 +1,11 @@
-// The cues of the compiled program. cues.py is its twin for NumPy.
+// The cues of the compiled program. cues.py is the counterpart for NumPy.
 #pragma once
 
 #include "poisson.h"
 
 namespace spm {
 
-// A cue that is not a constant mean. trial_input.py makes its arrays.
+// A cue that varies in time or that sets a Poisson rate. trial_input.py makes its arrays.
 class Signal {
     const double *pattern, *factors, *noise;
     size_t n_factors, noise_width;
@@ -14,8 +14,8 @@ class Signal {
 
 public:
     size_t first, last;
-    int drive;                   // the Poisson drive whose rate it is, or -1 for a mean
-    std::vector<double> values;  // of all neurons, in this step
+    int drive;                   // the Poisson drive whose rate it sets, or -1 if it adds to the mean input
+    std::vector<double> values;  // its value for each neuron, in this step
     bool is_on = false;
 
     Signal(const Arrays& given, const std::string& k) : values(n_neurons) {
@@ -26,7 +26,7 @@ public:
         factors = given.at("factors_" + k).data(), n_factors = given.at("factors_" + k).size();
     }
 
-    // Returns whether its values have changed.
+    // Sets `values` for this step, and returns whether they may have changed.
     bool move_to(int64_t step) {
         const bool was_on = std::exchange(is_on, step >= first_step && step < stop_step);
         if (!is_on) {
@@ -43,7 +43,7 @@ public:
     }
 };
 
-inline std::vector<double> cue;  // the sum of the cues of the mean at each place, in this step
+inline std::vector<double> cue;  // what the cues add to the mean input at each place in this step, in mV/ms
 
 // The cues of one trial.
 class Cues {
@@ -56,7 +56,7 @@ public:
         for (int k = 0; given.count("signal_" + std::to_string(k)); k++) signals.emplace_back(given, std::to_string(k));
     }
 
-    // The next step in which they may change.
+    // Returns the next step in which the cues may change.
     int64_t next_step(int64_t step) const { return !signals.empty() ? step + 1 : next_change == last_change ? INT64_MAX : *next_change; }
 
     void move_to(int64_t step, size_t place, std::vector<Drive>& drives) {

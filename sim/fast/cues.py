@@ -1,4 +1,4 @@
-"""The cues of the NumPy backend, for trials that run side by side. cues.h is its compiled twin."""
+"""The cues of the NumPy backend, for trials that run side by side. cues.h is the compiled counterpart."""
 
 from collections.abc import Iterator, Sequence
 
@@ -22,7 +22,10 @@ class Cues:
         ]
 
     def _at(self, step: int) -> Iterator[tuple[int, slice, Floats]]:
-        """The drive, the neurons and the values `[trial, neuron]` of each signal that is on. A mean has drive -1."""
+        """Yield the drive's index, the neurons and the values `[trial, neuron]` of each signal that is on in `step`.
+
+        A signal that adds to the mean input, and not to a Poisson drive, has the index -1.
+        """
         for header, factors, values, noise in self._signals:
             first, stop, drive, first_step, stop_step, _, width = header.astype(int)
             if first_step <= step < stop_step:
@@ -35,7 +38,7 @@ class Cues:
                 )
 
     def mean(self, step: int) -> Floats:
-        """The sum of the cues of the mean, for the neurons of all trials in one row."""
+        """Return what the cues add to the mean input, in mV/ms, for the neurons of all trials in one flat array."""
         mean = self._constant[np.searchsorted(self._changes, step, side="right")].copy()
         for drive, neurons, values in self._at(step):
             if drive < 0:
@@ -43,7 +46,7 @@ class Cues:
         return mean.ravel()
 
     def rates(self, step: int, constant: Floats) -> Floats:
-        """`[trial, drive, neuron]`: the `constant` rates of the drives, with those of the cues filled in."""
+        """Return the drives' rates `[trial, drive, neuron]` in spikes per ms: `constant`, with the cues' filled in."""
         rates = np.repeat(constant[None], self._constant.shape[1], axis=0)
         for drive, neurons, values in self._at(step):
             if drive >= 0:

@@ -1,6 +1,6 @@
-"""The neurons' equations as Brian2's code. Imported in the worker process alone.
+"""The neurons' equations as Brian2's code. Only the worker process imports this module.
 
-Textbook Euler steps fire several percent too slowly. These equations do not:
+With textbook Euler steps, neurons fire several percent too slowly. These equations avoid that bias:
 
 1. The trapezoid rule gives the membrane its exact stationary mean and variance at any step.
 2. A neuron also fires when its path touches threshold between two steps (a Brownian bridge).
@@ -53,10 +53,11 @@ _OPENING_SPIKE = (
     "t_in_timesteps < opening_steps and crossing_uniform(0, i) < opening_chance * (1 - t_in_timesteps / opening_steps)"
 )
 
-# The chance of a touch is exp(-2 room / (sigma^2 free)), so an exponential draw decides it. `margin` has an upper
-# bound in its place, which spares most neurons the draw.
-# The draws below are as correlated between neurons as the input noise is. Independent ones
-# would pull apart two neurons that get the very same input.
+# The path touches threshold within a step with probability exp(-2 room / (sigma^2 free)), so an exponential random
+# number decides whether it did. `margin` makes the same test with an upper bound in place of that number, which spares
+# most neurons the draw.
+# The draws below are as correlated between neurons as the input noise is. Independent ones would pull apart two neurons
+# that get the very same input.
 _ROOM = "clip(v_threshold - v_start, 0, inf) * clip(v_threshold - v, 0, inf)"
 _THRESHOLD = f"margin >= 0 and crossing_exponential(i) * sigma * sigma * free >= 2 * {_ROOM}"
 
@@ -76,7 +77,7 @@ hold = t_ref - since_crossing
 v = v_reset
 """
 
-# The calls stand in loops of their own, which leaves the membrane's update vectorised.
+# poisson_kicks and poisson_touch are called in loops of their own, so that the membrane's update stays vectorised.
 _POISSON_STATE = """
 kicks : 1         # the sum of this step's Poisson events, in mV
 touch : 1         # the share of the free time after which the path reached threshold; -1: never; 0: not known
@@ -94,7 +95,7 @@ class _Signature(NamedTuple):
     result: str = "float"
     stateless: bool = False
     per_neuron: bool = False
-    """Brian2 adds the neuron as a last argument, in a way that leaves the loop vectorised."""
+    """Whether Brian2 adds the neuron's index as a last argument, in a way that leaves the loop vectorised."""
 
 
 FUNCTIONS = {
@@ -114,11 +115,16 @@ FUNCTIONS = {
     "poisson_kicks": _Signature(("integer", "float", "float")),
     "poisson_touch": _Signature(("integer", "float", "float", "float")),
 }
-"""The functions that a backend supplies."""
+"""The signatures of the functions that the equations call. Each backend supplies those that it uses."""
 
 
 class NeuronCode(NamedTuple):
-    """A step runs `kicks`, `step` and `touch` for every neuron, then `reset` for those that pass the `threshold`."""
+    """Brian2's code for the neurons, in pieces. `state` declares the variables.
+
+    A time step runs `kicks`, `step` and `touch` for every neuron, and then `reset` for those that meet the `threshold`
+    condition. `kicks` sums the Poisson jumps of the step, and `touch` finds whether they led to a crossing. Both are
+    empty if there are no Poisson jumps.
+    """
 
     state: str
     kicks: str
@@ -127,11 +133,11 @@ class NeuronCode(NamedTuple):
     threshold: str
     reset: str
     channels: list[str]
-    """It names the variable to which the synapses of each channel add."""
+    """For each channel, the name of the variable to which its synapses add."""
 
 
 def declare(name: str, python: Callable[..., object] | None = None) -> brian2.Function:
-    """The Brian2 function `name` of FUNCTIONS."""
+    """Return the entry `name` of FUNCTIONS as a Brian2 function, with the implementation `python` if one is given."""
     signature = FUNCTIONS[name]
     return brian2.Function(
         python,

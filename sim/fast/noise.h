@@ -10,7 +10,7 @@ class Noise {
     static constexpr size_t NUMBERS_AT_ONCE = 512;
 
     std::vector<float> private_share, loadings, drawn, factors;
-    std::vector<std::pair<size_t, size_t>> spans;  // outside its span a factor's loadings are 0
+    std::vector<std::pair<size_t, size_t>> spans;  // for each shared factor, the range of neurons that it reaches
     std::vector<float> increments, bounds, crossings;
 
     void lay_out(std::vector<float>& table, size_t first) const {
@@ -23,7 +23,7 @@ class Noise {
             for (size_t step = 0; step < n_steps; step++) std::copy_n(from + step * n_neurons, n_neurons, to + step * n_places);
     }
 
-    // Normal numbers that are as correlated between the neurons as the input noise is.
+    // Fills `drawn` with standard normal numbers that are as correlated between the neurons as the input noise is.
     void draw_normals(Lanes& lanes) {
         lanes.normals(drawn.data(), n_steps * n_neurons);
         if (n_factors == 0) return;
@@ -39,9 +39,9 @@ class Noise {
     }
 
 public:
-    size_t n_factors, n_steps;  // the second are those of one drawing
+    size_t n_factors, n_steps;  // the numbers of shared noise factors, and of steps that are drawn at once
     bool is_on;
-    const float *increment, *bound, *crossing;  // of each place, in this step
+    const float *increment, *bound, *crossing;  // this step's rows of the three tables, indexed by place
 
     void read() {
         private_share.assign(network.at("private").begin(), network.at("private").end());
@@ -62,8 +62,10 @@ public:
 
     bool is_due(int64_t step) const { return is_on && (step & (n_steps - 1)) == 0; }
 
-    // An independent exponential draw is its own bound. A correlated one is -log Q(z) of a normal z, with the upper tail
-    // Q. That is dear, so it is worked out only where a cheap bound of it leaves a crossing possible.
+    // Draws one trial's noise for the next n_steps steps, and upper bounds on the exponential numbers that decide a
+    // crossing. Without shared noise, the exponential number is drawn directly and is its own bound. With shared noise
+    // it is -log Q(z), where z is a correlated normal number and Q the upper tail probability. That is slow, so
+    // `exponential` works it out only where a cheap bound leaves a crossing possible.
     void draw(Place& place) {
         draw_normals(place.random.lanes);
         lay_out(increments, place.first);
@@ -93,7 +95,8 @@ public:
 
 inline Noise noise;
 
-// The further draws of a neuron that fires. Their shared factors are made in the steps that need them.
+// The random numbers that place a spike within its step, or that force one at the start of a trial. They are as
+// correlated as the input noise, and their shared factors are drawn only in the steps that need them.
 class SpikeDraws {
     std::vector<double> factors[3];
     int64_t drawn_in[3] = {-1, -1, -1};

@@ -1,5 +1,6 @@
-// The outlets of the compiled program. An outlet is a range of senders with one kind of release, and their synapses:
-// lists, and pools that need only the sum over the senders. outlets.py is its twin for NumPy. Times are in steps.
+// The outlets of the compiled program. An outlet is a range of senders with one kind of release, and their synapses.
+// These are lists of single synapses, and pools: all-to-all projections that need only the sum over the senders.
+// outlets.py is the counterpart for NumPy. Times are in steps.
 #pragma once
 
 #include "place.h"
@@ -10,7 +11,8 @@ inline std::vector<double> arriving;  // [channel, place]: the mV that drives an
 
 inline double* arriving_at(size_t channel, size_t place) { return &arriving[channel * n_places + place]; }
 
-// exp(x / 1024) by its series, squared ten times: to 1e-7 for |x| <= 30. The library's exp would not be vectorised.
+// Returns exp(x), to 1e-7 for |x| <= 30, as the series of exp(x / 1024) squared ten times. The library's exp would not
+// be vectorised.
 inline double vector_exp(double x) {
     x *= 1.0 / 1024;
     x = 1 + x * (1 + x * (1.0 / 2 + x * (1.0 / 6 + x * (1.0 / 24 + x * (1.0 / 120)))));
@@ -19,15 +21,16 @@ inline double vector_exp(double x) {
     return x;
 }
 
-// A given spike may lie on the edge of a step, where a jump would be taken for the one that fired the neuron.
+// A jump arrives at least this long after the start of its step. A spike whose time the model gives may lie exactly on
+// the edge, where its jump would be mistaken for the one that fired the neuron.
 constexpr double JUST_INSIDE = 1e-7;
 
 struct Jump { double time, weight; };
-using Jumps = std::vector<std::vector<Jump>>;  // those from sources, for each neuron, in one step
+using Jumps = std::vector<std::vector<Jump>>;  // each neuron's voltage jumps from sources, in one step
 
 class Outlet {
     enum Kind { STATIC, PLASTIC, SATURATING };                  // as in components/releases.py
-    struct Run { size_t first, last, channel; double delay; };  // a sender's synapses that deliver together
+    struct Run { size_t first, last, channel; double delay; };  // a sender's synapses of one channel and delay
     struct Lists { std::vector<Run> runs; std::vector<size_t> first_run; };
     struct Volley { const Run* run; double time, amount; };
     struct Pool { size_t first, last, channel; double delay; const double* weights; std::vector<double> due; };
@@ -35,7 +38,7 @@ class Outlet {
     bool of_sources;
     size_t first_unit, stop_unit, first_row;
     Kind kind = STATIC;
-    std::vector<double> numbers;  // of the release
+    std::vector<double> numbers;  // the release's parameters, in the order of components/releases.py
     std::vector<double> x, u, s, last_spike, opened;
     std::shared_ptr<Lists> lists = std::make_shared<Lists>();  // they never change, so all trials share them
     std::vector<Pool> pools;
@@ -44,7 +47,8 @@ class Outlet {
 
     bool keeps_time(size_t channel) const { return of_sources && channel == n_currents; }
 
-    // A current takes a spike at the nearest edge of a step, and a source's jump keeps its time within the step.
+    // Queues a spike for the sender's listed synapses. Its arrival is rounded to the nearest edge of a step, except
+    // that a source's jump keeps its time within the step.
     void to_lists(size_t sender, int64_t step, double time, double amount) {
         const auto& [runs, first_run] = *lists;
         for (size_t k = first_run[sender]; k < first_run[sender + 1]; k++) {
@@ -65,7 +69,8 @@ class Outlet {
         return u[sender] * x[sender];
     }
 
-    // Releases the rise of each gate in this step. The gate decays for half a step before and after it.
+    // Advances the saturating (NMDA) gates by one step, and releases the amount by which each one rose. A gate decays
+    // for half a step before its rise, and for half a step after it.
     void open_gates(int64_t step) {
         const double left = std::exp(-step_ms / numbers[1]), half_decay = std::exp(-0.5 * step_ms / numbers[2]);
         const double exposure = numbers[0] * numbers[1] * (1 - left);
@@ -108,7 +113,8 @@ class Outlet {
 public:
     bool has_timed_jumps = false;
 
-    // The outlet "sources" has all trains, and neither a state nor pools.
+    // Reads the outlet `name` from the network. The one named "sources" has all the sources' trains as its senders,
+    // with static synapses and no pools.
     explicit Outlet(const std::string& name) {
         first_unit = n_neurons, stop_unit = n_neurons + network.at("source_rate").size();
         if (network.count("senders_" + name)) {
@@ -131,7 +137,8 @@ public:
     bool has_synapses() const { return !lists->runs.empty() || !pools.empty(); }
     bool is_of_sources() const { return of_sources; }
 
-    // The spike leaves at `time` within `step`, and was fired at `time_ms`. A state is at rest until the synapses start.
+    // Queues a spike, if `unit` is one of the senders. It leaves at `time` within `step`, and was fired at `time_ms`.
+    // The state of a plastic or saturating release stays at rest until the synapses between neurons are switched on.
     void send(size_t unit, int64_t step, double time, double time_ms) {
         if (unit < first_unit || unit >= stop_unit) return;
         const size_t sender = unit - first_unit;

@@ -1,6 +1,7 @@
-"""The outlets of the NumPy backend, for trials that run side by side. outlets.h is its compiled twin.
+"""The outlets of the NumPy backend, for trials that run side by side. outlets.h is the compiled counterpart.
 
-Times are in steps, and the neurons of all trials are numbered in one row.
+An outlet delivers the spikes that Brian2's synapses do not (see plan.py). Times are in steps, and the neurons of all
+trials are numbered consecutively.
 """
 
 import math
@@ -19,11 +20,15 @@ Events = NDArray[np.void]
 _EVENT = np.dtype([("time", float), ("channel", int), ("neuron", int), ("weight", float)])
 NO_EVENTS: Events = np.zeros(0, _EVENT)
 _JUST_INSIDE = 1e-7
-"""A given spike may lie on the edge of a step, where a jump would be taken for the one that fired the neuron."""
+"""The least time, in steps, by which a jump arrives after the start of its step.
+
+A spike whose time the model gives may lie exactly on the edge of a step. Its jump would then be mistaken for the one
+that fired the neuron, and be left out.
+"""
 
 
 class Outlet:
-    """A range of senders with one kind of release, and their synapses."""
+    """A range of senders that share one kind of release (static, plastic or saturating), and their synapses."""
 
     def __init__(self, network: Arrays, name: str, n_trials: int, first_coupled: float) -> None:
         self._n_neurons = n_neurons = len(network["drive"])
@@ -36,7 +41,7 @@ class Outlet:
         self._synapses = np.zeros(len(network[f"target_{name}"]), _EVENT)
         for field, key in {"time": "delay", "channel": "channel", "neuron": "target", "weight": "weight"}.items():
             self._synapses[field] = network[f"{key}_{name}"]
-        # A current takes a spike at the nearest edge of a step, and a source's jump keeps its time within the step.
+        # Half a step rounds an arrival to the nearest edge of a step. Only a source's jump keeps its exact time.
         self._synapses["time"][(self._synapses["channel"] < self._jumps) | (not self._of_sources)] += 0.5
         self._pools = network.get(f"pools_{name}", np.empty(0)).reshape(-1, 4)
         ends = np.cumsum(self._pools[:, 1] - self._pools[:, 0]).astype(int)
@@ -47,7 +52,11 @@ class Outlet:
         self._pooled: defaultdict[tuple[int, int], Floats] = defaultdict(lambda: np.zeros(n_trials))
 
     def send(self, trial: Indices, unit: Indices, time: Floats, time_ms: Floats) -> None:
-        """The spikes leave at `time`, and were fired at `time_ms`. A state is at rest until the synapses start."""
+        """Queue the spikes of this outlet's senders, and ignore those of other units.
+
+        The spikes leave at `time`, in steps, and were fired at `time_ms`. The state of a plastic or saturating release
+        stays at rest until the synapses between neurons are switched on.
+        """
         own = (unit >= self._first_unit) & (unit < self._stop_unit)
         if not own.any():
             return
@@ -63,6 +72,7 @@ class Outlet:
         self._release(trial, sender, time, amount)
 
     def _plastic_amount(self, at: tuple[int, int], time_ms: float) -> float:
+        """Update the Tsodyks-Markram state of `at` = (trial, sender) for a spike, and return the amount released."""
         share, since = self._numbers[0], time_ms - self._last_ms[at]
         depleted, facilitated = (math.exp(-since / tau) if tau else 0.0 for tau in self._numbers[1:])
         self._x[at] = 1 + (self._x[at] * (1 - self._u[at]) - 1) * depleted
@@ -70,6 +80,7 @@ class Outlet:
         return float(self._u[at] * self._x[at])
 
     def _open_gates(self, step: int) -> None:
+        """Advance the saturating (NMDA) gates by one step, and release the amount by which each one rose."""
         saturation, rise_ms, decay_ms = self._numbers
         left, half_decay = math.exp(-self._step_ms / rise_ms), math.exp(-0.5 * self._step_ms / decay_ms)
         rise = -(1 - self._gate * half_decay) * np.expm1(-saturation * rise_ms * (1 - left) * self._x)
@@ -91,7 +102,10 @@ class Outlet:
                 np.add.at(self._pooled[step, k], trial[arrival == step], amount[arrival == step])
 
     def deliver(self, step: int, arriving: Floats) -> Events:
-        """Add what is due to `arriving[channel, neuron]`. Returns the jumps from sources, which keep their times."""
+        """Add the input that is due in `step` to `arriving[channel, neuron]`.
+
+        The voltage jumps from sources are returned instead, since they keep their exact times.
+        """
         if self._kind == Saturating.code:
             self._open_gates(step)
         works, is_due = self._of_sources or step >= self._first_coupled, self._waiting["time"] < step + 1

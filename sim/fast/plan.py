@@ -1,8 +1,11 @@
 """The numbers that a simulation runs on: what is compiled in, and the arrays that are sent to the program.
 
-A channel holds the input of all receptors with one kernel. The currents come first, those with a rise time last
-among them, and the jumps have the channel after them. An outlet is a range of senders with one kind of release, whose
-spikes our own code delivers.
+A channel holds the input of all receptors with the same kernel, or time course. The channels of the currents come
+first, and those with a rise time are last among them. Voltage jumps have the channel after the currents.
+
+Static synapses between neurons are delivered as Brian2's `Synapses` deliver them. All other spikes are relayed through
+outlets: those of sources, those of plastic or saturating synapses, and those of pools. An outlet is a range of senders
+with one kind of release. A pool is an all-to-all projection that needs only the sum over its senders.
 """
 
 import sys
@@ -27,31 +30,31 @@ _MEMBRANE = ("leak_rate", "v_threshold", "v_reset", "t_ref", "drive", "sigma")
 _SOURCE_LISTS = (Release(), sys.maxsize, sys.maxsize)
 _ADEX_TERMS = (Feature.EXPONENTIAL_NEURONS, Feature.ADAPTATION)
 LARGEST_EXPONENTIAL = 16.0
-"""A crossing between two steps may be left out if its chance is below exp(-this)."""
+"""A crossing between two steps may be left out if its chance is below exp(-LARGEST_EXPONENTIAL)."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Structure:
-    """What Brian2 compiles in. Circuits with one structure share one program, whatever their size."""
+    """The features of a circuit that are compiled in. Circuits with one structure share a program, at any size."""
 
     kernels: Sequence[str]
     """The kind of receptor of each current's channel, as a key of KERNELS."""
     synaptic_jumps: bool
     """Whether the spikes of neurons make voltages jump."""
     poisson_jumps: bool
-    """Whether drives or sources do."""
+    """Whether Poisson drives or sources make voltages jump."""
     external: bool
     """Whether there are sources, drives through a current, Poisson cues, or relayed spikes."""
     conductances: Sequence[int] = ()
     """The channels among the currents that are conductances."""
     terms: Sequence[str] = ()
-    """The membrane's further terms, as keys of TERMS."""
+    """The terms of the membrane equation beyond the leaky integrator's, such as adaptation, as keys of TERMS."""
     has_opening: bool = False
-    """Whether a trial opens with Poisson spikes at a start rate."""
+    """Whether the neurons are made to fire at random at the start of a trial, because the model has a start rate."""
     blocked: Sequence[int] = ()
     """The channels among the conductances that magnesium blocks."""
     relays: bool = False
-    """Whether the spikes of neurons also go to outlets, for pools or for a release with a state."""
+    """Whether the spikes of neurons also go to outlets, as pools and plastic or saturating synapses need."""
 
     @property
     def n_currents(self) -> int:
@@ -72,7 +75,10 @@ class Structure:
         return names + (["opening_steps", "opening_chance"] if self.has_opening else [])
 
     def fingerprint(self, n_neurons: int) -> str:
-        """This text is part of the names of stored unfinished validations, so it must never change."""
+        """Return the structure as text, for the digest of a simulation.
+
+        The names under which unfinished validations are stored depend on this text, so it must never change.
+        """
         return (
             f"Structure(n_neurons={n_neurons}, n_currents={self.n_currents}, "
             f"n_rising={self.kernels.count('Rising')}, synaptic_jumps={self.synaptic_jumps}, "
@@ -83,6 +89,7 @@ class Structure:
 
 
 def _currents(circuit: Circuit, bundles: Sequence[Bundle]) -> list[Kernel]:
+    """Return the kernels of the circuit's currents and conductances, in the order of their channels."""
     kernels = {bundle.kernel for bundle in bundles} | {Kernel.of(drive.receptor) for drive in circuit.all_drives}
     currents = (kernel for kernel in kernels if not kernel.jumps)
     return sorted(currents, key=lambda one: (one.rise, one.decay, one.conducts, one.reversal_mv, repr(one)))
@@ -172,7 +179,10 @@ def network_arrays(circuit: Circuit, bundles: Sequence[Bundle], dt_ms: float) ->
 
 
 def _outlets(circuit: Circuit, bundles: Sequence[Bundle]) -> dict[tuple[Release, int, int], list[Bundle]]:
-    """The relayed bundles, by their release and the range of their senders. The first has the sources' plain lists."""
+    """Group the relayed bundles into outlets, keyed by their release and their first and stop sender.
+
+    The first outlet, which may be empty, holds the static synapses from sources that are not pools.
+    """
     neurons, trains = (0, circuit.n_neurons), (circuit.n_neurons, circuit.n_units)
     outlets: dict[tuple[Release, int, int], list[Bundle]] = {_SOURCE_LISTS: []}
     for one in (one for one in bundles if one.is_relayed):
@@ -185,9 +195,10 @@ def _outlets(circuit: Circuit, bundles: Sequence[Bundle]) -> dict[tuple[Release,
 
 
 def _synapse_arrays(suffix: str, bundles: Sequence[Bundle], n_senders: int, **columns: list[Floats]) -> Arrays:
-    """The bundles as one list, by sender. Each of `columns` has one value for a bundle, or one for each synapse.
+    """Merge the bundles into one list of synapses, sorted by sender, and return its arrays as NAME_`suffix`.
 
-    A column whose value is the same for all synapses stays one number.
+    Each of `columns` has an array for each bundle, with one value for the whole bundle or one for each synapse. A
+    column whose value is the same for all synapses stays one number.
     """
     filled = [k for k, bundle in enumerate(bundles) if len(bundle.post)]
     sizes = [len(bundles[k].post) for k in filled]

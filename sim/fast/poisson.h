@@ -1,5 +1,5 @@
 // The Poisson input of the compiled program: the events of each step, and whether their jumps crossed threshold.
-// poisson.py is its twin for NumPy.
+// poisson.py is the counterpart for NumPy.
 #pragma once
 
 #include "sources.h"
@@ -13,19 +13,20 @@ inline int poisson_quantile(double share, double expected, double none) {
     return count;
 }
 
-// Events of each neuron's own.
+// A Poisson drive, which gives each neuron independent events.
 struct Drive {
     static constexpr int SLICES = 4096;
     struct Population {
         size_t first, last;
-        // If its neurons have one rate: the count in each slice of 0 to 1, or -1 for several. All trials share it.
+        // If the neurons have one rate, this table turns a uniform number into a count. It has the count for each of
+        // SLICES equal parts of 0 to 1, or -1 where a part spans several counts. All trials share it.
         std::shared_ptr<const int16_t[]> table;
     };
 
     const double *rate, *weight;
     size_t channel;
     std::vector<double> none;             // the chance of no event in a whole step
-    std::vector<Population> populations;  // those that it reaches
+    std::vector<Population> populations;  // the populations that the drive reaches
     std::vector<int> count;
 
     Drive(const double* rate, const double* weight, size_t channel)
@@ -47,7 +48,7 @@ struct Drive {
         return table;
     }
 
-    // Takes new rates from a cue, which are 0 outside these neurons.
+    // Takes new rates from a cue. They are 0 outside the neurons from `first` up to `last`.
     void follow(const double* rates, size_t first, size_t last) {
         rate = rates;
         populations.resize(1);
@@ -71,16 +72,16 @@ struct Drive {
                         count[i + k] = poisson_quantile((slice + random.uniform()) / SLICES, rate[first] * step_ms, none[first]);
                 }
             }
-            std::fill_n(&count[last], 3, 0);  // counts come in fours, which may run over
+            std::fill_n(&count[last], 3, 0);  // counts are drawn in fours, which may run past the last neuron
         }
         generator = random;
     }
 };
 
-inline std::vector<double> all_jumps, upward_jumps;  // their sums in this step, at each place
-inline std::vector<double> free_steps;               // the free time at each place, where sources make it jump
+inline std::vector<double> all_jumps, upward_jumps;  // the sums of this step's jumps at each place, in mV
+inline std::vector<double> free_steps;               // each place's non-refractory time in steps, if sources make jumps
 
-// All that reaches the neurons of one trial as events from outside. Its functions take a neuron's number in the trial.
+// The drives and outlets of one trial. Its functions take a neuron's number within the trial, and not its place.
 class PoissonInput {
     static bool jumps(const Drive& drive) { return drive.channel == n_currents; }
 
@@ -121,7 +122,8 @@ public:
         sources.draw(step, place);
     }
 
-    // Draws the jumps of a whole step. Those of a neuron that is free for another time are drawn again.
+    // Draws every neuron's jumps for a whole step. draw_again replaces those of a neuron whose free (non-refractory)
+    // time is not exactly one step.
     void draw_jumps(Place& place) {
         for (Drive& drive : drives)
             if (jumps(drive)) drive.draw(place.random.generator);
@@ -141,7 +143,8 @@ public:
         });
     }
 
-    // Gives each event of a drive a time, and follows the path from one to the next: a Brownian bridge, and then the jump.
+    // Gives each event of a drive a time, and follows the voltage from one event to the next: a Brownian bridge, and
+    // then the jump. poisson_touch in trial.h describes the arguments and the result.
     __attribute__((noinline)) double first_touch(size_t i, double room, double rise, double variance, Place& place) const {
         static std::vector<std::pair<double, double>> events;
         Randomness& random = place.random;

@@ -1,4 +1,4 @@
-"""The Poisson input of the NumPy backend, for trials that run side by side. poisson.h is its compiled twin."""
+"""The Poisson input of the NumPy backend, for trials that run side by side. poisson.h is the compiled counterpart."""
 
 import math
 from collections.abc import Sequence
@@ -44,7 +44,7 @@ class PoissonInput:
         return self._arriving[channel]
 
     def kicks(self, free: Floats) -> Floats:
-        """The sum of the jumps that each neuron gets in its time `free`."""
+        """Draw the jumps that each neuron gets in its `free` (non-refractory) ms, and return their sum in mV."""
         by_trial = zip(self._generators, self._rates[:, self._is_jump], free.reshape(-1, self._n_neurons), strict=True)
         self._counts = np.hstack([generator.poisson(rates * time) for generator, rates, time in by_trial])
         total = (self._counts * self._weights).sum(axis=0)
@@ -52,7 +52,8 @@ class PoissonInput:
         self._any = self._counts.sum(axis=0) > 0
         self._free_jumps = jumps = self._source_jumps
         if len(jumps):
-            # Without a refractory time, the jump that fired a neuron is on the edge of its free time, and is left out.
+            # Without a refractory time, the jump that fired a neuron lies at the very start of its free time, and must
+            # not count again.
             ago, free_steps = self._end - jumps["time"], free[jumps["neuron"]] / self._step
             kept = ago < free_steps - 1e-9
             self._free_jumps = jumps = jumps[kept]
@@ -63,7 +64,12 @@ class PoissonInput:
         return total
 
     def touch(self, room: Floats, rise: Floats, variance: Floats) -> Floats:
-        """The share of the free time after which each path reached threshold; -1 if not; 0 if events have no say."""
+        """Return, for each neuron, the fraction of its free time after which its voltage first reached threshold.
+
+        The voltage starts `room` mV below threshold. Apart from its jumps it moves by `rise` mV, with white noise of
+        `variance` mV^2. The result is -1 if it did not reach threshold. It is 0 if the jumps do not matter, and the
+        test for white noise alone then decides.
+        """
         least = room - self._upward
         near = (least <= 0) | (least * (least - rise) <= 8 * variance)
         shares = np.zeros_like(room)
@@ -80,6 +86,11 @@ class PoissonInput:
 def _first_touch(
     generator: np.random.Generator, events: Sequence[tuple[float, float]], room: float, rise: float, variance: float
 ) -> float:
+    """Follow one voltage through its `events`, and return the time at which it reached threshold, or -1.
+
+    Each event is a time and a jump in mV. Times are fractions of the free time. Between two events the path is a
+    Brownian bridge.
+    """
     now = 0.0
     for time, jump in [*events, (1.0, 0.0)]:
         span, share = time - now, (time - now) / (1 - now)

@@ -49,12 +49,12 @@ inline void normals_from(uint64_t bits, float& first, float& second) {
     second = (high & 1 ? radius : -radius) * cosine;
 }
 
-// Generators side by side, for the draws that all neurons need in each step.
+// Several generators that run side by side in vector instructions, for the draws that all neurons need in each step.
 class Lanes {
     static constexpr size_t WIDTH = 16;
     alignas(64) uint64_t a[WIDTH], b[WIDTH], c[WIDTH], d[WIDTH];
 
-    // Calls `take(bits, first, second)` for pairs of places in `out`.
+    // Fills `out` in pairs: `take(bits, first, second)` turns 64 random bits into two of its entries.
     template <class Take> void fill(float* __restrict out, size_t n, Take take) {
         for (size_t start = 0; start < n; start += 2 * WIDTH)
             for (size_t k = 0; k < WIDTH; k++)
@@ -62,7 +62,7 @@ class Lanes {
     }
 
 public:
-    static constexpr size_t OVERRUN = 2 * WIDTH;  // an array needs this many places more than are asked for
+    static constexpr size_t OVERRUN = 2 * WIDTH;  // `out` needs this many entries beyond the n that are asked for
     static constexpr size_t SEED_WORDS = 4 * WIDTH;
 
     void seed(const uint64_t* words) {
@@ -80,7 +80,7 @@ public:
     }
 };
 
-// One number at a time.
+// A generator that gives one number at a time.
 struct Random {
     uint64_t state[4];
 
@@ -92,7 +92,7 @@ struct Random {
 struct Randomness {
     Lanes lanes;
     Random generator;
-    float stock[Lanes::OVERRUN];  // normal numbers, for those who need one at a time
+    float stock[Lanes::OVERRUN];  // normal numbers drawn ahead, which normal() hands out one at a time
     size_t n_in_stock = 0;
 
     // Each word of the state is a hash of all the numbers of the seed, by the mixing of SplitMix64 (Steele, Lea and Flood).

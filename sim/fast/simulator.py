@@ -1,4 +1,4 @@
-"""Simulates a circuit. Trial k of a seed is the same whichever worker runs it, and whatever ran before."""
+"""Simulate a circuit. Trial k of a seed is the same whichever worker runs it, and whatever ran before."""
 
 import hashlib
 import math
@@ -31,13 +31,19 @@ NO_COMPILER = (
 )
 _MOST_STEPS = 1e9
 _BATCH_MS = 30_000
-"""The compiled program runs trials one after another, up to about this much time in all."""
+"""One process of the compiled program runs a batch of trials, with up to about this much simulated time in all."""
 _BATCH_NEURON_MS = _BATCH_MS * checks.MAX_NEURONS
-"""A batch is shorter in a larger network, whose spikes would fill the memory."""
+"""The most neurons times ms in a batch. It shortens the batches of a large network, whose spikes would fill memory."""
 _BATCH_NEURON_STEPS = 5e7
-"""A batch is longer in a small network, for which starting the program would cost as much as its trials."""
+"""A batch may always have this many neuron updates.
+
+That lengthens the batches of a small network, for which starting the program would cost as much as the trials.
+"""
 _NEURONS_IN_A_VECTOR, _NEURONS_SIDE_BY_SIDE = 16, 256
-"""The compiled program runs copies of a small network together. Fewer neurons than the first cost as much as those."""
+"""The compiled program runs copies of a small network together, up to _NEURONS_SIDE_BY_SIDE neurons in all.
+
+It updates _NEURONS_IN_A_VECTOR neurons at once, so fewer neurons than that cost no less.
+"""
 _SYNAPSES_AT_ONCE = 48_000_000
 """By default there are no more workers than hold this many synapses together, in about 3 GB."""
 _NUMPY_NEURONS = 2000
@@ -90,8 +96,8 @@ class _Program:
 class Simulator:
     """Runs independent trials of one circuit in worker processes. Use it in a `with` block.
 
-    A trial starts from random voltages, with a burn-in. With `start_mv`, which are the lowest and the highest
-    voltages above rest, it starts between those at time 0.
+    A trial starts from random voltages between reset and threshold, and its burn-in is discarded. `start_mv` gives
+    another lowest and highest starting voltage, above rest. There is then no burn-in by default.
     """
 
     def __init__(
@@ -160,7 +166,7 @@ class Simulator:
         return math.ceil(n_steps)
 
     def command(self) -> list[str]:
-        """The command that runs trials, compiled now unless it is in the cache."""
+        """Return the command that runs trials. The program is compiled first, unless it is in the cache."""
         return _command(self._structure, self._compiler, self._processes)
 
     @property
@@ -201,9 +207,10 @@ class Simulator:
 
 @contextmanager
 def building_ahead(simulators: Sequence[Simulator]) -> Iterator[None]:
-    """While the caller predicts and runs the simulators, a second core compiles their programs, in that order.
+    """Compile the simulators' programs in order, in the background, while the caller predicts and runs them.
 
-    A build that fails here is tried again by its simulator, which reports the error.
+    A simulator with one worker or with a scheduler is skipped. A build that fails here is tried again by its simulator,
+    which reports the error.
     """
     processes, pool = Processes(), ThreadPoolExecutor(1)
     try:
@@ -227,7 +234,7 @@ def simulate_spikes(
     burn_in_ms: float | None = None,
     workers: int | None = None,
 ) -> list[Spikes]:
-    """The spikes of independent Brian2 trials, each `duration_ms` long after a burn-in that is discarded.
+    """Simulate independent trials with Brian2, each `duration_ms` long after a burn-in that is discarded.
 
     With a protocol, trial k has condition `k % n_conditions`, and by default runs to the last read.
 
@@ -235,10 +242,12 @@ def simulate_spikes(
         model: The network.
         duration_ms: The length of each trial.
         trials: The number of trials.
-        seed: It fixes the noise and the first voltages.
+        seed: The seed of the noise and of the starting voltages.
         dt_ms: The time step. By default it is chosen from the model.
-        burn_in_ms: The time that is discarded. By default it is 500, or more for a slow network.
-        workers: The number of processes; by default all cores. The spikes do not depend on it.
+        burn_in_ms: The time that is discarded. By default it is 500 ms, or more for a slow network. With a
+            protocol, the default follows from the model's time constants and noise, and may be shorter.
+        workers: The number of processes. By default there is one for each core, or fewer for a network with very many
+            synapses. The spikes do not depend on it.
 
     Returns:
         The spikes of each trial.

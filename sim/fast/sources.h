@@ -1,5 +1,5 @@
-// The senders of the compiled program: the sources' spikes at their exact times, and the neurons' that are relayed.
-// sources.py is its twin for NumPy. Times are in steps.
+// The senders of the compiled program: the spikes of sources, at their exact times, and the spikes of neurons that are
+// relayed through outlets. sources.py is the counterpart for NumPy. Times are in steps.
 #pragma once
 
 #include "outlets.h"
@@ -7,7 +7,7 @@
 namespace spm {
 
 class Sources {
-    std::vector<double> cumulative;  // the spikes that the trains up to each one fire in a step, on average
+    std::vector<double> cumulative;  // the cumulative sum, over trains, of the mean number of spikes in a step
     std::vector<Outlet> outlets;
     Jumps jumps, earlier_jumps;  // in this step, and in the one before
     const double *given_time = nullptr, *last_given = nullptr, *given_train = nullptr;
@@ -27,7 +27,8 @@ class Sources {
         given_train = place.given.at("given_train").data();
     }
 
-    // All Poisson trains together are one process, whose spikes are shared out by rate. A train is either that or given.
+    // Sends the sources' spikes of this step. All Poisson trains are drawn as one process, and each spike is assigned
+    // to a train in proportion to its rate. A train whose spikes were sent with the trial has the rate 0 here.
     void fire(int64_t step, Place& place) {
         if (step == 0) start(place);
         for (; next_spike < 1; next_spike += waiting_time(place)) {
@@ -61,13 +62,14 @@ public:
         for (Outlet& outlet : outlets) outlet.deliver(step, place.first, jumps);
     }
 
-    // A neuron's spike leaves at the end of its step, as through the synapses of Brian2.
+    // Passes a neuron's spike to the outlets. It leaves at the end of its step, as it does through Brian2's synapses.
     void send_spike(size_t neuron, double time_ms) {
         for (Outlet& outlet : outlets) outlet.send(neuron, step_now + 1, 0, time_ms);
     }
 
-    // Calls `take(share of the free time, weight)` for the jumps of neuron i in the last `free` steps, at most two.
-    // Without a refractory time, the jump that fired the neuron lies on the edge of that time, and is left out.
+    // Calls `take(time, weight)` for each jump from a source that neuron i gets in its free (non-refractory) time. That
+    // is the last `free` steps, at most two, and `time` is a fraction of it. Without a refractory time, the jump that
+    // fired the neuron lies at the very start of the free time, and is left out.
     template <class Take> void for_each_jump(size_t i, double free, Take take) const {
         const double start = 1 - free;
         if (free > 1)

@@ -1,6 +1,7 @@
-"""The senders of the NumPy backend, for trials that run side by side. sources.h is its compiled twin.
+"""The NumPy backend's senders: the spikes of sources, and those of neurons that are relayed through outlets.
 
-Times are in steps, and the neurons of all trials are numbered in one row.
+sources.h is the compiled counterpart. Trials run side by side, with their neurons numbered consecutively. Times are in
+steps.
 """
 
 from collections.abc import Sequence
@@ -25,7 +26,10 @@ class Sources:
         self._step = 0
 
     def deliver(self, step: int, arriving: Floats) -> Events:
-        """Add what is due to `arriving`, and return the jumps from sources. It must be called for each step in turn."""
+        """Add the input that is due in `step` to `arriving[channel, neuron]`, and return the jumps from sources.
+
+        It must be called for each step in turn.
+        """
         self._step = step
         if self._outlets and len(self._spikes_a_step):
             if step % _STEPS_AT_ONCE == 0:
@@ -37,7 +41,7 @@ class Sources:
         return np.concatenate([NO_EVENTS, *(outlet.deliver(step, arriving) for outlet in self._outlets)])
 
     def _draw(self, trial: int, step: int) -> Floats:
-        """The time, the trial and the train of each spike in the next steps."""
+        """Draw one trial's source spikes for _STEPS_AT_ONCE steps. The three rows are their time, trial and train."""
         generator, given = self._generators[trial], self._trials[trial]
         counts = generator.poisson(self._spikes_a_step * _STEPS_AT_ONCE)
         time, train = step + _STEPS_AT_ONCE * generator.random(counts.sum()), np.repeat(np.arange(len(counts)), counts)
@@ -47,7 +51,10 @@ class Sources:
         return np.array([time, np.full(len(time), trial), train])
 
     def send_spikes(self, neurons: Indices, time_ms: Floats) -> float:
-        """A neuron's spike leaves at the end of its step, as through the synapses of Brian2."""
+        """Pass neurons' spikes to the outlets, and return 0, since a Brian2 function must have a value.
+
+        A spike leaves at the end of its step, as it does through Brian2's synapses.
+        """
         trial, neuron = np.divmod(neurons, self._n_neurons)
         for outlet in self._outlets:
             outlet.send(trial, neuron, np.full(len(neuron), self._step + 1.0), time_ms)

@@ -7,12 +7,13 @@
 namespace spm {
 
 class Synapses {
-    // A sender's synapses of one channel and delay. Those that reach much of a range of neurons are a whole row.
+    // A sender's synapses of one channel and delay. If they reach a large part of a range of neurons, they are stored
+    // as a dense row of weights (`is_row`), with no list of targets.
     struct Run { double* channel; size_t first_weight, first_target; uint32_t size, delay; bool is_row; };
     struct Volley { const Run* run; size_t place; };
 
-    std::vector<std::vector<Run>> runs;  // of each sender
-    std::vector<float> weights;          // a large network waits for memory, and single precision halves what it reads
+    std::vector<std::vector<Run>> runs;  // the runs of each sender
+    std::vector<float> weights;          // single precision, since memory traffic limits a large network's speed
     std::vector<uint32_t> targets;
     std::vector<std::vector<Volley>> queue{1};  // a ring with one entry a step, whose length is a power of 2
 
@@ -30,7 +31,8 @@ class Synapses {
     }
 
 public:
-    // `channel` is the variable to which spikes are added. The arrays that were sent are given up, since they are large.
+    // Reads the synapses of channel k. `channel` is the variable to which their spikes add. The arrays that were sent
+    // are freed, since they are large.
     void read(const std::string& k, double* channel) {
         const std::vector<double> target = std::move(network.at("target_" + k)), weight = std::move(network.at("weight_" + k));
         const std::vector<double> delays = std::move(network.at("delay_" + k)), &first = network.at("first_synapse_" + k);

@@ -12,13 +12,14 @@ from ..synapses import Bundle, step_for_delays
 
 _LADDER_MS = (0.5, 0.25, 0.1, 0.05, 0.02)
 _MOST_EVENTS = 300
-"""One Poisson drive may have so many events in a step, on average.
+"""The most events that one Poisson drive may have in a step, on average.
 
-The chance of none in two steps must not underflow.
+The limit keeps the probability of no event in two steps from underflowing.
 """
 _NONLINEAR_STEP_MS = 0.1
-"""The step for conductances and exponential neurons. tests/against_brian2/test_conductances.py shows that it
-suffices.
+"""The longest default step for conductances and exponential neurons.
+
+tests/against_brian2/test_conductances.py shows that it is short enough.
 """
 
 
@@ -45,6 +46,7 @@ def default_step_ms(circuit: Circuit, bundles: Sequence[Bundle]) -> float:
 
 
 def checked_step_ms(circuit: Circuit, dt_ms: float) -> float:
+    """Return the user's time step, or refuse one that is too long for the membrane or for the Poisson drives."""
     dt_ms = checks.positive("dt_ms", dt_ms)
     longest = float(np.min(circuit.neuron.tau_m_ms)) / 5
     checks.require("dt_ms", dt_ms, dt_ms <= longest, f"at most a fifth of tau_m_ms ({longest:g})")
@@ -59,7 +61,11 @@ def _highest_rate(circuit: Circuit) -> float:
 
 
 def _typical_intervals_ms(circuit: Circuit, bundles: Sequence[Bundle]) -> Floats:
-    """How soon the drift or the noise from outside can carry each neuron from reset to threshold."""
+    """Estimate each neuron's interval between spikes, from its external input alone.
+
+    It is the refractory time plus the time in which the drift or the noise, whichever is faster, carries the voltage
+    from reset to threshold.
+    """
     neuron, n = circuit.neuron, circuit.n_neurons
     drift = circuit.mean + (neuron.v_rest_mv - neuron.v_reset_mv) / neuron.tau_m_ms
     variance = circuit.std**2

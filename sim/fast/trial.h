@@ -1,4 +1,5 @@
-// A trial's own state, and the functions that Brian2's code for the neurons calls. They take a place in the row.
+// A trial's own state, and the functions that Brian2's code for the neurons calls. Their argument i is a neuron's place
+// in the row of all trials (see place.h).
 #pragma once
 
 #include "cues.h"
@@ -11,11 +12,11 @@ struct Trial {
     PoissonInput input;
     Cues cues;
     SpikeDraws draws;
-    std::vector<double> neurons, times_ms;  // of its spikes
+    std::vector<double> neurons, times_ms;  // the neuron and the time of each spike
 
     Trial(Arrays given, size_t first, const PoissonInput& at_rest)
         : place{{}, first, Randomness(given.at("seed"))}, input(at_rest), cues(given) {
-        place.given = std::move(given);  // its arrays stay where the cues found them
+        place.given = std::move(given);  // moving keeps the cues' pointers into these arrays valid
     }
 };
 
@@ -46,7 +47,7 @@ inline double send_spike(int64_t i, double time_ms) {
     return 0;
 }
 
-// The sum of the jumps that a neuron gets in the time `free`.
+// Returns the sum, in mV, of the jumps that a neuron gets in the `free` ms in which it is not refractory.
 inline double poisson_kicks(int64_t i, double free, double step) {
     if (__builtin_expect(free != step || has_source_jumps, 0)) {
         if (free == 0) return upward_jumps[i] = free_steps[i] = 0;
@@ -57,8 +58,9 @@ inline double poisson_kicks(int64_t i, double free, double step) {
     return all_jumps[i];
 }
 
-// The share of the free time after which the path reached threshold; -1 if it did not; 0 if the events have no say.
-// It starts `room` below threshold. Besides its jumps it moves by `rise`, with white noise of `variance`.
+// Returns the fraction of the free time after which the voltage first reached threshold, or -1 if it did not. It
+// returns 0 if the jumps do not matter, and the test for white noise alone then decides. The voltage starts `room` mV
+// below threshold. Apart from its jumps it moves by `rise` mV, with white noise of `variance` mV^2.
 inline double poisson_touch(int64_t i, double room, double rise, double variance) {
     const double least = room - upward_jumps[i];
     if (__builtin_expect(!((least <= 0) | (least * (least - rise) <= 8 * variance)), 1)) return 0;

@@ -1,7 +1,8 @@
 """What each trial is sent: its seed, its cues, and the spikes of sources that are not plain Poisson trains.
 
-A constant cue of the mean is a row of values between two changes. Any other cue is a signal, with a factor for each
-step and with its noise drawn beforehand.
+The cues that add a constant to the mean input are summed, and sent as one row of values for each period in which that
+sum does not change. Any other cue is a signal: a value for each unit, times a factor for each step, plus noise that is
+drawn beforehand. A cue on a source is sent as that source's spikes.
 """
 
 from dataclasses import dataclass
@@ -17,20 +18,20 @@ from . import wire
 from .plan import Arrays
 
 _SEED_WORDS = 4
-"""The user's seed becomes so many words of 32 bits, which the trial's number follows."""
+"""A trial's seed consists of this many 32-bit words, made from the user's seed, and then the trial's number."""
 
 
 class _Sampled(NamedTuple):
-    """A signal in one trial."""
+    """A cue's signal as it is in one trial, on the grid of time steps."""
 
     first_step: int
     stop_step: int
     draws_a_step: float
     values: Floats
     factors: Floats
-    """One for each step, or one for all."""
+    """The cue's time course: its mean over each step, or a single factor if it is constant."""
     noise: Floats
-    """`[draw, unit]`, with one column if the units share it."""
+    """The cue's noise, `[draw, unit]`. It has one column if the units share it."""
 
     def at(self, steps: Indices, units: Indices) -> Floats:
         since = np.clip(steps - self.first_step, 0, max(self.stop_step - self.first_step - 1, 0))
@@ -49,7 +50,10 @@ class TrialInput:
     seed: int
 
     def messages(self, trials: range, n_steps: int) -> bytes:
-        """Each depends on `seed` and on the trial's number alone. A protocol's conditions take turns."""
+        """Return the encoded input of `trials`, one message for each.
+
+        A trial's random input depends only on `seed` and on the trial's number. A protocol's conditions take turns.
+        """
         words, protocol = np.random.SeedSequence(self.seed).generate_state(_SEED_WORDS).tolist(), self.circuit.protocol
         is_drawn = any(one.cue.noise or one.cue.source for one in self.circuit.signals)
         n_kinds = trials.stop if is_drawn else protocol.n_conditions if protocol else 1
@@ -62,7 +66,7 @@ class TrialInput:
         return b"".join(seed + input_of(trial % n_kinds) for seed, trial in zip(seeds, trials, strict=True))
 
     def protocol_arrays(self, trial: int, n_steps: int) -> Arrays:
-        """When the synapses start, and all input that changes in time."""
+        """Return the step at which the synapses between neurons start, and all of a trial's time-varying input."""
         circuit, protocol = self.circuit, self.circuit.protocol
         condition = trial % protocol.n_conditions if protocol else 0
         coupled_ms = self.zero_ms - protocol.settle_ms if protocol else 0.0
@@ -79,7 +83,10 @@ class TrialInput:
         return arrays | self._given_spikes(sampled, n_steps, trial)
 
     def _constant_cues(self, condition: int) -> Arrays:
-        """The steps at which their sum changes, and its value before, between and after those."""
+        """Return the steps at which the sum of the constant cues of the mean changes, and that sum in mV/ms.
+
+        The sum is `[period, neuron]`, flattened, with a period before, between and after the changes.
+        """
         signals = [one for one in self.circuit.signals if one.is_mean and one.is_constant]
         times_ms = np.ravel([(one.cue.start_ms, one.cue.stop_ms) for one in signals])
         order = np.argsort(times_ms, kind="stable")
@@ -104,7 +111,7 @@ class TrialInput:
         return _Sampled(first, stop, draws_a_step, signal.row(condition), factors, noise)
 
     def _given_spikes(self, sampled: list[tuple[Signal, _Sampled]], n_steps: int, trial: int) -> Arrays:
-        """Their times, in steps and in order, and their trains."""
+        """Return the spikes of the sources that have given spikes or a cue: their sorted times in steps, and trains."""
         circuit, times, trains = self.circuit, [], []
         for k, (name, units) in enumerate(circuit.sources.items()):
             first = units.start - circuit.n_neurons
@@ -125,7 +132,11 @@ class TrialInput:
 def _thinned(
     rate: Floats, cues: list[_Sampled], dt_ms: float, n_steps: int, generator: np.random.Generator
 ) -> tuple[Floats, Indices]:
-    """Poisson spikes at each train's highest rate, of which each is kept with the share that the rate then has."""
+    """Draw Poisson trains whose rates vary in time, by thinning. Return each spike's time, in steps, and its train.
+
+    Spikes are drawn at an upper bound of each train's rate. Each is kept with a probability of the rate at that moment
+    over the bound.
+    """
     highest = rate.copy()
     for cue in cues:
         largest = np.maximum(cue.values * cue.factors.min(), cue.values * cue.factors.max())

@@ -1,4 +1,4 @@
-// Named arrays on the standard streams. wire.py describes their form, and is the other end.
+// Named arrays on the standard streams. wire.py describes the format, and is the other end of the pipe.
 #pragma once
 
 #include <cstdio>

@@ -11,7 +11,10 @@ from .plan import Arrays
 
 
 def encode(arrays: Arrays, is_whole: bool = True) -> bytes:
-    """A message, or the beginning of one. Each array is copied once, since a large network's take much memory."""
+    """Return `arrays` as a message. Without `is_whole` the closing line is left out, so that more arrays can follow.
+
+    Each array is copied only once, since those of a large network take much memory.
+    """
     parts: list[bytes | memoryview] = []
     for name, values in arrays.items():
         parts += [f"{name} {values.size}\n".encode(), np.ascontiguousarray(values, np.float64).ravel().data]
@@ -19,7 +22,7 @@ def encode(arrays: Arrays, is_whole: bool = True) -> bytes:
 
 
 def decode(data: bytes) -> list[Arrays]:
-    """The messages in `data` that are whole. One that was cut off is left out."""
+    """Return the arrays of each complete message in `data`. A message that was cut off is left out."""
     stream = io.BytesIO(data)
     messages: list[Arrays] = []
     arrays: Arrays = {}

@@ -1,4 +1,4 @@
-"""The process in which Brian2 is imported, so that it changes nothing in the caller's.
+"""The worker process. Brian2 is imported here, so that it changes nothing in the caller's process.
 
 python -m spikemoments.sim.fast.worker STRUCTURE FILE     writes the C++ source of the program
 python -m spikemoments.sim.fast.worker STRUCTURE          runs the trials on standard input, in NumPy
@@ -27,17 +27,18 @@ class _Objects(NamedTuple):
     network: brian2.Network
     neurons: brian2.NeuronGroup
     synapses: list[brian2.Synapses]
-    """One for each channel."""
+    """One group of synapses for each channel."""
     monitor: brian2.EventMonitor
 
 
 def _objects(
     structure: Structure, size: int, functions: Mapping[str, brian2.Function], one_delay: Sequence[bool]
 ) -> _Objects:
-    """The connected network, with its parameters, weights and delays still to be set.
+    """Build the connected Brian2 network, with its parameters, weights and delays still to be set.
 
-    `one_delay` says for each channel whether its synapses keep a single delay between them, which saves memory. Brian2
-    calls a function only for its value, which the two shared variables take.
+    `one_delay` says for each channel whether all its synapses share a single delay, which saves memory. Brian2 calls a
+    function only to assign its value, so the shared variables `coupled` and `drawn` take the values of `start_step` and
+    `draw_external`.
     """
     brian2.defaultclock.dt, code, synapses = brian2.second, equations.code_of(structure), []
     state = f"{code.state}\ncoupled : 1 (shared)\ndrawn : 1 (shared)"
@@ -89,6 +90,7 @@ class _Inputs:
         return self._private * generator.standard_normal((*shape, n_neurons)) + shared
 
     def start_step(self, steps: Floats) -> float:
+        """Prepare this step's random numbers and cues. Return 1 if the synapses between neurons are on, and else 0."""
         step = int(np.ravel(steps)[0])
         row = step % self._STEPS_AT_ONCE
         if row == 0:
@@ -114,7 +116,10 @@ class _Inputs:
 
 
 def run_numpy(structure: Structure, network: Arrays, trials: Sequence[Arrays]) -> list[Arrays]:
-    """Run equally long trials as unconnected copies, since NumPy's cost is mostly per step."""
+    """Run equally long trials side by side, as unconnected copies of the network, and return each one's results.
+
+    That is faster than running them in turn, since most of NumPy's cost is per step and not per neuron.
+    """
     brian2.prefs.codegen.target = "numpy"
     n, copies = len(network["drive"]), len(trials)
     channels = range(structure.n_channels)

@@ -1,4 +1,4 @@
-"""The figures of populations' activity and of a pair. Lines are predicted, and points with bands are measured."""
+"""Figures of the populations' activity and of a pair of neurons. Lines are predicted, and points are measured."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -22,7 +22,10 @@ _AXIS_LABELS = {"quantile": "share of the neurons", "window_ms": "window (ms)", 
 
 
 def activity_plots(prefix: str, predicted: Any, measured: Any) -> list[Block]:
-    """The plots of a prediction, a measurement, or both. What a result lacks is left out."""
+    """Return the plots of the populations' activity and of a pair, as far as the results hold their statistics.
+
+    Either `predicted` or `measured` may be None. `prefix` begins the name of each plot.
+    """
     blocks: list[Block] = []
     populations = [_if_it_has(getattr(one, "populations", None), "rate_quantiles_hz") for one in (predicted, measured)]
     if any(populations):
@@ -48,6 +51,11 @@ def _if_it_has(populations: Mapping[str, Found] | None, key: str) -> Mapping[str
 def draw_curve(
     axes: "Axes", x: Floats, key: str, sides: tuple[Found | None, Found | None], colour: str, row: Any = ()
 ) -> None:
+    """Draw the statistic `key` against `x`, from `sides` = (predicted, measured), either of which may lack it.
+
+    The prediction is a line, and the measurement is points with a band for their interval. `row` picks one curve of a
+    statistic that has several.
+    """
     predicted, measured = (side if side and side.get(key) is not None else None for side in sides)
     if predicted:
         axes.plot(x, predicted[key][row], color=colour, linewidth=1.2)
@@ -83,7 +91,7 @@ def activity(predicted: Mapping[str, Found], measured: Mapping[str, Found]) -> "
 def _draw_correlations(
     axes: Any, names: list[str], predicted: Mapping[str, Found], measured: Mapping[str, Found]
 ) -> None:
-    """Above each population stand its correlations with all of them, in their colours."""
+    """Draw each population's mean count correlation with every population, in the colour of that other one."""
     offsets = (np.arange(len(names)) - (len(names) - 1) / 2) * 0.8 / len(names)
     colours = [population_marks.colour(k) for k in range(len(names))]
     for k, name in enumerate(names):

@@ -1,4 +1,4 @@
-"""The field's figures of choices, confidence and reaction times, from the curves of `scoring.behaviour`."""
+"""The standard figures of choices, confidence and reaction times, from the curves of `scoring.behaviour`."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -18,7 +18,7 @@ class _Panel(NamedTuple):
     title: str
     x: str
     y: str
-    """In the two labels, {evidence}, {time} and {confidence} stand for the names that the table gives these."""
+    """The axis labels `x` and `y` may hold {evidence}, {time} and {confidence}, which are replaced by their names."""
     curves: dict[str, tuple[str, str]]
     """The label and the colour of each curve."""
 
@@ -56,7 +56,11 @@ _MOST_MARKERS = 30
 
 
 def behaviour(measured: Curves, predicted: Curves | None = None, **names: str) -> "Figure":
-    """Points and bands are measured, with their 95% intervals. Beside a prediction, the lines are that prediction."""
+    """Draw a panel for each kind of curve that `measured` or `predicted` holds.
+
+    Measured curves are points or bands, with their 95% intervals. Lines show the prediction if there is one, and
+    otherwise join the points. `names` replaces the words for `evidence`, `time` and `confidence` on the axes.
+    """
     predicted, words = predicted or {}, _NAMES | {key: plots.literal(name) for key, name in names.items()}
     shown = [panel for panel in _PANELS if panel.curves.keys() & {*measured, *predicted}]
     figure, axes = plots.panel_grid(len(shown), 3, 3.0, 8.0 if len(shown) in (2, 4) else 1 + 3 * min(len(shown), 3))

@@ -1,4 +1,4 @@
-"""The pieces that a report is made of. The terminal shows the tables and notes among them."""
+"""The pieces that a report is made of. The terminal shows only the tables, texts and notes of a page's summary."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ class Text(NamedTuple):
 
 
 class Note(NamedTuple):
-    """Something that limits the result."""
+    """A caveat on the result, such as a warning."""
 
     text: str
 
@@ -39,7 +39,7 @@ class Plot(NamedTuple):
 
 
 class Details(NamedTuple):
-    """Folded text, with an archive to download."""
+    """Text that the report shows collapsed, with an optional archive to download."""
 
     summary: str
     text: str
@@ -53,12 +53,16 @@ class Page(NamedTuple):
     title: str
     verdict: str
     summary: list[Block]
-    """What the terminal shows, and the report opens with."""
+    """The blocks that the terminal shows, and with which the report opens."""
     body: Callable[[], list[Block]]
 
 
 def number(value: Any, form: str) -> str:
-    """`value` in a format such as ".1%", or a dash where it is undefined. A rounding error is shown as 0."""
+    """Format `value` by a specification such as ".1%".
+
+    A value that is undefined, or 1e12 or more in size, is shown as a dash. One below 1e-12 in size is taken for a
+    rounding error, and shown as 0.
+    """
     if value is None or not abs(value) < 1e12:
         return "-"
     return format(abs(0 * value) if abs(value) < 1e-12 else value, form)
@@ -69,12 +73,12 @@ def with_interval(value: Any, interval: Any, form: str) -> str:
 
 
 def shown(found: dict[str, Any], form: str = ".2f") -> str:
-    """A finding, which has the keys `value` and `ci`."""
+    """Format a finding, which has the keys `value` and `ci`, as "value [low, high]", or as a dash if it is NaN."""
     return "-" if math.isnan(found["value"]) else with_interval(found["value"], found["ci"], form)
 
 
 def percent(share: float, round_up: bool = False) -> str:
-    """With two digits, however small it is.
+    """Format a fraction as a percentage with at least two significant digits, however small it is.
 
     >>> percent(0.000123), percent(0.0301, round_up=True), percent(2.5)
     ('0.012%', '3.1%', '250%')

@@ -1,4 +1,4 @@
-"""A validation's checks in words and in tables. Every error is shown in %, and the smaller is the better."""
+"""A validation's checks in words and in tables. Every error is shown in %, and smaller is better."""
 
 from collections.abc import Iterable, Mapping
 
@@ -13,7 +13,10 @@ from .validation_figures import label_of
 
 
 def _as_error(check: Check) -> tuple[Bounds, float]:
-    """A check's error and its tolerance. A share explained becomes the share that is not."""
+    """Return a check's error, with its interval, and its tolerance.
+
+    A check of the share explained is turned into the share left unexplained, so that smaller is better there too.
+    """
     low, high = check.interval
     if check.measure == "explained":
         return Bounds(1 - check.value, 1 - high, 1 - low), 1 - check.tolerance
@@ -21,7 +24,7 @@ def _as_error(check: Check) -> tuple[Bounds, float]:
 
 
 def error_cell(check: Check | None) -> str | Cell:
-    """An error that the noise could explain is shown as its upper bound."""
+    """Return the table cell of a check's error. One that sampling noise could explain is shown as its upper bound."""
     if check is None:
         return ""
     (value, low, high), _ = _as_error(check)
@@ -50,7 +53,11 @@ def checks_table(case: Validation) -> Table:
 def table_of_checks(
     theory: str, checks: Mapping[str, Check], labels: Mapping[str, str], beside: Mapping[str, Mapping[str, Check]]
 ) -> Table:
-    """`beside` has the same checks of other predictions, by the headings of their columns."""
+    """Return a table with a row for each check: its error, interval, tolerance and verdict.
+
+    `beside` adds a column for each other prediction, such as a baseline. It maps the column's heading to that
+    prediction's checks.
+    """
     rows = [
         [
             labels[name],
@@ -66,7 +73,11 @@ def table_of_checks(
 
 
 def _error_beside(check: Check, other: Check | None) -> str | Cell:
-    """Another prediction's correlations may have been judged by another measure. Then it gives its verdict alone."""
+    """Return the cell for another prediction's check `other`, which stands in the row of `check`.
+
+    The correlations of two predictions may have been judged by different measures. The errors cannot be compared then,
+    so the cell gives only the verdict.
+    """
     if other is not None and other.measure != check.measure:
         return Cell(other.verdict, other.verdict)
     return error_cell(other)
@@ -78,6 +89,7 @@ def listed(words: Iterable[str]) -> str:
 
 
 def subjects(case: Validation, verdict: str) -> list[str]:
+    """Return the names, as a sentence would give them, of the statistics whose checks have this verdict."""
     rules = rules_for(case.predicted)
     return [rules[name].subject for name, check in case.checks.items() if check.verdict == verdict]
 

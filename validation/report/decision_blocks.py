@@ -23,6 +23,7 @@ _RARE = 0.02
 
 
 def _held(predicted: Statistics | None, measured: Statistics | None) -> dict[str, Any]:
+    """Return the decision statistics under the keys "predicted" and "measured", for the results that have them."""
     sides = {"predicted": predicted, "measured": measured}
     return {label: side.decision for label, side in sides.items() if side is not None and side.decision is not None}
 
@@ -60,9 +61,9 @@ def decision_plots(prefix: str, predicted: Statistics | None, measured: Statisti
 
 
 def decisions(predicted: Any, measured: Any, evidence: Any = None) -> "Figure":
-    """The psychometric and the chronometric curve, and the distributions of the first choice's reaction times.
+    """Draw the psychometric curve, the chronometric curve, and the distributions of choice 0's reaction times.
 
-    The conditions stand at their `evidence`, or by default at their numbers.
+    Each condition is drawn at its value in `evidence`, or by default at its index.
     """
     figure, (shares, times, distributions) = plots.panels(3)
     n_conditions, n_rows = (predicted or measured)["probability"].shape
@@ -105,7 +106,11 @@ def _draw_measured(axes: "Axes", x: Indices, found: "NamedValues", name: str, at
 
 
 def _draw_distributions(axes: "Axes", found: "NamedValues", x: Indices, is_predicted: bool, is_labelled: bool) -> None:
-    """A measured distribution is shown by its quantiles, at the share of the trials that each stands for."""
+    """Draw the cumulative distribution of choice 0's reaction times, for up to _MOST_DRAWN conditions.
+
+    Each rises to the probability of that choice, and not to 1. A prediction is a line. A measurement is drawn as its
+    quantiles, each at the share of all trials that had made that choice by then.
+    """
     from matplotlib import colormaps
 
     shown = np.unique(np.linspace(0, len(x) - 1, _MOST_DRAWN).round().astype(int))

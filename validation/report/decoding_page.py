@@ -126,6 +126,7 @@ def figures(prefix: str, study: Study) -> list[Block]:
 
 
 def _worth_of_covariance(study: Study) -> "Figure":
+    """Draw each observer's reliability curve, and the linear Fisher information with and without correlations."""
     figure, (reliability, information) = plots.panels(2, 3.8)
     for name, points in study.drawn["reliability"].items():
         (label, colour), y = _OBSERVERS[name], points[:, 1]

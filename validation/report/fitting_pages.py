@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SMALLEST_SHOWN = 1e-9
-"""A measure below this is 0 but for rounding, and has no elasticity."""
+"""A measure smaller than this is 0 apart from rounding. It has no elasticity, and is not shown."""
 
 
 def _shown_measures(result: Sensitivity) -> list[str]:
@@ -84,6 +84,7 @@ def fit_page(result: Fit) -> Page:
 
 
 def _approach(result: Fit) -> "Figure":
+    """Draw how each fitted measure approaches its target, from one prediction to the next and then in the spikes."""
     figure, axes = plots.panel_grid(len(result.targets), 3, 2.9, min(1.5 + 3.3 * len(result.targets), 10))
     labels = [one["theory"] for one in result.history]
     for one, (name, target) in zip(axes, result.targets.items(), strict=True):

@@ -1,4 +1,4 @@
-"""A page as `report.html`, with its figures beside it."""
+"""Write a page as `report.html`, and its figures into the folder `figures` beside it."""
 
 import base64
 import re
@@ -34,7 +34,10 @@ def write_page(page: Page, versions: dict[str, str], folder: Path) -> Path:
 
 
 def _replace_figures(folder: Path, images: dict[str, bytes]) -> None:
-    """An earlier result's figures would pass for this one's. They are known by their mark; others stay."""
+    """Write the images, and delete the figures of an earlier result, which could be mistaken for this one's.
+
+    Our figures are recognised by a mark in the PNG file. Any other file is neither replaced nor deleted.
+    """
     paths = [free_path(folder / name, _is_our_figure) for name in images]
     for path, data in zip(paths, images.values(), strict=True):
         write_atomically(path, data)

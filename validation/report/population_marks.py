@@ -19,7 +19,7 @@ _LONGEST_NAME = 20
 
 
 def colour(place: int) -> str:
-    """The colour of the population at that place in the model's order."""
+    """Return the colour of the population with this index in the model."""
     return _COLOURS[place % len(_COLOURS)]
 
 
@@ -29,17 +29,17 @@ def shown_name(name: str) -> str:
 
 
 def add_legend(figure: "Figure", populations: Iterable[str], others: Mapping[str, Any] | None = None) -> None:
-    """Above the panels: the populations by colour, and then `others`, which are artists by label."""
+    """Add a legend above the panels, with the populations' colours and then `others`, which maps labels to artists."""
     from matplotlib.patches import Patch
 
     names, others = list(populations)[:_MOST_NAMED], others or {}
     handles = [*(Patch(color=colour(k)) for k in range(len(names))), *others.values()]
-    labels = [f" {label}" for label in (*map(shown_name, names), *others)]  # one that starts with _ would be hidden
+    labels = [f" {label}" for label in (*map(shown_name, names), *others)]  # Matplotlib hides a label like "_x"
     figure.legend(handles, labels, loc="outside upper center", ncols=min(len(labels), 6), frameon=False, fontsize=9)
 
 
 def mark_rows(axes: "Axes", model: Layout, neurons: Indices, *, columns_too: bool = False) -> None:
-    """Part and name the populations on axes whose k-th row is `neurons[k]`."""
+    """Draw lines between the populations and write their names, on axes whose k-th row is `neurons[k]`."""
     if not has_populations(model):
         return
     places = {name: place for name, place in places_by_population(model, neurons).items() if place.stop > place.start}

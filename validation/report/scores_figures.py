@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _MOST_LABELLED_GROUPS = 60
 _LONGEST_LABEL = 20
 _LAST_DRAWN_LETTER = "\u04ff"
-"""Matplotlib's own font has Latin, Greek and Cyrillic."""
+"""A name with a character beyond this one is not drawn. Matplotlib's own font has Latin, Greek and Cyrillic."""
 
 _NOT_DRAWN = ("ties", "d_prime", "meta_d", "error_uncertainty_rank_r", "brier")
 _UNIT = (-0.02, 1.02)
@@ -38,11 +38,14 @@ def curves(scores: Scores) -> "Figure":
 
 
 def behaviour(scores: Scores) -> "Figure":
-    """The axes have the table's own headings. An uncertainty is negated, so that higher is surer there too."""
+    """Draw the behavioural curves, with the axes named after the columns of the user's table.
+
+    An uncertainty or an SD is negated, so that a higher value always means more confidence.
+    """
     names = {"evidence": scores.columns.get("evidence"), "time": scores.columns.get("rt")}
     if scores.confidence_scale in ("uncertainty", "sd"):
         names["confidence"] = f"(-{scores.columns[scores.confidence_scale]})"
-    if names["evidence"] == scores.columns.get("stimulus"):  # it may be counted from a boundary
+    if names["evidence"] == scores.columns.get("stimulus"):  # it may be the stimulus minus a boundary
         del names["evidence"]
     drawable = {
         key: name for key, name in names.items() if name and name.isprintable() and max(name) <= _LAST_DRAWN_LETTER

@@ -11,7 +11,7 @@ from .blocks import Block, Heading, Note, Page, Plot, Table, Text, number, with_
 
 _MOST_NAMES = 8
 _MINOR = ("ties", "log_loss", "coverage_68", "aurc")
-"""Left out of the short table of groups, which must fit a terminal."""
+"""The measures that are left out of the short table of groups, which must fit a terminal."""
 _SCALES = {
     "probability": "a probability",
     "rating": "a rating",
@@ -63,7 +63,7 @@ def page(scores: Scores) -> Page:
 
 
 def _printable(text: str) -> str:
-    """The user's text, with its control characters spelt out so that a terminal does not obey them."""
+    """Return the user's text with its control characters escaped, so that a terminal does not obey them."""
     return "".join(one if one.isprintable() else ascii(one)[1:-1] for one in text)
 
 
@@ -116,7 +116,7 @@ def _group_table(scores: Scores, keys: list[str], intervals: bool) -> Table:
 
 
 def _undefined_in_groups(scores: Scores, keys: list[str]) -> list[Note]:
-    """One note for each reason, naming the measures and groups that it holds for."""
+    """Return notes that say which measures are undefined in which groups, and why. Groups alike share a note."""
     cases: dict[tuple[str, str], list[str]] = {}
     for group in scores.groups:
         undefined = [key for key in keys if group[key].value is None]

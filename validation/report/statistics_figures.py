@@ -20,16 +20,16 @@ _MOST_CONDITIONS = 10
 _MOST_BARS = 100
 _MOST_NAMED, _LONGEST_NAME = 16, 10
 _MOST_COURSES = 10
-"""So many populations have a panel for their course in time."""
+"""The most populations that get a panel for the time course of their rate."""
 
 
 def shown_cell(layout: Layout, values: Floats) -> Floats:
-    """The values to draw. Under a protocol they are those of the first condition's last read."""
+    """Return the part of a statistic that is drawn: all of it, or under a protocol the first condition's last read."""
     return values if layout.protocol is None else values[0, -1]
 
 
 def label_neurons(axis: Any, layout: Layout, neurons: Indices) -> None:
-    """On an axis whose k-th place is `neurons[k]`, the ticks give their names if they are few, or their numbers."""
+    """Label an axis whose k-th position is `neurons[k]`: by name if the neurons are named and few, else by number."""
     if (names := layout.neuron_names) is not None and len(neurons) <= _MOST_NAMED:
         labels = [names[k][-_LONGEST_NAME:] for k in neurons]
         rotation = 90 * (axis.axis_name == "x")
@@ -44,7 +44,7 @@ def _number_at(neurons: Indices, place: float, _: object) -> str:
 
 
 def raster(measured: Any) -> "Figure":
-    """The first spikes of a simulation or of a recording."""
+    """Draw the first spikes of a simulation or of a recording, and below them each population's rate."""
     layout, (figure, above, below) = measured.layout, plots.raster_panels(4.0)
     for k, place in enumerate(places_by_population(layout, measured.neurons).values()):
         colour = population_marks.colour(k) if has_populations(layout) else "black"
@@ -67,7 +67,7 @@ def draw_covariance(axes: "Axes", layout: Layout, matrix: Floats, limit: float, 
 
 
 def moments(result: Statistics) -> "Figure":
-    """Each neuron's rate and Fano factor, and the covariances, as far as the result has them."""
+    """Draw each neuron's rate and Fano factor, and the count covariances, as far as the result has them."""
     layout, neurons = result.layout, result.neurons
     titles = {"rate_hz": "rate (Hz)", "fano_factor": "Fano factor", "count_covariance": "count covariance"}
     held = {name: shown_cell(layout, every) for name in titles if (every := getattr(result, name)) is not None}
@@ -90,11 +90,15 @@ def moments(result: Statistics) -> "Figure":
 
 
 def course(predicted: Prediction, measured: Measurement | None) -> "Figure":
-    """All rates of the first condition, each population's mean rate, and an angle's SD."""
+    """Draw the time course of a trial under a protocol.
+
+    The panels show every neuron's rate in the first condition, each population's mean rate, and the SD of the readout's
+    angle, as far as the prediction has them. Measured values are points.
+    """
     model = predicted.model if measured is None else measured.model
     (times, means), rates = _mean_courses(predicted), predicted.course_rate_hz
     reads, names = model.required_protocol().read_ms, list(model.population_slices)[:_MOST_COURSES]
-    n_maps = int(predicted.population_course_hz is None)  # like neurons would all have the same row
+    n_maps = int(predicted.population_course_hz is None)  # a population's neurons would all have the same row
     figure, axes = plots.panel_grid(n_maps + len(names) + (0 if predicted.angle_sd_rad is None else 1), 3, 3.0, 10.0)
     if n_maps and rates is not None:
         plots.draw_course(axes[0], times, rates[0])
@@ -115,7 +119,7 @@ def course(predicted: Prediction, measured: Measurement | None) -> "Figure":
 
 
 def _mean_courses(predicted: Prediction) -> tuple[Floats, Floats]:
-    """The times, and the rates `[condition, time, population]`."""
+    """Return the times in ms, and the populations' mean rates `[condition, time, population]` in Hz."""
     if predicted.population_course_ms is not None and predicted.population_course_hz is not None:
         return predicted.population_course_ms, predicted.population_course_hz
     if predicted.course_ms is None or (rates := predicted.course_rate_hz) is None:

@@ -1,4 +1,4 @@
-"""What the terminal and the report say about any statistics. The page follows from those that a result holds."""
+"""What the terminal and the report say about a prediction or a measurement, by the statistics that it holds."""
 
 from functools import partial
 from typing import Any
@@ -47,6 +47,7 @@ def page(result: Statistics) -> Page:
 
 
 def _trust(result: Prediction) -> list[Block]:
+    """Return the sentences that say whether a prediction is trusted, and if not, in which statistics and why."""
     if result.trusted:
         return [Text("Trusted: the theory expects to be within the default tolerances. `validate` checks that.")]
     first, *others = result.doubts or (f"The solution is {result.status}.",)
@@ -87,7 +88,7 @@ def _small_share(share: float) -> str:
 
 
 def _state_tables(result: Prediction) -> list[Table]:
-    """Each stable state's mean rates, and what the readout would read in it."""
+    """Return a table of each stable state's mean rates and the readout's choice in it, if the result lists states."""
     if (states := result.stable_states_hz) is None:
         return []
     model, columns = result.model, {"stable state": list(map(str, range(len(states))))}
@@ -102,6 +103,7 @@ def _state_tables(result: Prediction) -> list[Table]:
 
 
 def which_cell(model: Layout) -> str:
+    """Return the words with which a caption says which condition and read it shows, if there is a protocol."""
     return "" if model.protocol is None else " in the first condition's last read"
 
 
@@ -115,7 +117,7 @@ def course_plots(prefix: str, predicted: Prediction, measured: Measurement | Non
 
 
 def spikes_text(measured: Any) -> str:
-    """Where the spikes of a simulation or of a recording came from."""
+    """Return a sentence on the amount and the origin of the spikes of a simulation or of a recording."""
     if not isinstance(measured, Measurement):
         return (
             f"{measured.n_spikes:,} spikes of {measured.n_neurons:,} neuron(s) (ids {spans(measured.neuron_id)}), in "

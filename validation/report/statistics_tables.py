@@ -23,7 +23,10 @@ Index = tuple[int, ...]
 
 
 def cells(layout: Layout, most: int = _MOST_ROWS) -> list[tuple[Index, str]]:
-    """The first conditions and reads, as indices into a statistic and as the end of a label."""
+    """Return the first `most` pairs of a condition and a read, each as an index into a statistic and a label's ending.
+
+    Without a protocol there is one entry, with an empty index and an empty ending.
+    """
     if (protocol := layout.protocol) is None:
         return [((), "")]
     first = islice(np.ndindex(protocol.n_conditions, len(protocol.read_ms)), max(most, 1))
@@ -31,13 +34,13 @@ def cells(layout: Layout, most: int = _MOST_ROWS) -> list[tuple[Index, str]]:
 
 
 def median_relative_se(result: Statistics) -> float:
-    """The median standard error of the rates of the neurons that fire, as a share."""
+    """Return the median, over the neurons that fire, of a rate's standard error divided by that rate."""
     firing = result.rate_hz > 0
     return float(np.median(result.rate_hz_se[firing] / result.rate_hz[firing])) if firing.any() else np.nan
 
 
 def statistic_rows(result: Statistics) -> list[tuple[str, str]]:
-    """The mean and the range of each statistic of neurons or of pairs, and then the readout's at each read."""
+    """Return rows with the mean and range of each statistic of neurons or pairs, then the readout's at each read."""
     layout = result.layout
     n_neurons = layout.n_neurons if isinstance(layout, Model) else len(result.neurons)
     rows = [("neurons, window", f"{n_neurons:,}, {layout.window_ms:g} ms")]
@@ -73,7 +76,7 @@ def _choice_rows(result: Statistics, at: Index, label: str) -> list[tuple[str, s
 
 
 def _cell(found: Mapping[str, Any], statistic: Statistic, at: Index) -> str:
-    """One of a population's statistics, with its interval if it has one."""
+    """Format one statistic of a population, with its interval if it has one, or marked if it is doubted."""
     if (value := value_of(found, statistic.name)) is None:
         return "-"
     value, interval = np.asarray(value)[at], value_of(found, statistic.name, "_ci")
@@ -84,7 +87,10 @@ def _cell(found: Mapping[str, Any], statistic: Statistic, at: Index) -> str:
 
 
 def population_tables(result: Statistics) -> list[Table]:
-    """There is none for a model whose one population has no name, if its single neurons are described."""
+    """Return a list with the table of each population's statistics, or an empty list.
+
+    The table is left out for a model with a single unnamed population, if the result has single neurons' variances.
+    """
     layout = result.layout
     is_plain = isinstance(layout, Model) and not has_populations(layout) and result.count_variance is not None
     if is_plain or not result.populations:
@@ -99,7 +105,11 @@ def population_tables(result: Statistics) -> list[Table]:
 
 
 def _whose(layout: Layout, population: str, at: Index) -> dict[str, str]:
-    """What stands beside a population's name, by its heading. A recording does not know its populations' sizes."""
+    """Return the column that follows a population's name, as {heading: entry}.
+
+    It has the condition and the read under a protocol, and otherwise the population's size. A recording does not know
+    that size, and gets no column.
+    """
     if layout.protocol is not None:
         return {"condition": f"{at[0]}, {layout.protocol.read_ms[at[1]]:g} ms"}
     part = layout.population_slices[population] if isinstance(layout, Model) else None
@@ -107,7 +117,10 @@ def _whose(layout: Layout, population: str, at: Index) -> dict[str, str]:
 
 
 def neuron_tables(predicted: Prediction | None, measured: Statistics | None) -> list[Table]:
-    """The rates of the first neurons, if they have names. Under a protocol, at the first condition's last read."""
+    """Return a list with the table of the first neurons' rates, or an empty list if the neurons have no names.
+
+    Under a protocol, the rates are those of the first condition's last read.
+    """
     sides = {"predicted": predicted, "measured": measured}
     held = {label: side for label, side in sides.items() if side is not None and side.rate_hz is not None}
     if not held or (names := (last := list(held.values())[-1]).layout.neuron_names) is None:
@@ -125,7 +138,11 @@ def neuron_tables(predicted: Prediction | None, measured: Statistics | None) -> 
 
 
 def compared_table(case: Validation) -> Table:
-    """Each population's statistics by each theory, and from the spikes. Under a protocol only the rates fit."""
+    """Return the table of each population's statistics, as each theory predicts them and as they were measured.
+
+    It has only the rates under a protocol, where no more would fit, and for a theory of single neurons on a model
+    without named populations.
+    """
     model, measured, of_populations = case.model, case.measured, isinstance(case.predicted, PopulationPrediction)
     theories = {one.theory: _as_counted(one, case) for one in (case.predicted, case.baseline) if one is not None}
     shown: Sequence[Statistic] = CHECKED if of_populations else POPULATION_STATISTICS
@@ -148,7 +165,11 @@ def compared_table(case: Validation) -> Table:
 
 
 def _as_counted(predicted: Prediction, case: Validation) -> Mapping[str, Mapping[str, Any]]:
-    """If the prediction's populations are not the neurons that were counted, it gives the mean rate of those alone."""
+    """Return the predicted statistics of each population, for the neurons whose spikes were counted.
+
+    If a prediction of single neurons has other populations than the model, or only some neurons were counted, the
+    result has just the mean rate of each population's counted neurons.
+    """
     counted, is_same = case.measured.neurons, predicted.model.population_slices == case.model.population_slices
     if isinstance(predicted, PopulationPrediction) or (is_same and len(counted) == case.model.n_neurons):
         return predicted.populations

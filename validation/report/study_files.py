@@ -1,4 +1,4 @@
-"""A study's tables as CSV, and the network that a training made. Neither replaces a file of the user's."""
+"""Write a study's tables as CSV, and a trained network as a model file, without replacing a file of the user's."""
 
 import csv
 import io
@@ -13,7 +13,10 @@ from ...sim.io.model_file import model_files
 
 @all_or_nothing()
 def save_trained(model: Model, path: Path, comments: Sequence[str] = ()) -> None:
-    """A model file may have been edited by hand, so another one is never replaced."""
+    """Write a trained model to `path`, unless that file already holds it.
+
+    A file that holds another model is refused and not replaced, since it may have been edited by hand.
+    """
     if not path.exists():
         for name, data in model_files(model, path.name, comments).items():
             write_atomically(path.with_name(name), data)
@@ -22,7 +25,11 @@ def save_trained(model: Model, path: Path, comments: Sequence[str] = ()) -> None
 
 
 def write_table(folder: Path, name: str, columns: dict[str, Any], earlier: dict[str, Any] | None) -> None:
-    """It replaces the `earlier` result's table, unless that was edited. Beside any other file it takes a new name."""
+    """Write `columns` to `name`.csv in `folder`.
+
+    An existing file is replaced only if it holds this very table, or the `earlier` result's table unedited. Otherwise
+    the new file gets a number after its name.
+    """
     data = _csv(columns)
     ours = {data, _csv(earlier or columns)}
     write_atomically(free_path(folder / f"{name}.csv", ours.__contains__), data)

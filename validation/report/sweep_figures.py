@@ -47,7 +47,10 @@ def label(value: Any) -> str:
 
 
 def _look(source: str, view: View) -> tuple[str, str, str]:
-    """The colour, marker and line of a source. A theory has the same in every report, by its place in the registry."""
+    """Return the colour, marker and line style of a source, which is a theory or the simulation.
+
+    A theory's style follows from its position in the registry, so it is the same in every report.
+    """
     if source == "simulation":
         return "black", "o", "none"
     place = list(dict.fromkeys([*THEORIES, *view.sources])).index(source) % len(_COLOURS)
@@ -66,7 +69,7 @@ def _name_ticks(axis: Any, levels: Any) -> None:
 
 
 def _positions(axis: Any, key: str, values: Any) -> Floats:
-    """Where each value stands along an axis, which is made to fit them."""
+    """Return the position of each value along `axis`, and give the axis its label and a suitable scale or ticks."""
     axis.set_label_text(plots.literal(key))
     if values.dtype.kind == "U":
         levels, positions = np.unique(values, return_inverse=True)
@@ -87,13 +90,14 @@ def _legend(figure: "Figure", view: View) -> None:
 
 
 def _mark_doubts(axes: "Axes", x: Floats, y: Floats, doubted: Flags, colour: str = _VERDICTS[FAIL]) -> None:
-    """The marks can hide a whole curve, so there they take its colour."""
+    """Mark the points that are not trusted. On a curve, pass its `colour`, since the marks can hide all of it."""
     if doubted.any():
         size = np.clip(50 / np.sqrt(doubted.size), 1.5, 6)
         axes.plot(x[doubted], y[doubted], markersize=size, color=colour, **_DOUBT)
 
 
 def curves(view: View, key: str) -> "Figure":
+    """Draw a panel for each measure against the field `key`, with a curve for each source."""
     figure, axes = _panels(len(view.measures), 3)
     for one, name in zip(axes, view.measures, strict=True):
         x = _positions(one.xaxis, key, view.fields[key])
@@ -117,7 +121,7 @@ def curves(view: View, key: str) -> "Figure":
 
 
 def population_curves(view: View, populations: list[str], key: str) -> "Figure":
-    """A panel for each statistic, with a colour for each population and a style for each source."""
+    """Draw a panel for each statistic against `key`, with a colour for each population and a style for each source."""
     from matplotlib.lines import Line2D
 
     figure, axes = _panels(len(POPULATION_STATISTICS), 3)
@@ -146,6 +150,7 @@ def population_curves(view: View, populations: list[str], key: str) -> "Figure":
 
 
 def seeds(view: View) -> Any:
+    """Draw a panel for each measure, with a dot for each seed and source. It is for a sweep that varies no field."""
     figure, axes = _panels(len(view.measures), 3)
     for one, name in zip(axes, view.measures, strict=True):
         for k, source in enumerate(view.sources):
@@ -159,9 +164,10 @@ def seeds(view: View) -> Any:
 
 
 def maps(view: View, first: str, second: str) -> "Figure":
-    """Draw heat maps. With several sources there is a row for each measure, on one colour scale.
+    """Draw a heat map of each measure over the fields `first` and `second`.
 
-    The points that were checked on spikes are circles on the theories' maps, filled with what the spikes gave.
+    With several sources, each measure has a row of maps on one colour scale. If only some points were checked on
+    spikes, those are circles on the theories' maps, filled with the colour of the measured value.
     """
     from matplotlib.colors import ListedColormap
 

@@ -14,7 +14,10 @@ from ..sweeps.result import Sweep
 
 
 def write_sweep(result: Sweep, versions: dict[str, str], folder: Path) -> None:
-    """Files of those names that hold something else, such as an earlier sweep, move to `earlier/`."""
+    """Write `sweep.csv` and `sweep.nc` into `folder`.
+
+    If a file of either name holds something else, such as an earlier sweep, both move to `earlier/` first.
+    """
     contents = {"csv": _csv(result), "nc": _netcdf(result, result.worker_versions or versions)}
     paths = {kind: folder / f"sweep.{kind}" for kind in contents}
     try:

@@ -118,6 +118,7 @@ def _where(place: dict[str, Any]) -> str:
 
 
 def _held(view: View, *free: str) -> str:
+    """Return a caption's sentence on the values at which the fields other than `free` are held, if there are any."""
     return f" At {_where(place)}." if (place := view.held(free)) else ""
 
 

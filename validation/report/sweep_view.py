@@ -12,7 +12,12 @@ from ..sweeps.result import STABILITY_COLUMNS, Sweep
 
 
 class View:
-    """`mean`, `half_width` and `verdicts` have the axes of the grid and the sample, and last that of the source."""
+    """A sweep's measures averaged over seeds, for its tables and figures.
+
+    A field is a parameter that the sweep sets, and a source is a theory or the simulation. `mean` and `half_width`
+    hold, for each measure, the mean over seeds and the half-width of its confidence interval. These arrays and
+    `verdicts` have the axes of the grid and of the random sample, and last that of the source.
+    """
 
     def __init__(self, result: Sweep, measures: list[str]) -> None:
         self.measures, self.sampled, self.has_sources = measures, result.sampled, "source" in result.axes
@@ -40,7 +45,7 @@ class View:
         self.doubted = {name: _is_doubted(result, name).reshape(shape).any(axis=-2) for name in measures}
         """For each measure, whether it is doubted at some seed."""
         self.checked: Flags | None = None
-        """If only some points were checked on spikes: which those are."""
+        """Which points were checked on spikes, if the sweep checks only some, and otherwise None."""
         if "check" in result.settings:
             simulated_s = result.numbers.get("duration_s", np.zeros(result.shape))
             self.checked = np.asarray((simulated_s.reshape(shape)[..., -1] > 0).any(axis=-1))
@@ -54,22 +59,26 @@ class View:
         return "sample" if key in self.sampled else key
 
     def place(self, at: Sequence[int]) -> dict[str, Any]:
-        """The value of each field at an index."""
+        """Return the value of each field at the index `at` into the grid and the sample."""
         index = dict(zip(self._axes, at, strict=True))
         return {key: levels[index[self._axis_of(key)]] for key, levels in self.fields.items()}
 
     def held(self, free: Sequence[str]) -> dict[str, Any]:
-        """Where the other fields stand in a slice along `free`: each at its middle level."""
+        """Return the values at which the other varied fields are held in a slice along `free`: their middle levels."""
         moving, middle = set(map(self._axis_of, free)), self.place([size // 2 for size in self.shape])
         return {key: middle[key] for key in self.varied if self._axis_of(key) not in moving}
 
     def slice(self, values: Any, *free: str) -> Any:
+        """Return `values` along the fields `free`, with every other field at its middle level."""
         moving = set(map(self._axis_of, free))
         return values[tuple(slice(None) if key in moving else len(one) // 2 for key, one in self._axes.items())]
 
 
 def _is_doubted(result: Sweep, measure: str) -> Flags:
-    """A stored sweep may lack the list of what is doubted, and then a prediction is doubted as a whole."""
+    """Return whether `measure` is doubted, for each point and source of a sweep.
+
+    A stored sweep may lack the list of doubted measures. All measures of an untrusted prediction then count as doubted.
+    """
     if "source" not in result.axes or "trusted" not in result.numbers or measure in STABILITY_COLUMNS:
         return np.zeros(result.shape, bool)
     if "doubted" not in result.texts:

@@ -12,7 +12,7 @@ _WIDTH = 120
 
 
 def summary_text(page: Page, for_terminal: bool) -> str:
-    """For a terminal it has that terminal's width, and colours."""
+    """Return a page's summary and verdict as text: in colour and at the terminal's width, or plain in 120 columns."""
     plain = {} if for_terminal else {"width": _WIDTH, "color_system": None}
     console = Console(markup=False, highlight=False, emoji=False, force_jupyter=False, **plain)  # type: ignore[arg-type]
     with console.capture() as captured:

@@ -116,7 +116,7 @@ def _case_summary(case: Validation) -> list[Block]:
 
 
 def _case_figures(prefix: str, case: Validation) -> list[Block]:
-    """The figures of all that the prediction holds."""
+    """Return the figures of one validation, for all the statistics that its prediction holds, and the model's file."""
     blocks: list[Block] = []
     caption = "Predicted against measured. They agree on the diagonal. A band is the tolerance of the typical error."
     if (check := case.checks.get("correlation")) and check.details:
@@ -137,6 +137,7 @@ def _case_figures(prefix: str, case: Validation) -> list[Block]:
 
 
 def _calibration(cases: Mapping[str, Validation]) -> list[Block]:
+    """Return a table and a plot of predicted against counted choice probabilities, for the cases that check them."""
     choosing = {name: case for name, case in cases.items() if "choice" in case.checks}
     if not choosing:
         return []
