@@ -43,7 +43,8 @@ def verdict_sentence(found: dict[str, Any]) -> str:
         return f"The observer's forecasts hold on {trials}."
     missed = [_CHECKS[name] for name, one in found["checks"].items() if one["verdict"] == found["verdict"]]
     if found["verdict"] == FAIL:
-        return f"The observer's forecasts do not hold on {trials}: {'; '.join(missed) or 'a prediction is unsound'}."
+        reason = "; ".join(missed) or "a prediction is unstable or did not converge"
+        return f"The observer's forecasts do not hold on {trials}: {reason}."
     undecided = "; ".join(missed) or "its control"
     return f"It is open whether the observer's forecasts hold: {trials} do not decide on {undecided}."
 
@@ -71,7 +72,8 @@ def summary(found: dict[str, Any]) -> list[Block]:
     facts = (
         f"{found['n_stimuli']:,} stimuli with {len(found['answers']):,} answers, in windows of {found['window_ms']:g} "
         f"ms, by the {found['theory']} theory. Beforehand, it was {'trusted' if found['trusted'] else 'not trusted'}. "
-        f"The same choices are those of {_CHOOSERS[found['common_choices']]}. On them, the correlations raise the "
+        f"The observers' confidences are also compared on the same choices, which are those of "
+        f"{_CHOOSERS[found['common_choices']]}. There the correlations raise the "
         f"type-2 AUROC by {shown(found['auroc2_gain'], '+.3f')}."
     )
     return [

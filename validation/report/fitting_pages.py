@@ -35,9 +35,9 @@ def sensitivity_page(result: Sensitivity) -> Page:
     ]
     summary: list[Block] = [
         Table(("", "parameter", "value", "step"), keys),
-        Text(f"Elasticities by the {result.theory} theory: the percent by which a measure changes for 1% of a key."),
+        Text(f"Elasticities by the {result.theory} theory: a measure's change, in %, if a parameter grows by 1%."),
         table(result.elasticities, "+.2f"),
-        Text("Derivatives, in the measure's unit over the key's."),
+        Text("Derivatives, in the measure's unit over the parameter's."),
         table(result.derivatives, "+.3g"),
         *([Note("The theory is not trusted for the measures that are marked *.")] if result.doubted else []),
         *map(Note, result.warnings),

@@ -122,7 +122,7 @@ def spikes_text(measured: Any) -> str:
         return (
             f"{measured.n_spikes:,} spikes of {measured.n_neurons:,} neuron(s) (ids {spans(measured.neuron_id)}), in "
             f"{measured.n_windows:,} windows of {measured.window_ms:g} ms from {measured.trials:,} trial(s). The "
-            f"errors come from {measured.n_blocks} blocks."
+            f"standard errors come from {measured.n_blocks} blocks of them."
         )
     if (run := measured.run).backend == "recorded":
         return f"{run.duration_s:,g} s of recorded spikes from {len(measured.neurons):,} neurons."

@@ -37,7 +37,7 @@ def page(result: Sweep) -> Page:
     measures = [name for name in names if np.nan_to_num(result.numbers.get(name, 0)).any()]
     view = View(result, measures[:_MOST_MEASURES])
     subject = result.settings.get("model") or f"the study {result.settings['study']}"
-    facts = f"{result.n_points:,} points of {subject}: {result.n_reused:,} were stored, and {result.n_failed:,} failed."
+    facts = f"{result.n_points:,} points of {subject}: {result.n_reused:,} were reused, and {result.n_failed:,} failed."
     summary: list[Block] = [Text(facts), *_means(view), *_verdicts(result), *_failures(result), *_notes(result)]
 
     def body() -> list[Block]:
@@ -107,7 +107,10 @@ def _notes(result: Sweep) -> list[Block]:
             f"{n:,} predictions are unstable or unconverged (column status). Means and figures leave out their rates."
         )
     if doubts := [text for text in result.texts.get("doubts", ()) if text]:
-        notes.append(f"{len(doubts):,} predictions are not trusted. Figures mark the statistics in the column doubted.")
+        notes.append(
+            f"{len(doubts):,} predictions are not trusted. The column `doubted` lists the statistics concerned, and the "
+            "figures mark them with crosses."
+        )
     if warned := [text for text in result.texts.get("warnings", ()) if text]:
         notes.append(f"{len(warned):,} rows have warnings (column warnings). The first: {warned[0]}")
     return list(map(Note, notes))
@@ -159,7 +162,7 @@ def cost_page(cost: Cost) -> Page:
     rows = [
         ("points", f"{cost.n_points:,}"),
         ("still to run", f"{cost.n_to_run:,}"),
-        (f"computing time, from {cost.n_timed} timed", time_span(*cost.cpu_s)),
+        (f"computing time, from {cost.n_timed} timed point(s)", time_span(*cost.cpu_s)),
         (f"on {cost.workers} {'workers' if cost.workers > 1 else 'worker'}", time_span(*cost.wall_s)),
     ]
     summary: list[Block] = [Table(("dry run", "estimate"), rows), *map(Note, cost.warnings)]

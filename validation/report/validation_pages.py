@@ -18,9 +18,9 @@ from .statistics_tables import cells, compared_table, neuron_tables
 _HOW_TO_READ = Text(
     "Each error is the distance of the prediction from the spikes. A check passes when the whole interval of its error "
     "lies within the tolerance, and fails when all of it lies outside. An error that sampling noise could explain is "
-    "shown as its upper bound. Probabilities and weak correlations are off by that many hundredths. Over all "
-    f"interim analyses, the risk of a wrong pass is at most {RISK:.1%}, and so is that of a wrong failure. Bars in the "
-    "figures are 95% intervals of single values."
+    "shown as its upper bound. For probabilities and weak correlations the error is absolute, so 2% means 0.02. Over "
+    f"all interim analyses, the risk of a wrong pass is at most {RISK:.1%}, and so is that of a wrong failure. Bars in "
+    "the figures are 95% intervals of single values."
 )
 
 
