@@ -1,4 +1,4 @@
-"""Whether a model fires as the network that it was imported from did, in a short run of each."""
+"""Checks that an imported model fires as its source did, in a short run of each."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,19 +12,19 @@ from ..white_noise import MEAN_OVERSHOOT
 from .draft import SourceSpikes
 
 _FIRST_TRIALS, _MORE_TRIALS = 6, 16
-"""The first suffice if the rates agree. Otherwise the second are run for each of the further comparisons."""
+"""The model's trials in the first comparison, and in each further one, which is made only if the rates disagree."""
 _MOST_SDS = 4.5
-"""The source's one trial may lie this far from the mean of ours, in SDs between our trials."""
-_SHARE_FOR_STEPS = 0.05
+"""The source's one trial may lie this many SDs from the mean of the model's trials."""
+_SHARE_FOR_STEPS = 0.03
 """The rates may differ by this share besides, for the effects of a time step that are not imitated."""
 _JITTER = 0.005
 """The first voltages vary by this share of the way from reset to threshold, so that a chaotic network's trials part."""
 _START_UP_SHARE = 0.4
-"""With a start rate, this share of the run is left out."""
+"""If the model has a start rate, this share of the run is left out, since it starts in another way than its source."""
 
 
 class RateCheck(NamedTuple):
-    """The mean rate of a population, in Hz."""
+    """The mean rate of a population in the source and in the model, in Hz."""
 
     population: str
     source_hz: float
@@ -41,10 +41,11 @@ class RateCheck(NamedTuple):
 
 
 def compare_rates(model: Model, spikes: SourceSpikes, start_mv: Floats, step_ms: float) -> list[RateCheck]:
-    """`start_mv` are the source's first voltages, and `step_ms` is its time step.
+    """Compare each population's rate in the source's `spikes` with that in trials of the model.
 
-    The model first runs from the same voltages. If that does not agree, it is also run as the source's steps would
-    see it, and after a burn-in, since the source's other variables may not have started at rest.
+    `start_mv` are the source's first voltages, and `step_ms` is its time step. The model first runs from the same
+    voltages. If that does not agree, it is also run as the source's steps would see it, and after a burn-in, since the
+    source's other variables may not have started at rest.
     """
     circuit, counter = model.circuit, _Counter(model, spikes.duration_ms)
     gap_mv = circuit.neuron.v_threshold_mv - circuit.neuron.v_reset_mv
@@ -91,7 +92,11 @@ class _Counter:
             return np.array([self.rates_hz(one.spikes.neuron, one.spikes.time_ms) for one in found])
 
     def judged(self, source_hz: Floats, samples: list[Floats]) -> list[RateCheck]:
-        """The first sample of trials is the model's own. A last spike may fall before or after the end."""
+        """Return the range of rates that any of the `samples[trial, population]` explains. The first is the model's
+        own.
+
+        The range is widened by 1.5 spikes, since a last spike may fall just before or after the end of the run.
+        """
         means, sds = np.mean(samples, axis=1), np.std(samples, axis=1, ddof=1)
         margins = _MOST_SDS * sds + _SHARE_FOR_STEPS * means + 1.5 * self._hz_a_spike
         ends = np.maximum(means - margins, 0).min(axis=0), (means + margins).max(axis=0)
