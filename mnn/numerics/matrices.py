@@ -41,6 +41,9 @@ def jump_sums(matrix: Any, rates: Floats, bend: Floats) -> Floats:
 
     The functions are the square, the cube, and `upward_cube` without and with that row's `bend`.
     """
+    if isinstance(matrix, np.ndarray) and matrix.size <= _LARGEST_COPIED:
+        cubes = (sparse_products.upward_cube(matrix, one) for one in (0.0, bend[: len(matrix), None]))
+        return np.array([matrix**2, matrix**2 * matrix, *cubes]) @ rates
     return _kernels_for(matrix).jump_sums(matrix, rates, bend)
 
 

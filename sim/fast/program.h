@@ -111,7 +111,7 @@ int main() {
     n_currents = network.at("n_currents")[0], step_ms = network.at("step")[0];
     make_neurons();
     noise.read();
-    input_at_rest.read();
+    if (IS_EXTERNAL || HAS_POISSON_JUMPS) input_at_rest.read();  // without it, a fifth less is compiled
     has_source_jumps = input_at_rest.sources.any_jump;
     trials.reserve(n_copies);
     for (bool has_more = true; has_more; trials.clear()) {

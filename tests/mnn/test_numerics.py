@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.interpolate import CubicSpline
 
-from spikemoments.mnn.numerics import krylov, matrices
+from spikemoments.mnn.numerics import dense_products, krylov, matrices
 from spikemoments.mnn.numerics.by_class import ByClass
 from spikemoments.mnn.numerics.repeated import Repeated
 from spikemoments.mnn.numerics.sparse_products import entries_at
@@ -56,3 +56,9 @@ def test_matrices_with_repeated_parts(rng, power):
     np.testing.assert_allclose(matrices.times(Repeated(block, 3), vector, power), expected, atol=1e-12)
     found = matrices.times(ByClass(sparse.csr_array(block), classes), vector[:4], power)
     np.testing.assert_allclose(found, block[classes] ** power @ vector[:4], atol=1e-12)
+
+
+def test_the_jump_sums_of_a_small_matrix_are_those_of_the_kernel():
+    rng = np.random.default_rng(0)
+    weights, rates, bend = rng.normal(0, 2, (7, 9)), rng.uniform(0, 0.05, 9), rng.normal(0, 1, 9)
+    np.testing.assert_allclose(matrices.jump_sums(weights, rates, bend), dense_products.jump_sums(weights, rates, bend))

@@ -71,11 +71,11 @@ def fit_page(result: Fit) -> Page:
         for row, name in zip(rows, result.targets, strict=True):
             error = f" +/- {se:.2g}" if (se := result.measured_se[name]) >= 0 else ""
             row.append(number(result.measured[name], ".4g") + error)
-    runs = " and ".join(f"{n:,} of {name}" for name, n in result.n_predictions.items())
+    runs = " and ".join(f"{n:,} by {name}" for name, n in result.n_predictions.items())
     summary: list[Block] = [
         Table(("parameter", "fitted", "bounds"), keys),
         Table(("measure", "target", result.theory, *(["spikes"] if result.measured else [])), rows),
-        Text(f"The targets are {'reached' if result.reached else 'not reached'}. The predictions were {runs}."),
+        Text(f"The targets are {'reached' if result.reached else 'not reached'}. Predictions made: {runs}."),
         *([Text("The spikes of the fitted model confirm them.")] if result.confirmed else []),
         *map(Note, result.warnings),
     ]

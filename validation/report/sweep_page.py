@@ -108,8 +108,8 @@ def _notes(result: Sweep) -> list[Block]:
         )
     if doubts := [text for text in result.texts.get("doubts", ()) if text]:
         notes.append(
-            f"{len(doubts):,} predictions are not trusted. The column `doubted` lists the statistics concerned, and the "
-            "figures mark them with crosses."
+            f"{len(doubts):,} predictions are not trusted. The column `doubted` lists the statistics concerned, and "
+            "the figures mark them with crosses."
         )
     if warned := [text for text in result.texts.get("warnings", ()) if text]:
         notes.append(f"{len(warned):,} rows have warnings (column warnings). The first: {warned[0]}")

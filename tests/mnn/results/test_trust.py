@@ -29,7 +29,7 @@ def test_the_examples_are_trusted(root, command, name):
         ({"weights": np.full((100, 100), -0.6), "mean": 3, "tau_ms": 5}, {}, "tested only up to 1.4"),
         ({"weights": np.full((20, 20), 0.6), "mean": 0.8, "std": 0.8, "delay_ms": 3}, {}, "may fire in step"),
         ({"weights": 5, "correlation": 0.9}, {}, "not tested there"),
-        ({"weights": 2 * WEIGHTS, "tau_ms": 10}, {"recurrent_noise": "rate"}, "is not white"),
+        ({"weights": 2 * WEIGHTS, "tau_ms": 10}, {"recurrent_noise": "rate"}, "as white, but it is not"),
         ({"weights": WEIGHTS}, {"theory": "classic"}, "direct synapse"),
         ({"weights": 2, "window_ms": 20}, {"theory": "classic"}, "window as endless"),
         ({"weights": 2, "correlation": 0.1}, {"theory": "variance"}, "shared input"),

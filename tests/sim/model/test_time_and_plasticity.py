@@ -115,7 +115,7 @@ def test_a_model_with_all_of_it_is_saved_and_read_back(written, tmp_path):
         ("times_ms = [0, 100]", "times_ms = [100, 100]", "protocol.cues[0].course.times_ms[1] is 100"),
         ('"ramp"', '"saw"', "protocol.cues[1].course is 'saw'"),
         ("[[40], [45]]", "[40, 45]", "protocol.cues[0].poisson.rate_hz has values for 2 neurons"),
-        ("rate_hz = 20\n", "rate_hz = 20\nmean = 1\n", "a cue adds one"),
+        ("rate_hz = 20\n", "rate_hz = 20\nmean = 1\n", "a cue takes only one"),
         ("weight_mv = 0.2", 'weight_ns = 1, receptor = "nmda"', "a drive has no senders"),
         ("multapses = true", "multapses = false", "projections[1].in_degree is 5"),
         ("autapses = true", 'autapses = "yes"', "projections[0].autapses is 'yes'"),

@@ -57,7 +57,7 @@ def test_opting_out_reaches_its_accuracy_on_gaussian_counts(seer):
     assert (posterior.argmax(axis=1) == np.repeat([0, 1], 20_000))[kept].mean() == pytest.approx(0.9, abs=0.01)
     assert 1 - kept.mean() == pytest.approx(plan.share, abs=0.01)
     assert seer.opt_out(0.5).share == 0
-    with pytest.raises(sm.InputError, match="no opting out reaches"):
+    with pytest.raises(sm.InputError, match="opting out cannot reach"):
         sm.observer(MODEL, {"input.mean": [1.0, 1.01]}, [0, 1]).opt_out(0.9)
 
 

@@ -298,7 +298,7 @@ def test_changes_are_noticed_and_lose_nothing(unbroken, no_figures, command, tmp
     (tmp_path / "s.toml").write_text(SWEEP.replace("[-1, 1.5, 2.0]", "2.0"))
     status, output, _ = command("sweep", "s.toml", "--out", "out")
     assert status == 0
-    assert "4 were stored" in output
+    assert "4 were reused" in output
     assert "the sweep file" in output
     assert (tmp_path / "out/earlier/sweep-1.csv").read_bytes() == (unbroken[1] / "out/sweep.csv").read_bytes()
     np.testing.assert_array_equal(load_result("out").numbers["rate_hz"], unbroken[0].numbers["rate_hz"][2])
