@@ -141,7 +141,7 @@ def test_simulate_runs_to_one_percent_or_says_why_not(make):
 
 def test_simulate_says_when_the_rates_are_precise_but_the_choices_are_not(root):
     model = load_model(root / "examples/bound.toml")
-    (note,) = simulate(model, max_duration_s=500).warnings
+    (note,) = simulate(model, max_duration_s=1000).warnings
     assert "the share of a choice may have a standard error above 0.01" in note
 
 
