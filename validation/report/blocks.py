@@ -61,11 +61,15 @@ def number(value: Any, form: str) -> str:
     """Format `value` by a specification such as ".1%".
 
     A value that is undefined, or 1e12 or more in size, is shown as a dash. One below 1e-12 in size is taken for a
-    rounding error, and shown as 0.
+    rounding error, and shown as 0. A 0 never has a minus sign.
+
+    >>> number(1.8e-15, ".3g"), number(-0.001, ".2f"), number(-0.01, ".2f")
+    ('0', '0.00', '-0.01')
     """
     if value is None or not abs(value) < 1e12:
         return "-"
-    return format(abs(0 * value) if abs(value) < 1e-12 else value, form)
+    is_zero = abs(value) < 1e-12 or set(format(value, form)).isdisjoint("123456789")
+    return format(abs(0 * value) if is_zero else value, form)
 
 
 def with_interval(value: Any, interval: Any, form: str) -> str:

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 from ...sim import checks
 from ..report import decoding_page
-from ..report.blocks import Page
+from ..report.blocks import Page, Text
 from ..storage.study import Study
 from .benchmarks import page as benchmarks_page
+from .catalogue import STUDIES
 from .classifiers import page as classifier_page
 from .confidence import page as confidence_page
 from .data_sets import page as data_set_page
@@ -46,4 +47,5 @@ PAGES: dict[str, Callable[[Study], Page]] = {
 
 def page(study: Study) -> Page:
     checks.require_known("study", study.name, PAGES)
-    return PAGES[study.name](study)
+    found = PAGES[study.name](study)
+    return found._replace(summary=[Text(STUDIES[study.name]), *found.summary]) if study.name in STUDIES else found
