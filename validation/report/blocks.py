@@ -73,7 +73,9 @@ def number(value: Any, form: str) -> str:
 
 
 def with_interval(value: Any, interval: Any, form: str) -> str:
-    return f"{number(value, form)} [{number(interval[0], form)}, {number(interval[1], form)}]"
+    """Format a value as "value [low, high]". An interval whose ends are both undefined is left out."""
+    low, high = (number(end, form) for end in interval)
+    return number(value, form) if low == high == "-" else f"{number(value, form)} [{low}, {high}]"
 
 
 def shown(found: dict[str, Any], form: str = ".2f") -> str:

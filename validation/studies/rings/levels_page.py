@@ -40,7 +40,7 @@ def page(study: Study) -> Page:
     summary: list[Block] = [
         Text(
             f"From {label} {levels[0]:g} to {levels[-1]:g}, on spiking trials of {settings['n_seeds']} rings from "
-            f"seed {settings['seed']}. Accuracy: {change(spikes['accuracy'])}. {_answer(spikes)}"
+            f"seed {settings['seed']}. The change of accuracy is {change(spikes['accuracy'])}. {_answer(spikes)}"
         ),
         Table(
             ("change of type-2 AUROC", "as it is", "at matched accuracy", "and within a difficulty"),

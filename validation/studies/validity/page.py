@@ -95,5 +95,5 @@ def _errors(table: dict[str, Any], tolerances: Any) -> Any:
         one.axhline(limit, color=plots.GREY, linewidth=0.8)
         one.set_yscale("symlog", linthresh=0.01)
         one.set(title=title, xlabel="spectral radius of K", ylim=(-0.001, 3))
-    axes[0].legend(frameon=False)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
     return figure
