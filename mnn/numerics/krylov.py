@@ -35,7 +35,7 @@ def solve(apply: Callable[[Any], Any], targets: Any, tolerance: Any, most_steps:
     solution, residual, direction = np.zeros_like(targets), targets.copy(), targets
     earlier: list[tuple[Any, Any]] = []
     while (unsolved := _dots(residual, residual).real > tolerance**2).any() and len(earlier) < most_steps:
-        image = apply(direction)
+        image = apply(direction * unsolved)  # a row of zeros may spare `apply` the work for a solved system
         for old_direction, old_image in earlier:
             overlap = _dots(old_image, image)
             direction, image = direction - overlap * old_direction, image - overlap * old_image

@@ -85,4 +85,6 @@ def correlation_of(covariance: Floats) -> Floats:
     spread = np.sqrt(np.maximum(np.einsum("...ii->...i", covariance), 0))
     spread = np.where(spread > 0, spread, np.nan)
     with np.errstate(over="ignore", invalid="ignore"):  # the covariances of an unstable state may be infinite
-        return covariance / spread[..., None] / spread[..., None, :]
+        correlation = covariance / spread[..., None]
+        correlation /= spread[..., None, :]
+    return correlation

@@ -41,7 +41,7 @@ def short_plan(model: Model, needs: Needs, n_windows: int) -> str:
 def on_failures(judged: Judged) -> Iterator[str]:
     for name, check in judged.checks.items():
         if check.culprits:
-            yield f"The prediction is off in the {rules_for(judged.prediction)[name].subject} of {check.culprits}."
+            yield f"The prediction is off in the {rules_for(judged.prediction)[name].subject}: {check.culprits}."
 
 
 def on_gaps(comparison: Comparison, judged: Judged) -> Iterator[str]:
