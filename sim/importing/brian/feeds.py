@@ -18,9 +18,10 @@ Brian2 gives a Poisson unit at most one spike a step, which lowers the variance 
 
 
 def courses_of(symbols: Symbols, course: sympy.Expr, value: Floats, owner: str) -> list[Feed]:
-    """Return `value` times `course` as feeds, one for each distinct time course among the members.
+    """Return `value` times `course` as feeds. `course` is an expression of time and of the members' constants.
 
-    `course` is an expression of time, and perhaps of constants in which the members differ.
+    There is one feed for each distinct time course among the members, or for each period in which nothing changes,
+    whichever makes fewer.
     """
     if not course.has(TIME):
         return [Feed(value * symbols.value(course))]
@@ -28,18 +29,29 @@ def courses_of(symbols: Symbols, course: sympy.Expr, value: Floats, owner: str) 
     table = np.column_stack([np.zeros(len(value)), *(symbols.constants[one] for one in varying)])
     kinds, kind_of = np.unique(table, axis=0, return_inverse=True)
     times_s, function = symbols.start_s + symbols.draft.times_ms / 1000, symbols.function_of(course)
+    if len(kinds) * len(times_s) > _MOST_FACTORS:
+        advice = f"its neurons times the steps of the run may be {_MOST_FACTORS:,}, so import a shorter run"
+        raise unsupported("so long an input that differs between neurons", owner, advice=advice)
     found: dict[bytes, Feed] = {}
+    begins_period = np.arange(len(times_s)) == 0
     for k, kind in enumerate(kinds):
         factors = function({TIME: times_s, **dict(zip(varying, kind[1:], strict=True))}) + 0 * times_s
         if not np.isfinite(factors).all():
             raise unsupported("an input that is not finite at all times", owner)
-        if size := factors[np.argmax(abs(factors))]:
-            shape = np.round(factors / size, 12)
+        begins_period[1:] |= np.diff(factors) != 0
+        if len(found) <= _MOST_COURSES and (size := factors[np.argmax(abs(factors))]):
+            shape = np.round(factors / size, 12) + 0.0
             feed = found.setdefault(shape.tobytes(), Feed(np.zeros(len(value)), shape if np.ptp(shape) else None))
             feed.value[kind_of == k] = size * value[kind_of == k]
-        if len(found) > _MOST_COURSES or len(kinds) * len(times_s) > _MOST_FACTORS:
+        if min(len(found), begins_period.sum()) > _MOST_COURSES:
             raise unsupported(f"an input with more than {_MOST_COURSES} courses in time among its neurons", owner)
-    return list(found.values())
+    if len(found) <= min(begins_period.sum(), _MOST_COURSES):
+        return list(found.values())
+    period = np.cumsum(begins_period) - 1
+    return [
+        Feed(value * function({TIME: time_s}), (period == k).astype(np.float64))
+        for k, time_s in enumerate(times_s[begins_period])
+    ]
 
 
 def held_noise(symbols: Symbols, draw: Draw, course: sympy.Expr, sd: Floats, owner: str) -> list[Feed]:
@@ -79,6 +91,17 @@ def _only_keeps_positive(symbols: Symbols, clipped: sympy.Expr) -> bool:
     _, lowest, highest = clipped.args
     is_constant = not symbols.changing_in(lowest + highest)
     return is_constant and not symbols.value(lowest).any() and bool(np.isinf(symbols.value(highest)).all())
+
+
+def peak_of(feeds: list[Feed]) -> float:
+    """Return the highest sum of the noiseless feeds in any member, at the times at which one of them is extreme."""
+    smooth = [one for one in feeds if not one.noise]
+    courses = [one.factors for one in smooth if one.factors is not None]
+    steps = {0, *(step for one in courses for step in (one.argmin(), one.argmax()))}
+    return max(
+        float(np.max(sum(one.value * (1 if one.factors is None else one.factors[step]) for one in smooth)))
+        for step in steps
+    )
 
 
 def require_rare_spikes(rate_hz: float, step_ms: float, owner: str) -> None:

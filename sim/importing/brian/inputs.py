@@ -121,11 +121,14 @@ class Inputs:
             elif symbols.states_in(key):
                 raise self._nonlinear(scope, key, code)
             elif isinstance(key, POISSON):
-                rate = rate_feeds(scope, key.args[0] / symbols.step_s, code)
+                rate, draw = rate_feeds(scope, key.args[0] / symbols.step_s, code), symbols.draws[key.args[1]]
+                if draw.every_s > 1.001 * symbols.step_s:
+                    raise unsupported("a Poisson number that is held for several steps", scope.group.name, code)
+                self._use_trains(draw.origin, draw.elements, own, scope.group.name, code)
                 self._add_events(own.times(np.asarray(symbols.step_s)), rate, scope.group.name, code)
-            elif len(draws) == 1 and not (key / draws[0]).has(draws[0], POISSON):
+            elif len(draws) == 1 and not (key / draws[0]).has(draws[0]):
                 self._add_noise(scope, symbols.draws[draws[0]], key / draws[0], own, code)
-            elif draws or key.has(POISSON):
+            elif draws:
                 raise unsupported("noise that is not added to the input", scope.group.name, code)
             else:
                 self._add_course(scope, key, own, code)
@@ -169,6 +172,14 @@ class Inputs:
             per_root_ms = np.sqrt((draw.every_s or 1) / 1000) * symbols.value(course)
             loadings = route.times(per_root_ms).gathered(draw.elements, draw.n_elements).gains
             self._neurons.noises.append(Noise(draw.origin, float(rounded(1000 * sum(route.stages_s))), loadings))
+
+    def _use_trains(self, origin: str, elements: Integers, route: Route, owner: str, code: str) -> None:
+        """Record the Poisson trains that take this route. A model's drives are independent, so none may serve twice."""
+        earlier = self._symbols.used_trains.get(origin, elements[:0])
+        used = self._symbols.used_trains[origin] = np.append(earlier, elements[np.diff(route.gains.indptr) > 0])
+        if len(np.unique(used)) < len(used):
+            advice = "send the spikes of a PoissonGroup through synapses"
+            raise unsupported("a Poisson input that neurons or receptors share", owner, code, advice)
 
     def _add_events(self, route: Route, rate: list[Feed], owner: str, code: str) -> None:
         if not route.is_private or route.saturation_per_s:
@@ -324,6 +335,7 @@ class Inputs:
         require_rare_spikes(rate_hz, symbols.draft.step_ms, f"{owner} onto {change.group.name}")
         if symbols.changing_in(weight) - {TIME}:
             raise unsupported("a PoissonInput whose weight follows another variable", owner, change.code)
+        self._use_trains(owner, np.arange(scope.size), route, owner, change.code)
         total = np.full(scope.size, rate_hz * change.runner.N)
         for size, factors, _ in courses_of(symbols, weight, np.ones(scope.size), owner):
             levels = np.ones(1) if factors is None else factors

@@ -114,6 +114,9 @@ class Membrane:
         return expression.replace(is_idle, lambda _: self._v)
 
     def _require_integrate_and_fire(self, terms: Terms) -> None:
+        if re.search(r"\bnot_refractory\b", self._code):
+            advice = "to hold the voltage, mark its equation (unless refractory)"
+            raise unsupported("a voltage equation with not_refractory", self._group.name, self._code, advice)
         for key in (key for key in terms if key.has(self._v) and key != self._v and not isinstance(key, sympy.exp)):
             others = key.as_independent(self._v)[0]
             if self._symbols.draws.keys() & key.free_symbols or key.has(TIME):
@@ -133,7 +136,12 @@ class Membrane:
     def _refractory_s(self) -> Floats:
         if not isinstance(refractory := self._group._refractory, str):
             return self._each(float(refractory))
-        return self._fixed(self._scope.expression(refractory), "a refractory time that changes", refractory)
+        length = self._scope.expression(refractory)
+        if isinstance(length, sympy.core.relational._Inequality) and length.lts == TIME - self._scope.meaning(
+            "lastspike"
+        ):
+            length = length.gts
+        return self._fixed(length, "a refractory time that changes", refractory)
 
     def _resting_potential(self, slope: sympy.Expr) -> Floats:
         """Return the E of a difference `v - E` that no synaptic variable multiplies, or 0 if there is none."""

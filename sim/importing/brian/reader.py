@@ -13,10 +13,11 @@ from ...errors import InputError
 from ...model.inputs import SpikeTimes
 from ..draft import Draft, SourceSpikes, Subgroup, Trains, free_name, unsupported
 from .changes import MONITORS, Changes, active_objects, statements_in
-from .feeds import rate_feeds, require_rare_spikes
+from .feeds import peak_of, rate_feeds, require_rare_spikes
 from .membranes import Membrane
 from .releases import LongTermPlasticity
-from .scope import STEP, TIME, Scope, Symbols
+from .rises import with_rises
+from .scope import ONE, STEP, TIME, Scope, Symbols
 
 _AUTOMATIC_NAME = re.compile(r"(neurongroup|poissongroup|spikegeneratorgroup|.*_subgroup)(_\d+)?")
 _CHECK_S = 20.0
@@ -89,20 +90,29 @@ class Brian2Source:
                 self._names[group.name], self._sender_named
             )
             neurons.subgroups = self._subgroups_of(group)
+        draft.links = with_rises(draft.links)
         return draft
 
     def _membrane(self, scope: Scope) -> Membrane | None:
         """Return the reader of the group's neurons, or None if the group's spikes do not come from a voltage."""
         symbols, code = scope.symbols, scope.group.events["spike"]
         condition = self._without_opening(scope, scope.expression(code))
+        if "not_refractory" in scope.group.variables:  # Brian2 adds this to the condition in any case
+            condition = condition.xreplace({scope.meaning("not_refractory"): ONE})
         states = [
             one for one in symbols.states_in(condition) if symbols.changes.equation_of(symbols.states[one].variable)
         ]
         if not states or self._chance_in(condition) is not None:
             return None
-        if not isinstance(condition, sympy.core.relational._Inequality) or condition.gts not in states:
-            raise unsupported("a threshold other than a voltage above a level", scope.group.name, code)
-        return Membrane(scope, condition.gts, condition.lts)
+        if isinstance(condition, sympy.core.relational._Inequality):
+            excess = condition.gts - condition.lts
+            slopes = {one: excess.diff(one) for one in states}
+            rising = [
+                one for one in states if not symbols.changing_in(slopes[one]) and (symbols.value(slopes[one]) > 0).all()
+            ]
+            if len(rising) == 1:
+                return Membrane(scope, rising[0], -excess.xreplace({rising[0]: 0}) / slopes[rising[0]])
+        raise unsupported("a threshold other than a voltage above a level", scope.group.name, code)
 
     def _chance_in(self, condition: sympy.Basic) -> sympy.Expr | None:
         """Return the `chance` in a condition `rand() < chance`, or None for any other condition."""
@@ -168,8 +178,7 @@ class Brian2Source:
         if (chance := self._chance_in(scope.expression(code))) is None or group._refractory is not False:
             raise unsupported("a sender that is no integrate-and-fire neuron and no Poisson train", group.name, code)
         feeds = rate_feeds(scope, chance / float(group.clock.dt_), code)
-        highest_hz = sum(np.maximum(one.value, 0) for one in feeds if not one.noise)
-        require_rare_spikes(float(np.max(highest_hz)), 1000 * float(group.clock.dt_), group.name)
+        require_rare_spikes(peak_of(feeds), 1000 * float(group.clock.dt_), group.name)
         return Trains(name, len(group), feeds)
 
     @property

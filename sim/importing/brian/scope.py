@@ -10,24 +10,21 @@ import sympy
 from brian2.core.functions import DEFAULT_FUNCTIONS
 from brian2.core.variables import Subexpression, Variable
 from brian2.parsing.sympytools import str_to_sympy
-from scipy.special import exprel
 from sympy.core.function import AppliedUndef
 
 from ...checks import Floats, Integers
 from ..draft import Draft, unsupported
 from .changes import Cause, Change, Changes, statements_in
+from .functions import BUILT_IN, numpy_form
 
 TIME, STEP = sympy.Symbol("time", real=True), sympy.Symbol("step", positive=True)
 ONE = sympy.Integer(1)
 POISSON, CLIP, INTEGER, HELD = (sympy.Function(name, real=True) for name in ("poisson", "clip", "int_", "held"))
-"""Brian2's functions in SymPy. `held(time, interval)` is the last time at which code with that interval ran."""
-_FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "int_": lambda value: np.trunc(np.asarray(value, np.float64)),
-    "clip": np.clip,
-    "held": lambda time, interval: np.floor(time / interval + 1e-9) * interval,
-    "timestep": lambda time, step: np.floor(time / step + 1e-3),
-    "exprel": exprel,
-}
+"""Brian2's functions in SymPy.
+
+`poisson(mean, draw)` carries the `Draw` that tells it from other Poisson numbers with the same mean. `held(time,
+interval)` is the last time at which code with that interval ran.
+"""
 _SIGNED_TIME = "_signed_time"
 """The name that replaces `t` while code is parsed.
 
@@ -66,8 +63,10 @@ class Symbols:
         self.dimensions: dict[sympy.Symbol, brian2.units.fundamentalunits.Dimension] = {}
         self.states: dict[sympy.Symbol, State] = {}
         self.draws: dict[sympy.Symbol, Draw] = {}
-        self.functions = dict(_FUNCTIONS)
+        self.functions = dict(BUILT_IN)
         self.being_defined: set[int] = set()
+        self.used_trains: dict[str, Integers] = {}
+        """For each origin of Poisson events, the elements whose trains have been found to reach a neuron."""
 
     @property
     def step_s(self) -> float:
@@ -93,13 +92,14 @@ class Symbols:
         """
         symbols = list(expression.free_symbols)
         function = sympy.lambdify(symbols, expression, [self.functions, "numpy"])
+        is_logical = expression.has(sympy.And, sympy.Or)  # SymPy stacks their operands, which need one shape for that
 
         def evaluate(given: Mapping[sympy.Symbol, Any]) -> Floats:
             with np.errstate(all="ignore"):
-                values = (
+                values = [
                     np.asarray(given[one], np.float64) if one in given else self.constants[one] for one in symbols
-                )
-                return np.asarray(function(*values), np.float64)
+                ]
+                return np.asarray(function(*(np.broadcast_arrays(*values) if is_logical else values)), np.float64)
 
         return evaluate
 
@@ -108,7 +108,7 @@ class Symbols:
 
     def terms(self, expression: sympy.Expr) -> Terms:
         """Return the expression multiplied out, though not inside functions or denominators, without zero terms."""
-        if not self.changing_in(expression) and not expression.has(POISSON):
+        if not self.changing_in(expression):
             found = {ONE: self.value(expression)}
         elif expression.is_Add:
             found = _sum([item for part in expression.args for item in self.terms(part).items()])
@@ -147,8 +147,20 @@ class Scope:
             if id(variable) not in self.symbols.changes.frozen:
                 whole = code if operator == "=" else f"{name} {operator[:-1]} ({code})"
                 drawn = f"{change.runner.name} {k}", float(change.runner.clock.dt_), bool(variable and variable.scalar)
-                results[self.key_of(name)] = self._parsed(whole, results, *drawn)
+                results[self.key_of(name)] = self._parsed(whole, results | self._known_on_writing(name), *drawn)
         return results
+
+    def _known_on_writing(self, name: str) -> dict[tuple[int, str] | str, sympy.Basic]:
+        """Return `not_refractory` as 1 for a synapse's target that is marked `(unless refractory)`.
+
+        Brian2 writes to such a variable only outside the refractory time, so that factor changes nothing.
+        """
+        variables = self.group.variables
+        gate = getattr(variables.get(name), "conditional_write", None)
+        is_gated = gate is not None and gate is variables.get("not_refractory_post")
+        if is_gated and variables.indices[name] == variables.indices["not_refractory_post"]:
+            return {self.key_of("not_refractory_post"): ONE}
+        return {}
 
     def increment(self, change: Change) -> sympy.Expr:
         """Return the amount that the change's code adds to its variable."""
@@ -185,6 +197,8 @@ class Scope:
                 return results[key] if (key := self.key_of(part.name)) in results else self.meaning(part.name)
             if isinstance(part, AppliedUndef) and part.name in ("rand", "randn"):
                 return self._draw(origin, is_shared, every_s=every_s, is_uniform=part.name == "rand")
+            if isinstance(part, AppliedUndef) and part.name == "poisson":
+                return POISSON(translated(part.args[0]), self._draw(origin, is_shared, every_s=every_s))
             function = self._function(part.name) if isinstance(part, AppliedUndef) else part.func
             return function(*map(translated, part.args)) if part.args else part
 
@@ -207,19 +221,11 @@ class Scope:
             raise unsupported(f"the undefined name {name}", self.group.name, advice=advice) from None
 
     def _function(self, name: str) -> sympy.FunctionClass:
-        """Return the SymPy function for a name in the code.
-
-        A TimedArray, or a function of the user's, is evaluated as Brian2's NumPy target would evaluate it.
-        """
-        if name in _FUNCTIONS or name in DEFAULT_FUNCTIONS:
+        """Return the SymPy function for a name in the code, which may be a TimedArray or a function of the user's."""
+        if name in BUILT_IN or name in DEFAULT_FUNCTIONS:
             return sympy.Function(name, real=True)
-        if not (function := self._resolved(name)).stateless:
-            raise unsupported(f"the function {name}, which is random or has a state,", self.group.name)
-        try:
-            code = function.implementations["numpy"].get_code(self.group)
-        except KeyError:
-            raise unsupported(f"the function {name}, which has no form in Python,", self.group.name) from None
-        self.symbols.functions[own := f"function_{id(function)}"] = code
+        function = self._resolved(name)
+        self.symbols.functions[own := f"function_{id(function)}"] = numpy_form(name, function, self.group)
         return sympy.Function(own, real=True)
 
     def meaning(self, name: str) -> sympy.Basic:

@@ -179,6 +179,107 @@ def test_timed_arrays_and_generators_become_cues_and_sources(b2, group, imported
     assert model.sources["given"].spikes.time_ms.tolist() == [10, 30, 410, 430]
 
 
+@pytest.mark.parametrize("term", ["table(t, i)", "table(t, i % 10)", "2 * int(i < 4 and t >= 100 * ms)", "step(t, i)"])
+def test_a_stimulus_for_some_neurons_in_its_usual_forms(b2, group, imported, term):
+    @b2.implementation("numpy", discard_units=True)
+    @b2.check_units(time=b2.second, index=1, result=1)
+    def step(time, index):
+        return 2.0 * (index < 4) * (time >= 0.1)
+
+    table = b2.TimedArray(np.outer([0, 2], np.arange(10) < 4), dt=100 * b2.ms)
+    neurons = group(LEAKY, f"I = {term} : 1")
+    model = imported(neurons, namespace={"table": table, "step": step}, duration_ms=300)
+    (cue,) = model.protocol.cues
+    assert (cue.start_ms, cue.mean.tolist()) == (100, [0.2] * 4 + [0] * 6)
+
+
+def test_a_sequence_of_patterns_makes_a_cue_for_each_pattern(b2, group, imported):
+    patterns = np.random.default_rng(0).uniform(0, 2, (70, 100))
+    neurons = group(LEAKY, "I = table(t, i) : 1", size=100)
+    namespace = {"table": b2.TimedArray(patterns, dt=10 * b2.ms)}
+    model = imported(neurons, namespace=namespace, duration_ms=30)
+    for k, pattern in enumerate(patterns[:3]):
+        cues = [one for one in model.protocol.cues if one.start_ms <= 10 * k + 5 < one.stop_ms]
+        assert model.circuit.mean + sum(one.mean for one in cues) == pytest.approx(pattern / 10)
+    with pytest.raises(sm.InputError, match="more than 64 courses"):
+        imported(neurons, namespace=namespace, duration_ms=700)
+
+
+def test_rates_that_take_turns_are_not_added_up_to_one_that_is_too_high(b2, group, imported):
+    neurons, trains = group(LEAKY, CURRENT), b2.PoissonGroup(10, "table(t, i)")
+    synapses = b2.Synapses(trains, neurons, on_pre="I += 0.1")
+    synapses.connect()
+
+    def model_with(lowest_hz):
+        rates_hz = lowest_hz + np.random.default_rng(0).uniform(0, 100, (3, 10))
+        table = b2.TimedArray(rates_hz * b2.Hz, dt=100 * b2.ms)
+        return imported(neurons, trains, synapses, namespace={"table": table}, duration_ms=300)
+
+    assert len(model_with(800).protocol.cues) == 3
+    with pytest.raises(sm.InputError, match="more regular than a Poisson process"):
+        model_with(1000)
+
+
+def test_a_function_that_cannot_be_followed_is_refused_with_the_cause(b2, group, imported):
+    @b2.check_units(time=b2.second, result=1)
+    def step(time):
+        return 1.0 if float(time) > 0.1 else 0.0
+
+    neurons = group("dv/dt = (step(t) - v) / ms : 1")
+    with pytest.raises(sm.InputError, match=r"may be random.*@implementation"):
+        imported(neurons, namespace={"step": step})
+    with pytest.raises(sm.InputError, match=r"the function step.*given arrays.*TypeError"):
+        imported(neurons, namespace={"step": b2.implementation("numpy", discard_units=True)(step)})
+
+
+@pytest.mark.parametrize("threshold", ["2 * v > 2", "v - 1 > 0", "above > 0", "v > 1 and not_refractory"])
+def test_a_threshold_in_its_usual_forms(group, imported, threshold):
+    neurons = group(LEAKY, CURRENT, "above = v - 1 : 1", threshold=threshold, refractory="t - lastspike < 3 * ms")
+    neuron = imported(neurons).neuron
+    assert (neuron.v_threshold_mv, neuron.t_ref_ms) == (1, 3)
+
+
+def test_a_jump_may_say_that_it_is_lost_on_a_refractory_neuron(wired, imported):
+    assert imported(*wired(on_pre="v += 0.1 * int(not_refractory_post)")).projections[0].weight_mv == 0.1
+    with pytest.raises(sm.InputError, match="depends on the variable not_refractory"):
+        imported(*wired(on_pre="I += 0.1 * int(not_refractory_post)"))
+
+
+def test_two_exponentials_are_one_receptor_only_if_they_cancel_at_first(b2, group, imported):
+    def model_with(term, on_pre):
+        decays = "dslow/dt = -slow / (5 * ms) : 1\ndfast/dt = -fast / ms : 1"
+        neurons = group(f"dv/dt = ({term} - v) / (10 * ms) : 1", decays)
+        synapses = b2.Synapses(neurons, neurons, on_pre=on_pre)
+        synapses.connect()
+        return imported(neurons, synapses)
+
+    with pytest.warns(FileNote, match="200 pF"):
+        model = model_with("(slow - fast) * (3 - v)", "slow += 0.1; fast += 0.1")
+    assert list(model.receptors.values()) == [sm.Receptor(tau_ms=5, rise_ms=1, reversal_mv=3)]
+    assert model.circuit.pathways[0].weights[0, 1] == pytest.approx(0.1 * (5 - 1) / 10)
+    apart = model_with("slow - fast", "slow += 0.1; fast += 0.2")
+    assert sorted(one.weight_mv for one in apart.projections) == [-0.02, 0.05]
+
+
+def test_poisson_numbers_are_independent_drives_only_if_they_are_drawn_apart(group, imported):
+    def model_with(code):
+        neurons = group(LEAKY, CURRENT)
+        neurons.run_regularly(code)
+        return imported(neurons)
+
+    drives = model_with("v += 0.1 * poisson(0.2); v += 0.1 * poisson(0.2)").circuit.drives
+    assert {one.weight_mv[0] for one in drives} == {0.1}
+    assert sum(one.rate[0] for one in drives) == pytest.approx(4)
+    with pytest.raises(sm.InputError, match="Poisson input that neurons or receptors share"):
+        model_with("n = poisson(0.2); v += 0.1 * n; I += n")
+
+
+def test_a_poisson_input_that_reaches_the_voltage_by_two_ways_is_refused(b2, group, imported):
+    neurons = group("dv/dt = (I + slow - v) / (10 * ms) : 1", CURRENT, "dslow/dt = (I - slow) / (50 * ms) : 1")
+    with pytest.raises(sm.InputError, match="Poisson input that neurons or receptors share"):
+        imported(neurons, b2.PoissonInput(neurons, "I", 100, 5 * b2.Hz, 0.1))
+
+
 def test_a_poisson_input_is_refused_where_it_is_far_from_poisson(b2, group, imported):
     neurons = group(LEAKY, CURRENT)
     assert imported(neurons, b2.PoissonInput(neurons, "I", 1000, 8 * b2.Hz, 0.1)).input.poisson[0].rate_hz == 8000
@@ -190,6 +291,7 @@ STDP = "w : 1\ndrecent/dt = -recent / (20 * ms) : 1 (event-driven)", "I += w; re
 SYNAPSES = {
     "long-term plasticity.*w \\+= recent.*freeze": (*STDP, {"on_post": "w += recent"}),
     "stochastic release": ("", "I += int(rand() < 0.5)", {}),
+    "stochastic release.*poisson": ("", "I += poisson(1)", {}),
     "depends on the variable that it changes": ("", "v += 0.1 * (1 - v)", {}),
     "depends on the variable v of a neuron": ("", "I += v_pre", {}),
     "other than that of Tsodyks": (PLASTIC["u decays to U"][0], "u += 0.2 * (1 - u); I += u * x; x -= u * x", {}),
@@ -208,6 +310,7 @@ NEURONS = {
     ),
     "adaptation through a conductance": (("dv/dt = -(v + I * (v + 1)) / ms : 1", CURRENT), {"reset": "v = 0; I += 1"}),
     "not_refractory": (("dv/dt = (int(not_refractory) - v) / ms : 1",), {}),
+    "a threshold other than a voltage above a level": ((LEAKY, CURRENT), {"threshold": "v**2 > 1"}),
     "undefined name tau": (("dv/dt = -v / tau : 1",), {}),
 }
 
