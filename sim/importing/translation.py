@@ -124,7 +124,10 @@ def run_or_refuse(source: Source, duration_ms: float) -> SourceSpikes:
     try:
         return source.run(duration_ms)
     except Exception as error:  # whatever the other simulator raises
-        cause = " ".join(str(error.__cause__ or error).split())[:600]
+        first: BaseException = error
+        while first.__cause__:
+            first = first.__cause__
+        cause = " ".join(str(first).split())[:600]
         raise InputError(f"{source.draft.simulator} itself cannot run this network: {cause}") from None
 
 

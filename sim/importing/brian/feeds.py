@@ -97,11 +97,12 @@ def peak_of(feeds: list[Feed]) -> float:
     """Return the highest sum of the noiseless feeds in any member, at the times at which one of them is extreme."""
     smooth = [one for one in feeds if not one.noise]
     courses = [one.factors for one in smooth if one.factors is not None]
-    steps = {0, *(step for one in courses for step in (one.argmin(), one.argmax()))}
-    return max(
-        float(np.max(sum(one.value * (1 if one.factors is None else one.factors[step]) for one in smooth)))
+    steps = {0, *(int(step) for one in courses for step in (one.argmin(), one.argmax()))}
+    sums = (
+        np.sum([one.value * (1.0 if one.factors is None else one.factors[step]) for one in smooth], axis=0)
         for step in steps
     )
+    return max(float(np.max(one)) for one in sums)
 
 
 def require_rare_spikes(rate_hz: float, step_ms: float, owner: str) -> None:

@@ -193,7 +193,6 @@ class Brian2Source:
 
     def run(self, duration_ms: float) -> SourceSpikes:
         """Run the network, and return its spikes. This changes the network, so call it only in a disposable process."""
-        brian2.prefs.codegen.target = "numpy"
         for one in self._objects:
             if isinstance(one, MONITORS):
                 one.active = False
@@ -201,10 +200,18 @@ class Brian2Source:
                 self._freeze(one)
         monitors, start_s = [brian2.SpikeMonitor(group) for group in self._spiking], self._symbols.start_s
         self._network.objects.update(monitors)
-        brian2.Network.run(self._network, duration_ms * brian2.ms, namespace=self._namespace)
+        end = start_s * brian2.second + duration_ms * brian2.ms
+        try:
+            self._run_until(end, "numpy")
+        except brian2.BrianObjectException:  # NumPy needs no compiling, but fails on some conditions with `and` or `or`
+            self._run_until(end, "auto")
         firsts = np.cumsum([0, *map(len, self._spiking)])
         neuron = np.concatenate([first + one.i[:] for first, one in zip(firsts, monitors, strict=False)])
         return SourceSpikes(neuron, 1000 * (np.concatenate([one.t_[:] for one in monitors]) - start_s), duration_ms)
+
+    def _run_until(self, end: brian2.Quantity, target: str) -> None:
+        brian2.prefs.codegen.target = target
+        brian2.Network.run(self._network, end - self._network.t, namespace=self._namespace)
 
     def _freeze(self, synapses: brian2.Synapses) -> None:
         def is_frozen(name: str) -> bool:

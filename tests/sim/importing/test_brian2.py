@@ -382,3 +382,10 @@ def test_a_state_that_must_be_set_going_is_kept(b2, group, imported, kick):
         sm.simulate_spikes(one, duration_ms=200)[0] for one in (model, model.with_values({"start_rate_hz": 0}))
     )
     assert (len(sustained.neuron) / 20, len(silent.neuron)) == (pytest.approx(model.start_rate_hz, rel=0.1), 0)
+
+
+@pytest.mark.slow
+def test_the_check_runs_a_condition_on_which_the_numpy_target_fails(group, imported):
+    neurons = group("dv/dt = (2 * int(t > 100 * ms and t < 300 * ms and i < 5) - v) / (10 * ms) : 1")
+    (cue,) = imported(neurons, check=True, duration_ms=400).protocol.cues
+    assert cue.stop_ms == 300
