@@ -10,7 +10,7 @@ import brian2
 from brian2.core.variables import Variable
 from brian2.equations.equations import DIFFERENTIAL_EQUATION, SingleEquation
 from brian2.groups.group import CodeRunner
-from brian2.groups.neurongroup import Resetter, SubexpressionUpdater
+from brian2.groups.neurongroup import Resetter, StateUpdater, SubexpressionUpdater, Thresholder
 from brian2.parsing.statements import parse_statement
 from brian2.synapses.synapses import SummedVariableUpdater, SynapticPathway
 
@@ -18,6 +18,7 @@ from ..draft import unsupported
 
 MONITORS = (brian2.EventMonitor, brian2.StateMonitor, brian2.PopulationRateMonitor)
 _GROUPS = (brian2.NeuronGroup, brian2.PoissonGroup, brian2.SpikeGeneratorGroup, brian2.Synapses, brian2.Subgroup)
+_ESSENTIAL = (StateUpdater, Thresholder)
 
 
 class Cause(Enum):
@@ -105,6 +106,9 @@ def _require_known(one: brian2.BrianObject) -> None:
     if isinstance(one, brian2.NetworkOperation):
         advice = "its Python code may change anything, so remove it or set `active = False`"
         raise unsupported("a network_operation", getattr(one.function, "__name__", one.name), advice=advice)
+    if isinstance(one, brian2.NeuronGroup | brian2.PoissonGroup):
+        for part in (part for part in one.contained_objects if isinstance(part, _ESSENTIAL) and not part.active):
+            raise unsupported("a group whose threshold or equations are switched off", part.name)
     if isinstance(one, brian2.SpatialNeuron):
         raise unsupported("a neuron with compartments", one.name)
     if not isinstance(one, (*_GROUPS, CodeRunner)):

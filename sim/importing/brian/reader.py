@@ -153,7 +153,9 @@ class Brian2Source:
         group = group.source if isinstance(group, brian2.Subgroup) else group
         if group.name not in self._names:
             if all(one.name != group.name for one in self._objects):
-                raise InputError(f"synapses come from {group.name}, but that group is not in the network")
+                raise InputError(
+                    f"synapses come from {group.name}, but that group is not in the network, or is not active"
+                )
             name = self._names[group.name] = free_name(self._label(group), self._names.values())
             self._symbols.draft.trains[name] = self._trains(name, group)
         return self._names[group.name]

@@ -30,6 +30,9 @@ _SIGNED_TIME = "_signed_time"
 
 Brian2 tells SymPy that t is positive, which would make `t > 0 * ms` true at time 0 as well.
 """
+_OF_GROUP = {_SIGNED_TIME: TIME, "t": TIME, "dt": STEP, "t_in_timesteps": TIME / STEP}
+_OF_CLOCK = {"t": TIME, "timestep": TIME / STEP}
+"""A clock's variables that change. Brian2 renames them in a subexpression that another group refers to."""
 _SET_BY_SPIKES = ("lastspike", "not_refractory")
 
 Terms = dict[sympy.Expr, Floats]
@@ -236,16 +239,20 @@ class Scope:
 
     def _meaning(self, name: str) -> sympy.Basic:
         symbols = self.symbols
-        if name in (of_clock := {_SIGNED_TIME: TIME, "t": TIME, "dt": STEP, "t_in_timesteps": TIME / STEP}):
-            return of_clock[name]
+        if name in _OF_GROUP:
+            return _OF_GROUP[name]
         if re.fullmatch(r"xi(_\w+)?", name):
             return self._draw(f"{self.group.name} {name}", False)
         variable = self._resolved(name)
+        if variable.name in _OF_CLOCK and isinstance(variable.owner, brian2.Clock):  # from another group's code
+            return _OF_CLOCK[variable.name]
         if isinstance(variable, Subexpression):
             return self.expression(variable.expr)
         changes, equation = symbols.changes.of(variable), symbols.changes.equation_of(variable)
         if not changes and equation is None and variable.name not in _SET_BY_SPIKES:
             values = self.values_of(name) if name in self.group.variables else variable.get_value()
+            if np.isnan(values).any():
+                raise unsupported(f"the parameter {name}, which is not a number (NaN),", self.group.name)
             symbols.dimensions[symbol := symbols.constant(name, values)] = variable.dim
             return symbol
         if id(variable) not in symbols.being_defined:

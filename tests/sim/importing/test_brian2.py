@@ -105,6 +105,30 @@ def test_a_parameter_that_is_linked_or_set_regularly_is_not_taken_at_its_present
     assert (cue.start_ms, cue.stop_ms, cue.mean) == (100, 300, 0.2)
 
 
+@pytest.mark.parametrize("is_on", ["t >= 100 * ms", "t_in_timesteps >= 999.5"])
+@pytest.mark.parametrize("way", ["linked", "summed"])
+def test_the_time_runs_on_in_a_subexpression_of_another_group(b2, group, imported, way, is_on):
+    stimulus = b2.NeuronGroup(1, f"level = 2 * int({is_on}) : 1")
+    if way == "linked":
+        objects = [group(LEAKY, "I : 1 (linked)")]
+        objects[0].I = b2.linked_var(stimulus, "level")
+    else:
+        objects = [neurons := group(LEAKY, "I : 1"), b2.Synapses(stimulus, neurons, "I_post = level_pre : 1 (summed)")]
+        objects[1].connect()
+    (cue,) = imported(stimulus, *objects).protocol.cues
+    assert (cue.start_ms, cue.mean) == (100, 0.2)
+
+
+def test_a_parameter_that_is_nan_and_a_part_that_is_switched_off_are_refused(group, imported):
+    neurons = group(LEAKY, CURRENT)
+    neurons.drive[3] = np.nan
+    with pytest.raises(sm.InputError, match="drive, which is not a number"):
+        imported(neurons)
+    neurons.drive, neurons.thresholder["spike"].active = 0, False
+    with pytest.raises(sm.InputError, match="switched off"):
+        imported(neurons)
+
+
 def test_a_summed_parameter_is_a_synapse(b2, group, imported):
     neurons = group(LEAKY, "I : 1")
     model = "dy/dt = -y / (4 * ms) : 1 (clock-driven)\nI_post = 3 * y : 1 (summed)"
