@@ -109,6 +109,9 @@ def _require_known(one: brian2.BrianObject) -> None:
     if isinstance(one, brian2.NeuronGroup | brian2.PoissonGroup):
         for part in (part for part in one.contained_objects if isinstance(part, _ESSENTIAL) and not part.active):
             raise unsupported("a group whose threshold or equations are switched off", part.name)
+    if not isinstance(one.clock, brian2.Clock) and not isinstance(one, MONITORS):
+        advice = "write the input as a function of t, or as a TimedArray"
+        raise unsupported("code that runs at given times, as that of run_at does,", one.name, advice=advice)
     if isinstance(one, brian2.SpatialNeuron):
         raise unsupported("a neuron with compartments", one.name)
     if not isinstance(one, (*_GROUPS, CodeRunner)):

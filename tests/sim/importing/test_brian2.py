@@ -129,6 +129,15 @@ def test_a_parameter_that_is_nan_and_a_part_that_is_switched_off_are_refused(gro
         imported(neurons)
 
 
+def test_code_at_given_times_is_refused(b2, group, imported):
+    neurons = group(LEAKY, CURRENT)
+    if not hasattr(neurons, "run_at"):
+        pytest.skip("this version of Brian2 has no run_at")
+    neurons.run_at("drive = 2", [100] * b2.ms)
+    with pytest.raises(sm.InputError, match="runs at given times"):
+        imported(neurons)
+
+
 def test_a_summed_parameter_is_a_synapse(b2, group, imported):
     neurons = group(LEAKY, "I : 1")
     model = "dy/dt = -y / (4 * ms) : 1 (clock-driven)\nI_post = 3 * y : 1 (summed)"
