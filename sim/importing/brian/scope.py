@@ -30,9 +30,6 @@ _SIGNED_TIME = "_signed_time"
 
 Brian2 tells SymPy that t is positive, which would make `t > 0 * ms` true at time 0 as well.
 """
-_OF_GROUP = {_SIGNED_TIME: TIME, "t": TIME, "dt": STEP, "t_in_timesteps": TIME / STEP}
-_OF_CLOCK = {"t": TIME, "timestep": TIME / STEP}
-"""A clock's variables that change. Brian2 renames them in a subexpression that another group refers to."""
 _SET_BY_SPIKES = ("lastspike", "not_refractory")
 
 Terms = dict[sympy.Expr, Floats]
@@ -239,13 +236,16 @@ class Scope:
 
     def _meaning(self, name: str) -> sympy.Basic:
         symbols = self.symbols
-        if name in _OF_GROUP:
-            return _OF_GROUP[name]
+        if name in (_SIGNED_TIME, "t"):
+            return TIME
+        if name in ("dt", "t_in_timesteps"):
+            return self._step_of(self.group.clock) if name == "dt" else TIME / self._step_of(self.group.clock)
         if re.fullmatch(r"xi(_\w+)?", name):
             return self._draw(f"{self.group.name} {name}", False)
         variable = self._resolved(name)
-        if variable.name in _OF_CLOCK and isinstance(variable.owner, brian2.Clock):  # from another group's code
-            return _OF_CLOCK[variable.name]
+        if variable.name in ("t", "timestep") and isinstance(variable.owner, brian2.Clock):
+            # Brian2 has renamed these in a subexpression of another group.
+            return TIME if variable.name == "t" else TIME / self._step_of(variable.owner)
         if isinstance(variable, Subexpression):
             return self.expression(variable.expr)
         changes, equation = symbols.changes.of(variable), symbols.changes.equation_of(variable)
@@ -264,6 +264,10 @@ class Scope:
                 symbols.being_defined.remove(id(variable))
         symbols.states[symbol := sympy.Dummy(variable.name, real=True)] = State(variable, self.elements_of(name))
         return symbol
+
+    def _step_of(self, clock: brian2.Clock) -> sympy.Expr:
+        """Return a clock's time step as a multiple of that of the neurons."""
+        return STEP * sympy.Rational(float(clock.dt_) / self.symbols.step_s).limit_denominator()
 
     def _defined(self, name: str, variable: Variable) -> sympy.Basic | None:
         """Return the variable as an explicit expression, such as one of time, or None if it must stay a state."""

@@ -21,7 +21,11 @@ _SIZES = {
 """The parameter of which a generator's output is a multiple, if it has one."""
 _OF_COURSE = ("start", "stop", "origin", "amplitude", "offset", "frequency", "phase", "rate", "dt")
 _OF_COURSE += ("amplitude_times", "amplitude_values", "rate_times", "rate_values")  # type: ignore[assignment]
-_MUST_BE_OFF = {"dead_time": "a Poisson process with a dead time", "std_mod": "noise whose size changes in time"}
+_MUST_BE_OFF = {
+    "dead_time": "a Poisson process with a dead time",
+    "std_mod": "noise whose size changes in time",
+    "frozen": "a frozen generator",
+}
 _MOST_COURSES = 64
 
 

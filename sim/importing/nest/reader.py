@@ -225,6 +225,8 @@ class NestSource:
 
         A parrot repeats the spikes that it gets, whatever their weights, and all its targets share them.
         """
+        if any(parrots.status["frozen"]):
+            raise unsupported("a frozen parrot", parrots.name)
         every = Connections(*map(np.concatenate, zip(*self._onto_parrots, strict=True)))
         found, size = every.where(parrots.holds(every.target)), parrots.stop - parrots.first
         if not set(nodes := np.unique(found.source).tolist()) <= self._generators.status.keys():

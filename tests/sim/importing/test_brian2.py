@@ -129,6 +129,14 @@ def test_a_parameter_that_is_nan_and_a_part_that_is_switched_off_are_refused(gro
         imported(neurons)
 
 
+def test_poisson_trains_with_a_time_step_of_their_own_keep_their_rate(b2, group, imported):
+    neurons, trains = group(LEAKY, CURRENT), b2.PoissonGroup(5, 30 * b2.Hz, dt=1 * b2.ms)
+    synapses = b2.Synapses(trains, neurons, on_pre="I += 0.1")
+    synapses.connect()
+    (source,) = imported(neurons, trains, synapses).sources.values()
+    assert source.rate_hz == 30
+
+
 def test_code_at_given_times_is_refused(b2, group, imported):
     neurons = group(LEAKY, CURRENT)
     if not hasattr(neurons, "run_at"):

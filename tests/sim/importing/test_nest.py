@@ -124,6 +124,8 @@ nest.Connect(cells, nest.Create("spike_recorder", params={"record_to": "ascii"})
         ('nest.Create("iaf_psc_delta", params={"V_min": -80.0})', "V_min = -80"),
         ('n = nest.Create("iaf_psc_exp")\nnest.Connect(n, n, syn_spec="bernoulli_synapse")', "stochastic release"),
         ('nest.Connect(nest.Create("mip_generator"), nest.Create("iaf_psc_exp"))', "mip_generator"),
+        ('nest.Connect(nest.Create("dc_generator", params={"frozen": True}), nest.Create("iaf_psc_exp"))', "frozen"),
+        ('nest.Connect(nest.Create("parrot_neuron", params={"frozen": True}), nest.Create("iaf_psc_exp"))', "frozen"),
     ],
 )
 def test_what_a_model_cannot_hold_is_refused_by_name(importing, script, cause):
