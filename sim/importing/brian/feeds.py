@@ -94,15 +94,16 @@ def _only_keeps_positive(symbols: Symbols, clipped: sympy.Expr) -> bool:
 
 
 def peak_of(feeds: list[Feed]) -> float:
-    """Return the highest sum of the noiseless feeds in any member, at the times at which one of them is extreme."""
-    smooth = [one for one in feeds if not one.noise]
-    courses = [one.factors for one in smooth if one.factors is not None]
-    steps = {0, *(int(step) for one in courses for step in (one.argmin(), one.argmax()))}
-    sums = (
-        np.sum([one.value * (1.0 if one.factors is None else one.factors[step]) for one in smooth], axis=0)
-        for step in steps
-    )
-    return max(float(np.max(one)) for one in sums)
+    """Return an upper bound on the sum of the noiseless feeds, over all members and times.
+
+    It is the lower of two bounds. One takes each feed at its highest time, and the other in its highest member.
+    """
+    by_member, by_time = np.zeros(1), np.zeros(1)
+    for feed in (one for one in feeds if not one.noise):
+        value, factors = feed.value, np.ones(1) if feed.factors is None else feed.factors
+        by_member = by_member + np.maximum(value * factors.min(), value * factors.max())
+        by_time = by_time + np.maximum(value.min() * factors, value.max() * factors)
+    return float(min(by_member.max(), by_time.max()))
 
 
 def require_rare_spikes(rate_hz: float, step_ms: float, owner: str) -> None:

@@ -261,6 +261,15 @@ def test_rates_that_take_turns_are_not_added_up_to_one_that_is_too_high(b2, grou
         model_with(1000)
 
 
+def test_a_rate_is_refused_if_its_terms_are_too_high_only_between_their_own_peaks(b2, group, imported):
+    neurons = group(LEAKY, CURRENT)
+    trains = b2.PoissonGroup(10, "(600 + 300 * sin(20 * Hz * t) + 300 * cos(20 * Hz * t)) * Hz")
+    synapses = b2.Synapses(trains, neurons, on_pre="I += 0.1")
+    synapses.connect()
+    with pytest.raises(sm.InputError, match=r"more regular than a Poisson process.*1024"):
+        imported(neurons, trains, synapses, duration_ms=400)
+
+
 def test_a_function_that_cannot_be_followed_is_refused_with_the_cause(b2, group, imported):
     @b2.check_units(time=b2.second, result=1)
     def step(time):
