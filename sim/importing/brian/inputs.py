@@ -122,7 +122,7 @@ class Inputs:
                 raise self._nonlinear(scope, key, code)
             elif isinstance(key, POISSON):
                 rate, draw = rate_feeds(scope, key.args[0] / symbols.step_s, code), symbols.draws[key.args[1]]
-                if draw.every_s > 1.001 * symbols.step_s:
+                if symbols.outlasts_step(draw.every_s):
                     raise unsupported("a Poisson number that is held for several steps", scope.group.name, code)
                 self._use_trains(draw.origin, draw.elements, own, scope.group.name, code)
                 self._add_events(own.times(np.asarray(symbols.step_s)), rate, scope.group.name, code)
@@ -157,7 +157,7 @@ class Inputs:
 
     def _add_noise(self, scope: Scope, draw: Draw, course: sympy.Expr, route: Route, code: str) -> None:
         symbols, owner = self._symbols, scope.group.name
-        is_white = draw.every_s <= 1.001 * symbols.step_s and not draw.is_uniform
+        is_white = not symbols.outlasts_step(draw.every_s) and not draw.is_uniform
         if route.reversal_mv is not None or len(route.stages_s) > is_white:
             what = "noise that is filtered twice" if route.reversal_mv is None else "noise in a conductance"
             raise unsupported(what, owner, code)

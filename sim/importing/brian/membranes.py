@@ -137,9 +137,8 @@ class Membrane:
         if not isinstance(refractory := self._group._refractory, str):
             return self._each(float(refractory))
         length = self._scope.expression(refractory)
-        if isinstance(length, sympy.core.relational._Inequality) and length.lts == TIME - self._scope.meaning(
-            "lastspike"
-        ):
+        since_spike = TIME - self._scope.meaning("lastspike")
+        if isinstance(length, sympy.core.relational._Inequality) and length.lts == since_spike:
             length = length.gts
         return self._fixed(length, "a refractory time that changes", refractory)
 

@@ -72,6 +72,9 @@ class Symbols:
     def step_s(self) -> float:
         return float(self.constants[STEP])
 
+    def outlasts_step(self, interval_s: float) -> bool:
+        return interval_s > 1.001 * self.step_s
+
     def constant(self, name: str, values: Floats) -> sympy.Symbol:
         """Return a new symbol for these constant values. If they are all equal, they are stored as one number."""
         values, symbol = np.asarray(values), sympy.Dummy(name, real=True)
@@ -236,15 +239,15 @@ class Scope:
 
     def _meaning(self, name: str) -> sympy.Basic:
         symbols = self.symbols
-        if name in (_SIGNED_TIME, "t"):
+        if name == _SIGNED_TIME:
             return TIME
-        if name in ("dt", "t_in_timesteps"):
-            return self._step_of(self.group.clock) if name == "dt" else TIME / self._step_of(self.group.clock)
+        if name == "dt":
+            return self._step_of(self.group.clock)
         if re.fullmatch(r"xi(_\w+)?", name):
             return self._draw(f"{self.group.name} {name}", False)
         variable = self._resolved(name)
         if variable.name in ("t", "timestep") and isinstance(variable.owner, brian2.Clock):
-            # Brian2 has renamed these in a subexpression of another group.
+            # These go by other names too: `t_in_timesteps`, and Brian2's own in another group's subexpression.
             return TIME if variable.name == "t" else TIME / self._step_of(variable.owner)
         if isinstance(variable, Subexpression):
             return self.expression(variable.expr)
@@ -296,7 +299,7 @@ class Scope:
             is_set = is_shared | ((places >= 0) & (places < len(change.group)))
             scope = Scope(symbols, change.group, np.clip(places, 0, len(change.group) - 1))
             result = scope.results_of(change)[scope.key_of(change.name)]
-            is_slow = float(change.runner.clock.dt_) > 1.001 * symbols.step_s
+            is_slow = symbols.outlasts_step(float(change.runner.clock.dt_))
             remembers = any(
                 symbols.states[one].variable is change.group.variables[change.name] for one in symbols.states_in(result)
             )
