@@ -4,12 +4,11 @@ import numpy as np
 import sympy
 
 from ...checks import Floats
+from ..courses import fewest_feeds
 from ..cues import SHORTEST_HOLD_MS
 from ..draft import Feed, HeldNoise, unsupported
 from .scope import CLIP, TIME, Draw, Scope, Symbols
 
-_MOST_COURSES = 64
-_MOST_FACTORS = 100_000_000
 HIGHEST_CHANCE = 0.1
 """The highest probability of a spike in one step at which an input is still taken as a Poisson process.
 
@@ -18,40 +17,19 @@ Brian2 gives a Poisson unit at most one spike a step, which lowers the variance 
 
 
 def courses_of(symbols: Symbols, course: sympy.Expr, value: Floats, owner: str) -> list[Feed]:
-    """Return `value` times `course` as feeds. `course` is an expression of time and of the members' constants.
-
-    There is one feed for each distinct time course among the members, or for each period in which nothing changes,
-    whichever makes fewer.
-    """
+    """Return `value` times `course` as feeds. `course` is an expression of time and of the members' constants."""
     if not course.has(TIME):
         return [Feed(value * symbols.value(course))]
     varying = [one for one in course.free_symbols - {TIME} if symbols.constants[one].ndim]
     table = np.column_stack([np.zeros(len(value)), *(symbols.constants[one] for one in varying)])
     kinds, kind_of = np.unique(table, axis=0, return_inverse=True)
     times_s, function = symbols.start_s + symbols.draft.times_ms / 1000, symbols.function_of(course)
-    if len(kinds) * len(times_s) > _MOST_FACTORS:
-        advice = f"its neurons times the steps of the run may be {_MOST_FACTORS:,}, so import a shorter run"
-        raise unsupported("so long an input that differs between neurons", owner, advice=advice)
-    found: dict[bytes, Feed] = {}
-    begins_period = np.arange(len(times_s)) == 0
-    for k, kind in enumerate(kinds):
-        factors = function({TIME: times_s, **dict(zip(varying, kind[1:], strict=True))}) + 0 * times_s
-        if not np.isfinite(factors).all():
-            raise unsupported("an input that is not finite at all times", owner)
-        begins_period[1:] |= np.diff(factors) != 0
-        if len(found) <= _MOST_COURSES and (size := factors[np.argmax(abs(factors))]):
-            shape = np.round(factors / size, 12) + 0.0
-            feed = found.setdefault(shape.tobytes(), Feed(np.zeros(len(value)), shape if np.ptp(shape) else None))
-            feed.value[kind_of == k] = size * value[kind_of == k]
-        if min(len(found), begins_period.sum()) > _MOST_COURSES:
-            raise unsupported(f"an input with more than {_MOST_COURSES} courses in time among its neurons", owner)
-    if len(found) <= min(begins_period.sum(), _MOST_COURSES):
-        return list(found.values())
-    period = np.cumsum(begins_period) - 1
-    return [
-        Feed(value * function({TIME: time_s}), (period == k).astype(np.float64))
-        for k, time_s in enumerate(times_s[begins_period])
-    ]
+
+    def factors_of(kind: int) -> Floats:
+        return function({TIME: times_s, **dict(zip(varying, kinds[kind, 1:], strict=True))}) + 0 * times_s
+
+    feeds = fewest_feeds(factors_of, len(kinds), symbols.draft, owner)
+    return [one._replace(value=value * one.value[kind_of]) for one in feeds]
 
 
 def held_noise(symbols: Symbols, draw: Draw, course: sympy.Expr, sd: Floats, owner: str) -> list[Feed]:

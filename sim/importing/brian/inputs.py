@@ -318,11 +318,9 @@ class Inputs:
                 self.follow_terms(scope, self._symbols.terms(increment / self._symbols.step_s), own, change.code)
             elif change.cause is Cause.POISSON_INPUT:
                 self._add_poisson_input(scope, change, increment, own)
-            elif change.cause is Cause.RESET and route.is_sent and not self._symbols.changing_in(increment):
-                release = Release(self._symbols.value(increment), None, 0.0)
-                self._add_link(
-                    change, route, scope.elements_of(change.name), scope.elements_of(change.name), release, np.zeros(1)
-                )
+            elif change.cause is Cause.RESET and route.is_sent:
+                senders = scope.elements_of(change.name)
+                self._add_link(change, route, senders, senders, release_of(scope, change), np.zeros(1))
             else:
                 raise unsupported(_NAMES[change.cause].format(change.name), owner, change.code)
 

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import brian2
 import numpy as np
 import sympy
+from brian2.utils.stringtools import get_identifiers
 
 from ...checks import Floats
 from ...errors import InputError
 from ...model import TsodyksMarkram
 from ..draft import HOW_TO_FREEZE, plain, unsupported
-from .changes import Change
-from .scope import INTEGER, ONE, TIME, Scope
+from .changes import Cause, Change
+from .scope import INTEGER, ONE, SET_BY_SPIKES, TIME, Scope, State
 
 _INTERVALS_S = np.array([1e4, 0.007, 0.11, 0.002, 0.45, 0.03, 2.0, 0.015])
 """The intervals before the spikes of the test train. The first is long enough for any synapse to come to rest."""
@@ -51,11 +52,41 @@ def release_of(scope: Scope, change: Change) -> Release:
         return Release(symbols.value(amount), None, starts_s)
     if any(one is scope.group.variables[change.name] for one in states):
         raise unsupported("a synapse whose effect depends on the variable that it changes", owner, change.code)
-    for variable in (one for one in states if one.owner.name != owner):
-        raise unsupported(
-            f"a synapse whose effect depends on the variable {variable.name} of a neuron", owner, change.code
-        )
+    if others := [one for one in states if one.owner.name != owner]:
+        if not all(_is_kept_in_sender(scope, symbols.states[one]) for one in symbols.states_in(amount)):
+            what = f"a synapse whose effect depends on the variable {others[0].name} of a neuron"
+            raise unsupported(what, owner, change.code)
+        scope, change, amount = _in_sender(scope, change, amount)
     return Release(*_PlasticSynapse(scope, change, amount).recognised(), starts_s)
+
+
+def _is_kept_in_sender(scope: Scope, state: State) -> bool:
+    """Whether synapses read a variable of their senders that is not the voltage, and that only the reset updates."""
+    variable, synapses = state.variable, scope.group
+    return (
+        isinstance(synapses, brian2.Synapses)
+        and [one.cause for one in scope.symbols.changes.of(variable)] == [Cause.RESET]
+        and synapses.source.variables.get(variable.name) is variable
+        and np.array_equal(state.elements, synapses.variables["_synaptic_pre"].get_value())
+        and variable.name not in get_identifiers(variable.owner.events["spike"])
+    )
+
+
+def _in_sender(scope: Scope, change: Change, amount: sympy.Expr) -> tuple[Scope, Change, sympy.Expr]:
+    """Return the scope of the synapses' senders, their reset, and the amount in terms of their variables.
+
+    A script may keep u and x once in each sender. Only a synapse without a delay reads them as they are at the spike.
+    """
+    symbols = scope.symbols
+    variables = {one: symbols.states[one].variable for one in symbols.states_in(amount)}
+    variable, senders = symbols.states[next(iter(variables))]
+    (reset,) = symbols.changes.of(variable)
+    is_before_reset = (change.runner.when, reset.runner.when) == ("synapses", "resets")
+    if not is_before_reset or np.any(change.runner.variables["delay"].get_value()):
+        what = "a synapse that reads a variable of its sender after the reset, as one with a delay does,"
+        raise unsupported(what, scope.group.name, change.code, "keep the variables of plasticity in the synapses")
+    sender = Scope(symbols, reset.group, senders)
+    return sender, reset, amount.xreplace({state: sender.meaning(one.name) for state, one in variables.items()})
 
 
 def _switches(scope: Scope, expression: sympy.Basic) -> dict[sympy.Expr, float]:
@@ -80,7 +111,10 @@ def lasting_variables(scope: Scope) -> set[int]:
 
 
 class _PlasticSynapse:
-    """Recognises short-term plasticity, by following one synapse's variables through a test train of spikes."""
+    """Recognises short-term plasticity, by following one synapse's variables through a test train of spikes.
+
+    The variables belong to `scope`, which is that of the synapses or of their senders, and `change` updates them.
+    """
 
     def __init__(self, scope: Scope, change: Change, amount: sympy.Expr) -> None:
         self._scope, self._change, self._amount, symbols = scope, change, amount, scope.symbols
@@ -92,22 +126,23 @@ class _PlasticSynapse:
         while waiting:
             variable = symbols.states[state := waiting.pop()].variable
             others = [one for one in symbols.changes.of(variable) if one.runner.name != change.runner.name]
-            if others or variable.owner.name != scope.group.name:
+            if others or variable.owner.name != scope.group.name or variable.name in SET_BY_SPIKES:
                 raise self._refusal(others[0].code if others else change.code, bool(others))
             result = results.get(scope.key_of(variable.name), state)
             self._at_spike[state] = result.xreplace(dict.fromkeys(_switches(scope, result), ONE))
             waiting += [one for one in symbols.states_in(result) if one not in (*self._at_spike, *waiting)]
             if (equation := symbols.changes.equation_of(variable)) is not None:
                 terms = symbols.terms(scope.expression(equation.expr.code))
-                if terms.keys() - {ONE} != {state}:
+                if terms.keys() - {ONE} != {state} or "unless refractory" in equation.flags:
                     raise self._refusal(symbols.changes.text_of(variable), state not in terms and len(terms) < 2)
                 tau_s = -1 / self._one(terms[state])
                 self._relaxation[state] = tau_s, self._one(terms.get(ONE, np.zeros(1))) * tau_s
 
     def _refusal(self, code: str, is_long_term: bool) -> InputError:
-        owner = self._scope.group.name
-        has_post = any(one.prepost == "post" for one in self._scope.group._pathways)
-        if is_long_term or has_post:
+        group, owner = self._scope.group, self._scope.group.name
+        if isinstance(group, brian2.Synapses) and (
+            is_long_term or any(one.prepost == "post" for one in group._pathways)
+        ):
             return LongTermPlasticity(owner, code, lasting_variables(self._scope))
         return unsupported(
             "short-term plasticity other than that of Tsodyks and Markram with two variables", owner, code

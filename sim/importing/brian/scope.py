@@ -30,7 +30,7 @@ _SIGNED_TIME = "_signed_time"
 
 Brian2 tells SymPy that t is positive, which would make `t > 0 * ms` true at time 0 as well.
 """
-_SET_BY_SPIKES = ("lastspike", "not_refractory")
+SET_BY_SPIKES = ("lastspike", "not_refractory")
 
 Terms = dict[sympy.Expr, Floats]
 """A sum of products. Each key is the part of a product that changes in a run, and its value is the constant factor."""
@@ -252,7 +252,7 @@ class Scope:
         if isinstance(variable, Subexpression):
             return self.expression(variable.expr)
         changes, equation = symbols.changes.of(variable), symbols.changes.equation_of(variable)
-        if not changes and equation is None and variable.name not in _SET_BY_SPIKES:
+        if not changes and equation is None and variable.name not in SET_BY_SPIKES:
             values = self.values_of(name) if name in self.group.variables else variable.get_value()
             if np.isnan(values).any():
                 raise unsupported(f"the parameter {name}, which is not a number (NaN),", self.group.name)

@@ -1,13 +1,13 @@
 """Reads NEST's generators as currents and rates in time, or as given spikes."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...checks import Flags, Floats, Integers
-from ..draft import Draft, unsupported
+from ...checks import Floats, Indices, Integers
+from ..courses import fewest_feeds
+from ..draft import Draft, Feed, unsupported
 
 CURRENTS = ("dc_generator", "step_current_generator", "ac_generator", "noise_generator")
 RATES = ("poisson_generator", "poisson_generator_ps", "sinusoidal_poisson_generator", "inhomogeneous_poisson_generator")
@@ -24,21 +24,18 @@ _OF_COURSE += ("amplitude_times", "amplitude_values", "rate_times", "rate_values
 _MUST_BE_OFF = {
     "dead_time": "a Poisson process with a dead time",
     "std_mod": "noise whose size changes in time",
-    "frozen": "a frozen generator",
 }
-_MOST_COURSES = 64
 
 
-class Course(NamedTuple):
-    """The output of generators through the `chosen` connections: their `sizes` times one time course, in pA or Hz."""
+class Outlet(NamedTuple):
+    """Some connections from generators, which all carry one time course. Each multiplies it by its entry in `sizes`."""
 
-    chosen: Flags
+    connections: Indices
     sizes: Floats
-    factors: Floats | None
     generator: Mapping[str, Any]
     """The status of one of these generators."""
-    arrival_ms: float
-    """The time at which the output begins to reach the targets."""
+    delay_ms: float
+    is_steady: bool
 
 
 class Generators:
@@ -58,31 +55,50 @@ class Generators:
         if not status.get("individual_spike_trains", True):
             raise unsupported("one train for all targets", model, advice="let a parrot_neuron pass its train on")
 
-    def courses(self, source: Integers, delay_ms: Floats, size_key: str | None = None) -> Iterator[Course]:
-        """Yield the connections in sets that share a time course. A delay matters only to an output that changes.
+    def feeds(self, source: Integers, delay_ms: Floats) -> Iterator[Feed]:
+        """Yield the terms of generators' output through some connections, with a value in pA or Hz for each."""
+        steady, changing = np.zeros(len(source)), list[Outlet]()
+        for outlet in self.outlets(source, delay_ms):
+            if outlet.is_steady:
+                steady[outlet.connections] = outlet.sizes * self.factors_of(outlet)[0]
+            else:
+                changing.append(outlet)
+        yield Feed(steady)
+        model = self.status[source[0]]["type_id"]
+        for feed in fewest_feeds(lambda k: self.factors_of(changing[k]), len(changing), self._draft, model):
+            value = np.zeros(len(source))
+            for outlet, size in zip(changing, feed.value, strict=True):
+                value[outlet.connections] = size * outlet.sizes
+            yield Feed(value, feed.factors)
+
+    def outlets(self, source: Integers, delay_ms: Floats, size_key: str | None = None) -> Iterator[Outlet]:
+        """Yield the connections in sets whose output differs only in size. A delay matters only if the output changes.
 
         `size_key` names the parameter that gives the sizes, in place of the one in `_SIZES`.
         """
-        alike, sizes = defaultdict[str, list[int]](list), np.ones(source.max() + 1)
+        kinds: dict[str, int] = {}
+        kind_of, sizes = np.zeros(source.max() + 1, np.int64), np.ones(source.max() + 1)
         for node in np.unique(source).tolist():
             status = self.status[node]
             key = size_key or _SIZES.get(status["type_id"])
-            sizes[node] = status[key] if key else 1.0
             course = [np.asarray(status[name]).tolist() for name in _OF_COURSE if name in status and name != key]
-            alike[repr([status["type_id"], course])].append(node)
-        n_courses = 0
-        for nodes in alike.values():
-            status, is_theirs = self.status[nodes[0]], np.isin(source, nodes)
-            is_constant = not np.ptp(self._factors(status, 0.0))
-            for delay in [0.0] if is_constant else np.unique(delay_ms[is_theirs]).tolist():
-                chosen, factors = is_theirs & (is_constant | (delay_ms == delay)), self._factors(status, delay)
-                if (n_courses := n_courses + (not is_constant)) > _MOST_COURSES:
-                    raise unsupported(f"an input with more than {_MOST_COURSES} courses in time", status["type_id"])
-                size, arrival_ms = sizes[source[chosen]], status["origin"] + status["start"] + delay - self._start_ms
-                if is_constant:
-                    yield Course(chosen, size * factors[0], None, status, 0.0)
-                else:
-                    yield Course(chosen, size, factors, status, max(arrival_ms, 0.0))
+            kind_of[node] = kinds.setdefault(repr([status["type_id"], course]), len(kinds))
+            sizes[node] = status[key] if key else 1.0
+        order = np.argsort(kind_of[source], kind="stable")
+        for theirs in np.split(order, np.cumsum(np.bincount(kind_of[source]))[:-1]):
+            status = self.status[source[theirs[0]]]
+            is_steady = not np.ptp(self._factors(status, 0.0))
+            for delay in [0.0] if is_steady else np.unique(delay_ms[theirs]).tolist():
+                chosen = theirs if is_steady else theirs[delay_ms[theirs] == delay]
+                yield Outlet(chosen, sizes[source[chosen]], status, delay, is_steady)
+
+    def factors_of(self, outlet: Outlet) -> Floats:
+        return self._factors(outlet.generator, outlet.delay_ms)
+
+    def arrival_ms(self, outlet: Outlet) -> float:
+        """Return the time at which the output begins to reach the targets."""
+        start_ms = outlet.generator["origin"] + outlet.generator["start"] + outlet.delay_ms - self._start_ms
+        return 0.0 if outlet.is_steady else max(start_ms, 0.0)
 
     def _factors(self, status: Mapping[str, Any], delay_ms: float) -> Floats:
         """Return the time course of a generator's output as it arrives after `delay_ms`, with one factor a step.

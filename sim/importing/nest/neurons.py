@@ -40,7 +40,6 @@ _OTHER_KINDS = {
 _MUST_BE_OFF = {
     "refractory_input": "input that waits for the end of the refractory time",
     "delta": "a neuron that fires at random",
-    "frozen": "a frozen neuron",
     "ignore_and_spike": "a neuron that ignores its input",
     "synaptic_elements": "structural plasticity",
 }

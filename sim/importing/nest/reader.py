@@ -15,6 +15,7 @@ from ...checks import Floats, Integers
 from ...errors import InputError
 from ...model import TsodyksMarkram
 from ...model.inputs import SpikeTimes
+from ..courses import MOST_COURSES
 from ..cues import SHORTEST_HOLD_MS
 from ..draft import (
     Draft,
@@ -33,7 +34,7 @@ from ..draft import (
 )
 from . import connections, neurons
 from .connections import Connections
-from .generators import CURRENTS, GIVEN, Course, Generators
+from .generators import CURRENTS, GIVEN, Generators, Outlet
 
 _MOST_DRIVES = 16
 _NEURON_STEPS = 2e8
@@ -114,6 +115,8 @@ class NestSource:
                 names.append(name := free_name(self._labels.get((first, stop), copied), names))
                 each = [nest.NodeCollection([node]).get() for node in range(first, stop)]
                 status = {key: [one[key] for one in each] for key in each[0]} | {"type_id": [model] * len(each)}
+                if any(status["frozen"]):
+                    raise unsupported("a frozen node", name, "frozen = True")
                 if kind == "neuron" and model not in neurons.PARROTS:
                     self.draft.neurons[name] = group = neurons.neurons_from(name, model, status)
                     group.subgroups = [
@@ -169,29 +172,33 @@ class NestSource:
         if found.port.any():
             raise unsupported("a current that is filtered", source.model, f"receptor_type = {found.port.max()}")
         per_pa = found.weight / group.fields["c_m_pf"][post]
-        for chosen, sizes, factors, *_ in self._generators.courses(found.source, found.delay_ms):
-            group.mean.append(Feed(np.bincount(post[chosen], sizes * per_pa[chosen], group.size), factors))
+        for feed in self._generators.feeds(found.source, found.delay_ms):
+            group.mean.append(feed._replace(value=np.bincount(post, feed.value * per_pa, group.size)))
         if source.model == "noise_generator":
-            for course in self._generators.courses(found.source, found.delay_ms, "std"):
-                variance = np.bincount(post[course.chosen], (course.sizes * per_pa[course.chosen]) ** 2, group.size)
-                if variance.any():
-                    self._add_noise(group, np.sqrt(variance), course)
+            for k, outlet in enumerate(self._generators.outlets(found.source, found.delay_ms, "std")):
+                if k >= MOST_COURSES:
+                    raise unsupported(f"noise with more than {MOST_COURSES} courses in time", source.model)
+                own = outlet.connections
+                self._add_noise(group, np.bincount(post[own], (outlet.sizes * per_pa[own]) ** 2, group.size), outlet)
 
-    def _add_noise(self, group: Neurons, sd: Floats, course: Course) -> None:
-        """Add a noise generator's current, whose SD is `sd` in mV/ms, to the group.
+    def _add_noise(self, group: Neurons, variance: Floats, outlet: Outlet) -> None:
+        """Add a noise generator's current, whose variance is in (mV/ms)^2, to the group.
 
         Each target gets an independent current, which is constant for the generator's `dt`. It is taken as white noise
         only if `dt` is one step and the generator is on throughout.
         """
-        every_ms = float(course.generator["dt"])
-        if every_ms < 1.001 * self.draft.step_ms and course.factors is None:
-            loadings = sparse.diags_array(sd * np.sqrt(every_ms))
+        every_ms, factors = float(outlet.generator["dt"]), self._generators.factors_of(outlet)
+        if not (variance.any() and factors.any()):
+            return
+        if every_ms < 1.001 * self.draft.step_ms and outlet.is_steady:
+            loadings = sparse.diags_array(np.sqrt(variance * every_ms))
             group.noises.append(Noise(f"{group.name} {len(group.noises)}", 0.0, loadings))
         elif every_ms < SHORTEST_HOLD_MS:
             what = f"noise that is held for less than {SHORTEST_HOLD_MS:g} ms, but is not white throughout the run,"
             raise unsupported(what, "noise_generator", f"dt = {every_ms:g}")
         else:
-            group.mean.append(Feed(sd, course.factors, HeldNoise(every_ms, course.arrival_ms, None)))
+            held = HeldNoise(every_ms, self._generators.arrival_ms(outlet), None)
+            group.mean.append(Feed(np.sqrt(variance), None if outlet.is_steady else factors, held))
 
     def _add_events(self, target: Nodes, found: Connections) -> None:
         """Add the connections from Poisson generators to the target's drive.
@@ -199,15 +206,15 @@ class NestSource:
         Each connection carries an independent train, so the rates of a neuron's trains of equal weight add up.
         """
         group = self.draft.neurons[target.name]
-        for course in self._generators.courses(found.source, found.delay_ms):
-            own = found.where(course.chosen)
+        for feed in self._generators.feeds(found.source, found.delay_ms):
+            own, sizes_hz = found.where(feed.value != 0), feed.value[feed.value != 0]
             post = own.target - target.first
             for channel, chosen, weight_mv in neurons.by_receptor(
                 target.model, target.status, post, own.weight, own.port
             ):
                 (neuron, size_mv), kind_of = np.unique([post[chosen], weight_mv], axis=1, return_inverse=True)
                 rate_hz, ranks = (
-                    np.bincount(kind_of, course.sizes[chosen]),
+                    np.bincount(kind_of, sizes_hz[chosen]),
                     ranks_within(neuron := neuron.astype(np.int64)),
                 )
                 if ranks.max() >= _MOST_DRIVES:
@@ -218,15 +225,13 @@ class NestSource:
                     )
                 for layer in (ranks == rank for rank in range(ranks.max() + 1)):
                     rates, weights = (np.bincount(neuron[layer], one[layer], group.size) for one in (rate_hz, size_mv))
-                    group.events.append(Events(channel, weights, [Feed(rates, course.factors)]))
+                    group.events.append(Events(channel, weights, [Feed(rates, feed.factors)]))
 
     def _repeated(self, parrots: Nodes) -> Trains:
         """Return the trains that a group of parrot neurons emits.
 
         A parrot repeats the spikes that it gets, whatever their weights, and all its targets share them.
         """
-        if any(parrots.status["frozen"]):
-            raise unsupported("a frozen parrot", parrots.name)
         every = Connections(*map(np.concatenate, zip(*self._onto_parrots, strict=True)))
         found, size = every.where(parrots.holds(every.target)), parrots.stop - parrots.first
         if not set(nodes := np.unique(found.source).tolist()) <= self._generators.status.keys():
@@ -242,10 +247,8 @@ class NestSource:
             for node, k, delay_ms in zip(found.source.tolist(), post, found.delay_ms, strict=True):
                 times_ms[k] = np.append(times_ms[k], self._generators.spike_times_ms(node) + delay_ms)
             return Trains(parrots.name, size, [], _spike_times(times_ms))
-        courses = self._generators.courses(found.source, found.delay_ms) if nodes else ()
-        return Trains(
-            parrots.name, size, [Feed(np.bincount(post[one.chosen], one.sizes, size), one.factors) for one in courses]
-        )
+        feeds = self._generators.feeds(found.source, found.delay_ms) if nodes else ()
+        return Trains(parrots.name, size, [one._replace(value=np.bincount(post, one.value, size)) for one in feeds])
 
     @property
     def affordable_ms(self) -> float:

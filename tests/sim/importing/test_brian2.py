@@ -201,6 +201,54 @@ def test_short_term_plasticity_in_its_usual_forms(b2, wired, imported, form):
     )
 
 
+@pytest.fixture
+def plastic_senders(b2, group):
+    """Neurons that each keep one u and one x for all their synapses, and update them in the reset."""
+
+    def make(*equations, update="x *= 1 - u; u += 0.2 * (1 - u)"):
+        relaxation = "dx/dt = (1 - x) / (300 * ms) : 1\ndu/dt = (0.2 - u) / (50 * ms) : 1"
+        neurons = group(LEAKY, relaxation, *equations, reset=f"v = 0; {update}")
+        neurons.set_states({"x": 1, "u": 0.2, "drive": 0.95 + np.arange(10) / 20})
+        return neurons
+
+    return make
+
+
+@pytest.mark.parametrize("check", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_short_term_plasticity_that_is_kept_in_the_senders(b2, plastic_senders, imported, check):
+    rule = sm.TsodyksMarkram(u=0.2, tau_rec_ms=300, tau_facil_ms=50)
+    neurons = plastic_senders(CURRENT)
+    synapses = b2.Synapses(neurons[4:], neurons, on_pre="I += u_pre * x_pre")
+    synapses.connect()
+    model = imported(neurons, synapses, check=check)
+    assert {(one.short_term, one.weight_mv) for one in model.projections} == {(rule, 0.5)}
+
+    neurons = plastic_senders("ds/dt = -s / (5 * ms) : 1\nI : 1", update="s += u * x; x *= 1 - u; u += 0.2 * (1 - u)")
+    synapses = b2.Synapses(neurons[4:], neurons, "I_post = s_pre : 1 (summed)")
+    synapses.connect()
+    model = imported(neurons, synapses, check=check)
+    assert {(one.short_term, one.weight_mv) for one in model.projections} == {(rule, 0.5)}
+
+
+@pytest.mark.parametrize(
+    ("on_pre", "delay_ms", "update", "cause"),
+    [
+        ("I += u_pre * x_pre", 1, "x *= 1 - u; u += 0.2 * (1 - u)", "after the reset"),
+        ("I += u_post * x_post", 0, "x *= 1 - u; u += 0.2 * (1 - u)", "of a neuron"),
+        ("I += u_pre * x_pre", 0, "u += 0.2 * (1 - u); x *= 1 - u", "other than that of Tsodyks"),
+        ("I += x_pre", 0, "x *= 1 - exp((lastspike - t) / ms) / 2", "other than that of Tsodyks"),
+    ],
+)
+def test_variables_of_the_senders_that_act_in_another_way_are_refused(
+    b2, plastic_senders, imported, on_pre, delay_ms, update, cause
+):
+    neurons = plastic_senders(CURRENT, update=update)
+    synapses = b2.Synapses(neurons, neurons, on_pre=on_pre, delay=delay_ms * b2.ms)
+    synapses.connect()
+    with pytest.raises(sm.InputError, match=cause):
+        imported(neurons, synapses)
+
+
 def test_depression_whose_first_spike_has_the_whole_weight(wired, imported):
     (projection,) = imported(*wired(RECOVERY, "I += x; x *= 0.75")).projections
     assert (projection.short_term, projection.weight_mv) == (sm.TsodyksMarkram(u=0.25, tau_rec_ms=300), 2)

@@ -94,6 +94,19 @@ nest.Connect(nest.Create("spike_generator", params={"spike_times": [800.0, 850.0
     assert model.sources["spike_generator"].spikes.time_ms.tolist() == [800, 850]
 
 
+@pytest.mark.parametrize("n_patterns", [1, 3])
+def test_a_generator_for_each_of_many_neurons_makes_a_cue_for_each_pattern(importing, n_patterns):
+    patterns_hz = np.random.default_rng(0).uniform(7000, 9000, (100, n_patterns)).round()
+    model = importing(f"""
+cells = nest.Create("iaf_psc_delta", 100)
+times_ms = [100.0 + 200 * k for k in range({n_patterns} + 1)]
+tables = [dict(rate_times=times_ms, rate_values=[*rates_hz, 0.0]) for rates_hz in {patterns_hz.tolist()}]
+nest.Connect(nest.Create("inhomogeneous_poisson_generator", 100, tables), cells, "one_to_one", dict(weight=0.25))
+""")
+    assert [cue.start_ms for cue in model.protocol.cues] == [101, 301, 501][:n_patterns]
+    assert np.column_stack([cue.poisson.rate_hz for cue in model.protocol.cues]) == pytest.approx(patterns_hz)
+
+
 def test_nmda_receptors(importing):
     model = importing("""
 cells = nest.Create("iaf_bw_2001_exact", 20)
