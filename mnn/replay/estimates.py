@@ -38,8 +38,12 @@ _JACKKNIFE_GROUPS = 6
 _INHERITED = ("rate_sd_hz", "rate_quantiles_hz", "cv", "fano_factor", "fano_factor_by_window", "spectrum_hz")
 _LONGEST_MEMORY = 0.85
 """The largest share of its chance deviation in an _INHERITED statistic that a generation passes on to the next."""
-_HOPELESS = 0.8
-"""A sampling error of this share of the tolerance would still be doubted after the most generations."""
+_HOPELESS = 1.4
+"""A sampling error of this many tolerances would still be doubted after the most generations.
+
+Three times the generations bring 0.87 tolerances down to the limit, and an error from six groups is itself uncertain by
+a third. This lies two of those standard deviations higher.
+"""
 _MOST_DRIFT = 0.03
 """The logarithm of a rate may change by this much in a generation, on average over those that are kept."""
 
@@ -136,19 +140,24 @@ class Estimate:
     def is_worth_refining(self, standing: Sequence[Doubt], precision: float, unwanted: Sequence[str]) -> bool:
         """Return whether more generations would help.
 
-        They would if a wanted statistic has a sampling error above the share `precision` of its tolerance, unless the
-        error is hopelessly large or the statistic is doubted for another reason.
+        They would if a wanted statistic would be doubted for its sampling error, or if that error is above the share
+        `precision` of the tolerance. They would not if the error is hopelessly large, or if the statistic is doubted
+        for another reason.
         """
         if not self.converged or len(self.records) >= _MOST_KEPT:
             return False
         standing = [*standing, *common_doubts(self._model, self.found, self.stability)]
-        # In a long window the variance of a summed count rests on few frequencies, and is not worth waiting for.
+        # `precision` is for a validation, which checks the variance of a summed count in a short window.
         in_short_window = {
             SUMMED[0] + end: self.found[f"{SUMMED[0]}_by_window{end}"][:, SUMMED_WINDOW] for end in ("", "_se")
         }
+        noisy = [
+            *of_sampling(self._model, self.found),
+            *of_sampling(self._model, self.found | in_short_window, precision),
+        ]
         return any(
             not any(other.concerns(doubt.statistics[0], name) for other in standing)
-            for doubt in of_sampling(self._model, self.found | in_short_window, precision)
+            for doubt in noisy
             if doubt.statistics[0] not in unwanted and (doubt.value or 0) < _HOPELESS * TOLERANCES[doubt.statistics[0]]
             for name in doubt.populations
         )

@@ -157,6 +157,13 @@ def test_replay_finds_no_other_state_where_excitation_is_weak():
     ).trusted
 
 
+@pytest.mark.slow
+def test_replay_goes_on_until_the_summed_count_in_the_models_own_window_can_be_trusted():
+    """Twelve generations leave this statistic too noisy at nearly half of the seeds."""
+    model = case("replay_ignites").with_values({"projections.0.weight_mv": 0.1, "input.mean": 0.8})
+    assert sum(sm.predict(model, "replay", seed=seed).trusted for seed in range(1, 11)) >= 9
+
+
 def test_a_small_target_is_doubted_and_its_source_is_not():
     result = sm.predict(case("small_target"))
     assert {"rate_hz", "population_fano_factor"} <= set(result.populations["B"].doubted)
