@@ -1,4 +1,4 @@
-"""Write mnn/neurons/activation_table.npy from high-precision quadrature. Takes a few minutes.
+"""Write mnn/neurons/activation_table.npy from high-precision quadrature. Takes about ten minutes.
 
     python scripts/make_activation_table.py
 
@@ -14,8 +14,8 @@ import numpy as np
 from spikemoments.mnn.neurons.reference import g, h, integral_below, integral_of_h
 
 mp.mp.dps = 60
-SCALE, PIECES, DEGREE = 4, 64, 8  # the first two as in the kernels
-PIECES_ABOVE = 56  # up to x = 28
+SCALE, PIECES, DEGREE = 4, 192, 5  # the first two as in the kernels
+PIECES_ABOVE = 168  # up to x = 28
 
 
 def scaled_functions(x):

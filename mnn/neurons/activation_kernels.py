@@ -19,13 +19,13 @@ from pathlib import Path
 import numpy as np
 
 from ...sim.checks import Floats
-from ..numerics.vector_math import ROUNDER, exp, fma, four_polynomials, inlined, kernel, log
+from ..numerics.vector_math import ROUNDER, exp, fma, inlined, kernel, log, piecewise_polynomials
 
 LARGEST_INPUT = 1e100
 
 TABLE = np.load(Path(__file__).with_name("activation_table.npy"), allow_pickle=False)
-_look_up_values, _look_up_slopes = four_polynomials("values", TABLE[0]), four_polynomials("slopes", TABLE[1])
-SCALE, PIECES = 4.0, 64
+_look_up_values, _look_up_slopes = piecewise_polynomials("values", TABLE[0]), piecewise_polynomials("slopes", TABLE[1])
+SCALE, PIECES = 4.0, 192
 SILENT_ABOVE = 26.0
 """If the threshold is more than this many s above the mean voltage, the rate is below 1e-280 and is given as 0."""
 LAST_PLACE_ABOVE = PIECES * SILENT_ABOVE / (SCALE + SILENT_ABOVE)
@@ -34,10 +34,10 @@ _NARROW = 1e-3
 
 # Inputs go through in blocks, in short loops that LLVM vectorises. These are the offsets of a block's
 # quantities in the work array. Those from _D on hold the threshold's values, then the reset's.
-_BLOCK = 200  # no power of two, or the rows would share cache sets
+_BLOCK = 200  # a multiple of four for the look-ups, but no power of two, or the rows would share cache sets
 _TAU, _ROOT_TAU, _T_REF, _GAP, _S, _LOG = range(0, 6 * _BLOCK, _BLOCK)
 _LEVEL, _ROUNDING, _D, _UNIT, _W, _PIECE, _PLACE, _LOOKED_UP = range(6 * _BLOCK, 22 * _BLOCK, 2 * _BLOCK)
-_END = _LOOKED_UP + 8 * _BLOCK
+_END = _LOOKED_UP + 6 * _BLOCK
 
 Three = tuple[float, float, float]
 
@@ -49,7 +49,7 @@ def _inverse(d: float, s: float) -> float:
 
 @inlined
 def _place(d: float, inverse: float) -> tuple[float, float]:
-    """Return the table's piece (coded as `four_polynomials` needs it), and the place in that piece.
+    """Return the table's piece (coded as `piecewise_polynomials` needs it), and the place in that piece.
 
     Even NaN gets a piece within the table, so that no look-up goes out of bounds.
     """
@@ -63,8 +63,8 @@ def _place(d: float, inverse: float) -> tuple[float, float]:
 @inlined
 def _above(d: float, inverse_s: float) -> float:
     x = d * inverse_s
-    x = x if x > 0 else 0.0
-    return x if x < SILENT_ABOVE else SILENT_ABOVE
+    x = x if x < SILENT_ABOVE else SILENT_ABOVE
+    return x if d > 0 else 0.0
 
 
 @inlined
@@ -78,20 +78,22 @@ def _moments(tau: float, t_ref: float, shrink: float, g: float, big_g: float, bi
 @kernel
 def _narrow(d: float, gap: float, s: float, tau: float, t_ref: float) -> Three:
     """Return rate, variance and gain for close bounds, by three-point Gauss-Legendre quadrature of g', g and h."""
-    inverse_s, values = 1 / (s + 1e-90), np.empty(8)
+    inverse_s, nodes, work = 1 / (s + 1e-90), np.empty(3), np.zeros(32)
+    pieces, places, values, slopes = 0, 4, 8, 20
+    for k in range(3):
+        nodes[k] = d - gap * (1 + (k - 1) * math.sqrt(0.6)) / 2
+        work[pieces + k], work[places + k] = _place(nodes[k], _inverse(nodes[k], s))
+    _look_up_values(work, pieces, places, values, 4)
+    _look_up_slopes(work, pieces, places, slopes, 4)
     top = _above(d, inverse_s)
     g = big_g = big_h = 0.0
     for k in range(3):
-        node = d - gap * (1 + (k - 1) * math.sqrt(0.6)) / 2
-        piece, place = _place(node, _inverse(node, s))
-        _look_up_values(piece, place, values, 0)
-        _look_up_slopes(piece, place, values, 4)
-        unit, x = inverse_s if node > 0 else _inverse(node, s), _above(node, inverse_s)
+        unit, x = inverse_s if nodes[k] > 0 else _inverse(nodes[k], s), _above(nodes[k], inverse_s)
         w = math.exp((x - top) * (x + top))
         weight = gap * unit * w * (8 if k == 1 else 5) / 18
-        g += weight * unit * values[4]
-        big_g += weight * values[0]
-        big_h += weight * (unit * s) ** 2 * w * values[6]
+        g += weight * unit * work[slopes + k]
+        big_g += weight * work[values + k]
+        big_h += weight * (unit * s) ** 2 * w * work[slopes + 8 + k]
     return _moments(tau, t_ref, math.exp(-top * top), g, big_g, big_h)
 
 
@@ -120,26 +122,28 @@ def _locate_block(work: Floats, means: Floats, stds: Floats) -> bool:
         high = fma(-means[k], work[_TAU + k], work[_LEVEL + k]) + work[_ROUNDING + k]
         low = fma(-means[k], work[_TAU + k], work[_LEVEL + j]) + work[_ROUNDING + j]
         work[_S + k], work[_D + k], work[_D + j], work[_LOG + k] = s, high, low, 1 / (s + 1e-90)
-        work[_UNIT + k], work[_UNIT + j] = _inverse(high, s), _inverse(low, s)
+        # Changing these in place below would take masked stores, which are slow on AMD's processors.
+        work[_W + k], work[_W + j] = _inverse(high, s), _inverse(low, s)
     for k in range(size):
         j, inverse_s = _BLOCK + k, work[_LOG + k]
         high, low = work[_D + k], work[_D + j]
-        work[_PIECE + k], work[_PLACE + k] = _place(high, work[_UNIT + k])
-        work[_PIECE + j], work[_PLACE + j] = _place(low, work[_UNIT + j])
-        work[_UNIT + k] = inverse_s if high > 0 else work[_UNIT + k]  # p / s
-        work[_UNIT + j] = inverse_s if low > 0 else work[_UNIT + j]
+        work[_PIECE + k], work[_PLACE + k] = _place(high, work[_W + k])
+        work[_PIECE + j], work[_PLACE + j] = _place(low, work[_W + j])
+        work[_UNIT + k] = inverse_s if high > 0 else work[_W + k]  # p / s
+        work[_UNIT + j] = inverse_s if low > 0 else work[_W + j]
+        work[_LOG + k] = work[_UNIT + k] / work[_UNIT + j]
         top, bottom = _above(high, inverse_s), _above(low, inverse_s)
         work[_W + k], work[_W + j] = -top * top, (bottom - top) * (bottom + top)
     for k in range(size):  # the threshold's w is 1, so its slot holds `shrink`
         work[_W + k], work[_W + _BLOCK + k] = exp(work[_W + k]), exp(work[_W + _BLOCK + k])
     for k in range(size):
-        work[_LOG + k] = log(work[_UNIT + k] / work[_UNIT + _BLOCK + k])
+        work[_LOG + k] = log(work[_LOG + k])
     return valid
 
 
 @inlined
 def _fetched(work: Floats, k: int) -> Three:
-    return work[_LOOKED_UP + 4 * k], work[_LOOKED_UP + 4 * k + 1], work[_LOOKED_UP + 4 * k + 2]
+    return work[_LOOKED_UP + k], work[_LOOKED_UP + 2 * _BLOCK + k], work[_LOOKED_UP + 4 * _BLOCK + k]
 
 
 @inlined
@@ -155,9 +159,9 @@ def _is_narrow(work: Floats, k: int) -> bool:
 
 @inlined
 def _moments_of_block(work: Floats, size: int, rates: Floats, variances: Floats, gains: Floats) -> None:
-    for k in range(size):
-        for j in range(k, k + 2 * _BLOCK, _BLOCK):
-            _look_up_values(work[_PIECE + j], work[_PLACE + j], work, _LOOKED_UP + 4 * j)
+    for bound in (0, _BLOCK):
+        for k in range(bound, bound + size, 4):
+            _look_up_values(work, _PIECE + k, _PLACE + k, _LOOKED_UP + k, 2 * _BLOCK)
     any_narrow = False
     for k in range(size):
         any_narrow |= _is_narrow(work, k)
@@ -184,9 +188,9 @@ def _moments_of_block(work: Floats, size: int, rates: Floats, variances: Floats,
 
 @inlined
 def _derivatives_of_block(work: Floats, size: int, out: Floats, first: int) -> None:
-    for k in range(size):
-        for j in range(k, k + 2 * _BLOCK, _BLOCK):
-            _look_up_slopes(work[_PIECE + j], work[_PLACE + j], work, _LOOKED_UP + 4 * j)
+    for bound in (0, _BLOCK):
+        for k in range(bound, bound + size, 4):
+            _look_up_slopes(work, _PIECE + k, _PLACE + k, _LOOKED_UP + k, 2 * _BLOCK)
     for k in range(size):
         i, j = first + k, _BLOCK + k
         rate, variance, gain = out[0, i], out[1, i], out[2, i]
@@ -217,6 +221,7 @@ def activation(mean: Floats, std: Floats, neurons: Floats, out: Floats, start: i
     std^2 stay informative at zero noise.
     """
     work, valid = np.empty(_END), True
+    work[_PIECE:_LOOKED_UP] = 0  # the look-ups read up to three pieces beyond the end of the last block
     for first in range(start, stop, _BLOCK):
         last = min(first + _BLOCK, stop)
         size = last - first

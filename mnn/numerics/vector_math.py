@@ -18,7 +18,7 @@ _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper"
 inlined = njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
 """The decorator for the parts of a kernel. Python must not call them, as they are compiled without a wrapper for it."""
 
-_DOUBLE, _INTEGER = ir.DoubleType(), ir.IntType(64)
+_DOUBLE, _INTEGER, _INDEX = ir.DoubleType(), ir.IntType(64), ir.IntType(32)
 _FOUR = ir.VectorType(_DOUBLE, 4)
 _LN2_HIGH = 0.693145751953125  # has few bits, so that its multiples are exact
 _LN2_LOW = 1.4286068203094173e-06
@@ -39,25 +39,22 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
 
 
 def _horner(builder: ir.IRBuilder, coefficients: Sequence[Any], x: Any) -> Any:
-    """Emit the LLVM code of a polynomial. Even and odd powers make two Horner chains, which the processor overlaps."""
-
-    def multiply_add(a: Any, b: Any, c: Any) -> Any:
-        return builder.fadd(builder.fmul(a, b, flags=["contract"]), c, flags=["contract"])
-
-    square, halves = builder.fmul(x, x), []
-    for half in (coefficients[0::2], coefficients[1::2]):
-        total = half[-1]
-        for coefficient in half[-2::-1]:
-            total = multiply_add(total, square, coefficient)
-        halves.append(total)
-    return multiply_add(halves[1], x, halves[0])
+    """Emit the LLVM code of a polynomial, whose coefficients begin with that of the lowest power."""
+    total = coefficients[-1]
+    for coefficient in coefficients[-2::-1]:
+        total = builder.fadd(builder.fmul(total, x, flags=["contract"]), coefficient, flags=["contract"])
+    return total
 
 
 def _polynomial(coefficients: Sequence[float]) -> Any:
-    """A Numba function of one float, with the coefficients (lowest power first) compiled in."""
+    """A Numba function of one float, with the coefficients (lowest power first) compiled in.
+
+    Even and odd powers make two Horner chains, which the processor overlaps.
+    """
 
     def generate(_context: Any, builder: ir.IRBuilder, _signature: Any, arguments: tuple[ir.Value, ...]) -> Any:
-        return _horner(builder, [_DOUBLE(value) for value in coefficients], arguments[0])
+        constants, square = [_DOUBLE(value) for value in coefficients], builder.fmul(arguments[0], arguments[0])
+        return _horner(builder, [_horner(builder, constants[parity::2], square) for parity in (0, 1)], arguments[0])
 
     return intrinsic(lambda _typing, x: (types.float64(types.float64), generate))
 
@@ -71,12 +68,14 @@ def _economised(function: Any, reach: float, degree: int) -> list[float]:
     return series.convert(kind=np.polynomial.Polynomial).coef.astype(float).tolist()
 
 
-def four_polynomials(name: str, table: Floats) -> Any:
-    """Return a Numba function `(piece, x, out, at)` that evaluates four piecewise polynomials at once.
+def piecewise_polynomials(name: str, table: Floats) -> Any:
+    """Return a Numba function `(work, pieces, places, results, stride)` for three polynomials at four points.
 
-    It writes the polynomials `table[piece, power, :]` at x into `out[at : at + 4]`, with one vector instruction for
-    each power and no bounds checks. The piece is given as a float plus `ROUNDER`, which spares a conversion to an
-    integer.
+    The last four arguments are offsets in the array `work`, and none is checked. Point k lies at `work[places + k]` in
+    the piece `work[pieces + k]`, which is given as a float plus `ROUNDER`, to spare a conversion to an integer. The
+    polynomial `table[piece, power, function]` goes to `work[results + function * stride + k]`.
+
+    The table's last axis is padded to four, so that a point takes one vector instruction for each power.
     """
     n_powers, data = table.shape[1], bytearray(table.astype(np.float64).tobytes())
 
@@ -85,21 +84,37 @@ def four_polynomials(name: str, table: Floats) -> Any:
         if constant is None:
             constant = cgutils.global_constant(builder.module, name, cgutils.make_bytearray(data))
             constant.align = 64
-        piece = builder.and_(builder.bitcast(arguments[0], _INTEGER), _INTEGER(0xFFFF))
-        first = builder.gep(builder.bitcast(constant, _FOUR.as_pointer()), [builder.mul(piece, _INTEGER(n_powers))])
-        rows = [builder.load(builder.gep(first, [_INTEGER(power)])) for power in range(n_powers)]
-        x = _FOUR(ir.Undefined)
-        for lane in range(4):
-            x = builder.insert_element(x, arguments[1], cgutils.int32_t(lane))
-        out = context.make_array(signature.args[2])(context, builder, arguments[2])
-        target = builder.bitcast(builder.gep(out.data, [arguments[3]]), _FOUR.as_pointer())
-        builder.store(_horner(builder, rows, x), target, align=8)
+        work = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        pieces, places, results = (builder.gep(work, [offset]) for offset in arguments[1:4])
+        of_points = []
+        for point in map(_INTEGER, range(4)):
+            piece = builder.and_(
+                builder.bitcast(builder.load(builder.gep(pieces, [point])), _INTEGER), _INTEGER(0xFFFF)
+            )
+            first = builder.gep(builder.bitcast(constant, _FOUR.as_pointer()), [builder.mul(piece, _INTEGER(n_powers))])
+            rows = [builder.load(builder.gep(first, [_INTEGER(power)])) for power in range(n_powers)]
+            x = builder.insert_element(_FOUR(ir.Undefined), builder.load(builder.gep(places, [point])), _INDEX(0))
+            of_points.append(_horner(builder, rows, _picked(builder, (x, x), [0, 0, 0, 0])))
+        for function, values in enumerate(_transposed(builder, of_points)[:3]):
+            target = builder.gep(results, [builder.mul(arguments[4], _INTEGER(function))])
+            builder.store(values, builder.bitcast(target, _FOUR.as_pointer()), align=8)
         return context.get_dummy_value()
 
-    def typing(_typing: Any, piece: Any, x: Any, out: Any, at: Any) -> Any:
-        return types.none(types.float64, types.float64, out, types.int64), generate
+    def typing(_typing: Any, work: Any, pieces: Any, places: Any, results: Any, stride: Any) -> Any:
+        return types.none(work, *[types.int64] * 4), generate
 
     return intrinsic(typing)
+
+
+def _picked(builder: ir.IRBuilder, vectors: Sequence[Any], lanes: list[int]) -> Any:
+    """Emit a vector of four of the eight `lanes` that two vectors have together."""
+    return builder.shuffle_vector(*vectors, ir.VectorType(_INDEX, 4)(lanes))
+
+
+def _transposed(builder: ir.IRBuilder, rows: Sequence[Any]) -> list[Any]:
+    """Emit the columns of the matrix that has these four vectors as its rows."""
+    even, odd = ([_picked(builder, rows[k : k + 2], lanes) for k in (0, 2)] for lanes in ([0, 4, 2, 6], [1, 5, 3, 7]))
+    return [_picked(builder, pair, lanes) for lanes in ([0, 1, 4, 5], [2, 3, 6, 7]) for pair in (even, odd)]
 
 
 @intrinsic
