@@ -17,6 +17,13 @@ _SOURCE = """\
 #include "trial.h"
 
 template <class T> inline int int_(T value) {{ return int(value); }}
+
+// These special cases of Brian2's `int` and `clip` give the same values in fewer vector instructions.
+inline double int_(bool condition) {{ return condition ? 1.0 : 0.0; }}
+inline double _clip(double value, double lowest, double highest) {{
+    const double raised = lowest > value ? lowest : value;
+    return highest < raised ? highest : raised;
+}}
 {support}
 
 namespace spm {{
@@ -100,9 +107,10 @@ class _Translator:
 def source_of(structure: Structure) -> str:
     code = equations.code_of(structure)
     translator, threshold = _Translator(code), f"fires = {code.threshold}"
-    loops = {"add_kicks": code.kicks, "integrate": code.step, "find_touches": code.touch}
+    steps = {"integrate": code.step, "integrate_without_noise": code.step_without_noise}
+    loops = {"add_kicks": code.kicks, **steps, "find_touches": code.touch}
     functions = [
-        _FOR_ALL.format(name=name, pragma=_INDEPENDENT * (name == "integrate"), **translator.parts_of(statements))
+        _FOR_ALL.format(name=name, pragma=_INDEPENDENT * (name in steps), **translator.parts_of(statements))
         for name, statements in loops.items()
     ]
     functions += [

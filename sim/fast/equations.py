@@ -16,6 +16,7 @@ second, so that neither the step nor the delays are compiled in.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import brian2
@@ -45,9 +46,10 @@ free = clip(step - hold, 0, 2 * step)
 hold = clip(hold - step, 0, inf)
 leak = 0.5 * free * total_leak
 {midpoint}
-v = (v_start * (1 - leak) + total_drive * free + sigma * sqrt(free) * step_noise(){kicks}) / (1 + leak)
-margin = crossing_bound() * sigma * sigma * free - 2 * {room}
+v = (v_start * (1 - leak) + total_drive * free{noise}{kicks}) / (1 + leak)
+margin = {bridge} - 2 * {room}
 """
+_NOISE, _BRIDGE = " + sigma * sqrt(free) * step_noise()", "crossing_bound() * sigma * sigma * free"
 
 _OPENING_SPIKE = (
     "t_in_timesteps < opening_steps and crossing_uniform(0, i) < opening_chance * (1 - t_in_timesteps / opening_steps)"
@@ -129,6 +131,8 @@ class NeuronCode(NamedTuple):
     state: str
     kicks: str
     step: str
+    step_without_noise: str
+    """A faster form of `step`, which gives the same result if no neuron has noise."""
     touch: str
     threshold: str
     reset: str
@@ -189,7 +193,8 @@ def code_of(structure: Structure) -> NeuronCode:
     threshold = " and ".join(f"({one})" for one in (threshold, *(one.may_fire for one in further)) if one)
     if structure.relays:
         reset += "spike_time += send_spike(i, spike_time)\n"  # it returns 0
-    step = _STEP.format(
+    step = partial(
+        _STEP.format,
         arrivals="\n".join([*arrivals, *(one.opening for one in further)]),
         currents="".join(f" + {term}" for term in terms) + "".join(one.drive for one in further),
         conductances="".join(f" + {currents[k].current}" for k in structure.conductances),
@@ -202,7 +207,8 @@ def code_of(structure: Structure) -> NeuronCode:
     return NeuronCode(
         state="\n".join(state),
         kicks=_KICKS * structure.poisson_jumps,
-        step=step,
+        step=step(noise=_NOISE, bridge=_BRIDGE),
+        step_without_noise=step(noise="", bridge="0"),
         touch=touch * structure.poisson_jumps,
         threshold=threshold,
         reset=reset,

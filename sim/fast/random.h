@@ -1,6 +1,7 @@
 // The random numbers of the compiled program: one at a time, and many side by side in vector instructions.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
@@ -34,9 +35,9 @@ inline float exponential_from(uint32_t bits) {
 }
 
 // Two normal numbers from 64 random bits, by the method of Box and Muller. They reach 6.7 standard deviations.
-inline void normals_from(uint64_t bits, float& first, float& second) {
-    const uint32_t low = bits, high = bits >> 32;
-    const float radius = std::sqrt(2 * exponential_from(high));
+// `exponential` is `exponential_from(high)`.
+inline void normals_from(uint32_t low, uint32_t high, float exponential, float& first, float& second) {
+    const float radius = std::sqrt(2 * exponential);
     // The angle lies within a right angle of 0, and a spare bit mirrors it. These are Taylor's series, good to 1e-7.
     const float angle = (int32_t(low) + 0.5f) * float(M_PI * 0x1p-32), square = angle * angle;
     float sine = 1, cosine = 1;
@@ -51,14 +52,26 @@ inline void normals_from(uint64_t bits, float& first, float& second) {
 
 // Several generators that run side by side in vector instructions, for the draws that all neurons need in each step.
 class Lanes {
-    static constexpr size_t WIDTH = 16;
+    static constexpr size_t WIDTH = 16, PAIRS_AT_ONCE = 8 * WIDTH;
     alignas(64) uint64_t a[WIDTH], b[WIDTH], c[WIDTH], d[WIDTH];
 
-    // Fills `out` in pairs: `take(bits, first, second)` turns 64 random bits into two of its entries.
+    // Fills `out` in pairs: `take(low, high, exponential_from(high), first, second)` turns the two halves of 64 random
+    // bits into two of its entries. Each stage has a loop of its own, since a processor overlaps short loops better.
     template <class Take> void fill(float* __restrict out, size_t n, Take take) {
-        for (size_t start = 0; start < n; start += 2 * WIDTH)
-            for (size_t k = 0; k < WIDTH; k++)
-                take(next_bits(a[k], b[k], c[k], d[k]), out[start + k], out[start + WIDTH + k]);
+        alignas(64) uint32_t low[PAIRS_AT_ONCE], high[PAIRS_AT_ONCE];
+        alignas(64) float exponential[PAIRS_AT_ONCE];
+        for (size_t done = 0; done < n; done += 2 * PAIRS_AT_ONCE, out += 2 * PAIRS_AT_ONCE) {
+            const size_t n_pairs = std::min(PAIRS_AT_ONCE, (n - done + 2 * WIDTH - 1) / (2 * WIDTH) * WIDTH);
+            for (size_t start = 0; start < n_pairs; start += WIDTH)
+                for (size_t k = 0; k < WIDTH; k++) {
+                    const uint64_t bits = next_bits(a[k], b[k], c[k], d[k]);
+                    low[start + k] = bits, high[start + k] = bits >> 32;
+                }
+            for (size_t k = 0; k < n_pairs; k++) exponential[k] = exponential_from(high[k]);
+            for (size_t start = 0; start < n_pairs; start += WIDTH)
+                for (size_t k = 0; k < WIDTH; k++)
+                    take(low[start + k], high[start + k], exponential[start + k], out[2 * start + k], out[2 * start + WIDTH + k]);
+        }
     }
 
 public:
@@ -70,12 +83,14 @@ public:
     }
 
     void normals(float* out, size_t n) {
-        fill(out, n, [](uint64_t bits, float& first, float& second) { normals_from(bits, first, second); });
+        fill(out, n, [](uint32_t low, uint32_t high, float exponential, float& first, float& second) {
+            normals_from(low, high, exponential, first, second);
+        });
     }
 
     void exponentials(float* out, size_t n) {
-        fill(out, n, [](uint64_t bits, float& first, float& second) {
-            first = exponential_from(bits), second = exponential_from(bits >> 32);
+        fill(out, n, [](uint32_t low, uint32_t, float exponential, float& first, float& second) {
+            first = exponential_from(low), second = exponential;
         });
     }
 };
