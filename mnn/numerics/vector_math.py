@@ -88,9 +88,8 @@ def piecewise_polynomials(name: str, table: Floats) -> Any:
         pieces, places, results = (builder.gep(work, [offset]) for offset in arguments[1:4])
         of_points = []
         for point in map(_INTEGER, range(4)):
-            piece = builder.and_(
-                builder.bitcast(builder.load(builder.gep(pieces, [point])), _INTEGER), _INTEGER(0xFFFF)
-            )
+            bits = builder.bitcast(builder.load(builder.gep(pieces, [point])), _INTEGER)
+            piece = builder.and_(bits, _INTEGER(0xFFFF))
             first = builder.gep(builder.bitcast(constant, _FOUR.as_pointer()), [builder.mul(piece, _INTEGER(n_powers))])
             rows = [builder.load(builder.gep(first, [_INTEGER(power)])) for power in range(n_powers)]
             x = builder.insert_element(_FOUR(ir.Undefined), builder.load(builder.gep(places, [point])), _INDEX(0))
