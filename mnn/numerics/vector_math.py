@@ -18,7 +18,7 @@ _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper"
 inlined = njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
 """The decorator for the parts of a kernel. Python must not call them, as they are compiled without a wrapper for it."""
 
-_DOUBLE, _INTEGER, _INDEX = ir.DoubleType(), ir.IntType(64), ir.IntType(32)
+_DOUBLE, _INTEGER = ir.DoubleType(), ir.IntType(64)
 _FOUR = ir.VectorType(_DOUBLE, 4)
 _LN2_HIGH = 0.693145751953125  # has few bits, so that its multiples are exact
 _LN2_LOW = 1.4286068203094173e-06
@@ -71,9 +71,9 @@ def _economised(function: Any, reach: float, degree: int) -> list[float]:
 def piecewise_polynomials(name: str, table: Floats) -> Any:
     """Return a Numba function `(work, pieces, places, results, stride)` for three polynomials at four points.
 
-    The last four arguments are offsets in the array `work`, and none is checked. Point k lies at `work[places + k]` in
-    the piece `work[pieces + k]`, which is given as a float plus `ROUNDER`, to spare a conversion to an integer. The
-    polynomial `table[piece, power, function]` goes to `work[results + function * stride + k]`.
+    Point k lies at `work[places + k]` in the piece `work[pieces + k]`, which is given as a float plus `ROUNDER`, to
+    spare a conversion to an integer. The value of the polynomial `table[piece, :, function]` at that point goes to
+    `work[results + function * stride + k]`. No index is checked against the bounds of its array.
 
     The table's last axis is padded to four, so that a point takes one vector instruction for each power.
     """
@@ -92,7 +92,8 @@ def piecewise_polynomials(name: str, table: Floats) -> Any:
             piece = builder.and_(bits, _INTEGER(0xFFFF))
             first = builder.gep(builder.bitcast(constant, _FOUR.as_pointer()), [builder.mul(piece, _INTEGER(n_powers))])
             rows = [builder.load(builder.gep(first, [_INTEGER(power)])) for power in range(n_powers)]
-            x = builder.insert_element(_FOUR(ir.Undefined), builder.load(builder.gep(places, [point])), _INDEX(0))
+            place = builder.load(builder.gep(places, [point]))
+            x = builder.insert_element(_FOUR(ir.Undefined), place, cgutils.int32_t(0))
             of_points.append(_horner(builder, rows, _picked(builder, (x, x), [0, 0, 0, 0])))
         for function, values in enumerate(_transposed(builder, of_points)[:3]):
             target = builder.gep(results, [builder.mul(arguments[4], _INTEGER(function))])
@@ -107,7 +108,7 @@ def piecewise_polynomials(name: str, table: Floats) -> Any:
 
 def _picked(builder: ir.IRBuilder, vectors: Sequence[Any], lanes: list[int]) -> Any:
     """Emit a vector of four of the eight `lanes` that two vectors have together."""
-    return builder.shuffle_vector(*vectors, ir.VectorType(_INDEX, 4)(lanes))
+    return builder.shuffle_vector(*vectors, ir.VectorType(cgutils.int32_t, 4)(lanes))
 
 
 def _transposed(builder: ir.IRBuilder, rows: Sequence[Any]) -> list[Any]:

@@ -83,7 +83,8 @@ inline void run_trials() {
             for (Trial& trial : trials) trial.input.draw_jumps(trial.place);
             add_kicks(n_used);
         }
-        noise.is_on ? integrate(padded(n_used)) : integrate_without_noise(padded(n_used));
+        if (noise.is_on) integrate(padded(n_used));
+        else integrate_without_noise(padded(n_used));
         if (HAS_POISSON_JUMPS) find_touches(n_used);
         fire(n_used, step_now < opening_steps);
         synapses.deliver(step_now);
